@@ -1,0 +1,75 @@
+"""Installs the locked dependencies: a virtual environment, with the conda packages beside it.
+
+Run as a program, it describes the environment in JSON for third_party/environment.bzl.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import pathlib
+import platform
+
+from hlox.tools.env import cache
+from hlox.tools.env import conda
+from hlox.tools.env import interpreter
+
+LOCK_FILE = cache.ROOT / "third_party/requirements_lock.txt"
+_CONDA_FILE = cache.ROOT / "third_party/conda_packages.txt"
+
+
+@dataclasses.dataclass(frozen=True)
+class Environment:
+  base: interpreter.Interpreter
+  folder: pathlib.Path
+
+  @property
+  def python(self) -> pathlib.Path:
+    return self.folder / "bin/python"
+
+  @property
+  def site_packages(self) -> pathlib.Path:
+    return self.folder / f"lib/python{self.base.version}/site-packages"
+
+
+def _pins(path: pathlib.Path) -> list[str]:
+  return [line for line in path.read_text().splitlines() if line and not line.startswith("#")]
+
+
+def ensure() -> Environment:
+  """Returns the environment for the current pins, which is installed on first use."""
+  base = interpreter.find()
+  specs = _pins(_CONDA_FILE)
+
+  def install(folder: pathlib.Path) -> None:
+    new = Environment(base, folder)
+    cache.run(base.path, "-m", "venv", folder)
+    options = ["--quiet", "--no-deps", "--only-binary=:all:", "--no-compile"]
+    cache.run(new.python, "-m", "pip", "install", *options, "--requirement", LOCK_FILE)
+    # Sandboxed tests can't write bytecode here. Unlike pip, compileall uses every core.
+    cache.run(new.python, "-m", "compileall", "-q", "-j0", "-x", "/tests/", new.site_packages)
+    conda.install(folder / "conda", specs, dependencies=False)
+    (folder / "bin/buildifier").symlink_to("../conda/bin/buildifier")
+
+  key = cache.fingerprint(base.path, *_pins(LOCK_FILE), *specs)
+  return Environment(base, cache.entry(f"python{base.version}-{key}", install))
+
+
+def main() -> None:
+  found = ensure()
+  abi = "cp" + found.base.version.replace(".", "")
+  description = {
+    "python": found.python,
+    "wheel_tag": f"{abi}-{abi}-manylinux_2_34_{platform.machine()}",
+    "marker": found.folder / cache.MARKER,
+    "links": {
+      "conda": found.folder / "conda",
+      "pybind11_include": found.site_packages / "pybind11/include",
+      "python_include": found.base.include,
+    },
+  }
+  print(json.dumps(description, default=str))
+
+
+if __name__ == "__main__":
+  main()

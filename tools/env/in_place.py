@@ -1,0 +1,55 @@
+"""Builds extensions, shared libraries and protos, and copies them beside their sources."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+import json
+import os
+import pathlib
+import subprocess
+import tempfile
+import urllib.parse
+
+from hlox.tools.env import bazel
+from hlox.tools.env import cache
+
+_SUFFIXES = (".so", "_pb2.py", "_pb2.pyi")
+
+
+def write(path: pathlib.Path, content: bytes, mode: int = 0o644) -> bool:
+  """Replaces a file by renaming, so that a process that has it mapped keeps the old one.
+
+  Returns whether the file changed.
+  """
+  if path.is_file() and path.read_bytes() == content:
+    return False
+  with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
+    file.write(content)
+  os.chmod(file.name, mode)
+  os.replace(file.name, path)
+  return True
+
+
+def outputs(build_events: Iterable[str]) -> dict[str, pathlib.Path]:
+  """Maps a path in the checkout to the file that Bazel built for it, given its JSON events."""
+  found = {}
+  for event in map(json.loads, build_events):
+    for file in event.get("namedSetOfFiles", {}).get("files", ()):
+      if file["name"].endswith(_SUFFIXES) and not file["name"].startswith("_solib"):
+        path = urllib.parse.unquote(urllib.parse.urlparse(file["uri"]).path)
+        found[file["name"]] = pathlib.Path(path)
+  return found
+
+
+def build(arguments: Sequence[str], startup: Sequence[str] = ()) -> bool:
+  """Places the outputs of every target that builds, and returns whether all of them did."""
+  with tempfile.NamedTemporaryFile("r") as events:
+    options = ["--keep_going", "--build_tag_filters=in_place", "--show_result=0"]
+    options += [f"--build_event_json_file={events.name}", "--noshow_progress"]
+    command = [*bazel.command(), *startup, "build", *options, *arguments]
+    status = subprocess.run(command, cwd=cache.ROOT, env=cache.clean_environ()).returncode
+    built = outputs(events)
+  for name, source in sorted(built.items()):
+    if write(cache.ROOT / name, source.read_bytes(), 0o755 if name.endswith(".so") else 0o644):
+      print(f"updated {name}")
+  return status == 0
