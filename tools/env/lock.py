@@ -15,7 +15,8 @@ def main() -> None:
     *(uv, "pip", "compile", "--quiet", "pyproject.toml", "--all-extras", "--group=dev"),
     *("--universal", f"--python-version={interpreter.SUPPORTED[0]}", "--only-binary=:all:"),
     *("--no-annotate", "--custom-compile-command=tools/lock"),
-    *("--output-file", environment.LOCK_FILE, *sys.argv[1:]),
+    f"--output-file={environment.LOCK_FILE}",
+    *sys.argv[1:],
   )
 
 

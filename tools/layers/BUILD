@@ -7,22 +7,83 @@ load(":layers.bzl", "layers")
 layers(
     name = "top",
     rows = [
-        ("protos", ["//xla"]),
-        ("tracing", ["//profiler/lib/...", "//profiler/internal/..."]),
-        ("interfaces", ["//xla/service"]),
-        ("runtime", ["//xla/pjrt", "//xla/pjrt/cpu/...", "//xla/pjrt/gpu/..."]),
-        ("hlo", ["//xla/hlo/..."]),
-        ("client", ["//xla/client/..."]),
-        ("interpreter", ["//xla/interpreter/..."]),
-        ("passes", ["//xla/passes/...", "//xla/spmd/..."]),
-        ("codegen", ["//xla/codegen/..."]),
-        ("backends", ["//xla/backends/..."]),
-        ("service", ["//xla/service/..."]),
-        ("c_api", ["//xla/pjrt/c_api/..."]),
-        ("python", ["//xla/python/..."]),
-        ("framework", ["//framework/..."]),
-        ("jit", ["//jit/..."]),
-        ("profiler", ["//profiler/..."]),
-        ("cli", ["//cli/..."]),
+        (
+            "protos",
+            ["//xla"],
+        ),
+        (
+            "tracing",
+            [
+                "//profiler/lib/...",
+                "//profiler/internal/...",
+            ],
+        ),
+        (
+            "interfaces",
+            ["//xla/service"],
+        ),
+        (
+            "runtime",
+            [
+                "//xla/pjrt",
+                "//xla/pjrt/cpu/...",
+                "//xla/pjrt/gpu/...",
+            ],
+        ),
+        (
+            "hlo",
+            ["//xla/hlo/..."],
+        ),
+        (
+            "client",
+            ["//xla/client/..."],
+        ),
+        (
+            "interpreter",
+            ["//xla/interpreter/..."],
+        ),
+        (
+            "passes",
+            [
+                "//xla/passes/...",
+                "//xla/spmd/...",
+            ],
+        ),
+        (
+            "codegen",
+            ["//xla/codegen/..."],
+        ),
+        (
+            "backends",
+            ["//xla/backends/..."],
+        ),
+        (
+            "service",
+            ["//xla/service/..."],
+        ),
+        (
+            "c_api",
+            ["//xla/pjrt/c_api/..."],
+        ),
+        (
+            "python",
+            ["//xla/python/..."],
+        ),
+        (
+            "framework",
+            ["//framework/..."],
+        ),
+        (
+            "jit",
+            ["//jit/..."],
+        ),
+        (
+            "profiler",
+            ["//profiler/..."],
+        ),
+        (
+            "cli",
+            ["//cli/..."],
+        ),
     ],
 )

@@ -71,8 +71,7 @@ def cc_shared_object(name, copts = [], linkopts = [], data = [], tags = [], **kw
         copts = ["-fvisibility=hidden"] + copts,
         data = data + [_CORE],
         dynamic_deps = [_CORE],
-        # One relative path serves runfiles, the checkout and the wheel, so leave out Bazel's own.
-        features = ["-runtime_library_search_directories"],
+        # The same relative path serves runfiles, the checkout and the wheel.
         linkopts = ["-Wl,-rpath,$$ORIGIN/%s/%s" % (root, _CORE_PACKAGE)] + linkopts,
         linkshared = True,
         tags = _IN_PLACE + tags,

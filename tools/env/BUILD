@@ -1,0 +1,76 @@
+load("//tools:defs.bzl", "py_binary", "py_library")
+
+package(default_visibility = ["//tools:__subpackages__"])
+
+py_binary(
+    name = "bazel",
+    srcs = ["bazel.py"],
+    deps = [
+        ":cache",
+        ":conda",
+    ],
+)
+
+py_library(
+    name = "cache",
+    srcs = ["cache.py"],
+)
+
+py_library(
+    name = "conda",
+    srcs = ["conda.py"],
+    deps = [
+        ":cache",
+        ":interpreter",
+    ],
+)
+
+py_binary(
+    name = "dev",
+    srcs = ["dev.py"],
+    deps = [
+        ":cache",
+        ":environment",
+        ":in_place",
+    ],
+)
+
+py_binary(
+    name = "environment",
+    srcs = ["environment.py"],
+    deps = [
+        ":cache",
+        ":conda",
+        ":interpreter",
+    ],
+)
+
+py_library(
+    name = "in_place",
+    srcs = ["in_place.py"],
+    deps = [
+        ":bazel",
+        ":cache",
+    ],
+)
+
+py_library(
+    name = "interpreter",
+    srcs = ["interpreter.py"],
+    deps = [":cache"],
+)
+
+py_binary(
+    name = "lock",
+    srcs = ["lock.py"],
+    deps = [
+        ":cache",
+        ":environment",
+        ":interpreter",
+    ],
+)
+
+py_binary(
+    name = "rattler_install",
+    srcs = ["rattler_install.py"],
+)
