@@ -1,0 +1,154 @@
+"""Writes LLVM IR as text: typed SSA values, functions and modules."""
+
+from collections.abc import Sequence
+import itertools
+import struct
+from typing import NamedTuple
+
+import numpy as np
+
+from hlox.xla.codegen.llvm.target import Target
+from hlox.xla.hlo import element_type as et
+
+_SCALAR_TYPES = {t: f"i{t.bits}" for t in et.ARRAY_TYPES if not t.is_complex}
+_SCALAR_TYPES.update({et.PRED: "i1", et.S4: "i8", et.U4: "i8", et.F32: "float", et.F64: "double"})
+
+
+def type_text(element_type: et.ElementType, lanes: int = 1) -> str:
+  """The LLVM type of a value in registers.
+
+  Floats narrower than f32 are held as their bits, and 4-bit integers are extended to a byte.
+  """
+  scalar = _SCALAR_TYPES[element_type]
+  return scalar if lanes == 1 else f"<{lanes} x {scalar}>"
+
+
+def type_suffix(element_type: et.ElementType, lanes: int = 1) -> str:
+  """How the name of an overloaded intrinsic spells a type, such as "v8f32"."""
+  scalar = element_type.name if element_type in (et.F32, et.F64) else _SCALAR_TYPES[element_type]
+  return scalar if lanes == 1 else f"v{lanes}{scalar}"
+
+
+class Value(NamedTuple):
+  """A scalar (one lane) or a vector (a power of two of lanes) in registers.
+
+  Attributes:
+    type: The element type. Never complex.
+    lanes: The number of elements.
+    ref: The SSA name or the constant's text.
+    known: The value of every lane, if that is one number known at compile time.
+  """
+
+  type: et.ElementType
+  lanes: int
+  ref: str
+  known: float | None = None
+
+  def __str__(self) -> str:
+    """The typed form, as operands are written."""
+    return f"{type_text(self.type, self.lanes)} {self.ref}"
+
+
+def _number_text(element_type: et.ElementType, number: float) -> str:
+  if element_type is et.PRED:
+    return "true" if number else "false"
+  if element_type.is_integer:
+    half = 1 << (8 * element_type.bytes - 1)
+    return str((int(number) + half) % (2 * half) - half)
+  if element_type is et.F64:
+    return f"0x{struct.pack('>d', number).hex()}"
+  with np.errstate(all="ignore"):
+    rounded = np.array(number, np.float64).astype(element_type.dtype)
+  if element_type is et.F32:
+    return f"0x{struct.pack('>d', float(rounded)).hex()}"
+  return str(int(rounded.view(f"i{element_type.bytes}")))
+
+
+def constant(element_type: et.ElementType, number: float, lanes: int = 1) -> Value:
+  """`number` in every lane, rounded or wrapped to the type."""
+  text = _number_text(element_type, number)
+  if lanes > 1:
+    text = f"splat ({_SCALAR_TYPES[element_type]} {text})"
+  return Value(element_type, lanes, text, number)
+
+
+def constant_vector(element_type: et.ElementType, numbers: Sequence[float]) -> Value:
+  """One number for each lane."""
+  texts = [_number_text(element_type, number) for number in numbers]
+  if len(set(texts)) == 1:
+    return constant(element_type, numbers[0], len(numbers))
+  scalar = _SCALAR_TYPES[element_type]
+  return Value(element_type, len(texts), f"<{', '.join(f'{scalar} {t}' for t in texts)}>")
+
+
+class Module:
+  """The globals of one object file."""
+
+  def __init__(self, target: Target) -> None:
+    self.target = target
+    self.globals: dict[str, str] = {}  # The text that declares or defines each name.
+
+  def declare(self, name: str, result: str, parameters: Sequence[str]) -> None:
+    if name not in self.globals:
+      self.globals[name] = f"declare {result} @{name}({', '.join(parameters)})"
+
+  def text(self) -> str:
+    return "\n".join([f'target triple = "{self.target.triple}"', *self.globals.values(), ""])
+
+
+class Builder:
+  """Appends instructions to the body of one function.
+
+  It doesn't track the current block: code that needs a phi's predecessor starts a block of its own.
+  """
+
+  def __init__(self, module: Module) -> None:
+    self.module = module
+    self.target = module.target
+    self.lines: list[str] = []  # Where instructions go. Loops swap it to nest and to hoist.
+    self._body = self.lines
+    self._allocas: list[str] = []
+    self._numbers = itertools.count()
+
+  def fresh(self) -> str:
+    """An unused name for a value or a block, without its `%`."""
+    return f"v{next(self._numbers)}"
+
+  def statement(self, text: str) -> None:
+    """Appends an instruction that has no result, or a label."""
+    self.lines.append(text)
+
+  def assign(self, text: str) -> str:
+    """Appends an instruction, and returns the name of its result."""
+    name = f"%v{next(self._numbers)}"
+    self.lines.append(f"{name} = {text}")
+    return name
+
+  def value(self, element_type: et.ElementType, lanes: int, text: str) -> Value:
+    return Value(element_type, lanes, self.assign(text))
+
+  def call(
+    self, name: str, element_type: et.ElementType, lanes: int, arguments: Sequence[Value]
+  ) -> Value:
+    """Calls an intrinsic or another function, declaring it if the module lacks it."""
+    result = type_text(element_type, lanes)
+    if name not in self.module.globals:
+      self.module.declare(name, result, [type_text(a.type, a.lanes) for a in arguments])
+    return self.value(
+      element_type, lanes, f"call {result} @{name}({', '.join(map(str, arguments))})"
+    )
+
+  def alloca(self, size: int) -> str:
+    """A pointer to `size` bytes of the function's stack frame, aligned for any vector."""
+    name = f"%{self.fresh()}"
+    self._allocas.append(f"{name} = alloca [{size} x i8], align {64 if size > 16 else 16}")
+    return name
+
+  def body(self) -> str:
+    """The function's text between its braces."""
+    return "\n".join(self._allocas + self._body)
+
+  def define(self, name: str, result: str, parameters: Sequence[str], *, linkage: str = "internal") -> None:
+    """Adds the finished function to the module. `parameters` are like "ptr %out"."""
+    header = f"define {linkage} {result} @{name}({', '.join(parameters)}) nounwind"
+    self.module.globals[name] = f"{header} {{\n{self.body()}\n}}"
