@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_binary", "py_library")
+load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
 
 package(default_visibility = ["//tools:__subpackages__"])
 
@@ -52,5 +52,49 @@ py_library(
     deps = [
         ":build_file",
         ":source_tree",
+    ],
+)
+
+# It reads the whole checkout, which Bazel doesn't track: `external` keeps it from being cached.
+py_test(
+    name = "lint_test",
+    size = "large",
+    srcs = ["lint_test.py"],
+    tags = [
+        "external",
+        "local",
+    ],
+    deps = [
+        ":linters",
+        "//tools/env:cache",
+    ],
+)
+
+py_test(
+    name = "linters_test",
+    srcs = ["linters_test.py"],
+    data = ["//:pyproject.toml"],
+    deps = [":linters"],
+)
+
+py_binary(
+    name = "ci",
+    srcs = ["ci.py"],
+    deps = ["//tools/env:cache"],
+)
+
+py_test(
+    name = "ci_test",
+    srcs = ["ci_test.py"],
+    deps = [":ci"],
+)
+
+py_test(
+    name = "fix_deps_test",
+    srcs = ["fix_deps_test.py"],
+    deps = [
+        ":build_file",
+        ":fix_deps",
+        ":strict_deps",
     ],
 )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 import dataclasses
-import os
 import pathlib
 import posixpath
 import shutil
@@ -14,6 +13,12 @@ from hlox.tools.checks import fix_deps
 from hlox.tools.checks import source_tree
 from hlox.tools.checks import strict_deps
 from hlox.tools.env import cache
+
+# Buildifier would have these loaded from rule sets, but Bazel 7 has them built in.
+_BUILT_IN_RULES = (
+  *("cc-binary", "cc-common", "cc-import", "cc-info", "cc-library", "cc-shared-library"),
+  *("cc-shared-library-info", "cc-test", "py", "sh-binary", "sh-library", "sh-test"),
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,9 +62,7 @@ def ruff(job: Job) -> bool:
 
 def buildifier(job: Job) -> bool:
   files = job.files("BUILD", "WORKSPACE", ".bzl")
-  # The native-* warnings ask for rule sets that Bazel 7 has built in.
-  native = ["binary", "library", "shared-library", "test"]
-  warnings = "--warnings=" + ",".join(["-native-py", *(f"-native-cc-{rule}" for rule in native)])
+  warnings = "--warnings=" + ",".join(f"-native-{rule}" for rule in _BUILT_IN_RULES)
   if job.fix:
     job.run("buildifier", ["--mode=fix", "--lint=fix", warnings], files)
   return job.run("buildifier", ["--mode=check", "--lint=warn", warnings], files)
@@ -100,13 +103,15 @@ def mypy(job: Job) -> bool:
     result = subprocess.run(
       command, cwd=work / "tree", env=cache.clean_environ(), stdout=subprocess.PIPE, text=True
     )
-  # mypy also reports on imported files, which are not what was asked about.
-  lines = [line.removeprefix("hlox" + os.sep) for line in result.stdout.splitlines()]
-  if result.returncode == 1:
-    lines = [line for line in lines if source_tree.within(line.partition(":")[0], job.scopes)]
+  lines = [line.removeprefix("hlox/") for line in result.stdout.splitlines()]
+  clean = result.returncode == 0
+  if result.returncode == 1 and lines:
+    # mypy also reports on imported and generated files, which are not what was asked about.
+    lines = [line for line in lines if line.partition(":")[0] in files]
+    clean = not any(": error: " in line for line in lines)
   if lines:
     print(*lines, sep="\n", flush=True)
-  return stubs_written and (result.returncode == 0 or (result.returncode == 1 and not lines))
+  return stubs_written and clean
 
 
 # Fixes apply in this order: buildifier formats what the dependency fixer writes.

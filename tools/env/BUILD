@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_binary", "py_library")
+load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
 
 package(default_visibility = ["//tools:__subpackages__"])
 
@@ -73,4 +73,10 @@ py_binary(
 py_binary(
     name = "rattler_install",
     srcs = ["rattler_install.py"],
+)
+
+py_test(
+    name = "in_place_test",
+    srcs = ["in_place_test.py"],
+    deps = [":in_place"],
 )

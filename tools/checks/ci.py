@@ -1,0 +1,59 @@
+"""Runs every test, stops the Bazel server, and ends with a count of the test cases."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+import json
+import subprocess
+import sys
+import tempfile
+from typing import Any
+import urllib.request
+from xml.etree import ElementTree
+
+from hlox.tools.env import cache
+
+
+def _cases(result: dict[str, Any]) -> Iterable[ElementTree.Element]:
+  for output in result.get("testActionOutput", ()):
+    if output["name"] == "test.xml":
+      try:
+        with urllib.request.urlopen(output["uri"]) as report:
+          yield from ElementTree.parse(report).iter("testcase")
+      except (OSError, ElementTree.ParseError):
+        return  # The test died while writing; its status still counts.
+
+
+def count(build_events: Iterable[str]) -> tuple[int, int]:
+  """Returns how many test cases passed and failed. A crash or a build error is one failure."""
+  passed = failed = 0
+  for event in map(json.loads, build_events):
+    if result := event.get("testResult"):
+      failures = 0
+      for case in _cases(result):
+        if case.find("failure") is not None or case.find("error") is not None:
+          failures += 1
+        elif case.get("status") != "notrun" and case.find("skipped") is None:
+          passed += 1
+      failed += max(failures, result["status"] != "PASSED")
+    elif "targetCompleted" in event["id"] and not event.get("completed", {}).get("success"):
+      failed += 1
+  return passed, failed
+
+
+def main() -> None:
+  bazelw = cache.ROOT / "bazelw"
+  with tempfile.NamedTemporaryFile("r") as events:
+    options = ["--keep_going", "--curses=no", "--show_progress_rate_limit=30"]
+    options += [f"--build_event_json_file={events.name}", *sys.argv[1:]]
+    try:
+      status = subprocess.run([bazelw, "test", "//...", *options], cwd=cache.ROOT).returncode
+    finally:
+      subprocess.run([bazelw, "shutdown"], cwd=cache.ROOT)
+    passed, failed = count(events)
+  print(f"{passed} passed, {max(failed, int(status != 0))} failed")
+  sys.exit(status)
+
+
+if __name__ == "__main__":
+  main()
