@@ -1,0 +1,127 @@
+"""Turns LLVM text into object code, and loads object code into the process."""
+
+from collections.abc import Iterator, Mapping
+import contextlib
+import ctypes
+import functools
+import struct
+from typing import Any
+
+from llvmlite import binding as llvm
+
+from hlox.xla.codegen.llvm.target import Target
+
+
+def compile_object(llvm_text: str, target: Target, optimization_level: int = 2) -> bytes:
+  """Compiles a module to a position-independent ELF object.
+
+  No middle end runs: the text is expected to be clean, explicitly vectorised SSA. Level 0 picks
+  LLVM's fast code generator, and any other level its optimising one.
+  """
+  machine = _machine(target, optimization_level > 0)
+  with _parsed(llvm_text) as module:
+    return bytes(machine.emit_object(module))
+
+
+def assembly(llvm_text: str, target: Target, optimization_level: int = 2) -> str:
+  """The code that `compile_object` gives, as assembly text."""
+  machine = _machine(target, optimization_level > 0)
+  with _parsed(llvm_text) as module:
+    return str(machine.emit_assembly(module))
+
+
+@functools.cache
+def _initialize() -> None:
+  llvm.initialize_all_targets()
+  llvm.initialize_all_asmprinters()
+
+
+@functools.cache
+def _machine(target: Target, optimize: bool) -> Any:
+  _initialize()
+  return llvm.Target.from_triple(target.triple).create_target_machine(
+    cpu=target.cpu,
+    features=",".join(f"+{feature}" for feature in sorted(target.features)),
+    opt=2 if optimize else 0,
+    reloc="pic",
+    codemodel="small",
+  )
+
+
+@contextlib.contextmanager
+def _parsed(llvm_text: str) -> Iterator[Any]:
+  # A context keeps every constant and type that it has seen, so each module gets its own.
+  with llvm.create_context() as context, llvm.parse_assembly(llvm_text, context) as module:
+    module.verify()  # The code generator aborts the process on a malformed module.
+    yield module
+
+
+class LoadedObject:
+  """Object code in executable memory, which stays there until `close` or garbage collection."""
+
+  def __init__(self, engine: Any, library: Any) -> None:
+    self._engine = engine
+    self._library = library
+
+  def address(self, name: str) -> int:
+    """The address of a function or variable that has external linkage."""
+    if self._library.closed:
+      raise RuntimeError(f"cannot look up {name!r}: the code has been unloaded")
+    try:
+      return int(self._library[name])
+    except KeyError:
+      raise RuntimeError(f"the compiled code defines no symbol {name!r}") from None
+
+  def close(self) -> None:
+    """Frees the code. Nothing may be running it."""
+    self._library.close()
+    self._engine.close()
+
+  def __del__(self, _is_shutting_down: Any = llvm.ffi._is_shutting_down) -> None:
+    if not _is_shutting_down():
+      self.close()
+
+
+def load(object_code: bytes, symbols: Mapping[str, int]) -> LoadedObject:
+  """Links an object against `symbols` and then the process's own, such as the C library's."""
+  _initialize()
+  linker = llvm.JITLibraryBuilder().add_object_img(object_code).add_current_process()
+  for name, is_defined in _global_symbols(object_code):
+    if is_defined:
+      linker.export_symbol(name)
+    elif name in symbols:
+      linker.import_symbol(name, symbols[name])
+  # JITLink keeps an object's sections together, which the small code model relies on.
+  engine = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
+  try:
+    return LoadedObject(engine, linker.link(engine, "program"))
+  except RuntimeError as error:
+    engine.close()
+    missing = [
+      name
+      for name, is_defined in _global_symbols(object_code)
+      if not is_defined and name not in symbols and not hasattr(ctypes.CDLL(None), name)
+    ]
+    cause = f"undefined symbols: {', '.join(missing)}" if missing else str(error)
+    raise RuntimeError(f"cannot load compiled code: {cause}") from None
+
+
+_ELF64_LITTLE_ENDIAN = b"\x7fELF\x02\x01"
+_SECTION = struct.Struct("<4xI16xQQI20x")  # Type, offset, size, link.
+_SYMBOL = struct.Struct("<IBxH16x")  # Name, binding and type, section.
+_SYMBOL_TABLE = 2
+
+
+def _global_symbols(object_code: bytes) -> Iterator[tuple[str, bool]]:
+  """Each name that an ELF object shares with others, and whether the object defines it."""
+  if not object_code.startswith(_ELF64_LITTLE_ENDIAN):
+    raise RuntimeError("cannot load compiled code: it is not a 64-bit ELF object")
+  start, count = struct.unpack_from("<Q12xH", object_code, 40)
+  sections = list(_SECTION.iter_unpack(object_code[start : start + count * _SECTION.size]))
+  for kind, offset, size, link in sections:
+    if kind == _SYMBOL_TABLE:
+      names = sections[link][1]
+      for name, info, section in _SYMBOL.iter_unpack(object_code[offset : offset + size]):
+        if info >> 4:
+          end = object_code.index(0, names + name)
+          yield object_code[names + name : end].decode(), section != 0
