@@ -1,0 +1,187 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:interpreter"])
+
+py_library(
+    name = "batch_norm",
+    srcs = ["batch_norm.py"],
+    deps = [
+        ":environment",
+        ":numerics",
+        ":rule",
+    ],
+)
+
+py_library(
+    name = "collectives",
+    srcs = ["collectives.py"],
+    deps = [
+        ":environment",
+        ":rule",
+    ],
+)
+
+py_library(
+    name = "contraction",
+    srcs = ["contraction.py"],
+    deps = [
+        ":numerics",
+        ":rule",
+        ":windows",
+    ],
+)
+
+py_library(
+    name = "control_flow",
+    srcs = ["control_flow.py"],
+    deps = [
+        ":environment",
+        ":rule",
+    ],
+)
+
+py_library(
+    name = "conversion",
+    srcs = ["conversion.py"],
+    deps = [
+        ":numerics",
+        ":rule",
+    ],
+)
+
+py_library(
+    name = "custom_calls",
+    srcs = ["custom_calls.py"],
+    deps = [
+        ":decompositions",
+        ":environment",
+        ":rule",
+        ":sorting",
+    ],
+)
+
+py_library(
+    name = "decompositions",
+    srcs = ["decompositions.py"],
+    deps = [
+        ":environment",
+        ":rule",
+    ],
+)
+
+py_library(
+    name = "elementwise",
+    srcs = ["elementwise.py"],
+    deps = [
+        ":numerics",
+        ":rule",
+    ],
+)
+
+py_library(
+    name = "environment",
+    srcs = ["environment.py"],
+)
+
+py_library(
+    name = "evaluator",
+    srcs = ["evaluator.py"],
+    deps = [
+        ":batch_norm",
+        ":collectives",
+        ":contraction",
+        ":control_flow",
+        ":conversion",
+        ":custom_calls",
+        ":elementwise",
+        ":environment",
+        ":indexing",
+        ":linear_algebra",
+        ":movement",
+        ":random_numbers",
+        ":reduction",
+        ":rule",
+        ":sorting",
+    ],
+)
+
+py_library(
+    name = "indexing",
+    srcs = ["indexing.py"],
+    deps = [
+        ":environment",
+        ":numerics",
+        ":rule",
+    ],
+)
+
+py_library(
+    name = "linear_algebra",
+    srcs = ["linear_algebra.py"],
+    deps = [
+        ":numerics",
+        ":rule",
+    ],
+)
+
+py_library(
+    name = "movement",
+    srcs = ["movement.py"],
+    deps = [
+        ":environment",
+        ":numerics",
+        ":rule",
+    ],
+)
+
+py_library(
+    name = "numerics",
+    srcs = ["numerics.py"],
+    deps = [":rule"],
+)
+
+py_library(
+    name = "random_numbers",
+    srcs = ["random_numbers.py"],
+    deps = [
+        ":numerics",
+        ":rule",
+    ],
+)
+
+py_library(
+    name = "reduction",
+    srcs = ["reduction.py"],
+    deps = [
+        ":environment",
+        ":indexing",
+        ":numerics",
+        ":rule",
+        ":windows",
+    ],
+)
+
+py_library(
+    name = "rule",
+    srcs = ["rule.py"],
+    deps = [":environment"],
+)
+
+py_library(
+    name = "sorting",
+    srcs = ["sorting.py"],
+    deps = [
+        ":environment",
+        ":numerics",
+        ":rule",
+    ],
+)
+
+py_library(
+    name = "windows",
+    srcs = ["windows.py"],
+    deps = [
+        ":movement",
+        ":rule",
+    ],
+)
