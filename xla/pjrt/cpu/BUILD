@@ -48,3 +48,9 @@ cc_test(
         ":threads",
     ],
 )
+
+cc_library(
+    name = "parallel_ranges",
+    hdrs = ["parallel_ranges.h"],
+    deps = [":abi"],
+)

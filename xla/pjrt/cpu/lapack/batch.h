@@ -1,0 +1,70 @@
+// Turns an operation on one matrix into a library function on a batch of them.
+// xla/backends/cpu/library/lapack.py writes the settings.
+
+#ifndef HLOX_XLA_PJRT_CPU_LAPACK_BATCH_H_
+#define HLOX_XLA_PJRT_CPU_LAPACK_BATCH_H_
+
+#include <algorithm>
+#include <complex>
+#include <cstdint>
+#include <new>
+
+#include "xla/pjrt/cpu/abi.h"
+#include "xla/pjrt/cpu/lapack/routines.h"
+#include "xla/pjrt/cpu/parallel_ranges.h"
+
+namespace xla::cpu::lapack {
+
+// One call. An operation is a class template that derives from this, adds its workspace, and has
+// `void Run(int64_t index)` to handle one row-major matrix.
+struct Batch {
+  // The `index`th array of `size` elements in a buffer.
+  template <typename T>
+  T* At(int buffer, int64_t index, int64_t size) const {
+    return static_cast<T*>(buffers[buffer]) + index * size;
+  }
+
+  void* const* buffers;
+  int m, n;
+  const int64_t* flags;
+  int k = std::min(m, n);
+  int64_t area = int64_t{m} * n;
+};
+
+template <typename Operation>
+void RunEach(RunContext* context, const Batch& batch, int64_t count) {
+  // Above this, LAPACK starts threads of its own.
+  constexpr int64_t kLargestToShareOut = 96 * 96;
+  const auto run = [&](int64_t begin, int64_t end) {
+    Operation operation{batch};
+    for (int64_t index = begin; index < end && !*context->cancelled; ++index) operation.Run(index);
+  };
+  if (batch.area > kLargestToShareOut) return run(0, count);
+  ParallelRanges(context, count, 20.0 + batch.area * (4.0 + batch.k), run);
+}
+
+template <template <typename> class Operation, bool kCallsLapack>
+RunStatus RunBatch(RunContext* context, void* const* buffers, const int64_t* settings,
+                   PredicateFunction) {
+  if (kCallsLapack && !IsBound()) return Fail(context, "LAPACK has not been loaded");
+  constexpr decltype(&RunEach<Operation<float>>) kByType[] = {
+      RunEach<Operation<float>>, RunEach<Operation<double>>,
+      RunEach<Operation<std::complex<float>>>, RunEach<Operation<std::complex<double>>>};
+  const Batch batch{buffers, static_cast<int>(settings[2]), static_cast<int>(settings[3]),
+                    settings + 4};
+  try {
+    if (settings[1] > 0) kByType[settings[0]](context, batch, settings[1]);
+  } catch (const std::bad_alloc&) {
+    return Fail(context, "out of memory for the workspace of a matrix decomposition");
+  }
+  return *context->cancelled ? kCancelled : kOk;
+}
+
+template <template <typename> class Operation, bool kCallsLapack = true>
+bool Register(const char* name) {
+  return RegisterSymbol(name, reinterpret_cast<void*>(&RunBatch<Operation, kCallsLapack>));
+}
+
+}  // namespace xla::cpu::lapack
+
+#endif  // HLOX_XLA_PJRT_CPU_LAPACK_BATCH_H_

@@ -1,0 +1,58 @@
+// Small helpers for dense matrices of real or complex elements.
+
+#ifndef HLOX_XLA_PJRT_CPU_LAPACK_MATRIX_H_
+#define HLOX_XLA_PJRT_CPU_LAPACK_MATRIX_H_
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <cstdint>
+#include <limits>
+
+#include "xla/pjrt/cpu/lapack/routines.h"
+
+namespace xla::cpu::lapack {
+
+template <typename T>
+T Conjugate(T value) {
+  if constexpr (kIsComplex<T>) return std::conj(value);
+  return value;
+}
+
+// Writes the row-major `in` in column-major order. With the sizes swapped, it does the reverse.
+template <typename T>
+void Transpose(const T* in, int64_t rows, int64_t columns, T* out) {
+  constexpr int64_t kTile = 16;
+  for (int64_t first = 0; first < rows; first += kTile) {
+    const int64_t last = std::min(first + kTile, rows);
+    for (int64_t column = 0; column < columns; ++column) {
+      for (int64_t row = first; row < last; ++row)
+        out[column * rows + row] = in[row * columns + column];
+    }
+  }
+}
+
+template <typename T>
+bool AllFinite(const T* values, int64_t count) {
+  return std::all_of(values, values + count, [](T value) {
+    return std::isfinite(std::real(value)) && std::isfinite(std::imag(value));
+  });
+}
+
+template <typename T>
+void FillWithNan(T* values, int64_t count) {
+  std::fill_n(reinterpret_cast<Real<T>*>(values), count * (1 + kIsComplex<T>),
+              std::numeric_limits<Real<T>>::quiet_NaN());
+}
+
+// Zeroes what lies outside one triangle of a row-major square matrix.
+template <typename T>
+void KeepTriangle(T* a, int64_t n, bool lower) {
+  for (int64_t row = 0; row < n; ++row) {
+    std::fill(a + row * n + (lower ? row + 1 : 0), a + row * n + (lower ? n : row), T{0});
+  }
+}
+
+}  // namespace xla::cpu::lapack
+
+#endif  // HLOX_XLA_PJRT_CPU_LAPACK_MATRIX_H_
