@@ -1,0 +1,168 @@
+"""Emits any elementwise HLO op on scalars or vectors of a real type."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hlox.xla.codegen.llvm import conversion
+from hlox.xla.codegen.llvm import expression
+from hlox.xla.codegen.llvm import float_ops
+from hlox.xla.codegen.llvm import integer_ops
+from hlox.xla.codegen.llvm import narrow_float
+from hlox.xla.codegen.llvm.builder import Builder
+from hlox.xla.codegen.llvm.builder import Value
+from hlox.xla.codegen.llvm.expression import Expr
+from hlox.xla.hlo import element_type as et
+
+_COMPARISONS: dict[str, Callable[[Expr, Expr], Expr]] = {
+  "EQ": Expr.eq,
+  "NE": Expr.ne,
+  "LT": Expr.__lt__,
+  "LE": Expr.__le__,
+  "GT": Expr.__gt__,
+  "GE": Expr.__ge__,
+}
+_LOGICAL_OPS = {
+  "add": "or",
+  "and": "and",
+  "maximum": "or",
+  "minimum": "and",
+  "multiply": "and",
+  "not": "not",
+  "or": "or",
+  "xor": "xor",
+}
+
+
+def emit(
+  builder: Builder,
+  opcode: str,
+  operands: Sequence[Value],
+  result_type: et.ElementType,
+  attrs: Mapping[str, Any],
+) -> Value:
+  """Appends the op's code, which may open blocks of its own. All operands are equally wide."""
+  values = [
+    Expr(builder, v.type, v.lanes, v.ref, None if v.known is None else _as_stored(v.type, v.known))
+    for v in operands
+  ]
+  x = values[0]
+  match opcode:
+    case "select":
+      return expression.select(*values).value
+    case "compare":
+      return _compare(x, values[1], attrs["direction"], attrs.get("type") == "TOTALORDER").value
+    case "convert":
+      return conversion.convert(x, result_type).value
+    case "bitcast-convert":
+      return conversion.bitcast(x, result_type).value
+    case "reduce-precision":
+      return conversion.reduce_precision(x, attrs["exponent_bits"], attrs["mantissa_bits"]).value
+    case "clamp":
+      raised = _arithmetic("maximum", [values[1], x])
+      return _arithmetic("minimum", [raised, values[2]]).value
+    case "copy" | "real":
+      return operands[0]
+    case "imag":
+      return x.like(0).value
+  return _arithmetic(opcode, values).value
+
+
+def _as_stored(element_type: et.ElementType, number: float) -> float:
+  """A constant's number, after the rounding or wrapping that its text went through."""
+  if element_type is et.F64 or element_type is et.PRED:
+    return float(number)
+  if element_type.is_float:
+    with np.errstate(all="ignore"):
+      return float(np.array(number, np.float64).astype(element_type.dtype))
+  least = -(1 << (element_type.bits - 1)) if element_type.is_signed else 0
+  return (int(number) - least) % (1 << element_type.bits) + least
+
+
+def _arithmetic(opcode: str, values: Sequence[Expr]) -> Expr:
+  element_type = values[0].type
+  if element_type is et.PRED:
+    if opcode in _LOGICAL_OPS:
+      return integer_ops.OPS[_LOGICAL_OPS[opcode]](*values)
+    return _arithmetic(opcode, [value.cast("zext", et.U8) for value in values]).ne(0)
+  function = (float_ops if element_type.is_float else integer_ops).OPS.get(opcode)
+  if function is None:
+    raise NotImplementedError(f"{opcode} is not an elementwise op on {element_type}")
+  if not narrow_float.is_narrow(element_type):
+    return integer_ops.wrap(function(*values))
+  if element_type.bits == 16 and opcode in ("abs", "negate"):
+    bits = values[0].bits()
+    return (bits & 0x7FFF if opcode == "abs" else bits ^ 0x8000).bitcast(element_type)
+  result = function(*map(narrow_float.widen, values))
+  return result if result.type is et.PRED else narrow_float.narrow(result, element_type)
+
+
+def _compare(x: Expr, y: Expr, direction: str, total_order: bool) -> Expr:
+  if x.type.is_float:
+    # The bits of the 16-bit types are ordered as those of f32 are.
+    if x.type.bits < (16 if total_order else 32):
+      x, y = narrow_float.widen(x), narrow_float.widen(y)
+    if total_order:
+      x, y = _total_order_key(x), _total_order_key(y)
+  return _COMPARISONS[direction](x, y)
+
+
+def _total_order_key(x: Expr) -> Expr:
+  bits = x.bitcast(expression.signed_like(x.type))
+  return bits ^ (bits >> (x.type.bits - 1)).apply("lshr", 1)
+
+
+def from_memory(builder: Builder, value: Value) -> Value:
+  """A loaded value in its register form. Only 4-bit integers differ: the high bits are noise."""
+  return integer_ops.wrap(Expr(builder, *value)).value
+
+
+def to_memory(builder: Builder, value: Value) -> Value:
+  """A value as it is stored. A 4-bit integer has zeros in the high bits, as in ml_dtypes."""
+  return (Expr(builder, *value) & 15).value if value.type is et.S4 else value
+
+
+# For f32 and f64, in instructions. A division or root counts for the time that it takes.
+_FLOAT_COSTS = {
+  "acos": (24, 36),
+  "acosh": (44, 60),
+  "asin": (22, 34),
+  "asinh": (50, 70),
+  "atan2": (32, 48),
+  "atanh": (36, 48),
+  "cbrt": (55, 70),
+  "clamp": (4, 4),
+  "cosh": (20, 26),
+  "cosine": (21, 28),
+  "divide": (5, 8),
+  "erf": (18, 34),
+  "exponential": (12, 15),
+  "exponential-minus-one": (20, 26),
+  "log": (14, 20),
+  "log-plus-one": (24, 32),
+  "maximum": (3, 3),
+  "minimum": (3, 3),
+  "power": (70, 80),
+  "reduce-precision": (10, 10),
+  "remainder": (20, 24),
+  "round-nearest-afz": (3, 3),
+  "rsqrt": (6, 9),
+  "sign": (4, 4),
+  "sine": (21, 28),
+  "sinh": (26, 36),
+  "sqrt": (6, 12),
+  "tan": (24, 36),
+  "tanh": (20, 28),
+}
+_INTEGER_COSTS = {"divide": 30, "mulhi": 6, "power": 60, "remainder": 30}
+
+
+def cost(opcode: str, element_type: et.ElementType) -> int:
+  """About how many instructions the op takes for each vector."""
+  if not element_type.is_float:
+    return _INTEGER_COSTS.get(opcode, 1)
+  count = _FLOAT_COSTS.get(opcode, (1, 1))[element_type is et.F64]
+  if element_type.bits >= 32 or opcode == "select":
+    return count
+  return count + (3 if element_type is et.F16 else 8 if element_type is et.BF16 else 30)

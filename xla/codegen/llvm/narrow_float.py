@@ -1,0 +1,127 @@
+"""Floats narrower than f32, to and from f32. LLVM would call compiler-rt, which isn't there."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import ml_dtypes
+import numpy as np
+
+from hlox.xla.codegen.llvm import builder as llvm
+from hlox.xla.codegen.llvm import expression
+from hlox.xla.codegen.llvm.expression import Expr
+from hlox.xla.codegen.llvm.expression import select
+from hlox.xla.hlo import element_type as et
+
+
+class Format(NamedTuple):
+  """How a float type is encoded. Codes are bit patterns without the sign, unless NaN's is it."""
+
+  exponent_bits: int
+  mantissa_bits: int
+  bias: int
+  largest_code: int
+  nan_code: int
+  has_infinity: bool
+
+  @property
+  def has_negative_zero(self) -> bool:
+    return self.nan_code != 1 << (self.exponent_bits + self.mantissa_bits)
+
+
+@functools.cache
+def format_of(element_type: et.ElementType) -> Format:
+  info = ml_dtypes.finfo(element_type.dtype)
+  samples = np.array([float(info.max), math.nan, math.inf]).astype(element_type.dtype)
+  largest, nan, infinity = samples.view(f"u{element_type.bytes}").tolist()
+  return Format(info.nexp, info.nmant, 1 - info.minexp, largest, nan, infinity != nan)
+
+
+def is_narrow(element_type: et.ElementType) -> bool:
+  return element_type.is_float and element_type.bits < 32
+
+
+def _has_half_instructions(x: Expr) -> bool:
+  target = x.builder.target
+  return not target.is_x86 or "f16c" in target.features
+
+
+def _vector_of(scalar: str, lanes: int) -> str:
+  return scalar if lanes == 1 else f"<{lanes} x {scalar}>"
+
+
+def widen(x: Expr) -> Expr:
+  """The f32 that equals a narrow float."""
+  if x.known is not None:
+    return Expr(x.builder, *expression.constant(et.F32, x.known, x.lanes))
+  if x.type is et.F16 and _has_half_instructions(x):
+    half = _vector_of("half", x.lanes)
+    ref = x.builder.assign(f"bitcast {x} to {half}")
+    return x.derive(f"fpext {half} {ref} to {llvm.type_text(et.F32, x.lanes)}", et.F32)
+  code = x.cast("zext", et.S32)
+  if x.type is et.BF16:
+    return (code << 16).bitcast(et.F32)
+  if x.type is et.F8E8M0FNU:
+    bits = select(code.eq(255), 0x7FC00000, select(code.eq(0), 0x400000, code << 23))
+    return bits.bitcast(et.F32)
+  form = format_of(x.type)
+  sign_mask = 1 << (x.type.bits - 1)
+  magnitude = code & (sign_mask - 1)
+  moved = magnitude << (23 - form.mantissa_bits)
+  subnormal = magnitude.cast("sitofp", et.F32) * 2.0 ** (1 - form.bias - form.mantissa_bits)
+  is_subnormal = magnitude < 1 << form.mantissa_bits
+  bits = select(is_subnormal, subnormal.bitcast(et.S32), moved + ((127 - form.bias) << 23))
+  if form.has_negative_zero:
+    bits = select(magnitude > form.largest_code, moved | 0x7F800000, bits)
+  else:
+    bits = select(code.eq(form.nan_code), 0x7FC00000, bits)
+  return (bits | (code & sign_mask) << (32 - x.type.bits)).bitcast(et.F32)
+
+
+def round_off(bits: Expr, count: int) -> Expr:
+  """Adds what makes dropping the low `count` bits round to nearest, ties to even."""
+  return bits + ((1 << (count - 1)) - 1) + ((bits >> count) & 1)
+
+
+def narrow(x: Expr, element_type: et.ElementType) -> Expr:
+  """The nearest narrow float to an f32 or f64. A type without infinity overflows to NaN."""
+  if x.type is et.F64:
+    x = _round_to_odd(x)
+  if element_type is et.F16 and _has_half_instructions(x):
+    half = _vector_of("half", x.lanes)
+    ref = x.builder.assign(f"fptrunc {x} to {half}")
+    return x.derive(f"bitcast {half} {ref} to {llvm.type_text(et.F16, x.lanes)}", et.F16)
+  bits = x.bits()
+  if element_type is et.BF16:
+    code = select(x.is_nan(), bits | 0x400000, round_off(bits, 16)) >> 16
+  elif element_type is et.F8E8M0FNU:
+    code = select(bits - 1 < 0x7F800000 - 1, (bits + 0x400000) >> 23, 255)
+    code = select(bits.eq(0x400000), 0, code)
+  else:
+    code = _encode(x, element_type)
+  return code.cast("trunc", element_type)
+
+
+def _encode(x: Expr, element_type: et.ElementType) -> Expr:
+  form = format_of(element_type)
+  dropped = 23 - form.mantissa_bits
+  magnitude = abs(x)
+  normal = round_off(magnitude.bits() - ((127 - form.bias) << 23), dropped) >> dropped
+  # Adding a float whose last bit weighs as much as the least subnormal rounds to a count of those.
+  exponent = 1 - form.bias + dropped
+  subnormal = (magnitude + 2.0**exponent).bits() - ((127 + exponent) << 23)
+  code = select(magnitude < 2.0 ** (1 - form.bias), subnormal, normal)
+  if form.has_infinity:
+    code = select(x.is_nan(), form.nan_code, code.intrinsic("umin", form.largest_code + 1))
+  else:
+    code = code.intrinsic("umin", form.nan_code)
+  signed = code | (x.bits() >> 31) << (element_type.bits - 1)
+  return signed if form.has_negative_zero else select(code.eq(0), 0, signed)
+
+
+def _round_to_odd(x: Expr) -> Expr:
+  """An f32 that rounds to any narrower type as the f64 does."""
+  rounded = x.cast("fptrunc", et.F32)
+  back, magnitude = abs(rounded.cast("fpext", et.F64)), abs(x)
+  toward_zero = rounded.bits() - (back > magnitude).cast("zext", et.U32)
+  return (toward_zero | back.compare("one", magnitude).cast("zext", et.U32)).bitcast(et.F32)
