@@ -108,11 +108,21 @@ class Computation:
 
 @dataclasses.dataclass(eq=False, repr=False)
 class Module:
-  """A whole program. The shapes of the entry's parameters and root give its layouts."""
+  """A whole program. The shapes of the entry's parameters and root give its layouts.
+
+  Attributes:
+    name: A hint for people.
+    entry: The computation that a run calls.
+    aliases: The outputs that reuse a parameter's memory.
+    donors: The (parameter, index within it) that may be donated though no output is tied to them.
+    annotations: Settings from the `HloModule` line that no result depends on, by name.
+  """
 
   name: str
   entry: Computation
   aliases: tuple[attributes.Alias, ...] = ()
+  donors: tuple[tuple[int, tuple[int, ...]], ...] = ()
+  annotations: dict[str, Any] = dataclasses.field(default_factory=dict)
 
   def computations(self) -> list[Computation]:
     """Every computation that the entry reaches, each after all that it calls."""

@@ -1,0 +1,212 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:hlo"])
+
+py_library(
+    name = "annotations",
+    srcs = ["annotations.py"],
+    deps = [
+        ":attributes",
+        ":syntax",
+    ],
+)
+
+py_library(
+    name = "attributes",
+    srcs = ["attributes.py"],
+)
+
+py_library(
+    name = "element_type",
+    srcs = ["element_type.py"],
+)
+
+py_library(
+    name = "emitter",
+    srcs = ["emitter.py"],
+    deps = [
+        ":attributes",
+        ":element_type",
+        ":ir",
+        ":op_table",
+        ":shape",
+    ],
+)
+
+py_library(
+    name = "errors",
+    srcs = ["errors.py"],
+)
+
+py_library(
+    name = "ir",
+    srcs = ["ir.py"],
+    deps = [
+        ":attributes",
+        ":shape",
+    ],
+)
+
+py_library(
+    name = "limits",
+    srcs = ["limits.py"],
+    deps = [
+        ":errors",
+        ":shape",
+    ],
+)
+
+py_library(
+    name = "linear_algebra",
+    srcs = ["linear_algebra.py"],
+    deps = [
+        ":element_type",
+        ":errors",
+        ":ir",
+        ":shape",
+    ],
+)
+
+py_library(
+    name = "literal_text",
+    srcs = ["literal_text.py"],
+    deps = [
+        ":element_type",
+        ":errors",
+        ":shape",
+        ":shape_text",
+    ],
+)
+
+py_library(
+    name = "module_header",
+    srcs = ["module_header.py"],
+    deps = [
+        ":annotations",
+        ":attributes",
+        ":errors",
+        ":ir",
+        ":scanner",
+        ":shape",
+        ":shape_text",
+        ":syntax",
+        "//xla/hlo/ops:checks",
+    ],
+)
+
+py_library(
+    name = "names",
+    srcs = ["names.py"],
+)
+
+py_library(
+    name = "op_table",
+    srcs = ["op_table.py"],
+    deps = [
+        ":element_type",
+        ":errors",
+        ":ir",
+        ":limits",
+        ":shape",
+        "//xla/hlo/ops:checks",
+        "//xla/hlo/ops:collective",
+        "//xla/hlo/ops:declaration",
+        "//xla/hlo/ops:effects",
+        "//xla/hlo/ops:elementwise",
+        "//xla/hlo/ops:indexing",
+        "//xla/hlo/ops:linear",
+        "//xla/hlo/ops:movement",
+        "//xla/hlo/ops:reduction",
+        "//xla/hlo/ops:structure",
+    ],
+)
+
+py_library(
+    name = "parser",
+    srcs = ["parser.py"],
+    deps = [
+        ":annotations",
+        ":attributes",
+        ":errors",
+        ":ir",
+        ":limits",
+        ":literal_text",
+        ":module_header",
+        ":op_table",
+        ":scanner",
+        ":shape",
+        ":shape_text",
+        ":syntax",
+        ":verifier",
+        "//xla/hlo/ops:checks",
+        "//xla/hlo/ops:declaration",
+    ],
+)
+
+py_library(
+    name = "printer",
+    srcs = ["printer.py"],
+    deps = [
+        ":annotations",
+        ":element_type",
+        ":ir",
+        ":literal_text",
+        ":module_header",
+        ":names",
+        ":op_table",
+        ":shape",
+        ":syntax",
+    ],
+)
+
+py_library(
+    name = "scanner",
+    srcs = ["scanner.py"],
+    deps = [
+        ":errors",
+        ":syntax",
+    ],
+)
+
+py_library(
+    name = "shape",
+    srcs = ["shape.py"],
+    deps = [":element_type"],
+)
+
+py_library(
+    name = "shape_text",
+    srcs = ["shape_text.py"],
+    deps = [
+        ":element_type",
+        ":errors",
+        ":limits",
+        ":shape",
+    ],
+)
+
+py_library(
+    name = "syntax",
+    srcs = ["syntax.py"],
+    deps = [
+        ":attributes",
+        ":errors",
+        ":limits",
+        ":shape",
+        ":shape_text",
+    ],
+)
+
+py_library(
+    name = "verifier",
+    srcs = ["verifier.py"],
+    deps = [
+        ":errors",
+        ":ir",
+        ":limits",
+        ":op_table",
+        ":shape",
+        ":syntax",
+        "//xla/hlo/ops:checks",
+    ],
+)

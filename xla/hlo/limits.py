@@ -1,0 +1,50 @@
+"""Bounds on programs, so that hostile or broken input is refused before it costs anything."""
+
+import math
+
+from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.shape import Shape
+
+MAX_RANK = 64  # NumPy's own limit.
+MAX_ARRAY_BYTES = 1 << 46  # Sums and products of offsets then stay far from 64-bit overflow.
+MAX_TUPLE_DEPTH = 64
+MAX_TUPLE_LEAVES = 1 << 20
+MAX_CALL_DEPTH = 128  # Code may recurse over calls and tuples, though never over instructions.
+MAX_DEVICES = 1 << 20
+
+DYNAMIC_SHAPES = "dynamic shapes are not supported: every dimension must be a fixed size"
+
+
+def check_shape(shape: Shape) -> None:
+  """Raises HloError unless `shape` is well formed and within the limits."""
+  if not shape.elements:
+    _check_leaf(shape)
+    return
+  level, count = list(shape.elements), 0
+  for _ in range(MAX_TUPLE_DEPTH):
+    for element in level:
+      if not element.elements:
+        _check_leaf(element)
+    count += sum(len(element.elements) or 1 for element in level)
+    if count > MAX_TUPLE_LEAVES:
+      raise HloError(f"a tuple holds more than {MAX_TUPLE_LEAVES} values")
+    level = [inner for element in level for inner in element.elements]
+    if not level:
+      return
+  raise HloError(f"tuples nest more than {MAX_TUPLE_DEPTH} deep")
+
+
+def _check_leaf(shape: Shape) -> None:
+  dims = shape.dims
+  if shape.layout is not None and sorted(shape.layout) != list(range(len(dims))):
+    raise HloError(f"the layout of {shape} is not a permutation of its dimensions")
+  if not dims:
+    return
+  if not shape.is_array:
+    raise HloError(f"a {shape.type} has no dimensions")
+  if len(dims) > MAX_RANK:
+    raise HloError(f"rank {len(dims)} is over the limit of {MAX_RANK}")
+  if min(dims) < 0:
+    raise HloError(f"{shape} has a negative dimension")
+  if math.prod(filter(None, dims)) * shape.type.bytes > MAX_ARRAY_BYTES:
+    raise HloError(f"{shape} is too large: an array may take {MAX_ARRAY_BYTES >> 40} TiB at most")

@@ -1,0 +1,170 @@
+"""Ops that read or write at indices known only at run time."""
+
+from collections.abc import Sequence
+
+from hlox.xla.hlo import syntax
+from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.ops import checks
+from hlox.xla.hlo.ops.declaration import Attribute
+from hlox.xla.hlo.ops.declaration import Attrs
+from hlox.xla.hlo.ops.declaration import Op
+from hlox.xla.hlo.ops.declaration import Shapes
+from hlox.xla.hlo.shape import Shape
+
+# Gather and scatter have the same five lists, under different names and in this order: the window
+# dimensions of the result or updates; the operand's dimensions that windows leave out; where each
+# index points; and the batching dimensions of the operand and of the indices.
+_GATHER_LISTS = (
+  "offset_dims",
+  "collapsed_slice_dims",
+  "start_index_map",
+  "operand_batching_dims",
+  "start_indices_batching_dims",
+)
+_SCATTER_LISTS = (
+  "update_window_dims",
+  "inserted_window_dims",
+  "scatter_dims_to_operand_dims",
+  "input_batching_dims",
+  "scatter_indices_batching_dims",
+)
+
+
+def _expect_starts(starts: Shapes, shape: Shape) -> None:
+  if len(starts) != shape.rank:
+    raise HloError(f"{shape} needs {shape.rank} start indices, but has {len(starts)}")
+  for start in starts:
+    if start.dims or not start.type.is_integer:
+      raise HloError(f"a start index must be an integer scalar, but is {start}")
+    if start.type is not starts[0].type:
+      raise HloError(f"start indices differ in type: {starts[0]} and {start}")
+
+
+def _expect_window_fits(what: str, sizes: Sequence[int], shape: Shape) -> None:
+  checks.expect_one_each(what, sizes, shape)
+  for axis, size in enumerate(sizes):
+    if not 0 <= size <= shape.dims[axis]:
+      raise HloError(f"{what} has size {size} at {axis}, which doesn't fit {shape}")
+
+
+def _dynamic_slice(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
+  checks.expect_operands(operands, 1)
+  _expect_starts(operands[1:], operands[0])
+  _expect_window_fits("the slice", attrs["dynamic_slice_sizes"], operands[0])
+  return operands[0].with_dims(attrs["dynamic_slice_sizes"])
+
+
+def _dynamic_update_slice(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
+  checks.expect_operands(operands, 2)
+  shape, update = operands[:2]
+  checks.expect_same_type(shape, update)
+  _expect_starts(operands[2:], shape)
+  _expect_window_fits(f"the update {update}", update.dims, shape)
+  return shape
+
+
+def _check_dimension_numbers(
+  shape: Shape, indices: Shape, attrs: Attrs, names: Sequence[str]
+) -> tuple[list[int], list[int]]:
+  """Returns the sizes of the indices' batch dimensions, and the operand's window dimensions."""
+  window, dropped, index_map, batching, index_batching = (attrs[name] for name in names)
+  vector_axis = attrs["index_vector_dim"]
+  if not indices.type.is_integer:
+    raise HloError(f"the indices must be integers, but are {indices}")
+  if not 0 <= vector_axis <= indices.rank:
+    raise HloError(f"index_vector_dim {vector_axis} is out of range for {indices}")
+  index_size = (*indices.dims, 1)[vector_axis]
+  if len(index_map) != index_size:
+    raise HloError(
+      f"{names[2]} has {len(index_map)} entries, but each index of {indices} has {index_size}"
+    )
+  checks.expect_axes(f"{names[1]} and {names[3]}", dropped + batching, shape.rank, shape)
+  checks.expect_axes(f"{names[2]} and {names[3]}", index_map + batching, shape.rank, shape)
+  checks.expect_axes(names[4], index_batching, indices.rank, indices)
+  if vector_axis in index_batching:
+    raise HloError(f"{names[4]} holds index_vector_dim, {vector_axis}")
+  if [shape.dims[d] for d in batching] != [indices.dims[d] for d in index_batching]:
+    raise HloError(f"{names[3]} of {shape} and {names[4]} of {indices} differ in size")
+  batch_sizes = [size for axis, size in enumerate(indices.dims) if axis != vector_axis]
+  kept = [axis for axis in range(shape.rank) if axis not in dropped and axis not in batching]
+  if len(window) != len(kept):
+    raise HloError(f"{names[0]} has {len(window)} entries, but windows have rank {len(kept)}")
+  rank = len(batch_sizes) + len(kept)
+  checks.expect_axes(names[0], window, rank, f"rank {rank}")
+  if list(window) != sorted(window):
+    raise HloError(f"{names[0]} must be sorted, but is {syntax.print_list(window)}")
+  return batch_sizes, kept
+
+
+def _gather(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
+  (shape, indices), sizes = operands, attrs["slice_sizes"]
+  dims, kept = _check_dimension_numbers(shape, indices, attrs, _GATHER_LISTS)
+  _expect_window_fits("slice_sizes", sizes, shape)
+  for position, axis in zip(attrs["offset_dims"], kept):
+    dims.insert(position, sizes[axis])
+  for axis, size in enumerate(sizes):
+    # A slice of size 0 has no element to fill a result with.
+    if axis not in kept and size != 1 and (size > 1 or 0 not in dims):
+      raise HloError(f"slice_sizes must be 1 at the collapsed dimension {axis}, but is {size}")
+  return shape.with_dims(dims)
+
+
+def _scatter(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
+  if len(operands) < 3 or len(operands) % 2 == 0:
+    raise HloError(f"needs N arrays, indices and N updates, but has {len(operands)} operands")
+  count = len(operands) // 2
+  arrays, indices, updates = operands[:count], operands[count], operands[count + 1 :]
+  checks.expect_same_dims(arrays)
+  checks.expect_same_dims(updates)
+  for array, update in zip(arrays, updates):
+    checks.expect_same_type(array, update)
+  shape, update, window = arrays[0], updates[0], attrs["update_window_dims"]
+  batch_sizes, kept = _check_dimension_numbers(shape, indices, attrs, _SCATTER_LISTS)
+  outer_sizes = [size for axis, size in enumerate(update.dims) if axis not in window]
+  if update.rank != len(batch_sizes) + len(kept) or outer_sizes != batch_sizes:
+    raise HloError(
+      f"the updates {update} must hold a window of rank {len(kept)} for each index of {indices}"
+    )
+  for position, axis in zip(window, kept):
+    if update.dims[position] > shape.dims[axis]:
+      raise HloError(
+        f"dimension {position} of the updates {update} is larger than dimension {axis} of {shape}"
+      )
+  checks.expect_reducer("the combiner", attrs["to_apply"], arrays)
+  return checks.one_or_tuple(arrays)
+
+
+def _dimension_numbers(message: str, names: Sequence[str]) -> list[Attribute]:
+  lists = [
+    Attribute(name, syntax.INTEGERS, f"{message}.{name}", (), "batching" not in name)
+    for name in names
+  ]
+  return [*lists, Attribute("index_vector_dim", syntax.INTEGER, f"{message}.index_vector_dim")]
+
+
+OPS = (
+  Op(
+    "dynamic-slice",
+    None,
+    _dynamic_slice,
+    Attribute("dynamic_slice_sizes", syntax.INTEGERS, "dynamic_slice_sizes"),
+  ),
+  Op("dynamic-update-slice", None, _dynamic_update_slice),
+  Op(
+    "gather",
+    2,
+    _gather,
+    *_dimension_numbers("gather_dimension_numbers", _GATHER_LISTS),
+    Attribute("slice_sizes", syntax.INTEGERS, "gather_slice_sizes"),
+    checks.flag("indices_are_sorted"),
+  ),
+  Op(
+    "scatter",
+    None,
+    _scatter,
+    *_dimension_numbers("scatter_dimension_numbers", _SCATTER_LISTS),
+    checks.flag("indices_are_sorted"),
+    checks.flag("unique_indices"),
+    checks.callee("to_apply"),
+  ),
+)

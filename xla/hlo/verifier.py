@@ -1,0 +1,102 @@
+"""Checks that a module is well formed, so that nothing after this needs to."""
+
+from hlox.xla.hlo import ir
+from hlox.xla.hlo import limits
+from hlox.xla.hlo import op_table
+from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import syntax
+from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.ops import checks
+from hlox.xla.hlo.shape import Shape
+
+
+def verify(module: ir.Module) -> None:
+  """Raises HloError for the first fault in a module, naming the instruction that has it."""
+  check_calls(module)
+  valid_shapes: set[Shape] = set()
+  for computation in module.computations():
+    _verify_computation(computation, valid_shapes)
+  check_aliases(module)
+
+
+def check_calls(module: ir.Module) -> None:
+  """Refuses recursion, and calls that nest too deeply."""
+  depths: dict[ir.Computation, int] = {}
+  for computation in module.computations():
+    callees = {c for i in computation.instructions if i.attrs for c in i.callees()}
+    if not callees <= depths.keys():
+      raise HloError(f"computation {computation.name} calls itself, directly or through others")
+    depths[computation] = call_depth(computation.name, [depths[callee] for callee in callees])
+
+
+def call_depth(name: str, callee_depths: list[int]) -> int:
+  """How deeply the calls of a computation nest, given that of those that it calls."""
+  depth = 1 + max(callee_depths, default=0)
+  if depth > limits.MAX_CALL_DEPTH:
+    raise HloError(f"calls from computation {name} nest more than {limits.MAX_CALL_DEPTH} deep")
+  return depth
+
+
+def ordered_parameters(name: str, instructions: list[ir.Instruction]) -> list[ir.Instruction]:
+  """The parameters among some instructions, which must be numbered from 0 without a gap."""
+  parameters = [i for i in instructions if i.opcode == "parameter"]
+  parameters.sort(key=lambda parameter: parameter.attrs["number"])
+  for expected, parameter in enumerate(parameters):
+    if (number := parameter.attrs["number"]) != expected:
+      fault = f"two parameters numbered {number}" if number < expected else f"no parameter {expected}"
+      raise HloError(f"computation {name} has {fault}")
+  return parameters
+
+
+def check_aliases(module: ir.Module) -> None:
+  """Checks that each alias joins an output and a parameter of one size, each at most once."""
+  if not module.aliases and not module.donors:
+    return
+  parameters = shapes.tuple_of(parameter.shape for parameter in module.entry.parameters)
+  taken: set[tuple[str, tuple[int, ...]]] = set()
+  try:
+    for number, index in module.donors:
+      checks.element_at(parameters, (number, *index))
+    for alias in module.aliases:
+      path = (alias.parameter, *alias.parameter_index)
+      output = checks.element_at(module.entry.root.shape, alias.output_index)
+      parameter = checks.element_at(parameters, path)
+      if output.is_tuple or parameter.is_tuple or output.bytes != parameter.bytes:
+        raise HloError(f"the output {output} cannot reuse parameter {path[0]}, {parameter}")
+      for end in (("output", alias.output_index), ("parameter", path)):
+        if end in taken:
+          raise HloError(f"{end[0]} {syntax.print_list(end[1])} is aliased twice")
+        taken.add(end)
+  except HloError as error:
+    raise HloError(f"input_output_alias: {error.message}") from None
+
+
+def _verify_computation(computation: ir.Computation, valid_shapes: set[Shape]) -> None:
+  defined: set[ir.Instruction] = set()
+  for instruction in computation.instructions:
+    try:
+      _verify_instruction(instruction, defined)
+      if instruction.shape not in valid_shapes:
+        limits.check_shape(instruction.shape)
+        valid_shapes.add(instruction.shape)
+    except HloError as error:
+      raise HloError(f"{error.message} (at {instruction.name} in {computation.name})") from None
+    defined.add(instruction)
+  if computation.root not in defined:
+    raise HloError(f"the root of computation {computation.name} is not among its instructions")
+  if computation.parameters != ordered_parameters(computation.name, computation.instructions):
+    raise HloError(f"computation {computation.name} lists other parameters than it holds")
+
+
+def _verify_instruction(instruction: ir.Instruction, defined: set[ir.Instruction]) -> None:
+  op = op_table.lookup(instruction.opcode)
+  if instruction in defined:
+    raise HloError(f"{op.name}: is listed twice")
+  for operand in instruction.operands:
+    if operand not in defined:
+      raise HloError(f"{op.name}: operand {operand.name} is not defined before it")
+  if instruction.attrs.keys() != op.attributes.keys():
+    names = sorted(instruction.attrs.keys() ^ op.attributes.keys())
+    raise HloError(f"{op.name}: missing or unknown attribute {', '.join(names)}")
+  operands = [operand.shape for operand in instruction.operands]
+  op_table.check(op, operands, instruction.attrs, instruction.shape)
