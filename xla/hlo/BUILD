@@ -210,3 +210,24 @@ py_library(
         "//xla/hlo/ops:checks",
     ],
 )
+
+py_library(
+    name = "cost",
+    srcs = ["cost.py"],
+    deps = [
+        ":attributes",
+        ":ir",
+        ":op_table",
+    ],
+)
+
+py_library(
+    name = "graphviz",
+    srcs = ["graphviz.py"],
+    deps = [
+        ":ir",
+        ":literal_text",
+        ":op_table",
+        ":printer",
+    ],
+)
