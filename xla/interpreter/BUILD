@@ -9,6 +9,7 @@ py_library(
         ":environment",
         ":numerics",
         ":rule",
+        "//xla/hlo:ir",
     ],
 )
 
@@ -18,6 +19,7 @@ py_library(
     deps = [
         ":environment",
         ":rule",
+        "//xla/hlo:ir",
     ],
 )
 
@@ -28,6 +30,9 @@ py_library(
         ":numerics",
         ":rule",
         ":windows",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
     ],
 )
 
@@ -37,6 +42,7 @@ py_library(
     deps = [
         ":environment",
         ":rule",
+        "//xla/hlo:ir",
     ],
 )
 
@@ -46,6 +52,8 @@ py_library(
     deps = [
         ":numerics",
         ":rule",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
     ],
 )
 
@@ -57,6 +65,8 @@ py_library(
         ":environment",
         ":rule",
         ":sorting",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
     ],
 )
 
@@ -66,6 +76,8 @@ py_library(
     deps = [
         ":environment",
         ":rule",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
     ],
 )
 
@@ -75,12 +87,18 @@ py_library(
     deps = [
         ":numerics",
         ":rule",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
     ],
 )
 
 py_library(
     name = "environment",
     srcs = ["environment.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
 )
 
 py_library(
@@ -102,6 +120,7 @@ py_library(
         ":reduction",
         ":rule",
         ":sorting",
+        "//xla/hlo:ir",
     ],
 )
 
@@ -112,6 +131,8 @@ py_library(
         ":environment",
         ":numerics",
         ":rule",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
     ],
 )
 
@@ -121,6 +142,7 @@ py_library(
     deps = [
         ":numerics",
         ":rule",
+        "//xla/hlo:ir",
     ],
 )
 
@@ -131,13 +153,18 @@ py_library(
         ":environment",
         ":numerics",
         ":rule",
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
     ],
 )
 
 py_library(
     name = "numerics",
     srcs = ["numerics.py"],
-    deps = [":rule"],
+    deps = [
+        ":rule",
+        "//xla/hlo:element_type",
+    ],
 )
 
 py_library(
@@ -146,6 +173,8 @@ py_library(
     deps = [
         ":numerics",
         ":rule",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
     ],
 )
 
@@ -158,13 +187,18 @@ py_library(
         ":numerics",
         ":rule",
         ":windows",
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
     ],
 )
 
 py_library(
     name = "rule",
     srcs = ["rule.py"],
-    deps = [":environment"],
+    deps = [
+        ":environment",
+        "//xla/hlo:ir",
+    ],
 )
 
 py_library(
@@ -174,6 +208,7 @@ py_library(
         ":environment",
         ":numerics",
         ":rule",
+        "//xla/hlo:ir",
     ],
 )
 
@@ -183,5 +218,6 @@ py_library(
     deps = [
         ":movement",
         ":rule",
+        "//xla/hlo:attributes",
     ],
 )

@@ -84,15 +84,11 @@ def _round_half_away(x: Array) -> Any:
 def _fused_multiply_add(x: Array, y: Array, z: Array) -> Any:
   if x.dtype == np.float64:
     return np.vectorize(_exact_multiply_add, otypes=[np.float64])(x, y, z)
-  if x.dtype != np.float32:
-    return x * y + z
-  # The product is exact in f64. Rounding the sum to odd makes the later rounding to f32 right.
+  # The product is exact in f64, and so is the error of the sum.
   product, z = numerics.double(x) * numerics.double(y), numerics.double(z)
   total = np.asarray(product + z)
   from_z = total - product
-  error = (product - (total - from_z)) + (z - from_z)
-  is_even = numerics.bits_of(total) & 1 == 0
-  return np.where((np.abs(error) > 0) & is_even, np.nextafter(total, error * np.inf), total)
+  return numerics.round_to_odd(total, (product - (total - from_z)) + (z - from_z))
 
 
 def _exact_multiply_add(x: float, y: float, z: float) -> float:
@@ -133,7 +129,7 @@ def _cbrt(x: Array) -> Any:
 # Computed in the operands' type, or in f32 for narrower floats.
 _ARITHMETIC: dict[str, _Function] = {
   "add": np.add,
-  "subtract": lambda x, y: x ^ y if x.dtype.kind == "b" else x - y,
+  "subtract": np.subtract,
   "multiply": _multiply,
   "divide": _divide,
   "remainder": _remainder,
@@ -191,7 +187,10 @@ _COMPARISONS: dict[str, _Function] = {
 
 @RULES.define(*_ARITHMETIC)
 def _arithmetic(context: Context, instruction: ir.Instruction, *operands: Array) -> Array:
-  result = _ARITHMETIC[instruction.opcode](*[numerics.load(context, x) for x in operands])
+  values = [numerics.load(context, x) for x in operands]
+  if values[0].dtype == bool and instruction.opcode != "not":  # As u8, where non-zero is true.
+    values = [x.view(np.uint8) for x in values]
+  result = _ARITHMETIC[instruction.opcode](*values)
   return numerics.store(context, result, instruction.shape.type)
 
 
@@ -221,9 +220,7 @@ def _compare(context: Context, instruction: ir.Instruction, x: Array, y: Array) 
 
 
 @RULES.define("select")
-def _select(_: Context, instruction: ir.Instruction, which: Array, x: Any, y: Any) -> Any:
-  if not instruction.shape.is_array:
-    return x if which else y
+def _select(_: Context, __: ir.Instruction, which: Array, x: Array, y: Array) -> Array:
   return np.where(which, x, y)
 
 
@@ -256,6 +253,13 @@ def _shift(context: Context, instruction: ir.Instruction, x: Array, amount: Arra
     signed = numerics.widen(bits.view(et.integer(width, signed=True).dtype))
     result = signed >> limited.astype(signed.dtype)
   return numerics.store(context, result, instruction.shape.type)
+
+
+@RULES.define("mulhi")
+def _multiply_high(_: Context, instruction: ir.Instruction, x: Array, y: Array) -> Array:
+  """The upper half of the full product, which Python's integers hold."""
+  product = numerics.widen(x).astype(object) * numerics.widen(y).astype(object)
+  return np.array(product >> instruction.shape.type.bits, numerics.widen(x).dtype).astype(x.dtype)
 
 
 @RULES.define("popcnt")

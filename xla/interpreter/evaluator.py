@@ -129,7 +129,6 @@ class _Evaluator:
       self._pointwise[computation] = all(
         instruction.opcode in _POINTWISE
         and not any(shape.dims for shape in instruction.shape.leaves())
-        and not (instruction.opcode == "select" and instruction.shape.is_tuple)
         and all(map(self._is_pointwise, instruction.callees()))
         for instruction in computation.instructions
       )

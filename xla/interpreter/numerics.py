@@ -64,9 +64,17 @@ def load(context: Context, x: Array) -> Array:
 
 def store(context: Context, x: Array, element_type: et.ElementType) -> Array:
   """Rounds or wraps the result of arithmetic to its type."""
-  dtype = element_type.dtype
-  working = flush(context, np.asarray(x).astype(_WIDER.get(dtype, dtype), copy=False))
-  return working.astype(dtype, copy=False)
+  x, dtype = np.asarray(x), element_type.dtype
+  working = x.astype(_WIDER.get(dtype, dtype), copy=False)
+  if working.dtype != dtype and x.dtype == np.float64:
+    working = round_to_odd(working, x - working)
+  return flush(context, working).astype(dtype, copy=False)
+
+
+def round_to_odd(nearest: Array, error: Array) -> Array:
+  """Of the two floats around `nearest + error`, the odd one, which is safe to round again."""
+  moves = (np.abs(error) > 0) & np.isfinite(nearest) & (bits_of(nearest) & 1 == 0)
+  return np.where(moves, np.nextafter(nearest, (error * np.inf).astype(nearest.dtype)), nearest)
 
 
 def bits_of(x: Array) -> Array:
@@ -96,8 +104,6 @@ def convert(context: Context, x: Array, target: et.ElementType) -> Array:
     x = x.real
   if target.is_integer and x.dtype.kind == "f":
     return saturate(x, target)
-  if target is et.F16 and x.dtype == np.float64:
-    return x.astype(target.dtype)  # Rounded once.
   return store(context, x, target)
 
 
