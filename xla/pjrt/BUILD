@@ -6,6 +6,7 @@ cc_core_library(
     name = "core",
     deps = [
         "//xla/pjrt/cpu:abi",
+        "//xla/pjrt/cpu/dense",
         "//xla/pjrt/cpu/fft",
         "//xla/pjrt/cpu/lapack",
     ],

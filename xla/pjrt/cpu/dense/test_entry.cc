@@ -1,0 +1,14 @@
+// Lets the planners' Python tests run a plan with any instruction set and number of threads.
+
+#include <cstdint>
+
+#include "xla/pjrt/cpu/dense/dense.h"
+#include "xla/pjrt/cpu/test_context.h"
+
+extern "C" __attribute__((visibility("default"))) void hlox_run_dense_plan(
+    const char* instruction_set_cap, int threads, void* const* buffers, const int64_t* settings) {
+  namespace dense = xla::cpu::dense;
+  xla::cpu::TestContext context(threads);
+  dense::RunPlan(dense::ChooseInstructionSet(instruction_set_cap), context.get(), buffers,
+                 settings);
+}
