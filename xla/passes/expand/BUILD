@@ -1,0 +1,206 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:passes"])
+
+py_library(
+    name = "accumulation",
+    srcs = ["accumulation.py"],
+    deps = [
+        ":core",
+        ":formula",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
+        "//xla/passes:scalars",
+    ],
+)
+
+py_library(
+    name = "batch_norm",
+    srcs = ["batch_norm.py"],
+    deps = [
+        ":formula",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "combining",
+    srcs = ["combining.py"],
+    deps = [
+        ":accumulation",
+        ":formula",
+        ":scalar_functions",
+        ":windows",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
+        "//xla/passes:scalars",
+    ],
+)
+
+py_library(
+    name = "complex_arrays",
+    srcs = ["complex_arrays.py"],
+    deps = [
+        ":complex_math",
+        ":core",
+        ":formula",
+        ":scalar_functions",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes:dead_code",
+        "//xla/passes:rewrite",
+        "//xla/passes:scalars",
+    ],
+)
+
+py_library(
+    name = "complex_math",
+    srcs = ["complex_math.py"],
+    deps = [
+        ":formula",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "core",
+    srcs = ["core.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/passes:scalars",
+    ],
+)
+
+py_library(
+    name = "custom_calls",
+    srcs = ["custom_calls.py"],
+    deps = [
+        ":combining",
+        ":formula",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "elementwise",
+    srcs = ["elementwise.py"],
+    deps = [
+        ":formula",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "expand",
+    srcs = ["expand.py"],
+    deps = [
+        ":accumulation",
+        ":batch_norm",
+        ":combining",
+        ":complex_arrays",
+        ":custom_calls",
+        ":elementwise",
+        ":formula",
+        ":random_numbers",
+        ":select_and_scatter",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
+    ],
+)
+
+py_library(
+    name = "formula",
+    srcs = ["formula.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "layouts",
+    srcs = ["layouts.py"],
+    deps = [
+        ":custom_calls",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes:rewrite",
+    ],
+)
+
+py_library(
+    name = "random_numbers",
+    srcs = ["random_numbers.py"],
+    deps = [
+        ":formula",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "scalar_functions",
+    srcs = ["scalar_functions.py"],
+    deps = [
+        ":core",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:dead_code",
+    ],
+)
+
+py_library(
+    name = "select_and_scatter",
+    srcs = ["select_and_scatter.py"],
+    deps = [
+        ":combining",
+        ":formula",
+        ":scalar_functions",
+        ":windows",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "windows",
+    srcs = ["windows.py"],
+    deps = [
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)

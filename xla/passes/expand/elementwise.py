@@ -1,0 +1,84 @@
+"""Elementwise ops, and other small ones, in the forms that back ends leave out."""
+
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.emitter import Emitter
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.expand import formula
+from hlox.xla.passes.expand.formula import Term
+from hlox.xla.passes.expand.formula import where
+
+
+def _broadcast_scalars(e: Emitter, instruction: Instruction) -> Instruction | None:
+  dims = instruction.shape.dims
+  if not dims or all(x.shape.dims for x in instruction.operands):
+    return None
+  return instruction.clone(
+    [x if x.shape.dims else e.broadcast(x, dims) for x in instruction.operands]
+  )
+
+
+def _broadcast(e: Emitter, instruction: Instruction) -> Instruction | None:
+  axes = instruction.attrs["dimensions"]
+  if len(axes) < 2 or list(axes) == sorted(axes):
+    return None
+  in_order = e.transpose(instruction.operands[0], map(axes.index, sorted(axes)))
+  return e.broadcast(in_order, instruction.shape.dims, sorted(axes))
+
+
+def _get_dimension_size(e: Emitter, instruction: Instruction) -> Instruction:
+  (axis,) = instruction.attrs["dimensions"]
+  return e.constant(instruction.operands[0].shape.dims[axis], et.S32)
+
+
+def _part_of_real(e: Emitter, instruction: Instruction) -> Instruction | None:
+  (x,) = instruction.operands
+  if x.shape.type.is_complex:
+    return None
+  return x if instruction.opcode == "real" else e.like(x, 0)
+
+
+def _logistic(e: Emitter, instruction: Instruction) -> Instruction | None:
+  if instruction.shape.type.is_complex:
+    return None
+  x = formula.widened(e, instruction.operands[0])
+  small = (-abs(x)).apply("exponential")
+  return (where(x < 0, small, 1) / (1 + small)).convert(instruction.shape.type).instruction
+
+
+def _stochastic_convert(e: Emitter, instruction: Instruction) -> Instruction:
+  """Rounds away from zero if the random bits, as a fraction, are below the fraction cut off."""
+  x, random = formula.widened(e, instruction.operands[0]), Term(e, instruction.operands[1])
+  whole = abs(x).apply("floor")
+  threshold = ((abs(x) - whole) * 2.0**random.type.bits).convert(random.type)
+  rounded = where(random < threshold, whole + 1, whole).with_sign_of(x)
+  return rounded.convert(instruction.shape.type).instruction
+
+
+def _bitcast_convert(e: Emitter, instruction: Instruction) -> Instruction | None:
+  (x,), shape = instruction.operands, instruction.shape
+  if x.shape.type is shape.type:
+    return x
+  if x.shape.type.bits == shape.type.bits:
+    return None
+  # In memory, each 4-bit element has a byte to itself, so pairs are packed and unpacked by shifts.
+  if x.shape.type.bits == 4:
+    pairs = e.reshape(e.convert(e.bitcast_convert(x, et.U4), et.U8), (x.shape.size // 2, 2))
+    x = e.or_(e.slice_axis(pairs, 1, 0, 1), e.shift_left(e.slice_axis(pairs, 1, 1, 2), 4))
+  if shape.type.bits == 4:
+    packed = e.op("bitcast", x, shape=x.shape.with_type(et.U8).with_dims((x.shape.bytes, 1)))
+    pairs = e.concatenate([packed, e.shift_right_logical(packed, 4)], 1)
+    return e.reshape(e.convert(pairs, shape.type), shape.dims)
+  return e.op("bitcast", x, shape=shape)
+
+
+EXPANSIONS: dict[str, formula.Expansion] = {
+  "bitcast-convert": _bitcast_convert,
+  "broadcast": _broadcast,
+  "clamp": _broadcast_scalars,
+  "get-dimension-size": _get_dimension_size,
+  "imag": _part_of_real,
+  "logistic": _logistic,
+  "real": _part_of_real,
+  "select": _broadcast_scalars,
+  "stochastic-convert": _stochastic_convert,
+}
