@@ -1,5 +1,7 @@
 """Custom calls: the built-in targets, and otherwise the environment's."""
 
+import numpy as np
+
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.interpreter import decompositions
@@ -21,6 +23,8 @@ def _custom_call(context: Context, instruction: ir.Instruction, *operands: Value
     return decompositions.decompose(instruction, operands)
   if target in _ANNOTATIONS:
     return operands[0]
+  if target == "AllocateBuffer" and instruction.shape.is_array:
+    return np.zeros(instruction.shape.dims, instruction.shape.type.dtype)
   if target == "TopK":
     return sorting.top_k(operands[0], instruction.shape.elements[0].dims[-1], largest=True)
   return context.environment.custom_call(instruction, operands)
