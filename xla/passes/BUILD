@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:passes"])
 
@@ -10,4 +10,305 @@ py_library(
 py_library(
     name = "rewrite",
     srcs = ["rewrite.py"],
+    deps = [
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "barriers",
+    srcs = ["barriers.py"],
+    deps = [
+        ":rewrite",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "conditionals",
+    srcs = ["conditionals.py"],
+    deps = [
+        ":dead_code",
+        ":numbering",
+        ":regions",
+        ":rewrite",
+        ":terms",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "dead_code",
+    srcs = ["dead_code.py"],
+    deps = [
+        ":rewrite",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "dead_results",
+    srcs = ["dead_results.py"],
+    deps = [
+        ":dead_code",
+        ":loops",
+        ":regions",
+        ":rewrite",
+        ":terms",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "empty_arrays",
+    srcs = ["empty_arrays.py"],
+    deps = [
+        ":dead_code",
+        ":numbering",
+        ":rewrite",
+        ":scalars",
+        ":terms",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "flatten",
+    srcs = ["flatten.py"],
+    deps = [
+        ":dead_code",
+        ":rewrite",
+        ":scalars",
+        ":terms",
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "loop_carries",
+    srcs = ["loop_carries.py"],
+    deps = [
+        ":dead_code",
+        ":loops",
+        ":numbering",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "loop_dots",
+    srcs = ["loop_dots.py"],
+    deps = [
+        ":dead_code",
+        ":loops",
+        ":rewrite",
+        ":terms",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "loop_hoisting",
+    srcs = ["loop_hoisting.py"],
+    deps = [
+        ":dead_code",
+        ":loops",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "loop_stacks",
+    srcs = ["loop_stacks.py"],
+    deps = [
+        ":dead_code",
+        ":loops",
+        ":terms",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "loop_unrolling",
+    srcs = ["loop_unrolling.py"],
+    deps = [
+        ":loops",
+        ":numbering",
+        ":regions",
+        ":rewrite",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "loops",
+    srcs = ["loops.py"],
+    deps = [
+        ":numbering",
+        ":regions",
+        ":rewrite",
+        ":terms",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "numbering",
+    srcs = ["numbering.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "partial_sorts",
+    srcs = ["partial_sorts.py"],
+    deps = [
+        ":dead_code",
+        ":rewrite",
+        ":terms",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "pipeline",
+    srcs = ["pipeline.py"],
+    deps = [
+        ":barriers",
+        ":conditionals",
+        ":dead_results",
+        ":empty_arrays",
+        ":flatten",
+        ":loop_broadcasts",
+        ":loop_carries",
+        ":loop_dots",
+        ":loop_hoisting",
+        ":loop_stacks",
+        ":loop_unrolling",
+        ":options",
+        ":partial_sorts",
+        ":runner",
+        ":transposed_products",
+        "//xla/hlo:ir",
+        "//xla/passes/expand",
+        "//xla/passes/expand:layouts",
+        "//xla/passes/simplify",
+    ],
+)
+
+py_library(
+    name = "regions",
+    srcs = ["regions.py"],
+    deps = [
+        ":dead_code",
+        ":rewrite",
+        ":terms",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "runner",
+    srcs = ["runner.py"],
+    deps = [
+        ":options",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:printer",
+        "//xla/hlo:verifier",
+    ],
+)
+
+py_library(
+    name = "scalars",
+    srcs = ["scalars.py"],
+    deps = [
+        ":numbering",
+        ":terms",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "terms",
+    srcs = ["terms.py"],
+    deps = [
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "transposed_products",
+    srcs = ["transposed_products.py"],
+    deps = [
+        ":dead_code",
+        ":rewrite",
+        ":terms",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_test(
+    name = "equivalence_test",
+    srcs = ["equivalence_test.py"],
+    deps = [
+        ":options",
+        ":pipeline",
+        ":terms",
+        ":testing",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:printer",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "loop_broadcasts",
+    srcs = ["loop_broadcasts.py"],
+    deps = [
+        ":dead_code",
+        ":loops",
+        ":rewrite",
+        ":terms",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "testing",
+    srcs = ["testing.py"],
+    deps = [
+        ":flatten",
+        ":terms",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:parser",
+        "//xla/hlo:printer",
+        "//xla/hlo:shape",
+        "//xla/hlo:verifier",
+        "//xla/interpreter:evaluator",
+        "//xla/passes/expand:core",
+    ],
 )

@@ -69,11 +69,16 @@ def build(name: str, parameters: Iterable[Instruction], root: Instruction) -> Co
   return sequencer.finish(name, root)
 
 
-def rewrite(computation: Computation, rule: Rule) -> Computation:
+def rewrite(
+  computation: Computation, rule: Rule, special: Mapping[Instruction, Rule] | None = None
+) -> Computation:
   """Applies `rule` to each instruction. Returns `computation` itself if nothing was replaced.
 
   A replacement may have another shape, if the rule then mends the users. A parameter's replacement
   may hold a new parameter of the same number. Called computations are not visited.
+
+  A rule sees copies, so one that needs an analysis of `computation`, such as who uses what, goes in
+  `special`: the rules that single instructions of `computation` get instead of `rule`.
   """
   sequencer = Sequencer()
   placed = sequencer.placed
@@ -84,7 +89,7 @@ def rewrite(computation: Computation, rule: Rule) -> Computation:
       operands = tuple([replaced.get(operand, operand) for operand in original.operands])
       if operands != original.operands:
         current = original.clone(operands)
-    replacement = rule(current)
+    replacement = special[original](current) if special and original in special else rule(current)
     if replacement is None:
       placed[current] = None
     else:

@@ -1,0 +1,227 @@
+"""Inlines calls and fusions, and takes tuples apart, so that later passes see only arrays.
+
+Afterwards each while and conditional has computations of its own, in flat form: one parameter, a
+flat tuple that is read by at most one get-tuple-element for each index, and a `tuple` as the root
+(a condition's root is its predicate). Their operands are `tuple` instructions too, and their
+results are only ever taken apart. The entry has one parameter for each leaf and a flat root.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+import dataclasses
+import itertools
+from typing import Any, TypeAlias
+
+from hlox.xla.hlo import ir
+from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo.attributes import Alias
+from hlox.xla.hlo.ir import Computation
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ir import Module
+from hlox.xla.hlo.shape import Shape
+from hlox.xla.passes import dead_code
+from hlox.xla.passes import rewrite
+from hlox.xla.passes import scalars
+from hlox.xla.passes import terms
+
+# What an old instruction has become: a new one, or nested tuples of them.
+_Value: TypeAlias = "Instruction | tuple[_Value, ...]"
+
+_IDENTITIES = frozenset({"copy", "add-dependency", "domain"})
+_SCALAR_IDENTITIES = frozenset({"broadcast", "reshape", "transpose", "slice", "reverse"})
+_STRUCTURAL = _IDENTITIES | {"tuple", "get-tuple-element", "opt-barrier", "while", "conditional"}
+
+
+def flatten(module: Module) -> Module:
+  flattener = _Flattener()
+  entry = flattener.entry(module.entry)
+  while flattener.pending:
+    flattener.fill(*flattener.pending.pop())
+  return dataclasses.replace(_renumber_donations(module), entry=entry)
+
+
+class _Flattener:
+  """Makes the computations of one module."""
+
+  def __init__(self) -> None:
+    # Bodies and branches are filled in later, so that nesting needs no recursion.
+    self.pending: list[tuple[Computation, Computation, bool]] = []
+    self._applied: dict[Computation, Computation] = {}
+    self._plain: dict[Hashable, Computation] = {}
+
+  def entry(self, old: Computation) -> Computation:
+    parameters: list[Instruction] = []
+    for parameter in old.parameters:
+      for leaf in parameter.shape.leaves():
+        parameters.append(rewrite.with_attrs(parameter, (), number=len(parameters)))
+        parameters[-1].shape = leaf
+    leaves = iter(parameters)
+    block = _Block(self, parameters)
+    result = block.run(old, [_nest(parameter.shape, leaves) for parameter in old.parameters])
+    return block.finish(old.name, block.add(terms.tuple_of(_leaves(result))))
+
+  def region(self, old: Computation, *, returns_tuple: bool = True) -> Computation:
+    """A fresh flat version of a body, condition or branch, to be filled in later."""
+    (parameter,) = old.parameters
+    parameter = parameter.clone((), shapes.tuple_of(parameter.shape.leaves()))
+    new = Computation(old.name, [parameter], [parameter], parameter)
+    self.pending.append((new, old, returns_tuple))
+    return new
+
+  def fill(self, new: Computation, old: Computation, returns_tuple: bool) -> None:
+    block = _Block(self, new.parameters)
+    leaves = iter(_leaves(block.take_apart(new.parameters[0])))
+    results = _leaves(block.run(old, [_nest(old.parameters[0].shape, leaves)]))
+    new.root = block.add(terms.tuple_of(results)) if returns_tuple else results[0]
+    new.instructions = block.finish(new.name, new.root).instructions
+
+  def applied(self, old: Computation) -> Computation:
+    """A reducer or the like, with its signature kept. Equal ones are merged, for CSE's sake."""
+    if old not in self._applied:
+      block = _Block(self, [parameter.clone(()) for parameter in old.parameters])
+      result = block.run(old, [block.take_apart(parameter) for parameter in block.parameters])
+      new = block.finish(old.name, block.assemble(result))
+      if scalars.is_plain(new):
+        new = self._plain.setdefault(scalars.key(new), new)
+      self._applied[old] = new
+    return self._applied[old]
+
+
+class _Block:
+  """The instructions of one new computation."""
+
+  def __init__(self, flattener: _Flattener, parameters: list[Instruction]) -> None:
+    self._flattener = flattener
+    self.parameters = parameters
+    self._instructions = list(parameters)
+
+  def add(self, instruction: Instruction) -> Instruction:
+    self._instructions.append(instruction)
+    return instruction
+
+  def finish(self, name: str, root: Instruction) -> Computation:
+    return dead_code.prune(Computation(name, self.parameters, self._instructions, root))
+
+  def run(self, computation: Computation, arguments: Sequence[_Value]) -> _Value:
+    """Adds the instructions of `computation` and of all that it calls, and returns its result."""
+    callers = []
+    values: dict[Instruction, _Value] = dict(zip(computation.parameters, arguments))
+    remaining = iter(computation.instructions)
+    while True:
+      for old in remaining:
+        operands = [values[operand] for operand in old.operands]
+        if old.opcode == "call" or old.opcode == "fusion":
+          callers.append((computation, values, remaining, old))
+          (computation,) = old.callees()
+          values = dict(zip(computation.parameters, operands))
+          remaining = iter(computation.instructions)
+          break
+        if old.opcode in _STRUCTURAL:
+          values[old] = self._structural(old, operands)
+        elif old.opcode != "parameter":
+          values[old] = self._ordinary(old, operands)
+      else:
+        result = values[computation.root]
+        if not callers:
+          return result
+        computation, values, remaining, call = callers.pop()
+        values[call] = result
+
+  def _ordinary(self, old: Instruction, operands: list[_Value]) -> _Value:
+    shape = old.shape
+    if old.opcode in _SCALAR_IDENTITIES and shape == old.operands[0].shape and not shape.dims:
+      return operands[0]
+    if old.opcode == "constant" and shape.is_tuple:
+      return self._split_constant(shape, old.attrs["literal"])
+    new = old.clone([self.assemble(o) if isinstance(o, tuple) else o for o in operands])
+    if not old.attrs.keys().isdisjoint(ir.CALLEE_ATTRIBUTES):
+      new = rewrite.with_callees(new, {c: self._flattener.applied(c) for c in old.callees()})
+    self._instructions.append(new)
+    return self.take_apart(new) if shape.is_tuple else new
+
+  def _structural(self, old: Instruction, operands: list[_Value]) -> _Value:
+    if old.opcode == "get-tuple-element":
+      index: int = old.attrs["index"]
+      assert isinstance(operands[0], tuple)
+      return operands[0][index]
+    if old.opcode == "tuple":
+      return tuple(operands)
+    if old.opcode in _IDENTITIES:
+      return operands[0]
+    if old.opcode == "opt-barrier":
+      barriers = [self.add(old.clone([leaf], leaf.shape)) for leaf in _leaves(operands[0])]
+      return _nest(old.shape, iter(barriers))
+    region = self._flattener.region
+    if old.opcode == "while":
+      condition = region(old.attrs["condition"], returns_tuple=False)
+      state = self._flat_tuple(operands[0])
+      new = rewrite.with_attrs(old, [state], body=region(old.attrs["body"]), condition=condition)
+    else:
+      inputs = [self.assemble(operands[0]), *map(self._flat_tuple, operands[1:])]
+      branches = tuple(map(region, old.attrs["branch_computations"]))
+      new = rewrite.with_attrs(old, inputs, branch_computations=branches)
+    new.shape = shapes.tuple_of(old.shape.leaves())
+    return _nest(old.shape, iter(_leaves(self.take_apart(self.add(new)))))
+
+  def _flat_tuple(self, value: _Value) -> Instruction:
+    return self.add(terms.tuple_of(_leaves(value)))
+
+  def _split_constant(self, shape: Shape, literal: Any) -> _Value:
+    if shape.is_tuple:
+      return tuple(map(self._split_constant, shape.elements, literal))
+    return self.add(terms.constant(shape.type, literal))
+
+  def take_apart(self, new: Instruction) -> _Value:
+    if not new.shape.is_tuple:
+      return new
+    indices = range(len(new.shape.elements))
+    return tuple([self.take_apart(self.add(terms.element(new, index))) for index in indices])
+
+  def assemble(self, value: _Value) -> Instruction:
+    if isinstance(value, tuple):
+      return self.add(terms.tuple_of([self.assemble(element) for element in value]))
+    return value
+
+
+def _leaves(value: _Value) -> list[Instruction]:
+  if isinstance(value, tuple):
+    return [leaf for element in value for leaf in _leaves(element)]
+  return [value]
+
+
+def _nest(shape: Shape, leaves: Iterator[Instruction]) -> _Value:
+  if shape.is_tuple:
+    return tuple([_nest(element, leaves) for element in shape.elements])
+  return next(leaves)
+
+
+def _renumber_donations(module: Module) -> Module:
+  """Gives an alias or a donor for each leaf, in terms of the flat parameters and root."""
+  if not module.aliases and not module.donors:
+    return module
+  inputs = _leaf_numbers(shapes.tuple_of(p.shape for p in module.entry.parameters))
+  outputs = _leaf_numbers(module.entry.root.shape)
+  aliases = tuple(
+    Alias((output,), parameter, (), alias.must_alias)
+    for alias in module.aliases
+    for output, parameter in zip(
+      outputs[alias.output_index], inputs[alias.parameter, *alias.parameter_index]
+    )
+  )
+  donors = tuple((leaf, ()) for number, index in module.donors for leaf in inputs[number, *index])
+  return dataclasses.replace(module, aliases=aliases, donors=donors)
+
+
+def _leaf_numbers(shape: Shape) -> dict[tuple[int, ...], list[int]]:
+  """The numbers of the leaves under each index of a shape."""
+  numbers: dict[tuple[int, ...], list[int]] = {}
+  counter = itertools.count()
+
+  def visit(part: Shape, index: tuple[int, ...]) -> list[int]:
+    if part.is_tuple:
+      numbers[index] = [n for k, e in enumerate(part.elements) for n in visit(e, (*index, k))]
+    else:
+      numbers[index] = [next(counter)]
+    return numbers[index]
+
+  visit(shape, ())
+  return numbers

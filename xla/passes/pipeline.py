@@ -1,0 +1,74 @@
+"""The passes that turn any verified module into Core HLO, in order."""
+
+import functools
+
+from hlox.xla.hlo.ir import Module
+from hlox.xla.passes import barriers
+from hlox.xla.passes import conditionals
+from hlox.xla.passes import dead_results
+from hlox.xla.passes import empty_arrays
+from hlox.xla.passes import flatten
+from hlox.xla.passes import loop_broadcasts
+from hlox.xla.passes import loop_carries
+from hlox.xla.passes import loop_dots
+from hlox.xla.passes import loop_hoisting
+from hlox.xla.passes import loop_stacks
+from hlox.xla.passes import loop_unrolling
+from hlox.xla.passes import partial_sorts
+from hlox.xla.passes import runner
+from hlox.xla.passes import transposed_products
+from hlox.xla.passes.expand import expand
+from hlox.xla.passes.expand import layouts
+from hlox.xla.passes.options import Options
+from hlox.xla.passes.runner import Pass
+from hlox.xla.passes.simplify import simplify
+
+
+def optimize(module: Module, options: Options) -> Module:
+  """The same program in Core HLO. `module` is not changed."""
+  return runner.run(passes(options), module, options)
+
+
+def passes(options: Options) -> list[Pass]:
+  """A pass that is listed again costs nothing if the module has not changed since it last ran."""
+  keep = options.keep_subnormals
+  flat = Pass("flatten", flatten.flatten, required=True)
+  sweep = Pass("simplify", functools.partial(simplify.simplify, keep_subnormals=keep))
+  scalar_sweep = functools.partial(simplify.simplify_scalar_computations, keep_subnormals=keep)
+  merge_carries = Pass("merge-equal-carries", loop_carries.merge_equal_carries)
+  remove_conditionals = Pass("remove-conditionals", conditionals.remove_conditionals)
+  return [
+    # First, since a bitcast means something only under the layouts that it was written with.
+    Pass("remove-layouts", layouts.remove_layouts, required=True),
+    # Expansions see no calls and no nested tuples, but may write both.
+    flat,
+    Pass("expand", expand.expand, required=True),
+    flat,
+    # From here on, no rule meets an empty array.
+    Pass("remove-empty-arrays", empty_arrays.remove_empty_arrays, required=True),
+    Pass("simplify-scalar-computations", scalar_sweep, required=True),
+    # This makes trip counts and selectors constants, and shows how large bodies really are.
+    sweep,
+    # A body is judged for unrolling without its second counter.
+    merge_carries,
+    Pass("unroll-loops", loop_unrolling.unroll_loops),
+    remove_conditionals,
+    Pass("sink-invariant-broadcasts", loop_broadcasts.sink_invariant_broadcasts),
+    sweep,
+    # Unrolling may have made more selectors constant.
+    remove_conditionals,
+    sweep,
+    # These count uses, so they follow a sweep. The first may swap the operands of a dot.
+    Pass("fold-result-transposes", transposed_products.fold_result_transposes),
+    Pass("select-instead-of-sorting", partial_sorts.select_instead_of_sorting),
+    # No sweep may come between these two: it would fold the new transposes back into their dots.
+    Pass("arrange-invariant-matrices", loop_dots.arrange_invariant_matrices),
+    Pass("hoist-invariants", loop_hoisting.hoist_invariants),
+    sweep,
+    # Hoisted values may be equal, and what they were made from, like a sunk constant, may be dead.
+    merge_carries,
+    Pass("remove-dead-results", dead_results.remove_dead_results),
+    # Late, since uninitialised stacks are never equal, and so cannot be merged.
+    Pass("leave-stacks-unfilled", loop_stacks.leave_stacks_unfilled),
+    Pass("remove-barriers", barriers.remove_barriers, required=True),
+  ]

@@ -1,0 +1,67 @@
+"""Runs a list of passes, verifying, dumping and skipping as the options ask."""
+
+from collections.abc import Callable, Sequence
+import dataclasses
+import pathlib
+import re
+
+from hlox.xla.hlo import errors
+from hlox.xla.hlo import printer
+from hlox.xla.hlo import verifier
+from hlox.xla.hlo.ir import Module
+from hlox.xla.passes.options import Options
+
+
+@dataclasses.dataclass(frozen=True)
+class Pass:
+  """One step of a pipeline.
+
+  Attributes:
+    name: For dumps, errors and `Options.disabled_passes`. A pass may be listed several times.
+    run: Returns a new module, or its argument if there was nothing to do. It is not run again on
+      its own result.
+    required: Whether back ends depend on it. Such a pass runs at level 0, and cannot be disabled.
+  """
+
+  name: str
+  run: Callable[[Module], Module]
+  required: bool = False
+
+
+class PassError(RuntimeError):
+  """A pass made invalid HLO: a bug in the compiler, not in the program."""
+
+
+def run(passes: Sequence[Pass], module: Module, options: Options, stage: str = "hlo") -> Module:
+  """Runs `passes` in order. `stage` tells this list's dumps from those of other lists."""
+  for step in passes:
+    if step.required and step.name in options.disabled_passes:
+      raise ValueError(f"the pass {step.name!r} is required, and cannot be disabled")
+  _dump(module, options, f"{stage}.00.input")
+  last_results: dict[str, Module] = {}
+  for number, step in enumerate(passes, start=1):
+    wanted = options.optimization_level > 0 and step.name not in options.disabled_passes
+    if not (step.required or wanted) or last_results.get(step.name) is module:
+      continue
+    result = last_results[step.name] = step.run(module)
+    if result is not module:
+      module = result
+      _dump(module, options, f"{stage}.{number:02}.{step.name}")
+      if options.verify:
+        _verify(module, step)
+  return module
+
+
+def _verify(module: Module, step: Pass) -> None:
+  try:
+    verifier.verify(module)
+  except errors.HloError as error:
+    raise PassError(f"the pass {step.name!r} made invalid HLO: {error}") from error
+
+
+def _dump(module: Module, options: Options, suffix: str) -> None:
+  if options.dump_to is not None:
+    folder = pathlib.Path(options.dump_to)
+    folder.mkdir(parents=True, exist_ok=True)
+    stem = re.sub(r"[^\w-]", "_", module.name)[:100]
+    (folder / f"{stem}.{suffix}.hlo").write_text(printer.print_module(module))

@@ -1,0 +1,138 @@
+"""Turns indexing into simpler indexing: gather into dynamic-slice, and that into slice."""
+
+from collections.abc import Sequence
+
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.attributes import PaddingDimension
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes import scalars
+from hlox.xla.passes import terms
+from hlox.xla.passes.simplify import table
+
+RULES = table.Table()
+
+
+@RULES.on("dynamic-slice")
+def _dynamic_slice_at_known_place(instruction: Instruction) -> Instruction | None:
+  x, sizes = instruction.operands[0], instruction.shape.dims
+  starts = terms.known_starts(instruction.operands[1:], x.shape.dims, sizes)
+  return None if starts is None else terms.window(x, starts, sizes)
+
+
+@RULES.on("dynamic-slice")
+def _dynamic_slice_of_update(instruction: Instruction) -> Instruction | None:
+  x = instruction.operands[0]
+  if x.opcode != "dynamic-update-slice" or x.operands[2:] != instruction.operands[1:]:
+    return None
+  return x.operands[1] if x.operands[1].shape == instruction.shape else None
+
+
+@RULES.on("dynamic-slice")
+def _element_of_iota(instruction: Instruction) -> Instruction | None:
+  """A scan over `arange` reads its own counter."""
+  x = instruction.operands[0]
+  if x.opcode != "iota" or x.shape.rank != 1 or instruction.shape.dims != (1,):
+    return None
+  start = instruction.operands[1]
+  last = min(x.shape.size - 1, terms.limits(start.shape.type)[1])
+  position = terms.op("clamp", terms.full(start.shape, 0), start, terms.full(start.shape, last))
+  return terms.reshape(terms.convert(position, x.shape.type), (1,))
+
+
+@RULES.on("dynamic-update-slice")
+def _update_of_everything_or_nothing(instruction: Instruction) -> Instruction | None:
+  x, update = instruction.operands[:2]
+  if update.shape == x.shape:
+    return update
+  if update.opcode == "dynamic-slice" and update.operands == (x, *instruction.operands[2:]):
+    return x
+  if x.opcode == update.opcode == "broadcast" and x.operands == update.operands:
+    return None if x.attrs["dimensions"] else x
+  return None
+
+
+@RULES.on("dynamic-update-slice")
+def _update_of_fill_at_known_place(instruction: Instruction) -> Instruction | None:
+  x, update = instruction.operands[:2]
+  if x.opcode != "broadcast" or x.attrs["dimensions"]:
+    return None
+  dims, sizes = x.shape.dims, update.shape.dims
+  if (starts := terms.known_starts(instruction.operands[2:], dims, sizes)) is None:
+    return None
+  padding = [PaddingDimension(s, length - s - size) for s, length, size in zip(starts, dims, sizes)]
+  return terms.pad(update, x.operands[0], padding)
+
+
+@RULES.on("select")
+def _select_whether_to_update(select: Instruction) -> Instruction | None:
+  """Choosing between an array and its update needs only the window, and can be done in place."""
+  predicate, a, b = select.operands
+  if predicate.opcode != "broadcast" or predicate.attrs["dimensions"]:
+    return None
+  for updated, x in ((a, b), (b, a)):
+    if updated.opcode == "dynamic-update-slice" and updated.operands[0] is x:
+      new, *starts = updated.operands[1:]
+      old = terms.op("dynamic-slice", x, *starts, dynamic_slice_sizes=new.shape.dims)
+      chosen = terms.broadcast(predicate.operands[0], new.shape.dims)
+      window = terms.op("select", chosen, *((new, old) if updated is a else (old, new)))
+      return updated.clone([x, window, *starts])
+  return None
+
+
+@RULES.on("gather")
+def _gather_of_one_window(gather: Instruction) -> Instruction | None:
+  (x, indices), attrs = gather.operands, gather.attrs
+  if not x.shape.dims or 0 in attrs["slice_sizes"]:
+    return None
+  if (starts := _only_start(indices, attrs["start_index_map"], x.shape.rank)) is None:
+    return None
+  window = terms.op("dynamic-slice", x, *starts, dynamic_slice_sizes=attrs["slice_sizes"])
+  return terms.reshape(window, gather.shape.dims)
+
+
+@RULES.on("gather")
+def _gather_of_fill(gather: Instruction) -> Instruction | None:
+  x = gather.operands[0]
+  if x.opcode != "broadcast" or x.attrs["dimensions"]:
+    return None
+  return terms.broadcast(x.operands[0], gather.shape.dims)
+
+
+@RULES.on("scatter")
+def _scatter_of_one_window(scatter: Instruction) -> Instruction | None:
+  """A scatter drops a window that is out of bounds. An update clamps, so it gets the old values."""
+  attrs, count = scatter.attrs, len(scatter.operands) // 2
+  targets, indices = scatter.operands[:count], scatter.operands[count]
+  updates, dims = scatter.operands[count + 1 :], targets[0].shape.dims
+  indexed = attrs["scatter_dims_to_operand_dims"]
+  starts = _only_start(indices, indexed, len(dims))
+  if starts is None or not dims or not scalars.is_plain(attrs["to_apply"]):
+    return None
+  absent = (*attrs["inserted_window_dims"], *attrs["input_batching_dims"])
+  present = (updates[0].shape.dims[axis] for axis in attrs["update_window_dims"])
+  sizes = tuple(1 if axis in absent else next(present) for axis in range(len(dims)))
+  inside = terms.constant(et.PRED, True)
+  for axis in indexed:
+    inside = terms.op("and", inside, _is_within(starts[axis], dims[axis] - sizes[axis]))
+  olds = [terms.op("dynamic-slice", x, *starts, dynamic_slice_sizes=sizes) for x in targets]
+  news = scalars.lift(attrs["to_apply"], [*olds, *(terms.reshape(u, sizes) for u in updates)])
+  windows = [terms.op("select", terms.broadcast(inside, sizes), *pair) for pair in zip(news, olds)]
+  results = [terms.op("dynamic-update-slice", *pair, *starts) for pair in zip(targets, windows)]
+  return scalars.results_like(scatter, results)
+
+
+def _only_start(indices: Instruction, axes: Sequence[int], rank: int) -> list[Instruction] | None:
+  """The start on each axis, if `indices` holds just one index vector."""
+  if indices.shape.size != len(axes):
+    return None
+  vector = terms.reshape(indices, [len(axes)])
+  starts = [terms.constant(indices.shape.type, 0)] * rank
+  for place, axis in enumerate(axes):
+    starts[axis] = terms.reshape(terms.window(vector, [place], [1]), ())
+  return starts
+
+
+def _is_within(index: Instruction, last: int) -> Instruction:
+  last = min(last, terms.limits(index.shape.type)[1])
+  above = terms.compare("GE", index, terms.full(index.shape, 0))
+  return terms.op("and", above, terms.compare("LE", index, terms.full(index.shape, last)))

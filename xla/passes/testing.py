@@ -1,0 +1,146 @@
+"""What the tests of passes share: terse HLO text, and checks of values through the interpreter."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import parser
+from hlox.xla.hlo import printer
+from hlox.xla.hlo import verifier
+from hlox.xla.hlo.ir import Computation
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ir import Module
+from hlox.xla.hlo.shape import Shape
+from hlox.xla.interpreter import evaluator
+from hlox.xla.passes import flatten
+from hlox.xla.passes import terms
+from hlox.xla.passes.expand import core
+
+# Any test's text may call these.
+_REDUCERS = """
+sum { a = f32[] parameter(0); b = f32[] parameter(1); r = f32[] add(a, b) }
+max { a = f32[] parameter(0); b = f32[] parameter(1); r = f32[] maximum(a, b) }
+all { a = pred[] parameter(0); b = pred[] parameter(1); r = pred[] and(a, b) }
+last { a = f32[] parameter(0); b = f32[] parameter(1) }
+"""
+_SPECIAL_FLOATS = (0.0, -0.0, np.inf, -np.inf, np.nan)
+
+
+def parse(text: str) -> Module:
+  """Parses a module, or the inside of an entry computation. `;` may stand for a new line."""
+  if "ENTRY" not in text:
+    text = f"ENTRY main {{\n{text}\n}}"
+  header = "" if "HloModule" in text else f"HloModule test\n{_REDUCERS}"
+  return parser.parse_module((header + text).replace(";", "\n"))
+
+
+def run(text: str, *passes: Callable[[Module], Module], max_ulps: int = 0) -> Module:
+  """Flattens and runs `passes`, checking that values are kept and that no pass alters its input."""
+  module = original = parse(text)
+  for step in (flatten.flatten, *passes):
+    before, text_before = module, printer.print_module(module)
+    module = step(before)
+    verifier.verify(module)
+    assert printer.print_module(before) == text_before, f"{step} changed its argument"
+  assert_equivalent(original, module, max_ulps=max_ulps)
+  return module
+
+
+def formula(computation: Computation) -> str:
+  """The results as nested opcodes, such as `add(x, broadcast(1.0))`. `$2` reads a third carry."""
+  texts: dict[Instruction, str] = {}
+  for i in computation.instructions:
+    operands = ", ".join(texts[operand] for operand in i.operands)
+    if i.opcode == "parameter":
+      texts[i] = "$" if i.shape.is_tuple else i.name
+    elif i.opcode == "constant":
+      texts[i] = str(i.attrs["literal"].tolist())
+    elif i.opcode == "get-tuple-element":
+      texts[i] = f"{operands}{'' if operands == '$' else '.'}{i.attrs['index']}"
+    else:
+      texts[i] = operands if i.opcode == "tuple" else f"{i.opcode}({operands})"
+  return texts[computation.root]
+
+
+def find(module: Module, opcode: str) -> list[Instruction]:
+  return [i for c in module.computations() for i in c.instructions if i.opcode == opcode]
+
+
+def random_value(shape: Shape, rng: np.random.Generator, special: bool) -> Any:
+  """Small whole numbers, whose sums are exact in any order, and perhaps some special values."""
+  if shape.is_tuple:
+    return tuple(random_value(element, rng, special) for element in shape.elements)
+  if not shape.is_array:
+    return None
+  if shape.type is et.PRED:
+    return np.asarray(rng.random(shape.dims) < 0.5)
+  dtype = shape.type.dtype
+  values = np.asarray(rng.integers(-4, 7, shape.dims)).astype(dtype)
+  if not special:
+    return values
+  extremes = np.array(terms.limits(shape.type) if shape.type.is_integer else _SPECIAL_FLOATS, dtype)
+  return np.where(rng.random(shape.dims) < 0.3, rng.choice(extremes, shape.dims), values)
+
+
+def assert_equivalent(before: Module, after: Module, *, trials: int = 8, max_ulps: int = 0) -> None:
+  """Checks that flattened `after` gives the values of `before`, signs of zero included."""
+  rng = np.random.default_rng(0)
+  for trial in range(trials):
+    arguments = [random_value(p.shape, rng, trial % 2 == 1) for p in before.entry.parameters]
+    wanted = leaves(evaluator.evaluate(before.entry, arguments))
+    found = evaluator.evaluate(after.entry, leaves(tuple(arguments)))
+    for got, want in zip(found, wanted, strict=True):
+      assert_same(got, want, max_ulps)
+
+
+def assert_same(got: Any, want: Any, max_ulps: int = 0) -> None:
+  if want is None:
+    assert got is None
+    return
+  assert (got.dtype, got.shape) == (want.dtype, want.shape), (got, want)
+  if not et.BY_DTYPE[want.dtype].is_float:
+    np.testing.assert_array_equal(got, want)
+    return
+  tolerance = max_ulps * float(np.finfo(want.dtype).eps) if max_ulps else 0
+  got, want = got.astype(np.float64), want.astype(np.float64)
+  np.testing.assert_allclose(got, want, rtol=tolerance)
+  np.testing.assert_array_equal(np.signbit(got[want == 0]), np.signbit(want[want == 0]))
+
+
+def leaves(value: Any) -> list[Any]:
+  if isinstance(value, tuple):
+    return [leaf for element in value for leaf in leaves(element)]
+  return [value]
+
+
+def assert_core(module: Module) -> None:
+  """Checks all the promises of Core HLO."""
+  core.check_core(module)
+  owners: dict[Instruction, Computation] = {}
+  for computation in module.computations():
+    for i in computation.instructions:
+      assert owners.setdefault(i, computation) is computation, f"{i} is in two computations"
+      if i.opcode == "get-tuple-element":
+        assert i.operands[0].opcode != "tuple", i
+      elif i.opcode in ("while", "conditional"):
+        _assert_flat_control_flow(i)
+      elif i.opcode not in core.LIBRARY and i.opcode != "tuple":
+        assert all(0 not in operand.shape.dims for operand in i.operands), i
+  regions = [c for op in ("while", "conditional") for i in find(module, op) for c in i.callees()]
+  assert len(regions) == len(set(regions)), "a body or branch is shared"
+  assert not any(parameter.shape.is_tuple for parameter in module.entry.parameters)
+  _assert_flat_tuples([module.entry.root])
+
+
+def _assert_flat_control_flow(instruction: Instruction) -> None:
+  if instruction.opcode == "while":
+    _assert_flat_tuples([*instruction.operands, instruction.attrs["body"].root])
+  else:
+    _assert_flat_tuples([*instruction.operands[1:], *(c.root for c in instruction.callees())])
+
+
+def _assert_flat_tuples(instructions: Sequence[Instruction]) -> None:
+  for i in instructions:
+    assert i.opcode == "tuple" and not any(o.shape.is_tuple for o in i.operands), i
