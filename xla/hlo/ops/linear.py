@@ -174,6 +174,7 @@ OPS = (
       syntax.enum("", "NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"),
       "triangular_solve_options.transpose_a",
       "NO_TRANSPOSE",
+      always_printed=True,
     ),
   ),
 )
