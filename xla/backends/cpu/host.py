@@ -11,11 +11,12 @@ from hlox.xla.codegen.llvm.target import Target
 _X86 = "x86_64-unknown-linux-gnu"
 
 X86_64 = Target(_X86, "x86-64", frozenset({"sse2"}))
-SSE4 = Target(
-  _X86, "x86-64-v2", X86_64.features | {"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "cx16"}
-)
 AVX2 = Target(
-  _X86, "x86-64-v3", SSE4.features | {"avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"}
+  _X86,
+  "x86-64-v3",
+  X86_64.features
+  | {"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "cx16"}
+  | {"avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"},
 )
 AVX512 = Target(
   _X86, "x86-64-v4", AVX2.features | {"avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq"}
@@ -23,7 +24,7 @@ AVX512 = Target(
 AARCH64 = Target("aarch64-unknown-linux-gnu", "generic", frozenset({"neon"}))
 
 # The values of HLOX_CPU, from least to most capable.
-X86_TARGETS = {"x86-64": X86_64, "sse4": SSE4, "avx2": AVX2, "avx512": AVX512}
+X86_TARGETS = {"x86-64": X86_64, "avx2": AVX2, "avx512": AVX512}
 
 # Extensions of AVX-512 that LLVM puts to use in shuffles, shifts and bit counts.
 _AVX512_EXTRAS = frozenset({"avx512vbmi", "avx512vbmi2", "avx512vpopcntdq", "avx512bitalg", "gfni"})

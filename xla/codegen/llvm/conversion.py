@@ -48,8 +48,6 @@ def reduce_precision(x: Expr, exponent_bits: int, mantissa_bits: int) -> Expr:
   """Rounds as a float with these fields and no subnormals would, without changing the type."""
   if x.type.bits == 8:
     # Some of these types spend the top exponent on numbers, so their bits can't be worked on.
-    own = narrow_float.format_of(x.type).exponent_bits
-    exponent_bits = 8 if exponent_bits >= own else exponent_bits
     reduced = reduce_precision(narrow_float.widen(x), exponent_bits, mantissa_bits)
     return narrow_float.narrow(reduced, x.type)
   form = narrow_float.format_of(x.type)

@@ -65,7 +65,7 @@ def emit(
     case "copy" | "real":
       return operands[0]
     case "imag":
-      return x.like(0).value
+      return Value(x.type, x.lanes, "zeroinitializer")
   return _arithmetic(opcode, values).value
 
 
@@ -94,7 +94,8 @@ def _arithmetic(opcode: str, values: Sequence[Expr]) -> Expr:
   if element_type.bits == 16 and opcode in ("abs", "negate"):
     bits = values[0].bits()
     return (bits & 0x7FFF if opcode == "abs" else bits ^ 0x8000).bitcast(element_type)
-  result = function(*map(narrow_float.widen, values))
+  working_type = et.F64 if opcode == "fma" else et.F32  # In f32, fma would be rounded twice.
+  result = function(*[conversion.convert(value, working_type) for value in values])
   return result if result.type is et.PRED else narrow_float.narrow(result, element_type)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 import functools
 import math
 
-from hlox.xla.codegen.llvm import control
+from hlox.xla.codegen.llvm import detours
 from hlox.xla.codegen.llvm import x86
 from hlox.xla.codegen.llvm.expression import copy_sign
 from hlox.xla.codegen.llvm.expression import Expr
@@ -51,21 +51,21 @@ def _extreme_with_constant(x: Expr, limit: Expr, number: float, *, largest: bool
 
 def _remainder(x: Expr, y: Expr) -> Expr:
   if not x.builder.target.has_fma:
-    return control.call_c_library("fmod", x, y)
+    return detours.call_c_library("fmod", x, y)
   dividend, divisor = abs(x), abs(y)
   quotient = (dividend / divisor).intrinsic("trunc")
   # The division may have rounded up to a whole number. With that undone, the rest is exact.
   is_over = sign_bit_is_set(multiply_add(-quotient, divisor, dividend))
   rest = multiply_add(select(is_over, 1 - quotient, -quotient), divisor, dividend)
   is_rare = (quotient >= 1 << primitives.MANTISSA_BITS[x.type]) | divisor.eq(math.inf)
-  return control.unless_any(
-    is_rare, copy_sign(rest, x), lambda: control.call_c_library("fmod", x, y)
+  return detours.unless_any(
+    is_rare, copy_sign(rest, x), lambda: detours.call_c_library("fmod", x, y)
   )
 
 
 def _shared(function: Callable[..., Expr]) -> Callable[..., Expr]:
   """For functions that are too long to repeat at every use."""
-  return functools.partial(control.call_shared, function.__name__, function)
+  return functools.partial(detours.call_shared, function.__name__, function)
 
 
 OPS: dict[str, Callable[..., Expr]] = {

@@ -6,7 +6,7 @@ A 4-bit integer is computed as a byte. Its result may need `wrap` afterwards.
 from collections.abc import Callable
 
 from hlox.xla.codegen.llvm import builder as llvm
-from hlox.xla.codegen.llvm import control
+from hlox.xla.codegen.llvm import detours
 from hlox.xla.codegen.llvm.expression import Expr
 from hlox.xla.codegen.llvm.expression import select
 from hlox.xla.hlo import element_type as et
@@ -78,7 +78,7 @@ def _count_leading_zeros(x: Expr) -> Expr:
 
 def _power(x: Expr, y: Expr) -> Expr:
   if y.known is None or y.known < 0:
-    return control.call_shared("power", _power_by_squaring, x, y)
+    return detours.call_shared("power", _power_by_squaring, x, y)
   result = x if y.known else x.like(1)
   for digit in f"{int(y.known):b}"[1:]:
     result = result * result
@@ -97,7 +97,7 @@ def _power_by_squaring(x: Expr, y: Expr) -> Expr:
     y = select(is_negative, y & 1, y)
   else:
     start = x.like(1)
-  head, loop = control.start_block(builder), control.start_block(builder)
+  head, loop = detours.start_block(builder), detours.start_block(builder)
   product, base, exponent = (
     x.derive(f"phi {text} [{first.ref}, %{head}], [%next.{name}, %{loop}]")
     for name, first in (("product", start), ("base", x), ("exponent", y))
@@ -106,7 +106,7 @@ def _power_by_squaring(x: Expr, y: Expr) -> Expr:
   builder.statement(f"%next.exponent = lshr {exponent}, {x.like(1).ref}")
   factor = select((exponent & 1).eq(0), 1, base)
   builder.statement(f"%next.product = mul {product}, {factor.ref}")
-  builder.statement(f"br i1 {control.any_lane(exponent > 1)}, label %{loop}, label %done")
+  builder.statement(f"br i1 {detours.any_lane(exponent > 1)}, label %{loop}, label %done")
   builder.statement("done:")
   return Expr(builder, x.type, x.lanes, "%next.product")
 

@@ -31,7 +31,7 @@ class Format(NamedTuple):
 
 @functools.cache
 def format_of(element_type: et.ElementType) -> Format:
-  info = ml_dtypes.finfo(element_type.dtype)
+  info = ml_dtypes.finfo(element_type.dtype)  # type: ignore[no-untyped-call]
   samples = np.array([float(info.max), math.nan, math.inf]).astype(element_type.dtype)
   largest, nan, infinity = samples.view(f"u{element_type.bytes}").tolist()
   return Format(info.nexp, info.nmant, 1 - info.minexp, largest, nan, infinity != nan)
@@ -86,7 +86,8 @@ def round_off(bits: Expr, count: int) -> Expr:
 def narrow(x: Expr, element_type: et.ElementType) -> Expr:
   """The nearest narrow float to an f32 or f64. A type without infinity overflows to NaN."""
   if x.type is et.F64:
-    x = _round_to_odd(x)
+    # XLA rounds twice on the way to bf16, and once on the way to the others.
+    x = x.cast("fptrunc", et.F32) if element_type is et.BF16 else _round_to_odd(x)
   if element_type is et.F16 and _has_half_instructions(x):
     half = _vector_of("half", x.lanes)
     ref = x.builder.assign(f"fptrunc {x} to {half}")
@@ -96,7 +97,7 @@ def narrow(x: Expr, element_type: et.ElementType) -> Expr:
     code = select(x.is_nan(), bits | 0x400000, round_off(bits, 16)) >> 16
   elif element_type is et.F8E8M0FNU:
     code = select(bits - 1 < 0x7F800000 - 1, (bits + 0x400000) >> 23, 255)
-    code = select(bits.eq(0x400000), 0, code)
+    code = select(bits - 1 < 0x600000 - 1, 0, code)  # The least one, 2^-127, is subnormal in f32.
   else:
     code = _encode(x, element_type)
   return code.cast("trunc", element_type)

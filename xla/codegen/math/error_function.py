@@ -1,6 +1,6 @@
 """erf."""
 
-from hlox.xla.codegen.llvm import control
+from hlox.xla.codegen.llvm import detours
 from hlox.xla.codegen.llvm.expression import at_most
 from hlox.xla.codegen.llvm.expression import copy_sign
 from hlox.xla.codegen.llvm.expression import Expr
@@ -16,7 +16,9 @@ from hlox.xla.hlo import element_type as et
 def erf(x: Expr) -> Expr:
   if x.builder.target.has_avx512:
     return _by_pieces(x)
-  return _by_two_formulas(x) if x.type is et.F32 else control.call_shared("erf", _by_two_formulas, x)
+  return (
+    _by_two_formulas(x) if x.type is et.F32 else detours.call_shared("erf", _by_two_formulas, x)
+  )
 
 
 def _saturated_magnitude(x: Expr) -> Expr:
@@ -36,6 +38,8 @@ def _by_pieces(x: Expr) -> Expr:
 
 def _by_two_formulas(x: Expr) -> Expr:
   magnitude = _saturated_magnitude(x)
-  small = multiply_add(x, polynomial(x * x, coefficients.ERF_SMALL[x.type]), x)
+  excess = polynomial(x * x, coefficients.ERF_SMALL[x.type])
+  # Unless it is fused, x * excess could be flushed to zero where the result is a normal number.
+  small = multiply_add(x, excess, x) if x.builder.target.has_fma else x * (excess + 1)
   log_erfc = polynomial(magnitude - 1, coefficients.LOG_ERFC[x.type])
   return select(magnitude < 1, small, copy_sign(1 - exponential.exp_of_moderate(log_erfc), x))

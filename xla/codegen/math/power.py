@@ -3,7 +3,7 @@
 import decimal
 import math
 
-from hlox.xla.codegen.llvm import control
+from hlox.xla.codegen.llvm import detours
 from hlox.xla.codegen.llvm import x86
 from hlox.xla.codegen.llvm.expression import copy_sign
 from hlox.xla.codegen.llvm.expression import Expr
@@ -25,7 +25,7 @@ def power(x: Expr, y: Expr) -> Expr:
     high = float(x.type.dtype.type(float(log)))
     low = float(context.subtract(log, decimal.Decimal.from_float(high)))
     return _exp_of_product(y, y.like(high), y.like(low))
-  return control.call_shared("power", _power, x, y)
+  return detours.call_shared("power", _power, x, y)
 
 
 def _exp_of_product(y: Expr, high: Expr, low: Expr) -> Expr:
@@ -45,7 +45,7 @@ def _power(x: Expr, y: Expr) -> Expr:
     is_undefined = whole.ne(y) & (x < 0) & (x > -math.inf)
     return select(is_undefined, math.nan, select(is_odd, copy_sign(result, x), result))
 
-  return control.unless_any(sign_bit_is_set(x), result, with_sign)
+  return detours.unless_any(sign_bit_is_set(x), result, with_sign)
 
 
 def rsqrt(x: Expr) -> Expr:

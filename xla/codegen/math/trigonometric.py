@@ -3,7 +3,7 @@
 from collections.abc import Callable
 import math
 
-from hlox.xla.codegen.llvm import control
+from hlox.xla.codegen.llvm import detours
 from hlox.xla.codegen.llvm.expression import copy_sign
 from hlox.xla.codegen.llvm.expression import Expr
 from hlox.xla.codegen.llvm.expression import multiply_add
@@ -30,8 +30,8 @@ def _periodic(name: str, x: Expr, finish: Callable[[Expr, Expr], Expr], turns: i
     r = multiply_add(n, -part, r)
   result = finish(r, shifted.bits())
   is_large = abs(x) > (2**36 if has_fma and x.type is et.F64 else 10**5)
-  return control.unless_any(
-    is_large, result, lambda: select(is_large, control.call_c_library(name, x), result)
+  return detours.unless_any(
+    is_large, result, lambda: select(is_large, detours.call_c_library(name, x), result)
   )
 
 
