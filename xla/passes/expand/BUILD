@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:passes"])
 
@@ -89,6 +89,7 @@ py_library(
     deps = [
         ":combining",
         ":formula",
+        ":jaxlib_lapack",
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
@@ -202,5 +203,149 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+    ],
+)
+
+py_test(
+    name = "accumulation_test",
+    srcs = ["accumulation_test.py"],
+    deps = [
+        ":testing",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "batch_norm_test",
+    srcs = ["batch_norm_test.py"],
+    deps = [
+        ":testing",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_test(
+    name = "combining_test",
+    srcs = ["combining_test.py"],
+    deps = [
+        ":testing",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "complex_arrays_test",
+    srcs = ["complex_arrays_test.py"],
+    deps = [
+        ":testing",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "complex_math_test",
+    srcs = ["complex_math_test.py"],
+    deps = [
+        ":testing",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_test(
+    name = "custom_calls_test",
+    srcs = ["custom_calls_test.py"],
+    deps = [
+        ":testing",
+        "//xla/hlo:errors",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "elementwise_test",
+    srcs = ["elementwise_test.py"],
+    deps = [
+        ":testing",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_test(
+    name = "expand_test",
+    srcs = ["expand_test.py"],
+    deps = [
+        ":complex_math",
+        ":core",
+        ":expand",
+        ":layouts",
+        "//xla/hlo:errors",
+        "//xla/hlo:op_table",
+        "//xla/passes:flatten",
+        "//xla/passes:testing",
+    ],
+)
+
+py_library(
+    name = "jaxlib_lapack",
+    srcs = ["jaxlib_lapack.py"],
+    deps = [
+        ":combining",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+    ],
+)
+
+py_test(
+    name = "jaxlib_lapack_test",
+    srcs = ["jaxlib_lapack_test.py"],
+    deps = [":testing"],
+)
+
+py_test(
+    name = "layouts_test",
+    srcs = ["layouts_test.py"],
+    deps = [
+        ":testing",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "random_numbers_test",
+    srcs = ["random_numbers_test.py"],
+    deps = [
+        ":testing",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_test(
+    name = "select_and_scatter_test",
+    srcs = ["select_and_scatter_test.py"],
+    deps = [
+        ":testing",
+        "//xla/hlo:attributes",
+        "//xla/hlo:syntax",
+        "//xla/hlo/ops:checks",
+        "//xla/passes:testing",
+    ],
+)
+
+py_library(
+    name = "testing",
+    testonly = True,
+    srcs = ["testing.py"],
+    deps = [
+        ":core",
+        ":expand",
+        ":layouts",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:verifier",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:flatten",
+        "//xla/passes:testing",
     ],
 )

@@ -132,7 +132,7 @@ def _sign(z: Complex) -> Complex:
 
 def _sqrt(z: Complex) -> Complex:
   larger, one = _larger_part(z), z.re.like(1)
-  root_scale = where(larger > 1, 0.5, one * 2.0**30)
+  root_scale = where(larger < 1, 2.0**30, one * 0.5)
   scaled = _scale(z, root_scale * root_scale)
   major = ((abs(scaled.re) + magnitude(scaled)) * 0.5).apply("sqrt") / root_scale
   minor = where(larger == 0, 0, abs(z.im) / (major * 2))

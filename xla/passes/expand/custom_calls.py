@@ -9,6 +9,7 @@ from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.expand import combining
 from hlox.xla.passes.expand import formula
+from hlox.xla.passes.expand import jaxlib_lapack
 
 # With one partition, a shard is the whole array.
 _ANNOTATIONS = (
@@ -64,6 +65,7 @@ def _approximate_top_k(e: Emitter, call: Instruction) -> Instruction:
 
 _TARGETS = {
   **dict.fromkeys(_ANNOTATIONS, _annotation),
+  **dict.fromkeys(jaxlib_lapack.TARGETS, jaxlib_lapack.translate),
   "AllocateBuffer": _allocate_buffer,
   "ApproxTopK": _approximate_top_k,
   "TopK": _top_k,
