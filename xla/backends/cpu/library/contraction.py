@@ -86,9 +86,12 @@ def multiply(plan: dense_plan.Plan, a: Array, b: Array, c: Array, product: Produ
     # B is read once, from far away. That is fastest a few whole rows at a time.
     block = max(16, min((16 << 10) // column_bytes, dense_plan.MAX_DEPTH_BLOCK))
   else:
-    block = 256
-    blocks = max(1, round(depth / block))
-    block = min(-(-depth // (16 * blocks)) * 16, dense_plan.MAX_DEPTH_BLOCK)
+    # Each block is another pass over C, so a narrow B, which fits the cache, gets deeper ones.
+    deepest = dense_plan.MAX_DEPTH_BLOCK if column_bytes <= 256 else 2048 // c.type.bytes
+    if any(piece.depth and piece.depth[0].a > 16 for piece in product.pieces):
+      deepest = 256  # Each step of the depth takes another cache line of A.
+    blocks = max(-(-depth // deepest), 1)
+    block = -(-depth // (16 * blocks)) * 16
 
   # A small result cannot keep many threads busy, unless each takes a share of the depth.
   tiles = batch * -(-max(heights) // 48) * -(-column_bytes // 256)
@@ -126,7 +129,7 @@ def _choices(plan: dense_plan.Plan, contraction: Contraction) -> Iterator[_Choic
     if a_run and axis.size <= _MOST_INNER_COLUMNS:
       steps = depth // a_run * (math.ceil(a_run / lanes) + 1)
       passes = math.ceil(axis.size / 4)
-      tile = steps * max(4 * passes, 2.4 * axis.size) + 10 * axis.size + 20 * passes
+      tile = steps * max(3 * passes, 2.4 * axis.size) + 7 * axis.size + 10 * passes
       cycles = repeats * (math.ceil(height / 4) * tile + 30)
       if not _has_contiguous_b(plan, contraction):
         cycles += batch * width * depth * 6 / min(lanes, axis.size) + _STEP_CYCLES

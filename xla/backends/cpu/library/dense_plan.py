@@ -10,7 +10,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 
 # These mirror plan.h.
-MAX_DEPTH_BLOCK = 512
+MAX_DEPTH_BLOCK = 1024
 _LOCAL_SCRATCH_BYTES = 256 << 10
 _TYPE_CODES = {et.F32: 0, et.F64: 1, et.BF16: 2, et.F16: 3}
 _LHS, _RHS, _RESULT, _SCRATCH, _LOCAL_SCRATCH = range(5)

@@ -54,6 +54,8 @@ def run(
   like: Array,
   instruction_set: str,
   threads: int = 1,
+  *,
+  flush_subnormals: bool = True,
 ) -> Array:
   """The result of a plan, which has the shape and type of `like`."""
   result = np.full_like(like, np.nan, order="C")
@@ -61,13 +63,23 @@ def run(
   arrays = [_before_guard_page(array) for array in (lhs, rhs, result, scratch)]
   buffers = (ctypes.c_void_p * 4)(*(array.ctypes.data for array in arrays))
   settings = (ctypes.c_int64 * len(plan.settings))(*plan.settings)
-  _ENTRY.hlox_run_dense_plan(instruction_set.encode(), threads, buffers, settings)
+  _ENTRY.hlox_run_dense_plan(instruction_set.encode(), threads, flush_subnormals, buffers, settings)
   return arrays[2]
 
 
-def check(plan: call.LibraryCall, lhs: Array, rhs: Array, expected: Array, label: str = "") -> None:
+def check(
+  plan: call.LibraryCall,
+  lhs: Array,
+  rhs: Array,
+  expected: Array,
+  label: str = "",
+  *,
+  flush_subnormals: bool = True,
+) -> None:
   for instruction_set, threads in zip(INSTRUCTION_SETS, (1, 3, 2), strict=True):
-    actual = run(plan, lhs, rhs, expected, instruction_set, threads)
+    actual = run(
+      plan, lhs, rhs, expected, instruction_set, threads, flush_subnormals=flush_subnormals
+    )
     if not np.array_equal(actual, expected):
       np.testing.assert_array_equal(actual, expected, err_msg=f"{instruction_set}: {label}")
 

@@ -59,10 +59,10 @@ def _check(rng, formula, sizes, types=_TYPES[0]):
 
 
 class DotTest(parameterized.TestCase):
-  @parameterized.parameters(np.float32, np.float64)
-  def test_every_tile_shape(self, dtype):
+  @parameterized.parameters((np.float32, 0), (np.float64, 0), (ml_dtypes.bfloat16, 48))
+  def test_every_tile_shape(self, dtype, whole_rows):
     rng = np.random.default_rng(0)
-    for m in range(1, 10):
+    for m in range(whole_rows + 1, whole_rows + 10):
       for n in (2, 4, 6, 8, 11, 12, 15, 16, 23, 24, 31, 32, 41, 48, 57, 64, 81):
         _check(rng, "mk,kn->mn", {"m": m, "k": 5, "n": n}, (dtype, dtype))
 
@@ -83,6 +83,8 @@ class DotTest(parameterized.TestCase):
       (131, 801, 601),
       (33, 9000, 47),
       (200, 1, 200),
+      (7, 520, 300),
+      (19, 64, 1024),
     ):
       _check(rng, formula, {"m": m, "k": k, "n": n}, types)
 
@@ -112,9 +114,9 @@ class DotTest(parameterized.TestCase):
   @parameterized.parameters(np.float16, ml_dtypes.bfloat16)
   def test_converts_every_16_bit_value(self, dtype):
     values = np.arange(1 << 16, dtype=np.uint16).view(dtype).reshape(1, -1)
-    one = np.ones((1, 1), np.float32)
-    plan, expected = _plan_and_expected("mk,kn->mn", one, values)
-    dense_testing.check(plan, one, values, expected)
+    ones = np.ones((16, 1), dtype)
+    plan, expected = _plan_and_expected("mk,kn->mn", ones, values)
+    dense_testing.check(plan, ones, values, expected, flush_subnormals=False)
 
   @parameterized.parameters(("mk,kn->mn", 21), ("mk,nk->mn", 21), ("mk,nk->mn", 2))
   def test_infinity_and_nan_reach_only_their_own_results(self, formula, n):
@@ -128,6 +130,7 @@ class DotTest(parameterized.TestCase):
     ("km,kn->mn", {"m": 30, "k": 20_000, "n": 40}),
     ("mk,k->m", {"m": 301, "k": 5000}),
     ("k,kn->n", {"k": 3000, "n": 700}),
+    ("mk,nk->mn", {"m": 7, "k": 3000, "n": 300}),
     ("k,k->", {"k": 500_000}),
     ("bqhd,bkhd->bhqk", {"b": 3, "q": 50, "k": 70, "h": 5, "d": 24}),
   )

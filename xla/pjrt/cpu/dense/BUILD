@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "cc_shared_object")
+load("//tools:defs.bzl", "cc_library", "cc_shared_object", "cc_test")
 
 package(default_visibility = ["//tools/layers:runtime"])
 
@@ -13,6 +13,7 @@ cc_library(
         "inner_product.h",
         "instantiate.h",
         "outer_product.h",
+        "pairs.h",
         "portable.cc",
         "tile.h",
         "vector.h",
@@ -28,12 +29,22 @@ cc_library(
     deps = ["//xla/pjrt/cpu:abi"],
 )
 
+cc_test(
+    name = "dense_test",
+    deps = [
+        ":dense",
+        "//xla/pjrt/cpu:abi",
+        "//xla/pjrt/cpu:test_context",
+    ],
+)
+
 cc_shared_object(
     name = "libtest_entry.so",
     testonly = True,
     srcs = ["test_entry.cc"],
     deps = [
         ":dense",
+        "//xla/pjrt/cpu:float_mode",
         "//xla/pjrt/cpu:test_context",
     ],
 )

@@ -37,103 +37,110 @@ struct DepthRuns {
   int count;
 };
 
+// Some rows and columns of C, over one block of the depth.
 template <typename T, typename Source>
-struct InnerTile {
-  const Source* a[kInnerRows];
+struct InnerBlock {
+  const Source* a;
   const T* b;
-  T* c[kInnerRows];
+  T* c;
+  const int64_t* a_rows;
+  const int64_t* c_rows;
+  int64_t rows;
   Offsets column_stride;
+  const DepthRuns* depth;
   bool accumulate;
 };
 
-template <int kColumns, typename T, typename Source, typename... MaybeMask>
-HLOX_INLINE void AddProducts(const InnerTile<T, Source>& tile, int64_t a, int64_t b,
-                             Vector<T> (&sums)[kColumns][kInnerRows], MaybeMask... mask) {
-  Vector<T> columns[kColumns];
-  HLOX_UNROLL for (int j = 0; j < kColumns; ++j) {
-    columns[j] = Load(tile.b + j * tile.column_stride.b + b, mask...);
-  }
-  HLOX_UNROLL for (int i = 0; i < kInnerRows; ++i) {
-    const Vector<T> row = Load(tile.a[i] + a, mask...);
-    HLOX_UNROLL for (int j = 0; j < kColumns; ++j) sums[j][i] += row * columns[j];
-  }
-}
-
 template <int kColumns, typename T, typename Source>
-__attribute__((noinline)) void MultiplyInnerTile(const InnerTile<T, Source>& tile,
-                                                 const DepthRuns& depth, int rows) {
-  Vector<T> sums[kColumns][kInnerRows];
-  HLOX_UNROLL for (int j = 0; j < kColumns; ++j) {
-    HLOX_UNROLL for (int i = 0; i < kInnerRows; ++i) sums[j][i] = Vector<T>{};
-  }
-  for (int r = 0; r < depth.count; ++r) {
-    const DepthRuns::Run run = depth.runs[r];
-    int64_t k = 0;
-    for (; k + kLanes<T> <= run.length; k += kLanes<T>) {
-      AddProducts<kColumns>(tile, run.a + k, run.b + k, sums);
+__attribute__((noinline)) void MultiplyInner(const InnerBlock<T, Source>& block,
+                                             int64_t first_column) {
+  const Offsets stride = block.column_stride;
+  const T* b = block.b + first_column * stride.b;
+  T* c = block.c + first_column * stride.c;
+  for (int64_t m = 0; m < block.rows; m += kInnerRows) {
+    const Source* a[kInnerRows];
+    Vector<T> sums[kColumns][kInnerRows];
+    HLOX_UNROLL for (int i = 0; i < kInnerRows; ++i) {
+      // A low tile repeats its last row, and drops the extra sums.
+      a[i] = block.a + block.a_rows[std::min(m + i, block.rows - 1)];
+      HLOX_UNROLL for (int j = 0; j < kColumns; ++j) sums[j][i] = Vector<T>{};
     }
-    if (k < run.length) {
-      AddProducts<kColumns>(tile, run.a + k, run.b + k, sums, FirstLanes<T>(run.length - k));
+    for (int r = 0; r < block.depth->count; ++r) {
+      const DepthRuns::Run run = block.depth->runs[r];
+      const auto add_products = [&](int64_t k, auto... mask) __attribute__((always_inline)) {
+        Vector<T> columns[kColumns];
+        HLOX_UNROLL for (int j = 0; j < kColumns; ++j) {
+          columns[j] = Load(b + j * stride.b + run.b + k, mask...);
+        }
+        HLOX_UNROLL for (int i = 0; i < kInnerRows; ++i) {
+          const Vector<T> row = Load(a[i] + run.a + k, mask...);
+          HLOX_UNROLL for (int j = 0; j < kColumns; ++j) sums[j][i] += row * columns[j];
+        }
+      };
+      int64_t k = 0;
+      for (; k + kLanes<T> <= run.length; k += kLanes<T>) add_products(k);
+      if (k < run.length) add_products(k, FirstLanes<T>(run.length - k));
     }
-  }
-  T totals[kColumns][kInnerRows];
-  HLOX_UNROLL for (int j = 0; j < kColumns; ++j) SumLanes<T>(sums[j], totals[j]);
-  for (int i = 0; i < rows; ++i) {
     HLOX_UNROLL for (int j = 0; j < kColumns; ++j) {
-      T& to = tile.c[i][j * tile.column_stride.c];
-      to = tile.accumulate ? to + totals[j][i] : totals[j][i];
+      T totals[kInnerRows];
+      SumLanes<T>(sums[j], totals);
+      HLOX_UNROLL for (int i = 0; i < kInnerRows; ++i) {
+        if (i > 0 && m + i >= block.rows) break;
+        T& to = c[block.c_rows[m + i] + j * stride.c];
+        to = block.accumulate ? to + totals[i] : totals[i];
+      }
     }
   }
 }
 
 template <typename T, typename Source>
-void MultiplyInnerBlock(const ProductTask& task, const Source* a, Offsets at,
-                        const DepthRuns& depth, bool accumulate) {
-  InnerTile<T, Source> tile;
-  tile.column_stride = task.product->columns.stride;
-  tile.accumulate = accumulate;
-  Cursor row(*task.row_axes, task.rows.begin);
-  for (int64_t m = task.rows.begin; m < task.rows.end; m += kInnerRows) {
-    const int rows = std::min<int64_t>(kInnerRows, task.rows.end - m);
-    // A low tile repeats its last row, and drops the extra sums.
-    for (int i = 0; i < kInnerRows; ++i) {
-      tile.a[i] = a + at.a + row.at().a;
-      tile.c[i] = static_cast<T*>(task.c) + at.c + row.at().c;
-      if (m + i + 1 < task.rows.end) row.Advance(1);
-    }
-    tile.b = static_cast<const T*>(task.b) + at.b;
-    for (int64_t left = task.columns.end - task.columns.begin; left > 0;) {
-      const int columns =
-          left <= kInnerColumns ? left : std::min<int>(kInnerColumns, (left + 1) / 2);
-      if (columns == 1) MultiplyInnerTile<1>(tile, depth, rows);
-      if (columns == 2) MultiplyInnerTile<2>(tile, depth, rows);
-      if (columns == 3) MultiplyInnerTile<3>(tile, depth, rows);
-      if (columns > 3) MultiplyInnerTile<kInnerColumns>(tile, depth, rows);
-      left -= columns;
-      tile.b += columns * tile.column_stride.b;
-      for (T*& c : tile.c) c += columns * tile.column_stride.c;
-    }
+void MultiplyInnerColumns(const InnerBlock<T, Source>& block, Range columns) {
+  for (int64_t n = columns.begin, count; n < columns.end; n += count) {
+    const int64_t left = columns.end - n;
+    count = left <= kInnerColumns ? left : std::min<int64_t>(kInnerColumns, (left + 1) / 2);
+    if (count == 1) MultiplyInner<1>(block, n);
+    if (count == 2) MultiplyInner<2>(block, n);
+    if (count == 3) MultiplyInner<3>(block, n);
+    if (count > 3) MultiplyInner<kInnerColumns>(block, n);
   }
+}
+
+template <typename T, typename Source>
+void InnerProductOf(const ProductTask& task, const Source* a) {
+  const Product& product = *task.product;
+  OffsetTable<kRowBlock, &Offsets::c> rows;
+  DepthRuns depth;
+  InnerBlock<T, Source> block;
+  block.a_rows = rows.a;
+  block.c_rows = rows.other;
+  block.column_stride = product.columns.stride;
+  block.depth = &depth;
+  // With several passes for the columns, the later ones should find A in the first-level cache.
+  const bool rereads = product.columns.size > kInnerColumns && task.depth_axes->size > 128;
+  const int64_t row_block = rereads ? 2 * kInnerRows : kRowBlock;
+  Cursor cursor(*task.depth_axes, task.depth.begin);
+  int64_t k = task.depth.begin;
+  do {  // An empty depth still writes its zeros.
+    block.accumulate = k != task.depth.begin;
+    k += depth.Take(cursor, std::min(product.depth_block, task.depth.end - k));
+    Cursor batch(*task.batch_axes, task.batches.begin);
+    for (int64_t i = task.batches.begin; i < task.batches.end; ++i, batch.Advance(1)) {
+      block.a = a + batch.at().a;
+      block.b = static_cast<const T*>(task.b) + batch.at().b;
+      block.c = static_cast<T*>(task.c) + batch.at().c;
+      for (int64_t m = task.rows.begin; m < task.rows.end; m += row_block) {
+        block.rows = std::min(row_block, task.rows.end - m);
+        rows.Locate(*task.row_axes, m, block.rows);
+        MultiplyInnerColumns(block, task.columns);
+      }
+    }
+  } while (k < task.depth.end);
 }
 
 template <typename T>
 void InnerProduct(const ProductTask& task) {
-  const Product& product = *task.product;
-  DepthRuns depth;
-  Cursor batch(*task.batch_axes, task.batches.begin);
-  for (int64_t i = task.batches.begin; i < task.batches.end; ++i, batch.Advance(1)) {
-    const Offsets at = {batch.at().a, batch.at().b + task.columns.begin * product.columns.stride.b,
-                        batch.at().c + task.columns.begin * product.columns.stride.c};
-    Cursor cursor(*task.depth_axes, task.depth.begin);
-    int64_t k = task.depth.begin;
-    do {  // An empty depth still writes its zeros.
-      const bool accumulate = k != task.depth.begin;
-      k += depth.Take(cursor, std::min(product.depth_block, task.depth.end - k));
-      WithOperandType<T>(product.a.type, task.a, [&](const auto* a) {
-        MultiplyInnerBlock<T>(task, a, at, depth, accumulate);
-      });
-    } while (k < task.depth.end);
-  }
+  WithOperandType<T>(task.product->a.type, task.a,
+                     [&](const auto* a) { InnerProductOf<T>(task, a); });
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "xla/pjrt/cpu/dense/copy.h"
 #include "xla/pjrt/cpu/dense/cursor.h"
 #include "xla/pjrt/cpu/dense/kernels.h"
+#include "xla/pjrt/cpu/dense/pairs.h"
 #include "xla/pjrt/cpu/dense/tile.h"
 #include "xla/pjrt/cpu/dense/vector.h"
 
@@ -20,30 +21,22 @@ class OuterProductLoops {
       : task_(task), product_(*task.product) {
     const int64_t rows = task.rows.end - task.rows.begin;
     const int64_t columns = task.columns.end - task.columns.begin;
-    const int64_t depth = task.depth.end - task.depth.begin;
     ChooseTile(rows, columns);
-    depth_block_ = std::min(depth, product_.depth_block);
-    column_block_ = columns;
-    if (const int64_t bytes = RoundUp(columns, kMaxTileVectors * kLanes<T>) * depth_block_ * kSize;
-        bytes > kBlockBytes - depth_block_ * kColumnGrainBytes) {
-      const int64_t most_panels =
-          std::max<int64_t>(kBlockBytes / (depth_block_ * kSize * width_), 1);
-      const int64_t panels = CeilDiv(columns, width_);
-      column_block_ = CeilDiv(panels, CeilDiv(panels, most_panels)) * width_;
-    }
+    ChooseBlocks(columns, task.depth.end - task.depth.begin);
     ChoosePacking(rows, columns);
   }
 
   HLOX_INLINE void Run() {
-    Cursor batch(*task_.batch_axes, task_.batches.begin);
-    for (int64_t i = task_.batches.begin; i < task_.batches.end; ++i, batch.Advance(1)) {
+    const bool is_one_block = column_block_ >= task_.columns.end - task_.columns.begin &&
+                              depth_block_ == task_.depth.end - task_.depth.begin;
+    // Small products share the work of setting a block up. Large ones finish C while it is near.
+    const int64_t together = is_one_block ? task_.batches.end - task_.batches.begin : 1;
+    for (int64_t i = task_.batches.begin; i < task_.batches.end; i += together) {
       for (int64_t n = task_.columns.begin; n < task_.columns.end; n += column_block_) {
-        const int64_t columns = std::min(column_block_, task_.columns.end - n);
-        const Offsets at = {batch.at().a, batch.at().b + n * product_.columns.stride.b,
-                            batch.at().c + n};
-        if (depth_block_ == 0) Clear(at, columns);
+        const int columns = std::min(column_block_, task_.columns.end - n);
         for (int64_t k = task_.depth.begin; k < task_.depth.end; k += depth_block_) {
-          MultiplyBlock(at, columns, k, std::min(depth_block_, task_.depth.end - k));
+          MultiplyBlocks({i, i + together}, n, columns, k,
+                         std::min(depth_block_, task_.depth.end - k));
         }
       }
     }
@@ -53,93 +46,138 @@ class OuterProductLoops {
   static constexpr int64_t kSize = sizeof(T);
   static constexpr Type kType = kSize == 4 ? Type::kF32 : Type::kF64;
 
+  enum class Packing { kNone, kBefore, kByFirstStrip };
+
   HLOX_INLINE void ChooseTile(int64_t rows, int64_t columns) {
-    // With 16 registers the best tile is 6 by 2 vectors, but fewer rows leave room for more.
-    int vectors = kMaxTileVectors;
-    if (kRegisters == 16) vectors = rows <= TileRows(4) ? 4 : rows <= TileRows(3) ? 3 : 2;
+    // The best tile has 6 rows, unless another shape covers all the rows in one pass over B.
+    const int vectors = rows <= TileRows(4) ? 4 : rows <= TileRows(3) ? 3 : kRegisters / 8;
     vectors_ = std::min<int64_t>(vectors, CeilDiv(columns, kLanes<T>));
     width_ = vectors_ * kLanes<T>;
     constexpr int kTileRows[] = {0, TileRows(1), TileRows(2), TileRows(3), TileRows(4)};
     tile_rows_ = kTileRows[vectors_];
   }
 
+  HLOX_INLINE void ChooseBlocks(int64_t columns, int64_t depth) {
+    depth_block_ = std::min(depth, product_.depth_block);
+    column_block_ = columns;
+    if ((columns + width_) * depth_block_ * kSize <= kBlockBytes) return;
+    const int64_t most_panels = std::max<int64_t>(kBlockBytes / (depth_block_ * kSize * width_), 1);
+    const int64_t panels = CeilDiv(columns, width_);
+    column_block_ = CeilDiv(panels, CeilDiv(panels, most_panels)) * width_;
+  }
+
   HLOX_INLINE void ChoosePacking(int64_t rows, int64_t columns) {
-    const Offsets& depth_stride = task_.depth_axes->axis[0].stride;
     // Rows that are far apart fall into few cache sets, and the prefetcher does not follow them.
-    const bool b_is_spread = std::abs(depth_stride.b) > width_ &&
-                             std::abs(depth_stride.b) * depth_block_ * kSize > (32 << 10);
-    const bool a_is_spread = std::abs(depth_stride.a) * kSize > (256) &&
-                             std::abs(depth_stride.a) * depth_block_ * kSize > (32 << 10);
-    pack_b_ = product_.b.type != kType || (product_.columns.stride.b != 1 && columns > 1) ||
-              (b_is_spread && rows > (24));
+    const int64_t a_step = std::abs(task_.depth_axes->axis[0].stride.a) * kSize;
+    const int64_t b_step = std::abs(task_.depth_axes->axis[0].stride.b) * kSize;
+    const bool a_is_spread = a_step > 256 && a_step * depth_block_ > (32 << 10);
+    const bool b_is_spread = b_step > width_ * kSize && b_step * depth_block_ > (32 << 10);
+    const bool b_is_unaligned = (reinterpret_cast<uintptr_t>(task_.b) | b_step) % HLOX_VECTOR_BYTES;
+    const bool b_stays_cached = column_block_ >= columns && b_step % 4096 != 0;
     pack_a_ = product_.a.type != kType ||
-              (a_is_spread && columns > (64) && task_.row_axes->axis[0].stride.a == 1);
-    if (pack_a_ || pack_b_) workspace_ = &ThreadWorkspace();
-    if (pack_b_) FillTable(packed_b_depth_, depth_block_, 0, width_);
+              (a_is_spread && columns > 128 && task_.row_axes->axis[0].stride.a == 1);
+    if (product_.b.type != kType || (product_.columns.stride.b != 1 && product_.columns.size > 1)) {
+      pack_b_ = Packing::kBefore;
+    } else if ((b_is_spread || b_is_unaligned) && rows > (b_stays_cached ? 48 : 2 * kMaxTileRows) &&
+               columns >= width_) {
+      pack_b_ = Packing::kByFirstStrip;
+    }
+    if (pack_a_ || pack_b_ != Packing::kNone) workspace_ = &ThreadWorkspace();
+    if (pack_b_ != Packing::kNone) FillTable(packed_b_depth_, depth_block_, 0, width_);
     if (pack_a_) {
       // An odd number of cache lines spreads the rows over the cache's sets.
       packed_a_stride_ = (CeilDiv(depth_block_ * kSize, 64) | 1) * 64 / kSize;
       FillTable(packed_a_rows_, kRowBlock, 0, packed_a_stride_);
       FillTable(packed_a_depth_, depth_block_, 0, 1);
     }
-  }
-
-  // These rows see nothing but padding.
-  void Clear(Offsets at, int64_t columns) {
-    Cursor row(*task_.row_axes, task_.rows.begin);
-    for (int64_t i = task_.rows.begin; i < task_.rows.end; ++i, row.Advance(1)) {
-      std::memset(static_cast<T*>(task_.c) + at.c + row.at().c, 0, columns * kSize);
+    if constexpr (kHasPairs<T>) {
+      pairs_ = product_.a.type == Type::kBF16 && product_.b.type == Type::kBF16 &&
+               product_.most_rows >= 16 && CanMultiplyPairs();
     }
   }
 
-  HLOX_INLINE void MultiplyBlock(Offsets at, int64_t columns, int64_t k, int64_t depth) {
+  HLOX_INLINE void MultiplyBlocks(Range batches, int64_t n, int columns, int64_t k, int64_t depth) {
     depth_.Locate(*task_.depth_axes, k, depth);
-    Strip<T> whole;
-    whole.depth = depth;
-    whole.accumulate = k != task_.depth.begin;
-    whole.c = static_cast<T*>(task_.c) + at.c;
-    whole.a = pack_a_ ? packed_a() : static_cast<const T*>(task_.a) + at.a;
-    whole.a_depth = pack_a_ ? packed_a_depth_ : depth_.a;
-    whole.b = pack_b_ ? packed_b() : static_cast<const T*>(task_.b) + at.b;
-    whole.b_depth = pack_b_ ? packed_b_depth_ : depth_.other;
-    whole.b_panel_stride = pack_b_ ? depth * width_ : width_;
-    whole.panels = static_cast<uint32_t>(columns) / static_cast<uint32_t>(width_);
-    whole.last_lanes = 0;
-    if (pack_b_) {
-      WithOperandType<T>(product_.b.type, task_.b,
-                         [&](const auto* b) { PackB(b + at.b, columns, depth); });
+    const int panels = columns / width_, rest = columns % width_;
+    Block<T> block;
+    block.a_rows = pack_a_ ? packed_a_rows_ : rows_.a;
+    block.a_depth = pack_a_ ? packed_a_depth_ : depth_.a;
+    block.c_rows = rows_.other;
+    block.panel_width = width_;
+    block.depth = pairs_ ? CeilDiv(depth, 2) : depth;
+    block.last_lanes = rest % kLanes<T>;
+    block.accumulate = k != task_.depth.begin;
+    const int options = pairs_ ? kPairs : 0;
+    const StripFunction<T>* whole_strips = FindStripFunctions<T>(vectors_, options);
+    const StripFunction<T>* last_strips =
+        rest ? FindStripFunctions<T>(CeilDiv(rest, kLanes<T>),
+                                     options | (block.last_lanes ? kRagged : 0))
+             : nullptr;
+
+    Cursor batch(*task_.batch_axes, batches.begin);
+    for (int64_t i = batches.begin; i < batches.end; ++i, batch.Advance(1)) {
+      block.a = pack_a_ ? packed_a() : static_cast<const T*>(task_.a) + batch.at().a;
+      block.c = static_cast<T*>(task_.c) + batch.at().c + n;
+      PrepareB(batch.at().b + n * product_.columns.stride.b, columns, depth, block);
+      bool packs = pack_b_ == Packing::kByFirstStrip;
+      for (int64_t m = task_.rows.begin; m < task_.rows.end; m += kRowBlock) {
+        const int rows = std::min(kRowBlock, task_.rows.end - m);
+        rows_.Locate(*task_.row_axes, m, rows);
+        if (pack_a_) PrepareA(batch.at().a, rows, depth);
+        for (int row = 0, height; row < rows; row += height) {
+          // Two tiles of middling height are faster than a full one and a low one.
+          const int left = rows - row;
+          height = left <= tile_rows_ ? left : std::min(tile_rows_, (left + 1) / 2);
+          if (packs) {
+            FindStripFunctions<T>(vectors_, kPacks)[height - 1](block, row, 0, panels);
+            UsePackedB(depth, block);
+            packs = false;
+          } else if (panels) {
+            whole_strips[height - 1](block, row, 0, panels);
+          }
+          if (rest) last_strips[height - 1](block, row, panels, panels + 1);
+        }
+      }
     }
+  }
 
-    const int rest_columns = columns - whole.panels * width_;
-    const int rest_vectors = CeilDiv(rest_columns, kLanes<T>);
-    Strip<T> rest = whole;
-    rest.b += whole.panels * whole.b_panel_stride;
-    rest.c += whole.panels * width_;
-    rest.panels = 1;
-    rest.last_lanes = rest_columns % kLanes<T>;
+  HLOX_INLINE void PrepareB(int64_t offset, int columns, int64_t depth, Block<T>& block) {
+    if (pack_b_ == Packing::kBefore) {
+      WithOperandType<T>(product_.b.type, task_.b,
+                         [&](const auto* b) { PackB(b + offset, columns, depth, packed_b()); });
+      if constexpr (kHasPairs<T>) {
+        if (pairs_) PairRows(packed_b(), CeilDiv(columns, width_), depth, width_);
+      }
+      return UsePackedB(depth, block);
+    }
+    block.b = static_cast<const T*>(task_.b) + offset;
+    block.b_depth = depth_.other;
+    block.b_panel_stride = width_;
+    if (pack_b_ == Packing::kByFirstStrip) {
+      block.packed_b = packed_b();
+      const int whole = columns / width_ * width_;  // That strip leaves out a narrow last panel.
+      if (whole < columns)
+        PackB(block.b + whole, columns - whole, depth, packed_b() + whole * depth);
+    }
+  }
 
-    for (int64_t m = task_.rows.begin; m < task_.rows.end; m += kRowBlock) {
-      const int rows = std::min(kRowBlock, task_.rows.end - m);
-      rows_.Locate(*task_.row_axes, m, rows);
-      if (pack_a_) {
-        WithOperandType<T>(product_.a.type, task_.a,
-                           [&](const auto* a) { PackA(a + at.a, rows, depth); });
-      }
-      for (int i = 0, height; i < rows; i += height) {
-        // Two tiles of middling height are faster than a full one and a low one.
-        const int left = rows - i;
-        height = left <= tile_rows_ ? left : std::min(tile_rows_, (left + 1) / 2);
-        whole.a_rows = rest.a_rows = (pack_a_ ? packed_a_rows_ : rows_.a) + i;
-        whole.c_rows = rest.c_rows = rows_.other + i;
-        if (whole.panels) FindStripFunction<T>(height, vectors_, false)(whole);
-        if (rest_columns) FindStripFunction<T>(height, rest_vectors, rest.last_lanes)(rest);
-      }
+  HLOX_INLINE void UsePackedB(int64_t depth, Block<T>& block) {
+    block.b = packed_b();
+    block.b_depth = packed_b_depth_;
+    block.b_panel_stride = depth * width_;
+  }
+
+  HLOX_INLINE void PrepareA(int64_t offset, int rows, int64_t depth) {
+    WithOperandType<T>(product_.a.type, task_.a,
+                       [&](const auto* a) { PackA(a + offset, rows, depth); });
+    if constexpr (kHasPairs<T>) {
+      if (pairs_) PairColumns(packed_a(), rows, depth, packed_a_stride_);
     }
   }
 
   // Packs B as [panel][depth][width_].
   template <typename Source>
-  __attribute__((noinline)) void PackB(const Source* b, int64_t columns, int64_t depth) {
+  __attribute__((noinline)) void PackB(const Source* b, int64_t columns, int64_t depth, T* to) {
     const int64_t step = product_.columns.stride.b;
     if (step != 1 && task_.depth_axes->axis[0].stride.b == 1) {
       int64_t starts[kMaxTileVectors * kLanes<T> + kTableSlack];
@@ -147,20 +185,20 @@ class OuterProductLoops {
       for (int64_t k = 0, run; k < depth; k += run) {
         run = ContiguousRun(*task_.depth_axes, depth_.other + k, depth - k);
         for (int64_t n = 0; n < columns; n += width_) {
-          TransposeRuns(
-              Runs{b + n * step + depth_.other[k], starts, std::min(width_, columns - n), run},
-              packed_b() + n * depth + k * width_, width_);
+          TransposeRuns(Runs{b + n * step + depth_.other[k], starts,
+                             std::min<int64_t>(width_, columns - n), run},
+                        to + n * depth + k * width_, width_);
         }
       }
       return;
     }
     // A few rows at a time, so that B is read nearly in order.
-    const int64_t kRowsAtOnce = (8);
+    constexpr int64_t kRowsAtOnce = 16;
     for (int64_t k = 0; k < depth; k += kRowsAtOnce) {
       for (int64_t n = 0; n < columns; n += width_) {
         CopyRuns(Runs{b + n * step, depth_.other + k, std::min(kRowsAtOnce, depth - k),
-                      std::min(width_, columns - n)},
-                 step, packed_b() + n * depth + k * width_, width_);
+                      std::min<int64_t>(width_, columns - n)},
+                 step, to + n * depth + k * width_, width_);
       }
     }
   }
@@ -190,9 +228,11 @@ class OuterProductLoops {
   const ProductTask& task_;
   const Product& product_;
   int tile_rows_, vectors_;
-  int64_t width_;  // Of a tile, in elements.
+  int width_;  // Of a tile, in elements.
   int64_t depth_block_, column_block_;
-  bool pack_a_, pack_b_;
+  bool pack_a_;
+  Packing pack_b_ = Packing::kNone;
+  bool pairs_ = false;
   Workspace* workspace_ = nullptr;
   int64_t packed_a_stride_ = 0;
   OffsetTable<kRowBlock, &Offsets::c> rows_;
@@ -202,8 +242,22 @@ class OuterProductLoops {
   int64_t packed_b_depth_[kMaxDepthBlock + kTableSlack];
 };
 
+// For rows of a convolution that see nothing but padding and holes.
+template <typename T>
+void ClearRows(const ProductTask& task) {
+  Cursor batch(*task.batch_axes, task.batches.begin);
+  for (int64_t i = task.batches.begin; i < task.batches.end; ++i, batch.Advance(1)) {
+    Cursor row(*task.row_axes, task.rows.begin);
+    for (int64_t m = task.rows.begin; m < task.rows.end; ++m, row.Advance(1)) {
+      T* c = static_cast<T*>(task.c) + batch.at().c + row.at().c;
+      std::memset(c + task.columns.begin, 0, (task.columns.end - task.columns.begin) * sizeof(T));
+    }
+  }
+}
+
 template <typename T>
 void OuterProduct(const ProductTask& task) {
+  if (task.depth.begin == task.depth.end) return ClearRows<T>(task);
   OuterProductLoops<T>(task).Run();
 }
 

@@ -14,7 +14,7 @@ namespace xla::cpu::dense {
 
 // A plan that needs no more scratch memory than this borrows it from the calling thread.
 constexpr int64_t kLocalScratchBytes = 256 << 10;
-constexpr int64_t kMaxDepthBlock = 512;
+constexpr int64_t kMaxDepthBlock = 1024;
 
 enum class Type : int64_t { kF32, kF64, kBF16, kF16 };
 enum class Buffer : int64_t { kLhs, kRhs, kResult, kScratch, kLocalScratch };

@@ -3,11 +3,15 @@
 #include <cstdint>
 
 #include "xla/pjrt/cpu/dense/dense.h"
+#include "xla/pjrt/cpu/float_mode.h"
 #include "xla/pjrt/cpu/test_context.h"
 
 extern "C" __attribute__((visibility("default"))) void hlox_run_dense_plan(
-    const char* instruction_set_cap, int threads, void* const* buffers, const int64_t* settings) {
+    const char* instruction_set_cap, int threads, bool flush_subnormals, void* const* buffers,
+    const int64_t* settings) {
   namespace dense = xla::cpu::dense;
+  const xla::cpu::ScopedFloatMode mode(flush_subnormals ? xla::cpu::kFlushSubnormals
+                                                        : xla::cpu::kKeepSubnormals);
   xla::cpu::TestContext context(threads);
   dense::RunPlan(dense::ChooseInstructionSet(instruction_set_cap), context.get(), buffers,
                  settings);

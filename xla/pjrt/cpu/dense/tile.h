@@ -5,6 +5,7 @@
 #define HLOX_XLA_PJRT_CPU_DENSE_TILE_H_
 
 #include "xla/pjrt/cpu/dense/kernels.h"
+#include "xla/pjrt/cpu/dense/pairs.h"
 #include "xla/pjrt/cpu/dense/vector.h"
 
 namespace xla::cpu::dense {
@@ -18,85 +19,129 @@ constexpr int TileRows(int vectors) {
   return std::min(kMaxTileRows, (kRegisters - vectors - 1) / vectors);
 }
 
-// A few rows of C, across `panels` tiles:
+// A block of a product, as the tiles see it:
 //   c[c_rows[i] + j] (+)= sum over k of a[a_rows[i] + a_depth[k]] * b[b_depth[k] + j]
+// B's columns are in panels as wide as a tile.
 template <typename T>
-struct Strip {
+struct Block {
   const T* a;
   const int64_t* a_rows;
   const int64_t* a_depth;
   const T* b;
   const int64_t* b_depth;
   int64_t b_panel_stride;
+  T* packed_b;
   T* c;
   const int64_t* c_rows;
+  int64_t panel_width;
   int64_t depth;
-  int64_t panels;
   int last_lanes;  // Of a ragged tile's last vector.
   bool accumulate;
 };
 
-template <typename T, int kRows, int kVectors, bool kRagged>
-void MultiplyStrip(const Strip<T>& strip) {
+enum TileOption {
+  kRagged = 1,  // The last vector is partly outside the matrix.
+  kPacks = 2,   // Leaves a packed copy of B for the next rows, which costs next to nothing here.
+  kPairs = 4,   // Each element of A and B is two bf16 values, from neighbours in the depth.
+};
+
+template <typename T, int kOptions>
+HLOX_INLINE void MultiplyAdd(T element, Vector<T> row, Vector<T>& sum) {
+  if constexpr (kOptions & kPairs) {
+    // As assembly, so that the rest of this file runs on processors without AVX512-BF16.
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(row), "v"(element - Vector<T>{}));
+  } else {
+    sum += element * row;
+  }
+}
+
+// Computes rows [row, row + kRows) of C in some panels.
+template <typename T, int kRows, int kVectors, int kOptions>
+void MultiplyStrip(const Block<T>& block, int64_t row, int64_t first_panel, int64_t end_panel) {
   constexpr int kWidth = kVectors * kLanes<T>;
-  const Mask mask = FirstLanes<T>(strip.last_lanes);
+  constexpr int kWhole = kOptions & kRagged ? kVectors - 1 : kVectors;
+  const Mask mask = FirstLanes<T>(block.last_lanes);
   const T* a[kRows];
   HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
-    a[i] = strip.a + strip.a_rows[i];
+    a[i] = block.a + block.a_rows[row + i];
     asm("" : "+r"(a[i]));  // Keeps the compiler from splitting the sum again, inside the loop.
   }
-  for (int64_t panel = 0; panel < strip.panels; ++panel) {
-    const T* b = strip.b + panel * strip.b_panel_stride;
+  for (int64_t panel = first_panel; panel < end_panel; ++panel) {
+    const T* b = block.b + panel * block.b_panel_stride;
     asm("" : "+r"(b));
+    T* packed = kOptions & kPacks ? block.packed_b + panel * block.depth * kWidth : nullptr;
+    T* c = block.c + panel * block.panel_width;
+    const int64_t* c_rows = block.c_rows + row;
+    if (block.depth >= 64) {  // Long enough for C to arrive before it is needed.
+      HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
+        HLOX_UNROLL for (int j = 0; j < kWidth; j += 64 / sizeof(T)) {
+          __builtin_prefetch(c + c_rows[i] + j);
+        }
+      }
+    }
     Vector<T> sums[kRows][kVectors];
     HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
       HLOX_UNROLL for (int j = 0; j < kVectors; ++j) sums[i][j] = Vector<T>{};
     }
-    const int64_t* a_depth = strip.a_depth + strip.depth;
-    const int64_t* b_depth = strip.b_depth + strip.depth;
-    int64_t k = -strip.depth;
+    const int64_t* a_depth = block.a_depth + block.depth;
+    const int64_t* b_depth = block.b_depth + block.depth;
+    int64_t k = -block.depth;
     do {
-      Vector<T> row[kVectors];
+      const T* from = b + b_depth[k];
+      const int64_t offset = a_depth[k];
+      Vector<T> vectors[kVectors];
       HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
-        const T* from = b + b_depth[k] + j * kLanes<T>;
-        row[j] = kRagged && j == kVectors - 1 ? Load(from, mask) : Load(from);
+        vectors[j] = j < kWhole ? Load(from + j * kLanes<T>) : Load(from + j * kLanes<T>, mask);
       }
       HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
-        const T element = a[i][a_depth[k]];
-        HLOX_UNROLL for (int j = 0; j < kVectors; ++j) sums[i][j] += element * row[j];
+        HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
+          MultiplyAdd<T, kOptions>(a[i][offset], vectors[j], sums[i][j]);
+        }
+      }
+      if constexpr (kOptions & kPacks) {
+        HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
+          Store(packed + j * kLanes<T>, vectors[j]);
+          // The next panel.
+          if (j * HLOX_VECTOR_BYTES % 64 == 0)
+            __builtin_prefetch(from + kWidth + j * kLanes<T>, 0, 2);
+        }
+        packed += kWidth;
       }
     } while (++k != 0);
 
-    T* c = strip.c + panel * kWidth;
-    const int64_t* c_rows = strip.c_rows;
-    if (strip.accumulate) {
+    if (block.accumulate) {
       HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
         HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
           const T* from = c + c_rows[i] + j * kLanes<T>;
-          sums[i][j] += kRagged && j == kVectors - 1 ? Load(from, mask) : Load(from);
+          sums[i][j] += j < kWhole ? Load(from) : Load(from, mask);
         }
       }
     }
     HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
       T* to = c + c_rows[i];
       HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
-        if (kRagged && j == kVectors - 1) {
-          Store(to + j * kLanes<T>, sums[i][j], mask);
-        } else {
-          Store(to + j * kLanes<T>, sums[i][j]);
-        }
+        j < kWhole ? Store(to + j * kLanes<T>, sums[i][j])
+                   : Store(to + j * kLanes<T>, sums[i][j], mask);
       }
     }
   }
 }
 
 template <typename T>
-using StripFunction = void (*)(const Strip<T>&);
+using StripFunction = void (*)(const Block<T>&, int64_t row, int64_t first_panel,
+                               int64_t end_panel);
+
+constexpr int kTileShapes = kMaxTileVectors * kMaxTileRows;
 
 template <typename T, int kIndex>
 constexpr StripFunction<T> StripFunctionAt() {
-  constexpr int kRows = kIndex / 2 % kMaxTileRows + 1, kVectors = kIndex / 2 / kMaxTileRows + 1;
-  if constexpr (kRows <= TileRows(kVectors)) return MultiplyStrip<T, kRows, kVectors, kIndex % 2>;
+  constexpr int kOptions = kIndex / kTileShapes;
+  constexpr int kVectors = kIndex % kTileShapes / kMaxTileRows + 1;
+  constexpr int kRows = kIndex % kMaxTileRows + 1;
+  constexpr bool kIsUsed =
+      kOptions & kPacks ? kOptions == kPacks && kRows == TileRows(kVectors)
+                        : kRows <= TileRows(kVectors) && (kHasPairs<T> || !(kOptions & kPairs));
+  if constexpr (kIsUsed) return MultiplyStrip<T, kRows, kVectors, kOptions>;
   return nullptr;
 }
 
@@ -105,11 +150,12 @@ constexpr auto StripFunctions(std::integer_sequence<int, kIndex...>) {
   return std::array<StripFunction<T>, sizeof...(kIndex)>{StripFunctionAt<T, kIndex>()...};
 }
 
+// The functions for tiles of this width, by their height minus one.
 template <typename T>
-HLOX_INLINE StripFunction<T> FindStripFunction(int rows, int vectors, bool ragged) {
+HLOX_INLINE const StripFunction<T>* FindStripFunctions(int vectors, int options) {
   static constexpr auto kFunctions =
-      StripFunctions<T>(std::make_integer_sequence<int, kMaxTileVectors * kMaxTileRows * 2>());
-  return kFunctions[((vectors - 1) * kMaxTileRows + rows - 1) * 2 + ragged];
+      StripFunctions<T>(std::make_integer_sequence<int, ((kPairs | kRagged) + 1) * kTileShapes>());
+  return &kFunctions[options * kTileShapes + (vectors - 1) * kMaxTileRows];
 }
 
 }  // namespace
