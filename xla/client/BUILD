@@ -19,6 +19,10 @@ py_library(
 py_library(
     name = "lazy",
     srcs = ["lazy.py"],
+    deps = [
+        "//xla/hlo:proto",
+        "//xla/hlo:value_proto",
+    ],
 )
 
 py_library(

@@ -7,6 +7,9 @@ py_library(
     srcs = ["annotations.py"],
     deps = [
         ":attributes",
+        ":names",
+        ":scanner",
+        ":sharding",
         ":syntax",
     ],
 )
@@ -128,6 +131,7 @@ py_library(
         ":annotations",
         ":attributes",
         ":errors",
+        ":form",
         ":ir",
         ":limits",
         ":literal_text",
@@ -139,7 +143,6 @@ py_library(
         ":syntax",
         ":verifier",
         "//xla/hlo/ops:checks",
-        "//xla/hlo/ops:declaration",
     ],
 )
 
@@ -229,5 +232,98 @@ py_library(
         ":literal_text",
         ":op_table",
         ":printer",
+    ],
+)
+
+py_library(
+    name = "attribute_proto",
+    srcs = ["attribute_proto.py"],
+    deps = [
+        ":attributes",
+        ":syntax",
+        ":value_proto",
+        "//xla/hlo/ops:declaration",
+    ],
+)
+
+py_library(
+    name = "form",
+    srcs = ["form.py"],
+    deps = [
+        ":attributes",
+        ":ir",
+        ":op_table",
+        ":shape",
+        "//xla/hlo/ops:declaration",
+    ],
+)
+
+py_library(
+    name = "proto",
+    srcs = ["proto.py"],
+    deps = [
+        ":errors",
+        ":ir",
+        ":proto_reader",
+        ":proto_writer",
+        "//xla:hlo_proto_py",
+    ],
+)
+
+py_library(
+    name = "proto_reader",
+    srcs = ["proto_reader.py"],
+    deps = [
+        ":annotations",
+        ":attribute_proto",
+        ":attributes",
+        ":errors",
+        ":form",
+        ":ir",
+        ":module_header",
+        ":op_table",
+        ":shape",
+        ":sharding",
+        ":syntax",
+        ":value_proto",
+        ":verifier",
+        "//xla:hlo_proto_py",
+        "//xla/hlo/ops:declaration",
+    ],
+)
+
+py_library(
+    name = "proto_writer",
+    srcs = ["proto_writer.py"],
+    deps = [
+        ":annotations",
+        ":attribute_proto",
+        ":ir",
+        ":names",
+        ":op_table",
+        ":shape",
+        ":sharding",
+        ":syntax",
+        ":value_proto",
+        "//xla:hlo_proto_py",
+    ],
+)
+
+py_library(
+    name = "sharding",
+    srcs = ["sharding.py"],
+    deps = [":syntax"],
+)
+
+py_library(
+    name = "value_proto",
+    srcs = ["value_proto.py"],
+    deps = [
+        ":element_type",
+        ":errors",
+        ":limits",
+        ":shape",
+        "//xla:xla_data_proto_py",
+        "//xla/hlo/ops:structure",
     ],
 )

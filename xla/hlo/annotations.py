@@ -4,17 +4,39 @@ import re
 from typing import Any
 
 from hlox.xla.hlo import attributes
+from hlox.xla.hlo import names
+from hlox.xla.hlo import sharding
 from hlox.xla.hlo import syntax
+from hlox.xla.hlo.scanner import Scanner
 
 CONTROL_PREDECESSORS = "control-predecessors"  # Its value is a tuple of instructions.
 
 _METADATA_FIELD = re.compile(rf"(\w+)\s*=\s*({syntax.STRING_PATTERN}|\{{[^{{}}]*\}}|[-\w]+)")
 
-# By name in text.
+
+def _parse_frontend_attributes(text: str) -> tuple[tuple[str, str], ...]:
+  inside = syntax.unbrace(text)
+  found, end = Scanner("," + inside, "").attributes(0)
+  if end < len(inside):
+    raise ValueError(text)
+  return tuple(sorted((key, syntax.CONFIG.parse(value)) for key, (value, _) in found.items()))
+
+
+def _print_frontend_attributes(pairs: tuple[tuple[str, str], ...]) -> str:
+  return syntax.print_list(f"{names.identifier(k)}={syntax.print_string(v)}" for k, v in pairs)
+
+
+# By name in text. Frontend attributes are sorted (key, value) pairs.
 SYNTAXES: dict[str, syntax.Syntax] = {
-  "sharding": syntax.VERBATIM,
-  "frontend_attributes": syntax.VERBATIM,
-  "parameter_replication": syntax.VERBATIM,
+  "sharding": sharding.SYNTAX,
+  "frontend_attributes": syntax.Syntax(
+    '{key="value"}', _parse_frontend_attributes, _print_frontend_attributes
+  ),
+  "parameter_replication": syntax.Syntax(
+    "{true,false}",
+    lambda text: tuple(map(syntax.BOOL.parse, syntax.items_of(syntax.unbrace(text)))),
+    lambda flags: syntax.print_list(map(syntax.BOOL.print, flags)),
+  ),
   "backend_config": syntax.CONFIG,
   "is_composite": syntax.BOOL,
   "result_accuracy": syntax.VERBATIM,

@@ -6,12 +6,16 @@ _INVALID = re.compile(r"[^\w.\-]", re.ASCII)
 # What XLA's parser would take for a keyword, a number, a type or convolution labels.
 _RESERVED = re.compile(
   r"[^A-Za-z_].*|ROOT|ENTRY|HloModule|true|false|inf|nan|maximal|replicated|manual|unknown|"
-  r"pred|token|opaque|(?:[sufc]|bf)\d+|f\de\w+|"
+  r"pred|token|opaque|(?:[sufc]|bf)\d+|f\de\w+"
 )
 
 
+def identifier(name: str) -> str:
+  return _INVALID.sub("_", name) or "_"
+
+
 def sanitize(name: str) -> str:
-  name = _INVALID.sub("_", name)
+  name = identifier(name)
   return f"_{name}" if _RESERVED.fullmatch(name) else name
 
 

@@ -1,13 +1,11 @@
 """Reads HLO text into a verified module.
 
 Parsing is part of compile time, so it is built around one observation: lines repeat. One regular
-expression splits an instruction, and what it says apart from its names (its `_Form`) is parsed
+expression splits an instruction, and what it says apart from its names (its `Form`) is parsed
 and checked only the first time that it is seen.
 """
 
-import dataclasses
 import re
-from typing import Any
 
 from hlox.xla.hlo import annotations
 from hlox.xla.hlo import attributes
@@ -21,8 +19,8 @@ from hlox.xla.hlo import syntax
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.errors import excerpt
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.form import Form
 from hlox.xla.hlo.ops import checks
-from hlox.xla.hlo.ops.declaration import Op
 from hlox.xla.hlo.scanner import NAME_PATTERN
 from hlox.xla.hlo.scanner import Scanner
 from hlox.xla.hlo.shape import Shape
@@ -49,18 +47,6 @@ def parse_module(text: str, filename: str = "<hlo>") -> ir.Module:
   return _Parser(Scanner(text, filename)).module()
 
 
-@dataclasses.dataclass(slots=True)
-class _Form:
-  """An instruction without its name, operands and metadata."""
-
-  op: Op
-  shape: Shape
-  attrs: dict[str, Any]
-  annotations: dict[str, Any] | None
-  depth: int = 0  # How deeply the calls of its callees nest.
-  checked_operands: list[Shape] | None = None
-
-
 class _Parser:
   def __init__(self, scanner: Scanner) -> None:
     self._scanner = scanner
@@ -69,7 +55,7 @@ class _Parser:
     self._computations: dict[str, ir.Computation] = {}
     self._depths: dict[ir.Computation, int] = {}
     self._inline_depth = 0
-    self._forms: dict[tuple[str, str, str], _Form] = {}
+    self._forms: dict[tuple[str, str, str], Form] = {}
     self._metadata: dict[str, attributes.Metadata] = {}
     self._metadata_syntax = syntax.Syntax(
       '{op_name="f/add" source_line=1}',
@@ -154,18 +140,12 @@ class _Parser:
             forms[key] = form
       else:
         break
-      shapes = [operand.shape for operand in operands]
-      if shapes != form.checked_operands:
-        try:
-          op_table.check(form.op, shapes, form.attrs, form.shape)
-        except HloError as error:
-          raise self._scanner.error(opcode_position, error.message) from None
-        form.checked_operands = shapes
       if label in names:
         raise self._scanner.error(position, f"{label} is defined twice in computation {name}")
-      names[label] = ir.Instruction(
-        form.op.name, form.shape, operands, form.attrs, label, metadata, form.annotations
-      )
+      try:
+        names[label] = form.instantiate(label, operands, metadata)
+      except HloError as error:
+        raise self._scanner.error(opcode_position, error.message) from None
       if is_root:
         if root is not None:
           raise self._scanner.error(position, f"a second ROOT in {name}, after {root.name}")
@@ -206,7 +186,7 @@ class _Parser:
 
   def _instruction(
     self, position: int, names: _Names
-  ) -> tuple[_Form, list[ir.Instruction], attributes.Metadata | None, int, int]:
+  ) -> tuple[Form, list[ir.Instruction], attributes.Metadata | None, int, int]:
     """Reads what follows `name =`. Also returns where the opcode starts, and where it all ends."""
     scanner = self._scanner
     shape, position = self._shape(position)
@@ -214,7 +194,7 @@ class _Parser:
     if not opcode:
       raise scanner.expected(position, "an opcode and '('")
     try:
-      form = _Form(op_table.lookup(opcode[1]), shape, {}, None)
+      form = Form(op_table.lookup(opcode[1]), shape, {}, None)
       if form.op.name in ("parameter", "constant"):
         operands, position = [], self._leaf(form, opcode.end())
       else:
@@ -227,7 +207,7 @@ class _Parser:
       raise error if error.place else scanner.error(opcode.start(1), error.message) from None
     return form, operands, metadata, opcode.start(1), position
 
-  def _leaf(self, form: _Form, start: int) -> int:
+  def _leaf(self, form: Form, start: int) -> int:
     """Reads the number of a parameter or the value of a constant."""
     end = self._text.find(")", start) + 1
     if not end or self._text.find("(", start, end) >= 0:
@@ -265,7 +245,7 @@ class _Parser:
       if name[2] == ")":
         return operands, position
 
-  def _attributes(self, form: _Form, found: dict[str, tuple[str, int]], names: _Names) -> None:
+  def _attributes(self, form: Form, found: dict[str, tuple[str, int]], names: _Names) -> None:
     op, extra = form.op, {}
     if op.name == "conditional" and found.keys() >= {"true_computation", "false_computation"}:
       branches = (found.pop("true_computation"), found.pop("false_computation"))
@@ -293,7 +273,7 @@ class _Parser:
         )
     form.annotations = extra or None
 
-  def _callee(self, form: _Form, text: str, position: int) -> ir.Computation:
+  def _callee(self, form: Form, text: str, position: int) -> ir.Computation:
     if text.startswith("{"):
       self._inline_depth += 1
       if self._inline_depth > _MAX_INLINE_DEPTH:
@@ -307,7 +287,7 @@ class _Parser:
     form.depth = max(form.depth, self._depths[callee])
     return callee
 
-  def _callees(self, form: _Form, text: str, position: int) -> tuple[ir.Computation, ...]:
+  def _callees(self, form: Form, text: str, position: int) -> tuple[ir.Computation, ...]:
     if not (text.startswith("{") and text.endswith("}")):
       raise self._scanner.expected(position, syntax.COMPUTATIONS.expected)
     if "{" not in text[1:]:

@@ -13,7 +13,7 @@ _COMMENT_OR_STRING = re.compile(rf"{syntax.STRING_PATTERN}|//[^\n]*|/\*.*?(?:\*/
 _BRACKET_OR_STRING = re.compile(rf'[(){{}}\[\]]|{syntax.STRING_PATTERN}|"', re.DOTALL)
 _CLOSERS = {"(": ")", "{": "}", "[": "]"}
 _SPACE = re.compile(r"\s*")
-_KEY = re.compile(r"\s*,\s*([\w-]+)\s*=\s*")
+_KEY = re.compile(rf"\s*+,\s*+({NAME_PATTERN})\s*+=\s*+")
 # A value is a run of words, strings and brackets. Only a mesh has gaps in it.
 _PLAIN = re.compile(
   rf'(?:[^\s,(){{}}\[\]"]++|\{{[^{{}}"]*+\}}|{syntax.STRING_PATTERN})*+', re.DOTALL

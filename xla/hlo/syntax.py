@@ -120,6 +120,13 @@ def enum(*choices: str) -> Syntax:
   return Syntax(f"one of {', '.join(by_lowercase.values())}", parse, str, parse, choices)
 
 
+def choice(choices: tuple[str, ...], number: Any) -> str:
+  """The name that an enum's proto number stands for."""
+  if not (0 <= int(number) < len(choices) and choices[int(number)]):
+    raise ValueError(f"{number} is not the number of one of {', '.join(filter(None, choices))}")
+  return choices[int(number)]
+
+
 def _parse_slice(text: str) -> tuple[attributes.SliceDimension, ...]:
   ranges = find_all(r"\[\s*(-?\d+)\s*:\s*(-?\d+)\s*(?::\s*(-?\d+)\s*)?\]", unbrace(text))
   return tuple(attributes.SliceDimension(*integers(filter(None, bounds))) for bounds in ranges)
@@ -232,6 +239,8 @@ def mesh_groups(
   sizes: list[int], devices: tuple[int, ...], axes: list[tuple[int, int, int]]
 ) -> tuple[tuple[int, ...], ...]:
   """Groups a mesh's devices along some (axis, size before, size) parts of its axes."""
+  if min((*sizes, *(n for _, before, size in axes for n in (before, size))), default=0) < 1:
+    raise ValueError(sizes)
   cuts = [{1, size} for size in sizes]
   for axis, before, size in axes:
     cuts[axis] |= {before, before * size}

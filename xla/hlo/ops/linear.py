@@ -175,6 +175,7 @@ OPS = (
       "triangular_solve_options.transpose_a",
       "NO_TRANSPOSE",
       always_printed=True,
+      always_printed=True,
     ),
   ),
 )

@@ -1,0 +1,34 @@
+"""What the readers of text and protos remember, so as to decode and check each thing once."""
+
+import dataclasses
+from typing import Any
+
+from hlox.xla.hlo import attributes
+from hlox.xla.hlo import ir
+from hlox.xla.hlo import op_table
+from hlox.xla.hlo.ops.declaration import Op
+from hlox.xla.hlo.shape import Shape
+
+
+@dataclasses.dataclass(slots=True)
+class Form:
+  """An instruction without its name, operands and metadata. Real programs repeat few of these."""
+
+  op: Op
+  shape: Shape
+  attrs: dict[str, Any]
+  annotations: dict[str, Any] | None = None
+  depth: int = 0  # How deeply the calls of its callees nest.
+  _checked_operands: list[Shape] | None = None
+
+  def instantiate(
+    self, name: str, operands: list[ir.Instruction], metadata: attributes.Metadata | None
+  ) -> ir.Instruction:
+    """Raises HloError if the operands don't fit."""
+    shapes = [operand.shape for operand in operands]
+    if shapes != self._checked_operands:
+      op_table.check(self.op, shapes, self.attrs, self.shape)
+      self._checked_operands = shapes
+    return ir.Instruction(
+      self.op.name, self.shape, operands, self.attrs, name, metadata, self.annotations
+    )
