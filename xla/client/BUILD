@@ -37,3 +37,41 @@ py_library(
         "//xla/hlo:shape_text",
     ],
 )
+
+py_library(
+    name = "builder",
+    srcs = ["builder.py"],
+    deps = [
+        ":computation",
+        ":shape",
+        "//xla/hlo:attributes",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:limits",
+        "//xla/hlo:op_table",
+        "//xla/hlo:sharding",
+        "//xla/hlo:syntax",
+        "//xla/hlo:verifier",
+    ],
+)
+
+py_library(
+    name = "ops",
+    srcs = ["ops.py"],
+    deps = [
+        "//xla/client/operations:collective",
+        "//xla/client/operations:elementwise",
+        "//xla/client/operations:linear",
+        "//xla/client/operations:movement",
+        "//xla/client/operations:reduction",
+        "//xla/client/operations:special",
+        "//xla/client/operations:structure",
+    ],
+)
+
+py_library(
+    name = "records",
+    srcs = ["records.py"],
+    deps = [":shape"],
+)

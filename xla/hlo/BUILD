@@ -30,6 +30,7 @@ py_library(
     deps = [
         ":attributes",
         ":element_type",
+        ":errors",
         ":ir",
         ":op_table",
         ":shape",

@@ -18,6 +18,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 
@@ -87,6 +88,8 @@ class Emitter:
 
   def full(self, shape: Shape, value: Operand) -> Instruction:
     """An array filled with a number or a scalar."""
+    if not shape.is_array:
+      raise HloError(f"expected an array, but found {shape}")
     scalar = value if isinstance(value, Instruction) else self.constant(value, shape.type)
     return self.broadcast(scalar, shape.dims)
 
@@ -127,6 +130,11 @@ class Emitter:
 
   def clamp(self, low: Operand, x: Instruction, high: Operand) -> Instruction:
     return self.elementwise("clamp", low, x, high)
+
+  def conjugate(self, x: Instruction) -> Instruction:
+    if not x.shape.type.is_complex:
+      return x
+    return self.op("complex", self.op("real", x), self.negate(self.op("imag", x)))
 
   def convert(self, x: Instruction, element_type: et.ElementType) -> Instruction:
     if x.shape.type is element_type:

@@ -105,7 +105,7 @@ def to_bytes(value: str) -> bytes:
 
 
 def from_bytes(value: bytes | str) -> str:
-  return value if isinstance(value, str) else value.decode("utf-8", "surrogateescape")
+  return value if isinstance(value, str) else str(value, "utf-8", "surrogateescape")
 
 
 def enum(*choices: str) -> Syntax:

@@ -175,7 +175,6 @@ OPS = (
       "triangular_solve_options.transpose_a",
       "NO_TRANSPOSE",
       always_printed=True,
-      always_printed=True,
     ),
   ),
 )

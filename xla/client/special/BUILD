@@ -1,0 +1,41 @@
+load("//tools:defs.bzl", "py_binary", "py_library")
+
+package(default_visibility = ["//tools/layers:client"])
+
+py_library(
+    name = "expression",
+    srcs = ["expression.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_binary(
+    name = "fits",
+    srcs = ["fits.py"],
+)
+
+py_library(
+    name = "functions",
+    srcs = ["functions.py"],
+    deps = [
+        ":expression",
+        ":tables",
+    ],
+)
+
+py_library(
+    name = "incomplete",
+    srcs = ["incomplete.py"],
+    deps = [
+        ":expression",
+        ":functions",
+    ],
+)
+
+py_library(
+    name = "tables",
+    srcs = ["tables.py"],
+)

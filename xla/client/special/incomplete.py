@@ -1,0 +1,163 @@
+"""The incomplete gamma and beta functions and Hurwitz's zeta, which iterate until they converge."""
+
+from collections.abc import Sequence
+import math
+from typing import NamedTuple
+
+from hlox.xla.client.special import functions
+from hlox.xla.client.special.expression import EPSILON
+from hlox.xla.client.special.expression import exp
+from hlox.xla.client.special.expression import expm1
+from hlox.xla.client.special.expression import floor
+from hlox.xla.client.special.expression import is_nan
+from hlox.xla.client.special.expression import iterate
+from hlox.xla.client.special.expression import log
+from hlox.xla.client.special.expression import log1p
+from hlox.xla.client.special.expression import sqrt
+from hlox.xla.client.special.expression import where
+from hlox.xla.client.special.expression import X
+from hlox.xla.client.special.functions import ASYMPTOTIC
+
+_Step = tuple[X, Sequence[X]]
+
+
+class _GammaTail(NamedTuple):
+  """P(a, x) where `is_lower`, and Q(a, x) elsewhere, is `_gamma_weight` times `value`."""
+
+  is_lower: X
+  value: X
+  slope: X  # The derivative of `value` by a.
+
+
+def _gamma_tail(a: X, x: X) -> _GammaTail:
+  """Sums whichever tail converges quickly. The other is given arguments that stop at once."""
+  is_lower = x < a + 1
+
+  def series(n: X, a: X, x: X, term: X, harmonic: X, total: X, slope: X) -> _Step:
+    term, harmonic = term * x / (a + n), harmonic + 1 / (a + n)
+    total, slope = total + term, slope - term * harmonic
+    return term * harmonic > -EPSILON * slope, (a, x, term, harmonic, total, slope)
+
+  # Legendre's continued fraction by Lentz's method: the value is the product of all d / u.
+  def fraction(n: X, a: X, b: X, d: X, d_slope: X, u: X, u_slope: X, value: X, rate: X) -> _Step:
+    b, numerator = b + 2, n * (a - n)
+    d_rate, u_rate = 1 - n * d - numerator * d_slope, 1 - n * u - numerator * u_slope
+    d, u = 1 / (b + numerator * d), 1 / (b + numerator * u)
+    d_rate, u_rate = d_rate * d, u_rate * u  # The slopes of their logarithms.
+    settled = 8 * EPSILON * (abs(rate) + abs(d_rate))
+    goes_on = (abs(d - u) > 4 * EPSILON * abs(u)) | (abs(d_rate - u_rate) > settled)
+    return goes_on, (a, b, d, d_rate * d, u, u_rate * u, value * (d / u), rate + (d_rate - u_rate))
+
+  first, zero = 1 / a, x.filled(0)
+  *_, total, slope = iterate(
+    series, a, where(is_lower, x, 0), first, first, first, -(first * first)
+  )
+  b = where(is_lower, math.nan, x - a + 1)
+  *_, value, rate = iterate(fraction, a, b, 1 / b, 1 / (b * b), zero, zero, 1 / b, 1 / b)
+  return _GammaTail(is_lower, where(is_lower, total, value), where(is_lower, slope, value * rate))
+
+
+def _log_ratio(x: X, center: X) -> X:
+  """center * log(x / center) - (x - center), which is small where the two are close."""
+  offset = (x - center) / center
+  return center * (where(abs(offset) < 0.5, log1p(offset), log(x / center)) - offset)
+
+
+def _gamma_weight(a: X, x: X) -> X:
+  """x^a exp(-x) / Gamma(a). For large a, Stirling's formula cancels the large terms exactly."""
+  small = exp(a * log(x) - x - functions.lgamma_of_positive(a))
+  large = exp(_log_ratio(x, a) - functions.stirling_remainder(a)) * sqrt(a / (2 * math.pi))
+  return where(a < ASYMPTOTIC, small, large)
+
+
+def _with_limits(a: X, x: X, value: X, *, low: float, high: float) -> X:
+  """Sets the values where x is 0 or infinitely far below a, infinite, or outside the domain."""
+  value = where(x.equals(0) | a.equals(math.inf), low, where(x.equals(math.inf), high, value))
+  return where((a > 0) & (x >= 0) & (a.at_most(x) < math.inf), value, math.nan)
+
+
+def igamma(a: X, x: X) -> X:
+  tail = _gamma_tail(a, x)
+  value = (_gamma_weight(a, x) * tail.value).at_most(1)
+  return _with_limits(a, x, where(tail.is_lower, value, 1 - value), low=0, high=1)
+
+
+def igammac(a: X, x: X) -> X:
+  tail = _gamma_tail(a, x)
+  value = _gamma_weight(a, x) * tail.value
+  # For small a, P is nearly 1. Its alternating series lets the 1 cancel exactly.
+  term, total = x.filled(1), x.filled(0)
+  for n in range(1, 23):
+    term = term * x * (-1 / n)
+    total = total + term / (a + n)
+  exponent = a * log(x) - (functions.lgamma_near_two(a) - log1p(a))
+  complement = where(a < 0.5, -expm1(exponent) - exp(exponent) * a * total, 1 - value)
+  return _with_limits(a, x, where(tail.is_lower, complement, value), low=1, high=0)
+
+
+def _slope_over_weight(a: X, x: X) -> X:
+  tail = _gamma_tail(a, x)
+  slope = tail.slope + tail.value * (log(x) - functions.digamma_of_positive(a))
+  return where(tail.is_lower, slope, -slope)
+
+
+def igamma_grad_a(a: X, x: X) -> X:
+  return _with_limits(a, x, _gamma_weight(a, x) * _slope_over_weight(a, x), low=0, high=0)
+
+
+def random_gamma_grad(a: X, x: X) -> X:
+  """How a sample x of the Gamma(a) distribution moves with a, its quantile held fixed."""
+  return _with_limits(a, x, -x * _slope_over_weight(a, x), low=0, high=math.inf)
+
+
+def _beta_weight(a: X, b: X, x: X) -> X:
+  """x^a (1 - x)^b / B(a, b), with Stirling's formula for whichever of a and b is large."""
+  low, high, total = a.at_most(b), where(a < b, b, a), a + b
+  remainders = functions.stirling_remainder(total) - functions.stirling_remainder(high)
+  # log(Gamma(total) / Gamma(high)).
+  rise = where(
+    high < ASYMPTOTIC,
+    functions.lgamma_of_positive(total) - functions.lgamma_of_positive(high),
+    (high - 0.5) * log1p(low / high) + low * (log(total) - 1) + remainders,
+  )
+  one_large = exp(a * log(x) + b * log1p(-x) + rise - functions.lgamma_of_positive(low))
+  exponent = _log_ratio(x * total, a) + _log_ratio((1 - x) * total, b)
+  exponent = exponent + remainders - functions.stirling_remainder(low)
+  both_large = exp(exponent) * sqrt(a / total * b / (2 * math.pi))
+  return where(low < ASYMPTOTIC, one_large, both_large)
+
+
+def betainc(a: X, b: X, x: X) -> X:
+  def fraction(n: X, p: X, q: X, y: X, d: X, c: X, value: X) -> _Step:
+    even = n * (q - n) * y / ((p + 2 * n - 1) * (p + 2 * n))
+    odd = -(p + n) * (p + q + n) * y / ((p + 2 * n) * (p + 2 * n + 1))
+    for numerator in (even, odd):
+      d, c = 1 / (1 + numerator * d), 1 + numerator / c
+      value = value * (d * c)
+    return abs(d * c - 1) > 4 * EPSILON, (p, q, y, d, c, value)
+
+  # The continued fraction converges quickly below the mean, and I(a, b, x) = 1 - I(b, a, 1 - x).
+  swap = x > (a + 1) / (a + b + 2)
+  p, q, y = where(swap, b, a), where(swap, a, b), where(swap, 1 - x, x)
+  valid = (a > 0) & (b > 0) & (x >= 0) & (x <= 1)
+  d = where(valid, 1 / (1 - (p + q) * y / (p + 1)), math.nan)
+  *_, value = iterate(fraction, p, q, y, d, x.filled(1), d)
+  value = (_beta_weight(a, b, x) * value / p).at_most(1)
+  return where(valid, where(swap, 1 - value, value), math.nan)
+
+
+def zeta(x: X, q: X) -> X:
+  """The sum of (q + k)^-x over k >= 0: the first terms directly, the rest by Euler-Maclaurin."""
+  undefined = (x < 1) | ((q <= 0) & ~x.equals(floor(x))) | is_nan(x) | is_nan(q)
+  pole = (x.equals(1) | ((q <= 0) & q.equals(floor(q)))) & (x >= 1)
+
+  def direct(n: X, x: X, base: X, total: X) -> _Step:
+    return (n < 10) | (base < 10), (x, base + 1, total + base**-x)
+
+  _, base, total = iterate(direct, x, where(undefined | pole, 1, q), x.filled(0))
+  power, factor, tail = base**-x, x / base, base / (x - 1) + 0.5
+  for k, bernoulli in enumerate(functions.BERNOULLI, 1):
+    tail = tail + factor * (bernoulli / math.factorial(2 * k))
+    factor = factor * ((x + (2 * k - 1)) / base) * ((x + 2 * k) / base)
+  total = total + where(power.equals(0), 0, power * tail)
+  return where(pole & ~is_nan(q), math.inf, where(undefined, math.nan, total))
