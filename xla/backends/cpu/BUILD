@@ -28,3 +28,209 @@ py_test(
         ":jit",
     ],
 )
+
+py_library(
+    name = "abi",
+    srcs = ["abi.py"],
+    deps = [
+        "//xla/backends/cpu/library:call",
+        "//xla/codegen/llvm:builder",
+    ],
+)
+
+py_library(
+    name = "compiler",
+    srcs = ["compiler.py"],
+    deps = [
+        ":abi",
+        ":computation_emitter",
+        ":frame",
+        ":host",
+        ":jit",
+        ":pipeline",
+        ":program",
+        ":symbols",
+        "//xla/codegen:buffer_plan",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:target",
+        "//xla/hlo:ir",
+        "//xla/passes:options",
+    ],
+)
+
+py_library(
+    name = "computation_emitter",
+    srcs = ["computation_emitter.py"],
+    deps = [
+        ":abi",
+        ":frame",
+        ":register_ops",
+        ":symbols",
+        "//xla/backends/cpu/library:dispatch",
+        "//xla/codegen:buffer_plan",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:control",
+        "//xla/codegen/llvm:memory",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/passes/fusion:combiner",
+        "//xla/passes/fusion:nesting",
+        "//xla/passes/fusion:roles",
+    ],
+)
+
+py_library(
+    name = "frame",
+    srcs = ["frame.py"],
+    deps = [
+        ":abi",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:memory",
+        "//xla/codegen/llvm:registers",
+        "//xla/hlo:element_type",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "kernel_emitter",
+    srcs = ["kernel_emitter.py"],
+    deps = [
+        ":abi",
+        ":nest_emitter",
+        ":schedule",
+        ":tiling",
+        "//xla/backends/cpu/library:dispatch",
+        "//xla/codegen:expression",
+        "//xla/codegen:index",
+        "//xla/codegen:kernel",
+        "//xla/codegen:nest",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:control",
+        "//xla/codegen/llvm:scopes",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "nest_emitter",
+    srcs = ["nest_emitter.py"],
+    deps = [
+        ":schedule",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:combining",
+        "//xla/codegen/llvm:control",
+        "//xla/codegen/llvm:evaluator",
+        "//xla/codegen/llvm:memory",
+        "//xla/codegen/llvm:scopes",
+        "//xla/codegen/llvm:vectors",
+        "//xla/codegen:index",
+        "//xla/codegen:nest",
+    ],
+)
+
+py_library(
+    name = "pipeline",
+    srcs = ["pipeline.py"],
+    deps = [
+        ":products",
+        "//xla/backends/cpu/library:dispatch",
+        "//xla/codegen/llvm:elementwise",
+        "//xla/codegen/llvm:target",
+        "//xla/hlo:ir",
+        "//xla/passes:options",
+        "//xla/passes:pipeline",
+        "//xla/passes:runner",
+        "//xla/passes/fusion:concatenates",
+        "//xla/passes/fusion:loop_fusion",
+        "//xla/passes/fusion:nesting",
+        "//xla/passes/fusion:ordering",
+        "//xla/passes/fusion:outlining",
+        "//xla/passes/fusion:reduction_trees",
+        "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:tile_fusion",
+    ],
+)
+
+py_library(
+    name = "products",
+    srcs = ["products.py"],
+    deps = [
+        "//xla/backends/cpu/library:convolution",
+        "//xla/backends/cpu/library:dispatch",
+        "//xla/backends/cpu/library:dot",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes:dead_code",
+        "//xla/passes/fusion:roles",
+    ],
+)
+
+py_library(
+    name = "program",
+    srcs = ["program.py"],
+)
+
+py_library(
+    name = "register_ops",
+    srcs = ["register_ops.py"],
+    deps = [
+        ":frame",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:combining",
+        "//xla/codegen/llvm:elementwise",
+        "//xla/codegen/llvm:memory",
+        "//xla/codegen/llvm:registers",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/passes/fusion:combiner",
+    ],
+)
+
+py_library(
+    name = "schedule",
+    srcs = ["schedule.py"],
+    deps = [
+        "//xla/codegen:expression",
+        "//xla/codegen:index",
+        "//xla/codegen:nest",
+        "//xla/codegen/llvm:accesses",
+        "//xla/codegen/llvm:elementwise",
+        "//xla/codegen/llvm:target",
+        "//xla/codegen/llvm:vectors",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "symbols",
+    srcs = ["symbols.py"],
+    deps = [
+        ":abi",
+        ":frame",
+        ":kernel_emitter",
+        "//xla/backends/cpu/library:call",
+        "//xla/backends/cpu/library:dispatch",
+        "//xla/codegen:buffer_plan",
+        "//xla/codegen:kernel",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:combining",
+        "//xla/codegen/llvm:memory",
+        "//xla/hlo:ir",
+        "//xla/passes/fusion:combiner",
+    ],
+)
+
+py_library(
+    name = "tiling",
+    srcs = ["tiling.py"],
+    deps = [
+        ":schedule",
+        "//xla/codegen:kernel",
+        "//xla/codegen:nest",
+        "//xla/passes/fusion:tile_fusion",
+    ],
+)

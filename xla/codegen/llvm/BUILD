@@ -107,3 +107,96 @@ py_library(
     srcs = ["target.py"],
     deps = ["//xla/hlo:element_type"],
 )
+
+py_library(
+    name = "accesses",
+    srcs = ["accesses.py"],
+    deps = [
+        ":builder",
+        ":memory",
+        ":scopes",
+        ":vectors",
+        "//xla/codegen:expression",
+        "//xla/codegen:index",
+        "//xla/codegen:nest",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "combining",
+    srcs = ["combining.py"],
+    deps = [
+        ":builder",
+        ":elementwise",
+        ":vectors",
+        "//xla/hlo:element_type",
+        "//xla/passes/fusion:combiner",
+    ],
+)
+
+py_library(
+    name = "control",
+    srcs = ["control.py"],
+    deps = [
+        ":builder",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "evaluator",
+    srcs = ["evaluator.py"],
+    deps = [
+        ":accesses",
+        ":builder",
+        ":elementwise",
+        ":scopes",
+        ":vectors",
+        "//xla/codegen:expression",
+        "//xla/codegen:nest",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "memory",
+    srcs = ["memory.py"],
+    deps = [
+        ":builder",
+        ":elementwise",
+        ":vectors",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "registers",
+    srcs = ["registers.py"],
+    deps = [
+        ":builder",
+        ":memory",
+        ":vectors",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "scopes",
+    srcs = ["scopes.py"],
+    deps = [
+        ":builder",
+        ":control",
+        ":memory",
+        ":vectors",
+        "//xla/codegen:expression",
+        "//xla/codegen:index",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "vectors",
+    srcs = ["vectors.py"],
+    deps = [":builder"],
+)

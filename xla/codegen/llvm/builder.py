@@ -108,6 +108,7 @@ class Builder:
     self.lines: list[str] = []  # Where instructions go. Loops swap it to nest and to hoist.
     self._body = self.lines
     self._allocas: list[str] = []
+    self._shared_bytes = 0
     self._numbers = itertools.count()
 
   def fresh(self) -> str:
@@ -144,11 +145,19 @@ class Builder:
     self._allocas.append(f"{name} = alloca [{size} x i8], align {64 if size > 16 else 16}")
     return name
 
+  def shared_alloca(self, size: int) -> str:
+    """Like `alloca`, but every call gives the same memory."""
+    self._shared_bytes = max(self._shared_bytes, size)
+    return "%shared"
+
   def body(self) -> str:
     """The function's text between its braces."""
-    return "\n".join(self._allocas + self._body)
+    shared = [f"%shared = alloca [{self._shared_bytes} x i8], align 16"] * (self._shared_bytes > 0)
+    return "\n".join(shared + self._allocas + self._body)
 
-  def define(self, name: str, result: str, parameters: Sequence[str], *, linkage: str = "internal") -> None:
+  def define(
+    self, name: str, result: str, parameters: Sequence[str], *, linkage: str = "internal"
+  ) -> None:
     """Adds the finished function to the module. `parameters` are like "ptr %out"."""
     header = f"define {linkage} {result} @{name}({', '.join(parameters)}) nounwind"
     self.module.globals[name] = f"{header} {{\n{self.body()}\n}}"

@@ -1,87 +1,121 @@
-"""Control flow inside elementwise code: shared functions, and branches for rare inputs."""
+"""Loops and branches.
 
-from collections.abc import Callable
+A loop's body is collected apart and joined to the code around it only when the loop closes. Until
+then, more can be added in front of it, which is how invariant code is hoisted.
+"""
 
-from hlox.xla.codegen.llvm import builder as llvm
-from hlox.xla.codegen.llvm.expression import Expr
+from collections.abc import Callable, Iterator, Sequence
+import contextlib
+import dataclasses
+
+from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm.builder import Builder
+from hlox.xla.codegen.llvm.builder import Value
 from hlox.xla.hlo import element_type as et
 
 
-def call_shared(name: str, body: Callable[..., Expr], *arguments: Expr) -> Expr:
-  """Calls `body` as a function that the module defines once for each type and width.
+@dataclasses.dataclass
+class Loop:
+  """An open loop. Its body reads `carried`, and replaces it by the values for the next turn."""
 
-  The arguments and the result all have one type.
-  """
-  first = arguments[0]
-  module = first.builder.module
-  name = f"hlox.{name}.{first.type.name}x{first.lanes}"
-  if name not in module.globals:
-    inner = llvm.Builder(module)
-    parameters = [Expr(inner, first.type, first.lanes, f"%x{i}") for i in range(len(arguments))]
-    inner.statement(f"ret {body(*parameters)}")
-    inner.define(name, llvm.type_text(first.type, first.lanes), [str(p) for p in parameters])
-  return _call(name, *arguments)
+  counter: Value
+  carried: list[Value]
 
 
-def _call(name: str, *arguments: Expr) -> Expr:
-  first = arguments[0]
-  values = [argument.value for argument in arguments]
-  return Expr(first.builder, *first.builder.call(name, first.type, first.lanes, values))
+def start_block(b: Builder, label: str | None = None) -> str:
+  """Falls through into a new block, and returns its label."""
+  label = label or b.fresh()
+  b.statement(f"br label %{label}\n{label}:")
+  return label
 
 
-def any_lane(mask: Expr) -> str:
-  """The name of an i1 that is true if any lane is. It is safe to branch on."""
-  mask = mask.freeze()
-  if mask.lanes == 1:
-    return mask.ref
-  packed = mask.builder.assign(f"bitcast {mask} to i{mask.lanes}")
-  return mask.builder.assign(f"icmp ne i{mask.lanes} {packed}, 0")
+@contextlib.contextmanager
+def counted_loop(
+  b: Builder, begin: Value, end: Value, initial: Sequence[Value] = ()
+) -> Iterator[Loop]:
+  """A loop from `begin` up to `end`, which must be greater."""
+  counter = Value(et.S64, 1, f"%{b.fresh()}")
+  phis = [Value(value.type, value.lanes, f"%{b.fresh()}") for value in initial]
+  loop = Loop(counter, list(phis))
+  outside, b.lines = b.lines, []
+  yield loop
+  body, b.lines = b.lines, outside
+  before, head = start_block(b), start_block(b)
+  latch, after, following = b.fresh(), b.fresh(), f"%{b.fresh()}"
+  b.statement(f"{counter.ref} = phi i64 [{begin.ref}, %{before}], [{following}, %{latch}]")
+  for phi, first, later in zip(phis, initial, loop.carried, strict=True):
+    kind = ll.type_text(phi.type, phi.lanes)
+    b.statement(f"{phi.ref} = phi {kind} [{first.ref}, %{before}], [{later.ref}, %{latch}]")
+  b.lines += body
+  start_block(b, latch)
+  b.statement(f"{following} = add nuw nsw {counter}, 1")
+  done = b.assign(f"icmp eq {end}, {following}")
+  b.statement(f"br i1 {done}, label %{after}, label %{head}\n{after}:")
 
 
-def start_block(builder: llvm.Builder) -> str:
-  """Falls through into a new block, and returns its name, which a phi can then refer to."""
-  name = builder.fresh()
-  builder.statement(f"br label %{name}")
-  builder.statement(f"{name}:")
-  return name
+@contextlib.contextmanager
+def only_if(b: Builder, condition: Value) -> Iterator[None]:
+  outside, b.lines = b.lines, []
+  yield
+  body, b.lines = b.lines, outside
+  then, after = b.fresh(), b.fresh()
+  b.statement(f"br {condition}, label %{then}, label %{after}\n{then}:")
+  b.lines += body
+  start_block(b, after)
 
 
-def unless_any(is_rare: Expr, usual: Expr, general: Callable[[], Expr]) -> Expr:
-  """`usual`, or `general()` from a cold block if any lane is rare. It may not open blocks."""
-  builder = usual.builder
-  head, cold, done = start_block(builder), builder.fresh(), builder.fresh()
-  weights = '!prof !{!"branch_weights", i32 1, i32 100000}'
-  builder.statement(f"br i1 {any_lane(is_rare)}, label %{cold}, label %{done}, {weights}")
-  builder.statement(f"{cold}:")
-  result = general()
-  builder.statement(f"br label %{done}")
-  builder.statement(f"{done}:")
-  text = llvm.type_text(usual.type, usual.lanes)
-  return usual.derive(f"phi {text} [{usual.ref}, %{head}], [{result.ref}, %{cold}]")
+class Phis:
+  """The values that a while loop carries. Add them, and then open the loop."""
+
+  def __init__(self, b: Builder) -> None:
+    self._b = b
+    self._phis: list[tuple[str, str, str]] = []  # Name, type and first value.
+    self._next: Sequence[str] = ()
+
+  def add(self, initial: Value) -> Value:
+    name = self._add(ll.type_text(initial.type, initial.lanes), initial.ref)
+    return Value(initial.type, initial.lanes, name)
+
+  def add_pointer(self, initial: str) -> str:
+    return self._add("ptr", initial)
+
+  def _add(self, kind: str, initial: str) -> str:
+    self._phis.append((f"%{self._b.fresh()}", kind, initial))
+    return self._phis[-1][0]
+
+  def set_next(self, values: Sequence[str]) -> None:
+    """Gives the values for the next turn, in the order in which they were added."""
+    self._next = values
+
+  @contextlib.contextmanager
+  def loop(self) -> Iterator[Callable[[Value], None]]:
+    """Yields a function that leaves the loop unless its argument is true."""
+    b = self._b
+    before, head, latch, after = start_block(b), start_block(b), b.fresh(), b.fresh()
+    top = len(b.lines)
+
+    def leave_unless(condition: Value) -> None:
+      stay = b.fresh()
+      b.statement(f"br {condition}, label %{stay}, label %{after}\n{stay}:")
+
+    yield leave_unless
+    b.lines[top:top] = [
+      f"{name} = phi {kind} [{initial}, %{before}], [{later}, %{latch}]"
+      for (name, kind, initial), later in zip(self._phis, self._next, strict=True)
+    ]
+    start_block(b, latch)
+    b.statement(f"br label %{head}\n{after}:")
 
 
-def call_c_library(name: str, *arguments: Expr) -> Expr:
-  """Calls a function of math.h, such as "fmod", on one lane after another."""
-  symbol = f"{name}f" if arguments[0].type is et.F32 else name
-  if arguments[0].lanes == 1:
-    return _call(symbol, *arguments)
-  return call_shared(f"each_{name}", lambda *vectors: _each_lane(symbol, vectors), *arguments)
+def merge(b: Builder, blocks: Sequence[str], values: Sequence[Value]) -> Value:
+  """At the start of a block, the value from whichever of `blocks` led to it."""
+  first = values[0]
+  sources = ", ".join(f"[{v.ref}, %{block}]" for v, block in zip(values, blocks, strict=True))
+  return b.value(first.type, first.lanes, f"phi {ll.type_text(first.type, first.lanes)} {sources}")
 
 
-def _each_lane(symbol: str, vectors: tuple[Expr, ...]) -> Expr:
-  first = vectors[0]
-  builder, scalar = first.builder, llvm.type_text(first.type)
-  slots = [builder.alloca(first.lanes * first.type.bytes) for _ in vectors]
-  for vector, slot in zip(vectors, slots):
-    builder.statement(f"store {vector}, ptr {slot}, align 16")
-  head, loop = start_block(builder), start_block(builder)
-  builder.statement(f"%lane = phi i64 [0, %{head}], [%next, %{loop}]")
-  places = [builder.assign(f"getelementptr {scalar}, ptr {slot}, i64 %lane") for slot in slots]
-  loads = [builder.assign(f"load {scalar}, ptr {place}") for place in places]
-  result = _call(symbol, *[Expr(builder, first.type, 1, load) for load in loads])
-  builder.statement(f"store {result}, ptr {places[0]}")
-  builder.statement("%next = add i64 %lane, 1")
-  more = builder.assign(f"icmp ult i64 %next, {first.lanes}")
-  builder.statement(f"br i1 {more}, label %{loop}, label %done")
-  builder.statement("done:")
-  return first.derive(f"load {llvm.type_text(first.type, first.lanes)}, ptr {slots[0]}, align 16")
+def return_unless_zero(b: Builder, status: str, returned: str) -> None:
+  """Makes the function return the i32 `returned` if the i32 `status` isn't zero."""
+  leave, stay = b.fresh(), b.fresh()
+  fine = b.assign(f"icmp eq i32 {status}, 0")
+  b.statement(f"br i1 {fine}, label %{stay}, label %{leave}\n{leave}:\nret i32 {returned}\n{stay}:")

@@ -115,3 +115,115 @@ py_library(
     srcs = ["window_segments.py"],
     deps = ["//xla/hlo:attributes"],
 )
+
+py_library(
+    name = "comparators",
+    srcs = ["comparators.py"],
+    deps = [
+        ":sort_keys",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "dispatch",
+    srcs = ["dispatch.py"],
+    deps = [
+        ":call",
+        ":convolution",
+        ":dot",
+        ":fft",
+        ":lapack",
+        ":runtime_calls",
+        ":sort",
+        ":top_k",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes/expand:core",
+        "//xla/passes/fusion:locality",
+        "//xla/passes/fusion:roles",
+    ],
+)
+
+py_library(
+    name = "sort",
+    srcs = ["sort.py"],
+    deps = [
+        ":call",
+        ":comparators",
+        ":sort_blocks",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "sort_blocks",
+    srcs = ["sort_blocks.py"],
+)
+
+py_library(
+    name = "sort_keys",
+    srcs = ["sort_keys.py"],
+    deps = ["//xla/hlo:element_type"],
+)
+
+py_library(
+    name = "top_k",
+    srcs = ["top_k.py"],
+    deps = [
+        ":call",
+        ":sort_blocks",
+        ":sort_keys",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "runtime_calls",
+    srcs = ["runtime_calls.py"],
+    deps = [
+        ":call",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes:scalars",
+    ],
+)
+
+py_test(
+    name = "sort_test",
+    srcs = ["sort_test.py"],
+    deps = [
+        ":sort",
+        ":sort_testing",
+        "//xla/hlo:element_type",
+        "//xla/hlo:parser",
+    ],
+)
+
+py_library(
+    name = "sort_testing",
+    srcs = ["sort_testing.py"],
+    deps = [
+        ":call",
+        "//xla/backends/cpu:host",
+        "//xla/backends/cpu:jit",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:elementwise",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_test(
+    name = "top_k_test",
+    srcs = ["top_k_test.py"],
+    deps = [
+        ":sort_testing",
+        ":top_k",
+        "//xla/hlo:element_type",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+    ],
+)

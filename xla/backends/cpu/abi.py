@@ -1,0 +1,57 @@
+"""Generated code's side of the calling convention in xla/pjrt/cpu/abi.h."""
+
+from collections.abc import Sequence
+import hashlib
+
+from hlox.xla.backends.cpu.library.call import LibraryCall
+from hlox.xla.codegen.llvm.builder import Builder
+
+PARALLEL_FOR = "hlox_parallel_for"
+CANCELLED = 2  # The RunStatus.
+
+_POINTER_BYTES = 8
+
+
+def table_entry(b: Builder, table: str, number: int) -> str:
+  """Loads one of an array of pointers."""
+  return b.assign(f"load ptr, ptr {_entry_address(b, table, number)}")
+
+
+def pointer_table(b: Builder, pointers: Sequence[str]) -> str:
+  """An array of `pointers`, which lasts until the function makes the next one."""
+  table = b.shared_alloca(_POINTER_BYTES * len(pointers))
+  for number, pointer in enumerate(pointers):
+    b.statement(f"store ptr {pointer}, ptr {_entry_address(b, table, number)}")
+  return table
+
+
+def _entry_address(b: Builder, table: str, number: int) -> str:
+  return b.assign(f"getelementptr ptr, ptr {table}, i64 {number}") if number else table
+
+
+def buffer_table(b: Builder, context: str) -> str:
+  return table_entry(b, context, 0)
+
+
+def cancel_flag(b: Builder, context: str) -> str:
+  """The i32 that is not zero once the run should stop."""
+  return b.assign(f"load atomic i32, ptr {table_entry(b, context, 1)} monotonic, align 4")
+
+
+def parallel_for(b: Builder, context: str, function: str, closure: str, count: int) -> None:
+  b.module.declare(PARALLEL_FOR, "void", ["ptr", "ptr", "ptr", "i64"])
+  b.statement(
+    f"call void @{PARALLEL_FOR}(ptr {context}, ptr @{function}, ptr {closure}, i64 {count})"
+  )
+
+
+def call_library(b: Builder, call: LibraryCall, context: str, buffers: str, predicate: str) -> str:
+  """Calls a `LibraryFunction`, and returns its status."""
+  numbers = ", ".join([f"i64 {number}" for number in call.settings])
+  settings = f"settings.{hashlib.sha256(numbers.encode()).hexdigest()[:24]}"
+  array = f"[{len(call.settings)} x i64] [{numbers}]"
+  b.module.globals[settings] = f"@{settings} = private constant {array}"
+  b.module.declare(call.symbol, "i32", ["ptr"] * 4)
+  return b.assign(
+    f"call i32 @{call.symbol}(ptr {context}, ptr {buffers}, ptr @{settings}, ptr {predicate})"
+  )

@@ -1,0 +1,61 @@
+"""The CPU back end: from an HLO module to native code."""
+
+from hlox.xla.backends.cpu import abi
+from hlox.xla.backends.cpu import computation_emitter
+from hlox.xla.backends.cpu import frame
+from hlox.xla.backends.cpu import host
+from hlox.xla.backends.cpu import jit
+from hlox.xla.backends.cpu import pipeline
+from hlox.xla.backends.cpu import program
+from hlox.xla.backends.cpu.symbols import Symbols
+from hlox.xla.codegen import buffer_plan
+from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm.target import Target
+from hlox.xla.hlo.ir import Module
+from hlox.xla.passes.options import Options
+
+
+def compile_module(
+  module: Module, options: Options, target: Target | None = None
+) -> tuple[program.Program, Module]:
+  """Returns the program, and the optimised module that it runs. The default target is the host."""
+  target = target or host.host_target()
+  optimized = pipeline.optimize(module, options, target)
+  symbols = _emit(optimized, target)
+  result = program.Program(
+    object_code=jit.compile_object(symbols.module.text(), target, options.optimization_level),
+    constants=symbols.constants,
+    imports=tuple(sorted(symbols.imports)),
+    temp_bytes=symbols.spills.end,
+    blocks=symbols.blocks,
+    cost=int(min(symbols.cycles, 1 << 62)) if symbols.bounded else None,
+    kernels={symbol: tuple(names) for symbol, names in symbols.kernel_names.items()},
+  )
+  return result, optimized
+
+
+def emit_llvm(module: Module, options: Options, target: Target | None = None) -> str:
+  target = target or host.host_target()
+  return _emit(pipeline.optimize(module, options, target), target).module.text()
+
+
+def emit_assembly(module: Module, options: Options, target: Target | None = None) -> str:
+  target = target or host.host_target()
+  return jit.assembly(emit_llvm(module, options, target), target, options.optimization_level)
+
+
+def _emit(module: Module, target: Target) -> Symbols:
+  symbols = Symbols(ll.Module(target))
+  # The optimised entry has one parameter for each leaf, and a flat tuple as its root.
+  donated = {alias.output_index[0]: alias.parameter for alias in module.aliases}
+  plan = buffer_plan.plan(module.entry, donated, symbols.needs)
+  symbols.spills.end = plan.arena_bytes
+  b = ll.Builder(symbols.module)
+  table = abi.buffer_table(b, frame.CONTEXT)
+  parameters, results = computation_emitter.table_arguments(module.entry, table)
+  arena = abi.table_entry(b, table, len(parameters) + len(results))
+  b.statement(f"{frame.ARENA} = getelementptr i8, ptr {arena}, i64 0")
+  activation = computation_emitter.Activation(module.entry, plan, 0, parameters, results, runs=1)
+  computation_emitter.emit_function(symbols, b, activation)
+  b.define(program.ENTRY_SYMBOL, "i32", [f"ptr {frame.CONTEXT}"], linkage="external")
+  return symbols

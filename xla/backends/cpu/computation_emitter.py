@@ -1,0 +1,313 @@
+"""Emits a computation: its small ops inline, calls for the rest, and its loops and branches."""
+
+from collections.abc import Sequence
+import dataclasses
+
+from hlox.xla.backends.cpu import abi
+from hlox.xla.backends.cpu import register_ops
+from hlox.xla.backends.cpu.frame import Address
+from hlox.xla.backends.cpu.frame import ARENA
+from hlox.xla.backends.cpu.frame import Array
+from hlox.xla.backends.cpu.frame import CONTEXT
+from hlox.xla.backends.cpu.frame import Frame
+from hlox.xla.backends.cpu.library import dispatch
+from hlox.xla.backends.cpu.symbols import Symbols
+from hlox.xla.codegen import buffer_plan
+from hlox.xla.codegen.buffer_plan import Place
+from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm import control
+from hlox.xla.codegen.llvm import memory
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.ir import Computation
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.fusion import combiner
+from hlox.xla.passes.fusion import nesting
+from hlox.xla.passes.fusion import roles
+
+_CALL_CYCLES = 20
+
+
+@dataclasses.dataclass
+class Activation:
+  """A computation, and the memory and values that one call of it has.
+
+  Attributes:
+    arena: Where in the program's arena its own starts.
+    parameters: A leaf for each leaf of its parameters.
+    results: Where each large leaf of its result goes.
+    runs: About how many times it runs.
+  """
+
+  computation: Computation
+  plan: buffer_plan.Plan
+  arena: int
+  parameters: Sequence[Array]
+  results: Sequence[Address | None]
+  runs: float
+
+
+def emit_function(symbols: Symbols, b: ll.Builder, activation: Activation) -> None:
+  """The body of a function that leaves all of its results in memory, and returns a status."""
+  frame = Frame(b, symbols.spills)
+  results = _Emitter(symbols, frame, activation).run()
+  small = [pair for pair in zip(results, activation.results, strict=True) if _is_value(pair[0])]
+  for array, _ in small:
+    if array.lanes is None and array.address and array.address.indirect:
+      frame.lanes(array)  # A parameter, which another result may be about to overwrite.
+  for array, address in small:
+    assert address
+    frame.write(array, address)
+  b.statement("ret i32 0")
+
+
+def table_arguments(computation: Computation, table: str) -> tuple[list[Array], list[Address]]:
+  """The parameters and results of a function that finds them, in that order, in a table."""
+  shapes = [leaf for parameter in computation.parameters for leaf in parameter.shape.leaves()]
+  count = len(shapes) + len(computation.root.shape.leaves())
+  addresses = [Address(table, number, indirect=True) for number in range(count)]
+  return list(map(Array, shapes, addresses)), addresses[len(shapes) :]
+
+
+def _is_value(array: Array) -> bool:
+  """Whether an array is small, and so is passed in registers rather than planned."""
+  return array.has_data and roles.is_small(array.shape)
+
+
+class _Emitter:
+  def __init__(self, symbols: Symbols, frame: Frame, activation: Activation) -> None:
+    self._symbols, self._frame, self._b = symbols, frame, frame.builder
+    self._activation, self._plan = activation, activation.plan
+    self._arrays: dict[Instruction, list[Array]] = {}
+
+  def run(self) -> list[Array]:
+    computation, given = self._activation.computation, iter(self._activation.parameters)
+    for parameter in computation.parameters:
+      self._arrays[parameter] = [dataclasses.replace(next(given)) for _ in parameter.shape.leaves()]
+    for instruction in computation.instructions:
+      if instruction.opcode != "parameter":
+        self._copy(instruction)
+        operands = [array for operand in instruction.operands for array in self._arrays[operand]]
+        self._arrays[instruction] = self._emit(instruction, operands)
+    self._copy(None)
+    return self._arrays[computation.root]
+
+  def _address(self, slot: buffer_plan.Slot) -> Address:
+    activation = self._activation
+    if slot.constant:
+      return self._symbols.constant(slot.constant)
+    if slot.place is Place.ARENA:
+      return Address(ARENA, activation.arena + slot.position)
+    is_result = slot.place is Place.RESULT
+    address = (
+      activation.results[slot.position]
+      if is_result
+      else activation.parameters[slot.position].address
+    )
+    assert address
+    return address
+
+  def _copy(self, before: Instruction | None) -> None:
+    b = self._b
+    for target, source in self._plan.copies.get(before, ()):
+      memory.copy(
+        b, self._address(target).pointer(b), self._address(source).pointer(b), source.size
+      )
+      self._symbols.cycles += self._activation.runs * source.size / 16
+
+  def _planned(self, instruction: Instruction) -> list[Array]:
+    """The instruction's leaves. Only the large ones have memory yet."""
+    leaves = zip(instruction.shape.leaves(), self._plan.slots[instruction], strict=True)
+    return [Array(shape, self._address(slot) if slot else None) for shape, slot in leaves]
+
+  def _emit(self, op: Instruction, operands: list[Array]) -> list[Array]:
+    match op.opcode:
+      case "tuple":
+        return operands
+      case "get-tuple-element":
+        return [operands[op.attrs["index"]]]
+      case "constant":
+        return [self._constant(op)]
+      case "reshape" | "bitcast":
+        return [self._reinterpret(op, operands[0])]
+      case "while":
+        return self._while(op, operands)
+      case "conditional":
+        return self._conditional(op, operands)
+      case "call" | "fusion":
+        return self._call(op, operands)
+    if dispatch.is_library_call(op):
+      return self._call(op, operands)
+    if dispatch.has_no_code(op):
+      return self._in_memory(op, operands)
+    self._symbols.cycles += self._activation.runs * (1 + op.shape.bytes / 16)
+    if buffer_plan.is_planned(op.shape):
+      (target,) = self._planned(op)
+      register_ops.update_slice(self._frame, target, operands[1], operands[2:])
+      self._symbols.cycles -= self._activation.runs * op.shape.bytes / 16
+      return [target]
+    return register_ops.emit(self._frame, op, operands)
+
+  def _constant(self, op: Instruction) -> Array:
+    if roles.role(op) is roles.Role.VIEW:
+      value = ll.constant(op.shape.type, combiner.scalar_number(op))
+      return Array(op.shape, lanes=self._frame.registers.array([value], op.shape.dims))
+    return Array(op.shape, self._symbols.constant(op))
+
+  def _reinterpret(self, op: Instruction, source: Array) -> Array:
+    (result,) = self._planned(op)
+    if not result.has_data or (result.address and not _is_value(source)):
+      return result
+    if result.address:
+      self._frame.write(source, result.address)
+      return result
+    if op.opcode == "reshape" and source.lanes is not None:
+      return Array(op.shape, source.address, source.lanes.reshape(op.shape.dims))
+    # A large array's memory may be reused as soon as this step is over.
+    return Array(
+      op.shape, self._frame.address(source if _is_value(source) else self._frame.copy(source))
+    )
+
+  def _in_memory(self, op: Instruction, operands: Sequence[Array]) -> list[Array]:
+    """The instruction's leaves, with memory for the small ones too."""
+    results = self._planned(op)
+    updated = dict(self._symbols.needs(op).in_place)
+    for number, result in enumerate(results):
+      if _is_value(result):
+        frame = self._frame
+        results[number] = (
+          frame.copy(operands[updated[number]])
+          if number in updated
+          else frame.allocate(result.shape)
+        )
+    return results
+
+  def _call(self, op: Instruction, operands: list[Array]) -> list[Array]:
+    b, symbols, runs = self._b, self._symbols, self._activation.runs
+    results = self._in_memory(op, operands)
+    for result, operand in symbols.needs(op).in_place:
+      operands[operand] = results[result]
+    pointers = [self._frame.pointer(array) for array in (*operands, *results)]
+    symbols.cycles += runs * _CALL_CYCLES
+    if op.opcode == "fusion" and not dispatch.is_library_call(op):
+      kernel = symbols.kernel(op, runs)
+      closure = abi.pointer_table(b, [*pointers, CONTEXT])
+      if kernel.parallel:
+        abi.parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
+      else:
+        b.statement(f"call void @{kernel.symbol}(ptr {closure}, i64 0, i64 {kernel.tiles})")
+      return results
+    if op.opcode == "call":
+      arguments = f"ptr {CONTEXT}, ptr {ARENA}, ptr {abi.pointer_table(b, pointers)}"
+      status = b.assign(f"call i32 @{self._outlined(op)}({arguments})")
+    else:
+      call = symbols.library_call(op, runs)
+      table = abi.pointer_table(b, [*pointers, Address(ARENA, self._scratch(op)).pointer(b)])
+      status = abi.call_library(b, call, CONTEXT, table, symbols.predicate(call.predicate))
+    control.return_unless_zero(b, status, status)
+    return results
+
+  def _scratch(self, op: Instruction) -> int:
+    slot = self._plan.scratch.get(op)
+    return self._activation.arena + slot.position if slot else 0
+
+  def _activate(
+    self,
+    op: Instruction,
+    callee: int,
+    parameters: Sequence[Array],
+    results: Sequence[Address | None],
+  ) -> Activation:
+    runs = self._activation.runs * nesting.repetitions(op)
+    plan = self._plan.callees[op][callee]
+    return Activation(op.callees()[callee], plan, self._scratch(op), parameters, results, runs)
+
+  def _outlined(self, op: Instruction) -> str:
+    b, name = ll.Builder(self._b.module), self._symbols.new_name("part")
+    emit_function(
+      self._symbols, b, self._activate(op, 0, *table_arguments(op.callees()[0], "%table"))
+    )
+    b.define(name, "i32", [f"ptr {CONTEXT}", f"ptr {ARENA}", "ptr %table"])
+    return name
+
+  def _inline(self, activation: Activation) -> tuple[Frame, list[Array]]:
+    frame = self._frame.nested()
+    return frame, _Emitter(self._symbols, frame, activation).run()
+
+  def _prepare_invariant(self, loop: Instruction, number: int, array: Array) -> None:
+    """Puts a small array, before the loop, where the loop's ops will want it."""
+    frame = self._frame
+    for user in self._symbols.users_of_carried(loop, number):
+      if user.opcode in ("dynamic-slice", "gather", "fusion", "call") or dispatch.is_library_call(
+        user
+      ):
+        frame.address(array)
+      elif array.lanes is None:
+        array.lanes = frame.registers.array(
+          frame.registers.vectors(frame.lanes(array)), array.shape.dims
+        )
+
+  def _while(self, op: Instruction, initial: list[Array]) -> list[Array]:
+    b, frame = self._b, self._frame
+    state, unchanged = self._planned(op), buffer_plan.unchanged_leaves(op.attrs["body"])
+    phis = control.Phis(b)
+    for number, array in enumerate(initial):
+      if number in unchanged:
+        state[number] = array
+        if _is_value(array):
+          self._prepare_invariant(op, number, array)
+    in_registers = [n for n, array in enumerate(initial) if _is_value(array) and n not in unchanged]
+    for number in in_registers:
+      values = list(map(phis.add, frame.registers.vectors(frame.lanes(initial[number]))))
+      state[number].lanes = frame.registers.array(values, state[number].shape.dims)
+    current, following = list(state), [array.address for array in state]
+    swaps: list[str] = []
+    for number, spare in self._plan.spares[op].items():
+      one = phis.add_pointer(frame.pointer(state[number]))
+      other = phis.add_pointer(self._address(spare).pointer(b))
+      current[number], following[number] = Array(state[number].shape, Address(one)), Address(other)
+      swaps += [other, one]
+    self._symbols.bounded &= nesting.is_bounded(op)
+    with phis.loop() as leave_unless:
+      inner, (goes_on,) = self._inline(self._activate(op, 1, current, [None]))
+      leave_unless(register_ops.scalar(inner, goes_on))
+      control.return_unless_zero(b, abi.cancel_flag(b, CONTEXT), str(abi.CANCELLED))
+      inner, results = self._inline(self._activate(op, 0, current, following))
+      carried = [
+        v.ref for n in in_registers for v in inner.registers.vectors(inner.lanes(results[n]))
+      ]
+      phis.set_next(carried + swaps)
+    for number in self._plan.spares[op]:
+      home, last = frame.pointer(state[number]), frame.pointer(current[number])
+      with control.only_if(b, b.value(et.PRED, 1, f"icmp ne ptr {home}, {last}")):
+        memory.copy(b, home, last, state[number].shape.bytes)
+    return state
+
+  def _conditional(self, op: Instruction, operands: list[Array]) -> list[Array]:
+    b, results = self._b, self._planned(op)
+    selector, labels, after = (
+      register_ops.scalar(self._frame, operands[0]),
+      [b.fresh() for _ in op.callees()],
+      b.fresh(),
+    )
+    if selector.type is et.PRED:
+      b.statement(f"br {selector}, label %{labels[0]}, label %{labels[1]}")
+    else:
+      cases = " ".join(f"i32 {number}, label %{label}" for number, label in enumerate(labels[:-1]))
+      b.statement(f"switch {selector}, label %{labels[-1]} [{cases}]")
+    small = [number for number, array in enumerate(results) if _is_value(array)]
+    given, arrivals = iter(operands[1:]), []
+    for branch, label in enumerate(labels):
+      b.statement(f"{label}:")
+      parameters = [next(given) for _ in op.operands[branch + 1].shape.leaves()]
+      inner, own = self._inline(
+        self._activate(op, branch, parameters, [r.address for r in results])
+      )
+      values = [inner.registers.vectors(inner.lanes(own[number])) for number in small]
+      arrivals.append((control.start_block(b), values))
+      b.statement(f"br label %{after}")
+    b.statement(f"{after}:")
+    for place, number in enumerate(small):
+      choices = zip(*(values[place] for _, values in arrivals), strict=True)
+      merged = [control.merge(b, [label for label, _ in arrivals], choice) for choice in choices]
+      results[number].lanes = self._frame.registers.array(merged, results[number].shape.dims)
+    return results

@@ -1,0 +1,151 @@
+"""Emits a kernel as a `TaskFunction` of xla/pjrt/cpu/abi.h, whose tasks are tiles.
+
+Its closure is an array of pointers: the operands, the results, and the run's context.
+"""
+
+import itertools
+from typing import NamedTuple
+
+from hlox.xla.backends.cpu import abi
+from hlox.xla.backends.cpu import nest_emitter
+from hlox.xla.backends.cpu import schedule as schedules
+from hlox.xla.backends.cpu import tiling as tilings
+from hlox.xla.backends.cpu.library import dispatch
+from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen import index as ix
+from hlox.xla.codegen import kernel as kernels
+from hlox.xla.codegen import nest as nests
+from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm import control
+from hlox.xla.codegen.llvm.builder import Builder
+from hlox.xla.codegen.llvm.builder import Value
+from hlox.xla.codegen.llvm.scopes import Binding
+from hlox.xla.codegen.llvm.scopes import Scopes
+from hlox.xla.codegen.nest import Nest
+from hlox.xla.hlo import element_type as et
+
+# Below this, handing data to another core costs more than that core can save.
+_PARALLEL_CYCLES = 24_000
+
+
+class EmittedKernel(NamedTuple):
+  symbol: str
+  tiles: int
+  parallel: bool
+  cycles: float
+  imports: set[str]
+
+
+def emit(module: ll.Module, symbol: str, kernel: kernels.Kernel, runs: float) -> EmittedKernel:
+  """Adds the function to the module. `runs` says how often it will be called."""
+  own_nests = [stage for stage in kernel.stages if isinstance(stage, Nest)]
+  scheduled = [(nest, schedules.choose(nest, module.target, runs)) for nest in own_nests]
+  cycles = sum(plan.cycles for _, plan in scheduled)
+  cycles += sum(dispatch.cycles(s.instruction) for s in kernel.stages if not isinstance(s, Nest))
+  parallel = cycles >= _PARALLEL_CYCLES and kernel.rows > 1
+  b, imports = Builder(module), set[str]()
+  if parallel or len(kernel.stages) > 1:
+    tiling = tilings.choose(kernel, scheduled, cycles)
+    code = sum(plan.code for _, plan in scheduled)
+    may_split = 3 * code <= 2 * schedules.code_budget(cycles * runs)
+    emitter = _TiledEmitter(b, kernel, tiling, runs)
+    emitter.emit(may_split=may_split)
+    imports = emitter.imports
+  else:
+    tiling = tilings.whole(kernel)
+    nest_emitter.emit(Scopes(b, _argument_bindings(b, kernel), {}), *scheduled[0])
+  b.statement("ret void")
+  b.define(symbol, "void", ["ptr %closure", "i64 %begin", "i64 %end"], linkage="hidden")
+  return EmittedKernel(symbol, tiling.tiles, parallel, cycles, imports)
+
+
+def _argument_bindings(b: Builder, kernel: kernels.Kernel) -> dict[ex.Buffer, Binding]:
+  arguments = enumerate([*kernel.operands, *kernel.results])
+  return {
+    buffer: Binding(abi.table_entry(b, "%closure", n), buffer.size) for n, buffer in arguments
+  }
+
+
+class _TiledEmitter:
+  def __init__(
+    self, b: Builder, kernel: kernels.Kernel, tiling: tilings.Tiling, runs: float
+  ) -> None:
+    self._b, self._kernel, self._tiling, self._runs = b, kernel, tiling, runs
+    self._bindings = _argument_bindings(b, kernel)
+    self._scratch = {
+      buffer: b.alloca(buffer.size // kernel.rows * tiling.rows * buffer.type.bytes)
+      for buffer in kernel.temporaries
+    }
+    self._group = ix.Var(tiling.groups)
+    self.imports: set[str] = set()
+
+  def emit(self, *, may_split: bool) -> None:
+    b, tiling = self._b, self._tiling
+    full, rest = divmod(tiling.group_rows, tiling.rows)
+    cuts = self._cuts(full) if may_split and tiling.tiles_per_group > 1 else []
+    regions = [(start, end, tiling.rows) for start, end in itertools.pairwise([0, *cuts, full])]
+    regions += [(full, full + 1, rest)] if rest else []
+    with control.counted_loop(b, Value(et.S64, 1, "%begin"), Value(et.S64, 1, "%end")) as loop:
+      if len(regions) == 1:
+        self._tile(ix.Var(tiling.tiles), loop.counter, ix.ZERO, {}, tiling.rows)
+        return
+      group = b.value(et.S64, 1, f"udiv {loop.counter}, {tiling.tiles_per_group}")
+      tile = b.value(et.S64, 1, f"urem {loop.counter}, {tiling.tiles_per_group}")
+      for start, end, rows in regions:
+        counter = b.value(et.S64, 1, f"sub {tile}, {start}")
+        with control.only_if(b, b.value(et.PRED, 1, f"icmp ult {counter}, {end - start}")):
+          first = ix.of(self._group) * tiling.group_rows + start * tiling.rows
+          self._tile(ix.Var(end - start), counter, first, {self._group: group}, rows)
+
+  def _cuts(self, full: int) -> list[int]:
+    """The tiles at which a pad or a concatenate along the rows changes sides."""
+    tile = ix.Var(full)
+    first = ix.of(self._group) * self._tiling.group_rows + ix.of(tile) * self._tiling.rows
+    with_conditions = [s for s in self._kernel.stages if isinstance(s, Nest) and s.conditions]
+    tiles = [self._restricted(nest, first, self._tiling.rows) for nest in with_conditions]
+    return nests.boundaries([condition for nest in tiles for condition in nest.conditions], tile)
+
+  def _restricted(self, nest: Nest, first: ix.Index, rows: int) -> Nest:
+    each = 1
+    for var in nest.loops:
+      each *= var.extent
+    each //= self._kernel.rows
+    return nests.simplify_loops(nest.restrict(first * each, rows * each))
+
+  def _tile(
+    self, tile: ix.Var, counter: Value, base: ix.Index, given: dict[ix.Var, Value], rows: int
+  ) -> None:
+    first = base + ix.of(tile) * self._tiling.rows
+    bindings = dict(self._bindings)
+    for buffer, pointer in self._scratch.items():
+      each = buffer.size // self._kernel.rows
+      bindings[buffer] = Binding(pointer, rows * each, first * each)
+    runs = (
+      self._runs * self._tiling.groups * tile.extent
+      if self._tiling.groups == 1 or given
+      else self._runs * tile.extent
+    )
+    for stage in self._kernel.stages:
+      scopes = Scopes(self._b, bindings, {**given, tile: counter})
+      if isinstance(stage, Nest):
+        nest = self._restricted(stage, first, rows)
+        nest_emitter.emit(scopes, nest, schedules.choose(nest, self._b.target, runs))
+      else:
+        self._call_library(scopes, stage, first, rows)
+
+  def _call_library(
+    self, scopes: Scopes, stage: kernels.LibraryStage, first: ix.Index, rows: int
+  ) -> None:
+    total = self._kernel.rows
+    call, tiled = dispatch.plan_tile(stage.instruction, rows, total)
+    self.imports.add(call.symbol)
+    pointers = []
+    for buffer, moves in zip([*stage.operands, stage.result], [*tiled, True], strict=True):
+      start = first * (buffer.size // total) if moves else ix.ZERO
+      pointers.append(scopes.pointer(buffer, start - scopes.bindings[buffer].origin))
+    context = abi.table_entry(
+      self._b, "%closure", len(self._kernel.operands) + len(self._kernel.results)
+    )
+    scratch = self._b.alloca(call.scratch_bytes) if call.scratch_bytes else "null"
+    table = abi.pointer_table(self._b, [*pointers, scratch])
+    abi.call_library(self._b, call, context, table, "null")

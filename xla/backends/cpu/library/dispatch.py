@@ -1,0 +1,110 @@
+"""Which instructions are calls to precompiled functions, and who plans each."""
+
+from collections.abc import Callable, Sequence
+import math
+
+from hlox.xla.backends.cpu.library import convolution
+from hlox.xla.backends.cpu.library import dot
+from hlox.xla.backends.cpu.library import fft
+from hlox.xla.backends.cpu.library import lapack
+from hlox.xla.backends.cpu.library import runtime_calls
+from hlox.xla.backends.cpu.library import sort
+from hlox.xla.backends.cpu.library import top_k
+from hlox.xla.backends.cpu.library.call import LibraryCall
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.shape import Shape
+from hlox.xla.passes.expand import core
+from hlox.xla.passes.fusion import locality
+from hlox.xla.passes.fusion import roles
+
+# The kind of fusion that holds a dot or a convolution, and perhaps a transpose of a dot's result.
+PRODUCT_KIND = "kOutput"
+
+_PLANNERS: dict[str, Callable[[Instruction], LibraryCall]] = {
+  "fft": fft.plan,
+  "sort": sort.plan,
+  "topk": top_k.plan,
+}
+_CALLS = core.LIBRARY | {"sort"}
+_MAX_SHARED_BYTES = 256 << 10  # What every tile of a product reads must stay in the cache.
+_MIN_TILED_ROWS = 128
+_PRODUCTS_PER_CYCLE = 24
+
+
+def has_no_code(op: Instruction) -> bool:
+  """Whether there is nothing to compute: the result is a token, empty, or left uninitialised."""
+  if op.opcode == "custom-call":
+    return bool(op.attrs["custom_call_target"] == "AllocateBuffer")
+  return op.opcode not in _CALLS and all(not s.is_array or not s.size for s in op.shape.leaves())
+
+
+def is_library_call(op: Instruction) -> bool:
+  if op.opcode == "fusion":
+    return bool(op.attrs["kind"] == PRODUCT_KIND)
+  return op.opcode in _CALLS and not has_no_code(op)
+
+
+def plan(op: Instruction) -> LibraryCall:
+  if op.opcode == "fusion":
+    return _plan_product(op, [operand.shape for operand in op.operands], _product(op).shape)
+  if lapack.handles(op):
+    return lapack.plan(op)
+  return _PLANNERS.get(op.opcode, runtime_calls.plan)(op)
+
+
+def _product(fusion: Instruction) -> Instruction:
+  root: Instruction = fusion.attrs["calls"].root
+  return root.operands[0] if root.opcode == "transpose" else root
+
+
+def _plan_product(fusion: Instruction, operands: Sequence[Shape], shape: Shape) -> LibraryCall:
+  product = _product(fusion).clone([Instruction("parameter", s) for s in operands], shape)
+  if product.opcode == "convolution":
+    return convolution.plan(product)
+  root = fusion.attrs["calls"].root
+  return dot.plan(product, root.attrs["dimensions"] if root.opcode == "transpose" else None)
+
+
+def tile_rows(op: Instruction) -> int:
+  """Into how many rows a call can be cut to join a tile fusion, or 0 if it is better left whole."""
+  if op.opcode != "fusion" or not op.shape.dims:
+    return 0
+  rows = op.shape.dims[0]
+  lhs, rhs = (local % rows == 0 for local in locality.parameter_localities(op.attrs["calls"]))
+  if (
+    rows == 1
+    or not lhs
+    or op.operands[0].shape.dims[0] != rows
+    or _product(op).shape.dims[0] != rows
+  ):
+    return 0
+  if rhs:
+    return rows if op.operands[1].shape.dims[0] == rows else 0
+  if _product(op).attrs.get("lhs_batch_dims"):
+    return 0
+  fits = op.operands[1].shape.bytes <= _MAX_SHARED_BYTES
+  return rows if fits and op.shape.size // op.shape.dims[-1] >= _MIN_TILED_ROWS else 0
+
+
+def plan_tile(op: Instruction, rows: int, total: int) -> tuple[LibraryCall, list[bool]]:
+  """Plans `rows` of `total` equal parts, and says which operands are cut along with the result."""
+
+  def cut(shape: Shape) -> Shape:
+    return shape.with_dims((shape.dims[0] // total * rows, *shape.dims[1:]))
+
+  moves = [True, bool(_product(op).attrs.get("lhs_batch_dims"))]
+  operands = [cut(o.shape) if m else o.shape for o, m in zip(op.operands, moves, strict=True)]
+  return _plan_product(op, operands, cut(_product(op).shape)), moves
+
+
+def cycles(op: Instruction) -> float:
+  """A rough guess at how long a call takes."""
+  if op.opcode != "fusion":
+    elements = sum(leaf.size for value in (op, *op.operands) for leaf in value.shape.leaves())
+    return elements * (math.sqrt(elements) if lapack.handles(op) else 8)
+  product = _product(op)
+  if product.opcode == "convolution":
+    depth = roles.reduction_steps(product)
+  else:
+    depth = math.prod(op.operands[0].shape.dims[a] for a in product.attrs["lhs_contracting_dims"])
+  return product.shape.size * depth / _PRODUCTS_PER_CYCLE

@@ -1,0 +1,150 @@
+"""Emits the loops of a nest as its schedule says."""
+
+from collections.abc import Callable, Sequence
+import itertools
+
+from hlox.xla.backends.cpu.schedule import Schedule
+from hlox.xla.codegen import index as ix
+from hlox.xla.codegen import nest as nests
+from hlox.xla.codegen.llvm import combining
+from hlox.xla.codegen.llvm import control
+from hlox.xla.codegen.llvm import evaluator
+from hlox.xla.codegen.llvm import memory
+from hlox.xla.codegen.llvm import vectors
+from hlox.xla.codegen.llvm.builder import Value
+from hlox.xla.codegen.llvm.scopes import Scopes
+from hlox.xla.codegen.nest import Kind
+from hlox.xla.codegen.nest import Nest
+
+# Emits the inside of some loops. It takes the values that they carry, and returns the next ones.
+_Body = Callable[[Nest, list[Value]], list[Value]]
+
+
+def emit(scopes: Scopes, nest: Nest, schedule: Schedule) -> None:
+  _Emitter(scopes, schedule, nest).run()
+
+
+def _lanes(nest: Nest) -> int:
+  return vectors.lanes_for(nest.lane.extent) if nest.lane else 1
+
+
+class _Emitter:
+  def __init__(self, scopes: Scopes, schedule: Schedule, nest: Nest) -> None:
+    self._scopes, self._b, self._schedule, self._nest = scopes, scopes.builder, schedule, nest
+    self._across_steps = schedule.vector in nest.steps
+
+  def run(self) -> None:
+    nest = self._nest
+    if nest.kind is Kind.SCATTER:
+      self._loops(nest, nest.loops + nest.steps, [], self._scatter)
+    else:
+      body = {Kind.MAP: self._map, Kind.REDUCE: self._reduce, Kind.SCAN: self._scan}[nest.kind]
+      self._loops(nest, self._ordered(nest.loops), [], body)
+
+  def _ordered(self, variables: Sequence[ix.Var]) -> list[ix.Var]:
+    return sorted(variables, key=lambda var: var is self._schedule.vector)
+
+  def _loops(
+    self, nest: Nest, order: Sequence[ix.Var], carried: list[Value], body: _Body
+  ) -> list[Value]:
+    if not order:
+      return body(nest, carried)
+    var, inner = order[0], order[1:]
+    cuts = nests.boundaries(nest.conditions, var) if var in self._schedule.split else []
+    together = self._schedule.together.get(var, 1)
+    for start, end in itertools.pairwise([0, *cuts, var.extent]):
+      turns, left = divmod(end - start, together)
+      if turns == var.extent:
+        with self._scopes.loop(var, carried) as loop:
+          carried = loop.carried = self._loops(nest, inner, loop.carried, body)
+      elif turns > 1:
+        turn = ix.Var(turns)
+        with self._scopes.loop(turn, carried) as loop:
+          taken = self._take(nest, var, ix.of(turn) * together + start, together)
+          carried = loop.carried = self._loops(taken, inner, loop.carried, body)
+      elif turns:
+        carried = self._loops(
+          self._take(nest, var, ix.constant(start), together), inner, carried, body
+        )
+      if left:
+        carried = self._loops(
+          self._take(nest, var, ix.constant(end - left), left), inner, carried, body
+        )
+    return carried
+
+  def _take(self, nest: Nest, var: ix.Var, start: ix.Index, count: int) -> Nest:
+    together = nest.vectorize if var is self._schedule.vector else nest.jam
+    return together(var, start, count)
+
+  def _values(self, nest: Nest) -> list[Value]:
+    return evaluator.evaluate(self._scopes, nest, nest.values, _lanes(nest))
+
+  def _map(self, nest: Nest, _: list[Value]) -> list[Value]:
+    evaluator.store(self._scopes, nest, self._values(nest))
+    return []
+
+  def _reduce(self, nest: Nest, _: list[Value]) -> list[Value]:
+    b, combiners, schedule = self._b, nest.combiners, self._schedule
+    vector = schedule.vector if self._across_steps else None
+    lanes = vectors.lanes_for(schedule.together[vector]) if vector else _lanes(nest)
+    inits = evaluator.evaluate(self._scopes, nest, nest.inits, _lanes(nest))
+    neutral = combining.identities(combiners, inits, lanes)
+    # The initial value must count once, so partial totals start from the identity.
+    totals = (neutral or [vectors.splat(b, init, lanes) for init in inits]) if vector else inits
+    chains = max(
+      (schedule.together.get(var, 1) for var in nest.steps if var is not vector), default=1
+    )
+    order = self._ordered(nest.steps)
+    partial = self._loops(nest, order, totals + neutral * (chains - 1), self._accumulate)
+    totals = partial[: len(inits)]
+    for start in range(len(inits), len(partial), len(inits)):
+      totals = combining.combine(b, combiners, totals, partial[start : start + len(inits)])
+    if vector:
+      totals = combining.across_lanes(b, combiners, totals)
+      totals = combining.combine(b, combiners, inits, totals) if neutral else totals
+    evaluator.store(self._scopes, nest, totals)
+    return []
+
+  def _accumulate(self, nest: Nest, carried: list[Value]) -> list[Value]:
+    b, inputs = self._b, self._values(nest)
+    totals, lanes = carried[: len(inputs)], carried[0].lanes
+    count = nest.lane.extent if nest.lane else 1
+    if not self._across_steps or count == lanes:
+      return combining.combine(b, nest.combiners, totals, inputs) + carried[len(inputs) :]
+    inputs = [
+      vectors.shuffle(b, x, None, [*range(count), *[None] * (lanes - count)]) for x in inputs
+    ]
+    combined = combining.combine(b, nest.combiners, totals, inputs)
+    return (
+      combining.choose(b, memory.lane_mask(count, lanes), combined, totals) + carried[len(inputs) :]
+    )
+
+  def _scan(self, nest: Nest, _: list[Value]) -> list[Value]:
+    inits = evaluator.evaluate(self._scopes, nest, nest.inits, _lanes(nest))
+    self._loops(nest, nest.steps, inits, self._scan_step)
+    return []
+
+  def _scan_step(self, nest: Nest, totals: list[Value]) -> list[Value]:
+    b, combiners, inputs = self._b, nest.combiners, self._values(nest)
+    if not self._across_steps or nest.lane is None:
+      totals = combining.combine(b, combiners, totals, inputs)
+      evaluator.store(self._scopes, nest, totals)
+      return totals
+    running = combining.prefixes(b, combiners, inputs)
+    before = [vectors.splat(b, total, _lanes(nest)) for total in totals]
+    evaluator.store(self._scopes, nest, combining.combine(b, combiners, before, running))
+    last = [vectors.part(b, value, nest.lane.extent - 1, 1) for value in running]
+    return combining.combine(b, combiners, totals, last)
+
+  def _scatter(self, nest: Nest, _: list[Value]) -> list[Value]:
+    (fits,) = evaluator.evaluate(self._scopes, nest, nest.guards, 1)
+    with control.only_if(self._b, fits):
+      return self._loops(nest, self._ordered(nest.window), [], self._update)
+
+  def _update(self, nest: Nest, _: list[Value]) -> list[Value]:
+    updates = self._values(nest)
+    current = evaluator.read_targets(self._scopes, nest)
+    evaluator.store(
+      self._scopes, nest, combining.combine(self._b, nest.combiners, current, updates)
+    )
+    return []

@@ -1,0 +1,63 @@
+"""The passes that prepare Core HLO for the CPU's emitters, in order."""
+
+from collections.abc import Callable
+import functools
+
+from hlox.xla.backends.cpu import products
+from hlox.xla.backends.cpu.library import dispatch
+from hlox.xla.codegen.llvm import elementwise
+from hlox.xla.codegen.llvm.target import Target
+from hlox.xla.hlo.ir import Computation
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ir import Module
+from hlox.xla.passes import pipeline
+from hlox.xla.passes import runner
+from hlox.xla.passes.fusion import concatenates
+from hlox.xla.passes.fusion import loop_fusion
+from hlox.xla.passes.fusion import nesting
+from hlox.xla.passes.fusion import ordering
+from hlox.xla.passes.fusion import outlining
+from hlox.xla.passes.fusion import reduction_trees
+from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion import tile_fusion
+from hlox.xla.passes.options import Options
+
+
+def optimize(module: Module, options: Options, target: Target) -> Module:
+  return runner.run(_passes(target), pipeline.optimize(module, options), options, stage="cpu")
+
+
+def _passes(target: Target) -> list[runner.Pass]:
+  machine = roles.Machine(target.vector_bytes, _cost)
+
+  def fuse_loops(computation: Computation, runs: float) -> Computation:
+    outside = {
+      instruction
+      for instruction in computation.instructions
+      if dispatch.is_library_call(instruction) or roles.fits_registers(instruction, machine, runs)
+    }
+    return loop_fusion.fuse_loops(computation, outside, machine)
+
+  return [
+    # First, since products that are generated inline become reductions.
+    _pass("assign-products", functools.partial(products.assign, machine=machine)),
+    _pass("split-reductions", lambda computation, _: reduction_trees.split_reductions(computation)),
+    _pass("split-concatenates", lambda computation, _: concatenates.split_wide(computation)),
+    _pass("fuse-loops", fuse_loops),
+    _pass("fuse-tiles", lambda c, _: tile_fusion.fuse_tiles(c, dispatch.tile_rows), required=False),
+    # Fusion moves instructions, so their order is settled after it, and cut into functions last.
+    _pass("order", lambda computation, _: ordering.order(computation)),
+    _pass("outline", lambda computation, _: outlining.outline_parts(computation, machine)),
+  ]
+
+
+def _pass(
+  name: str, transform: Callable[[Computation, float], Computation], *, required: bool = True
+) -> runner.Pass:
+  return runner.Pass(
+    name, functools.partial(nesting.transform_sequences, transform=transform), required
+  )
+
+
+def _cost(instruction: Instruction) -> int:
+  return elementwise.cost(instruction.opcode, instruction.operands[-1].shape.type)

@@ -1,0 +1,136 @@
+"""The functions and data that a program's control flow refers to, each made once."""
+
+import functools
+import itertools
+from typing import Any
+
+import numpy as np
+
+from hlox.xla.backends.cpu import abi
+from hlox.xla.backends.cpu import frame
+from hlox.xla.backends.cpu import kernel_emitter
+from hlox.xla.backends.cpu.library import dispatch
+from hlox.xla.backends.cpu.library.call import LibraryCall
+from hlox.xla.codegen import buffer_plan
+from hlox.xla.codegen import kernel as kernels
+from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm import combining
+from hlox.xla.codegen.llvm import memory
+from hlox.xla.hlo.ir import Computation
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.fusion import combiner
+
+_MAX_EMBEDDED_BYTES = 2048  # Larger constants are linked in rather than written out as text.
+
+
+class Symbols:
+  """Adds to an LLVM module, and keeps what `Program` has to say about it.
+
+  Attributes:
+    cycles: About how long the code emitted so far takes.
+    bounded: Whether the length of every loop is known.
+  """
+
+  def __init__(self, module: ll.Module) -> None:
+    self.module = module
+    self.spills = frame.SpillArea(0)
+    self.constants: dict[str, bytes] = {}
+    self.imports = {abi.PARALLEL_FOR}
+    self.kernel_names: dict[str, list[str]] = {}
+    self.blocks = False
+    self.cycles = 0.0
+    self.bounded = True
+    self._numbers = itertools.count()
+    self._lowered: dict[Any, kernels.Kernel] = {}
+    self._kernels: dict[Instruction, kernels.Kernel] = {}
+    self._emitted: dict[int, kernel_emitter.EmittedKernel] = {}
+    self._calls: dict[Instruction, LibraryCall] = {}
+    self._literals: dict[int, frame.Address] = {}
+    self._users = functools.cache(Computation.users)
+
+  def new_name(self, stem: str) -> str:
+    return f"{stem}.{next(self._numbers)}"
+
+  def needs(self, op: Instruction) -> buffer_plan.Needs:
+    if dispatch.is_library_call(op):
+      call = self._plan(op)
+      return buffer_plan.Needs(call.in_place, scratch_bytes=call.scratch_bytes)
+    if op.opcode == "fusion":
+      kernel = self._lower(op)
+      return buffer_plan.Needs(kernel.in_place, kernel.overwritable)
+    return buffer_plan.Needs([(0, 0)] if op.opcode == "dynamic-update-slice" else [])
+
+  def _lower(self, fusion: Instruction) -> kernels.Kernel:
+    if fusion not in self._kernels:
+      key = (fusion.attrs["backend_config"], kernels.signature(fusion.attrs["calls"]))
+      if key not in self._lowered:
+        self._lowered[key] = kernels.from_fusion(fusion)
+      self._kernels[fusion] = self._lowered[key]
+    return self._kernels[fusion]
+
+  def _plan(self, op: Instruction) -> LibraryCall:
+    if op not in self._calls:
+      self._calls[op] = dispatch.plan(op)
+    return self._calls[op]
+
+  def kernel(self, fusion: Instruction, runs: float) -> kernel_emitter.EmittedKernel:
+    kernel = self._lower(fusion)
+    if id(kernel) not in self._emitted:
+      self._emitted[id(kernel)] = kernel_emitter.emit(
+        self.module, self.new_name("kernel"), kernel, runs
+      )
+    emitted = self._emitted[id(kernel)]
+    self.imports.update(emitted.imports)
+    self.kernel_names.setdefault(emitted.symbol, []).append(fusion.name)
+    self.cycles += runs * emitted.cycles
+    return emitted
+
+  def library_call(self, op: Instruction, runs: float) -> LibraryCall:
+    call = self._plan(op)
+    self.imports.add(call.symbol)
+    self.blocks |= call.blocks
+    self.bounded &= op.opcode != "custom-call"
+    self.cycles += runs * dispatch.cycles(op)
+    return call
+
+  def predicate(self, computation: Computation | None) -> str:
+    """A pointer to the `PredicateFunction` that runs a scalar computation, or null."""
+    if computation is None:
+      return "null"
+    b, name = ll.Builder(self.module), self.new_name("predicate")
+    arguments = [
+      memory.load(b, parameter.shape.type, abi.table_entry(b, "%parameters", number))
+      for number, parameter in enumerate(computation.parameters)
+    ]
+    (result,) = combiner.evaluate_scalar(
+      computation, arguments, combining.operation_on(b), ll.constant
+    )
+    b.statement(f"ret i32 {b.assign(f'zext {result} to i32')}")
+    b.define(name, "i32", ["ptr %parameters"])
+    return f"@{name}"
+
+  def constant(self, op: Instruction) -> frame.Address:
+    literal = op.attrs["literal"]
+    if id(literal) not in self._literals:
+      data, name = np.ascontiguousarray(literal).tobytes(), self.new_name("constant")
+      if len(data) > _MAX_EMBEDDED_BYTES:
+        self.constants[name] = data
+        definition = "external constant i8"
+      else:
+        text = "".join([f"\\{byte:02X}" for byte in data])
+        definition = f'private constant [{len(data)} x i8] c"{text}"'
+      self.module.globals[name] = f"@{name} = {definition}, align 64"
+      self._literals[id(literal)] = frame.Address(f"@{name}")
+    return self._literals[id(literal)]
+
+  def users_of_carried(self, loop: Instruction, number: int) -> list[Instruction]:
+    """The instructions in a loop that take one of its carried values."""
+    found = []
+    for callee in loop.callees():
+      users = self._users(callee)
+      for element in users[callee.parameters[0]]:
+        if element.attrs.get("index") == number:
+          found += [
+            user for user in users[element] if user is not callee.root or user.opcode != "tuple"
+          ]
+    return found

@@ -1,0 +1,119 @@
+"""Cuts a kernel's rows into tiles: the unit of work for a thread, and of reuse in the cache.
+
+The cut depends on the kernel alone, never on the number of threads.
+"""
+
+from collections.abc import Sequence
+import math
+from typing import NamedTuple
+
+from hlox.xla.backends.cpu.schedule import Schedule
+from hlox.xla.codegen import kernel as kernels
+from hlox.xla.codegen.nest import Nest
+from hlox.xla.passes.fusion import tile_fusion
+
+_TILE_BYTES = 8 << 10  # Of the largest array, so that a few of them fit the first-level cache.
+_TILE_CYCLES = 3000  # Enough to make up for claiming a tile and starting its loops.
+_MAX_TILES = 512
+_LIBRARY_ROWS = 48  # A matrix product wants this many rows for each pass over its other operand.
+
+
+class Tiling(NamedTuple):
+  """The rows come in `groups` runs of `group_rows`, each cut into tiles of `rows` and a rest."""
+
+  groups: int
+  group_rows: int
+  rows: int
+
+  @property
+  def tiles_per_group(self) -> int:
+    return -(-self.group_rows // self.rows)
+
+  @property
+  def tiles(self) -> int:
+    return self.groups * self.tiles_per_group
+
+
+def whole(kernel: kernels.Kernel) -> Tiling:
+  return Tiling(1, kernel.rows, kernel.rows)
+
+
+def choose(
+  kernel: kernels.Kernel, scheduled: Sequence[tuple[Nest, Schedule]], cycles: float
+) -> Tiling:
+  total = kernel.rows
+  if len(kernel.stages) == 1:
+    wanted = total * max(_TILE_CYCLES / cycles, 1 / _MAX_TILES)
+  else:
+    largest = max(
+      b.size * b.type.bytes
+      for b in (*kernel.temporaries, *kernel.results, *_row_inputs(kernel, scheduled))
+    )
+    wanted = total * _TILE_BYTES / largest
+  # The loops of a few values for each row are not worth making the tiles bigger.
+  granules = [_granule(nest, plan, total) for nest, plan in scheduled if plan.cycles > cycles / 8]
+  for stage in kernel.stages:
+    if isinstance(stage, kernels.LibraryStage):
+      matrix_rows = stage.result.size // stage.instruction.shape.dims[-1]
+      granules.append(-(-_LIBRARY_ROWS * total // matrix_rows))
+  kept = sum(buffer.size * buffer.type.bytes for buffer in kernel.temporaries)
+  most = max(1, min(total // 2, tile_fusion.MAX_TILE_BYTES * total // max(kept, 1)))
+  granule = min(max(granules, default=1), most)
+  wanted = min(max(wanted, granule), most)
+  # A tile is a box in every nest if it is made of whole inner loops and lies within an outer one.
+  edges = {edge for nest, _ in scheduled for edge in _loop_edges(nest, total)}
+  unit = _divisible_chain_end(sorted(edge for edge in edges if edge <= wanted), 1)
+  group = min(
+    edge for edge in edges | {total} if (edge > wanted and edge % unit == 0) or edge == total
+  )
+  aligned = (
+    math.lcm(unit, granule) if math.lcm(unit, granule) <= min(2 * wanted, most, group) else unit
+  )
+  return Tiling(total // group, group, _tile_rows(group, wanted, aligned, most))
+
+
+def _row_inputs(kernel: kernels.Kernel, scheduled: Sequence[tuple[Nest, Schedule]]) -> list:  # type: ignore[type-arg]
+  """The operands that some nest reads about once through, rather than again for every row."""
+  largest = max((nest.iterations for nest, _ in scheduled), default=0)
+  return [
+    buffer
+    for buffer in kernel.operands
+    if buffer.size % kernel.rows == 0 and buffer.size <= largest
+  ]
+
+
+def _loop_edges(nest: Nest, rows: int) -> list[int]:
+  """How many rows one iteration of each of the nest's loops covers, where that is whole."""
+  edges, count = [], 1
+  for var in nest.loops:
+    count *= var.extent
+    if rows % count == 0:
+      edges.append(rows // count)
+  return edges
+
+
+def _divisible_chain_end(edges: Sequence[int], unit: int) -> int:
+  for edge in edges:
+    unit = edge if edge % unit == 0 else unit
+  return unit
+
+
+def _granule(nest: Nest, schedule: Schedule, rows: int) -> int:
+  """How many rows the schedule does at once."""
+  count = 1
+  for var in nest.loops:
+    if var in schedule.together:
+      return max(1, -(-rows * schedule.together[var] // (count * var.extent)))
+    count *= var.extent
+  return 1
+
+
+def _tile_rows(group: int, wanted: float, unit: int, most: int) -> int:
+  """A multiple of `unit` near `wanted`. One that divides the group saves compiling for a rest."""
+  near = max(1, round(wanted / unit))
+  if group % unit == 0:
+    candidates = range(-(-near // 2), max(1, min(2 * near, most // unit)) + 1)
+    dividing = [n for n in candidates[:4096] if group // unit % n == 0]
+    if dividing:
+      return unit * min(dividing, key=lambda n: abs(math.log(n / near)))
+  return min(unit * max(1, min(near, most // unit)), group)

@@ -1,0 +1,86 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:codegen"])
+
+py_library(
+    name = "arena",
+    srcs = ["arena.py"],
+)
+
+py_library(
+    name = "buffer_plan",
+    srcs = ["buffer_plan.py"],
+    deps = [
+        ":arena",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes/fusion:roles",
+    ],
+)
+
+py_library(
+    name = "expression",
+    srcs = ["expression.py"],
+    deps = [
+        ":index",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "index",
+    srcs = ["index.py"],
+)
+
+py_library(
+    name = "index_maps",
+    srcs = ["index_maps.py"],
+    deps = [
+        ":expression",
+        ":index",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/passes/fusion:combiner",
+    ],
+)
+
+py_library(
+    name = "kernel",
+    srcs = ["kernel.py"],
+    deps = [
+        ":expression",
+        ":lowering",
+        ":nest",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes/fusion:locality",
+        "//xla/passes/fusion:loop_fusion",
+        "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:tile_fusion",
+    ],
+)
+
+py_library(
+    name = "lowering",
+    srcs = ["lowering.py"],
+    deps = [
+        ":expression",
+        ":index",
+        ":index_maps",
+        ":nest",
+        "//xla/hlo:ir",
+        "//xla/passes/fusion:combiner",
+        "//xla/passes/fusion:roles",
+    ],
+)
+
+py_library(
+    name = "nest",
+    srcs = ["nest.py"],
+    deps = [
+        ":expression",
+        ":index",
+        "//xla/passes/fusion:combiner",
+    ],
+)

@@ -1,0 +1,64 @@
+"""Packs blocks of memory with known lifetimes into one arena."""
+
+import bisect
+from collections.abc import Sequence
+import heapq
+
+ALIGNMENT = 64
+# Arrays whose addresses differ by a multiple of the page size compete for the same cache sets.
+_STAGGER = 5 * ALIGNMENT
+_PAGE = 4096
+
+
+def pack(blocks: Sequence[tuple[int, int, int]]) -> tuple[list[int], int]:
+  """Returns the offset of each (size, first step, last step), and the arena's size."""
+  offsets = [0] * len(blocks)
+  space = _FreeSpace()
+  live: list[tuple[int, int, int]] = []
+  for number in sorted(range(len(blocks)), key=lambda n: (blocks[n][1], -blocks[n][0])):
+    size, first, last = blocks[number]
+    size = -(-size // ALIGNMENT) * ALIGNMENT
+    size += _STAGGER if size % _PAGE == 0 and size >= 8 * _PAGE else 0
+    while live and live[0][0] < first:
+      space.give_back(*heapq.heappop(live)[1:])
+    offsets[number] = space.take(size)
+    heapq.heappush(live, (last, offsets[number], size))
+  return offsets, space.end
+
+
+class _FreeSpace:
+  """The gaps below `end`. The smallest that fits is taken, and neighbours are joined."""
+
+  def __init__(self) -> None:
+    self.end = 0
+    self._by_size: list[tuple[int, int]] = []
+    self._size_at: dict[int, int] = {}
+    self._start_before: dict[int, int] = {}
+
+  def take(self, size: int) -> int:
+    found = bisect.bisect_left(self._by_size, (size, 0))
+    if found < len(self._by_size):
+      start = self._by_size[found][1]
+      if left := self._remove(start) - size:
+        self.give_back(start + size, left)
+      return start
+    start = self._start_before.get(self.end, self.end)
+    if start < self.end:
+      self._remove(start)
+    self.end = start + size
+    return start
+
+  def give_back(self, start: int, size: int) -> None:
+    if start + size in self._size_at:
+      size += self._remove(start + size)
+    if start in self._start_before:
+      start = self._start_before[start]
+      size += self._remove(start)
+    bisect.insort(self._by_size, (size, start))
+    self._size_at[start], self._start_before[start + size] = size, start
+
+  def _remove(self, start: int) -> int:
+    size = self._size_at.pop(start)
+    del self._start_before[start + size]
+    del self._by_size[bisect.bisect_left(self._by_size, (size, start))]
+    return size

@@ -1,0 +1,253 @@
+"""Index arithmetic: affine sums of loop variables, quotients, remainders and run-time values.
+
+Every index knows its range, and is simplified as it is built. That is what lets a reshape of a
+transpose become plain strides, and a loop's interior drop the tests that its edges need.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+import itertools
+import math
+from typing import Any
+
+_serials = itertools.count()
+NO_VARS: frozenset["Var"] = frozenset()
+
+
+class Atom:
+  """What an index is a weighted sum of. Atoms with equal keys are equal."""
+
+  __slots__ = ("high", "key", "low", "vars")
+  key: tuple[Any, ...]
+  low: int
+  high: int
+  vars: frozenset["Var"]
+
+
+class Var(Atom):
+  """A loop variable, which counts from 0 up to `extent`."""
+
+  __slots__ = ("extent",)
+
+  def __init__(self, extent: int) -> None:
+    self.extent = extent
+    self.key = (0, next(_serials))
+    self.low, self.high = 0, extent - 1
+    self.vars = frozenset((self,))
+
+  def __repr__(self) -> str:
+    return f"i{self.key[1]}<{self.extent}"
+
+
+class Division(Atom):
+  """The quotient or the remainder of an index that is never negative."""
+
+  __slots__ = ("dividend", "divisor", "is_remainder")
+
+  def __init__(self, dividend: "Index", divisor: int, *, is_remainder: bool) -> None:
+    self.dividend, self.divisor, self.is_remainder = dividend, divisor, is_remainder
+    self.key = (1, dividend.key, divisor, is_remainder)
+    self.vars = dividend.vars
+    if is_remainder:
+      self.low, self.high = 0, divisor - 1
+    else:
+      self.low, self.high = dividend.low // divisor, dividend.high // divisor
+
+  def __repr__(self) -> str:
+    return f"({self.dividend}){'%' if self.is_remainder else '//'}{self.divisor}"
+
+
+class Runtime(Atom):
+  """The value of an integer expression, which has been clamped to [0, high]."""
+
+  __slots__ = ("node",)
+
+  def __init__(self, node: Any, high: int) -> None:
+    self.node = node
+    self.key = (2, node.serial)
+    self.low, self.high = 0, high
+    self.vars = node.vars
+
+  def __repr__(self) -> str:
+    return f"runtime{self.key[1]}"
+
+
+Term = tuple[Atom, int]
+
+
+class Index:
+  """`offset` plus each atom times its weight. Immutable; build one with the operators."""
+
+  __slots__ = ("high", "key", "low", "offset", "terms", "vars")
+
+  def __init__(self, terms: tuple[Term, ...], offset: int) -> None:
+    self.terms, self.offset = terms, offset
+    low = high = offset
+    variables = NO_VARS
+    for atom, weight in terms:
+      low += weight * (atom.low if weight > 0 else atom.high)
+      high += weight * (atom.high if weight > 0 else atom.low)
+      variables = variables | atom.vars if variables else atom.vars
+    self.low, self.high, self.vars = low, high, variables
+    self.key = (tuple([(atom.key, weight) for atom, weight in terms]), offset)
+
+  def __eq__(self, other: object) -> bool:
+    return isinstance(other, Index) and self.key == other.key
+
+  def __hash__(self) -> int:
+    return hash(self.key)
+
+  def __repr__(self) -> str:
+    return " + ".join([f"{weight}*{atom}" for atom, weight in self.terms] + [str(self.offset)])
+
+  def __add__(self, other: "Index | int") -> "Index":
+    if isinstance(other, int):
+      return Index(self.terms, self.offset + other) if other else self
+    return _sum(self.terms + other.terms, self.offset + other.offset)
+
+  def __sub__(self, other: "Index | int") -> "Index":
+    return self + other * -1
+
+  def __mul__(self, factor: int) -> "Index":
+    if factor in (0, 1):
+      return self if factor else ZERO
+    return Index(tuple([(atom, w * factor) for atom, w in self.terms]), self.offset * factor)
+
+  def __floordiv__(self, divisor: int) -> "Index":
+    return _divide(self, divisor)[0]
+
+  def __mod__(self, divisor: int) -> "Index":
+    return _divide(self, divisor)[1]
+
+  def stride(self, var: Var) -> int | None:
+    """How far a step of `var` moves this index, or None if that varies."""
+    if var not in self.vars:
+      return 0
+    stride = None
+    for atom, weight in self.terms:
+      if atom is var:
+        stride = weight
+      elif var in atom.vars:
+        return None
+    return stride
+
+  def atoms(self) -> list[Atom]:
+    """Its atoms, with those inside divisions."""
+    found = [atom for atom, _ in self.terms]
+    for atom in found:
+      if isinstance(atom, Division):
+        found.extend(inner for inner, _ in atom.dividend.terms)
+    return found
+
+  def substitute(
+    self, values: dict[Var, "Index"], runtime: Callable[[Runtime], "Index"] | None = None
+  ) -> "Index":
+    """Replaces variables by `values`, and run-time atoms that depend on them by `runtime`."""
+    if self.vars.isdisjoint(values):
+      return self
+    parts = []
+    for atom, weight in self.terms:
+      if atom.vars.isdisjoint(values):
+        part = of(atom)
+      elif isinstance(atom, Var):
+        part = values[atom]
+      elif isinstance(atom, Division):
+        part = _divide(atom.dividend.substitute(values, runtime), atom.divisor)[atom.is_remainder]
+      else:
+        assert isinstance(atom, Runtime)
+        part = runtime(atom) if runtime else of(atom)
+      parts.append((part, weight))
+    return weighted_sum(parts, self.offset)
+
+
+ZERO = Index((), 0)
+
+
+def constant(value: int) -> Index:
+  return Index((), value)
+
+
+def of(atom: Atom) -> Index:
+  return constant(atom.low) if atom.low == atom.high else Index(((atom, 1),), 0)
+
+
+def weighted_sum(parts: Iterable[tuple[Index, int]], offset: int = 0) -> Index:
+  terms: list[Term] = []
+  for part, factor in parts:
+    offset += part.offset * factor
+    terms += [(atom, weight * factor) for atom, weight in part.terms]
+  return _sum(terms, offset)
+
+
+def flatten(position: Sequence[Index], dims: Sequence[int]) -> Index:
+  """The row-major offset of a position."""
+  parts, stride = [], 1
+  for part, extent in zip(reversed(position), reversed(dims), strict=True):
+    parts.append((part, stride))
+    stride *= extent
+  return weighted_sum(parts)
+
+
+def unflatten(offset: Index, dims: Sequence[int]) -> list[Index]:
+  """The position at a row-major offset. Only its first part can be out of range."""
+  position = []
+  for extent in reversed(dims[1:]):
+    offset, part = _divide(offset, extent)
+    position.append(part)
+  return [offset, *reversed(position)] if dims else []
+
+
+def _sum(terms: Iterable[Term], offset: int) -> Index:
+  merged: dict[Any, Term] = {}
+  remainders = []
+  for atom, weight in terms:
+    known = merged.get(atom.key)
+    merged[atom.key] = (atom, weight + known[1] if known else weight)
+    if isinstance(atom, Division) and atom.is_remainder:
+      remainders.append(atom)
+  for atom in remainders:
+    # x % d + d * (x // d) is x.
+    weight = merged[atom.key][1]
+    quotient = atom.dividend // atom.divisor
+    scale = weight * atom.divisor
+    if weight and all(merged.get(a.key, (a, 0))[1] == w * scale for a, w in quotient.terms):
+      change = [(atom, -weight), *(quotient * -scale).terms, *(atom.dividend * weight).terms]
+      offset += atom.dividend.offset * weight - quotient.offset * scale
+      return _sum([*merged.values(), *change], offset)
+  return Index(tuple([merged[key] for key in sorted(merged) if merged[key][1]]), offset)
+
+
+def _split(index: Index, divisor: int) -> tuple[Index, Index]:
+  """(q, r) such that the index is divisor * q + r, and r's least value is in [0, divisor)."""
+  whole = tuple([(atom, w // divisor) for atom, w in index.terms if w % divisor == 0])
+  rest = Index(tuple([term for term in index.terms if term[1] % divisor]), index.offset)
+  carry = rest.low // divisor
+  return Index(whole, carry), rest - carry * divisor
+
+
+def _divide(index: Index, divisor: int) -> tuple[Index, Index]:
+  """The quotient, rounded down, and the remainder."""
+  if divisor == 1:
+    return index, ZERO
+  whole, rest = _split(index, divisor)
+  if rest.high < divisor:
+    return whole, rest
+  # Terms that stay below a factor of the divisor can't carry into the quotient.
+  factor = divisor
+  for weight in sorted((abs(weight) for _, weight in rest.terms), reverse=True):
+    factor = math.gcd(factor, weight)
+    if factor == 1:
+      break
+    coarse, fine = _split(rest, factor)
+    if fine.high < factor:
+      quotient, remainder = _divide(coarse, divisor // factor)
+      return whole + quotient, remainder * factor + fine
+  atom, weight = rest.terms[0]
+  if len(rest.terms) == 1 and weight == 1 and not rest.offset and isinstance(atom, Division):
+    if not atom.is_remainder:
+      remainder = of(Division(rest, divisor, is_remainder=True))
+      return whole + atom.dividend // (atom.divisor * divisor), remainder
+    if atom.divisor % divisor == 0:
+      quotient, remainder = _divide(atom.dividend, divisor)
+      return whole + quotient % (atom.divisor // divisor), remainder
+  quotient = of(Division(rest, divisor, is_remainder=False))
+  return whole + quotient, of(Division(rest, divisor, is_remainder=True))

@@ -1,0 +1,181 @@
+"""Picks the cheapest way to move a vector of elements between a buffer and a register.
+
+An expression may ask for an element outside its buffer, where a pad or a concatenate will discard
+it. Whenever the range of an index allows that, the address is clamped or the load is masked.
+"""
+
+from collections.abc import Sequence
+
+from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen import index as ix
+from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm import memory
+from hlox.xla.codegen.llvm import scopes as scopes_lib
+from hlox.xla.codegen.llvm import vectors
+from hlox.xla.codegen.llvm.builder import Value
+from hlox.xla.codegen.llvm.scopes import Scopes
+from hlox.xla.codegen.nest import Nest
+from hlox.xla.hlo import element_type as et
+
+# Lanes up to this far apart are loaded whole and shuffled, rather than gathered.
+MAX_SHUFFLED_STRIDE = 4
+
+
+def _offset(scopes: Scopes, node: ex.Node) -> ix.Index:
+  origin = scopes.bindings[node.data].origin
+  return node.index if origin is ix.ZERO else node.index - origin
+
+
+def _inside(scopes: Scopes, buffer: ex.Buffer, offset: ix.Index) -> bool:
+  return offset.low >= 0 and offset.high < scopes.bindings[buffer].size
+
+
+def _split(offset: ix.Index, lane: ix.Var) -> tuple[ix.Index, ix.Index]:
+  """The part of an offset that all lanes share, and the rest."""
+  shared = tuple(term for term in offset.terms if lane not in term[0].vars)
+  varying = tuple(term for term in offset.terms if lane in term[0].vars)
+  return ix.Index(shared, offset.offset), ix.Index(varying, 0)
+
+
+def _at_most(scopes: Scopes, value: Value, limit: int) -> Value:
+  """Negative values count as huge."""
+  name = f"llvm.umin.{ll.type_suffix(value.type, value.lanes)}"
+  bound = ll.constant(value.type, limit, value.lanes)
+  return scopes.builder.call(name, value.type, value.lanes, [value, bound])
+
+
+def _run_pointer(scopes: Scopes, buffer: ex.Buffer, start: ix.Index, length: int) -> str:
+  """The address of a run of elements, moved inside the buffer if it is wholly unwanted."""
+  binding = scopes.bindings[buffer]
+  if start.low >= 0 and start.high + length <= binding.size:
+    return scopes.pointer(buffer, start)
+  clamped = _at_most(scopes, scopes.index(start, et.S64, None), binding.size - length)
+  return memory.offset(scopes.builder, binding.pointer, buffer.type, clamped)
+
+
+def load(scopes: Scopes, nest: Nest, node: ex.Node) -> Value:
+  b, buffer, lane = scopes.builder, node.data, nest.lane
+  offset = _offset(scopes, node)
+  if lane is None or lane not in offset.vars:
+    return memory.load(b, buffer.type, _run_pointer(scopes, buffer, offset, 1))
+  shared, varying = _split(offset, lane)
+  size, inside = scopes.bindings[buffer].size, _inside(scopes, buffer, offset)
+  if pattern := scopes_lib.lane_pattern(varying, lane):
+    first, span = min(pattern), max(pattern) - min(pattern) + 1
+    # Without a condition that differs between lanes, either all are wanted or none.
+    whole = inside or (span <= size and not any(lane in c.vars for c in nest.conditions))
+    if whole and span <= MAX_SHUFFLED_STRIDE * lane.extent:
+      pointer = _run_pointer(scopes, buffer, shared + first, span)
+      return _load_pattern(scopes, buffer.type, pointer, [place - first for place in pattern])
+  if inside:
+    offsets = scopes.index(varying, scopes.index_type(varying, lane), lane)
+    return memory.gather(b, buffer.type, scopes.pointer(buffer, shared), offsets, lane.extent)
+  offsets = scopes.index(offset, scopes.index_type(offset + size, lane), lane)
+  if offset.stride(lane) != 1:
+    clamped = _at_most(scopes, offsets, size - 1)
+    return memory.gather(b, buffer.type, scopes.bindings[buffer].pointer, clamped, lane.extent)
+  limit = ll.constant(offsets.type, size, offsets.lanes)
+  mask = b.value(et.PRED, offsets.lanes, f"icmp ult {offsets}, {limit.ref}")
+  if lane.extent < mask.lanes:
+    mask = b.value(
+      et.PRED, mask.lanes, f"and {mask}, {memory.lane_mask(lane.extent, mask.lanes).ref}"
+    )
+  return memory.load_masked(b, buffer.type, scopes.pointer(buffer, shared), mask)
+
+
+def _load_pattern(
+  scopes: Scopes, element_type: et.ElementType, pointer: str, pattern: list[int]
+) -> Value:
+  b, span, lanes = scopes.builder, max(pattern) + 1, vectors.lanes_for(len(pattern))
+  pieces = [
+    memory.load(
+      b, element_type, memory.offset(b, pointer, element_type, start), min(lanes, span - start)
+    )
+    for start in range(0, span, lanes)
+  ]
+  return vectors.assemble(b, [(pieces[place // lanes], place % lanes) for place in pattern])
+
+
+def _neighbours(nodes: Sequence[ex.Node], lane: ix.Var) -> list[list[ex.Node]]:
+  """Runs of strided accesses that are next to each other in every lane."""
+  families: dict[object, list[ex.Node]] = {}
+  for node in nodes:
+    if node.op is ex.LOAD and (node.index.stride(lane) or 0) > 1:
+      families.setdefault((node.data, node.index.key[0]), []).append(node)
+  runs: list[list[ex.Node]] = []
+  for family in families.values():
+    runs.append([])
+    for node in sorted(family, key=lambda node: node.index.offset):
+      run = runs[-1]
+      full = len(run) == min(node.index.stride(lane) or 0, 16)
+      if run and (full or node.index.offset != run[-1].index.offset + 1):
+        runs.append([])
+      runs[-1].append(node)
+  return [run for run in runs if len(run) > 1]
+
+
+def interleaved_loads(
+  scopes: Scopes, nest: Nest, nodes: Sequence[ex.Node]
+) -> dict[ex.Node, list[ex.Node]]:
+  """Maps each load that is better done with its neighbours to their run."""
+  assert nest.lane
+  return {
+    node: run
+    for run in _neighbours(nodes, nest.lane)
+    if all(_inside(scopes, node.data, _offset(scopes, node)) for node in (run[0], run[-1]))
+    for node in run
+  }
+
+
+def load_interleaved(scopes: Scopes, nest: Nest, run: Sequence[ex.Node]) -> list[Value]:
+  """Loads the short row that each lane has, and transposes the rows in registers."""
+  assert nest.lane
+  b, buffer, count = scopes.builder, run[0].data, nest.lane.extent
+  lanes, stride = vectors.lanes_for(count), run[0].index.stride(nest.lane) or 0
+  pointer = scopes.pointer(buffer, _split(_offset(scopes, run[0]), nest.lane)[0])
+  if stride == len(run):
+    total = stride * count
+    rows = [(start, min(lanes, total - start)) for start in range(0, total, lanes)]
+  else:
+    rows = [(row * stride, len(run)) for row in range(count)]
+  picks: list[vectors.Pick] = []
+  for start, length in rows:
+    row = memory.load(b, buffer.type, memory.offset(b, pointer, buffer.type, start), length)
+    picks += [(row, lane) for lane in range(length)]
+  picks += [picks[-1]] * (lanes * len(run) - len(picks))
+  stream = [vectors.assemble(b, picks[n : n + lanes]) for n in range(0, len(picks), lanes)]
+  return vectors.deinterleave(b, stream)
+
+
+def store_all(scopes: Scopes, nest: Nest, values: Sequence[Value]) -> None:
+  b, lane = scopes.builder, nest.lane
+  waiting = dict(zip(nest.targets, values, strict=True))
+  for run in _neighbours(nest.targets, lane) if lane else ():
+    assert lane
+    if run[0].index.stride(lane) == len(run):
+      pointer = scopes.pointer(run[0].data, _split(_offset(scopes, run[0]), lane)[0])
+      stream = vectors.interleave(b, [waiting.pop(target) for target in run])
+      total, lanes = len(run) * lane.extent, stream[0].lanes
+      for start, piece in zip(range(0, total, lanes), stream, strict=False):
+        memory.store(
+          b, piece, memory.offset(b, pointer, piece.type, start), min(lanes, total - start)
+        )
+  for target, value in waiting.items():
+    _store(scopes, lane, target, value)
+
+
+def _store(scopes: Scopes, lane: ix.Var | None, target: ex.Node, value: Value) -> None:
+  b, buffer, offset = scopes.builder, target.data, _offset(scopes, target)
+  if lane is None or lane not in offset.vars:
+    memory.store(b, value, scopes.pointer(buffer, offset))
+    return
+  shared, varying = _split(offset, lane)
+  count, stride = lane.extent, varying.stride(lane)
+  if stride == 1:
+    memory.store(b, value, scopes.pointer(buffer, shared), count)
+  elif stride == -1:
+    backwards = vectors.assemble(b, [(value, count - 1 - n) for n in range(count)])
+    memory.store(b, backwards, scopes.pointer(buffer, shared - (count - 1)), count)
+  else:
+    offsets = scopes.index(varying, scopes.index_type(varying, lane), lane)
+    memory.scatter(b, value, scopes.pointer(buffer, shared), offsets, count)

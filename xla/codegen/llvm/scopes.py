@@ -1,0 +1,161 @@
+"""The open loops of a nest, the values computed in each, and the arithmetic of indices."""
+
+from collections.abc import Iterator, Mapping, Sequence
+import contextlib
+import itertools
+from typing import Any, NamedTuple
+
+from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen import index as ix
+from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm import control
+from hlox.xla.codegen.llvm import memory
+from hlox.xla.codegen.llvm import vectors
+from hlox.xla.codegen.llvm.builder import Builder
+from hlox.xla.codegen.llvm.builder import Value
+from hlox.xla.hlo import element_type as et
+
+
+class Binding(NamedTuple):
+  """The memory behind a buffer: `size` of its elements, from the one at `origin`."""
+
+  pointer: str
+  size: int
+  origin: ix.Index = ix.ZERO
+
+
+class _Scope:
+  """A loop's body. As a context manager, it directs new code to the end of that body."""
+
+  def __init__(self, owner: "Scopes") -> None:
+    self._builder, self._known = owner.builder, owner.known
+    self._lines = owner.builder.lines
+    self._interrupted: list[list[str]] = []
+    self.keys: list[Any] = []
+
+  def __enter__(self) -> "_Scope":
+    self._interrupted.append(self._builder.lines)
+    self._builder.lines = self._lines
+    return self
+
+  def __exit__(self, *_: object) -> None:
+    self._builder.lines = self._interrupted.pop()
+
+  def __call__(self, key: Any, value: Any) -> None:
+    """Remembers a value until the loop closes."""
+    self._known[key] = value
+    self.keys.append(key)
+
+
+class Scopes:
+  """Lets code be added to any open loop, and remembers what has been computed there.
+
+  Attributes:
+    known: What is available here, by node or by some other key.
+  """
+
+  def __init__(
+    self, b: Builder, bindings: Mapping[ex.Buffer, Binding], given: Mapping[ix.Var, Value]
+  ) -> None:
+    """`given` has the values of variables whose loops are outside. Nothing is hoisted past here."""
+    self.builder, self.bindings = b, bindings
+    self.known: dict[Any, Any] = {}
+    self._counters = dict(given)
+    self._depths: dict[ix.Var, int] = {}
+    self._open = [_Scope(self)]
+
+  @contextlib.contextmanager
+  def loop(self, var: ix.Var, initial: Sequence[Value]) -> Iterator[control.Loop]:
+    begin, end = ll.constant(et.S64, 0), ll.constant(et.S64, var.extent)
+    with control.counted_loop(self.builder, begin, end, initial) as loop:
+      self._counters[var], self._depths[var] = loop.counter, len(self._open)
+      self._open.append(_Scope(self))
+      yield loop
+      for key in self._open.pop().keys:
+        self.known.pop(key, None)
+
+  def hoisted(self, variables: frozenset[ix.Var]) -> _Scope:
+    """The outermost scope in which all of `variables` have values."""
+    return self._open[self._depth(variables)]
+
+  def _depth(self, variables: frozenset[ix.Var]) -> int:
+    return max([self._depths.get(var, 0) for var in variables], default=0)
+
+  def _by_depth(self, terms: Sequence[ix.Term]) -> list[tuple[ix.Term, ...]]:
+    def depth(term: ix.Term) -> int:
+      return self._depth(term[0].vars)
+
+    return [tuple(group) for _, group in itertools.groupby(sorted(terms, key=depth), depth)]
+
+  def pointer(self, buffer: ex.Buffer, offset: ix.Index) -> str:
+    """The address at a scalar offset from the start of a buffer's memory."""
+    pointer = self.bindings[buffer].pointer
+    for terms in self._by_depth(offset.terms):
+      step = ix.Index(terms, 0)
+      key = (pointer, buffer.type, step.key)
+      if key not in self.known:
+        distance = self.index(step, et.S64, None)
+        with self.hoisted(step.vars) as remember:
+          remember(key, memory.offset(self.builder, pointer, buffer.type, distance))
+      pointer = self.known[key]
+    return memory.offset(self.builder, pointer, buffer.type, offset.offset)
+
+  def index_type(self, index: ix.Index, lane: ix.Var | None) -> et.ElementType:
+    """Vectors of indices are half the size, and much quicker to multiply, in 32 bits."""
+    return et.S32 if lane in index.vars and max(-index.low, index.high) < 1 << 31 else et.S64
+
+  def index(self, index: ix.Index, kind: et.ElementType, lane: ix.Var | None) -> Value:
+    """The value of an index, which is a vector if it depends on `lane`."""
+    key = (index.key, kind)
+    if key not in self.known:
+      with self.hoisted(index.vars) as remember:
+        remember(key, self._sum(index, kind, lane))
+    return self.known[key]  # type: ignore[no-any-return]
+
+  def _sum(self, index: ix.Index, kind: et.ElementType, lane: ix.Var | None) -> Value:
+    if not index.terms:
+      return ll.constant(kind, index.offset)
+    if lane and index.vars == lane.vars and (pattern := lane_pattern(index, lane)):
+      padding = [pattern[-1]] * (vectors.lanes_for(lane.extent) - lane.extent)
+      return ll.constant_vector(kind, pattern + padding)
+    # The term that changes fastest comes last, so that the sum of the others is hoisted.
+    *others, (atom, weight) = sorted(
+      index.terms, key=lambda term: (self._depth(term[0].vars), lane in term[0].vars)
+    )
+    if not others and not index.offset:
+      value = self._atom(atom, kind, lane)
+      return value if weight == 1 else self._binary("mul", value, ll.constant(kind, weight))
+    rest = ix.Index(tuple(term for term in index.terms if term[0] is not atom), index.offset)
+    last = self.index(ix.Index(((atom, weight),), 0), kind, lane)
+    return self._binary("add", last, self.index(rest, kind, lane))
+
+  def _atom(self, atom: ix.Atom, kind: et.ElementType, lane: ix.Var | None) -> Value:
+    if isinstance(atom, ix.Division):
+      dividend = self.index(atom.dividend, self.index_type(atom.dividend, lane), lane)
+      operation = "urem" if atom.is_remainder else "udiv"
+      value = self._binary(operation, dividend, ll.constant(dividend.type, atom.divisor))
+    elif isinstance(atom, ix.Runtime):
+      value = self.known[atom.node]
+    else:
+      assert isinstance(atom, ix.Var)
+      value = self._counters[atom]
+    if value.type.bits == kind.bits:
+      return value._replace(type=kind)
+    cast = "zext" if value.type.bits < kind.bits else "trunc"
+    return self.builder.value(
+      kind, value.lanes, f"{cast} {value} to {ll.type_text(kind, value.lanes)}"
+    )
+
+  def _binary(self, operation: str, left: Value, right: Value) -> Value:
+    b, lanes = self.builder, max(left.lanes, right.lanes)
+    left, right = vectors.splat(b, left, lanes), vectors.splat(b, right, lanes)
+    return b.value(left.type, lanes, f"{operation} {left}, {right.ref}")
+
+
+def lane_pattern(index: ix.Index, lane: ix.Var) -> list[int] | None:
+  """The value in each lane of an index that depends on nothing else, or None if it does."""
+  if index.vars != lane.vars or any(isinstance(atom, ix.Runtime) for atom in index.atoms()):
+    return None
+  if (stride := index.stride(lane)) is not None:
+    return [index.offset + stride * n for n in range(lane.extent)]
+  return [index.substitute({lane: ix.constant(n)}).offset for n in range(lane.extent)]

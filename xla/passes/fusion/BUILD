@@ -1,0 +1,128 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:passes"])
+
+py_library(
+    name = "combiner",
+    srcs = ["combiner.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "grouping",
+    srcs = ["grouping.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "inlining",
+    srcs = ["inlining.py"],
+    deps = [
+        ":roles",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "locality",
+    srcs = ["locality.py"],
+    deps = [
+        ":roles",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "loop_fusion",
+    srcs = ["loop_fusion.py"],
+    deps = [
+        ":grouping",
+        ":inlining",
+        ":roles",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "roles",
+    srcs = ["roles.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "tile_fusion",
+    srcs = ["tile_fusion.py"],
+    deps = [
+        ":grouping",
+        ":locality",
+        ":loop_fusion",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "concatenates",
+    srcs = ["concatenates.py"],
+    deps = [
+        ":roles",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
+    ],
+)
+
+py_library(
+    name = "nesting",
+    srcs = ["nesting.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/passes:loops",
+        "//xla/passes:rewrite",
+    ],
+)
+
+py_library(
+    name = "ordering",
+    srcs = ["ordering.py"],
+    deps = [
+        ":roles",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/passes:rewrite",
+    ],
+)
+
+py_library(
+    name = "outlining",
+    srcs = ["outlining.py"],
+    deps = [
+        ":grouping",
+        ":roles",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "reduction_trees",
+    srcs = ["reduction_trees.py"],
+    deps = [
+        ":combiner",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
+    ],
+)

@@ -1,0 +1,202 @@
+"""Decides which values are stored, and which are computed inside the loops that use them.
+
+Storing a value costs a write and a read of memory. Computing it in place costs nothing, unless its
+elements are needed more than once.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+from hlox.xla.hlo import ir
+from hlox.xla.hlo import op_table
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion.roles import Role
+
+_SAME_ELEMENT = 0  # The path of a use that reads the very element that the loop is making.
+_MAX_LOOP_WEIGHT = 800  # In machine instructions. LLVM slows down on long blocks.
+_MAX_RECOMPUTED = 4
+_MAX_HAZARD_SEARCH = 64
+
+
+class _Use(NamedTuple):
+  repeats: int  # How many times the loop asks for each element.
+  copies: int  # How many times the loop's code would hold the instruction.
+
+
+# The uses of a value, by the root of the loop and by the path of index changes from it.
+_Uses = dict[tuple[Instruction, int], _Use]
+
+
+class _Recipe(NamedTuple):
+  """How to compute a value from arrays that are stored anyway."""
+
+  operations: frozenset[Instruction]
+  sources: frozenset[Instruction]
+
+
+@dataclasses.dataclass
+class Loop:
+  """A stored value, and how it is computed.
+
+  Attributes:
+    members: Its root, and the instructions computed inside it.
+    inputs: The stored values that it reads, and whether it reads only the element that it makes.
+    weight: About how many machine instructions its body has.
+  """
+
+  members: list[Instruction]
+  inputs: dict[Instruction, bool]
+  weight: int
+
+
+class Inliner:
+  """Finds the loops of a computation.
+
+  Attributes:
+    loops: The loops, by their roots.
+    plain: The instructions that stay outside any kernel.
+  """
+
+  def __init__(
+    self, computation: ir.Computation, outside: set[Instruction], machine: roles.Machine
+  ) -> None:
+    """Instructions in `outside` need no kernel. Kernels still take copies of such views."""
+    self.loops: dict[Instruction, Loop] = {}
+    self.plain: set[Instruction] = set()
+    self._outside = outside
+    self._machine = machine
+    self._roles: dict[Instruction, Role] = {}
+    self._recipes: dict[Instruction, _Recipe] = {}
+    self._paths: dict[tuple[int, Instruction, int], int] = {}
+    self._uses: dict[Instruction, _Uses] = {}
+    self._stored = {computation.root}
+    for instruction in computation.instructions:
+      role = roles.role(instruction)
+      role = Role.OTHER if instruction in outside and role is not Role.VIEW else role
+      self._roles[instruction] = role
+      self._note_recipe(instruction, role)
+    for instruction in reversed(computation.instructions):
+      self._place(instruction)
+
+  def _cost(self, instruction: Instruction) -> int:
+    if instruction.opcode in op_table.ELEMENTWISE:
+      return self._machine.cost(instruction)
+    return 0 if self._roles[instruction] is Role.VIEW else 3
+
+  def _note_recipe(self, instruction: Instruction, role: Role) -> None:
+    if role is Role.OTHER:
+      self._recipes[instruction] = _Recipe(frozenset(), frozenset([instruction]))
+    elif role is Role.VIEW or (
+      instruction.opcode in op_table.ELEMENTWISE and self._cost(instruction) <= 2
+    ):
+      parts = [self._recipes.get(operand) for operand in instruction.operands]
+      if all(parts):
+        own = frozenset([] if role is Role.VIEW else [instruction])
+        operations = own.union(*(part.operations for part in parts if part))
+        sources = frozenset().union(*(part.sources for part in parts if part))
+        if len(operations) <= _MAX_RECOMPUTED:
+          self._recipes[instruction] = _Recipe(operations, sources)
+
+  def _place(self, instruction: Instruction) -> None:
+    role = self._roles[instruction]
+    uses = self._uses.pop(instruction, {})
+    stored = instruction in self._stored
+    if uses and self._inlines(instruction, role, uses, stored=stored):
+      for root in {root: None for root, _ in uses}:
+        self.loops[root].members.append(instruction)
+      self._pass_on(instruction, uses)
+    else:
+      stored = stored or bool(uses) or role is Role.OTHER
+      for root, path in uses:
+        inputs = self.loops[root].inputs
+        inputs[instruction] = path == _SAME_ELEMENT and inputs.get(instruction, True)
+    if not stored:
+      return
+    if role is Role.OTHER or instruction in self._outside or instruction.opcode == "reshape":
+      self.plain.add(instruction)
+      self._stored.update(instruction.operands)
+    else:
+      self.loops[instruction] = Loop([instruction], {}, 0)
+      self._pass_on(instruction, {(instruction, _SAME_ELEMENT): _Use(1, 1)})
+
+  def _inlines(self, instruction: Instruction, role: Role, uses: _Uses, *, stored: bool) -> bool:
+    if role in (Role.OTHER, Role.LOOP) or any(use.repeats == 0 for use in uses.values()):
+      return False
+    repeats = max(use.repeats for use in uses.values())
+    if role is Role.VIEW:
+      # Reading across rows is slow enough to be worth doing only once.
+      return instruction.opcode != "transpose" or not (stored or repeats >= 4)
+    cost = self._cost(instruction)
+    for (root, _), use in uses.items():
+      if self.loops[root].weight + cost * use.copies > _MAX_LOOP_WEIGHT:
+        return False
+    if len(uses) == 1 and repeats == 1 and not stored:
+      return True
+    recipe = self._recipes.get(instruction)
+    if recipe is None or len(recipe.operations) * (repeats - 1) > _MAX_RECOMPUTED:
+      return False
+    size = instruction.shape.size * max(instruction.shape.type.bytes, 4)
+    return sum(s.shape.bytes for s in recipe.sources) <= size * (0.25 if stored else 1.125)
+
+  def _pass_on(self, instruction: Instruction, uses: _Uses) -> None:
+    """Records that the loops which compute `instruction` use its operands."""
+    cost = self._cost(instruction)
+    for (root, _), use in uses.items():
+      self.loops[root].weight += cost * use.copies
+    keeps_path = instruction.opcode in op_table.ELEMENTWISE or instruction.opcode == "reshape"
+    factors = None if keeps_path else self._factors(instruction)
+    for number, operand in enumerate(instruction.operands):
+      theirs = self._uses.setdefault(operand, {})
+      for (root, path), use in uses.items():
+        key, passed = (root, path), use
+        if factors:
+          key = (root, self._paths.setdefault((path, instruction, number), len(self._paths) + 1))
+          passed = _Use(use.repeats * factors[number].repeats, use.copies * factors[number].copies)
+        theirs[key] = passed
+
+  def _factors(self, instruction: Instruction) -> list[_Use]:
+    """How one element of an instruction uses each operand. No repeats means from memory."""
+    opcode, operands = instruction.opcode, instruction.operands
+    size = instruction.shape.leaves()[0].size
+    if opcode == "broadcast":
+      return [_Use(size // operands[0].shape.size, 1)]
+    if opcode in ("reduce", "reduce-window", "convolution"):
+      steps = 1 if roles.scan_axis(instruction) else roles.reduction_steps(instruction)
+      copies = roles.reduction_steps(instruction) if self._roles[instruction] is Role.ELEMENT else 1
+      return [_Use(-(-size * steps // o.shape.size), copies) for o in operands]
+    # Index vectors, and what is scattered one element at a time, are computed without vectors.
+    scalar, vector, in_memory = _Use(2, 1), _Use(1, 1), _Use(0, 1)
+    if opcode == "gather":
+      return [scalar, vector if roles.index_vectors(instruction) == size else scalar]
+    if self._roles[instruction] is not Role.LOOP:
+      return [vector] * len(operands)
+    count = roles.updates_in_place(instruction)
+    if self._reads_own_target(instruction, count):
+      return [
+        in_memory if o.shape.size > 1 or n < count else scalar for n, o in enumerate(operands)
+      ]
+    if opcode == "dynamic-update-slice":
+      return [in_memory, vector] + [scalar] * (len(operands) - 2)
+    windowed = operands[-1].shape.size >= 4 * roles.index_vectors(instruction)
+    return [in_memory] * count + [scalar] + [vector if windowed else scalar] * count
+
+  def _reads_own_target(self, instruction: Instruction, count: int) -> bool:
+    """Whether fusing its operands might make an update read the array that it is changing."""
+    targets = {_unreshaped(operand) for operand in instruction.operands[:count]}
+    pending = list(instruction.operands[count:])
+    seen = set(pending)
+    while pending:
+      value = pending.pop()
+      if (value in targets and value.shape.size > 1) or len(seen) > _MAX_HAZARD_SEARCH:
+        return True
+      if self._roles[value] in (Role.VIEW, Role.ELEMENT):
+        pending += [operand for operand in value.operands if operand not in seen]
+        seen.update(value.operands)
+    return False
+
+
+def _unreshaped(instruction: Instruction) -> Instruction:
+  while instruction.opcode == "reshape":
+    instruction = instruction.operands[0]
+  return instruction

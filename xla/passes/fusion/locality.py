@@ -1,0 +1,85 @@
+"""How finely a computation can be cut into rows that don't need each other.
+
+An operand's locality is the greatest n such that, with result and operand each cut into n equal
+runs of memory, every run of the result needs only the matching run of the operand. The same then
+holds for any divisor of n, so the locality of a chain is the gcd of its links.
+"""
+
+from collections.abc import Mapping, Sequence
+import math
+
+from hlox.xla.hlo import ir
+from hlox.xla.hlo import op_table
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.fusion import roles
+
+
+def loop_rows(fused: ir.Computation) -> int:
+  """Into how many runs the outputs of a loop fusion can be cut, or 0 if it updates in place."""
+  root = fused.root
+  if roles.role(root) is roles.Role.LOOP and roles.updates_in_place(root):
+    return 0
+  shape = root.shape.leaves()[0]
+  scan = roles.scan_axis(root)
+  return math.prod(shape.dims[: scan[0]]) if scan else shape.size
+
+
+def parameter_localities(fused: ir.Computation) -> list[int]:
+  found = {fused.root: loop_rows(fused) or 1}
+  for instruction in reversed(fused.instructions):
+    rows = found.setdefault(instruction, 1)
+    for number, operand in enumerate(instruction.operands):
+      local = math.gcd(rows, operand_locality(instruction, number)) if rows > 1 else 1
+      found[operand] = math.gcd(local, found.get(operand, 0))
+  return [found[parameter] for parameter in fused.parameters]
+
+
+def operand_locality(instruction: Instruction, number: int) -> int:
+  operand = instruction.operands[number].shape
+  if instruction.opcode in op_table.ELEMENTWISE or instruction.opcode in ("reshape", "tuple"):
+    return operand.size
+  if not operand.dims:
+    return 1
+  return _leading(instruction.shape.leaves()[0].dims, operand.dims, _kept(instruction, number))
+
+
+def _kept(instruction: Instruction, number: int) -> Mapping[int, int]:
+  """The operand's axis for each of the result's that passes through untouched."""
+  attrs, operand = instruction.attrs, instruction.operands[number].shape
+  axes = range(operand.rank)
+  match instruction.opcode:
+    case "broadcast":
+      return dict(zip(attrs["dimensions"], axes, strict=True))
+    case "transpose":
+      return dict(enumerate(attrs["dimensions"]))
+    case "reduce":
+      return dict(enumerate(axis for axis in axes if axis not in attrs["dimensions"]))
+    case "reverse" | "concatenate":
+      return {axis: axis for axis in axes if axis not in attrs["dimensions"]}
+    case "slice" | "dynamic-slice" | "dynamic-update-slice":
+      return {axis: axis for axis in axes}  # Those that are cut differ in size.
+    case "pad":
+      return {axis: axis for axis in axes if not any(attrs["padding"][axis])}
+    case "reduce-window":
+      return {axis: axis for axis in axes if attrs["window"][axis][:6] == (1, 1, 0, 0, 1, 1)}
+    case "gather" if number == 1:
+      batch = [axis for axis in range(instruction.shape.rank) if axis not in attrs["offset_dims"]]
+      return dict(zip(batch, (a for a in axes if a != attrs["index_vector_dim"]), strict=True))
+    case "convolution" if number == 0 and attrs["batch_group_count"] == 1:
+      return {attrs["dim_labels"].output_batch: attrs["dim_labels"].input_batch}
+    case "dot":
+      batch = attrs["rhs_batch_dims" if number else "lhs_batch_dims"]
+      free = [axis for axis in axes if axis not in attrs["lhs_contracting_dims"]]
+      return dict(enumerate(batch if batch or number else free))
+  return {}
+
+
+def _leading(result: Sequence[int], operand: Sequence[int], kept: Mapping[int, int]) -> int:
+  rows = 1
+  result_axes = (axis for axis, extent in enumerate(result) if extent > 1)
+  operand_axes = (axis for axis, extent in enumerate(operand) if extent > 1)
+  for mine, theirs in zip(result_axes, operand_axes, strict=False):
+    if kept.get(mine) != theirs or result[mine] != operand[theirs]:
+      break
+    rows *= result[mine]
+  return rows

@@ -1,0 +1,65 @@
+"""Puts every instruction that needs a loop into a fusion, which becomes one nest of loops."""
+
+from typing import Any
+
+from hlox.xla.hlo import ir
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.fusion import grouping
+from hlox.xla.passes.fusion import inlining
+from hlox.xla.passes.fusion import roles
+
+KIND = "kLoop"
+
+_MAX_WEIGHT = 1000
+_MAX_INPUTS = 24  # More streams than this defeat the prefetchers and use up the registers.
+
+
+def fuse_loops(
+  computation: ir.Computation, outside: set[Instruction], machine: roles.Machine
+) -> ir.Computation:
+  """Fuses all but the instructions in `outside`.
+
+  Loops of one size, where one reads only the element that the other has just made, become a single
+  loop with several outputs.
+  """
+  inliner = inlining.Inliner(computation, outside, machine)
+  if not inliner.loops:
+    return computation
+  units = []
+  for instruction in computation.instructions:
+    if loop := inliner.loops.get(instruction):
+      units.append(_unit(instruction, loop))
+    elif instruction in inliner.plain:
+      units.append(grouping.plain_unit(instruction, early=is_free(instruction)))
+
+  def fusion_attrs(group: grouping.Group) -> dict[str, Any] | None:
+    fused = group.units[0].results[0] in inliner.loops
+    return {"kind": KIND, "backend_config": ""} if fused else None
+
+  groups = grouping.merge_units(units, _accept, shares=lambda _: False)
+  return grouping.rebuild(computation, groups, fusion_attrs)
+
+
+def is_free(instruction: Instruction) -> bool:
+  """Whether an instruction outside kernels has no effect and takes no memory to speak of."""
+  if instruction.opcode in ("parameter", "constant", "get-tuple-element", "reshape", "bitcast"):
+    return True
+  return roles.is_small(instruction.shape) and roles.role(instruction) is not roles.Role.OTHER
+
+
+def _unit(root: Instruction, loop: inlining.Loop) -> grouping.Unit:
+  rows = 0 if roles.role(root) is roles.Role.LOOP else root.shape.size
+  inputs = {value: max(rows, 1) if same else 1 for value, same in loop.inputs.items()}
+  return grouping.Unit(loop.members, [root], inputs, rows, loop.weight + 1)
+
+
+def _accept(first: grouping.Group, second: grouping.Group, rows: int) -> bool:
+  return (
+    rows == first.rows == second.rows
+    and first.weight + second.weight <= _MAX_WEIGHT
+    and sum(1 for p in first.inputs | second.inputs if _is_stream(p)) <= _MAX_INPUTS
+  )
+
+
+def _is_stream(group: grouping.Group) -> bool:
+  return not roles.is_small(group.units[0].results[0].shape)

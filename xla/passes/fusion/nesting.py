@@ -1,0 +1,47 @@
+"""The computations that run as sequences of instructions: the entry, loops, branches and calls."""
+
+from collections.abc import Callable
+import dataclasses
+
+from hlox.xla.hlo.ir import Computation
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ir import Module
+from hlox.xla.passes import loops
+from hlox.xla.passes import rewrite
+
+CONTROL_FLOW = frozenset(["while", "conditional", "call"])
+_GUESSED_TRIPS = 1000
+
+
+def repetitions(instruction: Instruction) -> int:
+  """About how many times control flow runs a callee."""
+  if instruction.opcode != "while":
+    return 1
+  trips = loops.trip_count(instruction)
+  return _GUESSED_TRIPS if trips is None else max(1, min(trips, 1 << 30))
+
+
+def is_bounded(loop: Instruction) -> bool:
+  return loops.trip_count(loop) is not None
+
+
+def transform_sequences(
+  module: Module, transform: Callable[[Computation, float], Computation]
+) -> Module:
+  """Transforms each such computation, callees first, telling `transform` how often it runs."""
+
+  def visit(computation: Computation, runs: float) -> Computation:
+    def descend(instruction: Instruction) -> Instruction | None:
+      if instruction.opcode not in CONTROL_FLOW:
+        return None
+      inner_runs = min(runs * repetitions(instruction), 1e15)
+      new = {callee: visit(callee, inner_runs) for callee in instruction.callees()}
+      changed = any(callee is not original for original, callee in new.items())
+      return rewrite.with_callees(instruction, new) if changed else None
+
+    if any(instruction.opcode in CONTROL_FLOW for instruction in computation.instructions):
+      computation = rewrite.rewrite(computation, descend)
+    return transform(computation, runs)
+
+  entry = visit(module.entry, 1)
+  return module if entry is module.entry else dataclasses.replace(module, entry=entry)

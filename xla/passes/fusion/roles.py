@@ -1,0 +1,152 @@
+"""How each instruction can be computed: in registers, in a loop of a kernel, or some other way."""
+
+from collections.abc import Callable
+import dataclasses
+import enum
+import math
+
+from hlox.xla.hlo import op_table
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.shape import Shape
+
+# Arrays up to this size are values, which live in registers or in a spill slot of their own.
+SMALL_ELEMENTS = 256
+# A reduction of up to this many steps is written out, and then fuses like an elementwise op.
+_UNROLLED_STEPS = 9
+_REGISTER_GATHER_SLICES = 4
+_HOT_RUNS = 16
+
+_VIEWS = frozenset(
+  ["broadcast", "reshape", "transpose", "slice", "reverse", "pad", "dynamic-slice", "iota"]
+)
+_REGISTER_OPS = (
+  _VIEWS
+  | op_table.ELEMENTWISE
+  | {"concatenate", "reduce", "dot", "dynamic-update-slice", "gather", "constant"}
+)
+_READS_PART = frozenset(["slice", "dynamic-slice", "gather"])
+
+
+@dataclasses.dataclass(frozen=True)
+class Machine:
+  """What fusion needs to know about a back end.
+
+  Attributes:
+    vector_bytes: The size of a vector register.
+    cost: About how many machine instructions an elementwise instruction takes for one vector.
+  """
+
+  vector_bytes: int
+  cost: Callable[[Instruction], int]
+
+
+class Role(enum.Enum):
+  VIEW = enum.auto()  # Only changes indices, so every kernel that needs it takes a copy.
+  ELEMENT = enum.auto()  # Computes each element on its own, so it can be part of its user's loop.
+  LOOP = enum.auto()  # Needs loops of its own shape, into which its operands can be fused.
+  OTHER = enum.auto()  # Is not part of any kernel.
+
+
+def is_small(shape: Shape) -> bool:
+  return shape.size <= SMALL_ELEMENTS and not shape.type.is_complex
+
+
+def role(instruction: Instruction) -> Role:
+  """The part that an instruction can play in a kernel. Library calls are not considered."""
+  opcode = instruction.opcode
+  if instruction.shape.type.is_complex or 0 in instruction.shape.dims:
+    return Role.OTHER
+  if opcode in op_table.ELEMENTWISE or opcode in ("concatenate", "gather"):
+    return Role.ELEMENT
+  if opcode in _VIEWS:
+    return Role.VIEW
+  if opcode == "constant":
+    return Role.VIEW if _is_inline_constant(instruction) else Role.OTHER
+  if opcode in ("reduce", "reduce-window", "convolution"):
+    unrolled = instruction.shape.is_array and reduction_steps(instruction) <= _UNROLLED_STEPS
+    return Role.ELEMENT if unrolled else Role.LOOP
+  if opcode == "dynamic-update-slice":
+    operand, update, *starts = instruction.operands
+    # Rewriting the few other elements lets the update read the array that it replaces.
+    most = 2 * update.shape.size > operand.shape.size
+    return Role.ELEMENT if most and all(s.opcode == "constant" for s in starts) else Role.LOOP
+  return Role.LOOP if opcode == "scatter" else Role.OTHER
+
+
+def _is_inline_constant(constant: Instruction) -> bool:
+  """Code holds a scalar as a Python number, which would not keep the payload of a NaN."""
+  literal = constant.attrs["literal"]
+  return bool(literal.size == 1 and literal == literal)
+
+
+def reduction_steps(instruction: Instruction) -> int:
+  """How many inputs a reduce, reduce-window or convolution combines into one element."""
+  attrs = instruction.attrs
+  if instruction.opcode == "reduce":
+    return math.prod(instruction.operands[0].shape.dims[d] for d in attrs["dimensions"])
+  steps = math.prod(dimension.size for dimension in attrs["window"])
+  if instruction.opcode == "convolution":
+    steps *= instruction.operands[1].shape.dims[attrs["dim_labels"].kernel_input_feature]
+  return int(steps)
+
+
+def scan_axis(instruction: Instruction) -> tuple[int, bool] | None:
+  """For a reduce-window that is a running total: its axis, and whether it runs backwards."""
+  if instruction.opcode != "reduce-window":
+    return None
+  found = []
+  dims = instruction.operands[0].shape.dims
+  for axis, (window, extent) in enumerate(zip(instruction.attrs["window"], dims, strict=True)):
+    if (window.stride, window.window_dilation, window.base_dilation) != (1, 1, 1):
+      return None
+    padding = (window.padding_low, window.padding_high)
+    if window.size > 1 or padding != (0, 0):
+      if window.size < extent or sorted(padding) != [0, window.size - 1]:
+        return None
+      found.append((axis, window.padding_high > 0))
+  return found[0] if len(found) == 1 else None
+
+
+def updates_in_place(instruction: Instruction) -> int:
+  """How many leading operands a `Role.LOOP` instruction turns into its results."""
+  if instruction.opcode == "scatter":
+    return len(instruction.operands) // 2
+  return int(instruction.opcode == "dynamic-update-slice")
+
+
+def index_vectors(instruction: Instruction) -> int:
+  """How many slices a gather or scatter moves."""
+  position = 1 if instruction.opcode == "gather" else len(instruction.operands) // 2
+  dims = instruction.operands[position].shape.dims
+  return math.prod(
+    d for axis, d in enumerate(dims) if axis != instruction.attrs["index_vector_dim"]
+  )
+
+
+def fits_registers(instruction: Instruction, machine: Machine, runs: float) -> bool:
+  """Whether to write an instruction out as straight-line vector code, rather than in a kernel.
+
+  That saves a call and a trip through memory, and costs compile time for every vector. So the
+  limit is higher for code that `runs` many times.
+  """
+  opcode, operands = instruction.opcode, instruction.operands
+  if opcode not in _REGISTER_OPS:
+    return False
+  touched = [*instruction.shape.leaves(), *(operand.shape for operand in operands)]
+  if opcode in _READS_PART:
+    del touched[1]
+  elif opcode == "dynamic-update-slice" and not is_small(instruction.shape):
+    del touched[:2]
+  if not all(map(is_small, touched)):
+    return False
+  vectors = -(-max(s.size * max(s.type.bytes, 4) for s in touched) // machine.vector_bytes)
+  if opcode == "gather" and index_vectors(instruction) > _REGISTER_GATHER_SLICES:
+    return False
+  if opcode == "dot":
+    steps = math.prod(operands[0].shape.dims[d] for d in instruction.attrs["lhs_contracting_dims"])
+    work = 3 * max(vectors, steps * instruction.shape.bytes // machine.vector_bytes)
+  elif opcode == "reduce":
+    work = 2 * vectors * len(instruction.attrs["to_apply"].instructions) // 3
+  else:
+    work = vectors * (machine.cost(instruction) if opcode in op_table.ELEMENTWISE else 1)
+  return vectors <= 1 or (vectors <= 40 and work <= 400 if runs >= _HOT_RUNS else vectors <= 2)
