@@ -203,6 +203,7 @@ py_library(
         ":transposed_products",
         "//xla/hlo:ir",
         "//xla/passes/expand",
+        "//xla/passes/expand:collectives",
         "//xla/passes/expand:layouts",
         "//xla/passes/simplify",
     ],
@@ -310,5 +311,163 @@ py_library(
         "//xla/hlo:verifier",
         "//xla/interpreter:evaluator",
         "//xla/passes/expand:core",
+        "//xla/passes/simplify",
+    ],
+)
+
+py_test(
+    name = "conditionals_test",
+    srcs = ["conditionals_test.py"],
+    deps = [
+        ":conditionals",
+        ":testing",
+        "//xla/passes/simplify",
+    ],
+)
+
+py_test(
+    name = "dead_results_test",
+    srcs = ["dead_results_test.py"],
+    deps = [
+        ":dead_results",
+        ":testing",
+    ],
+)
+
+py_test(
+    name = "empty_arrays_test",
+    srcs = ["empty_arrays_test.py"],
+    deps = [
+        ":empty_arrays",
+        ":testing",
+    ],
+)
+
+py_test(
+    name = "flatten_test",
+    srcs = ["flatten_test.py"],
+    deps = [
+        ":flatten",
+        ":testing",
+        "//xla/hlo:attributes",
+        "//xla/hlo:printer",
+    ],
+)
+
+py_test(
+    name = "loop_broadcasts_test",
+    srcs = ["loop_broadcasts_test.py"],
+    deps = [
+        ":loop_broadcasts",
+        ":testing",
+    ],
+)
+
+py_test(
+    name = "loop_carries_test",
+    srcs = ["loop_carries_test.py"],
+    deps = [
+        ":loop_carries",
+        ":testing",
+    ],
+)
+
+py_test(
+    name = "loop_dots_test",
+    srcs = ["loop_dots_test.py"],
+    deps = [
+        ":loop_dots",
+        ":loop_hoisting",
+        ":testing",
+    ],
+)
+
+py_test(
+    name = "loop_hoisting_test",
+    srcs = ["loop_hoisting_test.py"],
+    deps = [
+        ":loop_hoisting",
+        ":testing",
+    ],
+)
+
+py_test(
+    name = "loop_stacks_test",
+    srcs = ["loop_stacks_test.py"],
+    deps = [
+        ":loop_stacks",
+        ":testing",
+    ],
+)
+
+py_test(
+    name = "loop_unrolling_test",
+    srcs = ["loop_unrolling_test.py"],
+    deps = [
+        ":flatten",
+        ":loop_unrolling",
+        ":testing",
+        "//xla/passes/simplify",
+    ],
+)
+
+py_test(
+    name = "loops_test",
+    srcs = ["loops_test.py"],
+    deps = [
+        ":flatten",
+        ":loops",
+        ":testing",
+    ],
+)
+
+py_test(
+    name = "partial_sorts_test",
+    srcs = ["partial_sorts_test.py"],
+    deps = [
+        ":partial_sorts",
+        ":testing",
+    ],
+)
+
+py_test(
+    name = "pipeline_test",
+    srcs = ["pipeline_test.py"],
+    deps = [
+        ":options",
+        ":pipeline",
+        ":testing",
+        "//xla/interpreter:evaluator",
+    ],
+)
+
+py_test(
+    name = "rewrite_test",
+    srcs = ["rewrite_test.py"],
+    deps = [
+        ":rewrite",
+        ":terms",
+        ":testing",
+    ],
+)
+
+py_test(
+    name = "runner_test",
+    srcs = ["runner_test.py"],
+    deps = [
+        ":options",
+        ":rewrite",
+        ":runner",
+        ":terms",
+        ":testing",
+    ],
+)
+
+py_test(
+    name = "transposed_products_test",
+    srcs = ["transposed_products_test.py"],
+    deps = [
+        ":testing",
+        ":transposed_products",
     ],
 )

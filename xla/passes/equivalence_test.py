@@ -32,9 +32,10 @@ class _Writer:
     steps += [self._step_slice, self._step_elementwise, self._step_reshape] * 2
     for _ in range(count):
       result = self.rng.choice(steps)(self.pick())
-      if result is not None and result.shape.size <= 400 and result.shape.rank <= 4:
-        if result.shape.size or self.rng.random() < 0.2:
-          self.values.append(result)
+      if result is None or result.shape.size > 400 or result.shape.rank > 4:
+        continue
+      if result.shape.size or self.rng.random() < 0.2:
+        self.values.append(result)
 
   def pick(self):
     return self.rng.choice(self.values[-2:] if self.rng.random() < 0.7 else self.values)

@@ -17,6 +17,7 @@ from hlox.xla.passes import loop_unrolling
 from hlox.xla.passes import partial_sorts
 from hlox.xla.passes import runner
 from hlox.xla.passes import transposed_products
+from hlox.xla.passes.expand import collectives
 from hlox.xla.passes.expand import expand
 from hlox.xla.passes.expand import layouts
 from hlox.xla.passes.options import Options
@@ -35,6 +36,7 @@ def passes(options: Options) -> list[Pass]:
   flat = Pass("flatten", flatten.flatten, required=True)
   sweep = Pass("simplify", functools.partial(simplify.simplify, keep_subnormals=keep))
   scalar_sweep = functools.partial(simplify.simplify_scalar_computations, keep_subnormals=keep)
+  reducers = functools.partial(collectives.expand_reducers, options=options)
   merge_carries = Pass("merge-equal-carries", loop_carries.merge_equal_carries)
   remove_conditionals = Pass("remove-conditionals", conditionals.remove_conditionals)
   return [
@@ -42,6 +44,7 @@ def passes(options: Options) -> list[Pass]:
     Pass("remove-layouts", layouts.remove_layouts, required=True),
     # Expansions see no calls and no nested tuples, but may write both.
     flat,
+    Pass("expand-reducers", reducers, required=True),
     Pass("expand", expand.expand, required=True),
     flat,
     # From here on, no rule meets an empty array.

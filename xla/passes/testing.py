@@ -1,6 +1,7 @@
 """What the tests of passes share: terse HLO text, and checks of values through the interpreter."""
 
 from collections.abc import Callable, Sequence
+import re
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from hlox.xla.interpreter import evaluator
 from hlox.xla.passes import flatten
 from hlox.xla.passes import terms
 from hlox.xla.passes.expand import core
+from hlox.xla.passes.simplify import simplify
 
 # Any test's text may call these.
 _REDUCERS = """
@@ -48,6 +50,11 @@ def run(text: str, *passes: Callable[[Module], Module], max_ulps: int = 0) -> Mo
   return module
 
 
+def simplified(text: str, max_ulps: int = 0) -> str:
+  """The formula of the entry after one sweep of the simplifier."""
+  return formula(run(text, simplify.simplify, max_ulps=max_ulps).entry)
+
+
 def formula(computation: Computation) -> str:
   """The results as nested opcodes, such as `add(x, broadcast(1.0))`. `$2` reads a third carry."""
   texts: dict[Instruction, str] = {}
@@ -62,6 +69,47 @@ def formula(computation: Computation) -> str:
     else:
       texts[i] = operands if i.opcode == "tuple" else f"{i.opcode}({operands})"
   return texts[computation.root]
+
+
+def loop_text(state: str, body: str, initial: str, results: str, test: str = "") -> str:
+  """A module with one loop, whose first carry `i` counts from 0 to 20 unless `test` is given.
+
+  Args:
+    state: The other carries, as "name: shape, name: shape".
+    body: Instructions that see the carries by name. Each `name` is next `name2`, if there is one.
+    initial: Instructions of the entry that give each of the other carries by name.
+    results: The carries that the entry returns.
+    test: The instructions of the condition.
+  """
+  carries = {"i": "s32[]"} | dict(carry.split(": ") for carry in state.split(", "))
+  shape = f"({', '.join(carries.values())})"
+
+  def reads(source: str, suffix: str = "") -> str:
+    return ";".join(
+      f"{name}{suffix} = {carries[name]} get-tuple-element({source}), index={index}"
+      for index, name in enumerate(carries)
+    )
+
+  if "i2 =" not in body:
+    body = f"one = s32[] constant(1); i2 = s32[] add(i, one); {body}"
+  if not re.search(r"\bi =", initial):
+    initial += "; i = s32[] constant(0)"
+  test = test or "limit = s32[] constant(20); go = pred[] compare(i, limit), direction=LT"
+  following = ", ".join(f"{name}2" if f"{name}2 =" in body else name for name in carries)
+  returned = results.split(", ")
+  return f"""
+    body {{ p = {shape} parameter(0); {reads("p")}; {body}; next = {shape} tuple({following}) }}
+    test {{ p = {shape} parameter(0); {reads("p")}; {test} }}
+    ENTRY main {{
+      {initial}; first = {shape} tuple({", ".join(carries)})
+      loop = {shape} while(first), condition=test, body=body; {reads("loop", "_last")}
+      out = ({", ".join(map(carries.__getitem__, returned))}) tuple({"_last, ".join(returned)}_last)
+    }}"""
+
+
+def body_formula(module: Module) -> str:
+  (loop,) = find(module, "while")
+  return formula(loop.attrs["body"])
 
 
 def find(module: Module, opcode: str) -> list[Instruction]:

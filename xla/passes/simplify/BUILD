@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:passes"])
 
@@ -173,4 +173,92 @@ py_library(
     name = "table",
     srcs = ["table.py"],
     deps = ["//xla/passes:rewrite"],
+)
+
+py_test(
+    name = "arithmetic_test",
+    srcs = ["arithmetic_test.py"],
+    deps = ["//xla/passes:testing"],
+)
+
+py_test(
+    name = "broadcasts_test",
+    srcs = ["broadcasts_test.py"],
+    deps = ["//xla/passes:testing"],
+)
+
+py_test(
+    name = "conversions_test",
+    srcs = ["conversions_test.py"],
+    deps = ["//xla/passes:testing"],
+)
+
+py_test(
+    name = "folding_test",
+    srcs = ["folding_test.py"],
+    deps = [
+        ":simplify",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "indexing_test",
+    srcs = ["indexing_test.py"],
+    deps = ["//xla/passes:testing"],
+)
+
+py_test(
+    name = "logic_test",
+    srcs = ["logic_test.py"],
+    deps = ["//xla/passes:testing"],
+)
+
+py_test(
+    name = "powers_test",
+    srcs = ["powers_test.py"],
+    deps = [
+        ":simplify",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "products_test",
+    srcs = ["products_test.py"],
+    deps = ["//xla/passes:testing"],
+)
+
+py_test(
+    name = "ranges_test",
+    srcs = ["ranges_test.py"],
+    deps = ["//xla/passes:testing"],
+)
+
+py_test(
+    name = "reductions_test",
+    srcs = ["reductions_test.py"],
+    deps = ["//xla/passes:testing"],
+)
+
+py_test(
+    name = "reshapes_test",
+    srcs = ["reshapes_test.py"],
+    deps = ["//xla/passes:testing"],
+)
+
+py_test(
+    name = "simplify_test",
+    srcs = ["simplify_test.py"],
+    deps = [
+        ":simplify",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "slices_test",
+    srcs = ["slices_test.py"],
+    deps = ["//xla/passes:testing"],
 )

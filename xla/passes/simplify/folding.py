@@ -23,6 +23,9 @@ _MAX_ELEMENTS = {
 }
 del _MAX_ELEMENTS["broadcast"]
 
+# The most elements that all large results together may have, which bounds time and memory.
+_BUDGET = 1 << 23
+
 
 def stored_elements(fixed: Instruction) -> int:
   """The size of the literal behind a value that `terms.is_fixed`."""
@@ -35,6 +38,7 @@ class Folder:
 
   def __init__(self, keep_subnormals: bool) -> None:
     self._environment = evaluator.Environment(keep_subnormals=keep_subnormals)
+    self._budget = _BUDGET
     self._scalars: dict[Hashable, Instruction] = {}
 
   def fold(self, instruction: Instruction) -> Instruction | None:
@@ -60,6 +64,10 @@ class Folder:
       i.opcode == "custom-call" or i.callees() for i in callee.instructions
     ):
       return None
+    if results[0].size > _ALWAYS_SMALL:
+      if results[0].size > self._budget:
+        return None
+      self._budget -= results[0].size
     value = self._evaluate(instruction)
     if shape.is_tuple:
       return terms.tuple_of(map(_constant, results, value))
