@@ -42,6 +42,7 @@ def _map(context: Context, instruction: ir.Instruction, *operands: Array) -> Arr
 @RULES.define("while")
 def _while(context: Context, instruction: ir.Instruction, state: Value) -> Value:
   while context.call(instruction.attrs["condition"], [state]):
+    context.environment.poll()
     state = context.call(instruction.attrs["body"], [state])
   return state
 

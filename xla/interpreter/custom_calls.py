@@ -16,6 +16,10 @@ RULES = rule.Table()
 _ANNOTATIONS = ("Sharding", "LayoutConstraint", "annotate_device_placement")
 
 
+def is_built_in(target: str) -> bool:
+  return target in linear_algebra.TARGETS or target in _ANNOTATIONS or target == "TopK"
+
+
 @RULES.define("custom-call")
 def _custom_call(context: Context, instruction: ir.Instruction, *operands: Value) -> Value:
   target = instruction.attrs["custom_call_target"]

@@ -42,6 +42,9 @@ class Environment:
   def generator(self) -> "np.random.Generator":
     return np.random.default_rng(self.seed)
 
+  def poll(self) -> None:
+    """Called on each turn of a loop, so that a back end can stop the run by raising."""
+
   def exchange(self, instruction: ir.Instruction, value: Value) -> Sequence[Value]:
     """Meets the other devices at a collective, which is computed from what this returns.
 
