@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_core_library")
+load("//tools:defs.bzl", "cc_core_library", "cc_library")
 
 package(default_visibility = ["//tools/layers:runtime"])
 
@@ -6,8 +6,39 @@ cc_core_library(
     name = "core",
     deps = [
         "//xla/pjrt/cpu:abi",
+        "//xla/pjrt/cpu:client",
+        "//xla/pjrt/cpu:runtime_calls",
         "//xla/pjrt/cpu/dense",
         "//xla/pjrt/cpu/fft",
         "//xla/pjrt/cpu/lapack",
+        "//xla/pjrt/cpu/sort",
+    ],
+)
+
+cc_library(
+    name = "executable_run_options",
+    hdrs = ["executable_run_options.h"],
+)
+
+cc_library(
+    name = "pjrt_executable",
+    srcs = ["pjrt_executable.cc"],
+    hdrs = ["pjrt_executable.h"],
+    deps = [
+        "//third_party:absl",
+        "//xla/service:hlo_module",
+    ],
+)
+
+cc_library(
+    name = "pjrt_client",
+    srcs = ["pjrt_client.cc"],
+    hdrs = ["pjrt_client.h"],
+    deps = [
+        ":executable_run_options",
+        ":pjrt_executable",
+        "//third_party:absl",
+        "//xla/service:array_shape",
+        "//xla/service:compiler",
     ],
 )

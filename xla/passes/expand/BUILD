@@ -349,3 +349,16 @@ py_library(
         "//xla/passes:testing",
     ],
 )
+
+py_library(
+    name = "collectives",
+    srcs = ["collectives.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes:options",
+        "//xla/passes:rewrite",
+        "//xla/passes:scalars",
+    ],
+)

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "cc_test")
+load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "pybind_extension")
 
 package(default_visibility = ["//tools/layers:runtime"])
 
@@ -53,4 +53,111 @@ cc_library(
     name = "parallel_ranges",
     hdrs = ["parallel_ranges.h"],
     deps = [":abi"],
+)
+
+cc_library(
+    name = "allocator",
+    srcs = ["allocator.cc"],
+    hdrs = ["allocator.h"],
+)
+
+cc_library(
+    name = "strided_copy",
+    srcs = ["strided_copy.cc"],
+    hdrs = ["strided_copy.h"],
+    deps = ["//xla/service:array_shape"],
+)
+
+cc_library(
+    name = "work_queue",
+    srcs = ["work_queue.cc"],
+    hdrs = ["work_queue.h"],
+    deps = [
+        ":threads",
+        "//third_party:absl",
+        "//xla/pjrt:executable_run_options",
+    ],
+)
+
+cc_library(
+    name = "replica",
+    srcs = [
+        "feed.cc",
+        "rendezvous.cc",
+    ],
+    hdrs = [
+        "feed.h",
+        "rendezvous.h",
+        "replica.h",
+    ],
+    deps = [
+        ":threads",
+        "//third_party:absl",
+        "//xla/pjrt:executable_run_options",
+        "//xla/pjrt:pjrt_client",
+    ],
+)
+
+cc_library(
+    name = "reducers",
+    srcs = ["reducers.cc"],
+    hdrs = ["reducers.h"],
+    copts = ["-fvect-cost-model=dynamic"],
+    deps = ["//xla/service:array_shape"],
+)
+
+cc_library(
+    name = "runtime_calls",
+    srcs = [
+        "collectives.cc",
+        "host_calls.cc",
+        "settings.h",
+    ],
+    deps = [
+        ":abi",
+        ":float_mode",
+        ":reducers",
+        ":replica",
+        "//third_party:absl",
+    ],
+)
+
+cc_library(
+    name = "client",
+    srcs = [
+        "buffer.cc",
+        "buffer.h",
+        "client.cc",
+        "device.h",
+        "executable.cc",
+        "executable.h",
+        "execution.cc",
+        "execution.h",
+        "storage.h",
+    ],
+    hdrs = ["client.h"],
+    deps = [
+        ":abi",
+        ":allocator",
+        ":float_mode",
+        ":replica",
+        ":strided_copy",
+        ":threads",
+        ":work_queue",
+        "//third_party:absl",
+        "//xla/pjrt:pjrt_client",
+        "//xla/service:compiler",
+    ],
+)
+
+pybind_extension(
+    name = "_symbols",
+    srcs = ["_symbols.cc"],
+    deps = [":abi"],
+)
+
+py_library(
+    name = "custom_call_targets",
+    srcs = ["custom_call_targets.py"],
+    deps = [":_symbols"],
 )

@@ -11,7 +11,7 @@
 
 namespace xla::cpu {
 
-class Replica;
+struct Replica;
 class ThreadPool;
 
 class RunState {

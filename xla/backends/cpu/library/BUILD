@@ -188,6 +188,8 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/passes:scalars",
+        "//xla/passes/expand:collectives",
+        "//xla/pjrt/cpu:custom_call_targets",
     ],
 )
 

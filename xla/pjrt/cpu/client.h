@@ -1,0 +1,24 @@
+#ifndef HLOX_XLA_PJRT_CPU_CLIENT_H_
+#define HLOX_XLA_PJRT_CPU_CLIENT_H_
+
+#include <memory>
+#include <string>
+
+#include "xla/pjrt/pjrt_client.h"
+
+namespace xla::cpu {
+
+struct ClientOptions {
+  // Names the Compiler. The interpreter is this client under another name.
+  std::string platform = "cpu";
+  int device_count = 1;
+  // If it is false, Execute returns only when the run has ended.
+  bool asynchronous = true;
+};
+
+// A client whose buffers are in the host's memory, and whose programs follow abi.h.
+std::unique_ptr<PjRtClient> MakeClient(ClientOptions options);
+
+}  // namespace xla::cpu
+
+#endif  // HLOX_XLA_PJRT_CPU_CLIENT_H_

@@ -1,0 +1,212 @@
+#include "xla/pjrt/cpu/executable.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "absl/strings/str_cat.h"
+#include "xla/pjrt/cpu/buffer.h"
+#include "xla/pjrt/cpu/rendezvous.h"
+#include "xla/pjrt/cpu/threads.h"
+
+namespace xla::cpu {
+namespace {
+
+CpuDevice* AsCpu(PjRtDevice* device) { return static_cast<CpuDevice*>(device); }
+CpuBuffer* AsCpu(PjRtBuffer* buffer) { return static_cast<CpuBuffer*>(buffer); }
+
+std::string Describe(const PjRtDevice& device) {
+  return absl::StrCat(device.client()->platform_name(), ":", device.id());
+}
+
+// Replicated runs must join all their queues in the same order, or each would wait for the other.
+std::mutex launch_order;
+[[maybe_unused]] const int kForkHandled =
+    pthread_atfork(nullptr, nullptr, [] { new (&launch_order) std::mutex; });
+
+int64_t TotalBytes(const std::vector<ArrayShape>& shapes) {
+  int64_t total = 0;
+  for (const ArrayShape& shape : shapes) total += std::min(shape.ByteSize(), INT64_MAX - total);
+  return total;
+}
+
+}  // namespace
+
+CpuExecutable::CpuExecutable(std::shared_ptr<Executable> executable,
+                             std::vector<PjRtDevice*> devices, bool asynchronous)
+    : program_(std::make_shared<Program>(std::move(executable))),
+      devices_(std::move(devices)),
+      asynchronous_(asynchronous) {}
+
+absl::StatusOr<std::vector<std::shared_ptr<HloModule>>> CpuExecutable::GetHloModules() const {
+  const auto module = program_->executable().OptimizedModule();
+  if (!module.ok()) return module.status();
+  return std::vector<std::shared_ptr<HloModule>>(num_partitions(), *module);
+}
+
+absl::StatusOr<CompiledMemoryStats> CpuExecutable::GetCompiledMemoryStats() const {
+  CompiledMemoryStats stats;
+  stats.generated_code_size_in_bytes = info().code_bytes;
+  stats.argument_size_in_bytes = TotalBytes(info().parameters);
+  stats.output_size_in_bytes = TotalBytes(info().outputs);
+  for (const ProgramInfo::Alias& alias : info().aliases) {
+    stats.alias_size_in_bytes += info().outputs[alias.output].ByteSize();
+  }
+  stats.temp_size_in_bytes = info().temp_bytes;
+  return stats;
+}
+
+absl::StatusOr<std::string> CpuExecutable::SerializeExecutable() const {
+  return program_->executable().Serialize();
+}
+
+absl::StatusOr<std::string> CpuExecutable::FingerprintExecutable() const {
+  return program_->executable().Fingerprint();
+}
+
+absl::Status CpuExecutable::CheckListCount(size_t count) const {
+  if (count == devices_.size()) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "Attempted to execute with ", count, " argument lists when local device count is ",
+      devices_.size(), " (", num_replicas(), " replicas, ", num_partitions(), " partitions)"));
+}
+
+absl::Status CpuExecutable::CheckArgument(int participant, int index,
+                                          const PjRtBuffer& argument) const {
+  const PjRtDevice& device = *devices_[participant];
+  if (argument.device() != &device) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("Buffer passed to Execute() as argument ", index, " to replica ",
+                     participant / num_partitions(), " is on device ", Describe(*argument.device()),
+                     argument.device()->client() == device.client() ? "" : " of another client",
+                     ", but replica is assigned to device ", Describe(device)));
+  }
+  const ArrayShape &want = info().parameters[index], &got = argument.shape();
+  // The host has no way to make a token, so any pred array stands in for one.
+  if (got.EqualsIgnoringLayout(want) || (want.type == TOKEN && got.type == PRED)) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("Argument does not match host shape or layout of computation parameter ", index,
+                   ": want ", want.ToString(), ", got ", got.ToString()));
+}
+
+absl::Status CpuExecutable::Bind(int participant, Arguments arguments, Execution& execution) const {
+  if (arguments.size() != info().parameters.size()) {
+    return absl::InvalidArgumentError(absl::StrCat("Execution supplied ", arguments.size(),
+                                                   " arguments, but ", name(), " expects ",
+                                                   info().parameters.size()));
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (absl::Status fits = CheckArgument(participant, i, *arguments[i]); !fits.ok()) return fits;
+    const CpuBuffer& buffer = *AsCpu(arguments[i]);
+    std::shared_ptr<Storage> storage = buffer.storage();
+    if (storage == nullptr) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("Invalid buffer passed to Execute() as argument ", i, " to replica ",
+                       participant / num_partitions(), ": it has been deleted or donated"));
+    }
+    if (absl::Status present = buffer.CheckNotLost(); !present.ok()) return present;
+    execution.AddArgument(std::move(storage), buffer.shape());
+  }
+  if (info().aliases.empty()) return absl::OkStatus();
+
+  absl::InlinedVector<PjRtBuffer*, 16> sorted(arguments.begin(), arguments.end());
+  std::sort(sorted.begin(), sorted.end());
+  for (const ProgramInfo::Alias& alias : info().aliases) {
+    const auto same = std::equal_range(sorted.begin(), sorted.end(), arguments[alias.parameter]);
+    if (same.second - same.first > 1) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "The buffer donated as argument ", alias.parameter, " is passed to Execute() twice"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void CpuExecutable::Donate(Arguments arguments) const {
+  for (const ProgramInfo::Alias& alias : info().aliases) arguments[alias.parameter]->Delete();
+}
+
+absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments) {
+  static constexpr std::atomic<int32_t> kNeverCancelled{0};
+  Execution execution(program_, Replica());
+  if (absl::Status bound = Bind(0, arguments, execution); !bound.ok()) return bound;
+  Donate(arguments);
+  execution.Run(kNeverCancelled);
+  if (!execution.status().ok()) return execution.status();
+  PjRtBuffers outputs(info().outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i] =
+        std::make_unique<CpuBuffer>(info().outputs[i], AsCpu(devices_[0]), execution.output(i));
+  }
+  return outputs;
+}
+
+absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
+                                    Interruption* interruption, PjRtBuffers* outputs) {
+  const int count = devices_.size();
+  for (PjRtDevice* device : devices_) {
+    if (absl::Status room = AsCpu(device)->queue().AwaitRoom(interruption); !room.ok()) return room;
+  }
+  // Nothing is donated or started until every argument is known to be good.
+  const auto rendezvous = info().blocks ? std::make_shared<Rendezvous>(count) : nullptr;
+  absl::InlinedVector<std::unique_ptr<Execution>, 1> executions;
+  for (int i = 0; i < count; ++i) {
+    Replica replica{num_replicas(), num_partitions(), i,
+                    info().blocks ? AsCpu(devices_[i])->feeds() : nullptr, rendezvous};
+    executions.push_back(std::make_unique<Execution>(program_, std::move(replica)));
+    if (absl::Status bound = Bind(i, arguments[i], *executions[i]); !bound.ok()) return bound;
+  }
+  for (Arguments list : arguments) Donate(list);
+
+  absl::InlinedVector<WorkQueue::Ticket, 1> tickets(count);
+  std::unique_lock order(launch_order, std::defer_lock);
+  if (count > 1) order.lock();
+  for (int i = 0; i < count; ++i) {
+    CpuDevice* device = AsCpu(devices_[i]);
+    absl::InlinedVector<std::shared_ptr<Storage>, 8> results(info().outputs.size());
+    for (size_t j = 0; j < results.size(); ++j) results[j] = executions[i]->output(j);
+    tickets[i] = device->queue().Enqueue(std::move(executions[i]));
+    for (PjRtBuffer* argument : arguments[i]) AsCpu(argument)->NoteReader(tickets[i]);
+    outputs[i].resize(results.size());
+    for (size_t j = 0; j < results.size(); ++j) {
+      outputs[i][j] =
+          std::make_unique<CpuBuffer>(info().outputs[j], device, std::move(results[j]), tickets[i]);
+    }
+  }
+  if (count > 1) order.unlock();
+
+  for (int i = 0; i < count && !asynchronous_; ++i) {
+    absl::Status status = AsCpu(devices_[i])->queue().Await(tickets[i], interruption);
+    if (status.ok() && !outputs[i].empty())
+      status = outputs[i][0]->BlockHostUntilReady(interruption);
+    if (!status.ok()) return status;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<PjRtBuffers> CpuExecutable::Execute(Arguments arguments,
+                                                   const ExecutableRunOptions& options) {
+  if (absl::Status counted = CheckListCount(1); !counted.ok()) return counted;
+  // With an idle queue, the arguments are ready and no side effect is overtaken.
+  if (program_->IsShort() && AsCpu(devices_[0])->queue().idle() && HasStackForCompiledCode()) {
+    return RunHere(arguments);
+  }
+  PjRtBuffers outputs;
+  const absl::Status status = Enqueue({&arguments, 1}, options.interruption, &outputs);
+  if (!status.ok()) return status;
+  return outputs;
+}
+
+absl::StatusOr<std::vector<PjRtBuffers>> CpuExecutable::ExecuteOnLocalDevices(
+    absl::Span<const std::vector<PjRtBuffer*>> arguments, const ExecutableRunOptions& options) {
+  if (absl::Status counted = CheckListCount(arguments.size()); !counted.ok()) return counted;
+  std::vector<PjRtBuffers> outputs(arguments.size());
+  const std::vector<Arguments> lists(arguments.begin(), arguments.end());
+  const absl::Status status = Enqueue(lists, options.interruption, outputs.data());
+  if (!status.ok()) return status;
+  return outputs;
+}
+
+}  // namespace xla::cpu

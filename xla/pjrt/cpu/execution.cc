@@ -1,0 +1,129 @@
+#include "xla/pjrt/cpu/execution.h"
+
+#include <chrono>
+#include <cstring>
+
+#include "xla/pjrt/cpu/float_mode.h"
+#include "xla/pjrt/cpu/rendezvous.h"
+#include "xla/pjrt/cpu/run_state.h"
+#include "xla/pjrt/cpu/strided_copy.h"
+
+namespace xla::cpu {
+namespace {
+
+constexpr int64_t kCyclesPerNanosecond = 3;
+constexpr int64_t kUntimedNanoseconds = 1'000;  // Reading the clock would be a part of such a run.
+constexpr int64_t kShortNanoseconds = 50'000;
+constexpr int64_t kBriefNanoseconds = 200'000'000;
+constexpr int64_t kBoundedNanoseconds = 2'000'000'000;
+
+}  // namespace
+
+Program::Program(std::shared_ptr<Executable> executable) : executable_(std::move(executable)) {
+  for (const ArrayShape& output : info().outputs) output_bytes_.push_back(output.ByteSize());
+  donors_.assign(info().outputs.size(), -1);
+  for (const ProgramInfo::Alias& alias : info().aliases) donors_[alias.output] = alias.parameter;
+  nanoseconds_ = info().cost ? *info().cost / kCyclesPerNanosecond : INT64_MAX;
+  timed_ = nanoseconds_ > kUntimedNanoseconds;
+}
+
+bool Program::IsShort() const {
+  return !info().blocks && info().cost && nanoseconds_ < kShortNanoseconds;
+}
+
+bool Program::IsBrief() const { return !info().blocks && nanoseconds_ < kBriefNanoseconds; }
+
+bool Program::IsBounded() const {
+  return !info().blocks && info().cost && nanoseconds_ < kBoundedNanoseconds;
+}
+
+Execution::Execution(std::shared_ptr<Program> program, Replica replica)
+    : program_(std::move(program)), replica_(std::move(replica)) {
+  suits_caller = program_->IsBrief();
+  bounded = program_->IsBounded();
+  arguments_.reserve(program_->info().parameters.size());
+  outputs_.resize(program_->info().outputs.size());
+  for (std::shared_ptr<Storage>& output : outputs_) output = std::make_shared<Storage>();
+}
+
+Execution::~Execution() {
+  if (replica_.rendezvous != nullptr) replica_.rendezvous->Leave(replica_.participant);
+}
+
+void Execution::AddArgument(std::shared_ptr<Storage> storage, const ArrayShape& shape) {
+  const ArrayShape& parameter = program_->info().parameters[arguments_.size()];
+  if (shape.minor_to_major != parameter.minor_to_major) {
+    Dimensions strides = shape.ByteStrides();
+    if (!HasLayoutOf(strides, parameter)) relayouts_.emplace_back(arguments_.size(), strides);
+  }
+  arguments_.push_back(std::move(storage));
+}
+
+void Execution::Run(const std::atomic<int32_t>& cancelled) {
+  Storage arena;
+  absl::InlinedVector<void*, 32> buffers(arguments_.size() + outputs_.size() + 1);
+  status_ = PrepareMemory(arena, buffers.data());
+  if (status_.ok()) status_ = CallEntry(buffers.data(), cancelled);
+  if (status_.ok()) return;
+  for (const std::shared_ptr<Storage>& output : outputs_) output->error = status_;
+}
+
+absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
+  const ProgramInfo& info = program_->info();
+  for (const std::shared_ptr<Storage>& argument : arguments_) {
+    if (!argument->error.ok()) return argument->error;
+  }
+  for (const auto& [index, strides] : relayouts_) {
+    const ArrayShape& parameter = info.parameters[index];
+    auto copy = std::make_shared<Storage>();
+    if (absl::Status made = copy->Allocate(parameter.ByteSize()); !made.ok()) return made;
+    StridedCopy(arguments_[index]->data(), strides, parameter, copy->data());
+    arguments_[index] = std::move(copy);
+  }
+  for (size_t i = 0; i < arguments_.size(); ++i) buffers[i] = arguments_[i]->data();
+
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    Storage& output = *outputs_[i];
+    const int64_t bytes = program_->output_bytes_[i];
+    const int donor = program_->donors_[i];
+    // Earlier runs have let go by now, so any other holder is a view that must not see a change.
+    if (donor >= 0 && arguments_[donor].use_count() == 1 && arguments_[donor]->is_own()) {
+      std::atomic_thread_fence(std::memory_order_acquire);
+      output.TakeMemoryOf(*arguments_[donor]);
+    } else {
+      if (absl::Status made = output.Allocate(bytes); !made.ok()) return made;
+      if (donor >= 0) buffers[donor] = std::memcpy(output.data(), buffers[donor], bytes);
+    }
+    buffers[arguments_.size() + i] = output.data();
+  }
+  if (info.temp_bytes > 0) {
+    if (absl::Status made = arena.Allocate(info.temp_bytes); !made.ok()) return made;
+  }
+  buffers[arguments_.size() + outputs_.size()] = arena.data();
+  return absl::OkStatus();
+}
+
+absl::Status Execution::CallEntry(void* const* buffers, const std::atomic<int32_t>& cancelled) {
+  using Clock = std::chrono::steady_clock;
+  const ProgramInfo& info = program_->info();
+  RunState state(nullptr, &replica_);
+  RunContext context{buffers, &cancelled, &state};
+  const Clock::time_point start = program_->timed_ ? Clock::now() : Clock::time_point();
+  int32_t result = kCancelled;
+  if (cancelled == 0) {
+    ScopedFloatMode mode(info.options.keep_subnormals ? kKeepSubnormals : kFlushSubnormals);
+    result = program_->executable().Run(&context);
+  }
+  if (result == kCancelled)
+    return absl::CancelledError("The run of " + info.name + " was cancelled");
+  if (result != kOk || state.failed()) {
+    return absl::InternalError("The run of " + info.name + " failed: " + state.error());
+  }
+  if (program_->timed_) {
+    const std::chrono::nanoseconds elapsed = Clock::now() - start;
+    program_->nanoseconds_.store(elapsed.count(), std::memory_order_relaxed);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace xla::cpu

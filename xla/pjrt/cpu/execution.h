@@ -1,0 +1,71 @@
+#ifndef HLOX_XLA_PJRT_CPU_EXECUTION_H_
+#define HLOX_XLA_PJRT_CPU_EXECUTION_H_
+
+#include <atomic>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "xla/pjrt/cpu/replica.h"
+#include "xla/pjrt/cpu/storage.h"
+#include "xla/pjrt/cpu/work_queue.h"
+#include "xla/service/compiler.h"
+
+namespace xla::cpu {
+
+// A program, and what has been learnt from running it.
+class Program {
+ public:
+  explicit Program(std::shared_ptr<Executable> executable);
+
+  const Executable& executable() const { return *executable_; }
+  const ProgramInfo& info() const { return executable_->info(); }
+
+  // Whether a run takes less time than handing it to another thread would.
+  bool IsShort() const;
+  // Whether a run is expected to end before a person would press Ctrl-C.
+  bool IsBrief() const;
+  // Whether a run's length is known, and is one that is worth waiting for.
+  bool IsBounded() const;
+
+ private:
+  friend class Execution;
+
+  const std::shared_ptr<Executable> executable_;
+  std::vector<int64_t> output_bytes_;
+  std::vector<int> donors_;  // For each output, the parameter that it aliases, or -1.
+  bool timed_;
+  std::atomic<int64_t> nanoseconds_;  // Of the last run, or a guess before the first.
+};
+
+// One run of a program on one device.
+class Execution final : public Task {
+ public:
+  Execution(std::shared_ptr<Program> program, Replica replica);
+  ~Execution() override;
+
+  // Call this for each parameter, in order. `shape` gives the argument's layout.
+  void AddArgument(std::shared_ptr<Storage> storage, const ArrayShape& shape);
+  const std::shared_ptr<Storage>& output(int index) const { return outputs_[index]; }
+
+  // Leaves any error in status() and in each output.
+  void Run(const std::atomic<int32_t>& cancelled) override;
+  const absl::Status& status() const { return status_; }
+
+ private:
+  absl::Status PrepareMemory(Storage& arena, void** buffers);
+  absl::Status CallEntry(void* const* buffers, const std::atomic<int32_t>& cancelled);
+
+  const std::shared_ptr<Program> program_;
+  Replica replica_;
+  absl::InlinedVector<std::shared_ptr<Storage>, 8> arguments_;
+  absl::InlinedVector<std::shared_ptr<Storage>, 8> outputs_;
+  // The arguments that are not in their parameter's layout, with their byte strides.
+  std::vector<std::pair<int, Dimensions>> relayouts_;
+  absl::Status status_;
+};
+
+}  // namespace xla::cpu
+
+#endif  // HLOX_XLA_PJRT_CPU_EXECUTION_H_

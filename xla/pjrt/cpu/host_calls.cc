@@ -1,0 +1,118 @@
+// The library functions through which a program reaches the host: feeds, custom calls, entropy.
+
+#include <sys/random.h>
+
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "xla/pjrt/cpu/abi.h"
+#include "xla/pjrt/cpu/feed.h"
+#include "xla/pjrt/cpu/float_mode.h"
+#include "xla/pjrt/cpu/replica.h"
+#include "xla/pjrt/cpu/run_state.h"
+#include "xla/pjrt/cpu/settings.h"
+
+namespace xla::cpu {
+namespace {
+
+// The arrays among a feed's leaves. Settings: their count, and then for each the number of its
+// buffer, its type, and a list of its dimensions.
+struct FeedLeaves {
+  FeedLeaves(void* const* buffers, Settings settings) {
+    for (int64_t count = settings.Next(); count > 0; --count) {
+      memory.push_back(static_cast<char*>(buffers[settings.Next()]));
+      ArrayShape& shape = shapes.emplace_back();
+      shape.type = static_cast<PrimitiveType>(settings.Next());
+      const absl::Span<const int64_t> dimensions = settings.List();
+      shape.dimensions.assign(dimensions.begin(), dimensions.end());
+    }
+  }
+
+  std::vector<char*> memory;
+  std::vector<ArrayShape> shapes;
+};
+
+RunStatus Infeed(RunContext* context, void* const* buffers, const int64_t* settings,
+                 PredicateFunction) {
+  const FeedLeaves leaves(buffers, Settings(settings));
+  const auto value = context->state->replica()->feeds->infeed.Pop(
+      leaves.shapes, [&] { return *context->cancelled != 0; });
+  if (absl::IsCancelled(value.status())) return kCancelled;
+  if (!value.ok()) return Fail(context, std::string(value.status().message()).c_str());
+  for (size_t i = 0; i < value->size(); ++i) {
+    (*value)[i].bytes.copy(leaves.memory[i], std::string::npos);
+  }
+  return kOk;
+}
+
+RunStatus Outfeed(RunContext* context, void* const* buffers, const int64_t* settings,
+                  PredicateFunction) try {
+  const FeedLeaves leaves(buffers, Settings(settings));
+  std::vector<HostArray> value;
+  for (size_t i = 0; i < leaves.shapes.size(); ++i) {
+    const char* start = leaves.memory[i];
+    value.push_back({leaves.shapes[i], std::string(start, start + leaves.shapes[i].ByteSize())});
+  }
+  context->state->replica()->feeds->outfeed.Push(std::move(value));
+  return kOk;
+} catch (const std::bad_alloc&) {
+  return Fail(context, "out of memory for values that the host has not taken from the outfeed");
+}
+
+// Turns leaves into what a custom call is passed: an array is its memory, and a tuple is a table.
+class TableBuilder {
+ public:
+  // `arities` walks a tree of tuples from the root down, and has -1 for a leaf.
+  TableBuilder(void* const* leaves, absl::Span<const int64_t> arities)
+      : leaves_(leaves), arity_(arities.data()), tables_(arities.size()) {}
+
+  void* Build() {
+    const int64_t arity = *arity_++;
+    if (arity < 0) return *leaves_++;
+    void** table = tables_.data() + used_;
+    used_ += arity;
+    for (int64_t i = 0; i < arity; ++i) table[i] = Build();
+    return table;
+  }
+
+ private:
+  void* const* leaves_;
+  const int64_t* arity_;
+  absl::InlinedVector<void*, 16> tables_;
+  size_t used_ = 0;
+};
+
+// Settings: a list of the characters of the target's symbol, and a list of the arities in the
+// tuple (operands, result).
+RunStatus CustomCall(RunContext* context, void* const* buffers, const int64_t* settings,
+                     PredicateFunction) {
+  Settings reader(settings);
+  const absl::Span<const int64_t> characters = reader.List();
+  const std::string symbol(characters.begin(), characters.end());
+  const auto target = reinterpret_cast<void (*)(void*, const void**)>(LookUpSymbol(symbol));
+  if (target == nullptr) return Fail(context, ("unknown " + symbol).c_str());
+  TableBuilder builder(buffers, reader.List());
+  void** pair = static_cast<void**>(builder.Build());
+  ScopedFloatMode mode(kKeepSubnormals);  // The target may be any code, Python's included.
+  target(pair[1], static_cast<const void**>(pair[0]));
+  return kOk;
+}
+
+// Each call starts at a random place among 2^128 counters. So no two calls' ranges meet, whether in
+// one run, in two replicas or in a forked child, and there is no state to update.
+RunStatus RngState(RunContext* context, void* const* buffers, const int64_t*, PredicateFunction) {
+  if (getentropy(buffers[0], 16) == 0) return kOk;
+  return Fail(context, "the system gave no entropy for random numbers");
+}
+
+[[maybe_unused]] const bool kRegistered[] = {
+    RegisterSymbol("hlox_infeed", reinterpret_cast<void*>(Infeed)),
+    RegisterSymbol("hlox_outfeed", reinterpret_cast<void*>(Outfeed)),
+    RegisterSymbol("hlox_custom_call", reinterpret_cast<void*>(CustomCall)),
+    RegisterSymbol("hlox_rng_state", reinterpret_cast<void*>(RngState)),
+};
+
+}  // namespace
+}  // namespace xla::cpu

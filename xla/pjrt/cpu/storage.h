@@ -1,0 +1,54 @@
+#ifndef HLOX_XLA_PJRT_CPU_STORAGE_H_
+#define HLOX_XLA_PJRT_CPU_STORAGE_H_
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "xla/pjrt/cpu/allocator.h"
+
+namespace xla::cpu {
+
+// The memory of a buffer, shared by the runs and views that use it. An output gets its memory only
+// when its run starts, so a long queue holds little.
+class Storage {
+ public:
+  Storage() = default;
+  // Memory that `owner` keeps alive, and that is never written.
+  Storage(const void* data, std::shared_ptr<void> owner)
+      : data_(const_cast<void*>(data)), owner_(std::move(owner)) {}
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+
+  ~Storage() {
+    if (is_own()) Allocator::Default().Free(data_, bytes_);
+  }
+
+  absl::Status Allocate(int64_t bytes) {
+    bytes_ = bytes;
+    data_ = Allocator::Default().Allocate(bytes);
+    if (data_ != nullptr) return absl::OkStatus();
+    return absl::ResourceExhaustedError(absl::StrCat("Out of memory allocating ", bytes, " bytes"));
+  }
+
+  void TakeMemoryOf(Storage& donor) {
+    bytes_ = donor.bytes_;
+    data_ = std::exchange(donor.data_, nullptr);
+  }
+
+  void* data() const { return data_; }
+  bool is_own() const { return data_ != nullptr && owner_ == nullptr; }
+
+  absl::Status error;  // Why the run that was to fill it failed.
+
+ private:
+  void* data_ = nullptr;
+  int64_t bytes_ = 0;
+  std::shared_ptr<void> owner_;
+};
+
+}  // namespace xla::cpu
+
+#endif  // HLOX_XLA_PJRT_CPU_STORAGE_H_

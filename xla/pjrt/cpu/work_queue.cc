@@ -1,0 +1,245 @@
+#include "xla/pjrt/cpu/work_queue.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "xla/pjrt/cpu/threads.h"
+
+namespace xla::cpu {
+namespace {
+
+// How long a lone task is left for its caller to claim.
+constexpr std::chrono::microseconds kGrace{50};
+// A caller that comes for its task within this time is expected to do so again.
+constexpr std::chrono::microseconds kPrompt{100};
+// How often a dozing thread looks in, and for how long after the last task.
+constexpr std::chrono::milliseconds kDozePeriod{2};
+constexpr std::chrono::milliseconds kDozeLength{20};
+
+struct Registry {
+  std::mutex mutex;
+  std::vector<WorkQueue*> queues;
+};
+
+Registry& AllQueues() {
+  static auto* registry = new Registry;
+  return *registry;
+}
+
+// Returns when `signal` is raised, after `timeout`, or for no reason.
+void Sleep(std::unique_lock<std::mutex>& lock, std::atomic<uint32_t>& signal,
+           std::optional<std::chrono::nanoseconds> timeout) {
+  const uint32_t seen = signal.load();
+  lock.unlock();
+  FutexWait(signal, seen, timeout);
+  lock.lock();
+}
+
+void Raise(std::unique_lock<std::mutex>& lock, std::atomic<uint32_t>& signal) {
+  ++signal;
+  lock.unlock();
+  FutexWakeAll(signal);
+  lock.lock();
+}
+
+}  // namespace
+
+WorkQueue::WorkQueue() {
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(BeforeFork, [] { AfterFork(false); }, [] { AfterFork(true); });
+  std::lock_guard lock(AllQueues().mutex);
+  AllQueues().queues.push_back(this);
+}
+
+WorkQueue::~WorkQueue() {
+  std::lock_guard lock(AllQueues().mutex);
+  std::vector<WorkQueue*>& queues = AllQueues().queues;
+  queues.erase(std::find(queues.begin(), queues.end(), this));
+}
+
+absl::Status WorkQueue::AwaitRoom(Interruption* interruption) {
+  const Ticket last = enqueued_.load(std::memory_order_relaxed);
+  if (last < kMaxInFlight || IsDone(last - kMaxInFlight + 1)) return absl::OkStatus();
+  return Await(last - kMaxInFlight / 2, interruption);  // One sleep then makes room for many.
+}
+
+WorkQueue::Ticket WorkQueue::Enqueue(std::unique_ptr<Task> task) {
+  Lock lock(mutex_);
+  const bool left_to_caller = caller_expected_ && task->suits_caller && waiting_.empty();
+  waiting_.push_back(std::move(task));
+  const Ticket ticket = ++enqueued_;
+  last_enqueue_ = Clock::now();
+  if (!running_) Rouse(lock, !left_to_caller);
+  return ticket;
+}
+
+// Makes sure that the thread will see the queue: at once if it is urgent.
+void WorkQueue::Rouse(Lock& lock, bool urgent) {
+  if (thread_ == Thread::kAbsent) {
+    // If the system refuses, callers do all the work when they wait.
+    const auto handle =
+        StartThread("hlox-device", [self = shared_from_this()] { self->ThreadMain(); });
+    if (!handle) return;
+    pthread_detach(*handle);
+    thread_ = Thread::kAwake;
+  } else if (thread_ == Thread::kAsleep || (thread_ == Thread::kDozing && urgent)) {
+    thread_ = Thread::kAwake;
+    Raise(lock, thread_signal_);
+  }
+}
+
+void WorkQueue::RunNext(Lock& lock, const std::atomic<int32_t>* cancelled) {
+  std::unique_ptr<Task> task = std::move(waiting_.front());
+  waiting_.pop_front();
+  const Ticket ticket = done_ + 1;
+  running_ = true;
+  running_is_bounded_ = task->bounded;
+  cancel_running_.store(!task->bounded && ticket <= cancelled_up_to_, std::memory_order_relaxed);
+  if (cancelled == nullptr || cancel_running_ != 0) cancelled = &cancel_running_;
+  lock.unlock();
+  task->Run(*cancelled);
+  task.reset();
+  lock.lock();
+  running_ = false;
+  done_.store(ticket, std::memory_order_release);
+
+  std::vector<std::function<void()>> due;
+  for (auto entry = callbacks_.begin(); entry != callbacks_.end();) {
+    if (entry->first == ticket) due.push_back(std::move(entry->second));
+    entry = entry->first == ticket ? callbacks_.erase(entry) : entry + 1;
+  }
+  if (ticket >= first_awaited_) {
+    first_awaited_ = UINT64_MAX;
+    Raise(lock, caller_signal_);
+  }
+  if (due.empty()) return;
+  lock.unlock();
+  for (const auto& callback : due) callback();
+  due.clear();
+  lock.lock();
+}
+
+absl::Status WorkQueue::Await(Ticket ticket, Interruption* interruption) {
+  if (IsDone(ticket)) return absl::OkStatus();
+  const std::atomic<int32_t>* cancelled = nullptr;
+  bool interrupted = false, asked_for_flag = false;
+  const Clock::time_point arrival = Clock::now();
+  Clock::time_point next_poll = arrival + Interruption::kPollPeriod;
+  Lock lock(mutex_);
+  while (!IsDone(ticket) && !interrupted) {
+    const Task* next = running_ ? nullptr : waiting_.front().get();
+    if (next && ((next->suits_caller && HasStackForCompiledCode()) || thread_ == Thread::kAbsent)) {
+      if (!next->bounded && interruption != nullptr && !asked_for_flag) {
+        lock.unlock();
+        cancelled = interruption->CancelFlag();
+        asked_for_flag = true;
+        lock.lock();
+        continue;
+      }
+      caller_expected_ = waiting_.size() == 1 && arrival - last_enqueue_ < kPrompt;
+      RunNext(lock, next->bounded ? nullptr : cancelled);
+    } else {
+      if (next) Rouse(lock, /*urgent=*/true);
+      if (IsDone(ticket)) break;
+      first_awaited_ = std::min(first_awaited_, ticket);
+      Sleep(lock, caller_signal_, Interruption::kPollPeriod);
+    }
+    if (interruption != nullptr && !IsDone(ticket) && Clock::now() >= next_poll) {
+      lock.unlock();
+      interrupted = interruption->Requested();
+      next_poll = Clock::now() + Interruption::kPollPeriod;
+      lock.lock();
+    }
+  }
+  if (interrupted) CancelUpTo(ticket);
+  if (!waiting_.empty() && !running_) Rouse(lock, /*urgent=*/true);
+  return interrupted ? absl::CancelledError("The wait was interrupted") : absl::OkStatus();
+}
+
+void WorkQueue::WhenDone(Ticket ticket, std::function<void()> callback) {
+  Lock lock(mutex_);
+  if (IsDone(ticket)) {
+    lock.unlock();
+    return callback();
+  }
+  callbacks_.emplace_back(ticket, std::move(callback));
+  if (!running_) Rouse(lock, /*urgent=*/true);
+}
+
+void WorkQueue::CancelUpTo(Ticket ticket) {
+  cancelled_up_to_ = std::max(cancelled_up_to_, ticket);
+  if (running_ && !running_is_bounded_ && !IsDone(ticket)) cancel_running_ = 1;
+}
+
+void WorkQueue::ThreadMain() {
+  Lock lock(mutex_);
+  while (!closed_ || !waiting_.empty()) {
+    const Clock::duration age = Clock::now() - last_enqueue_;
+    std::optional<std::chrono::nanoseconds> timeout;
+    if (!waiting_.empty() && !running_) {
+      if (waiting_.size() > 1 || !waiting_.front()->suits_caller || age >= kGrace) {
+        caller_expected_ = false;
+        RunNext(lock, nullptr);
+        continue;
+      }
+      timeout = kGrace - age;
+    } else if (caller_expected_ && age < kDozeLength) {
+      timeout = kDozePeriod;
+    }
+    thread_ = timeout ? Thread::kDozing : Thread::kAsleep;
+    Sleep(lock, thread_signal_, timeout);
+    thread_ = Thread::kAwake;
+  }
+  thread_ = Thread::kAbsent;
+}
+
+void WorkQueue::Close() {
+  Lock lock(mutex_);
+  closed_ = true;
+  CancelUpTo(enqueued_);
+  Raise(lock, thread_signal_);
+}
+
+void WorkQueue::DrainAll() {
+  std::vector<std::pair<std::shared_ptr<WorkQueue>, Ticket>> pending;
+  {
+    std::lock_guard lock(AllQueues().mutex);
+    for (WorkQueue* queue : AllQueues().queues) {
+      auto alive = queue->weak_from_this().lock();
+      if (alive == nullptr) continue;
+      std::lock_guard queue_lock(queue->mutex_);
+      queue->CancelUpTo(queue->enqueued_);
+      pending.emplace_back(std::move(alive), queue->enqueued_);
+    }
+  }
+  for (const auto& [queue, ticket] : pending) queue->Await(ticket, nullptr).IgnoreError();
+}
+
+bool WorkQueue::WasLost(Ticket ticket) const {
+  return std::any_of(lost_.begin(), lost_.end(), [&](const auto& range) {
+    return range.first <= ticket && ticket <= range.second;
+  });
+}
+
+void WorkQueue::BeforeFork() {
+  AllQueues().mutex.lock();
+  for (WorkQueue* queue : AllQueues().queues) queue->mutex_.lock();
+}
+
+void WorkQueue::AfterFork(bool in_child) {
+  for (WorkQueue* queue : AllQueues().queues) {
+    if (in_child) {
+      // The child has none of the threads. Tasks are leaked, since it's too early to run any code.
+      if (!queue->idle()) queue->lost_.emplace_back(queue->done_ + 1, queue->enqueued_);
+      for (std::unique_ptr<Task>& task : queue->waiting_) (void)task.release();
+      queue->waiting_.clear();
+      queue->done_ = queue->enqueued_.load();
+      queue->running_ = false;
+      queue->thread_ = Thread::kAbsent;
+    }
+    queue->mutex_.unlock();
+  }
+  AllQueues().mutex.unlock();
+}
+
+}  // namespace xla::cpu

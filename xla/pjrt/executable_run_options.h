@@ -1,0 +1,33 @@
+// What a caller may choose about one run.
+
+#ifndef HLOX_XLA_PJRT_EXECUTABLE_RUN_OPTIONS_H_
+#define HLOX_XLA_PJRT_EXECUTABLE_RUN_OPTIONS_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+namespace xla {
+
+// Lets a caller stop waiting, as Ctrl-C does. It is called on the caller's thread, under no lock.
+class Interruption {
+ public:
+  static constexpr std::chrono::milliseconds kPollPeriod{50};
+
+  virtual ~Interruption() = default;
+
+  // Polled during waits. If it is true, the call returns Cancelled.
+  virtual bool Requested() = 0;
+
+  // Called before the caller's thread runs a program of unknown length, during which nothing can
+  // be polled. The program stops once the flag isn't zero. May be null.
+  virtual const std::atomic<int32_t>* CancelFlag() = 0;
+};
+
+struct ExecutableRunOptions {
+  Interruption* interruption = nullptr;
+};
+
+}  // namespace xla
+
+#endif  // HLOX_XLA_PJRT_EXECUTABLE_RUN_OPTIONS_H_

@@ -1,0 +1,63 @@
+#include "xla/pjrt/pjrt_client.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+
+namespace xla {
+
+absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> PjRtClient::Compile(
+    const HloModule& module, const CompileOptions& options) {
+  if (const auto assigned = AssignDevices(options); !assigned.ok()) return assigned.status();
+  const auto compiler = Compiler::GetForPlatform(platform_name());
+  if (!compiler.ok()) return compiler.status();
+  const auto executable = (*compiler)->Compile(module, options);
+  if (!executable.ok()) return executable.status();
+  return Load(*executable);
+}
+
+absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> PjRtClient::DeserializeExecutable(
+    absl::string_view stored) {
+  const auto compiler = Compiler::GetForPlatform(platform_name());
+  if (!compiler.ok()) return compiler.status();
+  const auto executable = (*compiler)->Deserialize(stored);
+  if (!executable.ok()) return executable.status();
+  return Load(*executable);
+}
+
+absl::StatusOr<std::vector<PjRtDevice*>> PjRtClient::AssignDevices(
+    const CompileOptions& options) const {
+  const std::string request = absl::StrCat("num_replicas=", options.num_replicas,
+                                           " and num_partitions=", options.num_partitions);
+  if (options.num_replicas < 1 || options.num_partitions < 1) {
+    return absl::InvalidArgumentError(request + " must both be positive");
+  }
+  const absl::Span<PjRtDevice* const> all = devices();
+  const size_t count = size_t{1} * options.num_replicas * options.num_partitions;
+  if (count > all.size()) {
+    return absl::InvalidArgumentError(absl::StrCat(request, " need ", count, " devices, but the ",
+                                                   platform_name(), " client has ", all.size()));
+  }
+  if (options.device_ids.empty()) return std::vector(all.begin(), all.begin() + count);
+  if (options.device_ids.size() != count) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "The device assignment has ", options.device_ids.size(), " devices, but ", request));
+  }
+  std::vector<PjRtDevice*> assigned;
+  for (int id : options.device_ids) {
+    const auto found = std::find_if(all.begin(), all.end(),
+                                    [&](PjRtDevice* device) { return device->id() == id; });
+    if (found == all.end()) {
+      return absl::InvalidArgumentError(absl::StrCat("The device assignment names device ", id,
+                                                     ", which the client doesn't have"));
+    }
+    if (std::count(assigned.begin(), assigned.end(), *found) != 0) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("The device assignment names device ", id, " twice"));
+    }
+    assigned.push_back(*found);
+  }
+  return assigned;
+}
+
+}  // namespace xla

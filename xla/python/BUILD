@@ -1,0 +1,189 @@
+load("//tools:defs.bzl", "py_library", "pybind_extension")
+
+package(default_visibility = ["//tools/layers:python"])
+
+pybind_extension(
+    name = "_runtime",
+    srcs = [
+        "_runtime.cc",
+        "bindings.h",
+        "buffer.cc",
+        "dlpack.cc",
+        "dlpack.h",
+        "errors.cc",
+        "gil.cc",
+        "gil.h",
+        "hot_types.h",
+        "interruption.cc",
+        "interruption.h",
+        "launcher.cc",
+        "python_compiler.cc",
+        "traceback.cc",
+    ],
+    deps = [
+        "//third_party:absl",
+        "//xla/pjrt:executable_run_options",
+        "//xla/pjrt:pjrt_client",
+        "//xla/pjrt/cpu:abi",
+        "//xla/pjrt/cpu:allocator",
+        "//xla/pjrt/cpu:client",
+        "//xla/pjrt/cpu:float_mode",
+        "//xla/pjrt/cpu:replica",
+        "//xla/pjrt/cpu:work_queue",
+    ],
+)
+
+py_library(
+    name = "backends",
+    srcs = ["backends.py"],
+    deps = [
+        ":client",
+        ":platforms",
+    ],
+)
+
+py_library(
+    name = "buffer",
+    srcs = ["buffer.py"],
+    deps = [
+        ":_runtime",
+        ":device",
+        ":host_values",
+        ":traceback",
+        "//xla/client:shape",
+        "//xla/hlo:element_type",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "client",
+    srcs = ["client.py"],
+    deps = [
+        ":_runtime",
+        ":buffer",
+        ":compile_options",
+        ":compiler_bridge",
+        ":device",
+        ":executable",
+        ":heap_profile",
+        ":host_values",
+        "//xla/client:computation",
+        "//xla/client:shape",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/service:layouts",
+        "//xla/service:request",
+    ],
+)
+
+py_library(
+    name = "compile_options",
+    srcs = ["compile_options.py"],
+    deps = [
+        ":_runtime",
+        "//xla/client:shape",
+        "//xla/service:request",
+    ],
+)
+
+py_library(
+    name = "compiler_bridge",
+    srcs = ["compiler_bridge.py"],
+    deps = [
+        ":_runtime",
+        "//xla/hlo:ir",
+        "//xla/service:cpu",
+        "//xla/service:executable",
+        "//xla/service:interpreter",
+        "//xla/service:request",
+        "//xla/service:stored_form",
+    ],
+)
+
+py_library(
+    name = "device",
+    srcs = ["device.py"],
+    deps = [
+        ":_runtime",
+        ":host_values",
+        "//xla/client:shape",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "executable",
+    srcs = ["executable.py"],
+    deps = [
+        ":_runtime",
+        ":device",
+        ":traceback",
+        "//xla/client:computation",
+    ],
+)
+
+py_library(
+    name = "heap_profile",
+    srcs = ["heap_profile.py"],
+    deps = [":traceback"],
+)
+
+py_library(
+    name = "host_values",
+    srcs = ["host_values.py"],
+    deps = [
+        ":_runtime",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "platforms",
+    srcs = ["platforms.py"],
+    deps = [
+        ":_runtime",
+        ":client",
+        "//xla/pjrt/cpu:custom_call_targets",
+        "//xla/service:flags",
+    ],
+)
+
+py_library(
+    name = "traceback",
+    srcs = ["traceback.py"],
+    deps = [":_runtime"],
+)
+
+py_library(
+    name = "xla_client",
+    srcs = ["xla_client.py"],
+    deps = [
+        ":backends",
+        ":traceback",
+        ":xla_extension",
+        "//xla/client:ops",
+        "//xla/client:records",
+        "//xla/client:shape",
+    ],
+)
+
+py_library(
+    name = "xla_extension",
+    srcs = ["xla_extension.py"],
+    deps = [
+        ":_runtime",
+        ":buffer",
+        ":client",
+        ":compile_options",
+        ":device",
+        ":executable",
+        ":platforms",
+        ":traceback",
+        "//xla/client:builder",
+        "//xla/client:computation",
+        "//xla/client:ops",
+        "//xla/client:records",
+        "//xla/client:shape",
+    ],
+)

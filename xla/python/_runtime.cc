@@ -1,0 +1,211 @@
+// The bindings of the runtime. The public classes are the Python ones that wrap these.
+
+#include "xla/pjrt/cpu/allocator.h"
+#include "xla/pjrt/cpu/client.h"
+#include "xla/pjrt/cpu/work_queue.h"
+#include "xla/python/bindings.h"
+#include "xla/python/dlpack.h"
+#include "xla/python/gil.h"
+#include "xla/python/interruption.h"
+
+namespace xla::python {
+namespace {
+
+using Loaded = std::shared_ptr<PjRtLoadedExecutable>;
+
+// As in XLA, an array with less alignment than this is copied.
+constexpr uintptr_t kZeroCopyAlignment = 16;
+constexpr Py_ssize_t kLargestCopyWithGil = 64 << 10;
+
+PjRtDevice* NativeDevice(py::handle device) { return device.attr("_native").cast<PjRtDevice*>(); }
+
+py::object Wrap(absl::StatusOr<std::unique_ptr<PjRtBuffer>> buffer, py::handle device) {
+  Check(buffer.status());
+  return Steal(WrapBuffer(*std::move(buffer), device.ptr(), Steal(CaptureTraceback()).ptr()));
+}
+
+py::list Ids(absl::Span<PjRtDevice* const> devices) {
+  py::list ids;
+  for (PjRtDevice* device : devices) ids.append(device->id());
+  return ids;
+}
+
+// The memory of a NumPy array. No format is asked for, since some element types have none.
+struct HostView {
+  explicit HostView(py::handle array) {
+    if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_STRIDES) != 0) throw py::error_already_set();
+  }
+  ~HostView() { PyBuffer_Release(&view); }
+
+  Py_buffer view;
+};
+
+py::object BufferFromArray(py::handle array, int type, py::handle device, bool may_share) {
+  CollectGarbage();
+  const HostView host(array);
+  const Py_buffer& view = host.view;
+  PjRtDevice* native = NativeDevice(device);
+  may_share &= reinterpret_cast<uintptr_t>(view.buf) % kZeroCopyAlignment == 0;
+  const std::shared_ptr<void> owner = may_share ? ShareAcrossThreads(array.ptr()) : nullptr;
+  const auto transfer = [&] {
+    return native->client()->BufferFromHostBuffer(
+        view.buf, static_cast<PrimitiveType>(type), Dimensions(view.shape, view.shape + view.ndim),
+        Dimensions(view.strides, view.strides + view.ndim), owner, native);
+  };
+  return Wrap(view.len > kLargestCopyWithGil ? WithoutGil(transfer) : transfer(), device);
+}
+
+// A capsule that keeps a buffer's memory, and that memory's address.
+py::tuple PinContents(py::handle object) {
+  PjRtBuffer& buffer = ToBuffer(object);
+  const auto acquire = [&] { return buffer.AcquireExternalReference(Signals()); };
+  auto* contents =
+      new std::shared_ptr<void>(Check(buffer.IsReady() ? acquire() : WithoutGil(acquire)));
+  const py::capsule pin(contents,
+                        [](void* held) { delete static_cast<std::shared_ptr<void>*>(held); });
+  return py::make_tuple(pin, reinterpret_cast<uintptr_t>(contents->get()));
+}
+
+void BindDevice(py::module_& module) {
+  py::class_<PjRtDevice>(module, "Device")
+      .def("id", &PjRtDevice::id)
+      .def("kind", &PjRtDevice::device_kind)
+      .def("to_infeed",
+           [](PjRtDevice& device, py::list leaves) {
+             std::vector<HostArray> value;
+             for (py::handle leaf : leaves) {
+               value.push_back(
+                   {ToArrayShape(leaf[py::int_(0)]), leaf[py::int_(1)].cast<std::string>()});
+             }
+             Check(device.TransferToInfeed(std::move(value)));
+           })
+      .def("from_outfeed", [](PjRtDevice& device, py::list leaves) {
+        std::vector<ArrayShape> shapes;
+        for (py::handle leaf : leaves) shapes.push_back(ToArrayShape(leaf));
+        const auto value =
+            Check(WithoutGil([&] { return device.TransferFromOutfeed(shapes, Signals()); }));
+        py::list contents;
+        for (const HostArray& leaf : value) contents.append(py::bytearray(leaf.bytes));
+        return contents;
+      });
+}
+
+void BindExecutable(py::module_& module) {
+  py::class_<CompiledMemoryStats>(module, "CompiledMemoryStats")
+      .def_readonly("generated_code_size_in_bytes",
+                    &CompiledMemoryStats::generated_code_size_in_bytes)
+      .def_readonly("argument_size_in_bytes", &CompiledMemoryStats::argument_size_in_bytes)
+      .def_readonly("output_size_in_bytes", &CompiledMemoryStats::output_size_in_bytes)
+      .def_readonly("alias_size_in_bytes", &CompiledMemoryStats::alias_size_in_bytes)
+      .def_readonly("temp_size_in_bytes", &CompiledMemoryStats::temp_size_in_bytes)
+      .def("__repr__", &CompiledMemoryStats::DebugString);
+
+  py::class_<PjRtLoadedExecutable, Loaded>(module, "LoadedExecutable")
+      .def("name", [](Loaded self) { return std::string(self->name()); })
+      .def("num_replicas", [](Loaded self) { return self->num_replicas(); })
+      .def("num_partitions", [](Loaded self) { return self->num_partitions(); })
+      .def("device_ids", [](Loaded self) { return Ids(self->devices()); })
+      .def("code_bytes", [](Loaded self) { return self->SizeOfGeneratedCodeInBytes(); })
+      .def("memory_stats", [](Loaded self) { return Check(self->GetCompiledMemoryStats()); })
+      .def("serialize", [](Loaded self) { return py::bytes(Check(self->SerializeExecutable())); })
+      .def("fingerprint",
+           [](Loaded self) { return py::bytes(Check(self->FingerprintExecutable())); })
+      .def("module_protos",
+           [](Loaded self) {
+             py::list protos;
+             for (const auto& hlo : Check(self->GetHloModules()))
+               protos.append(py::bytes(hlo->serialized_proto()));
+             return protos;
+           })
+      .def("arm", [](Loaded self, py::handle launcher, py::tuple devices) {
+        if (!IsLauncher(launcher.ptr()) || devices.size() != self->devices().size()) {
+          throw py::type_error("expected a Launcher, and an object for each device");
+        }
+        Arm(launcher.ptr(), self, devices.ptr());
+      });
+}
+
+void BindClient(py::module_& module) {
+  py::class_<PjRtClient>(module, "Client")
+      .def(py::init([](std::string platform, int device_count, bool asynchronous) {
+        return cpu::MakeClient({std::move(platform), device_count, asynchronous});
+      }))
+      .def(
+          "device", [](PjRtClient& self, size_t index) { return self.devices().at(index); },
+          py::return_value_policy::reference_internal)
+      .def("assign_devices",
+           [](PjRtClient& self, py::handle request) {
+             return Ids(Check(self.AssignDevices(ToCompileOptions(request))));
+           })
+      .def("load",
+           [](PjRtClient& self, py::handle executable) {
+             return Loaded(Check(self.Load(ToExecutable(executable))));
+           })
+      .def("compile_proto",
+           [](PjRtClient& self, std::string proto, py::handle request) {
+             return Loaded(
+                 Check(self.Compile(HloModule("", std::move(proto)), ToCompileOptions(request))));
+           })
+      .def("deserialize", [](PjRtClient& self, const std::string& stored) {
+        return Loaded(Check(self.DeserializeExecutable(stored)));
+      });
+}
+
+void BindBufferFunctions(py::module_& module) {
+  module.def("set_buffer_class", [](py::handle subclass) {
+    if (!SetBufferClass(subclass.ptr())) throw py::error_already_set();
+  });
+  module.def("live_buffers", [] { return Steal(LiveBuffers()); });
+  module.def("buffer_from_array", BufferFromArray);
+  module.def("pin_contents", PinContents);
+  module.def("copy_to_device", [](py::handle source, py::handle device) {
+    PjRtBuffer& buffer = ToBuffer(source);
+    PjRtDevice* native = NativeDevice(device);
+    return Wrap(WithoutGil([&] { return buffer.CopyToDevice(native, Signals()); }), device);
+  });
+  module.def("to_dlpack", [](py::handle buffer, bool take_ownership, bool versioned) {
+    return Steal(Check(ToDlpack(ToBuffer(buffer), take_ownership, versioned)));
+  });
+  module.def("from_dlpack", [](py::capsule capsule, py::handle device) {
+    return Wrap(FromDlpack(capsule.ptr(), NativeDevice(device)), device);
+  });
+}
+
+py::dict MemoryStats(bool reset_peak) {
+  const cpu::Allocator::Stats stats = cpu::Allocator::Default().stats();
+  if (reset_peak) cpu::Allocator::Default().ResetPeak();
+  py::dict result;
+  result["bytes_in_use"] = stats.bytes_in_use;
+  result["peak_bytes_in_use"] = stats.peak_bytes_in_use;
+  result["bytes_cached"] = stats.bytes_cached;
+  result["num_allocs"] = stats.num_allocs;
+  return result;
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_runtime, module) {
+  for (auto add : {AddErrorType, AddTracebackType, AddBufferType, AddLauncherType}) {
+    if (!add(module.ptr())) throw py::error_already_set();
+  }
+  BindDevice(module);
+  BindExecutable(module);
+  BindClient(module);
+  BindBufferFunctions(module);
+  module.def("register_compiler", RegisterCompiler);
+  module.def("memory_stats", MemoryStats);
+  module.def("capsule_contents", [](py::capsule capsule) {
+    return py::make_tuple(capsule.name(), reinterpret_cast<uintptr_t>(capsule.get_pointer()));
+  });
+  module.def("collect_garbage", [] {
+    CollectGarbage();
+    cpu::Allocator::Default().Trim();
+  });
+  module.def("shut_down", [] {
+    StopCollecting();
+    WithoutGil(cpu::WorkQueue::DrainAll);
+    CollectGarbage();
+  });
+}
+
+}  // namespace xla::python

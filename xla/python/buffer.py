@@ -1,0 +1,159 @@
+"""Arrays on a device."""
+
+import enum
+import math
+from typing import Any
+
+import numpy as np
+
+from hlox.xla.client.shape import Shape
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import shape as shapes
+from hlox.xla.python import _runtime
+from hlox.xla.python import traceback as tracebacks
+from hlox.xla.python.device import Device
+from hlox.xla.python.host_values import Array
+
+_DLPACK_CPU = (1, 0)
+
+
+class HostBufferSemantics(enum.Enum):
+  """How long the caller of `buffer_from_pyval` leaves the array alone. Only ZERO_COPY shares it."""
+
+  IMMUTABLE_ONLY_DURING_CALL = 0
+  IMMUTABLE_UNTIL_TRANSFER_COMPLETES = 1
+  ZERO_COPY = 2
+
+
+class DeviceArrayBase:
+  """The base of Buffer, and of other libraries' arrays that want to pass for one."""
+
+  __slots__ = ()
+
+
+class _Pinned:
+  """The base of a NumPy view, which keeps the memory even after its buffer is deleted."""
+
+  __slots__ = ("__array_interface__", "_pin")
+
+  def __init__(self, buffer: "Buffer") -> None:
+    self._pin, address = _runtime.pin_contents(buffer)
+    self.__array_interface__ = {
+      "version": 3,
+      "data": (address, True),
+      "shape": (buffer.size * buffer._element_type.bytes,),
+      "typestr": "|u1",
+    }
+
+
+class Buffer(_runtime.RawBuffer, DeviceArrayBase):
+  """An immutable array, which may still be being computed. Whatever reads it waits."""
+
+  __slots__ = ("__weakref__",)
+  __array_priority__ = 100
+
+  _device: Device
+
+  @property
+  def _element_type(self) -> et.ElementType:
+    return et.BY_NUMBER[self._type_number]
+
+  @property
+  def dtype(self) -> np.dtype[Any]:
+    return self._element_type.dtype
+
+  @property
+  def size(self) -> int:
+    return math.prod(self.shape)
+
+  @property
+  def ndim(self) -> int:
+    return len(self.shape)
+
+  @property
+  def client(self) -> Any:
+    return self._device.client
+
+  @property
+  def device_buffer(self) -> "Buffer":
+    return self
+
+  @property
+  def traceback(self) -> tracebacks.Traceback | None:
+    return tracebacks.from_raw(self._traceback)
+
+  def device(self) -> Device:
+    return self._device
+
+  def platform(self) -> str:
+    return self._device.platform
+
+  def xla_shape(self) -> Shape:
+    return Shape(shapes.Shape(self._element_type, self.shape, self._layout or None))
+
+  def on_device_size_in_bytes(self) -> int:
+    return self.size * self._element_type.bytes
+
+  def to_py(self) -> Any:
+    """A read-only NumPy view of the contents, or None for a token."""
+    memory = np.asarray(_Pinned(self))
+    if self._element_type is et.TOKEN:
+      return None
+    return np.ndarray(self.shape, self.dtype, memory, strides=self._strides)
+
+  def block_host_until_ready(self) -> None:
+    self.block_until_ready()
+
+  def copy_to_host_async(self) -> None:
+    """There is nothing to start: the memory is the host's."""
+    if self.is_deleted():
+      raise _runtime.XlaRuntimeError(
+        f"Invalid argument: CopyToHost() called on deleted or donated buffer {self.xla_shape().hlo}"
+      )
+
+  def copy_to_device(self, device: Device) -> "Buffer":
+    if not isinstance(device, Device):
+      raise TypeError(f"expected a Device, but got {type(device).__name__}")
+    copy: Buffer = _runtime.copy_to_device(self, device)
+    return copy
+
+  def unsafe_buffer_pointer(self) -> int:
+    """Valid until the buffer is deleted or donated."""
+    return _runtime.pin_contents(self)[1]
+
+  def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    return np.array(self.to_py(), dtype, copy=copy)
+
+  def __dlpack__(
+    self,
+    *,
+    stream: Any = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+  ) -> object:
+    if stream is not None or dl_device not in (None, _DLPACK_CPU):
+      raise BufferError("a buffer can be exported only to the CPU, without a stream")
+    source = self.copy_to_device(self._device) if copy else self
+    return _runtime.to_dlpack(source, bool(copy), max_version is not None and max_version[0] >= 1)
+
+  def __dlpack_device__(self) -> tuple[int, int]:
+    return _DLPACK_CPU
+
+  def __repr__(self) -> str:
+    state = "deleted " if self.is_deleted() else ""
+    return f"<{state}Buffer {self.xla_shape().hlo} on {self._device}>"
+
+
+_runtime.set_buffer_class(Buffer)
+
+
+def buffer_to_dlpack_managed_tensor(buffer: Buffer, take_ownership: bool = True) -> object:
+  """A capsule named "dltensor". Taking ownership deletes the buffer."""
+  return _runtime.to_dlpack(buffer, bool(take_ownership), False)
+
+
+def dlpack_managed_tensor_to_buffer(capsule: object, client: Any) -> Buffer:
+  """Consumes the capsule. The buffer shares its memory if that is row-major and aligned."""
+  buffer: Buffer = _runtime.from_dlpack(capsule, client.local_devices()[0])
+  return buffer

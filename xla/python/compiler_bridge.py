@@ -1,0 +1,51 @@
+"""Loads a platform's compiler on first use, and registers it for callers in C++."""
+
+from collections.abc import Callable
+import importlib
+from types import ModuleType
+
+from hlox.xla.hlo import ir
+from hlox.xla.python import _runtime
+from hlox.xla.service import executable
+from hlox.xla.service import stored_form
+from hlox.xla.service.executable import Executable
+from hlox.xla.service.request import Request
+
+
+class Compiler:
+  """`load` imports a back end of xla/service, which has `compile_module` and `restore`."""
+
+  def __init__(self, load: Callable[[], ModuleType]) -> None:
+    self._load = load
+
+  def compile(self, module: ir.Module, request: Request) -> Executable:
+    result: Executable = self._load().compile_module(module, request)
+    return result
+
+  def compile_proto(
+    self,
+    proto: bytes,
+    num_replicas: int,
+    num_partitions: int,
+    device_ids: list[int],
+    optimization_level: int,
+    keep_subnormals: bool,
+  ) -> Executable:
+    request = Request(
+      num_replicas, num_partitions, tuple(device_ids), optimization_level, keep_subnormals
+    )
+    return self.compile(executable.protos().from_proto_bytes(proto), request)
+
+  def deserialize(self, data: bytes) -> Executable:
+    """An executable of another platform is compiled again, from the HLO that it holds."""
+    result: Executable = self._load().restore(stored_form.decode(data))
+    return result
+
+
+COMPILERS = {
+  "cpu": Compiler(lambda: importlib.import_module("hlox.xla.service.cpu")),
+  "interpreter": Compiler(lambda: importlib.import_module("hlox.xla.service.interpreter")),
+}
+
+for _platform, _compiler in COMPILERS.items():
+  _runtime.register_compiler(_platform, _compiler)

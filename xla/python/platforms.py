@@ -1,0 +1,68 @@
+"""Makes the client of each platform, and registers functions for their custom calls."""
+
+import atexit
+import dataclasses
+import enum
+from typing import Any
+
+from hlox.xla.pjrt.cpu import custom_call_targets
+from hlox.xla.python import _runtime
+from hlox.xla.python.client import Client
+from hlox.xla.service import flags
+
+_TARGET_CAPSULE = "xla._CUSTOM_CALL_TARGET"
+
+# A capsule may own its function, and a program may be running one that has since been replaced.
+_capsules: list[object] = []
+
+# Runs that would never end are cancelled, and the rest finish while Python still works.
+atexit.register(_runtime.shut_down)
+
+
+@dataclasses.dataclass(slots=True)
+class GpuAllocatorConfig:
+  class Kind(enum.Enum):
+    DEFAULT = 0
+    PLATFORM = 1
+    BFC = 2
+
+  kind: Kind = Kind.DEFAULT
+  memory_fraction: float = 0.9
+  preallocate: bool = True
+
+
+def get_cpu_client(asynchronous: bool = True) -> Client:
+  return Client("cpu", flags.current().host_device_count, asynchronous)
+
+
+def get_interpreter_client() -> Client:
+  return Client("interpreter", flags.current().host_device_count, asynchronous=True)
+
+
+def get_gpu_client(
+  asynchronous: bool = True,
+  allocator_config: GpuAllocatorConfig | None = None,
+  distributed_client: Any = None,
+  node_id: int = 0,
+) -> Client:
+  raise _runtime.XlaRuntimeError("Not found: hlox has no GPU back end")
+
+
+def get_tpu_client(asynchronous: bool = True) -> Client:
+  raise _runtime.XlaRuntimeError("Not found: hlox has no TPU back end")
+
+
+def register_custom_call_target(name: bytes | str, fn: object, platform: str) -> None:
+  """`platform` is XLA's name for it. Only "Host" has a back end, so others have no effect."""
+  if not isinstance(name, bytes | str) or type(fn).__name__ != "PyCapsule":
+    raise TypeError(f"expected a name and a capsule, but got {name!r} and {fn!r}")
+  capsule_name, address = _runtime.capsule_contents(fn)
+  if capsule_name != _TARGET_CAPSULE:
+    raise _runtime.XlaRuntimeError(
+      f"Invalid argument: a custom-call target must be a capsule named {_TARGET_CAPSULE}, "
+      f"but this one is named {capsule_name}"
+    )
+  if platform == "Host":
+    _capsules.append(fn)
+    text = name.decode(errors="surrogateescape") if isinstance(name, bytes) else name
+    custom_call_targets.register(text, address)

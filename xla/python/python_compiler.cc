@@ -1,0 +1,159 @@
+// The Python compiler, and what it makes, behind the C++ interfaces.
+
+#include "xla/pjrt/cpu/abi.h"
+#include "xla/pjrt/cpu/float_mode.h"
+#include "xla/pjrt/cpu/replica.h"
+#include "xla/pjrt/cpu/run_state.h"
+#include "xla/python/bindings.h"
+#include "xla/python/gil.h"
+
+namespace xla::python {
+namespace {
+
+template <typename Integers>
+Integers ToIntegers(py::handle sequence) {
+  Integers integers;
+  for (py::handle item : sequence) integers.push_back(item.cast<typename Integers::value_type>());
+  return integers;
+}
+
+// Calls `function` with the GIL, and turns its exception into a status.
+template <typename T, typename Function>
+absl::StatusOr<T> CallPython(Function function) {
+  const bool called_from_python = PyGILState_GetThisThreadState() != nullptr;
+  GilHeld gil;
+  if (PyErr_Occurred() != nullptr) return absl::CancelledError("Interrupted");
+  try {
+    return function();
+  } catch (py::error_already_set& error) {
+    if (error.matches(PyExc_Exception)) {
+      const Owned text(PyObject_Str(error.value().ptr()));
+      const Owned bytes(text ? PyUnicode_AsEncodedString(text.get(), "utf-8", "replace") : nullptr);
+      PyErr_Clear();
+      const char* message = bytes ? PyBytes_AS_STRING(bytes.get()) : "";
+      if (error.matches(PyExc_RuntimeError)) return absl::InvalidArgumentError(message);
+      return absl::InternalError(std::string(Py_TYPE(error.value().ptr())->tp_name) + ": " +
+                                 message);
+    }
+    // KeyboardInterrupt and its kin stay pending for the Python code that made the call.
+    if (called_from_python) error.restore();
+    return absl::CancelledError("Interrupted");
+  } catch (const std::exception& error) {
+    return absl::InternalError(error.what());
+  }
+}
+
+ProgramInfo ToProgramInfo(py::handle executable) {
+  ProgramInfo info;
+  info.name = executable.attr("name").attr("encode")("utf-8", "replace").cast<std::string>();
+  info.options = ToCompileOptions(executable.attr("request"));
+  for (py::handle shape : executable.attr("parameters"))
+    info.parameters.push_back(ToArrayShape(shape));
+  for (py::handle shape : executable.attr("outputs")) info.outputs.push_back(ToArrayShape(shape));
+  for (py::handle alias : executable.attr("aliases")) {
+    const auto pair = ToIntegers<std::vector<int>>(alias);
+    info.aliases.push_back({pair.at(0), pair.at(1)});
+  }
+  info.temp_bytes = executable.attr("temp_bytes").cast<int64_t>();
+  info.code_bytes = executable.attr("code_bytes").cast<int64_t>();
+  info.blocks = executable.attr("blocks").cast<bool>();
+  if (!executable.attr("cost").is_none()) info.cost = executable.attr("cost").cast<int64_t>();
+  return info;
+}
+
+// It keeps the Python object, which owns the code.
+class PythonExecutable final : public Executable {
+ public:
+  explicit PythonExecutable(py::handle executable)
+      : Executable(ToProgramInfo(executable)),
+        object_(ShareAcrossThreads(executable.ptr())),
+        entry_(reinterpret_cast<cpu::EntryFunction>(executable.attr("entry").cast<uintptr_t>())) {}
+
+  int32_t Run(void* context) const override {
+    auto* run = static_cast<cpu::RunContext*>(context);
+    return entry_ != nullptr ? entry_(run) : Interpret(run);
+  }
+
+  absl::StatusOr<std::shared_ptr<HloModule>> OptimizedModule() const override {
+    auto proto = Bytes("optimized_proto");
+    if (!proto.ok()) return proto.status();
+    return std::make_shared<HloModule>(info().name, *std::move(proto));
+  }
+  absl::StatusOr<std::string> Serialize() const override { return Bytes("serialize"); }
+  absl::StatusOr<std::string> Fingerprint() const override { return Bytes("fingerprint"); }
+
+ private:
+  py::object Method(const char* name) const { return py::handle(object_.get()).attr(name); }
+
+  absl::StatusOr<std::string> Bytes(const char* method) const {
+    return CallPython<std::string>([&] { return Method(method)().cast<std::string>(); });
+  }
+
+  cpu::RunStatus Interpret(cpu::RunContext* run) const {
+    cpu::ScopedFloatMode mode(cpu::kKeepSubnormals);
+    const int participant = run->state->replica()->participant;
+    const absl::StatusOr<int> status = CallPython<int>([&] {
+      return Method("interpret")(reinterpret_cast<uintptr_t>(run), participant).cast<int>();
+    });
+    if (status.ok()) return static_cast<cpu::RunStatus>(*status);
+    if (absl::IsCancelled(status.status())) return cpu::kCancelled;
+    return cpu::Fail(run, std::string(status.status().message()).c_str());
+  }
+
+  const std::shared_ptr<PyObject> object_;
+  const cpu::EntryFunction entry_;
+};
+
+class PythonCompiler final : public Compiler {
+ public:
+  explicit PythonCompiler(py::handle compiler) : object_(ShareAcrossThreads(compiler.ptr())) {}
+
+  absl::StatusOr<std::shared_ptr<Executable>> Compile(const HloModule& module,
+                                                      const CompileOptions& options) override {
+    return CallPython<std::shared_ptr<Executable>>([&] {
+      py::list device_ids;
+      for (int id : options.device_ids) device_ids.append(id);
+      return ToExecutable(py::handle(object_.get())
+                              .attr("compile_proto")(py::bytes(module.serialized_proto()),
+                                                     options.num_replicas, options.num_partitions,
+                                                     device_ids, options.optimization_level,
+                                                     options.keep_subnormals));
+    });
+  }
+
+  absl::StatusOr<std::shared_ptr<Executable>> Deserialize(absl::string_view stored) override {
+    return CallPython<std::shared_ptr<Executable>>([&] {
+      const py::bytes data(stored.data(), stored.size());
+      return ToExecutable(py::handle(object_.get()).attr("deserialize")(data));
+    });
+  }
+
+ private:
+  const std::shared_ptr<PyObject> object_;
+};
+
+}  // namespace
+
+ArrayShape ToArrayShape(py::handle shape) {
+  const py::object layout = shape.attr("layout");
+  return {static_cast<PrimitiveType>(shape.attr("type").attr("number").cast<int>()),
+          ToIntegers<Dimensions>(shape.attr("dims")),
+          layout.is_none() ? Dimensions() : ToIntegers<Dimensions>(layout)};
+}
+
+CompileOptions ToCompileOptions(py::handle request) {
+  return {request.attr("num_replicas").cast<int>(), request.attr("num_partitions").cast<int>(),
+          ToIntegers<std::vector<int>>(request.attr("device_ids")),
+          request.attr("optimization_level").cast<int>(),
+          request.attr("keep_subnormals").cast<bool>()};
+}
+
+std::shared_ptr<Executable> ToExecutable(py::handle executable) {
+  return std::make_shared<PythonExecutable>(executable);
+}
+
+void RegisterCompiler(const std::string& platform, py::handle compiler) {
+  Compiler::Register(platform, std::make_shared<PythonCompiler>(compiler));
+}
+
+}  // namespace xla::python

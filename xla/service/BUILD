@@ -1,0 +1,114 @@
+load("//tools:defs.bzl", "cc_library", "py_library")
+
+package(default_visibility = ["//tools/layers:service"])
+
+cc_library(
+    name = "array_shape",
+    srcs = ["array_shape.cc"],
+    hdrs = ["array_shape.h"],
+    visibility = ["//tools/layers:interfaces"],
+    deps = ["//third_party:absl"],
+)
+
+cc_library(
+    name = "hlo_module",
+    hdrs = ["hlo_module.h"],
+    visibility = ["//tools/layers:interfaces"],
+)
+
+cc_library(
+    name = "compiler",
+    srcs = ["compiler.cc"],
+    hdrs = ["compiler.h"],
+    visibility = ["//tools/layers:interfaces"],
+    deps = [
+        ":array_shape",
+        ":hlo_module",
+        "//third_party:absl",
+    ],
+)
+
+py_library(
+    name = "cpu",
+    srcs = ["cpu.py"],
+    deps = [
+        ":disk_cache",
+        ":executable",
+        ":flags",
+        ":request",
+        ":stored_form",
+        "//xla/backends/cpu:compiler",
+        "//xla/backends/cpu:host",
+        "//xla/backends/cpu:jit",
+        "//xla/backends/cpu:program",
+        "//xla/backends/cpu/library:lapack",
+        "//xla/backends/cpu/library:runtime_calls",
+        "//xla/hlo:ir",
+        "//xla/passes:options",
+        "//xla/pjrt/cpu:_symbols",
+    ],
+)
+
+py_library(
+    name = "disk_cache",
+    srcs = ["disk_cache.py"],
+)
+
+py_library(
+    name = "executable",
+    srcs = ["executable.py"],
+    deps = [
+        ":request",
+        ":stored_form",
+        "//xla/hlo:ir",
+        "//xla/hlo:printer",
+        "//xla/hlo:proto",
+    ],
+)
+
+py_library(
+    name = "flags",
+    srcs = ["flags.py"],
+    deps = ["//xla/hlo:limits"],
+)
+
+py_library(
+    name = "interpreter",
+    srcs = ["interpreter.py"],
+    deps = [
+        ":executable",
+        ":request",
+        ":stored_form",
+        "//xla/backends/cpu/library:call",
+        "//xla/backends/cpu/library:runtime_calls",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/interpreter:custom_calls",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:flatten",
+        "//xla/pjrt/cpu:_symbols",
+    ],
+)
+
+py_library(
+    name = "layouts",
+    srcs = ["layouts.py"],
+    deps = [
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes:rewrite",
+    ],
+)
+
+py_library(
+    name = "request",
+    srcs = ["request.py"],
+)
+
+py_library(
+    name = "stored_form",
+    srcs = ["stored_form.py"],
+    deps = [":request"],
+)

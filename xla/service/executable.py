@@ -1,0 +1,68 @@
+"""What every back end's compiled program offers. C++ sees it as `Executable` in compiler.h."""
+
+import abc
+import dataclasses
+import hashlib
+import importlib
+from types import ModuleType
+
+from hlox.xla.hlo import ir
+from hlox.xla.hlo import printer
+from hlox.xla.service import stored_form
+from hlox.xla.service.request import Request
+
+# Everything that a result depends on, and no names.
+_CANONICAL = printer.PrintOptions(
+  print_metadata=False, canonicalize_instruction_names=True, canonicalize_computations=True
+)
+
+
+def protos() -> ModuleType:
+  """Loaded on first use: a plain compilation needs no protobuf."""
+  return importlib.import_module("hlox.xla.hlo.proto")
+
+
+class Executable(abc.ABC):
+  """A compiled module. The attributes are those of `ProgramInfo` in compiler.h, and:
+
+  Attributes:
+    module: What was compiled.
+    entry: The address of the `EntryFunction`, or zero for one that has an `interpret` method.
+  """
+
+  platform: str
+  aliases: tuple[tuple[int, int], ...] = ()
+  temp_bytes = 0
+  code_bytes = 0
+  blocks = False
+  cost: int | None = None
+  entry = 0
+
+  def __init__(self, module: ir.Module, request: Request) -> None:
+    self.module = module
+    self.request = request
+    self.name = module.name
+    self.parameters = [leaf for p in module.entry.parameters for leaf in p.shape.leaves()]
+    self.outputs = module.entry.root.shape.leaves()
+
+  @abc.abstractmethod
+  def optimized_proto(self) -> bytes:
+    """The module that really runs, as an HloModuleProto."""
+
+  @abc.abstractmethod
+  def stored(self) -> stored_form.Stored:
+    """What it takes to make this again in another process."""
+
+  def serialize(self) -> bytes:
+    return stored_form.encode(self.stored())
+
+  def fingerprint(self) -> bytes:
+    """It covers the program, the platform and the options, but not the choice of devices."""
+    request = dataclasses.replace(self.request, device_ids=())
+    text = f"{self.platform} {request}\n{printer.print_module(self.module, _CANONICAL)}"
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest().encode()
+
+
+def leaf_aliases(flat: ir.Module) -> tuple[tuple[int, int], ...]:
+  """The pairs (output, parameter) of a module whose entry has been flattened."""
+  return tuple((alias.output_index[0], alias.parameter) for alias in flat.aliases)
