@@ -62,7 +62,10 @@ def results(new: Instruction, elements: Sequence[Instruction]) -> Instruction:
 def inline(
   region: Computation, arguments: Sequence[Instruction], into: rewrite.Sequencer | None = None
 ) -> list[Instruction]:
-  """Copies a body or branch onto `arguments`, and returns its results. See `rewrite.inline`."""
+  """Copies a body or branch onto `arguments`, and returns its results.
+
+  If it may have side effects, pass `into`, which gets every copy in order.
+  """
   copies = {read: arguments[index] for read, index in inputs(region).items()}
   for old in region.instructions:
     if old not in copies and old.opcode != "parameter" and old is not region.root:

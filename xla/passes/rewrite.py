@@ -16,7 +16,7 @@ metadata of the one that they replace, and are not shown to the rule. Instructio
 any more stay until `dead_code.prune` removes them.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 import dataclasses
 
 from hlox.xla.hlo import attributes
@@ -142,20 +142,3 @@ def with_attrs(
   result = instruction.clone(operands)
   result.attrs = {**instruction.attrs, **changes}
   return result
-
-
-def inline(
-  computation: Computation, arguments: Sequence[Instruction], into: Sequencer | None = None
-) -> Instruction:
-  """Copies the instructions of `computation` onto `arguments`, and returns the copy of its root.
-
-  A rule may return the result if the computation has no side effects. If it may have some, pass
-  `into`, which gets every copy in order whether or not the root needs it.
-  """
-  copies = dict(zip(computation.parameters, arguments, strict=True))
-  for instruction in computation.instructions:
-    if instruction.opcode != "parameter":
-      copies[instruction] = instruction.clone([copies[o] for o in instruction.operands])
-      if into is not None:
-        into.add(copies[instruction])
-  return copies[computation.root]
