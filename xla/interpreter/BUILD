@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:interpreter"])
 
@@ -219,5 +219,38 @@ py_library(
         ":movement",
         ":rule",
         "//xla/hlo:attributes",
+    ],
+)
+
+py_test(
+    name = "collectives_test",
+    srcs = ["collectives_test.py"],
+    deps = [
+        ":evaluator",
+        "//xla/hlo:parser",
+    ],
+)
+
+py_test(
+    name = "decompositions_test",
+    srcs = ["decompositions_test.py"],
+    deps = [
+        ":evaluator",
+        "//xla/hlo:element_type",
+        "//xla/hlo:linear_algebra",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_test(
+    name = "evaluator_test",
+    srcs = ["evaluator_test.py"],
+    deps = [
+        ":evaluator",
+        "//xla/hlo:element_type",
+        "//xla/hlo:op_table",
+        "//xla/hlo:parser",
+        "//xla/hlo:shape",
     ],
 )

@@ -236,7 +236,7 @@ def _real(_: Context, __: ir.Instruction, x: Array) -> Array:
 
 @RULES.define("imag")
 def _imag(_: Context, __: ir.Instruction, x: Array) -> Array:
-  return x.imag if x.dtype.kind == "c" else np.zeros_like(x)
+  return x.imag if x.dtype.kind == "c" else np.zeros(x.shape).astype(x.dtype)
 
 
 @RULES.define("shift-left", "shift-right-logical", "shift-right-arithmetic")

@@ -8,6 +8,9 @@ from hlox.xla.interpreter.rule import Context
 
 _SMALLEST_NORMAL = {t.dtype: np.finfo(t.dtype).tiny for t in (et.F32, et.F64)}
 
+# Conversions among these only shift and round the bits, so they keep subnormals.
+_SHARE_AN_EXPONENT = (et.F32, et.BF16, et.F8E8M0FNU)
+
 
 def _working_type(element_type: et.ElementType) -> et.ElementType:
   if element_type.is_float and element_type.bits < 32:
@@ -66,7 +69,8 @@ def store(context: Context, x: Array, element_type: et.ElementType) -> Array:
   """Rounds or wraps the result of arithmetic to its type."""
   x, dtype = np.asarray(x), element_type.dtype
   working = x.astype(_WIDER.get(dtype, dtype), copy=False)
-  if working.dtype != dtype and x.dtype == np.float64:
+  # XLA rounds f64 twice on the way to bf16, and once on the way to the other narrow floats.
+  if working.dtype != dtype and x.dtype == np.float64 and element_type is not et.BF16:
     working = round_to_odd(working, x - working)
   return flush(context, working).astype(dtype, copy=False)
 
@@ -93,10 +97,10 @@ def convert(context: Context, x: Array, target: et.ElementType) -> Array:
   source = type_of(x)
   if source is target:
     return x
-  if source is et.BF16 and target is et.F32:
-    return widen(x)  # A shift of the bits, which keeps subnormals.
-  if source is et.F32 and target is et.BF16:
-    return x.astype(target.dtype)
+  if source in _SHARE_AN_EXPONENT and target in _SHARE_AN_EXPONENT:
+    return widen(x).astype(target.dtype)
+  if source is et.F64 and target is et.F8E8M0FNU:  # With no zero, it has nothing to flush to.
+    return flush(context, x).astype(target.dtype)
   x = load(context, x)
   if target is et.PRED:
     return np.asarray(x != 0)

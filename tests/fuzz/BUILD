@@ -1,0 +1,139 @@
+load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:top"])
+
+py_library(
+    name = "checker",
+    srcs = ["checker.py"],
+    deps = [
+        ":generator",
+        "//tests:comparison",
+        "//tests:engines",
+        "//xla/hlo:printer",
+        "//xla/interpreter:evaluator",
+    ],
+)
+
+py_library(
+    name = "control_steps",
+    srcs = ["control_steps.py"],
+    deps = [
+        ":scope",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "dense_steps",
+    srcs = ["dense_steps.py"],
+    deps = [
+        ":reduction_steps",
+        ":scope",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "elementwise_steps",
+    srcs = ["elementwise_steps.py"],
+    deps = [
+        ":scope",
+        "//xla/hlo:element_type",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_binary(
+    name = "fuzz",
+    srcs = ["fuzz.py"],
+    deps = [
+        ":checker",
+        ":generator",
+        ":shrinker",
+        "//tests:engines",
+        "//xla/hlo:printer",
+    ],
+)
+
+py_test(
+    name = "fuzz_test",
+    srcs = ["fuzz_test.py"],
+    deps = [
+        ":checker",
+        ":generator",
+        ":shrinker",
+        "//tests:comparison",
+        "//xla/hlo:printer",
+        "//xla/hlo:verifier",
+    ],
+)
+
+py_library(
+    name = "generator",
+    srcs = ["generator.py"],
+    deps = [
+        ":control_steps",
+        ":dense_steps",
+        ":elementwise_steps",
+        ":movement_steps",
+        ":reduction_steps",
+        ":scope",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "movement_steps",
+    srcs = ["movement_steps.py"],
+    deps = [
+        ":scope",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "reduction_steps",
+    srcs = ["reduction_steps.py"],
+    deps = [
+        ":scope",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "scope",
+    srcs = ["scope.py"],
+    deps = [
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "shrinker",
+    srcs = ["shrinker.py"],
+    deps = [
+        ":generator",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/interpreter:environment",
+        "//xla/interpreter:evaluator",
+    ],
+)

@@ -1,0 +1,163 @@
+"""Steps that multiply matrices, convolve, transform or factor."""
+
+import math
+
+import numpy as np
+
+from hlox.tests.fuzz import reduction_steps
+from hlox.tests.fuzz.scope import require
+from hlox.tests.fuzz.scope import Scope
+from hlox.tests.fuzz.scope import Value
+from hlox.xla.hlo import attributes
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import ir
+from hlox.xla.hlo.shape import Shape
+
+_MOST_PRODUCTS = 3 * 10**7
+
+
+def _multipliable(x: Value) -> bool:
+  return x.type is not et.PRED and x.type.bits >= 8
+
+
+def _sum_of_products(result: ir.Instruction, x: Value, y: Value, terms: int) -> Value:
+  bound = x.bound * y.bound * max(terms, 1) * (2 if x.type.is_complex else 1)
+  return Value(result, bound, x.finite and y.finite)
+
+
+def dot(scope: Scope) -> Value:
+  x = scope.pick(_multipliable)
+  axes = list(scope.shuffled(x.rank)) if scope.chance(0.6) else list(range(x.rank))
+  contracting = tuple(
+    axes.pop() for _ in range(min(scope.random.choice((0, 1, 1, 1, 1, 2)), x.rank))
+  )
+  batch = tuple(axes[: scope.random.choice((0, 0, 1, 2))])
+  shared = [x.dims[axis] for axis in batch + contracting]
+  terms = math.prod(x.dims[axis] for axis in contracting)
+  room = scope.settings.size // max(math.prod(shared), x.size // max(terms, 1), 1)
+  free = scope.any_dims(scope.random.choice((0, 1, 1, 1, 2)), max(room, 3))
+  require(x.size * math.prod(free) <= _MOST_PRODUCTS)
+  sizes = [*shared, *free]
+  places = scope.shuffled(len(sizes)) if scope.chance(0.6) else tuple(range(len(sizes)))
+  x = scope.with_room(x, terms, 2)
+  y = scope.pick_as(x.type, tuple(sizes[places.index(axis)] for axis in range(len(sizes))))
+  y = scope.with_room(y, terms, 2)
+  require(y.type is x.type)
+  sides = [(x, batch, contracting), (y, places[: len(batch)], places[len(batch) : len(shared)])]
+  scope.random.shuffle(sides)
+  result = scope.emit(
+    "dot",
+    *(side[0] for side in sides),
+    lhs_batch_dims=sides[0][1],
+    lhs_contracting_dims=sides[0][2],
+    rhs_batch_dims=sides[1][1],
+    rhs_contracting_dims=sides[1][2],
+  )
+  return _sum_of_products(result, x, y, terms)
+
+
+def convolution(scope: Scope) -> Value:
+  """Its operands are finite, as padding and holes may be multiplied or skipped."""
+  x = scope.finite(scope.pick(lambda x: 2 <= x.rank <= 5 and x.size and _multipliable(x)))
+  rank = x.rank
+  if scope.chance(0.5):  # NHWC and HWIO.
+    inputs = outputs = (0, rank - 1, *range(1, rank - 1))
+    kernels = (rank - 2, rank - 1, *range(rank - 2))
+  else:
+    inputs, kernels, outputs = (scope.shuffled(rank) for _ in range(3))
+  batch, features, *spatial = (x.dims[axis] for axis in inputs)
+  feature_groups = batch_groups = 1
+  if scope.chance(0.35):
+    feature_groups = scope.random.choice([features, *(g for g in (2, 3) if features % g == 0)])
+  elif scope.chance(0.2):
+    batch_groups = scope.random.choice([batch, *(g for g in (2, 3) if batch % g == 0)])
+  groups, dilated = feature_groups * batch_groups, scope.chance(0.4)
+  window = tuple(
+    reduction_steps.any_window(scope, size, dilated=dilated)._replace(reversed=scope.chance(0.1))
+    for size in spatial
+  )
+  multiplier = scope.random.choice((1, 1, 2, 3) if groups > 1 else (1, 3, 8, 17, 32, features))
+  sizes = [features // feature_groups, groups * multiplier, *(w.size for w in window)]
+  terms = math.prod(sizes) // sizes[1]
+  require(x.size * multiplier * terms // sizes[0] <= _MOST_PRODUCTS)
+  x = scope.with_room(x, terms, 2)
+  kernel = scope.pick_as(x.type, tuple(sizes[kernels.index(axis)] for axis in range(rank)))
+  kernel = scope.with_room(scope.finite(kernel), terms, 2)
+  require(kernel.type is x.type)
+  labels = attributes.ConvolutionDimensions(
+    *(inputs[0], inputs[1], inputs[2:]),
+    *(kernels[0], kernels[1], kernels[2:]),
+    *(outputs[0], outputs[1], outputs[2:]),
+  )
+  result = scope.emit(
+    "convolution",
+    x,
+    kernel,
+    window=window,
+    dim_labels=labels,
+    feature_group_count=feature_groups,
+    batch_group_count=batch_groups,
+  )
+  return _sum_of_products(result, x, kernel, terms)
+
+
+def _pick_small_floats(scope: Scope, rank: int) -> Value:
+  x = scope.pick(lambda x: x.rank >= rank and x.size)
+  return scope.within(scope.finite(scope.cast(x, scope.random.choice((et.F32, et.F64)))), 8)
+
+
+def _nearest(scope: Scope, almost_whole: ir.Instruction, bound: int) -> Value:
+  rounded = Value(scope.emit("round-nearest-even", almost_whole), bound)
+  return scope.canonical(rounded)
+
+
+def fourier_round_trip(scope: Scope) -> Value:
+  x = _pick_small_floats(scope, 1)
+  lengths = x.dims[-scope.random.randint(1, min(x.rank, 3)) :]
+  real = scope.chance(0.5)
+  result = (x if real else scope.cast(x, et.COMPLEX_OF[x.type])).instruction
+  for fft_type in ("RFFT", "IRFFT") if real else ("FFT", "IFFT"):
+    result = scope.emit("fft", result, fft_type=fft_type, fft_length=lengths)
+  return _nearest(scope, result if real else scope.emit("real", result), x.bound)
+
+
+def cholesky_solve(scope: Scope) -> Value:
+  """Factors l @ l.T, where l has a unit diagonal, and solves with the factor."""
+  x = _pick_small_floats(scope, 2)
+  left_side = scope.chance(0.5)
+  size = scope.random.randint(1, 4)
+  x = scope.fit(x, (*x.dims[:-2], *((size, x.dims[-1]) if left_side else (x.dims[-2], size))))
+  factor = np.tril(scope.numpy_random().integers(-1, 2, (*x.dims[:-2], size, size)), -1) + np.eye(
+    size
+  )
+  a = scope.source((factor @ factor.swapaxes(-1, -2)).astype(x.type.dtype))
+  lower = scope.chance(0.5)
+  result = scope.emit(
+    "triangular-solve",
+    scope.emit("cholesky", a, lower=lower),
+    x,
+    left_side=left_side,
+    lower=lower,
+    unit_diagonal=scope.chance(0.5),
+    transpose_a=scope.random.choice(("NO_TRANSPOSE", "TRANSPOSE", "ADJOINT")),
+  )
+  return _nearest(scope, result, x.bound << size)
+
+
+def batch_norm(scope: Scope) -> Value:
+  x = _pick_small_floats(scope, 1)
+  axis = scope.random.randrange(x.rank)
+  vector = (x.dims[axis],)
+  scale, offset, mean = (
+    scope.within(scope.finite(scope.pick_as(x.type, vector)), 8) for _ in "abc"
+  )
+  operands = (x, scale, offset, mean, scope.full(0.125, x.type, vector))
+  shape = Shape(x.type, x.dims)
+  result = scope.emit(
+    "batch-norm-inference", *operands, shape=shape, epsilon=0.125, feature_index=axis
+  )
+  return _nearest(scope, result, 16 * 8 * 2 + 8)
+
+
+STEPS = {dot: 4, convolution: 2}
+RARE_STEPS = {fourier_round_trip: 1, cholesky_solve: 1, batch_norm: 1}

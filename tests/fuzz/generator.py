@@ -1,0 +1,134 @@
+"""Makes a random, valid program and its inputs from a seed."""
+
+from collections.abc import Callable, Mapping
+import dataclasses
+import random
+
+from hlox.tests.fuzz import control_steps
+from hlox.tests.fuzz import dense_steps
+from hlox.tests.fuzz import elementwise_steps
+from hlox.tests.fuzz import movement_steps
+from hlox.tests.fuzz import reduction_steps
+from hlox.tests.fuzz import scope as scopes
+from hlox.tests.fuzz.scope import Array
+from hlox.tests.fuzz.scope import Scope
+from hlox.tests.fuzz.scope import Value
+from hlox.xla.hlo import attributes
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import ir
+from hlox.xla.hlo import shape as shapes
+
+_Steps = Mapping[Callable[[Scope], Value | None], int]
+
+_FAMILIES: tuple[_Steps, ...] = (
+  {**elementwise_steps.STEPS},
+  {**movement_steps.STEPS},
+  {**reduction_steps.STEPS},
+  {**dense_steps.STEPS},
+  {**control_steps.STEPS},
+  {
+    **movement_steps.RARE_STEPS,
+    **reduction_steps.RARE_STEPS,
+    **dense_steps.RARE_STEPS,
+    **control_steps.RARE_STEPS,
+  },
+)
+
+_COMMON_TYPES = (et.F32, et.F32, et.F32, et.S32, et.F64)
+_OTHER_TYPES = tuple(t for t in et.ARRAY_TYPES if t is not et.F8E8M0FNU)  # Which has no zero.
+_SIZES = (6, 24, 24, 100, 256, 256, 300, 600, 600, 2_000, 2_000, 5_000, 20_000, 70_000, 300_000)
+_MOST_OUTPUTS = 8
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+  """A module whose root is a flat tuple, and an array for each parameter."""
+
+  module: ir.Module
+  inputs: list[Array]
+
+
+def generate(seed: int, *, portable: bool = False, largest: int = max(_SIZES)) -> Case:
+  """Makes a case.
+
+  Args:
+    seed: Decides everything.
+    portable: Whether to keep to what jaxlib loads and defines.
+    largest: About the most elements in an input.
+  """
+  scope = Scope(_settings(random.Random(seed), portable, largest))
+  while not scope.pool:
+    try:
+      scope.pool.append(movement_steps.fresh(scope))
+    except scopes.Unsuitable:
+      continue
+  scope.grow(
+    scope.random.choice((1, 2, 3, 5, 8, 8, 12, 20, 40 if scope.settings.size < 9999 else 4))
+  )
+  outputs = [_laid_out(scope, x) for x in _outputs(scope)]
+  entry = scope.finish("main", scope.emit("tuple", *outputs))
+  return without_unused_inputs(
+    Case(ir.Module(f"seed_{seed}", entry, _donations(scope, outputs)), scope.inputs)
+  )
+
+
+def _settings(source: random.Random, portable: bool, largest: int) -> scopes.Settings:
+  """Each program leaves out many steps and types, so that the rest meet each other often."""
+  steps: list[Callable[[Scope], Value | None]] = [elementwise_steps.conversion]
+  for family in _FAMILIES:
+    emphasis = source.choice((0, 1, 1, 1, 3))
+    for step, weight in family.items():
+      steps += [step] * (weight * emphasis * (source.random() < 0.7))
+  types = source.choices(_COMMON_TYPES, k=source.randint(1, 2))
+  if source.random() < 0.5:
+    others = [t for t in _OTHER_TYPES if not portable or t.bits >= 8]
+    common = [t for t in others if not (t.is_float and t.bits == 8)]
+    types = types[:1] + source.choices(others + common * 2, k=source.randint(1, 3))
+  size = min(source.choice(_SIZES), largest)
+  return scopes.Settings(source, steps, types, size, source.random() < 0.3, portable)
+
+
+def _outputs(scope: Scope) -> list[Value]:
+  """The values that nothing uses, and a few that are used too."""
+  used = {operand for instruction in scope.instructions for operand in instruction.operands}
+  ends = [x for x in scope.pool if x.instruction not in used] + scope.approximate
+  others = scope.random.choices(scope.pool, k=scope.random.choice((0, 0, 1, 2)))
+  return [*ends[-_MOST_OUTPUTS:], *others] or scope.pool[-1:]
+
+
+def _laid_out(scope: Scope, x: Value) -> ir.Instruction:
+  shape = shapes.array(x.type, x.dims, scope.any_layout(x.rank))
+  return x.instruction if shape.layout is None else scope.emit("copy", x, shape=shape)
+
+
+def _donations(scope: Scope, outputs: list[ir.Instruction]) -> tuple[attributes.Alias, ...]:
+  if scope.settings.portable or scope.chance(0.6):
+    return ()
+  aliases, free = [], list(scope.parameters)
+  for index, output in enumerate(outputs):
+    if candidates := [parameter for parameter in free if parameter.shape == output.shape]:
+      donor = scope.random.choice(candidates)
+      free.remove(donor)
+      aliases.append(attributes.Alias((index,), donor.attrs["number"]))
+  return tuple(aliases)
+
+
+def without_unused_inputs(case: Case) -> Case:
+  """Drops dead instructions, and the parameters that are neither read nor donated."""
+  entry, aliases = scopes.prune(case.module.entry), case.module.aliases
+  used = {operand for instruction in entry.instructions for operand in instruction.operands}
+  donated = {alias.parameter for alias in aliases}
+  kept = [n for n, parameter in enumerate(entry.parameters) if parameter in used or n in donated]
+  clones = {
+    entry.parameters[old]: ir.Instruction(
+      "parameter", entry.parameters[old].shape, (), {"number": new}
+    )
+    for new, old in enumerate(kept)
+  }
+  parameters = list(clones.values())
+  for instruction in entry.instructions:
+    if instruction.opcode != "parameter":
+      clones[instruction] = instruction.clone(clones[x] for x in instruction.operands)
+  entry = ir.Computation(entry.name, parameters, list(clones.values()), clones[entry.root])
+  aliases = tuple(alias._replace(parameter=kept.index(alias.parameter)) for alias in aliases)
+  return Case(ir.Module(case.module.name, entry, aliases), [case.inputs[n] for n in kept])
