@@ -206,7 +206,9 @@ py_test(
 
 py_library(
     name = "sort_testing",
+    testonly = True,
     srcs = ["sort_testing.py"],
+    data = ["//xla/pjrt/cpu/sort:libtest_entry.so"],
     deps = [
         ":call",
         "//xla/backends/cpu:host",

@@ -1,0 +1,39 @@
+"""Plans a sort. It is always stable."""
+
+import math
+
+from hlox.xla.backends.cpu.library import comparators
+from hlox.xla.backends.cpu.library import sort_blocks
+from hlox.xla.backends.cpu.library.call import LibraryCall
+from hlox.xla.hlo import ir
+
+_SYMBOL = "hlox_sort"
+
+
+def plan(instruction: ir.Instruction) -> LibraryCall:
+  """The settings are a `Plan` of xla/pjrt/cpu/sort/sort.cc."""
+  shape, (axis,) = instruction.operands[0].shape, instruction.attrs["dimensions"]
+  if not shape.size:
+    return LibraryCall(_SYMBOL, (*sort_blocks.NOTHING_TO_DO, 0, 0, 0, 0))
+  length, stride = shape.dims[axis], math.prod(shape.dims[axis + 1 :])
+  rows = shape.size // length
+  block_rows = sort_blocks.block_rows(rows, length, strided=stride > 1)
+
+  # A slot holds two arrays of words. For strided rows, a copy of each operand and of one result
+  # follow them.
+  sizes = [operand.shape.type.bytes for operand in instruction.operands]
+  offsets = [sort_blocks.aligned(2 * block_rows * length * sort_blocks.WORD_BYTES)]
+  for size in [*sizes, max(sizes)]:
+    offsets.append(offsets[-1] + sort_blocks.aligned(block_rows * length * size * (stride > 1)))
+  blocking = sort_blocks.blocking(rows, length, block_rows, offsets[-1])
+
+  comparator = instruction.attrs["to_apply"]
+  keys = comparators.keys_of(comparator)
+  settings = [*blocking, stride, offsets[-2], len(sizes), len(keys)]
+  for size, offset in zip(sizes, offsets):
+    settings += (size, offset)
+  for key in keys:
+    settings += key.settings()
+  needs_predicate = not keys or any(key.rejects_nan for key in keys)
+  predicate = comparator if needs_predicate else None
+  return LibraryCall(_SYMBOL, tuple(settings), blocking.scratch_bytes, predicate=predicate)
