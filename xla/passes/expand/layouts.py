@@ -43,12 +43,11 @@ def _convert(
       new = rewrite.with_callees(new, callees)
     if old.opcode == "bitcast":
       new = _bitcast(e, old, new.operands[0])
-    elif old.opcode == "infeed" or (old.opcode == "parameter" and is_entry):
-      new = _from_memory(e, new.clone(new.operands, _physical(old.shape)), old.shape)
+    elif old.opcode == "parameter" and is_entry:
+      new = _from_memory(e, new.clone((), _physical(old.shape)), old.shape)
     elif old.opcode == "outfeed":
-      data, token = new.operands
-      data = _to_memory(e, data, old.attrs["outfeed_shape"] or data.shape)
-      new = rewrite.with_attrs(new, [data, token], outfeed_shape=data.shape)
+      # The host exchanges values through feeds, not memory, so their layouts mean nothing.
+      new = rewrite.with_attrs(new, new.operands, outfeed_shape=new.operands[0].shape)
     elif old.opcode == "custom-call":
       new = _custom_call(e, old, new)
     values[old] = sequencer.add(new, old.metadata)

@@ -42,14 +42,14 @@ class LayoutsTest(absltest.TestCase):
         operand_layout_constraints={f32[3,2]{0,1}}
       r = (f32[3,2], f32[2]) copy(y)""")
 
-  def test_feeds_carry_physical_shapes(self):
+  def test_feeds_carry_values(self):
     module = testing.expanded("""
       t = token[] after-all(); in = (f32[2,3]{0,1}, token[]) infeed(t)
       x = f32[2,3] get-tuple-element(in), index=0
       out = token[] outfeed(x, t), outfeed_shape=f32[2,3]{0,1}""")
     (infeed,), (outfeed,) = (pass_testing.find(module, op) for op in ("infeed", "outfeed"))
-    self.assertEqual(infeed.shape.elements[0].dims, (3, 2))
-    self.assertEqual(outfeed.attrs["outfeed_shape"].dims, (3, 2))
+    self.assertEqual(infeed.shape.elements[0].to_text(), "f32[2,3]{1,0}")
+    self.assertEqual(outfeed.attrs["outfeed_shape"].to_text(), "f32[2,3]{1,0}")
 
 
 if __name__ == "__main__":
