@@ -1,0 +1,151 @@
+load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:cli"])
+
+py_library(
+    name = "archives",
+    srcs = ["archives.py"],
+    deps = [
+        ":errors",
+        ":files",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "check",
+    srcs = ["check.py"],
+    deps = [
+        ":archives",
+        ":summary",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_test(
+    name = "check_test",
+    srcs = ["check_test.py"],
+    deps = [
+        ":check",
+        "//xla/hlo:parser",
+    ],
+)
+
+py_library(
+    name = "compile",
+    srcs = ["compile.py"],
+    deps = [
+        ":errors",
+        ":files",
+        ":program",
+        ":summary",
+        "//xla/backends/cpu:compiler",
+        "//xla/hlo:graphviz",
+        "//xla/hlo:printer",
+        "//xla/passes:options",
+        "//xla/service:flags",
+    ],
+)
+
+py_library(
+    name = "errors",
+    srcs = ["errors.py"],
+)
+
+py_library(
+    name = "files",
+    srcs = ["files.py"],
+    deps = [
+        ":errors",
+        ":interrupts",
+    ],
+)
+
+py_test(
+    name = "files_test",
+    srcs = ["files_test.py"],
+    deps = [
+        ":errors",
+        ":files",
+        ":interrupts",
+    ],
+)
+
+py_library(
+    name = "inputs",
+    srcs = ["inputs.py"],
+    deps = [
+        ":archives",
+        ":errors",
+        ":files",
+        ":program",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "interrupts",
+    srcs = ["interrupts.py"],
+)
+
+py_binary(
+    name = "main",
+    srcs = ["main.py"],
+    deps = [
+        ":compile",
+        ":errors",
+        ":interrupts",
+        ":run",
+    ],
+)
+
+py_library(
+    name = "program",
+    srcs = ["program.py"],
+    deps = [
+        ":archives",
+        ":errors",
+        ":files",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/python:xla_client",
+        "//xla/service:cpu",
+        "//xla/service:flags",
+        "//xla/service:request",
+        "//xla/service:stored_form",
+    ],
+)
+
+py_library(
+    name = "run",
+    srcs = ["run.py"],
+    deps = [
+        ":archives",
+        ":check",
+        ":errors",
+        ":files",
+        ":inputs",
+        ":program",
+        ":summary",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "summary",
+    srcs = ["summary.py"],
+    deps = [
+        ":archives",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_test(
+    name = "summary_test",
+    srcs = ["summary_test.py"],
+    deps = [":summary"],
+)

@@ -1,0 +1,126 @@
+"""Reads and writes NumPy's .npz and .npy files, with the types that NumPy itself lacks.
+
+`np.save` records bf16, f8 and 4-bit arrays only as so many bytes an element, and `np.load` can't
+read f8e5m2 back at all. Here, such an array takes the type of the parameter that it is given for.
+"""
+
+import ast
+from collections.abc import Iterator, Sequence
+import contextlib
+import dataclasses
+import math
+import re
+from typing import Any, IO
+import zipfile
+import zlib
+
+import numpy as np
+import numpy.typing as npt
+
+from hlox.cli import files
+from hlox.cli.errors import UserError
+from hlox.xla.hlo import element_type as et
+
+Array = npt.NDArray[Any]
+
+NPY_MAGIC = b"\x93NUMPY"
+ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")  # The second is an empty archive's.
+_MAX_HEADER_BYTES = 1 << 16
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredArray:
+  """An array whose header has been read. Its data is read only once it is known to fit."""
+
+  label: str
+  dtype: np.dtype[Any]
+  dims: tuple[int, ...]
+  fortran_order: bool
+  stream: IO[bytes]
+
+  def holds(self, element_type: et.ElementType) -> bool:
+    if self.dtype.kind == "V":
+      return _is_foreign(element_type.dtype) and self.dtype == f"V{element_type.bytes}"
+    return self.dtype.newbyteorder("=") == element_type.dtype
+
+  def read(self, element_type: et.ElementType) -> Array:
+    size = math.prod(self.dims) * self.dtype.itemsize
+    with _reporting_damage(self.label):
+      data = self.stream.read(size)
+    if len(data) < size:
+      raise UserError(f"{self.label} is cut short: it has {len(data):,} of its {size:,} bytes")
+    values: Array
+    if element_type is et.PRED:
+      values = np.frombuffer(data, np.uint8) != 0
+    elif self.dtype.kind == "V":
+      values = np.frombuffer(data, element_type.dtype)
+    else:
+      values = np.frombuffer(data, self.dtype).astype(element_type.dtype, copy=False)
+    return values.reshape(self.dims, order="F" if self.fortran_order else "C")
+
+  def __str__(self) -> str:
+    known = et.BY_DTYPE.get(self.dtype.newbyteorder("="))
+    untyped = f"{self.dtype.itemsize}-byte untyped " if self.dtype.kind == "V" else None
+    return f"{known or untyped or self.dtype}[{','.join(map(str, self.dims))}]"
+
+
+@contextlib.contextmanager
+def open_arrays(path: str) -> Iterator[list[StoredArray]]:
+  """The arrays of an .npz file in its own order, or the one of an .npy file."""
+  name = files.display_name(path)
+  with files.reading(path) as file, contextlib.ExitStack() as stack:
+    start = file.read(len(NPY_MAGIC))
+    file.seek(0)
+    if start == NPY_MAGIC:
+      yield [_read_header(file, name)]
+      return
+    if not start.startswith(ZIP_MAGIC):
+      fault = "not a NumPy .npz or .npy file" if start else "the file is empty"
+      raise UserError(f"{name}: {fault}; write the inputs with numpy.savez")
+    arrays = []
+    with _reporting_damage(name):
+      archive = stack.enter_context(zipfile.ZipFile(file))
+      for member in archive.infolist():
+        if not member.is_dir() and not member.filename.startswith("__MACOSX/"):
+          label = f"array {member.filename.removesuffix('.npy')!r} of {name}"
+          arrays.append(_read_header(stack.enter_context(archive.open(member)), label))
+    yield arrays
+
+
+def write_arrays(path: str, arrays: Sequence[Array]) -> None:
+  """Writes an .npz file, with the names that `np.savez` gives: arr_0, arr_1 and so on; or one .npy."""
+  plain = [x.view(f"V{x.itemsize}") if _is_foreign(x.dtype) else x for x in arrays]
+  with files.writing(path) as file:
+    if path.endswith(".npy"):
+      np.save(file, plain[0])
+    else:
+      np.savez(file, *plain)
+
+
+def _is_foreign(dtype: np.dtype[Any]) -> bool:
+  return dtype.type.__module__ != "numpy"
+
+
+def _read_header(stream: IO[bytes], label: str) -> StoredArray:
+  start = stream.read(len(NPY_MAGIC) + 2)
+  if start[:-2] != NPY_MAGIC:
+    raise UserError(f"{label} is not in NumPy's .npy format")
+  length = int.from_bytes(stream.read(2 if start[-2] == 1 else 4), "little")
+  try:
+    header = ast.literal_eval(stream.read(min(length, _MAX_HEADER_BYTES)).decode())
+    description = header["descr"]
+    if isinstance(description, str):
+      description = re.sub(r"^.?f1$", "V1", description)
+    dtype, dims = np.dtype(description), tuple(map(int, header["shape"]))
+    return StoredArray(label, dtype, dims, bool(header["fortran_order"]), stream)
+  except (ValueError, SyntaxError, TypeError, KeyError, OverflowError, RecursionError):
+    raise UserError(f"{label} has a damaged .npy header") from None
+
+
+@contextlib.contextmanager
+def _reporting_damage(label: str) -> Iterator[None]:
+  try:
+    yield
+  except _DAMAGE as error:
+    raise UserError(f"{label} is damaged or cut short: {error}") from None

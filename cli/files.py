@@ -1,0 +1,100 @@
+"""Opens the files that the user names. An output is written whole or not at all."""
+
+from collections.abc import Iterable, Iterator
+import contextlib
+import io
+import os
+import secrets
+import stat
+import sys
+from typing import BinaryIO
+
+from hlox.cli import interrupts
+from hlox.cli.errors import UserError
+
+STANDARD_OUTPUT = ("-", "/dev/stdout")
+
+
+def display_name(path: str) -> str:
+  return {"-": "<stdin>", "": "''"}.get(path, path)
+
+
+@contextlib.contextmanager
+def reading(path: str) -> Iterator[BinaryIO]:
+  """A seekable stream, even for a pipe. `-` is standard input."""
+  with (
+    _reporting(path, "read"),
+    open(0 if path == "-" else path, "rb", closefd=path != "-") as file,
+  ):
+    yield file if file.seekable() else io.BytesIO(file.read())
+
+
+def check_output(path: str, inputs: Iterable[str]) -> None:
+  """Refuses a path that can't or mustn't be written, before any time is spent on its contents."""
+  if path in STANDARD_OUTPUT:
+    return
+  folder = os.path.dirname(os.path.realpath(path))
+  if os.path.isdir(path) or not os.path.basename(path):
+    fault = "it names a folder, not a file"
+  elif _is_device_or_pipe(path):
+    return
+  elif not os.path.isdir(folder):
+    fault = f"there is no folder {os.path.dirname(path) or folder}"
+  elif any(_same_file(path, other) for other in inputs):
+    fault = "it is also an input, which would be lost"
+  elif not os.access(folder, os.W_OK | os.X_OK):
+    fault = "its folder is not writable"
+  elif os.path.exists(path) and not os.access(path, os.W_OK):
+    fault = "it is read-only"
+  else:
+    return
+  raise UserError(f"{display_name(path)}: cannot write: {fault}")
+
+
+@contextlib.contextmanager
+def writing(path: str) -> Iterator[BinaryIO]:
+  """Writes beside `path` and then renames, so any failure leaves what was there before."""
+  with _reporting(path, "write"):
+    if path in STANDARD_OUTPUT:
+      yield sys.stdout.buffer
+    elif _is_device_or_pipe(path):
+      with open(path, "wb") as file:
+        yield file
+    else:
+      with interrupts.catchable(), _replacing(os.path.realpath(path)) as file:
+        yield file
+
+
+@contextlib.contextmanager
+def _replacing(target: str) -> Iterator[io.BufferedWriter]:
+  temporary = os.path.join(os.path.dirname(target), f".hlox-{secrets.token_hex(8)}.tmp")
+  try:
+    with open(temporary, "xb") as file:
+      with contextlib.suppress(FileNotFoundError):
+        os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+      yield file
+      file.flush()
+      os.fsync(file.fileno())
+    os.replace(temporary, target)
+  finally:
+    with contextlib.suppress(FileNotFoundError):
+      os.unlink(temporary)
+
+
+@contextlib.contextmanager
+def _reporting(path: str, verb: str) -> Iterator[None]:
+  try:
+    yield
+  except BrokenPipeError:
+    raise
+  except OSError as error:
+    name = "<stdout>" if (path, verb) == ("-", "write") else display_name(path)
+    raise UserError(f"{name}: cannot {verb}: {(error.strerror or str(error)).lower()}") from None
+
+
+def _is_device_or_pipe(path: str) -> bool:
+  return os.path.exists(path) and not os.path.isfile(path)
+
+
+def _same_file(a: str, b: str) -> bool:
+  return os.path.exists(a) and os.path.exists(b) and os.path.samefile(a, b)

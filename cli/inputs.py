@@ -1,0 +1,86 @@
+"""The arrays that a program is run on: read from files, or made up."""
+
+from collections.abc import Sequence
+import contextlib
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from hlox.cli import archives
+from hlox.cli import errors
+from hlox.cli import files
+from hlox.cli.archives import Array
+from hlox.cli.errors import UserError
+from hlox.cli.program import Program
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import ir
+from hlox.xla.hlo.shape import Shape
+
+_LARGEST_RANDOM_INTEGER = 9  # Integers are mostly indices and trip counts.
+
+
+class _Slot(NamedTuple):
+  """One array that a program takes. A tuple parameter has one for each of its arrays."""
+
+  parameter: ir.Instruction
+  shape: Shape
+
+  def __str__(self) -> str:
+    name = f"parameter {self.parameter.attrs['number']} ({self.parameter.name})"
+    return f"an element of {name}" if self.parameter.shape.is_tuple else name
+
+
+def read(program: Program, paths: Sequence[str]) -> list[Array]:
+  """The arrays of the files, in order. Nothing is converted: each must have its slot's shape."""
+  slots = _slots(program)
+  with contextlib.ExitStack() as stack:
+    stored = [array for path in paths for array in stack.enter_context(archives.open_arrays(path))]
+    if len(stored) != len(slots):
+      shapes = ", ".join(str(slot.shape) for slot in slots[:8]) + ", ..." * (len(slots) > 8)
+      raise UserError(
+        f"{', '.join(map(files.display_name, paths))}: found {errors.count(len(stored), 'array')}, "
+        f"but {program.name} takes {len(slots)}{f': {shapes}' if slots else ''}"
+      )
+    for slot, array in zip(slots, stored):
+      if array.dims != slot.shape.dims or not array.holds(slot.shape.type):
+        fix = f"; save it as {slot.shape.type.dtype}" if array.dims == slot.shape.dims else ""
+        raise UserError(
+          f"{program.place_of(slot.parameter)}: {slot} is {slot.shape.without_layout()}, "
+          f"but {array.label} is {array}{fix}"
+        )
+    return [array.read(slot.shape.type) for slot, array in zip(slots, stored)]
+
+
+def random(program: Program, seed: int) -> list[Array]:
+  shapes = [slot.shape for slot in _slots(program)]
+  needed = sum(shape.bytes for shape in shapes)
+  if needed > (memory := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
+    raise UserError(
+      f"{program.name}: its inputs take {needed / 2**30:,.0f} GiB, "
+      f"and this machine has {memory / 2**30:,.0f} GiB of memory"
+    )
+  generator = np.random.default_rng(seed)
+  return [_random_array(generator, shape).astype(shape.type.dtype, copy=False) for shape in shapes]
+
+
+def _slots(program: Program) -> list[_Slot]:
+  return [
+    _Slot(parameter, leaf)
+    for parameter in program.module.entry.parameters
+    for leaf in parameter.shape.leaves()
+    if leaf.is_array
+  ]
+
+
+def _random_array(generator: np.random.Generator, shape: Shape) -> Array:
+  kind = shape.type
+  if kind is et.PRED or kind.is_integer:
+    value_bits = 1 if kind is et.PRED else kind.bits - kind.is_signed
+    limit = min(1 << value_bits, _LARGEST_RANDOM_INTEGER + 1)
+    return generator.integers(limit, size=shape.dims, dtype=np.uint8)
+  if kind.is_complex:
+    part = shape.with_type(et.REAL_PART[kind])
+    return np.asarray(_random_array(generator, part) + 1j * _random_array(generator, part))
+  unit = generator.random(shape.dims, np.float64 if kind is et.F64 else np.float32)
+  return np.asarray(1 - unit if kind is et.F8E8M0FNU else 2 * unit - 1)  # That type is positive.

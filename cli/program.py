@@ -1,0 +1,165 @@
+"""Reads the program that the user names, whichever kind of file holds it, and compiles it."""
+
+import argparse
+import codecs
+from collections.abc import Iterator
+import contextlib
+import dataclasses
+import importlib
+import re
+from typing import Any
+
+from hlox.cli import archives
+from hlox.cli import files
+from hlox.cli.errors import UserError
+from hlox.xla.hlo import ir
+from hlox.xla.hlo.errors import HloError
+from hlox.xla.python import xla_client
+from hlox.xla.service import flags as xla_flags
+from hlox.xla.service import stored_form
+from hlox.xla.service.request import Request
+
+_KINDS = "HLO text, a binary HloModuleProto, or an executable from `hlox compile`"
+_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1f]")  # Every proto has some, and text has none.
+_TERMINAL_COLOURS = re.compile(rb"\x1b\[[\d;]*[mK]")
+_TEXT_START = re.compile(rb"\A//|^(HloModule|ENTRY) ", re.MULTILINE)
+_MLIR = re.compile(rb"ML\xefR|\s*(#loc|module\s+(@|attributes)|module\s*\{\s*func\.|func\.func)")
+_BYTE_ORDER_MARKS = {
+  codecs.BOM_UTF32_LE: "utf-32",
+  codecs.BOM_UTF32_BE: "utf-32",
+  codecs.BOM_UTF16_LE: "utf-16",
+  codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Program:
+  """A verified program.
+
+  Attributes:
+    name: Its file's name, for messages.
+    computation: Its HLO, not yet optimised.
+    text: The file's contents, if they are HLO text.
+    executable: The file's contents, if they are a stored executable.
+    platform: The back end that the stored executable is for.
+    request: The options that the stored executable was compiled with.
+  """
+
+  name: str
+  computation: xla_client.XlaComputation
+  text: str = ""
+  executable: bytes = b""
+  platform: str | None = None
+  request: Request = dataclasses.field(default_factory=Request)
+
+  @property
+  def module(self) -> ir.Module:
+    return self.computation.module
+
+  def is_stored_for(self, backend: Any) -> bool:
+    return bool(backend.platform == self.platform)
+
+  def compile(self, backend: Any) -> Any:
+    if self.executable:  # Another back end compiles its HLO again, with its options.
+      return backend.deserialize_executable(self.executable)
+    return backend.compile(self.computation)
+
+  def place_of(self, parameter: ir.Instruction) -> str:
+    """`file:line:column` of one of the entry's parameters, or `file` if that isn't known."""
+    entry = re.escape(self.module.entry.name)
+    start = re.search(rf"^[ \t]*(ENTRY\s+)?%?{entry}\s*[({{]", self.text, re.MULTILINE)
+    definition = re.compile(rf"(?<![\w.%-])%?{re.escape(parameter.name)}\s*=[^\n]*parameter\(")
+    if not start or not (found := definition.search(self.text, start.end())):
+      return self.name
+    line = self.text.count("\n", 0, found.start()) + 1
+    column = found.start() - self.text.rfind("\n", 0, found.start())
+    return f"{self.name}:{line}:{column}"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+  """Adds the arguments that every command on a program has."""
+  parser.add_argument("file", metavar="FILE", help=f"{_KINDS}; - for standard input")
+  parser.add_argument(
+    "--backend",
+    metavar="NAME",
+    help="cpu or interpreter (default: the best available, or a stored executable's own)",
+  )
+
+
+def backend_for(program: Program, name: str | None) -> Any:
+  """Starts the back end, so that loading LLVM isn't counted in the program's compile time."""
+  try:
+    xla_flags.current()
+  except ValueError as error:
+    raise UserError(str(error)) from None
+  with blaming("--backend"):
+    backend = xla_client.get_local_backend(program.platform if name is None else name)
+  if backend.platform == "cpu":
+    importlib.import_module("hlox.xla.service.cpu")
+  return backend
+
+
+@contextlib.contextmanager
+def blaming(name: str) -> Iterator[None]:
+  """Reports the client's errors as faults of the file or option called `name`."""
+  try:
+    yield
+  except RuntimeError as error:
+    has_place = isinstance(error, HloError) and error.place
+    raise UserError(str(error) if has_place else f"{name}: {error}") from None
+
+
+def load(path: str) -> Program:
+  name = files.display_name(path)
+  with files.reading(path) as file:
+    data = file.read()
+  with blaming(name):
+    if stored_form.is_stored_executable(data):
+      stored = stored_form.decode(data)
+      computation = xla_client.XlaComputation(stored.sections["module"])
+      return Program(name, computation, "", data, stored.platform, stored.request)
+    if fault := _other_format(data):
+      raise HloError(fault)
+    text = _as_text(data)
+    if text is None:
+      return Program(name, _read_proto(data))
+    if not text.strip():
+      raise HloError(f"the file is empty; expected {_KINDS}")
+    return Program(name, xla_client.XlaComputation.from_hlo_text(text, name), text)
+
+
+def _other_format(data: bytes) -> str | None:
+  """Names the files that are likeliest to be given by mistake."""
+  if data.startswith((archives.NPY_MAGIC, *archives.ZIP_MAGIC)):
+    return "this is an array or an archive, not a program; arrays go after --inputs"
+  if data.startswith(b"\x1f\x8b"):
+    return "this file is compressed; unpack it with gunzip"
+  if _MLIR.match(data):
+    return "this is MLIR, not HLO; in JAX, write `lowered.as_text('hlo')` instead"
+  return None
+
+
+def _as_text(data: bytes) -> str | None:
+  """Decodes text as any editor or shell saves it. Gives None for a binary file."""
+  encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
+  if not encoding and b"\0\0\0\0" in (data[:8:2], data[1:8:2]) and any(data[:8]):
+    encoding = "utf-16-le" if data[0] else "utf-16-be"
+  if encoding:
+    data = data.decode(encoding, "replace").encode()
+  data = data.removeprefix(codecs.BOM_UTF8)
+  body = data.rstrip(b"\x00\x1a") or data  # Padding, and the end-of-file mark of DOS.
+  if _CONTROL_BYTES.search(body):
+    body = _TERMINAL_COLOURS.sub(b"", body)
+    stray = _CONTROL_BYTES.search(body)
+    if stray and not _TEXT_START.search(body, 0, stray.start()):
+      return None  # Otherwise it is damaged text, and the parser can say where.
+  return body.decode("utf-8", "surrogateescape").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_proto(data: bytes) -> xla_client.XlaComputation:
+  try:
+    return xla_client.XlaComputation(data)
+  except HloError as error:
+    if "not a serialized" in error.message:
+      raise HloError(f"this file is damaged or of an unknown kind; expected {_KINDS}") from None
+    raise

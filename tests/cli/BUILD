@@ -1,0 +1,42 @@
+load("//tools:defs.bzl", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:top"])
+
+py_library(
+    name = "case",
+    srcs = ["case.py"],
+    data = ["//examples:dense_layer.hlo"],
+    deps = ["//cli:main"],
+)
+
+py_test(
+    name = "compile_test",
+    srcs = ["compile_test.py"],
+    deps = [":case"],
+)
+
+py_test(
+    name = "errors_test",
+    srcs = ["errors_test.py"],
+    deps = [
+        ":case",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "process_test",
+    srcs = ["process_test.py"],
+    deps = [":case"],
+)
+
+py_test(
+    name = "run_test",
+    srcs = ["run_test.py"],
+    deps = [
+        ":case",
+        "//cli:program",
+        "//xla/hlo:element_type",
+        "//xla/python:xla_client",
+    ],
+)

@@ -1,0 +1,58 @@
+"""What only a real process shows: imports, pipes and signals."""
+
+import os
+import signal
+import subprocess
+import sys
+
+from absl.testing import absltest
+
+from hlox.tests.cli import case
+
+HLOX = [sys.executable, "-m", "hlox.cli.main"]
+ENDLESS = """
+always { x = f32[] parameter(0)  ROOT yes = pred[] compare(x, x), direction=EQ }
+flip { x = f32[] parameter(0)  ROOT y = f32[] negate(x) }
+ENTRY e { x = f32[] parameter(0)  ROOT y = f32[] while(x), condition=always, body=flip }
+"""
+
+
+class ProcessTest(case.CommandTest):
+  def test_help_loads_nothing_heavy(self):
+    command = [sys.executable, "-X", "importtime", *HLOX[1:], "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    self.assertIn("hlox run model.hlo", done.stdout)
+    self.assertNotIn("numpy", done.stderr)
+
+  def test_pipes_in_and_out(self):
+    reader, writer = os.pipe()
+    os.close(reader)
+    self.addCleanup(os.close, writer)
+    done = subprocess.run(
+      [*HLOX, "run", "-", "--backend", "interpreter", "--inputs", "x.npz", "--output", "y.npz"],
+      input=case.DENSE_LAYER.encode(),
+      stdout=writer,
+      stderr=subprocess.PIPE,
+    )
+    self.assertEqual((done.returncode, done.stderr), (128 + signal.SIGPIPE, b""))
+    self.assertEqual(case.load("y.npz")[1].tolist(), self.expected[1].tolist())
+
+  def test_ctrl_c_ends_an_endless_program(self):
+    # A test runner may have set the signal to be ignored, which a child would inherit.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    self.addCleanup(signal.signal, signal.SIGINT, previous)
+    os.mkfifo("endless.hlo")
+    command = [*HLOX, "run", "endless.hlo", "--output", "y.npz"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+      self.addCleanup(process.kill)
+      self.write("endless.hlo", ENDLESS)  # Returns once the command has started.
+      with self.assertRaises(subprocess.TimeoutExpired):
+        process.wait(1)
+      process.send_signal(signal.SIGINT)
+      self.assertEqual(process.communicate(timeout=60)[1], b"")
+    self.assertEqual(process.returncode, -signal.SIGINT)
+    self.assertCountEqual(os.listdir(), ["endless.hlo", "layer.hlo", "x.npz"])
+
+
+if __name__ == "__main__":
+  absltest.main()
