@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_binary")
+load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:top"])
 
@@ -10,5 +10,84 @@ py_binary(
         "//xla/backends/cpu:host",
         "//xla/codegen/llvm:target",
         "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "chart",
+    srcs = ["chart.py"],
+    deps = [
+        ":measurement",
+        ":ratios",
+        ":report",
+    ],
+)
+
+py_binary(
+    name = "dispatch",
+    srcs = ["dispatch.py"],
+    deps = [
+        ":machine",
+        ":measurement",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "machine",
+    srcs = ["machine.py"],
+)
+
+py_library(
+    name = "measurement",
+    srcs = ["measurement.py"],
+    deps = [
+        "//benchmarks/programs:program",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "ratios",
+    srcs = ["ratios.py"],
+    deps = [":measurement"],
+)
+
+py_library(
+    name = "report",
+    srcs = ["report.py"],
+    deps = [
+        ":measurement",
+        ":ratios",
+        "//benchmarks/programs:scaling",
+    ],
+)
+
+py_binary(
+    name = "speed",
+    srcs = ["speed.py"],
+    deps = [
+        ":chart",
+        ":machine",
+        ":measurement",
+        ":report",
+        "//benchmarks/programs:program",
+        "//benchmarks/programs:sets",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "speed_test",
+    srcs = ["speed_test.py"],
+    deps = [
+        ":chart",
+        ":dispatch",
+        ":measurement",
+        ":ratios",
+        ":report",
+        ":speed",
+        "//benchmarks/programs:program",
+        "//benchmarks/programs:sets",
     ],
 )
