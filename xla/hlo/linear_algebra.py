@@ -2,7 +2,7 @@
 
 Each works on a batch of matrices `[..., m, n]` of type f32, f64, c64 or c128; `k` is `min(m, n)`.
 Its `backend_config` lists its flags in order, such as "1,0"; those left out take their defaults.
-Where a matrix holds NaN or infinity, or the iteration fails, the float results of the eigenvalue
+Where a matrix holds NaN or infinity, or the iteration fails, the results of the eigenvalue, Schur
 and singular value decompositions are all NaN. Indices count from zero.
 """
 

@@ -53,7 +53,6 @@ py_library(
         ":scalar_functions",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
-        "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/passes:dead_code",

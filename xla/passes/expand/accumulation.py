@@ -39,11 +39,19 @@ def widen_reduction(e: Emitter, instruction: Instruction) -> Instruction | None:
   opcode = scalars.binary_opcode(instruction.attrs["to_apply"])
   if opcode not in ("add", "multiply"):
     return None
-  operands = [e.convert(operand, et.F32) for operand in instruction.operands]
   reducer = emitter.scalar_computation(opcode, et.F32)
-  wide = rewrite.with_attrs(instruction, operands, to_apply=reducer)
-  wide.shape = wide.shape.with_type(et.F32)
+  return _in_f32(e, rewrite.with_attrs(instruction, instruction.operands, to_apply=reducer))
+
+
+def _in_f32(e: Emitter, instruction: Instruction) -> Instruction | None:
+  if not core.is_narrow_float(instruction.shape.type):
+    return None
+  operands = [e.convert(operand, et.F32) for operand in instruction.operands]
+  wide = instruction.clone(operands, instruction.shape.with_type(et.F32))
   return e.convert(wide, instruction.shape.type)
 
 
-EXPANSIONS: dict[str, formula.Expansion] = dict.fromkeys(core.CONTRACTIONS, _contraction)
+EXPANSIONS: dict[str, formula.Expansion] = {
+  **dict.fromkeys(core.CONTRACTIONS, _contraction),
+  **dict.fromkeys(core.TRIANGULAR, _in_f32),
+}

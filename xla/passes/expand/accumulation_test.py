@@ -40,6 +40,11 @@ class AccumulationTest(parameterized.TestCase):
     module = testing.check(text, [np.ones(1024, ml_dtypes.bfloat16)])
     self.assertRegex(pass_testing.formula(module.entry), r"^convert\(reduce.*\(convert\(x\)")
 
+  @parameterized.parameters("cholesky(a), lower=true", "triangular-solve(a, a), lower=true")
+  def test_narrow_triangular_ops_run_in_f32(self, call):
+    a = np.array([[4, 1], [1, 3]], np.float16)
+    testing.check(f"a = f16[2,2] parameter(0); r = f16[2,2] {call}", [a])
+
 
 if __name__ == "__main__":
   absltest.main()

@@ -11,7 +11,6 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.emitter import Emitter
-from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
@@ -36,7 +35,6 @@ _STRUCTURE = {
   "while",
 }
 _PART_BY_PART = core.MOVEMENT | core.INDEXING | {"select"}
-_SUMS_ACROSS_DEVICES = ("all-reduce", "reduce-scatter")
 
 
 def split(module: Module) -> Module:
@@ -98,10 +96,6 @@ class _Splitter:
       return rewrite.with_callees(new, self._callees) if old.callees() else new
     if opcode in _PART_BY_PART:
       return self._part_by_part(old, operands)
-    if opcode in _SUMS_ACROSS_DEVICES:
-      if scalars.binary_opcode(old.attrs["to_apply"]) != "add":
-        raise HloError(f"{old.name}: {opcode} can only add complex numbers")
-      return self._sum_of_parts(old, operands)
     if opcode in core.LIBRARY or opcode == "bitcast":
       operands = [self._interleave(x, was.shape) for x, was in zip(operands, old.operands)]
       return self._take_apart(old.clone(operands))
@@ -150,20 +144,14 @@ class _Splitter:
 
   def _part_by_part(self, old: Instruction, operands: list[Instruction]) -> Instruction:
     pairs = [self._elements(x) if x.shape.is_tuple else [x, x] for x in operands]
-    parts = [old.clone(halves, _part_shape(old.shape)) for halves in zip(*pairs)]
-    if not old.shape.is_tuple:
-      return self._e.tuple_of(parts)
-    return self._e.tuple_of(map(self._e.tuple_of, zip(*map(self._elements, parts))))
-
-  def _sum_of_parts(self, old: Instruction, operands: list[Instruction]) -> Instruction:
-    add = emitter.scalar_computation("add", _part_shape(old.operands[0].shape).type)
-    return self._part_by_part(rewrite.with_attrs(old, old.operands, to_apply=add), operands)
+    return self._e.tuple_of(old.clone(halves, _part_shape(old.shape)) for halves in zip(*pairs))
 
   def _combining(self, old: Instruction, operands: list[Instruction]) -> Instruction:
     """Makes the parts operands of their own, in a variadic op."""
     callee, is_sort = old.attrs["to_apply"], old.opcode == "sort"
     if scalars.binary_opcode(callee) == "add":
-      return self._sum_of_parts(old, operands)
+      add = emitter.scalar_computation("add", _part_shape(old.shape).type)
+      return self._part_by_part(rewrite.with_attrs(old, old.operands, to_apply=add), operands)
     callee = self._with_flat_parameters(self._callees[callee], in_pairs=is_sort)
     flat = [leaf for operand in operands for leaf in self._leaves(operand)]
     new = self._e.op(old.opcode, *flat, shape=None, **old.attrs | {"to_apply": callee})

@@ -76,7 +76,7 @@ class ComplexArraysTest(parameterized.TestCase):
     "c64[3,3] convolution(x, y), dim_labels=bf_oi->bf",
     "(c64[], s32[]) while(t), condition=small, body=grow",
     "(c64[], s32[]) conditional(q, t, t), true_computation=grow, false_computation=flip",
-    "(c64[3,4], c64[3,4]) all-reduce(x, y), replica_groups={}, to_apply=plus",
+    "(c64[3,4], c64[3,4]) all-gather(x, y), replica_groups={}, dimensions={0}",
     "c64[3,4] fft(x), fft_type=FFT, fft_length={4}",
     "c64[3,3] fft(f), fft_type=RFFT, fft_length={3,4}",
   )

@@ -13,6 +13,7 @@ MOVEMENT = frozenset(
 )
 INDEXING = frozenset({"dynamic-slice", "dynamic-update-slice", "gather"})
 CONTRACTIONS = frozenset({"convolution", "dot"})
+TRIANGULAR = frozenset({"cholesky", "triangular-solve"})
 # These apply `to_apply` to scalars.
 COMBINING = frozenset({"reduce", "reduce-window", "scatter", "sort"})
 # These take and give arrays in memory, of any type.
@@ -66,7 +67,8 @@ def _problem(instruction: Instruction) -> str | None:
     return "it transposes"
   if opcode in CONTRACTIONS and any(operand.type is not shape.type for operand in operands):
     return "an operand has another type than the result"
-  if opcode in CONTRACTIONS and (is_narrow_float(shape.type) or shape.type is et.PRED):
+  accumulates = opcode in CONTRACTIONS or opcode in TRIANGULAR
+  if accumulates and (is_narrow_float(shape.type) or shape.type is et.PRED):
     return f"it accumulates in {shape.type}"
   if opcode in COMBINING and not scalars.is_plain(attrs["to_apply"]):
     return "its computation holds more than scalar elementwise ops"

@@ -20,6 +20,9 @@ constexpr int64_t kLongestInCache = 2048;
 // Lines this long are split where there are too few of them to fill the lanes.
 constexpr int64_t kShortestToSplit = 128;
 
+// Keeps the two buffers of a power-of-two length out of the same cache sets.
+constexpr int64_t kGap = 17;
+
 // Where one transformed line goes, and what each of its elements is first multiplied by.
 template <typename T>
 struct Destination {
@@ -39,7 +42,7 @@ void TransformLines(RunContext* context, Axis axis, Direction direction, T scale
   const int64_t blocks = (axis.lines() + kLanes - 1) / kLanes;
   ParallelRanges(
       context, blocks, 4.0 * n * (kLanes + std::log2(n)), [&](int64_t begin, int64_t end) {
-        const auto memory = Temporary<Lanes<T>>(2 * n);
+        const auto memory = Temporary<Lanes<T>>(2 * n + kGap);
         for (int64_t block = begin; block < end; ++block) {
           const std::complex<T>* sources[kLanes];
           Destination<T> destinations[kLanes];
@@ -58,7 +61,7 @@ void TransformLines(RunContext* context, Axis axis, Direction direction, T scale
             }
             memory[i] = {value.re, value.im * sign};
           }
-          const Lanes<T>* result = plan->Run(&memory[0], &memory[n]);
+          const Lanes<T>* result = plan->Run(&memory[0], &memory[n + kGap]);
           for (int64_t i = 0; i < n; ++i) {
             Lanes<T> value = result[i];
             if (destinations[0].twiddles != nullptr) {

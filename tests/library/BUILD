@@ -1,0 +1,33 @@
+load("//tools:defs.bzl", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:top"])
+
+py_test(
+    name = "fft_test",
+    srcs = ["fft_test.py"],
+    deps = [":running"],
+)
+
+py_test(
+    name = "lapack_test",
+    srcs = ["lapack_test.py"],
+    deps = [
+        ":running",
+        "//xla/hlo:linear_algebra",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "running",
+    srcs = ["running.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+        "//xla/hlo:printer",
+        "//xla/hlo:shape",
+        "//xla/python:xla_client",
+    ],
+)
