@@ -52,27 +52,33 @@ int64_t Partition(const Word* from, int64_t count, Word* to) {
   const Word pivot = ChoosePivot(from, count);
   Word *low = to, *high = to + count;
   // Every word is stored at both ends of the gap, and one end then moves past it.
-  for (int64_t singles = kLanes > 2 ? count % kLanes : count; singles > 0; --singles) {
-    const Word word = *from++;
+#if HLOX_VECTOR_BYTES > 16
+  static constexpr PartitionOrders kOrders;
+  const Lanes pivots = Lanes(Broadcast(pivot));
+  const auto split = [&](Words words, int64_t size) {
+    const uint64_t mask = LessMask<int64_t>(Lanes(words), pivots);
+    const int64_t lows = __builtin_popcountll(mask);
+    words = Permute(words, kOrders.of[mask]);
+    Store(words, low);
+    size == kLanes ? Store(words, high - kLanes) : StoreFirst(words, high - size, size);
+    from += size;
+    low += lows;
+    high += lows - size;
+  };
+  // The odd words go first, so that the last two stores coincide rather than overlap.
+  split(LoadFirst(from, count % kLanes), count % kLanes);
+  for (int64_t vectors = count / kLanes; vectors > 0; --vectors) {
+    __builtin_prefetch(low + 64, /*rw=*/1);
+    __builtin_prefetch(high - 72, /*rw=*/1);
+    split(Load<Words>(from), kLanes);
+  }
+#else
+  for (int64_t i = 0; i < count; ++i) {
+    const Word word = from[i];
     *low = high[-1] = word;
     const int64_t is_low = (word - pivot) >> 63;  // As a comparison, this compiles to a branch.
     low += is_low;
     high += is_low - 1;
-  }
-#if HLOX_VECTOR_BYTES > 16
-  static constexpr PartitionOrders kOrders;
-  const Lanes pivots = Lanes(Broadcast(pivot));
-#pragma GCC unroll 2
-  for (int64_t vectors = count / kLanes; vectors > 0; --vectors, from += kLanes) {
-    const Words words = Load<Words>(from);
-    const uint64_t mask = LessMask<int64_t>(Lanes(words), pivots);
-    const Words split = Permute(words, kOrders.of[mask]);
-    const int64_t lows = __builtin_popcountll(mask);
-    Store(split, low);
-    high -= kLanes;
-    Store(split, high);
-    low += lows;
-    high += lows;
   }
 #endif
   return low - to;
