@@ -117,6 +117,8 @@ py_library(
     srcs = ["nest_emitter.py"],
     deps = [
         ":schedule",
+        "//xla/codegen:index",
+        "//xla/codegen:nest",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:combining",
         "//xla/codegen/llvm:control",
@@ -124,8 +126,6 @@ py_library(
         "//xla/codegen/llvm:memory",
         "//xla/codegen/llvm:scopes",
         "//xla/codegen/llvm:vectors",
-        "//xla/codegen:index",
-        "//xla/codegen:nest",
     ],
 )
 
@@ -135,6 +135,7 @@ py_library(
     deps = [
         ":products",
         "//xla/backends/cpu/library:dispatch",
+        "//xla/backends/cpu/library:flat_calls",
         "//xla/codegen/llvm:elementwise",
         "//xla/codegen/llvm:target",
         "//xla/hlo:ir",
@@ -148,6 +149,7 @@ py_library(
         "//xla/passes/fusion:outlining",
         "//xla/passes/fusion:reduction_trees",
         "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:straight_line",
         "//xla/passes/fusion:tile_fusion",
     ],
 )
@@ -164,6 +166,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/passes:dead_code",
         "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:straight_line",
     ],
 )
 
@@ -194,14 +197,11 @@ py_library(
     name = "schedule",
     srcs = ["schedule.py"],
     deps = [
-        "//xla/codegen:expression",
-        "//xla/codegen:index",
-        "//xla/codegen:nest",
-        "//xla/codegen/llvm:accesses",
-        "//xla/codegen/llvm:elementwise",
+        ":loop_costs",
         "//xla/codegen/llvm:target",
         "//xla/codegen/llvm:vectors",
-        "//xla/hlo:element_type",
+        "//xla/codegen:index",
+        "//xla/codegen:nest",
     ],
 )
 
@@ -232,5 +232,20 @@ py_library(
         "//xla/codegen:kernel",
         "//xla/codegen:nest",
         "//xla/passes/fusion:tile_fusion",
+    ],
+)
+
+py_library(
+    name = "loop_costs",
+    srcs = ["loop_costs.py"],
+    deps = [
+        "//xla/codegen:expression",
+        "//xla/codegen:index",
+        "//xla/codegen:nest",
+        "//xla/codegen/llvm:accesses",
+        "//xla/codegen/llvm:elementwise",
+        "//xla/codegen/llvm:target",
+        "//xla/codegen/llvm:vectors",
+        "//xla/hlo:element_type",
     ],
 )

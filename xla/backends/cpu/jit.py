@@ -5,11 +5,21 @@ import contextlib
 import ctypes
 import functools
 import struct
+import threading
 from typing import Any
 
 from llvmlite import binding as llvm
 
 from hlox.xla.codegen.llvm.target import Target
+
+# Our value of each, and LLVM's default.
+_OPTIONS = {
+  # Strength reduction takes a third of the time, and addresses are already hoisted.
+  "disable-lsr": (1, 0),
+  # A select on data is as likely as not, so it must not be turned into a branch.
+  "x86-cmov-converter": (0, 1),
+}
+_OPTIONS_LOCK = threading.Lock()
 
 
 def compile_object(llvm_text: str, target: Target, optimization_level: int = 2) -> bytes:
@@ -19,14 +29,14 @@ def compile_object(llvm_text: str, target: Target, optimization_level: int = 2) 
   LLVM's fast code generator, and any other level its optimising one.
   """
   machine = _machine(target, optimization_level > 0)
-  with _parsed(llvm_text) as module:
+  with _parsed(llvm_text) as module, _code_generator_options():
     return bytes(machine.emit_object(module))
 
 
 def assembly(llvm_text: str, target: Target, optimization_level: int = 2) -> str:
   """The code that `compile_object` gives, as assembly text."""
   machine = _machine(target, optimization_level > 0)
-  with _parsed(llvm_text) as module:
+  with _parsed(llvm_text) as module, _code_generator_options():
     return str(machine.emit_assembly(module))
 
 
@@ -46,6 +56,19 @@ def _machine(target: Target, optimize: bool) -> Any:
     reloc="pic",
     codemodel="small",
   )
+
+
+@contextlib.contextmanager
+def _code_generator_options() -> Iterator[None]:
+  """LLVM's options belong to the process, so they are put back for others who use llvmlite."""
+  with _OPTIONS_LOCK:
+    for name, (ours, _) in _OPTIONS.items():
+      llvm.set_option("hlox", f"-{name}={ours}")
+    try:
+      yield
+    finally:
+      for name, (_, default) in _OPTIONS.items():
+        llvm.set_option("hlox", f"-{name}={default}")
 
 
 @contextlib.contextmanager

@@ -103,7 +103,9 @@ class _TiledEmitter:
     first = ix.of(self._group) * self._tiling.group_rows + ix.of(tile) * self._tiling.rows
     with_conditions = [s for s in self._kernel.stages if isinstance(s, Nest) and s.conditions]
     tiles = [self._restricted(nest, first, self._tiling.rows) for nest in with_conditions]
-    return nests.boundaries([condition for nest in tiles for condition in nest.conditions], tile)
+    cuts = nests.boundaries([condition for nest in tiles for condition in nest.conditions], tile)
+    # An edge within the first or last tile is dealt with by cutting the loops inside every tile.
+    return cuts if any(1 < cut < full - 1 for cut in cuts) else []
 
   def _restricted(self, nest: Nest, first: ix.Index, rows: int) -> Nest:
     each = 1

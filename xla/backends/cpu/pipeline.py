@@ -5,6 +5,7 @@ import functools
 
 from hlox.xla.backends.cpu import products
 from hlox.xla.backends.cpu.library import dispatch
+from hlox.xla.backends.cpu.library import flat_calls
 from hlox.xla.codegen.llvm import elementwise
 from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo.ir import Computation
@@ -19,6 +20,7 @@ from hlox.xla.passes.fusion import ordering
 from hlox.xla.passes.fusion import outlining
 from hlox.xla.passes.fusion import reduction_trees
 from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion import straight_line
 from hlox.xla.passes.fusion import tile_fusion
 from hlox.xla.passes.options import Options
 
@@ -31,11 +33,8 @@ def _passes(target: Target) -> list[runner.Pass]:
   machine = roles.Machine(target.vector_bytes, _cost)
 
   def fuse_loops(computation: Computation, runs: float) -> Computation:
-    outside = {
-      instruction
-      for instruction in computation.instructions
-      if dispatch.is_library_call(instruction) or roles.fits_registers(instruction, machine, runs)
-    }
+    outside = straight_line.choose(computation, machine, runs)
+    outside.update(filter(dispatch.is_library_call, computation.instructions))
     return loop_fusion.fuse_loops(computation, outside, machine)
 
   return [
@@ -43,6 +42,7 @@ def _passes(target: Target) -> list[runner.Pass]:
     _pass("assign-products", functools.partial(products.assign, machine=machine)),
     _pass("split-reductions", lambda computation, _: reduction_trees.split_reductions(computation)),
     _pass("split-concatenates", lambda computation, _: concatenates.split_wide(computation)),
+    _pass("flatten-calls", lambda computation, _: flat_calls.flatten_calls(computation)),
     _pass("fuse-loops", fuse_loops),
     _pass("fuse-tiles", lambda c, _: tile_fusion.fuse_tiles(c, dispatch.tile_rows), required=False),
     # Fusion moves instructions, so their order is settled after it, and cut into functions last.

@@ -17,6 +17,7 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import dead_code
 from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion import straight_line
 
 # In multiply-adds: below these, a generated loop beats a call.
 _SMALL_MATRICES = 16**3
@@ -38,7 +39,7 @@ def assign(computation: ir.Computation, runs: float, machine: roles.Machine) -> 
       return None
     if op.opcode == "convolution":
       return _assign_convolution(op, runs)
-    return None if roles.fits_registers(op, machine, runs) else _assign_dot(op, runs)
+    return None if straight_line.fits(op, machine, runs) else _assign_dot(op, runs)
 
   return dead_code.apply(computation, rule)
 

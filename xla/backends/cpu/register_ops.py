@@ -21,7 +21,7 @@ from hlox.xla.passes.fusion import combiner as combiners
 
 
 def emit(frame: Frame, op: Instruction, operands: Sequence[Array]) -> list[Array]:
-  """Any op that `roles.fits_registers` accepts, but for constants and updates of large arrays."""
+  """Any op that `straight_line` may choose, but for constants and updates of large arrays."""
   if op.opcode == "reduce":
     results = _reduce(frame, op, operands)
     return [

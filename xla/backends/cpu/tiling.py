@@ -15,7 +15,7 @@ from hlox.xla.passes.fusion import tile_fusion
 _TILE_BYTES = 8 << 10  # Of the largest array, so that a few of them fit the first-level cache.
 _TILE_CYCLES = 3000  # Enough to make up for claiming a tile and starting its loops.
 _MAX_TILES = 512
-_LIBRARY_ROWS = 48  # A matrix product wants this many rows for each pass over its other operand.
+_LIBRARY_ROWS = 64  # A matrix product wants this many rows for each pass over its other operand.
 
 
 class Tiling(NamedTuple):
@@ -55,7 +55,7 @@ def choose(
   for stage in kernel.stages:
     if isinstance(stage, kernels.LibraryStage):
       matrix_rows = stage.result.size // stage.instruction.shape.dims[-1]
-      granules.append(-(-_LIBRARY_ROWS * total // matrix_rows))
+      wanted = max(wanted, _LIBRARY_ROWS * total / matrix_rows)
   kept = sum(buffer.size * buffer.type.bytes for buffer in kernel.temporaries)
   most = max(1, min(total // 2, tile_fusion.MAX_TILE_BYTES * total // max(kept, 1)))
   granule = min(max(granules, default=1), most)

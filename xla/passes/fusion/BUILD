@@ -111,8 +111,8 @@ py_library(
     deps = [
         ":grouping",
         ":roles",
+        ":straight_line",
         "//xla/hlo:ir",
-        "//xla/hlo:op_table",
     ],
 )
 
@@ -123,6 +123,16 @@ py_library(
         ":combiner",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:rewrite",
+        "//xla/passes:dead_code",
+    ],
+)
+
+py_library(
+    name = "straight_line",
+    srcs = ["straight_line.py"],
+    deps = [
+        ":roles",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
     ],
 )

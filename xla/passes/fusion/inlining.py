@@ -85,8 +85,10 @@ class Inliner:
     return 0 if self._roles[instruction] is Role.VIEW else 3
 
   def _note_recipe(self, instruction: Instruction, role: Role) -> None:
-    if role is Role.OTHER:
+    if role in (Role.OTHER, Role.LOOP):
       self._recipes[instruction] = _Recipe(frozenset(), frozenset([instruction]))
+    elif instruction.opcode == "broadcast" and self._is_stored_for(instruction):
+      self._recipes[instruction] = _Recipe(frozenset(), frozenset(instruction.operands))
     elif role is Role.VIEW or (
       instruction.opcode in op_table.ELEMENTWISE and self._cost(instruction) <= 2
     ):
@@ -97,6 +99,12 @@ class Inliner:
         sources = frozenset().union(*(part.sources for part in parts if part))
         if len(operations) <= _MAX_RECOMPUTED:
           self._recipes[instruction] = _Recipe(operations, sources)
+
+  def _is_stored_for(self, broadcast: Instruction) -> bool:
+    """Whether a broadcast repeats its operand too often for that to be computed in place."""
+    (operand,) = broadcast.operands
+    repeats = broadcast.shape.size // operand.shape.size
+    return self._roles[operand] is Role.ELEMENT and repeats - 1 > _MAX_RECOMPUTED
 
   def _place(self, instruction: Instruction) -> None:
     role = self._roles[instruction]
@@ -144,15 +152,16 @@ class Inliner:
     cost = self._cost(instruction)
     for (root, _), use in uses.items():
       self.loops[root].weight += cost * use.copies
-    keeps_path = instruction.opcode in op_table.ELEMENTWISE or instruction.opcode == "reshape"
-    factors = None if keeps_path else self._factors(instruction)
     for number, operand in enumerate(instruction.operands):
+      factor = (
+        None if _reads_same_element(instruction, number) else self._factors(instruction)[number]
+      )
       theirs = self._uses.setdefault(operand, {})
       for (root, path), use in uses.items():
         key, passed = (root, path), use
-        if factors:
+        if factor:
           key = (root, self._paths.setdefault((path, instruction, number), len(self._paths) + 1))
-          passed = _Use(use.repeats * factors[number].repeats, use.copies * factors[number].copies)
+          passed = _Use(use.repeats * factor.repeats, use.copies * factor.copies)
         theirs[key] = passed
 
   def _factors(self, instruction: Instruction) -> list[_Use]:
@@ -194,6 +203,16 @@ class Inliner:
         pending += [operand for operand in value.operands if operand not in seen]
         seen.update(value.operands)
     return False
+
+
+def _reads_same_element(instruction: Instruction, number: int) -> bool:
+  if instruction.opcode == "gather" and number == 1:
+    return (
+      instruction.shape.size
+      == instruction.operands[1].shape.size
+      == roles.index_vectors(instruction)
+    )
+  return instruction.opcode in op_table.ELEMENTWISE or instruction.opcode == "reshape"
 
 
 def _unreshaped(instruction: Instruction) -> Instruction:

@@ -42,8 +42,14 @@ def _updated(instruction: Instruction) -> tuple[Instruction, ...]:
   return tuple(instruction.operands[target.attrs["number"]] for target in targets)
 
 
+def _memory_of(instruction: Instruction) -> Instruction:
+  while instruction.opcode == "reshape":
+    instruction = instruction.operands[0]
+  return instruction
+
+
 class _Queue:
-  """Takes ready instructions in depth-first order, but those that free memory first."""
+  """Takes ready instructions in depth-first order, but first those that free what they take."""
 
   def __init__(
     self,
@@ -53,47 +59,52 @@ class _Queue:
   ) -> None:
     self._instructions = computation.instructions
     self._numbers = {instruction: n for n, instruction in enumerate(self._instructions)}
-    self._unread = {instruction: len(set(own)) for instruction, own in users.items()}
     self._followers = {instruction: list(dict.fromkeys(own)) for instruction, own in users.items()}
     self._waiting = {instruction: len(set(instruction.operands)) for instruction in users}
     for earlier, later in itertools.pairwise(effects):
       self._followers[earlier].append(later)
       self._waiting[later] += 1
+    self._reads: dict[Instruction, list[Instruction]] = {}
+    self._readers: dict[Instruction, dict[Instruction, None]] = {}  # Those that have yet to run.
+    for instruction in self._instructions:
+      arrays = () if instruction.opcode == "reshape" else map(_memory_of, instruction.operands)
+      self._reads[instruction] = [a for a in dict.fromkeys(arrays) if not roles.is_small(a.shape)]
+      for array in self._reads[instruction]:
+        self._readers.setdefault(array, {})[instruction] = None
     self._ready = [(True, n) for n, i in enumerate(self._instructions) if not self._waiting[i]]
-    self._held: dict[
-      Instruction, list[Instruction]
-    ] = {}  # By the array that others must read first.
+    self._held: dict[Instruction, None] = {}  # Updates of arrays that others have yet to read.
+    self._done: dict[Instruction, None] = {}
 
   def drain(self) -> list[Instruction]:
-    done = []
     while self._ready or self._held:
-      if self._ready:
-        instruction = self._instructions[heapq.heappop(self._ready)[1]]
-        if busy := [array for array in _updated(instruction) if self._unread[array] > 1]:
-          self._held.setdefault(busy[0], []).append(instruction)
-          continue
+      if not self._ready:
+        self._finish(next(iter(self._held)))
+        continue
+      instruction = self._instructions[heapq.heappop(self._ready)[1]]
+      if instruction in self._done:
+        continue
+      if any(len(self._readers[_memory_of(array)]) > 1 for array in _updated(instruction)):
+        self._held[instruction] = None
       else:
-        array = next(iter(self._held))
-        instruction = self._held[array].pop(0)
-        if not self._held[array]:
-          del self._held[array]
-      done.append(instruction)
-      self._finish(instruction)
-    return done
+        self._finish(instruction)
+    return list(self._done)
 
   def _finish(self, instruction: Instruction) -> None:
-    for operand in dict.fromkeys(instruction.operands):
-      self._unread[operand] -= 1
-      if self._unread[operand] == 1:
-        for update in self._held.pop(operand, ()):
-          self._push(update)
+    self._done[instruction] = None
+    self._held.pop(instruction, None)
+    for array in self._reads[instruction]:
+      readers = self._readers[array]
+      del readers[instruction]
+      if len(readers) == 1 and not self._waiting[last := next(iter(readers))]:
+        self._push(last)
     for follower in self._followers[instruction]:
       self._waiting[follower] -= 1
       if not self._waiting[follower]:
         self._push(follower)
 
   def _push(self, instruction: Instruction) -> None:
-    dying = {o for o in instruction.operands if self._unread[o] == 1 and o.opcode != "parameter"}
-    freed = sum(operand.shape.bytes for operand in dying if not roles.is_small(operand.shape))
-    grows = not freed or freed < instruction.shape.bytes
+    dying = [array for array in self._reads[instruction] if len(self._readers[array]) == 1]
+    freed = sum(array.shape.bytes for array in dying if array.opcode != "parameter")
+    is_alias = instruction.opcode in ("reshape", "get-tuple-element")
+    grows = not is_alias and freed < max(instruction.shape.bytes, 1)
     heapq.heappush(self._ready, (grows, self._numbers[instruction]))

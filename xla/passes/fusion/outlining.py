@@ -1,10 +1,10 @@
 """Cuts a long computation into calls, since LLVM's time grows faster than a function's length."""
 
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.fusion import grouping
 from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion import straight_line
 
 # In machine instructions.
 _MAX_WHOLE = 3000
@@ -59,8 +59,7 @@ def _weight(instruction: Instruction, machine: roles.Machine) -> int:
   opcode = instruction.opcode
   if opcode in ("while", "conditional"):
     return sum(_weight(i, machine) for callee in instruction.callees() for i in callee.instructions)
-  if opcode in ("parameter", "constant", "tuple", "get-tuple-element", "reshape", "broadcast"):
+  if opcode in ("parameter", "tuple", "get-tuple-element"):
     return 0
-  if opcode not in op_table.ELEMENTWISE:
-    return 3 * len(instruction.operands) + 2
-  return machine.cost(instruction) * -(-instruction.shape.bytes // machine.vector_bytes)
+  size = straight_line.measure(instruction, machine)
+  return size.work if size else 3 * len(instruction.operands) + 2

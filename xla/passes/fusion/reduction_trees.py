@@ -10,7 +10,7 @@ import math
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import rewrite
+from hlox.xla.passes import dead_code
 from hlox.xla.passes.fusion import combiner as combiners
 
 _BLOCK_ELEMENTS = 8192
@@ -19,10 +19,18 @@ _MAX_BLOCK = 512  # Where each lane adds up a whole block on its own.
 
 
 def split_reductions(computation: ir.Computation) -> ir.Computation:
-  return rewrite.rewrite(computation, _split)
+  return dead_code.apply(computation, _split)
+
+
+def _element(op: Instruction) -> Instruction | None:
+  """The array behind a get-tuple-element of a variadic reduction that has been split."""
+  source = op.operands[0]
+  return source.operands[op.attrs["index"]] if source.opcode == "tuple" else None
 
 
 def _split(op: Instruction) -> Instruction | None:
+  if op.opcode == "get-tuple-element":
+    return _element(op)
   if op.opcode != "reduce" or op.operands[0].shape.size < 4 * _BLOCK_ELEMENTS:
     return None
   dims = op.operands[0].shape.dims
@@ -77,4 +85,6 @@ def _in_blocks(
   total = _split(total) or total
   if not op.shape.is_tuple:
     return e.reshape(total, op.shape.dims)
-  return e.tuple_of(e.reshape(x, op.shape.elements[0].dims) for x in e.elements(total))
+  return e.tuple_of(
+    e.reshape(_element(x) or x, op.shape.leaves()[0].dims) for x in e.elements(total)
+  )

@@ -13,18 +13,10 @@ from hlox.xla.hlo.shape import Shape
 SMALL_ELEMENTS = 256
 # A reduction of up to this many steps is written out, and then fuses like an elementwise op.
 _UNROLLED_STEPS = 9
-_REGISTER_GATHER_SLICES = 4
-_HOT_RUNS = 16
 
-_VIEWS = frozenset(
+VIEWS = frozenset(
   ["broadcast", "reshape", "transpose", "slice", "reverse", "pad", "dynamic-slice", "iota"]
 )
-_REGISTER_OPS = (
-  _VIEWS
-  | op_table.ELEMENTWISE
-  | {"concatenate", "reduce", "dot", "dynamic-update-slice", "gather", "constant"}
-)
-_READS_PART = frozenset(["slice", "dynamic-slice", "gather"])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,7 +50,7 @@ def role(instruction: Instruction) -> Role:
     return Role.OTHER
   if opcode in op_table.ELEMENTWISE or opcode in ("concatenate", "gather"):
     return Role.ELEMENT
-  if opcode in _VIEWS:
+  if opcode in VIEWS:
     return Role.VIEW
   if opcode == "constant":
     return Role.VIEW if _is_inline_constant(instruction) else Role.OTHER
@@ -121,32 +113,3 @@ def index_vectors(instruction: Instruction) -> int:
   return math.prod(
     d for axis, d in enumerate(dims) if axis != instruction.attrs["index_vector_dim"]
   )
-
-
-def fits_registers(instruction: Instruction, machine: Machine, runs: float) -> bool:
-  """Whether to write an instruction out as straight-line vector code, rather than in a kernel.
-
-  That saves a call and a trip through memory, and costs compile time for every vector. So the
-  limit is higher for code that `runs` many times.
-  """
-  opcode, operands = instruction.opcode, instruction.operands
-  if opcode not in _REGISTER_OPS:
-    return False
-  touched = [*instruction.shape.leaves(), *(operand.shape for operand in operands)]
-  if opcode in _READS_PART:
-    del touched[1]
-  elif opcode == "dynamic-update-slice" and not is_small(instruction.shape):
-    del touched[:2]
-  if not all(map(is_small, touched)):
-    return False
-  vectors = -(-max(s.size * max(s.type.bytes, 4) for s in touched) // machine.vector_bytes)
-  if opcode == "gather" and index_vectors(instruction) > _REGISTER_GATHER_SLICES:
-    return False
-  if opcode == "dot":
-    steps = math.prod(operands[0].shape.dims[d] for d in instruction.attrs["lhs_contracting_dims"])
-    work = 3 * max(vectors, steps * instruction.shape.bytes // machine.vector_bytes)
-  elif opcode == "reduce":
-    work = 2 * vectors * len(instruction.attrs["to_apply"].instructions) // 3
-  else:
-    work = vectors * (machine.cost(instruction) if opcode in op_table.ELEMENTWISE else 1)
-  return vectors <= 1 or (vectors <= 40 and work <= 400 if runs >= _HOT_RUNS else vectors <= 2)

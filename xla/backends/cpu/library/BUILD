@@ -184,6 +184,7 @@ py_library(
     srcs = ["runtime_calls.py"],
     deps = [
         ":call",
+        ":flat_calls",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
@@ -229,5 +230,18 @@ py_test(
         "//xla/hlo:element_type",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "flat_calls",
+    srcs = ["flat_calls.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/passes:dead_code",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
     ],
 )

@@ -1,0 +1,90 @@
+"""Estimates how long a nest takes, well enough to compare ways of vectorising it."""
+
+import collections
+import math
+
+from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen import index as ix
+from hlox.xla.codegen.llvm import accesses
+from hlox.xla.codegen.llvm import elementwise
+from hlox.xla.codegen.llvm import vectors
+from hlox.xla.codegen.llvm.target import Target
+from hlox.xla.codegen.nest import Kind
+from hlox.xla.codegen.nest import Nest
+from hlox.xla.hlo import element_type as et
+
+MAX_TINY_EXTENT = 8  # A loop this short is unrolled whole, if an outer one is vectorised.
+
+
+class Model:
+  """The costs of one nest.
+
+  Attributes:
+    width: How many of its elements fill a register.
+    accesses: Its loads and targets that move with a loop.
+    instructions: About how many instructions one iteration is.
+  """
+
+  def __init__(self, nest: Nest, target: Target) -> None:
+    self.nest, self.target = nest, target
+    self._arithmetic: dict[frozenset[ix.Var], float] = collections.defaultdict(float)
+    sizes = {max(t.type.bytes, 4 * t.type.is_float) for t in nest.targets if t.type is not et.PRED}
+    for node in nest.nodes:
+      if node.vars and node.type is not et.PRED:
+        sizes.add(max(node.type.bytes, 4 * node.type.is_float))
+      if node.op is not ex.LOAD and node.vars:
+        cost = elementwise.cost(node.op, node.args[-1].type) if node.index is ix.ZERO else 2
+        self._arithmetic[node.vars] += cost
+    wide = [size for size in sizes if size >= 4]
+    self.width = target.vector_bytes // (min(wide) if wide else max(sizes, default=1))
+    self._combining = sum(
+      elementwise.cost(i.opcode, i.shape.type)
+      for combiner in nest.combiners
+      for i in combiner.computation.instructions
+      if i.operands and i.opcode != "tuple"
+    )
+    self.accesses = [node for node in nest.indexed if node.op is ex.LOAD]
+    self.instructions = sum(self._arithmetic.values()) + len(self.accesses) + self._combining
+
+  def cycles(self, vector: ix.Var | None) -> float:
+    """About how long the nest takes if it is vectorised along `vector`."""
+    nest = self.nest
+    extent = vector.extent if vector else 1
+    lanes = min(self.width, vectors.lanes_for(extent))
+    turns = nest.iterations / extent * -(-extent // lanes)
+    outside = nest.iterations / extent  # How often what the vector loop doesn't change is redone.
+    total = turns * (1 + self._combining) + outside
+    for variables, cost in self._arithmetic.items():
+      total += cost * (turns if vector in variables else outside)
+    outputs = (
+      turns if nest.kind is not Kind.REDUCE else turns / math.prod(v.extent for v in nest.steps)
+    )
+    for node in self.accesses:
+      is_target = node in nest.targets
+      count = outputs if is_target else turns if vector in node.vars else outside
+      total += count * (self._access(node, vector, lanes, is_target=is_target) if vector else 1)
+    if vector in nest.steps:
+      rounds = (lanes.bit_length() - 1) * (self._combining + len(nest.values))
+      results = math.prod(var.extent for var in nest.loops)
+      total += rounds * turns if nest.kind is Kind.SCAN else (2 * rounds + 4) * results
+    elif vector is None and nest.kind is not Kind.MAP:
+      total += 4 * nest.iterations  # Each step waits for the one before.
+    moved = sum(
+      min(b.size, nest.iterations) * b.type.bytes for b in {n.data for n in self.accesses}
+    )
+    return total / 2 + moved / 24
+
+  def _access(self, node: ex.Node, vector: ix.Var, lanes: int, *, is_target: bool) -> float:
+    stride = node.index.stride(vector)
+    if stride in (0, 1, -1):
+      return 2 if stride == -1 else 1
+    across = [var for var in self.nest.loops if node.index.stride(var) == 1]
+    if (
+      stride is not None
+      and across
+      and (not is_target or stride == across[0].extent <= MAX_TINY_EXTENT)
+    ):
+      return 2 + min(stride, lanes).bit_length()
+    if stride is not None and abs(stride) <= accesses.MAX_SHUFFLED_STRIDE and not is_target:
+      return 2 * abs(stride)
+    return lanes * (4 if is_target else 2.5)

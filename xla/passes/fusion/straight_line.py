@@ -1,0 +1,81 @@
+"""Picks the ops on small arrays that are written out as straight-line code on registers.
+
+That saves a call and a trip through memory, and costs compile time for every vector. So the limits
+are higher for code that a loop repeats, and come down when there is much of it.
+"""
+
+import math
+from typing import NamedTuple
+
+from hlox.xla.hlo import op_table
+from hlox.xla.hlo.ir import Computation
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.fusion import roles
+
+_OPCODES = (
+  roles.VIEWS
+  | op_table.ELEMENTWISE
+  | {"concatenate", "reduce", "dot", "dynamic-update-slice", "gather", "constant"}
+)
+_READS_PART = frozenset(["slice", "dynamic-slice", "gather"])
+_MAX_GATHER_SLICES = 4
+_HOT_RUNS = 16
+# The most vectors in an array, in turn, until a computation's code is short enough.
+_HOT_LIMITS = (40, 8, 4, 2)
+_COLD_LIMITS = (2,)
+# In machine instructions.
+_MAX_OP_WORK = 400
+_MAX_WORK = 1500
+
+
+class Size(NamedTuple):
+  vectors: int  # Of the largest array that the op touches whole.
+  work: int  # In machine instructions.
+
+
+def choose(computation: Computation, machine: roles.Machine, runs: float) -> set[Instruction]:
+  """Any dot is among them: the back end has dealt with those for which `fits` is false."""
+  sizes = {i: size for i in computation.instructions if (size := measure(i, machine))}
+  for limit in _limits(runs):
+    chosen = {i for i, size in sizes.items() if _within(size, limit) or i.opcode == "dot"}
+    if sum(sizes[i].work for i in chosen if sizes[i].vectors > _HOT_LIMITS[-1]) <= _MAX_WORK:
+      break
+  return chosen
+
+
+def fits(instruction: Instruction, machine: roles.Machine, runs: float) -> bool:
+  size = measure(instruction, machine)
+  return size is not None and _within(size, _limits(runs)[0])
+
+
+def _limits(runs: float) -> tuple[int, ...]:
+  return _HOT_LIMITS if runs >= _HOT_RUNS else _COLD_LIMITS
+
+
+def _within(size: Size, limit: int) -> bool:
+  return size.vectors <= limit and size.work <= _MAX_OP_WORK
+
+
+def measure(instruction: Instruction, machine: roles.Machine) -> Size | None:
+  """How much code an op would be, or None if it cannot be done in registers."""
+  opcode, operands = instruction.opcode, instruction.operands
+  if opcode not in _OPCODES:
+    return None
+  touched = [*instruction.shape.leaves(), *(operand.shape for operand in operands)]
+  if opcode in _READS_PART:
+    del touched[1]
+  elif opcode == "dynamic-update-slice" and not roles.is_small(instruction.shape):
+    del touched[:2]
+  if not all(map(roles.is_small, touched)):
+    return None
+  if opcode == "gather" and roles.index_vectors(instruction) > _MAX_GATHER_SLICES:
+    return None
+  vectors = -(-max(s.size * max(s.type.bytes, 4) for s in touched) // machine.vector_bytes)
+  if opcode == "dot":
+    steps = math.prod(operands[0].shape.dims[d] for d in instruction.attrs["lhs_contracting_dims"])
+    return Size(vectors, 3 * max(vectors, steps * instruction.shape.bytes // machine.vector_bytes))
+  if opcode == "reduce":
+    return Size(vectors, 2 * vectors * len(instruction.attrs["to_apply"].instructions) // 3)
+  if opcode in op_table.ELEMENTWISE:
+    return Size(vectors, vectors * machine.cost(instruction))
+  return Size(vectors, 0 if opcode in ("reshape", "broadcast", "constant") else vectors)
