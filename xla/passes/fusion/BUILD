@@ -49,6 +49,8 @@ py_library(
         ":inlining",
         ":roles",
         "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/passes:rewrite",
     ],
 )
 

@@ -3,7 +3,9 @@
 from typing import Any
 
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import grouping
 from hlox.xla.passes.fusion import inlining
 from hlox.xla.passes.fusion import roles
@@ -37,7 +39,32 @@ def fuse_loops(
     return {"kind": KIND, "backend_config": ""} if fused else None
 
   groups = grouping.merge_units(units, _accept, shares=lambda _: False)
-  return grouping.rebuild(computation, groups, fusion_attrs)
+  return rewrite.rewrite(grouping.rebuild(computation, groups, fusion_attrs), _separate_targets)
+
+
+def _separate_targets(fusion: Instruction) -> Instruction | None:
+  """Passes an array twice if it is both updated and read, so that the update gets a copy."""
+  if fusion.opcode != "fusion" or roles.role(fusion.attrs["calls"].root) is not roles.Role.LOOP:
+    return None
+  fused = fusion.attrs["calls"]
+  targets = fused.root.operands[: roles.updates_in_place(fused.root)]
+  if not targets:
+    return None
+  users = fused.users()
+  operands, parameters, taken = (
+    list(fusion.operands),
+    list(fused.parameters),
+    [*fused.root.operands],
+  )
+  for place, target in enumerate(targets):
+    if len(users[target]) > 1:
+      taken[place] = op_table.make("parameter", (), target.shape, number=len(parameters))
+      parameters.append(taken[place])
+      operands.append(operands[target.attrs["number"]])
+  if len(operands) == len(fusion.operands):
+    return None
+  calls = rewrite.build(fused.name, parameters, fused.root.clone(taken))
+  return rewrite.with_attrs(fusion, operands, calls=calls)
 
 
 def is_free(instruction: Instruction) -> bool:
