@@ -122,6 +122,8 @@ class _Splitter:
       case "compare":
         return complex_math.compare(numbers[0], numbers[1], old.attrs["direction"])
       case "convert":
+        if not operands[0].shape.is_tuple:  # A real type may have no zero to convert.
+          return self._number(old.clone(operands, part_shape))
         re, im = (part.convert(part_shape.type) for part in numbers[0])
         if old.shape.type is et.PRED:
           return re | im
