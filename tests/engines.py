@@ -12,17 +12,25 @@ from hlox.xla.python import xla_client
 Array = np.ndarray[Any, Any]
 
 BACK_ENDS = ("interpreter", "cpu")
+FAST_TIER = "cpu_level_0"
 PEER = "jaxlib"
 
 
 def run(engine: str, text: str, inputs: Sequence[Array]) -> list[Array]:
-  """The leaves of the module's result. `engine` is a back end's name, or `PEER`."""
+  """The leaves of the module's result. `engine` is one of the names above."""
   if engine == PEER:
     return _run_on_jaxlib(text, inputs)
-  backend = xla_client.get_local_backend(engine)
-  executable = backend.compile(xla_client.XlaComputation.from_hlo_text(text))
+  backend = xla_client.get_local_backend("cpu" if engine == FAST_TIER else engine)
+  options = xla_client.CompileOptions()
+  if engine == FAST_TIER:
+    options.executable_build_options.debug_options.xla_backend_optimization_level = 0
+  executable = backend.compile(xla_client.XlaComputation.from_hlo_text(text), options)
   buffers = [backend.buffer_from_pyval(x, force_copy=True) for x in inputs]
-  return [np.array(result.to_py()) for result in executable.execute(buffers)]
+  results = [np.array(result.to_py()) for result in executable.execute(buffers)]
+  for number, (buffer, x) in enumerate(zip(buffers, inputs)):
+    if not buffer.is_deleted() and buffer.to_py().tobytes() != x.tobytes():
+      raise AssertionError(f"the run changed argument {number}, which was not donated")
+  return results
 
 
 @functools.cache

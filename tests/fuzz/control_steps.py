@@ -74,7 +74,7 @@ def _next_carry(body: Scope, carry: Value, carries: Sequence[Value], first_new: 
 def loop(scope: Scope) -> Value:
   """Carries a counter, some arrays, and stacks that are read or written a row a trip."""
   require(scope.depth < _DEEPEST)
-  trips = scope.random.choice((0, 1, 2, 3, 3, 4, 5, 9))
+  trips = scope.random.choice((0, 1, 2, 3, 3, 4, 5, 9, 9 if scope.depth else 35))
   counter_type = scope.random.choice((et.S32, et.S32, et.S64, et.U32))
   carried = _some_values(scope, 4)
   rows = [scope.pick() for _ in range(scope.random.choice((0, 0, 1, 2)) if trips else 0)]

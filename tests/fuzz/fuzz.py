@@ -19,7 +19,9 @@ from hlox.xla.hlo import printer
 def _parse_flags() -> argparse.Namespace:
   parser = argparse.ArgumentParser(description=__doc__)
   add = parser.add_argument
-  add("--peer", choices=(*engines.BACK_ENDS, engines.PEER), default="cpu", help="what to check")
+  peers = (*engines.BACK_ENDS, engines.FAST_TIER, engines.PEER)
+  add("--peer", choices=peers, default="cpu", help="what to compare with the interpreter")
+  add("--focus", nargs="+", default=(), choices=generator.STEP_NAMES, help="steps to take often")
   add("--seed", type=int, default=0, help="the first seed")
   add("--count", type=int, help="how many seeds to try (default: until time is up)")
   add("--seconds", type=float, default=60, help="when to stop starting new cases")
@@ -61,7 +63,9 @@ def main() -> None:
     for seed in itertools.islice(itertools.count(flags.seed), flags.count):
       if time.monotonic() > deadline:
         break
-      case = generator.generate(seed, portable=flags.peer == engines.PEER, largest=flags.largest)
+      case = generator.generate(
+        seed, portable=flags.peer == engines.PEER, largest=flags.largest, focus=flags.focus
+      )
       if (failure := check.check(case)) is None:
         passed += 1
         continue

@@ -22,6 +22,7 @@ class FuzzTest(parameterized.TestCase):
   @parameterized.named_parameters(
     ("cpu_small", "cpu", range(100), 600),
     ("cpu_large", "cpu", range(100, 150), 70_000),
+    ("cpu_fast_tier", "cpu_level_0", range(150, 190), 2000),
     ("interpreter_client", "interpreter", range(30), 600),
     ("jaxlib", "jaxlib", range(20), 100),
   )

@@ -1,6 +1,6 @@
 """Makes a random, valid program and its inputs from a seed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 import dataclasses
 import random
 
@@ -33,6 +33,8 @@ _FAMILIES: tuple[_Steps, ...] = (
     **control_steps.RARE_STEPS,
   },
 )
+_STEPS_BY_NAME = {step.__name__.rstrip("_"): step for family in _FAMILIES for step in family}
+STEP_NAMES = sorted(_STEPS_BY_NAME)
 
 _COMMON_TYPES = (et.F32, et.F32, et.F32, et.S32, et.F64)
 _OTHER_TYPES = tuple(t for t in et.ARRAY_TYPES if t is not et.F8E8M0FNU)  # Which has no zero.
@@ -48,15 +50,18 @@ class Case:
   inputs: list[Array]
 
 
-def generate(seed: int, *, portable: bool = False, largest: int = max(_SIZES)) -> Case:
+def generate(
+  seed: int, *, portable: bool = False, largest: int = max(_SIZES), focus: Sequence[str] = ()
+) -> Case:
   """Makes a case.
 
   Args:
     seed: Decides everything.
     portable: Whether to keep to what jaxlib loads and defines.
     largest: About the most elements in an input.
+    focus: Some of `STEP_NAMES`, which together get half of all steps.
   """
-  scope = Scope(_settings(random.Random(seed), portable, largest))
+  scope = Scope(_settings(random.Random(seed), portable, largest, focus))
   while not scope.pool:
     try:
       scope.pool.append(movement_steps.fresh(scope))
@@ -72,13 +77,17 @@ def generate(seed: int, *, portable: bool = False, largest: int = max(_SIZES)) -
   )
 
 
-def _settings(source: random.Random, portable: bool, largest: int) -> scopes.Settings:
+def _settings(
+  source: random.Random, portable: bool, largest: int, focus: Sequence[str]
+) -> scopes.Settings:
   """Each program leaves out many steps and types, so that the rest meet each other often."""
   steps: list[Callable[[Scope], Value | None]] = [elementwise_steps.conversion]
   for family in _FAMILIES:
     emphasis = source.choice((0, 1, 1, 1, 3))
     for step, weight in family.items():
       steps += [step] * (weight * emphasis * (source.random() < 0.7))
+  if focus:
+    steps += [_STEPS_BY_NAME[name] for name in source.choices(focus, k=len(steps))]
   types = source.choices(_COMMON_TYPES, k=source.randint(1, 2))
   if source.random() < 0.5:
     others = [t for t in _OTHER_TYPES if not portable or t.bits >= 8]

@@ -130,7 +130,7 @@ class Scope:
   ) -> ir.Instruction:
     instructions = [x.instruction if isinstance(x, Value) else x for x in operands]
     instruction = op_table.make(opcode, instructions, shape, **attrs)
-    require(all(leaf.size <= 4 * self.settings.size + 64 for leaf in instruction.shape.leaves()))
+    require(all(_span(leaf) <= 4 * self.settings.size + 64 for leaf in instruction.shape.leaves()))
     require(instruction.shape.rank <= 8)
     self.instructions.append(instruction)
     return instruction
@@ -343,6 +343,11 @@ class Scope:
     """Makes `x` fit wherever `model` does."""
     x = self.within(self.fit(self.cast(x, model.type), model.dims), model.bound)
     return self.finite(x) if model.finite else x
+
+
+def _span(shape: Shape) -> int:
+  """The size that an array would have if none of its dimensions were zero."""
+  return math.prod(max(dim, 1) for dim in shape.dims)
 
 
 def _describe(instruction: ir.Instruction, data: Array) -> Value:

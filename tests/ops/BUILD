@@ -70,6 +70,7 @@ py_library(
 py_test(
     name = "ops_test",
     srcs = ["ops_test.py"],
+    shard_count = 4,
     deps = [
         ":conversion_cases",
         ":elementwise_cases",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 import dataclasses
 import functools
+import itertools
 
 import numpy as np
 
@@ -177,6 +178,26 @@ def _variadic_scatter() -> Iterator[Case]:
     yield op_case("scatter", operands, expected, attributes, keep_greater)
 
 
+def _updates_that_read_their_target() -> Iterator[Case]:
+  attributes = (
+    "update_window_dims={}, inserted_window_dims={0}, scatter_dims_to_operand_dims={0},"
+    " index_vector_dim=1, to_apply=reducer"
+  )
+  for size, indices in itertools.product((5, 400), ("x", "places")):
+    x, places = harness.generator(size).integers(0, size, (2, size), np.int32)
+    text = f"""HloModule scatter_into_itself
+    {harness.reducer("add", et.S32)}
+    ENTRY case {{
+      input = s32[{size}] parameter(0)
+      places = s32[{size}] parameter(1)
+      x = s32[{size}] reverse(input), dimensions={{0}}
+      ROOT result = s32[{size}] scatter(x, {indices}, x), {attributes}
+    }}"""
+    expected = x.copy()
+    np.add.at(expected, x if indices == "x" else places, x)
+    yield Case(f"scatter(x, {indices}, x) of {size}", text, [x[::-1].copy(), places], [expected])
+
+
 def _iotas_and_constants() -> Iterator[Case]:
   for element_type in et.ARRAY_TYPES:
     if element_type not in (et.PRED, et.F8E8M0FNU):
@@ -209,6 +230,7 @@ GROUPS = {
   "views_of_other_types": _views_of_other_types,
   "empty_arrays": _empty_arrays,
   "variadic_scatter": _variadic_scatter,
+  "updates_that_read_their_target": _updates_that_read_their_target,
   "iotas_and_constants": _iotas_and_constants,
   "bitcasts": _bitcasts,
 }
