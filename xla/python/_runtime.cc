@@ -16,6 +16,7 @@ using Loaded = std::shared_ptr<PjRtLoadedExecutable>;
 // As in XLA, an array with less alignment than this is copied.
 constexpr uintptr_t kZeroCopyAlignment = 16;
 constexpr Py_ssize_t kLargestCopyWithGil = 64 << 10;
+constexpr std::chrono::seconds kPatienceAtExit{1};
 
 PjRtDevice* NativeDevice(py::handle device) { return device.attr("_native").cast<PjRtDevice*>(); }
 
@@ -203,7 +204,7 @@ PYBIND11_MODULE(_runtime, module) {
   });
   module.def("shut_down", [] {
     StopCollecting();
-    WithoutGil(cpu::WorkQueue::DrainAll);
+    WithoutGil([] { cpu::WorkQueue::DrainAll(kPatienceAtExit); });
     CollectGarbage();
   });
 }

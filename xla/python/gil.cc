@@ -1,8 +1,5 @@
 #include "xla/python/gil.h"
 
-#include <cxxabi.h>
-#include <unistd.h>
-
 #include <atomic>
 
 namespace xla::python {
@@ -16,10 +13,6 @@ struct Garbage {
 std::atomic<Garbage*> garbage{nullptr};
 std::atomic<bool> collection_requested{false};
 std::atomic<bool> stopped{false};
-
-[[noreturn]] void SleepForever() {
-  while (true) pause();
-}
 
 bool HoldsGil() {
   PyThreadState* own = PyGILState_GetThisThreadState();
@@ -47,22 +40,6 @@ void Drop(PyObject* object) {
 }
 
 }  // namespace
-
-GilReleased::~GilReleased() {
-  try {
-    PyEval_RestoreThread(state_);
-  } catch (abi::__forced_unwind&) {
-    SleepForever();
-  }
-}
-
-GilHeld::GilHeld() {
-  try {
-    state_ = PyGILState_Ensure();
-  } catch (abi::__forced_unwind&) {
-    SleepForever();
-  }
-}
 
 std::shared_ptr<PyObject> ShareAcrossThreads(PyObject* object) { return {Py_NewRef(object), Drop}; }
 

@@ -5,17 +5,31 @@
 #define HLOX_XLA_PYTHON_GIL_H_
 
 #include <Python.h>
+#include <cxxabi.h>
+#include <unistd.h>
 
 #include <memory>
 
 namespace xla::python {
 
 // Python ends a thread that asks for the GIL during shutdown by unwinding its stack, which C++
-// destructors don't survive. With these two, such a thread sleeps until the process is gone.
+// destructors don't survive. If that happens in `function`, which must have no destructors of its
+// own, the thread sleeps until the process is gone.
+template <typename Function>
+auto SurviveShutdown(Function function) {
+  try {
+    return function();
+  } catch (abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
 class GilReleased {
  public:
   GilReleased() : state_(PyEval_SaveThread()) {}
-  ~GilReleased();
+  ~GilReleased() {
+    SurviveShutdown([&] { PyEval_RestoreThread(state_); });
+  }
 
  private:
   PyThreadState* const state_;
@@ -23,11 +37,11 @@ class GilReleased {
 
 class GilHeld {
  public:
-  GilHeld();
+  GilHeld() : state_(SurviveShutdown(PyGILState_Ensure)) {}
   ~GilHeld() { PyGILState_Release(state_); }
 
  private:
-  PyGILState_STATE state_;
+  const PyGILState_STATE state_;
 };
 
 template <typename Function>

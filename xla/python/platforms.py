@@ -15,7 +15,7 @@ _TARGET_CAPSULE = "xla._CUSTOM_CALL_TARGET"
 # A capsule may own its function, and a program may be running one that has since been replaced.
 _capsules: list[object] = []
 
-# Runs that would never end are cancelled, and the rest finish while Python still works.
+# Runs finish, or are cancelled, while Python still works.
 atexit.register(_runtime.shut_down)
 
 

@@ -21,6 +21,7 @@ Integers ToIntegers(py::handle sequence) {
 template <typename T, typename Function>
 absl::StatusOr<T> CallPython(Function function) {
   const bool called_from_python = PyGILState_GetThisThreadState() != nullptr;
+  if (!called_from_python && !Py_IsInitialized()) return absl::CancelledError("Python is exiting");
   GilHeld gil;
   if (PyErr_Occurred() != nullptr) return absl::CancelledError("Interrupted");
   try {
@@ -83,17 +84,20 @@ class PythonExecutable final : public Executable {
   absl::StatusOr<std::string> Fingerprint() const override { return Bytes("fingerprint"); }
 
  private:
-  py::object Method(const char* name) const { return py::handle(object_.get()).attr(name); }
-
   absl::StatusOr<std::string> Bytes(const char* method) const {
-    return CallPython<std::string>([&] { return Method(method)().cast<std::string>(); });
+    return CallPython<std::string>(
+        [&] { return py::handle(object_.get()).attr(method)().cast<std::string>(); });
   }
 
   cpu::RunStatus Interpret(cpu::RunContext* run) const {
     cpu::ScopedFloatMode mode(cpu::kKeepSubnormals);
     const int participant = run->state->replica()->participant;
     const absl::StatusOr<int> status = CallPython<int>([&] {
-      return Method("interpret")(reinterpret_cast<uintptr_t>(run), participant).cast<int>();
+      const auto call = [&] {
+        return PyObject_CallMethod(object_.get(), "interpret", "ni",
+                                   reinterpret_cast<Py_ssize_t>(run), participant);
+      };
+      return Steal(SurviveShutdown(call)).cast<int>();
     });
     if (status.ok()) return static_cast<cpu::RunStatus>(*status);
     if (absl::IsCancelled(status.status())) return cpu::kCancelled;

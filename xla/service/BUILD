@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "py_library")
+load("//tools:defs.bzl", "cc_library", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:service"])
 
@@ -69,7 +69,6 @@ py_library(
 py_library(
     name = "flags",
     srcs = ["flags.py"],
-    deps = ["//xla/hlo:limits"],
 )
 
 py_library(
@@ -111,4 +110,16 @@ py_library(
     name = "stored_form",
     srcs = ["stored_form.py"],
     deps = [":request"],
+)
+
+py_test(
+    name = "disk_cache_test",
+    srcs = ["disk_cache_test.py"],
+    deps = [":disk_cache"],
+)
+
+py_test(
+    name = "flags_test",
+    srcs = ["flags_test.py"],
+    deps = [":flags"],
 )

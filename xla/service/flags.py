@@ -4,7 +4,7 @@ import dataclasses
 import os
 import shlex
 
-from hlox.xla.hlo import limits
+_MAX_DEVICES = 4096  # Each may get a thread.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,10 +24,10 @@ def current() -> Flags:
     raise ValueError(f"cannot read XLA_FLAGS: {error}") from None
   values = dict(word.split("=", 1) for word in words if "=" in word)
   count = values.get("--xla_force_host_platform_device_count", "1")
-  if not count.isdecimal() or not 1 <= int(count) <= limits.MAX_DEVICES:
+  if not count.isdecimal() or not 1 <= int(count) <= _MAX_DEVICES:
     raise ValueError(
       "XLA_FLAGS: --xla_force_host_platform_device_count must be from 1 to "
-      f"{limits.MAX_DEVICES}, but is {count!r}"
+      f"{_MAX_DEVICES}, but is {count!r}"
     )
   return Flags(
     host_device_count=int(count),

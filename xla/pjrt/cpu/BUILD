@@ -161,3 +161,19 @@ py_library(
     srcs = ["custom_call_targets.py"],
     deps = [":_symbols"],
 )
+
+cc_test(
+    name = "allocator_test",
+    deps = [":allocator"],
+)
+
+cc_test(
+    name = "client_test",
+    deps = [
+        ":abi",
+        ":client",
+        ":replica",
+        "//xla/pjrt:pjrt_client",
+        "//xla/pjrt:pjrt_executable",
+    ],
+)

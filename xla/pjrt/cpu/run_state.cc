@@ -1,5 +1,7 @@
 #include "xla/pjrt/cpu/run_state.h"
 
+#include <pthread.h>
+
 #include <mutex>
 
 #include "xla/pjrt/cpu/thread_pool.h"
@@ -13,7 +15,11 @@ struct SymbolTable {
 };
 
 SymbolTable& Symbols() {
-  static auto* table = new SymbolTable;
+  static SymbolTable* const table = [] {
+    pthread_atfork([] { Symbols().mutex.lock(); }, [] { Symbols().mutex.unlock(); },
+                   [] { Symbols().mutex.unlock(); });
+    return new SymbolTable;
+  }();
   return *table;
 }
 

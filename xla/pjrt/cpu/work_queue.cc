@@ -93,6 +93,7 @@ void WorkQueue::RunNext(Lock& lock, const std::atomic<int32_t>* cancelled) {
   waiting_.pop_front();
   const Ticket ticket = done_ + 1;
   running_ = true;
+  runner_ = std::this_thread::get_id();
   running_is_bounded_ = task->bounded;
   cancel_running_.store(!task->bounded && ticket <= cancelled_up_to_, std::memory_order_relaxed);
   if (cancelled == nullptr || cancel_running_ != 0) cancelled = &cancel_running_;
@@ -126,6 +127,10 @@ absl::Status WorkQueue::Await(Ticket ticket, Interruption* interruption) {
   const Clock::time_point arrival = Clock::now();
   Clock::time_point next_poll = arrival + Interruption::kPollPeriod;
   Lock lock(mutex_);
+  if (running_ && runner_ == std::this_thread::get_id()) {
+    return absl::FailedPreconditionError(
+        "A callback cannot wait for the device that is running it");
+  }
   while (!IsDone(ticket) && !interrupted) {
     const Task* next = running_ ? nullptr : waiting_.front().get();
     if (next && ((next->suits_caller && HasStackForCompiledCode()) || thread_ == Thread::kAbsent)) {
@@ -200,17 +205,21 @@ void WorkQueue::Close() {
   Raise(lock, thread_signal_);
 }
 
-void WorkQueue::DrainAll() {
+void WorkQueue::DrainAll(std::chrono::milliseconds patience) {
   std::vector<std::pair<std::shared_ptr<WorkQueue>, Ticket>> pending;
   {
     std::lock_guard lock(AllQueues().mutex);
     for (WorkQueue* queue : AllQueues().queues) {
       auto alive = queue->weak_from_this().lock();
-      if (alive == nullptr) continue;
-      std::lock_guard queue_lock(queue->mutex_);
-      queue->CancelUpTo(queue->enqueued_);
-      pending.emplace_back(std::move(alive), queue->enqueued_);
+      if (alive != nullptr) pending.emplace_back(std::move(alive), queue->enqueued_);
     }
+  }
+  const Clock::time_point deadline = Clock::now() + patience;
+  for (const auto& [queue, ticket] : pending) {
+    while (!queue->IsDone(ticket) && Clock::now() < deadline)
+      std::this_thread::sleep_for(kDozePeriod);
+    std::lock_guard lock(queue->mutex_);
+    queue->CancelUpTo(ticket);
   }
   for (const auto& [queue, ticket] : pending) queue->Await(ticket, nullptr).IgnoreError();
 }

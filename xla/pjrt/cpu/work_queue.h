@@ -14,6 +14,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -59,8 +60,9 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   // Cancels unbounded tasks, and lets the thread end when the rest are done.
   void Close();
 
-  // Cancels the unbounded tasks of every queue, and waits for all. For a process that is exiting.
-  static void DrainAll();
+  // Waits for the tasks of every queue, and cancels the unbounded ones that take longer than
+  // `patience`. For a process that is exiting.
+  static void DrainAll(std::chrono::milliseconds patience);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -82,6 +84,7 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   std::vector<std::pair<Ticket, Ticket>> lost_;  // First and last.
 
   bool running_ = false;
+  std::thread::id runner_;
   bool running_is_bounded_ = false;
   std::atomic<int32_t> cancel_running_{0};
   Ticket cancelled_up_to_ = 0;

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 import enum
 import math
 
+from hlox.xla.backends.cpu.library import flat_calls
 from hlox.xla.backends.cpu.library.call import LibraryCall
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import scalars
@@ -28,11 +28,6 @@ class _Scope(enum.IntEnum):
   PARTITIONS = 1
   REPLICAS_WITH_ALL_PARTITIONS = 2
   DEVICES = 3
-
-
-def handles(instruction: ir.Instruction) -> bool:
-  """Every custom call is accepted, so ask the planners of built-in targets first."""
-  return instruction.opcode in _PLANNERS
 
 
 def plan(instruction: ir.Instruction) -> LibraryCall:
@@ -134,37 +129,18 @@ def _feed(symbol: str, value: Shape, first_buffer: int) -> LibraryCall:
 
 
 def _custom_call(instruction: ir.Instruction) -> LibraryCall:
-  attrs = instruction.attrs
-  symbol = custom_call_targets.symbol(attrs["custom_call_target"])
-  if not custom_call_targets.is_registered(attrs["custom_call_target"]):
+  if instruction.attrs["custom_call_target"] == flat_calls.INFEED:
+    return infeed(instruction.shape)
+  call = flat_calls.describe(instruction)
+  if not custom_call_targets.is_registered(call.target):
     raise HloError(
-      f"{instruction.name}: unknown custom-call target {attrs['custom_call_target']!r}: "
+      f"{instruction.name}: unknown custom-call target {call.target!r}: "
       "register it with register_custom_call_target"
     )
-  if attrs["api_version"] not in _PLAIN_API_VERSIONS:
-    raise HloError(f"{instruction.name}: custom calls of {attrs['api_version']} are not supported")
-  operands = shapes.tuple_of(operand.shape for operand in instruction.operands)
-  in_place: list[tuple[int, int]] = []
-  for output, operand, index in attrs["output_to_operand_aliasing"]:
-    results = _leaves_under(instruction.shape, output)
-    in_place += zip(results, _leaves_under(operands, (operand, *index)))
-  tree = _arities(shapes.tuple_of((operands, instruction.shape)))
-  return LibraryCall(CUSTOM_CALL, _list(symbol.encode()) + _list(tree), in_place=tuple(in_place))
-
-
-def _arities(shape: Shape) -> list[int]:
-  if not shape.is_tuple:
-    return [-1]
-  return [len(shape.elements), *(n for element in shape.elements for n in _arities(element))]
-
-
-def _leaves_under(shape: Shape, index: Sequence[int]) -> range:
-  """The numbers, among the leaves of `shape`, of those at or below an index into its tuples."""
-  first = 0
-  for position in index:
-    first += sum(len(element.leaves()) for element in shape.elements[:position])
-    shape = shape.elements[position]
-  return range(first, first + len(shape.leaves()))
+  if (version := instruction.attrs["api_version"]) not in _PLAIN_API_VERSIONS:
+    raise HloError(f"{instruction.name}: custom calls of {version} are not supported")
+  settings = _list(custom_call_targets.symbol(call.target).encode()) + _list(call.arities)
+  return LibraryCall(CUSTOM_CALL, settings, in_place=tuple(call.in_place))
 
 
 _PLANNERS: dict[str, Callable[[ir.Instruction], LibraryCall]] = {

@@ -1,0 +1,58 @@
+import errno
+import os
+import pathlib
+from unittest import mock
+
+from absl.testing import absltest
+
+from hlox.xla.service import disk_cache
+
+
+class DiskCacheTest(absltest.TestCase):
+  def setUp(self):
+    self.folder = pathlib.Path(self.create_tempdir()) / "cache"
+    variables = {"HLOX_CACHE_DIR": str(self.folder), "HLOX_CACHE_MAX_BYTES": "30"}
+    self.enter_context(mock.patch.dict(os.environ, variables))
+    self.cache = disk_cache.from_environment()
+
+  def test_is_private(self):
+    self.cache.write("a", b"code")
+    modes = [path.stat().st_mode & 0o777 for path in (self.folder, *self.folder.iterdir())]
+    self.assertEqual(modes, [0o700, 0o600])
+    self.folder.chmod(0o777)
+    with self.assertWarnsRegex(UserWarning, "other users can write"):
+      self.assertIsNone(disk_cache.from_environment())
+
+  def test_evicts_the_least_recently_used_and_only_its_own(self):
+    for age, key in enumerate("abc"):
+      self.cache.write(key, bytes(10))
+      os.utime(next(self.folder.glob(f"{key}.*")), (age, age))
+    for name in ("notes.txt", "killed.hlox-partial"):
+      (self.folder / name).write_bytes(bytes(99))
+      os.utime(self.folder / name, (0, 0))
+    self.cache.read("a")
+    self.cache.write("d", bytes(10))
+    self.cache.write("too_large", bytes(31))
+    self.assertCountEqual([path.stem for path in self.folder.iterdir()], ["a", "c", "d", "notes"])
+
+  def test_failed_write_leaves_the_old_entry(self):
+    self.cache.write("a", b"old")
+    full = mock.patch.object(os, "replace", side_effect=OSError(errno.ENOSPC, "No space left"))
+    with full, self.assertWarnsRegex(UserWarning, "No space left"):
+      self.cache.write("a", b"new")
+    self.assertEqual((self.cache.read("a"), self.cache.read("b")), (b"old", None))
+    self.assertLen(list(self.folder.iterdir()), 1)
+
+  def test_environment(self):
+    self.cache.write("a", b"")
+    os.environ["HLOX_CACHE_DIR"] = str(next(self.folder.iterdir()))
+    with self.assertWarnsRegex(UserWarning, "not using the cache"):
+      self.assertIsNone(disk_cache.from_environment())
+    os.environ["HLOX_CACHE_MAX_BYTES"] = "1GB"
+    self.assertRaisesRegex(ValueError, "1GB", disk_cache.from_environment)
+    del os.environ["HLOX_CACHE_DIR"]
+    self.assertIsNone(disk_cache.from_environment())
+
+
+if __name__ == "__main__":
+  absltest.main()
