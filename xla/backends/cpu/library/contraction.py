@@ -84,7 +84,8 @@ def multiply(plan: dense_plan.Plan, a: Array, b: Array, c: Array, product: Produ
     block = (16 << 10) // column_bytes // 64 * 64  # B stays in the first-level cache.
   elif max(heights) <= 8 and product.columns.b == 1 and column_bytes * depth > 512 << 10:
     # B is read once, from far away. That is fastest a few whole rows at a time.
-    block = max(16, min((16 << 10) // column_bytes, dense_plan.MAX_DEPTH_BLOCK))
+    block = max(16 if max(heights) <= 2 else 32, (16 << 10) * max(heights) // column_bytes)
+    block = min(block, dense_plan.MAX_DEPTH_BLOCK)
   else:
     # Each block is another pass over C, so a narrow B, which fits the cache, gets deeper ones.
     deepest = dense_plan.MAX_DEPTH_BLOCK if column_bytes <= 256 else 2048 // c.type.bytes

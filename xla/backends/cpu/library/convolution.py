@@ -29,6 +29,7 @@ from hlox.xla.hlo import shape
 
 _MOST_CUTS = 32  # Of one dimension, at its borders.
 _FEW_FEATURES = 4  # Too few output features to fill a vector.
+_MANY_FEATURES = 8  # Enough input features to run vectors along.
 
 
 class _View(NamedTuple):
@@ -68,7 +69,7 @@ def plan(instruction: ir.Instruction) -> call.LibraryCall:
 
   # A pixel's features should be neighbours, unless the window is the large side, as in the
   # gradient of the weights, or the vectors can run along the image.
-  is_planar = inputs >= 8 and image.strides[1] != 1 and 1 in image.strides[2:]
+  is_planar = inputs >= _MANY_FEATURES and image.strides[1] != 1 and 1 in image.strides[2:]
   moves_features = (
     is_planar and not is_whole and math.prod(kernel.dims[2:]) <= math.prod(result.dims[2:])
   )
@@ -77,16 +78,11 @@ def plan(instruction: ir.Instruction) -> call.LibraryCall:
     image = _copy_in(steps, image, innermost, frame if is_framed else None)
 
   # A whole product picks its own method and layouts. Pieces have to agree on them.
-  method = Method.INNER if outputs <= _FEW_FEATURES and inputs >= 8 else Method.OUTER
-  if image.strides[1] != 1:
-    method = Method.OUTER
-  sums = result
+  method, sums = Method.OUTER, result
   if not is_whole:
-    along = 0 if method is Method.INNER else 1
-    if kernel.dims[along] > 1 and (
-      kernel.strides[along] != 1 or kernel.array.type is not steps.result.type
-    ):
-      kernel = _copy_in(steps, kernel, along)
+    if outputs <= _FEW_FEATURES and inputs >= _MANY_FEATURES and image.strides[1] == 1:
+      method = Method.INNER
+    kernel = _with_contiguous(steps, kernel, 0 if method is Method.INNER else 1)
     if method is Method.OUTER and outputs > 1 and result.strides[1] != 1:
       sums = _allocate(steps, result.dims, result.strides, innermost=1)
 
@@ -160,7 +156,11 @@ def _clip(
 
   framed_size = math.prod(_framed_dims(image.dims, frame))
   framed = cycles(phases)
-  if outputs <= _FEW_FEATURES and inputs < 8 and all(len(segments) == 1 for segments in phases):
+  if (
+    outputs <= _FEW_FEATURES
+    and inputs < _MANY_FEATURES
+    and all(len(segments) == 1 for segments in phases)
+  ):
     framed /= 2  # One piece can run its vectors along the image.
   framed += 4 * framed_size / steps.lanes + 10_000
   return None if framed * 1.1 < cycles(clipped) else clipped
@@ -205,6 +205,12 @@ def _copy_in(
     corner = sum(low * stride for (low, _), stride in zip(frame, copy.strides[2:], strict=True))
   _copy(steps, view, copy._replace(array=copy.array.advanced(corner)))
   return copy
+
+
+def _with_contiguous(steps: dense_plan.Plan, view: _View, dimension: int) -> _View:
+  """An operand in the result's type, with stride 1 along `dimension`: itself if it is already."""
+  is_ready = view.strides[dimension] == 1 and view.array.type is steps.result.type
+  return view if is_ready or view.dims[dimension] == 1 else _copy_in(steps, view, dimension)
 
 
 def _piece(box: Sequence[Segment], image: _View, kernel: _View, result: _View) -> Piece:

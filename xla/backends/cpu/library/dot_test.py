@@ -84,6 +84,7 @@ class DotTest(parameterized.TestCase):
       (33, 9000, 47),
       (200, 1, 200),
       (7, 520, 300),
+      (7, 64, 1024),
       (19, 64, 1024),
     ):
       _check(rng, formula, {"m": m, "k": k, "n": n}, types)

@@ -110,14 +110,16 @@ void CopyBlocks(const Copy& copy, const void* a, void* c, Range blocks) {
 
 template <typename T>
 void SumElements(const Sum& sum, const void* a, void* c, Range elements) {
-  for (int64_t i = elements.begin; i < elements.end; i += kLanes<T>) {
-    const Mask mask = FirstLanes<T>(std::min<int64_t>(kLanes<T>, elements.end - i));
+  const auto add_up = [&](int64_t i, auto... mask) {
     const T* from = static_cast<const T*>(a) + i;
     T* to = static_cast<T*>(c) + i;
-    Vector<T> total = Load(to, mask);
-    for (int64_t k = 0; k < sum.count; ++k) total += Load(from + k * sum.size, mask);
-    Store(to, total, mask);
-  }
+    Vector<T> total = Load(to, mask...);
+    for (int64_t k = 0; k < sum.count; ++k) total += Load(from + k * sum.size, mask...);
+    Store(to, total, mask...);
+  };
+  int64_t i = elements.begin;
+  for (; i + kLanes<T> <= elements.end; i += kLanes<T>) add_up(i);
+  if (i < elements.end) add_up(i, FirstLanes<T>(elements.end - i));
 }
 
 }  // namespace

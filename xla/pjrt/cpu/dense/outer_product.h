@@ -73,13 +73,14 @@ class OuterProductLoops {
     const bool a_is_spread = a_step > 256 && a_step * depth_block_ > (32 << 10);
     const bool b_is_spread = b_step > width_ * kSize && b_step * depth_block_ > (32 << 10);
     const bool b_is_unaligned = (reinterpret_cast<uintptr_t>(task_.b) | b_step) % HLOX_VECTOR_BYTES;
-    const bool b_stays_cached = column_block_ >= columns && b_step % 4096 != 0;
+    // Packing pays for fewer rows the worse B fits the cache. At worst, a panel is all in one set.
+    int64_t most_unpacked_rows = column_block_ >= columns ? 48 : 16;
+    if (b_step % 4096 == 0) most_unpacked_rows = width_ * kSize <= 64 ? tile_rows_ : 16;
     pack_a_ = product_.a.type != kType ||
               (a_is_spread && columns > 128 && task_.row_axes->axis[0].stride.a == 1);
     if (product_.b.type != kType || (product_.columns.stride.b != 1 && product_.columns.size > 1)) {
       pack_b_ = Packing::kBefore;
-    } else if ((b_is_spread || b_is_unaligned) && rows > (b_stays_cached ? 48 : 2 * kMaxTileRows) &&
-               columns >= width_) {
+    } else if ((b_is_spread || b_is_unaligned) && rows > most_unpacked_rows && columns >= width_) {
       pack_b_ = Packing::kByFirstStrip;
     }
     if (pack_a_ || pack_b_ != Packing::kNone) workspace_ = &ThreadWorkspace();
@@ -129,6 +130,7 @@ class OuterProductLoops {
           const int left = rows - row;
           height = left <= tile_rows_ ? left : std::min(tile_rows_, (left + 1) / 2);
           if (packs) {
+            height = tile_rows_;  // No lower tile packs.
             FindStripFunctions<T>(vectors_, kPacks)[height - 1](block, row, 0, panels);
             UsePackedB(depth, block);
             packs = false;

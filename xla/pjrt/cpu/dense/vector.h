@@ -46,8 +46,8 @@ HLOX_INLINE void Store(T* to, Vector<T> vector) {
   std::memcpy(to, &vector, sizeof(vector));
 }
 
-// A Mask selects the first lanes. A masked load gives zero in the others, and touches no memory
-// for them.
+// A Mask selects one or more first lanes. A masked load gives zero in the others, and touches no
+// memory for them.
 #if HLOX_VECTOR_BYTES == 64
 
 using Mask = __mmask16;
@@ -94,6 +94,12 @@ HLOX_INLINE Vector<float> Load(const float* from, Mask mask) {
 HLOX_INLINE Vector<double> Load(const double* from, Mask mask) {
   return _mm256_maskload_pd(from, mask.lanes);
 }
+HLOX_INLINE void Store(float* to, Vector<float> vector, Mask mask) {
+  _mm256_maskstore_ps(to, mask.lanes, vector);
+}
+HLOX_INLINE void Store(double* to, Vector<double> vector, Mask mask) {
+  _mm256_maskstore_pd(to, mask.lanes, vector);
+}
 HLOX_INLINE Vector<float> Load(const BFloat16* from) {
   const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
   return Vector<float>(Vector<uint32_t>(_mm256_cvtepu16_epi32(halves)) << 16);
@@ -119,6 +125,12 @@ HLOX_INLINE Vector<float> Load(const float* from, Mask mask) {
 HLOX_INLINE Vector<double> Load(const double* from, Mask mask) {
   return Vector<double>{from[0], mask.count > 1 ? from[1] : 0};
 }
+template <typename T>
+HLOX_INLINE void Store(T* to, Vector<T> vector, Mask mask) {
+  HLOX_UNROLL for (int i = 0; i < kLanes<T>; ++i) {
+    if (i < mask.count) to[i] = vector[i];
+  }
+}
 HLOX_INLINE Vector<uint32_t> LoadHalves(const void* from) {
   Vector<uint16_t, 8> halves;
   std::memcpy(&halves, from, sizeof(halves));
@@ -139,25 +151,10 @@ HLOX_INLINE Vector<float> Load(const Float16* from) {
 
 #endif
 
-// AVX2 has a masked store, but on AMD's processors it is slower than these plain ones.
-template <int kBytes>
-HLOX_INLINE void CopyFirstBytes(void* to, const void* from, int count) {
-  int done = 0;
-  HLOX_UNROLL for (int bytes = kBytes; bytes >= 2; bytes /= 2) {
-    if (count & bytes) {
-      std::memcpy(static_cast<char*>(to) + done, static_cast<const char*>(from) + done, bytes);
-      done += bytes;
-    }
-  }
-}
-template <typename T>
-__attribute__((noinline)) void Store(T* to, Vector<T> vector, Mask mask) {
-  CopyFirstBytes<sizeof(vector)>(to, &vector, mask.count * sizeof(T));
-}
 template <typename Half, typename = std::enable_if_t<sizeof(Half) == 2>>
 __attribute__((noinline)) Vector<float> Load(const Half* from, Mask mask) {
   Half halves[kLanes<float>] = {};
-  CopyFirstBytes<sizeof(halves)>(halves, from, mask.count * sizeof(Half));
+  std::memcpy(halves, from, mask.count * sizeof(Half));
   return Load(halves);
 }
 
