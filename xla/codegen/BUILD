@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:codegen"])
 
@@ -82,5 +82,29 @@ py_library(
         ":expression",
         ":index",
         "//xla/passes/fusion:combiner",
+    ],
+)
+
+py_test(
+    name = "arena_test",
+    srcs = ["arena_test.py"],
+    deps = [":arena"],
+)
+
+py_test(
+    name = "index_test",
+    srcs = ["index_test.py"],
+    deps = [":index"],
+)
+
+py_test(
+    name = "nest_test",
+    srcs = ["nest_test.py"],
+    deps = [
+        ":expression",
+        ":index",
+        ":lowering",
+        ":nest",
+        "//xla/passes:testing",
     ],
 )

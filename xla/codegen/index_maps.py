@@ -19,7 +19,6 @@ Position = Sequence[ix.Index]
 Request = tuple[Instruction, Position]
 Element = Generator[Request, ex.Node, ex.Node]
 Elements = Generator[Request, ex.Node, list[ex.Node]]
-Starts = Generator[Request, ex.Node, tuple[list[ix.Index], list[ex.Node]]]
 Rule = Callable[[ex.Graph, Instruction, Position], Element]
 
 
@@ -230,23 +229,28 @@ def elements_at(arrays: Sequence[Instruction], at: Position) -> Elements:
   return nodes
 
 
-def reduction_inputs(graph: ex.Graph, op: Instruction, at: Position, step: Position) -> Elements:
-  """What one step adds to the element `at` of a reduce, reduce-window or convolution."""
+def reduction_inputs(
+  graph: ex.Graph, op: Instruction, at: Position, step: Position
+) -> Generator[Request, ex.Node, tuple[list[ex.Node], list[ex.Node]]]:
+  """What one step adds to the element `at` of a reduce, reduce-window or convolution.
+
+  Also returns the condition on which the step counts, if there is one.
+  """
   if op.opcode == "convolution":
-    return [(yield from _convolution_term(graph, op, at, step))]
+    return [(yield from _convolution_term(graph, op, at, step))], []
   arrays = op.operands[: len(op.operands) // 2]
   if op.opcode == "reduce":
     kept, reduced = iter(at), iter(step)
     axes = range(arrays[0].shape.rank)
     position = [next(reduced if axis in op.attrs["dimensions"] else kept) for axis in axes]
-    return (yield from elements_at(arrays, position))
+    return (yield from elements_at(arrays, position)), []
   under, inside = _under_window(graph, op, at, step, arrays[0].shape.dims)
   inputs = yield from elements_at(arrays, under)
-  if identities := reduction_combiner(op).identities:
-    padding = [graph.constant(x.type, number) for x, number in zip(inputs, identities, strict=True)]
-  else:
-    padding = yield from reduction_inits(graph, op)
-  return [graph.select(inside, x, pad) for x, pad in zip(inputs, padding, strict=True)]
+  identities = reduction_combiner(op).identities
+  if identities is None:
+    return inputs, [inside]
+  padded = zip(inputs, identities, strict=True)
+  return [graph.select(inside, x, graph.constant(x.type, number)) for x, number in padded], []
 
 
 def _under_window(
@@ -294,8 +298,9 @@ def _unrolled_reduction(graph: ex.Graph, op: Instruction, at: Position) -> Eleme
   combiner = reduction_combiner(op)
   total = yield from reduction_inits(graph, op)
   for step in itertools.product(*map(range, reduction_extents(op))):
-    inputs = yield from reduction_inputs(graph, op, at, list(map(ix.constant, step)))
-    total = combiner.apply(total, inputs, graph.apply, graph.constant)
+    inputs, guards = yield from reduction_inputs(graph, op, at, list(map(ix.constant, step)))
+    (combined,) = combiner.apply(total, inputs, graph.apply, graph.constant)
+    total = [graph.select(graph.all_of(guards), combined, total[0])]
   return total[0]
 
 

@@ -105,8 +105,9 @@ class _Lowering:
     dims = op.shape.leaves()[0].dims
     loops, at = _loops_over(dims)
     steps, step = _loops_over(index_maps.reduction_extents(op))
-    values = self._run(index_maps.reduction_inputs(self._graph, op, at, step))
-    return self._folding(op, Kind.REDUCE, loops, steps, self._targets(at, dims), tuple(values))
+    values, guards = self._run(index_maps.reduction_inputs(self._graph, op, at, step))
+    nest = self._folding(op, Kind.REDUCE, loops, steps, self._targets(at, dims), tuple(values))
+    return dataclasses.replace(nest, guards=tuple(guards))
 
   def _folding(
     self,

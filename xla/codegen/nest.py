@@ -16,7 +16,7 @@ class Kind(enum.Enum):
   MAP = enum.auto()  # Stores each value.
   REDUCE = enum.auto()  # Combines the values of all steps, and stores the total.
   SCAN = enum.auto()  # Stores the total so far at each step.
-  SCATTER = enum.auto()  # Where the guard holds, combines each value with what its target holds.
+  SCATTER = enum.auto()  # Combines each value with what its target holds.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Nest:
     targets: Load nodes, which stand for the places that they would read.
     inits: What a reduction or scan starts from.
     combiners: Each takes the next `arity` of the values.
-    guards: A scatter's condition, if it has one.
+    guards: The condition on which a step counts, if there is one.
     lane: The variable that counts the lanes of a vector, once a loop has been vectorised.
   """
 

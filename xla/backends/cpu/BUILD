@@ -149,6 +149,7 @@ py_library(
         "//xla/passes/fusion:outlining",
         "//xla/passes/fusion:reduction_trees",
         "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:scan_blocks",
         "//xla/passes/fusion:straight_line",
         "//xla/passes/fusion:tile_fusion",
     ],
@@ -198,10 +199,10 @@ py_library(
     srcs = ["schedule.py"],
     deps = [
         ":loop_costs",
-        "//xla/codegen/llvm:target",
-        "//xla/codegen/llvm:vectors",
         "//xla/codegen:index",
         "//xla/codegen:nest",
+        "//xla/codegen/llvm:target",
+        "//xla/codegen/llvm:vectors",
     ],
 )
 

@@ -9,12 +9,19 @@ from hlox.xla.codegen.llvm.builder import Builder
 PARALLEL_FOR = "hlox_parallel_for"
 CANCELLED = 2  # The RunStatus.
 
+# A RunContext is read as an array of pointers.
+BUFFERS_FIELD = 0
+_CANCELLED_FIELD = 1
 _POINTER_BYTES = 8
 
 
+def load_entry(b: Builder, table: str, number: int) -> str:
+  """The text of an instruction that loads one of an array of pointers."""
+  return f"load ptr, ptr {_entry_address(b, table, number)}"
+
+
 def table_entry(b: Builder, table: str, number: int) -> str:
-  """Loads one of an array of pointers."""
-  return b.assign(f"load ptr, ptr {_entry_address(b, table, number)}")
+  return b.assign(load_entry(b, table, number))
 
 
 def pointer_table(b: Builder, pointers: Sequence[str]) -> str:
@@ -29,13 +36,10 @@ def _entry_address(b: Builder, table: str, number: int) -> str:
   return b.assign(f"getelementptr ptr, ptr {table}, i64 {number}") if number else table
 
 
-def buffer_table(b: Builder, context: str) -> str:
-  return table_entry(b, context, 0)
-
-
 def cancel_flag(b: Builder, context: str) -> str:
   """The i32 that is not zero once the run should stop."""
-  return b.assign(f"load atomic i32, ptr {table_entry(b, context, 1)} monotonic, align 4")
+  flag = table_entry(b, context, _CANCELLED_FIELD)
+  return b.assign(f"load atomic i32, ptr {flag} monotonic, align 4")
 
 
 def parallel_for(b: Builder, context: str, function: str, closure: str, count: int) -> None:

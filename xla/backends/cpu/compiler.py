@@ -51,10 +51,12 @@ def _emit(module: Module, target: Target) -> Symbols:
   plan = buffer_plan.plan(module.entry, donated, symbols.needs)
   symbols.spills.end = plan.arena_bytes
   b = ll.Builder(symbols.module)
-  table = abi.buffer_table(b, frame.CONTEXT)
-  parameters, results = computation_emitter.table_arguments(module.entry, table)
-  arena = abi.table_entry(b, table, len(parameters) + len(results))
-  b.statement(f"{frame.ARENA} = getelementptr i8, ptr {arena}, i64 0")
+  shapes = [parameter.shape for parameter in module.entry.parameters]
+  count = len(shapes) + len(module.entry.root.shape.leaves())
+  addresses = [frame.Address(frame.BUFFERS, number, indirect=True) for number in range(count)]
+  parameters, results = list(map(frame.Array, shapes, addresses)), addresses[len(shapes) :]
+  b.statement(f"{frame.BUFFERS} = {abi.load_entry(b, frame.CONTEXT, abi.BUFFERS_FIELD)}")
+  b.statement(f"{frame.ARENA} = {abi.load_entry(b, frame.BUFFERS, count)}")
   activation = computation_emitter.Activation(module.entry, plan, 0, parameters, results, runs=1)
   computation_emitter.emit_function(symbols, b, activation)
   b.define(program.ENTRY_SYMBOL, "i32", [f"ptr {frame.CONTEXT}"], linkage="external")

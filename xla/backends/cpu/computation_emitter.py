@@ -8,6 +8,7 @@ from hlox.xla.backends.cpu import register_ops
 from hlox.xla.backends.cpu.frame import Address
 from hlox.xla.backends.cpu.frame import ARENA
 from hlox.xla.backends.cpu.frame import Array
+from hlox.xla.backends.cpu.frame import BUFFERS
 from hlox.xla.backends.cpu.frame import CONTEXT
 from hlox.xla.backends.cpu.frame import Frame
 from hlox.xla.backends.cpu.library import dispatch
@@ -25,6 +26,9 @@ from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import roles
 
 _CALL_CYCLES = 20
+_REGISTER_OP_CYCLES = 4
+_READ_MEMORY = frozenset(["dynamic-slice", "gather", "fusion", "call"])
+_PASSED = "%passed"  # An outlined function's table of the pointers that only its caller knows.
 
 
 @dataclasses.dataclass
@@ -58,14 +62,6 @@ def emit_function(symbols: Symbols, b: ll.Builder, activation: Activation) -> No
     assert address
     frame.write(array, address)
   b.statement("ret i32 0")
-
-
-def table_arguments(computation: Computation, table: str) -> tuple[list[Array], list[Address]]:
-  """The parameters and results of a function that finds them, in that order, in a table."""
-  shapes = [leaf for parameter in computation.parameters for leaf in parameter.shape.leaves()]
-  count = len(shapes) + len(computation.root.shape.leaves())
-  addresses = [Address(table, number, indirect=True) for number in range(count)]
-  return list(map(Array, shapes, addresses)), addresses[len(shapes) :]
 
 
 def _is_value(array: Array) -> bool:
@@ -133,19 +129,18 @@ class _Emitter:
         return self._while(op, operands)
       case "conditional":
         return self._conditional(op, operands)
-      case "call" | "fusion":
-        return self._call(op, operands)
-    if dispatch.is_library_call(op):
+      case "call":
+        return self._outlined(op, operands)
+    if op.opcode == "fusion" or dispatch.is_library_call(op):
       return self._call(op, operands)
     if dispatch.has_no_code(op):
       return self._in_memory(op, operands)
-    self._symbols.cycles += self._activation.runs * (1 + op.shape.bytes / 16)
-    if buffer_plan.is_planned(op.shape):
-      (target,) = self._planned(op)
-      register_ops.update_slice(self._frame, target, operands[1], operands[2:])
-      self._symbols.cycles -= self._activation.runs * op.shape.bytes / 16
-      return [target]
-    return register_ops.emit(self._frame, op, operands)
+    self._symbols.cycles += self._activation.runs * _REGISTER_OP_CYCLES
+    if not buffer_plan.is_planned(op.shape):
+      return register_ops.emit(self._frame, op, operands)
+    (target,) = self._planned(op)
+    register_ops.update_slice(self._frame, target, operands[1], operands[2:])
+    return [target]
 
   def _constant(self, op: Instruction) -> Array:
     if roles.role(op) is roles.Role.VIEW:
@@ -188,22 +183,18 @@ class _Emitter:
       operands[operand] = results[result]
     pointers = [self._frame.pointer(array) for array in (*operands, *results)]
     symbols.cycles += runs * _CALL_CYCLES
-    if op.opcode == "fusion" and not dispatch.is_library_call(op):
-      kernel = symbols.kernel(op, runs)
-      closure = abi.pointer_table(b, [*pointers, CONTEXT])
-      if kernel.parallel:
-        abi.parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
-      else:
-        b.statement(f"call void @{kernel.symbol}(ptr {closure}, i64 0, i64 {kernel.tiles})")
-      return results
-    if op.opcode == "call":
-      arguments = f"ptr {CONTEXT}, ptr {ARENA}, ptr {abi.pointer_table(b, pointers)}"
-      status = b.assign(f"call i32 @{self._outlined(op)}({arguments})")
-    else:
+    if dispatch.is_library_call(op):
       call = symbols.library_call(op, runs)
       table = abi.pointer_table(b, [*pointers, Address(ARENA, self._scratch(op)).pointer(b)])
       status = abi.call_library(b, call, CONTEXT, table, symbols.predicate(call.predicate))
-    control.return_unless_zero(b, status, status)
+      control.return_unless_zero(b, status, status)
+      return results
+    kernel = symbols.kernel(op, runs)
+    closure = abi.pointer_table(b, [*pointers, CONTEXT])
+    if kernel.parallel:
+      abi.parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
+    else:
+      b.statement(f"call void @{kernel.symbol}(ptr {closure}, i64 0, i64 {kernel.tiles})")
     return results
 
   def _scratch(self, op: Instruction) -> int:
@@ -221,13 +212,27 @@ class _Emitter:
     plan = self._plan.callees[op][callee]
     return Activation(op.callees()[callee], plan, self._scratch(op), parameters, results, runs)
 
-  def _outlined(self, op: Instruction) -> str:
-    b, name = ll.Builder(self._b.module), self._symbols.new_name("part")
-    emit_function(
-      self._symbols, b, self._activate(op, 0, *table_arguments(op.callees()[0], "%table"))
-    )
-    b.define(name, "i32", [f"ptr {CONTEXT}", f"ptr {ARENA}", "ptr %table"])
-    return name
+  def _outlined(self, op: Instruction, operands: list[Array]) -> list[Array]:
+    """Emits a call and its callee, which has no other caller and so can know most addresses."""
+    b, results, passed = self._b, self._in_memory(op, operands), list[str]()
+
+    def seen_by_callee(array: Array) -> Address:
+      address = self._frame.address(array)
+      if address.is_everywhere:
+        return address
+      passed.append(address.pointer(b))
+      return Address(_PASSED, len(passed) - 1, indirect=True)
+
+    parameters = [Array(array.shape, seen_by_callee(array)) for array in operands]
+    activation = self._activate(op, 0, parameters, list(map(seen_by_callee, results)))
+    callee, name = ll.Builder(b.module), self._symbols.new_name("part")
+    emit_function(self._symbols, callee, activation)
+    shared = [f"ptr {pointer}" for pointer in (CONTEXT, BUFFERS, ARENA)]
+    callee.define(name, "i32", [*shared, f"ptr {_PASSED}"])
+    table = abi.pointer_table(b, passed) if passed else "null"
+    status = b.assign(f"call i32 @{name}({', '.join(shared)}, ptr {table})")
+    control.return_unless_zero(b, status, status)
+    return results
 
   def _inline(self, activation: Activation) -> tuple[Frame, list[Array]]:
     frame = self._frame.nested()
@@ -237,9 +242,7 @@ class _Emitter:
     """Puts a small array, before the loop, where the loop's ops will want it."""
     frame = self._frame
     for user in self._symbols.users_of_carried(loop, number):
-      if user.opcode in ("dynamic-slice", "gather", "fusion", "call") or dispatch.is_library_call(
-        user
-      ):
+      if user.opcode in _READ_MEMORY or dispatch.is_library_call(user):
         frame.address(array)
       elif array.lanes is None:
         array.lanes = frame.registers.array(

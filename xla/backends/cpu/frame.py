@@ -11,8 +11,9 @@ from hlox.xla.codegen.llvm.registers import Lanes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.shape import Shape
 
-# What each function of a program's control flow calls its first two arguments.
+# What each function of a program's control flow calls the context, its table and the arena.
 CONTEXT = "%context"
+BUFFERS = "%buffers"
 ARENA = "%arena"
 
 
@@ -25,6 +26,11 @@ class Address(NamedTuple):
   base: str
   offset: int = 0
   indirect: bool = False
+
+  @property
+  def is_everywhere(self) -> bool:
+    """Whether it means the same in every function."""
+    return self.base in (BUFFERS, ARENA) or self.base.startswith("@")
 
   def pointer(self, b: Builder) -> str:
     if self.indirect:

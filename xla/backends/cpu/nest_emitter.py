@@ -108,16 +108,16 @@ class _Emitter:
   def _accumulate(self, nest: Nest, carried: list[Value]) -> list[Value]:
     b, inputs = self._b, self._values(nest)
     totals, lanes = carried[: len(inputs)], carried[0].lanes
+    masks = evaluator.evaluate(self._scopes, nest, nest.guards, lanes)
     count = nest.lane.extent if nest.lane else 1
-    if not self._across_steps or count == lanes:
-      return combining.combine(b, nest.combiners, totals, inputs) + carried[len(inputs) :]
-    inputs = [
-      vectors.shuffle(b, x, None, [*range(count), *[None] * (lanes - count)]) for x in inputs
-    ]
+    if self._across_steps and count < lanes:
+      widening = [*range(count), *[None] * (lanes - count)]
+      inputs = [vectors.shuffle(b, value, None, widening) for value in inputs]
+      masks.append(memory.lane_mask(count, lanes))
     combined = combining.combine(b, nest.combiners, totals, inputs)
-    return (
-      combining.choose(b, memory.lane_mask(count, lanes), combined, totals) + carried[len(inputs) :]
-    )
+    for mask in masks:
+      combined = combining.choose(b, mask, combined, totals)
+    return combined + carried[len(inputs) :]
 
   def _scan(self, nest: Nest, _: list[Value]) -> list[Value]:
     inits = evaluator.evaluate(self._scopes, nest, nest.inits, _lanes(nest))

@@ -20,6 +20,7 @@ from hlox.xla.passes.fusion import ordering
 from hlox.xla.passes.fusion import outlining
 from hlox.xla.passes.fusion import reduction_trees
 from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion import scan_blocks
 from hlox.xla.passes.fusion import straight_line
 from hlox.xla.passes.fusion import tile_fusion
 from hlox.xla.passes.options import Options
@@ -41,6 +42,7 @@ def _passes(target: Target) -> list[runner.Pass]:
     # First, since products that are generated inline become reductions.
     _pass("assign-products", functools.partial(products.assign, machine=machine)),
     _pass("split-reductions", lambda computation, _: reduction_trees.split_reductions(computation)),
+    _pass("split-scans", lambda computation, _: scan_blocks.split_scans(computation)),
     _pass("split-concatenates", lambda computation, _: concatenates.split_wide(computation)),
     _pass("flatten-calls", lambda computation, _: flat_calls.flatten_calls(computation)),
     _pass("fuse-loops", fuse_loops),

@@ -90,13 +90,14 @@ def _vectorisable(nest: Nest) -> list[ix.Var]:
   """The candidates, innermost first, since that one wins a tie."""
   if nest.kind is Kind.SCATTER:
     return list(reversed(nest.window))
-  across = nest.kind is Kind.SCAN or (nest.kind is Kind.REDUCE and nest.combiners[0].reorders)
+  reorders = nest.kind is Kind.REDUCE and nest.combiners[0].reorders and not nest.guards
+  across = nest.kind is Kind.SCAN or reorders
   return [*reversed(nest.loops), *reversed(nest.steps if across else ())]
 
 
 def _unrolling(nest: Nest, vector: ix.Var, model: loop_costs.Model) -> list[tuple[ix.Var, int]]:
   """Loops whose iterations are better done several at once, and how many."""
-  if nest.kind is Kind.SCATTER:
+  if nest.guards:
     return []
   found: dict[ix.Var, int] = {}
   others = [var for var in reversed(nest.loops) if var is not vector]

@@ -138,3 +138,18 @@ py_library(
         "//xla/hlo:op_table",
     ],
 )
+
+py_library(
+    name = "scan_blocks",
+    srcs = ["scan_blocks.py"],
+    deps = [
+        ":combiner",
+        ":reduction_trees",
+        ":roles",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
+    ],
+)

@@ -50,13 +50,14 @@ def _split(op: Instruction) -> Instruction | None:
     rows >= 16 and total <= 8 * max(wanted, _MAX_BLOCK)
   ):
     return None
-  candidates = sorted(
-    range(-(-wanted // 2), 2 * wanted + 1), key=lambda n: abs(math.log(n / wanted))
-  )
-  block = next(
-    (n for n in candidates if length % n == 0 and n < length and n * total >= 2 * length), wanted
-  )
-  return _in_blocks(op, combiner, start, end, block)
+  return _in_blocks(op, combiner, start, end, block_length(length, wanted))
+
+
+def block_length(length: int, wanted: int) -> int:
+  """A length near `wanted` that divides `length`, if there is one, so that no padding is needed."""
+  near = range(wanted // 2 + 1, min(2 * wanted, length // 2) + 1)
+  dividing = [block for block in near if length % block == 0]
+  return min(dividing, key=lambda block: abs(math.log(block / wanted)), default=wanted)
 
 
 def _in_blocks(

@@ -48,6 +48,20 @@ def _transpose_of_transpose(transpose: Instruction) -> Instruction | None:
   return terms.transpose(x.operands[0], [x.attrs["dimensions"][axis] for axis in order])
 
 
+@RULES.on("transpose")
+def _transpose_of_stack(transpose: Instruction) -> Instruction | None:
+  """Stacks along the new axis at once, where that moves no element within a piece."""
+  (x,), order = transpose.operands, transpose.attrs["dimensions"]
+  if x.opcode != "concatenate":
+    return None
+  pieces = []
+  for piece in x.operands:
+    if not terms.is_increasing([axis for axis in order if piece.shape.dims[axis] != 1]):
+      return None
+    pieces.append(terms.reshape(piece, tuple(piece.shape.dims[axis] for axis in order)))
+  return op_table.make("concatenate", pieces, dimensions=(order.index(x.attrs["dimensions"][0]),))
+
+
 @RULES.on("reverse")
 def _reverse_of_reverse(reverse: Instruction) -> Instruction | None:
   (x,), axes = reverse.operands, reverse.attrs["dimensions"]

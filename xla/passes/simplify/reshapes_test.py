@@ -27,6 +27,10 @@ class ReshapesTest(parameterized.TestCase):
       "a = f32[2,3,4] reverse(x), dimensions={0,1}; r = f32[2,3,4] reverse(a), dimensions={1,2}",
       "reverse(x)",
     ),
+    (
+      "c = f32[2,5] concatenate(y, y), dimensions={0}; r = f32[5,2] transpose(c), dimensions={1,0}",
+      "concatenate(reshape(y), reshape(y))",
+    ),
     ("r = f32[1,5] reverse(y), dimensions={0}", "y"),
     ("a = f32[5,1] reshape(z); b = f32[5,1] sqrt(a); r = f32[5] reshape(b)", "sqrt(z)"),
   )

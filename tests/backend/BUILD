@@ -1,0 +1,78 @@
+load("//tools:defs.bzl", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:top"])
+
+py_library(
+    name = "cases",
+    srcs = ["cases.py"],
+)
+
+py_test(
+    name = "emitters_test",
+    srcs = ["emitters_test.py"],
+    deps = [
+        ":cases",
+        ":programs",
+        "//tests:comparison",
+        "//tests:engines",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "emitters_avx2_test",
+    srcs = ["emitters_test.py"],
+    env = {"HLOX_CPU": "avx2"},
+    main = "emitters_test.py",
+    deps = [
+        ":cases",
+        ":programs",
+        "//tests:comparison",
+        "//tests:engines",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "emitters_baseline_test",
+    srcs = ["emitters_test.py"],
+    env = {"HLOX_CPU": "x86-64"},
+    main = "emitters_test.py",
+    deps = [
+        ":cases",
+        ":programs",
+        "//tests:comparison",
+        "//tests:engines",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "programs",
+    srcs = ["programs.py"],
+    deps = [
+        "//xla/backends/cpu:compiler",
+        "//xla/backends/cpu:host",
+        "//xla/backends/cpu:pipeline",
+        "//xla/hlo:parser",
+        "//xla/passes:options",
+    ],
+)
+
+py_test(
+    name = "structure_test",
+    srcs = ["structure_test.py"],
+    deps = [
+        ":cases",
+        ":programs",
+        "//xla/backends/cpu:compiler",
+        "//xla/backends/cpu:host",
+        "//xla/passes:options",
+    ],
+)
+
+py_test(
+    name = "threads_test",
+    srcs = ["threads_test.py"],
+    deps = [":programs"],
+)
