@@ -112,9 +112,12 @@ class CodeTest(parameterized.TestCase):
   def test_small_work_stays_on_one_thread(self):
     self.assertNotIn("hlox_parallel_for", programs.llvm(jnp.exp, (1000,)))
 
-  @parameterized.parameters("tiny_last_axis", "transposes", "interleaving", "rolls_and_pads")
+  @parameterized.parameters("tiny_last_axis", "interleaving", "rolls_and_pads")
   def test_no_element_is_gathered(self, name):
     self.assertNotRegex(programs.llvm(*case(name)), "masked.(gather|scatter)")
+
+  def test_a_transpose_moves_whole_vectors(self):
+    self.assertNotRegex(programs.llvm(jnp.transpose, (500, 1024)), "masked.(gather|scatter)")
 
   @parameterized.parameters(*cases.CASES)
   def test_aarch64_code_is_emitted(self, name):
