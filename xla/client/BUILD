@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:client"])
 
@@ -74,4 +74,42 @@ py_library(
     name = "records",
     srcs = ["records.py"],
     deps = [":shape"],
+)
+
+py_test(
+    name = "builder_test",
+    srcs = ["builder_test.py"],
+    deps = [
+        ":builder",
+        ":ops",
+        ":records",
+        ":shape",
+        "//xla:xla_data_proto_py",
+        "//xla/hlo:attributes",
+        "//xla/hlo:verifier",
+    ],
+)
+
+py_test(
+    name = "computation_test",
+    srcs = ["computation_test.py"],
+    deps = [":computation"],
+)
+
+py_test(
+    name = "records_test",
+    srcs = ["records_test.py"],
+    deps = [
+        ":records",
+        "//xla:xla_data_proto_py",
+    ],
+)
+
+py_test(
+    name = "shape_test",
+    srcs = ["shape_test.py"],
+    deps = [
+        ":shape",
+        "//xla:xla_data_proto_py",
+    ],
 )

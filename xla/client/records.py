@@ -13,10 +13,6 @@ from typing import Any, ClassVar
 from hlox.xla.client.shape import NamedIntEnum
 
 
-def _empty_list() -> Any:
-  return dataclasses.field(default_factory=list)
-
-
 class FftType(NamedIntEnum):
   FFT = 0
   IFFT = 1
@@ -69,60 +65,60 @@ class PaddingConfigDimension:
 
 @dataclasses.dataclass(slots=True)
 class PaddingConfig:
-  dimensions: list[PaddingConfigDimension] = _empty_list()
+  dimensions: list[PaddingConfigDimension] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(slots=True)
 class DotDimensionNumbers:
-  lhs_contracting_dimensions: list[int] = _empty_list()
-  rhs_contracting_dimensions: list[int] = _empty_list()
-  lhs_batch_dimensions: list[int] = _empty_list()
-  rhs_batch_dimensions: list[int] = _empty_list()
+  lhs_contracting_dimensions: list[int] = dataclasses.field(default_factory=list)
+  rhs_contracting_dimensions: list[int] = dataclasses.field(default_factory=list)
+  lhs_batch_dimensions: list[int] = dataclasses.field(default_factory=list)
+  rhs_batch_dimensions: list[int] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(slots=True)
 class ConvolutionDimensionNumbers:
   input_batch_dimension: int = 0
   input_feature_dimension: int = 0
-  input_spatial_dimensions: list[int] = _empty_list()
+  input_spatial_dimensions: list[int] = dataclasses.field(default_factory=list)
   kernel_input_feature_dimension: int = 0
   kernel_output_feature_dimension: int = 0
-  kernel_spatial_dimensions: list[int] = _empty_list()
+  kernel_spatial_dimensions: list[int] = dataclasses.field(default_factory=list)
   output_batch_dimension: int = 0
   output_feature_dimension: int = 0
-  output_spatial_dimensions: list[int] = _empty_list()
+  output_spatial_dimensions: list[int] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(slots=True)
 class GatherDimensionNumbers:
-  offset_dims: list[int] = _empty_list()
-  collapsed_slice_dims: list[int] = _empty_list()
-  start_index_map: list[int] = _empty_list()
+  offset_dims: list[int] = dataclasses.field(default_factory=list)
+  collapsed_slice_dims: list[int] = dataclasses.field(default_factory=list)
+  start_index_map: list[int] = dataclasses.field(default_factory=list)
   index_vector_dim: int = 0
-  operand_batching_dims: list[int] = _empty_list()
-  start_indices_batching_dims: list[int] = _empty_list()
+  operand_batching_dims: list[int] = dataclasses.field(default_factory=list)
+  start_indices_batching_dims: list[int] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(slots=True)
 class ScatterDimensionNumbers:
-  update_window_dims: list[int] = _empty_list()
-  inserted_window_dims: list[int] = _empty_list()
-  scatter_dims_to_operand_dims: list[int] = _empty_list()
+  update_window_dims: list[int] = dataclasses.field(default_factory=list)
+  inserted_window_dims: list[int] = dataclasses.field(default_factory=list)
+  scatter_dims_to_operand_dims: list[int] = dataclasses.field(default_factory=list)
   index_vector_dim: int = 0
-  input_batching_dims: list[int] = _empty_list()
-  scatter_indices_batching_dims: list[int] = _empty_list()
+  input_batching_dims: list[int] = dataclasses.field(default_factory=list)
+  scatter_indices_batching_dims: list[int] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(slots=True)
 class ReplicaGroup:
-  replica_ids: list[int] = _empty_list()
+  replica_ids: list[int] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(slots=True)
 class PrecisionConfig:
   Precision: ClassVar = PrecisionConfig_Precision
 
-  operand_precision: list[PrecisionConfig_Precision] = _empty_list()
+  operand_precision: list[PrecisionConfig_Precision] = dataclasses.field(default_factory=list)
   algorithm: int = 0
 
 
@@ -132,14 +128,14 @@ class OpSharding:
 
   type: OpSharding_Type = OpSharding_Type.REPLICATED
   tile_shape: Any = None
-  tile_assignment_dimensions: list[int] = _empty_list()
-  tile_assignment_devices: list[int] = _empty_list()
-  tuple_shardings: list["OpSharding"] = _empty_list()
+  tile_assignment_dimensions: list[int] = dataclasses.field(default_factory=list)
+  tile_assignment_devices: list[int] = dataclasses.field(default_factory=list)
+  tuple_shardings: list["OpSharding"] = dataclasses.field(default_factory=list)
   replicate_on_last_tile_dim: bool = False
-  metadata: list[OpMetadata] = _empty_list()
-  last_tile_dims: list[OpSharding_Type] = _empty_list()
-  iota_reshape_dims: list[int] = _empty_list()
-  iota_transpose_perm: list[int] = _empty_list()
+  metadata: list[OpMetadata] = dataclasses.field(default_factory=list)
+  last_tile_dims: list[OpSharding_Type] = dataclasses.field(default_factory=list)
+  iota_reshape_dims: list[int] = dataclasses.field(default_factory=list)
+  iota_transpose_perm: list[int] = dataclasses.field(default_factory=list)
   is_shard_group: bool = False
   shard_group_id: int = 0
   shard_group_type: int = 0

@@ -62,7 +62,9 @@ class PrimitiveType(NamedIntEnum):
 XLA_ELEMENT_TYPE_TO_DTYPE = {
   PrimitiveType(t.number): t.dtype for t in (*et.ARRAY_TYPES, et.TUPLE, et.TOKEN)
 }
-DTYPE_TO_XLA_ELEMENT_TYPE = {str(dtype): etype for etype, dtype in XLA_ELEMENT_TYPE_TO_DTYPE.items()}
+DTYPE_TO_XLA_ELEMENT_TYPE = {
+  str(dtype): etype for etype, dtype in XLA_ELEMENT_TYPE_TO_DTYPE.items()
+}
 
 
 def dtype_to_etype(dtype: Any) -> PrimitiveType:
@@ -100,7 +102,7 @@ class Shape:
 
   @staticmethod
   def array_shape(type: Any, dims: Iterable[int], layout: Sequence[int] | None = None) -> "Shape":
-    """`type` is a dtype or a PrimitiveType, and `layout` lists the dimensions from minor to major."""
+    """`type` is a dtype or a PrimitiveType. `layout` lists the dimensions from minor to major."""
     order = None if layout is None else tuple(map(operator.index, layout))
     shape = Shape(hlo_shape.array(array_element_type(type), map(operator.index, dims), order))
     limits.check_shape(shape.hlo)
@@ -208,7 +210,10 @@ class ProgramShape:
   """The shapes that a computation takes and returns."""
 
   def __init__(
-    self, parameter_shapes: Iterable[Shape], result_shape: Shape, parameter_names: Iterable[str] = ()
+    self,
+    parameter_shapes: Iterable[Shape],
+    result_shape: Shape,
+    parameter_names: Iterable[str] = (),
   ) -> None:
     self._parameters, self._result = tuple(parameter_shapes), result_shape
     for shape in (*self._parameters, result_shape):

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:hlo"])
 
@@ -326,5 +326,131 @@ py_library(
         ":shape",
         "//xla:xla_data_proto_py",
         "//xla/hlo/ops:structure",
+    ],
+)
+
+py_test(
+    name = "cost_test",
+    srcs = ["cost_test.py"],
+    deps = [
+        ":cost",
+        ":parser",
+        "//xla/hlo/testdata:samples",
+    ],
+)
+
+py_test(
+    name = "emitter_test",
+    srcs = ["emitter_test.py"],
+    deps = [
+        ":attributes",
+        ":element_type",
+        ":emitter",
+        ":ir",
+        ":printer",
+        ":shape_text",
+        ":verifier",
+    ],
+)
+
+py_test(
+    name = "graphviz_test",
+    srcs = ["graphviz_test.py"],
+    deps = [
+        ":graphviz",
+        ":parser",
+        "//xla/hlo/testdata:samples",
+    ],
+)
+
+py_test(
+    name = "literal_text_test",
+    srcs = ["literal_text_test.py"],
+    deps = [
+        ":element_type",
+        ":errors",
+        ":literal_text",
+        ":shape",
+        ":shape_text",
+    ],
+)
+
+py_test(
+    name = "op_table_test",
+    srcs = ["op_table_test.py"],
+    deps = [
+        ":errors",
+        ":ir",
+        ":op_table",
+        ":parser",
+        ":shape_text",
+        "//xla/hlo/testdata:samples",
+    ],
+)
+
+py_test(
+    name = "parser_test",
+    srcs = ["parser_test.py"],
+    deps = [
+        ":attributes",
+        ":errors",
+        ":parser",
+        ":printer",
+        ":verifier",
+        "//xla/hlo/testdata:samples",
+    ],
+)
+
+py_test(
+    name = "printer_test",
+    srcs = ["printer_test.py"],
+    deps = [
+        ":parser",
+        ":printer",
+        "//xla/hlo/testdata:samples",
+    ],
+)
+
+py_test(
+    name = "proto_test",
+    srcs = ["proto_test.py"],
+    deps = [
+        ":errors",
+        ":parser",
+        ":printer",
+        ":proto",
+        ":verifier",
+        "//xla:hlo_proto_py",
+        "//xla:xla_data_proto_py",
+        "//xla/hlo/testdata:samples",
+    ],
+)
+
+py_test(
+    name = "shape_text_test",
+    srcs = ["shape_text_test.py"],
+    deps = [
+        ":errors",
+        ":shape_text",
+    ],
+)
+
+py_test(
+    name = "sharding_test",
+    srcs = ["sharding_test.py"],
+    deps = [
+        ":sharding",
+        "//xla:xla_data_proto_py",
+    ],
+)
+
+py_test(
+    name = "verifier_test",
+    srcs = ["verifier_test.py"],
+    deps = [
+        ":attributes",
+        ":errors",
+        ":parser",
+        ":verifier",
     ],
 )

@@ -44,7 +44,10 @@ SYNTAXES: dict[str, syntax.Syntax] = {
 }
 # Accepted and dropped: these describe XLA's own compilation of the program.
 IGNORED = frozenset(
-  ("origin", "statistics", "schedule", "inferred_dimension", "outer_dimension_partitions")
+  (
+    *("origin", "statistics", "schedule", "mode", "inferred_dimension"),
+    *("outer_dimension_partitions", "output_to_operand_aliasing"),
+  )
 )
 
 

@@ -85,7 +85,9 @@ def read(message: Any, attribute: Attribute) -> Any:
   kind, field = attribute.syntax, functools.reduce(getattr, attribute.field.split("."), message)
   if kind in _CODECS:
     return _CODECS[kind].read(field)
-  if not field and (attribute.default is None or (kind.choices and attribute.default in kind.choices)):
+  if not field and (
+    attribute.default is None or (kind.choices and attribute.default in kind.choices)
+  ):
     return attribute.default
   if kind.choices:
     return kind.parse(field) if isinstance(field, str) else syntax.choice(kind.choices, field)
@@ -133,7 +135,11 @@ def read_replica_groups(message: Any) -> tuple[tuple[int, ...], ...]:
     if (iota := groups.mesh.iota_transform).reshape_dims:
       devices = syntax.iota_order(iota.reshape_dims, iota.transpose_perm)
     axes = [
-      (a.mesh_axis_index, a.sub_axis_info.pre_size or 1, a.sub_axis_info.size or sizes[a.mesh_axis_index])
+      (
+        a.mesh_axis_index,
+        a.sub_axis_info.pre_size or 1,
+        a.sub_axis_info.size or sizes[a.mesh_axis_index],
+      )
       for a in groups.axes
     ]
     return syntax.mesh_groups(sizes, devices, axes)

@@ -13,11 +13,44 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 
 _TRANSCENDENTAL = frozenset(
-  "acos acosh asin asinh atan2 atanh cbrt cosh cosine erf exponential exponential-minus-one log "
-  "log-plus-one logistic power rng rng-bit-generator rsqrt sine sinh sqrt tan tanh".split()
+  [
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan2",
+    "atanh",
+    "cbrt",
+    "cosh",
+    "cosine",
+    "erf",
+    "exponential",
+    "exponential-minus-one",
+    "log",
+    "log-plus-one",
+    "logistic",
+    "power",
+    "rng",
+    "rng-bit-generator",
+    "rsqrt",
+    "sine",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+  ]
 )
 _FREE = frozenset(
-  "add-dependency after-all bitcast constant domain opt-barrier parameter".split()
+  [
+    "add-dependency",
+    "after-all",
+    "bitcast",
+    "constant",
+    "domain",
+    "get-tuple-element",
+    "opt-barrier",
+    "parameter",
+  ]
 )
 _POINTER_BYTES = 8
 
@@ -94,10 +127,12 @@ def _flops(instruction: ir.Instruction, size: int) -> int:
       labels, (lhs, rhs), result = attrs["dim_labels"], operands, instruction.shape
       taps = math.prod(
         _taps(window, lhs.dims[source], result.dims[target])
-        for window, source, target in zip(attrs["window"], labels.input_spatial, labels.output_spatial)
+        for window, source, target in zip(
+          attrs["window"], labels.input_spatial, labels.output_spatial
+        )
       )
       outputs = result.dims[labels.output_batch] * result.dims[labels.output_feature]
-      return 2 * taps * outputs * int(rhs.dims[labels.kernel_input_feature])
+      return int(2 * taps * outputs * rhs.dims[labels.kernel_input_feature])
     case "fft":
       passes = math.prod(max(length.bit_length() - 1, 0) for length in attrs["fft_length"])
       return 8 * operands[0].size * int(passes)
@@ -139,8 +174,10 @@ def _bytes_accessed(instruction: ir.Instruction) -> int:
   match opcode:
     case "tuple":
       return _POINTER_BYTES * len(operands)
-    case "get-tuple-element":
-      return _POINTER_BYTES
+    case "transpose":
+      order = [instruction.attrs["dimensions"][d] for d in instruction.shape.minor_to_major]
+      if tuple(order) == instruction.operands[0].shape.minor_to_major:  # No element moves.
+        return 0
     case "slice" | "dynamic-slice" | "gather":  # These read only what they give.
       return 2 * result + sum(operands[1:2])
     case "dynamic-update-slice":

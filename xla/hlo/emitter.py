@@ -79,7 +79,7 @@ class Emitter:
 
   def constant(self, value: Any, element_type: et.ElementType | None = None) -> Instruction:
     """A copy of a number or array, converted to `element_type`. Integers wrap around."""
-    literal = np.array(value)
+    literal = np.array(value, order="C")
     if element_type is not None:
       with np.errstate(all="ignore"):
         literal = literal.astype(element_type.dtype, copy=False)

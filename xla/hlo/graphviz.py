@@ -1,4 +1,4 @@
-"""Draws a module in Graphviz's language: a box for each computation, a node for each instruction."""
+"""Draws a module for Graphviz: a box for each computation, and a node for each instruction."""
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import literal_text

@@ -5,7 +5,6 @@ import math
 import re
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from hlox.xla.hlo import element_type as et
@@ -22,8 +21,9 @@ _NAN_WITH_PAYLOAD = re.compile(r"\s*(-?)nan\(0x([0-9a-fA-F]{1,16})\)\s*")
 _COMPLEX_PARENTHESES = re.compile(r"(nan\(\w+\))|[()]")
 _BRACKETS = re.compile(r"[(){},]")
 _TRUTH = {"true": 1, "false": 0, "1": 1, "0": 0}
-# The narrow types that have a single NaN, and so no payload.
-_ONE_NAN = (et.F8E4M3FN, et.F8E4M3FNUZ, et.F8E4M3B11FNUZ, et.F8E5M2FNUZ, et.F8E8M0FNU)
+# The other f8 types have a single NaN.
+_PAYLOAD_BITS = {et.F64: 52, et.F32: 23, et.F16: 10, et.BF16: 7}
+_PAYLOAD_BITS |= {et.F8E3M4: 4, et.F8E4M3: 3, et.F8E5M2: 2}
 
 
 def parse_literal(text: str, shape: Shape) -> Any:
@@ -128,8 +128,8 @@ def _parse_floats(tokens: list[str], element_type: et.ElementType) -> Array:
   if overflowed.any():
     raise HloError(f"{excerpt(tokens[overflowed.argmax()])} is out of range for {element_type}")
   for index, payload in payloads.items():
-    mask = (1 << ml_dtypes.finfo(element_type.dtype).nmant) - 1
-    if element_type in _ONE_NAN or not 0 < payload <= mask:
+    mask = (1 << _PAYLOAD_BITS.get(element_type, 0)) - 1
+    if not 0 < payload <= mask:
       raise HloError(f"{payload:#x} is not a NaN payload of {element_type}")
     bits = values.view(f"u{element_type.bytes}")
     bits[index] = int(bits[index]) & ~mask | payload
@@ -168,10 +168,12 @@ def _print_floats(values: Array, element_type: et.ElementType) -> list[str]:
       read_back = np.array(list(map(float, items))).astype(values.dtype)
       for index in np.flatnonzero(read_back != values).tolist():
         items[index] = f"{wide[index]:.9g}"
+  for index in np.flatnonzero((wide == 0) & np.signbit(wide)).tolist():
+    items[index] = "-0.0"  # XLA reads "-0" as the integer 0.
   for index in np.flatnonzero(np.isnan(wide)).tolist():
     items[index] = "-nan" if np.signbit(wide[index]) else "nan"
-    if element_type not in _ONE_NAN:
-      width = ml_dtypes.finfo(element_type.dtype).nmant
+    if element_type in _PAYLOAD_BITS:
+      width = _PAYLOAD_BITS[element_type]
       payload = int(values.view(f"u{element_type.bytes}")[index]) & ((1 << width) - 1)
       if payload != 1 << (width - 1):
         items[index] += f"({payload:#x})"

@@ -45,6 +45,8 @@ def lookup(opcode: str) -> Op:
     raise HloError(f"{opcode}: {limits.DYNAMIC_SHAPES}")
   if opcode in ("send", "recv") or opcode.endswith(("-start", "-update", "-done")):
     raise HloError(f"{opcode}: asynchronous ops are not supported")
+  if opcode in ("ragged-all-to-all", "ragged-dot", "scaled-dot", "scan"):
+    raise HloError(f"{opcode}: this op is not supported")
   raise HloError(f"unknown opcode {excerpt(opcode)}")
 
 

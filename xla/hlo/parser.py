@@ -28,7 +28,8 @@ from hlox.xla.hlo.shape import Shape
 _NAMED = rf"\s*+(ROOT\s++)?%?({NAME_PATTERN})\s*+=\s*+"
 # The usual instruction: root, name, shape, opcode, operands, and attributes up to the line's end.
 _ONE_LINE = re.compile(
-  rf"{_NAMED}([a-z]\w*+\[\S*+|\([^()\n]*+\)) ([\w-]++)\(([^()]*+)\)(,[^\n]*+|)(?!\s*+,)"
+  rf"{_NAMED}([a-z]\w*+\[\S*+|\([^()\n]*+\)) ([\w-]++)\(([^()]*+)\)"
+  r"(,[^\n]{0,2000}+(?![^\n])|)(?!\s*+,)"
 )
 _NAME_AND_EQUALS = re.compile(_NAMED)
 _OPCODE = re.compile(r"\s*([\w-]+)\s*\(")
@@ -38,8 +39,11 @@ _OPERAND_NAME = re.compile(rf"\s*%?({NAME_PATTERN})\s*(,|\))")
 _STARTS_SHAPE = re.compile(r"\s*(\(|\w+\[)")
 _FLAT_METADATA = re.compile(rf'\{{(?:[^{{}}"]++|{syntax.STRING_PATTERN})*+\}}')
 _MAX_INLINE_DEPTH = limits.MAX_CALL_DEPTH // 2  # Each level takes several Python frames.
+_LEAVES = ("parameter", "constant")  # They have a number or a value in place of operands.
 
 _Names = dict[str, ir.Instruction]
+# The word ROOT if any, the name, form, operands and metadata, where the opcode is, and the end.
+_Line = tuple[str | None, str, Form, list[ir.Instruction], attributes.Metadata | None, int, int]
 
 
 def parse_module(text: str, filename: str = "<hlo>") -> ir.Module:
@@ -111,35 +115,10 @@ class _Parser:
     return computation, scanner.attributes(end)[1]
 
   def _body(self, name: str, start: int) -> tuple[ir.Computation, int]:
-    text, forms, position = self._text, self._forms, start + 1
     names: _Names = {}
-    root, depth = None, 0
-    while True:
-      # The fast path. It takes only a line whose form is known, and leaves the rest to _instruction.
-      form = metadata = None
-      if line := _ONE_LINE.match(text, position):
-        is_root, label, shape, opcode, inside, tail = line.groups()
-        if "metadata=" in tail:
-          tail, metadata = self._split_metadata(tail, line.start(6))
-        is_leaf = opcode in ("parameter", "constant")
-        key = (shape, opcode, f"{inside}){tail}" if is_leaf else tail)
-        form = forms.get(key)
-        try:
-          labels = inside.replace("%", "").split(", ") if inside and not is_leaf else ()
-          operands = [names[operand] for operand in labels]
-        except KeyError:
-          form = None
-      if form is not None:
-        assert line
-        end, opcode_position = line.end(), line.start(4)
-      elif named := _NAME_AND_EQUALS.match(text, position):
-        is_root, label = named.groups()
-        form, operands, metadata, opcode_position, end = self._instruction(named.end(), names)
-        if line and line.end() >= end and not text[end : line.end()].strip():
-          if annotations.CONTROL_PREDECESSORS not in tail and "metadata" not in tail:
-            forms[key] = form
-      else:
-        break
+    root, depth, position = None, 0, start + 1
+    while line := self._line(position, names):
+      is_root, label, form, operands, metadata, opcode_position, end = line
       if label in names:
         raise self._scanner.error(position, f"{label} is defined twice in computation {name}")
       try:
@@ -154,7 +133,7 @@ class _Parser:
         depth = form.depth
       position = end
     position = self._scanner.skip_space(position)
-    if not names or not text.startswith("}", position):
+    if not names or not self._text.startswith("}", position):
       raise self._scanner.expected(position, "an instruction or '}'" if names else "an instruction")
     instructions = list(names.values())
     try:
@@ -164,6 +143,32 @@ class _Parser:
     except HloError as error:
       raise self._scanner.error(start, error.message) from None
     return computation, position + 1
+
+  def _line(self, position: int, names: _Names) -> _Line | None:
+    """Reads the next instruction, if there is one: at a glance if its form has been seen."""
+    key = None
+    if line := _ONE_LINE.match(self._text, position):
+      is_root, label, shape, opcode, inside, tail = line.groups()
+      metadata = None
+      if "metadata=" in tail:
+        tail, metadata = self._split_metadata(tail, line.start(6))
+      if opcode in _LEAVES:
+        tail, inside = f"{inside}){tail}", ""
+      key = shape, opcode, tail
+      if form := self._forms.get(key):
+        try:
+          operands = [names[x] for x in inside.replace("%", "").split(", ")] if inside else []
+          return is_root, label, form, operands, metadata, line.start(4), line.end()
+        except KeyError:
+          pass  # They have shapes, odd spaces or a mistake.
+    if not (named := _NAME_AND_EQUALS.match(self._text, position)):
+      return None
+    read = named[1], named[2], *self._instruction(named.end(), names)
+    if line and key and "metadata" not in key[2] and annotations.CONTROL_PREDECESSORS not in key[2]:
+      end = read[-1]
+      if end <= line.end() and not self._text[end : line.end()].strip():
+        self._forms[key] = read[2]
+    return read
 
   def _split_metadata(self, tail: str, position: int) -> tuple[str, attributes.Metadata | None]:
     """Takes the metadata out of an instruction's attributes, since it differs from line to line."""
@@ -195,8 +200,9 @@ class _Parser:
       raise scanner.expected(position, "an opcode and '('")
     try:
       form = Form(op_table.lookup(opcode[1]), shape, {}, None)
-      if form.op.name in ("parameter", "constant"):
-        operands, position = [], self._leaf(form, opcode.end())
+      operands: list[ir.Instruction] = []
+      if form.op.name in _LEAVES:
+        position = self._leaf(form, opcode.end())
       else:
         operands, position = self._operands(opcode.end(), names)
       found, position = scanner.attributes(position)
@@ -247,6 +253,10 @@ class _Parser:
 
   def _attributes(self, form: Form, found: dict[str, tuple[str, int]], names: _Names) -> None:
     op, extra = form.op, {}
+    if "calls" in found and "calls" not in op.attributes:  # XLA's canonical form, for any callee.
+      found.setdefault("to_apply", found.pop("calls"))
+    if op.name == "compare" and found.pop("order", ("", 0))[0] == "TOTAL":
+      found["type"] = ("TOTALORDER", 0)  # As newer XLA spells it.
     if op.name == "conditional" and found.keys() >= {"true_computation", "false_computation"}:
       branches = (found.pop("true_computation"), found.pop("false_computation"))
       form.attrs["branch_computations"] = tuple(self._callee(form, *text) for text in branches)

@@ -34,7 +34,9 @@ def read_module(message: hlo_pb2.HloModuleProto) -> ir.Module:
   if message.HasField("host_program_shape"):
     signature = message.host_program_shape
     parameters = tuple(map(value_proto.shape_from_proto, signature.parameters))
-    module_header.set_entry_layout(entry, parameters, value_proto.shape_from_proto(signature.result))
+    module_header.set_entry_layout(
+      entry, parameters, value_proto.shape_from_proto(signature.result)
+    )
   module = ir.Module(message.name or entry.name, entry)
   module.aliases = tuple(
     attributes.Alias(
@@ -113,6 +115,8 @@ class _Reader:
       metadata = attributes.Metadata(op_type, op_name, file, line)
     for field in ("name", "id", "operand_ids", "metadata"):
       message.ClearField(field)
+    if message.comparison_order == "TOTAL" and operands and operands[0].shape.type.is_float:
+      message.comparison_type = "TOTALORDER"  # Newer XLA has a field of its own for this.
     key = message.SerializeToString()
     if (form := self._forms.get(key)) is None:
       form = self._form(message, defined)
@@ -149,7 +153,7 @@ class _Reader:
       return bytes(payload.value)
     if not 0 <= payload.id < len(self._payloads):
       raise HloError(f"the module has no payload {payload.id}")
-    return self._payloads[payload.id]
+    return bytes(self._payloads[payload.id])
 
 
 def _callee_attrs(op: Op, callees: list[ir.Computation]) -> dict[str, Any]:

@@ -86,7 +86,9 @@ def to_text(sharding: Sharding) -> str:
   if sharding.kind == "maximal":
     words.append(f"device={sharding.devices[0]}")
   elif sharding.kind == "tiled":
-    words = [f"devices=[{','.join(map(str, sharding.tiles))}]{','.join(map(str, sharding.devices))}"]
+    words = [
+      f"devices=[{','.join(map(str, sharding.tiles))}]{','.join(map(str, sharding.devices))}"
+    ]
   if sharding.subgroups == ("replicated",):
     words.append("last_tile_dim_replicate")
   elif sharding.subgroups:

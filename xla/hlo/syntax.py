@@ -1,8 +1,8 @@
 """The kinds of attribute value, each with its spelling in HLO text."""
 
-import codecs
 from collections.abc import Callable, Iterable
 import dataclasses
+import itertools
 import math
 import operator
 import re
@@ -17,6 +17,7 @@ from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
 
 STRING_PATTERN = r'"(?:[^"\\]++|\\.)*+"'
+_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(.))", re.DOTALL)
 
 
 def _unchanged(value: Any) -> Any:
@@ -87,7 +88,14 @@ def parse_string(text: str) -> str:
     raise ValueError(text)
   if "\\" not in text:
     return text[1:-1]
-  return from_bytes(codecs.decode(to_bytes(text[1:-1]), "unicode_escape").encode("latin-1"))
+  return from_bytes(_ESCAPE.sub(_unescape, to_bytes(text[1:-1])))
+
+
+def _unescape(match: re.Match[bytes]) -> bytes:
+  octal, hexadecimal, letter = match.groups()
+  if letter:
+    return bytes((b"\a\b\f\n\r\t\v\\'\"?"[b"abfnrtv\\'\"?".index(letter)],))
+  return bytes((int(octal, 8) if octal else int(hexadecimal, 16),))
 
 
 _ESCAPES = {c: f"\\{c:03o}" for c in range(256) if not 32 <= c < 127} | str.maketrans(
@@ -172,7 +180,8 @@ def _parse_window(text: str) -> tuple[attributes.WindowDimension, ...]:
 
 def _normalize_window(value: Iterable[Any]) -> tuple[attributes.WindowDimension, ...]:
   window = (attributes.WindowDimension(*d) for d in value)
-  return tuple(d._make((*integers(d[:-1]), bool(int(d.reversed)))) for d in window)
+  rows = ((*integers(d[:-1]), bool(int(d.reversed))) for d in window)
+  return tuple(map(attributes.WindowDimension._make, rows))
 
 
 def _print_window(value: tuple[attributes.WindowDimension, ...]) -> str:
@@ -244,7 +253,7 @@ def mesh_groups(
   cuts = [{1, size} for size in sizes]
   for axis, before, size in axes:
     cuts[axis] |= {before, before * size}
-  parts = [(i, a, b) for i, cut in enumerate(map(sorted, cuts)) for a, b in zip(cut, cut[1:])]
+  parts = [(i, a, b) for i, cut in enumerate(map(sorted, cuts)) for a, b in itertools.pairwise(cut)]
   inner = [parts.index((axis, before, before * size)) for axis, before, size in axes if size > 1]
   outer = [i for i in range(len(parts)) if i not in inner]
   grid = np.reshape(devices or iota_order(sizes), [b // a for _, a, b in parts])
@@ -312,7 +321,9 @@ CONFIG = Syntax(
 VERBATIM = Syntax("any value", str)
 SLICE = Syntax("{[0:4], [1:9:2]}", _parse_slice, _print_slice, _rows_of(attributes.SliceDimension))
 PADDING = Syntax("1_1x0_2_1", _parse_padding, _print_padding, _rows_of(attributes.PaddingDimension))
-WINDOW = Syntax("{size=3x3 stride=2x2 pad=1_1x0_0}", _parse_window, _print_window, _normalize_window)
+WINDOW = Syntax(
+  "{size=3x3 stride=2x2 pad=1_1x0_0}", _parse_window, _print_window, _normalize_window
+)
 DIM_LABELS = Syntax("b01f_01io->b01f", _parse_dim_labels, _print_dim_labels, _normalize_dim_labels)
 PAIRS = Syntax("{{0,1},{1,0}}", _parse_lists, _print_lists, _lists)
 REPLICA_GROUPS = Syntax("{{0,1},{2,3}} or [2,2]<=[4]", _parse_replica_groups, _print_lists, _lists)

@@ -43,7 +43,9 @@ def ordered_parameters(name: str, instructions: list[ir.Instruction]) -> list[ir
   parameters.sort(key=lambda parameter: parameter.attrs["number"])
   for expected, parameter in enumerate(parameters):
     if (number := parameter.attrs["number"]) != expected:
-      fault = f"two parameters numbered {number}" if number < expected else f"no parameter {expected}"
+      fault = (
+        f"two parameters numbered {number}" if number < expected else f"no parameter {expected}"
+      )
       raise HloError(f"computation {name} has {fault}")
   return parameters
 

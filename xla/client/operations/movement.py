@@ -50,7 +50,9 @@ def Collapse(operand: XlaOp, dimensions: Integers) -> XlaOp:
 
 def Reshape(*args: Any, **kwargs: Any) -> XlaOp:
   """Reshape(operand, new_sizes), or Reshape(operand, dimensions, new_sizes) to transpose first."""
-  given = recording.bind("Reshape", args, kwargs, "operand new_sizes", "operand dimensions new_sizes")
+  given = recording.bind(
+    "Reshape", args, kwargs, "operand new_sizes", "operand dimensions new_sizes"
+  )
 
   def emit(e: Emitter, x: Instruction) -> Instruction:
     if "dimensions" in given:

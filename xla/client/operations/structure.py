@@ -56,7 +56,10 @@ def Iota(*args: Any, **kwargs: Any) -> XlaOp:
   if isinstance(first, Shape):
     shape, axis = first.hlo.without_layout(), second
   else:
-    shape, axis = hlo_shape.array(client_shape.array_element_type(first), syntax.integers([second])), 0
+    shape, axis = (
+      hlo_shape.array(client_shape.array_element_type(first), syntax.integers([second])),
+      0,
+    )
   return recording.single_in(given["builder"], "iota", shape=shape, iota_dimension=axis)
 
 

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_binary", "py_library")
+load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:client"])
 
@@ -38,4 +38,13 @@ py_library(
 py_library(
     name = "tables",
     srcs = ["tables.py"],
+)
+
+py_test(
+    name = "fits_test",
+    srcs = ["fits_test.py"],
+    deps = [
+        ":fits",
+        ":tables",
+    ],
 )

@@ -1,4 +1,4 @@
-"""Formulas over f64 arrays, written with Python's operators, that emit HLO as they are evaluated."""
+"""Formulas over f64 arrays, written with Python's operators, that emit HLO as they run."""
 
 from collections.abc import Callable, Sequence
 import math
@@ -12,7 +12,9 @@ EPSILON = 2.0**-53
 MAX_ITERATIONS = 100_000
 
 
-def _operator(opcode: str, *, swap: bool = False, **attrs: Any) -> Callable[["X", "X | float"], "X"]:
+def _operator(
+  opcode: str, *, swap: bool = False, **attrs: Any
+) -> Callable[["X", "X | float"], "X"]:
   def method(self: "X", other: "X | float") -> "X":
     return self.apply(opcode, *((other, self) if swap else (self, other)), **attrs)
 

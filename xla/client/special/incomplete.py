@@ -13,12 +13,17 @@ from hlox.xla.client.special.expression import is_nan
 from hlox.xla.client.special.expression import iterate
 from hlox.xla.client.special.expression import log
 from hlox.xla.client.special.expression import log1p
+from hlox.xla.client.special.expression import polynomial
+from hlox.xla.client.special.expression import sign
 from hlox.xla.client.special.expression import sqrt
 from hlox.xla.client.special.expression import where
 from hlox.xla.client.special.expression import X
 from hlox.xla.client.special.functions import ASYMPTOTIC
 
 _Step = tuple[X, Sequence[X]]
+_HUGE = (
+  1e7  # The iterations take about 9 sqrt(a) steps. From this a on, asymptotic forms take over.
+)
 
 
 class _GammaTail(NamedTuple):
@@ -26,7 +31,7 @@ class _GammaTail(NamedTuple):
 
   is_lower: X
   value: X
-  slope: X  # The derivative of `value` by a.
+  slope: X  # Likewise for the derivative by a.
 
 
 def _gamma_tail(a: X, x: X) -> _GammaTail:
@@ -48,13 +53,14 @@ def _gamma_tail(a: X, x: X) -> _GammaTail:
     goes_on = (abs(d - u) > 4 * EPSILON * abs(u)) | (abs(d_rate - u_rate) > settled)
     return goes_on, (a, b, d, d_rate * d, u, u_rate * u, value * (d / u), rate + (d_rate - u_rate))
 
-  first, zero = 1 / a, x.filled(0)
-  *_, total, slope = iterate(
-    series, a, where(is_lower, x, 0), first, first, first, -(first * first)
-  )
-  b = where(is_lower, math.nan, x - a + 1)
+  one, zero = x.filled(1), x.filled(0)
+  needed = (a > 0) & (a < _HUGE) & (x > 0)
+  *_, total, slope = iterate(series, a, where(needed & is_lower, x, 0), one, zero, one, zero)
+  b = where(needed & ~is_lower, x - a + 1, math.nan)
   *_, value, rate = iterate(fraction, a, b, 1 / b, 1 / (b * b), zero, zero, 1 / b, 1 / b)
-  return _GammaTail(is_lower, where(is_lower, total, value), where(is_lower, slope, value * rate))
+  value, slope = where(is_lower, total / a, value), where(is_lower, slope / a, value * rate)
+  weight_rate = log(x) - functions.digamma_of_positive(where(is_lower, a + 1, a))
+  return _GammaTail(is_lower, value, slope + value * weight_rate)
 
 
 def _log_ratio(x: X, center: X) -> X:
@@ -70,6 +76,15 @@ def _gamma_weight(a: X, x: X) -> X:
   return where(a < ASYMPTOTIC, small, large)
 
 
+def _tail_for_huge_a(a: X, x: X) -> X:
+  """The tail that `_gamma_tail` would sum, by the first two terms of Temme's uniform expansion."""
+  exponent = abs(_log_ratio(x, a))
+  side = where(x < a + 1, -1, 1)
+  eta = sign(x - a) * sqrt(2 * exponent / a).at_most(1)
+  correction = polynomial(eta, (-1 / 3, 1 / 12, -2 / 135)) * exp(-exponent) / sqrt(2 * math.pi * a)
+  return 0.5 * functions.erfc(side * sign(eta) * sqrt(exponent)) + side * correction
+
+
 def _with_limits(a: X, x: X, value: X, *, low: float, high: float) -> X:
   """Sets the values where x is 0 or infinitely far below a, infinite, or outside the domain."""
   value = where(x.equals(0) | a.equals(math.inf), low, where(x.equals(math.inf), high, value))
@@ -78,13 +93,13 @@ def _with_limits(a: X, x: X, value: X, *, low: float, high: float) -> X:
 
 def igamma(a: X, x: X) -> X:
   tail = _gamma_tail(a, x)
-  value = (_gamma_weight(a, x) * tail.value).at_most(1)
+  value = where(a < _HUGE, _gamma_weight(a, x) * tail.value, _tail_for_huge_a(a, x)).at_most(1)
   return _with_limits(a, x, where(tail.is_lower, value, 1 - value), low=0, high=1)
 
 
 def igammac(a: X, x: X) -> X:
   tail = _gamma_tail(a, x)
-  value = _gamma_weight(a, x) * tail.value
+  value = where(a < _HUGE, _gamma_weight(a, x) * tail.value, _tail_for_huge_a(a, x))
   # For small a, P is nearly 1. Its alternating series lets the 1 cancel exactly.
   term, total = x.filled(1), x.filled(0)
   for n in range(1, 23):
@@ -96,9 +111,9 @@ def igammac(a: X, x: X) -> X:
 
 
 def _slope_over_weight(a: X, x: X) -> X:
-  tail = _gamma_tail(a, x)
-  slope = tail.slope + tail.value * (log(x) - functions.digamma_of_positive(a))
-  return where(tail.is_lower, slope, -slope)
+  tail, offset = _gamma_tail(a, x), (x - a) / a
+  limit = where(offset.equals(0), 1, where(abs(offset) < 0.5, log1p(offset), log(x / a)) / offset)
+  return where(a < _HUGE, where(tail.is_lower, tail.slope, -tail.slope), -limit / a)
 
 
 def igamma_grad_a(a: X, x: X) -> X:

@@ -119,7 +119,9 @@ def _custom_call(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
 _API_VERSIONS = ("UNSPECIFIED", "ORIGINAL", "STATUS_RETURNING", "STATUS_RETURNING_UNIFIED")
 
 OPS = (
-  Op("parameter", 0, _parameter, Attribute("number", syntax.INTEGER, "parameter_number"), shaped=True),
+  Op(
+    "parameter", 0, _parameter, Attribute("number", syntax.INTEGER, "parameter_number"), shaped=True
+  ),
   Op("constant", 0, _constant, Attribute("literal", syntax.LITERAL, "literal")),
   Op("tuple", None, _tuple, arrays_only=False),
   Op(

@@ -1,0 +1,3 @@
+package(default_visibility = ["//tools/layers:top"])
+
+exports_files(glob(["*.md"]))

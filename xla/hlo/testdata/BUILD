@@ -1,0 +1,9 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:hlo"])
+
+py_library(
+    name = "samples",
+    srcs = ["samples.py"],
+    data = ["every_op.hlo"],
+)
