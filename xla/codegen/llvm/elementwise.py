@@ -65,7 +65,7 @@ def emit(
     case "copy" | "real":
       return operands[0]
     case "imag":
-      return Value(x.type, x.lanes, "zeroinitializer")
+      return x.like(0).value
   return _arithmetic(opcode, values).value
 
 
