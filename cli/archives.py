@@ -89,7 +89,7 @@ def open_arrays(path: str) -> Iterator[list[StoredArray]]:
 
 
 def write_arrays(path: str, arrays: Sequence[Array]) -> None:
-  """Writes an .npz file, with the names that `np.savez` gives: arr_0, arr_1 and so on; or one .npy."""
+  """Writes an .npz file, named as by `np.savez` (arr_0, arr_1 and so on), or one .npy file."""
   plain = [x.view(f"V{x.itemsize}") if _is_foreign(x.dtype) else x for x in arrays]
   with files.writing(path) as file:
     if path.endswith(".npy"):

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import sys
 import time
 from typing import Any
 
@@ -40,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(flags: argparse.Namespace) -> int:
   files.check_output(flags.output, [flags.file])
+  if flags.emit == "executable" and flags.output in files.STANDARD_OUTPUT and sys.stdout.isatty():
+    raise UserError("an executable is binary: name a file with --output, or choose another --emit")
   program = programs.load(flags.file)
   backend = programs.backend_for(program, flags.backend)
   start = time.perf_counter()
@@ -47,10 +50,6 @@ def main(flags: argparse.Namespace) -> int:
     data = _emit(program, backend, flags.emit)
   seconds = time.perf_counter() - start
   with files.writing(flags.output) as file:
-    if flags.emit == "executable" and file.isatty():
-      raise UserError(
-        "an executable is binary: name a file with --output, or choose another --emit"
-      )
     file.write(data)
   if flags.output not in files.STANDARD_OUTPUT:
     print(f"compiled for {backend.platform} in {summary.duration(seconds)}")

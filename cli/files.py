@@ -55,14 +55,17 @@ def check_output(path: str, inputs: Iterable[str]) -> None:
 def writing(path: str) -> Iterator[BinaryIO]:
   """Writes beside `path` and then renames, so any failure leaves what was there before."""
   with _reporting(path, "write"):
-    if path in STANDARD_OUTPUT:
-      yield sys.stdout.buffer
-    elif _is_device_or_pipe(path):
-      with open(path, "wb") as file:
-        yield file
-    else:
+    if path not in STANDARD_OUTPUT and not _is_device_or_pipe(path):
       with interrupts.catchable(), _replacing(os.path.realpath(path)) as file:
         yield file
+      return
+    contents = io.BytesIO()  # A zip writer seeks, which /dev/null only pretends to do.
+    yield contents
+    if path in STANDARD_OUTPUT:
+      sys.stdout.buffer.write(contents.getbuffer())
+    else:
+      with open(path, "wb") as file:
+        file.write(contents.getbuffer())
 
 
 @contextlib.contextmanager

@@ -80,10 +80,10 @@ def unequal_layers(rng: Rng, scale: int) -> Case:
 
 @_twins("fusion")
 def elementwise_chain(rng: Rng, scale: int) -> Case:
-  def run(x: Array, y: Array) -> Tree:
+  def run(x: Array, target: Array) -> Array:
     for step in range(20 * scale):
-      x, y = x + 0.01 * jnp.tanh(y), y - x / (100 + step)
-    return x, y
+      x = x + jnp.tanh(target - x) / (10 + step)
+    return x
 
   return run, (normal(rng, 20_000), normal(rng, 20_000))
 

@@ -51,6 +51,9 @@ class RunTest(case.CommandTest):
     np.savez_compressed("rest.npz", weights.astype(">f4"), bias)
     self.assert_computes_the_layer("layer.hlo", inputs="x.npy --inputs rest.npz")
 
+  def test_output_to_a_device(self):
+    self.assertStartsWith(self.succeed("run layer.hlo --output /dev/null"), "result 0")
+
   def test_random_inputs_follow_the_seed(self):
     for name, seed in [("a", ""), ("b", "--seed 0"), ("c", "--seed 1")]:
       self.succeed(f"run layer.hlo --backend interpreter --output {name}.npz {seed}")
