@@ -147,7 +147,6 @@ py_library(
         ":reduction_trees",
         ":roles",
         "//xla/hlo:attributes",
-        "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",

@@ -55,9 +55,9 @@ def plain_unit(instruction: Instruction, *, early: bool) -> Unit:
 
 
 def merge_units(
-  units: Iterable[Unit], accept: Accept, shares: Callable[[Instruction], bool]
+  units: Iterable[Unit], accept: Accept, shares: Callable[[Unit, Instruction], bool]
 ) -> list[Group]:
-  """Groups units with their producers, and with the last reader of each input that `shares`."""
+  """Groups units with their producers, and with the last reader of each input that it `shares`."""
   line = _Line(accept)
   readers: dict[Instruction, Unit] = {}
   for unit in units:
@@ -65,8 +65,8 @@ def merge_units(
     if unit.rows:
       group = line.absorb_producers(group)
       for value, rows in unit.inputs.items():
-        if rows > 1 and shares(value):
-          if reader := readers.get(value):
+        if rows > 1:
+          if (reader := readers.get(value)) and shares(unit, value):
             sibling = line.owners[reader.results[0]]
             group = line.merge(sibling, group, math.gcd(rows, reader.inputs[value])) or group
           readers[value] = unit

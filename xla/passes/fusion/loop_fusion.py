@@ -38,7 +38,7 @@ def fuse_loops(
     fused = group.units[0].results[0] in inliner.loops
     return {"kind": KIND, "backend_config": ""} if fused else None
 
-  groups = grouping.merge_units(units, _accept, shares=lambda _: False)
+  groups = grouping.merge_units(units, _accept, shares=lambda *_: False)
   return rewrite.rewrite(grouping.rebuild(computation, groups, fusion_attrs), _separate_targets)
 
 

@@ -7,7 +7,6 @@ rather than of the whole.
 import math
 
 from hlox.xla.hlo import attributes
-from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
@@ -53,7 +52,6 @@ def _split(op: Instruction) -> Instruction | None:
   shift = (-1, 1) if backwards else (1, -1)
   before = e.pad(e.reduce(array, neutral, to_apply, (2,)), neutral, [(0, 0), shift, (0, 0)])
   starts = e.broadcast(running(before, init, 1), array.shape.dims, (0, 1, 3))
-  is_first = e.eq(e.iota(et.S32, array.shape.dims, 2), block - 1 if backwards else 0)
-  started = e.select(is_first, e.op(to_apply.root.opcode, starts, array), array)
-  totals = e.reshape(running(started, neutral, 2), (rows, blocks * block, inner))
+  totals = e.op(to_apply.root.opcode, starts, running(array, neutral, 2))
+  totals = e.reshape(totals, (rows, blocks * block, inner))
   return e.reshape(e.slice_axis(totals, 1, 0, length), dims)

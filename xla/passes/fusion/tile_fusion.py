@@ -52,7 +52,7 @@ def fuse_tiles(
   def fusion_attrs(group: grouping.Group) -> dict[str, Any] | None:
     return {"kind": KIND, "backend_config": f"rows={group.rows}"} if len(group.units) > 1 else None
 
-  groups = grouping.merge_units(units, _accept, lambda value: value.shape.bytes >= _MIN_BYTES)
+  groups = grouping.merge_units(units, _accept, _shares)
   return grouping.rebuild(computation, groups, fusion_attrs)
 
 
@@ -68,6 +68,11 @@ def _stage(instruction: Instruction, rows: int, users: list[Instruction]) -> gro
       source = source.operands[0]
     inputs[source] = math.gcd(local, inputs.get(source, 0))
   return grouping.Unit(members, results, inputs, rows, instruction.shape.bytes)
+
+
+def _shares(unit: grouping.Unit, value: Instruction) -> bool:
+  """A stage with a large result gains more by waiting to join its users than an earlier reader."""
+  return value.shape.bytes >= max(_MIN_BYTES, 4 * unit.weight)
 
 
 def _accept(first: grouping.Group, second: grouping.Group, rows: int) -> bool:
