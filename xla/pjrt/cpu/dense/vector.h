@@ -6,8 +6,12 @@
 #include "xla/pjrt/cpu/dense/kernels.h"
 
 #define HLOX_INLINE inline __attribute__((always_inline))
-// For loops over registers.
+// For loops over registers. Instrumenting every unrolled copy would take the compiler minutes.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define HLOX_UNROLL _Pragma("GCC unroll 1")
+#else
 #define HLOX_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 namespace xla::cpu::dense {
 namespace {
