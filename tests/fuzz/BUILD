@@ -80,6 +80,7 @@ py_library(
         ":control_steps",
         ":dense_steps",
         ":elementwise_steps",
+        ":idiom_steps",
         ":movement_steps",
         ":reduction_steps",
         ":scope",
@@ -135,5 +136,20 @@ py_library(
         "//xla/hlo:shape",
         "//xla/interpreter:environment",
         "//xla/interpreter:evaluator",
+    ],
+)
+
+py_library(
+    name = "idiom_steps",
+    srcs = ["idiom_steps.py"],
+    deps = [
+        ":dense_steps",
+        ":elementwise_steps",
+        ":movement_steps",
+        ":reduction_steps",
+        ":scope",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:shape",
     ],
 )

@@ -58,7 +58,7 @@ def _result_for(scope: Scope, model: Value, first_new: int) -> Value:
 
 
 def _next_carry(body: Scope, carry: Value, carries: Sequence[Value], first_new: int) -> Value:
-  if body.chance(0.15):
+  if body.chance(0.25):
     return carry
   if body.chance(0.2):  # Swapped or duplicated.
     return body.conform(body.random.choice([c for c in carries if c.dims == carry.dims]), carry)
@@ -79,6 +79,9 @@ def loop(scope: Scope) -> Value:
   carried = _some_values(scope, 4)
   rows = [scope.pick() for _ in range(scope.random.choice((0, 0, 1, 2)) if trips else 0)]
   stacks = [scope.pick_as(row.type, (trips, *row.dims)) for row in rows]
+  is_output = scope.chance(0.5)  # Whether the stacks start as zeros, and are only written.
+  if is_output:
+    stacks = [scope.full_like(0, stack) for stack in stacks]
   limit = scope.full(trips, counter_type)
   if scope.chance(0.2):  # Not known when compiling.
     limit = Value(scope.emit("minimum", limit, scope.pick_as(counter_type, ())))
@@ -101,7 +104,7 @@ def loop(scope: Scope) -> Value:
   if stacks and scope.chance(0.3):
     row = Value(body.emit("subtract", body.full(trips - 1, counter_type), counter))
   starts = [[row, *[body.full(0, counter_type)] * (stack.rank - 1)] for stack in stacks]
-  for stack, start in zip(stacks, starts):
+  for stack, start in zip([] if is_output else stacks, starts):
     sizes = (1, *stack.dims[1:])
     sliced = body.select_from("dynamic-slice", stack, *start, dynamic_slice_sizes=sizes)
     body.pool.append(body.reshape(sliced, sizes[1:]))

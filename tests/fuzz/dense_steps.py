@@ -13,7 +13,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.shape import Shape
 
-_MOST_PRODUCTS = 3 * 10**7
+MOST_PRODUCTS = 3 * 10**7
 
 
 def _multipliable(x: Value) -> bool:
@@ -36,7 +36,7 @@ def dot(scope: Scope) -> Value:
   terms = math.prod(x.dims[axis] for axis in contracting)
   room = scope.settings.size // max(math.prod(shared), x.size // max(terms, 1), 1)
   free = scope.any_dims(scope.random.choice((0, 1, 1, 1, 2)), max(room, 3))
-  require(x.size * math.prod(free) <= _MOST_PRODUCTS)
+  require(x.size * math.prod(free) <= MOST_PRODUCTS)
   sizes = [*shared, *free]
   places = scope.shuffled(len(sizes)) if scope.chance(0.6) else tuple(range(len(sizes)))
   x = scope.with_room(x, terms, 2)
@@ -71,6 +71,12 @@ def convolution(scope: Scope) -> Value:
     feature_groups = scope.random.choice([features, *(g for g in (2, 3) if features % g == 0)])
   elif scope.chance(0.2):
     batch_groups = scope.random.choice([batch, *(g for g in (2, 3) if batch % g == 0)])
+  if scope.chance(0.15):  # Padding that could be part of the window.
+    padding = [attributes.PaddingDimension()] * rank
+    for axis in inputs[2:]:
+      padding[axis] = attributes.PaddingDimension(*(scope.random.randint(0, n) for n in (2, 2, 1)))
+    x = scope.select_from("pad", x, scope.full(0, x.type), padding=tuple(padding))
+    spatial = [x.dims[axis] for axis in inputs[2:]]
   groups, dilated = feature_groups * batch_groups, scope.chance(0.4)
   window = tuple(
     reduction_steps.any_window(scope, size, dilated=dilated)._replace(reversed=scope.chance(0.1))
@@ -79,11 +85,13 @@ def convolution(scope: Scope) -> Value:
   multiplier = scope.random.choice((1, 1, 2, 3) if groups > 1 else (1, 3, 8, 17, 32, features))
   sizes = [features // feature_groups, groups * multiplier, *(w.size for w in window)]
   terms = math.prod(sizes) // sizes[1]
-  require(x.size * multiplier * terms // sizes[0] <= _MOST_PRODUCTS)
+  require(x.size * multiplier * terms // sizes[0] <= MOST_PRODUCTS)
   x = scope.with_room(x, terms, 2)
   kernel = scope.pick_as(x.type, tuple(sizes[kernels.index(axis)] for axis in range(rank)))
   kernel = scope.with_room(scope.finite(kernel), terms, 2)
   require(kernel.type is x.type)
+  if rank > 2 and scope.chance(0.15):  # As in the gradient of a convolution.
+    kernel = scope.select_from("reverse", kernel, dimensions=tuple(sorted(kernels[2:])))
   labels = attributes.ConvolutionDimensions(
     *(inputs[0], inputs[1], inputs[2:]),
     *(kernels[0], kernels[1], kernels[2:]),

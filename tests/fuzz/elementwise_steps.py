@@ -13,7 +13,7 @@ _SHIFTS = ("shift-left", "shift-right-logical", "shift-right-arithmetic")
 _ROUNDINGS = ("floor", "ceil", "round-nearest-even", "round-nearest-afz")
 _FUNCTIONS = (
   *("exponential", "exponential-minus-one", "log", "log-plus-one", "logistic", "tanh", "erf"),
-  *("sqrt", "rsqrt", "cbrt", "sine", "cosine", "tan", "atan2", "divide", "power"),
+  *("sqrt", "rsqrt", "cbrt", "sine", "cosine", "tan", "atan2", "divide", "power", "power", "power"),
 )
 _NOT_IN_JAXLIB = ("asin", "acos", "sinh", "cosh", "asinh", "acosh", "atanh")
 
@@ -131,7 +131,9 @@ def function(scope: Scope) -> Value | None:
   x = x if x.type.is_float and x.type.bits > 8 else scope.cast(x, et.F32)
   opcode = scope.random.choice(_FUNCTIONS + (() if scope.settings.portable else _NOT_IN_JAXLIB))
   operands = [scope.canonical(scope.within(x, 8))]
-  if opcode in ("atan2", "divide", "power"):
+  if opcode == "power" and scope.chance(0.7):
+    operands.append(scope.full_like(scope.random.randint(-8, 10) / 2, x))
+  elif opcode in ("atan2", "divide", "power"):
     operands.append(scope.canonical(scope.within(_partner(scope, x), 4)))
   result = scope.emit(opcode, *operands)
   if x.type.bits < 32 or (not scope.depth and scope.chance(0.3)):

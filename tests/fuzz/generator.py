@@ -7,6 +7,7 @@ import random
 from hlox.tests.fuzz import control_steps
 from hlox.tests.fuzz import dense_steps
 from hlox.tests.fuzz import elementwise_steps
+from hlox.tests.fuzz import idiom_steps
 from hlox.tests.fuzz import movement_steps
 from hlox.tests.fuzz import reduction_steps
 from hlox.tests.fuzz import scope as scopes
@@ -26,6 +27,7 @@ _FAMILIES: tuple[_Steps, ...] = (
   {**reduction_steps.STEPS},
   {**dense_steps.STEPS},
   {**control_steps.STEPS},
+  {**idiom_steps.STEPS},
   {
     **movement_steps.RARE_STEPS,
     **reduction_steps.RARE_STEPS,
@@ -39,7 +41,6 @@ STEP_NAMES = sorted(_STEPS_BY_NAME)
 _COMMON_TYPES = (et.F32, et.F32, et.F32, et.S32, et.F64)
 _OTHER_TYPES = tuple(t for t in et.ARRAY_TYPES if t is not et.F8E8M0FNU)  # Which has no zero.
 _SIZES = (6, 24, 24, 100, 256, 256, 300, 600, 600, 2_000, 2_000, 5_000, 20_000, 70_000, 300_000)
-_MOST_OUTPUTS = 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +71,9 @@ def generate(
   scope.grow(
     scope.random.choice((1, 2, 3, 5, 8, 8, 12, 20, 40 if scope.settings.size < 9999 else 4))
   )
-  outputs = [_laid_out(scope, x) for x in _outputs(scope)]
+  is_long = scope.settings.size < 1000 and scope.chance(0.03)  # So that it is cut into functions.
+  scope.grow(120 * is_long)
+  outputs = [_laid_out(scope, x) for x in _outputs(scope, 100 if is_long else 8)]
   entry = scope.finish("main", scope.emit("tuple", *outputs))
   return without_unused_inputs(
     Case(ir.Module(f"seed_{seed}", entry, _donations(scope, outputs)), scope.inputs)
@@ -94,15 +97,16 @@ def _settings(
     common = [t for t in others if not (t.is_float and t.bits == 8)]
     types = types[:1] + source.choices(others + common * 2, k=source.randint(1, 3))
   size = min(source.choice(_SIZES), largest)
-  return scopes.Settings(source, steps, types, size, source.random() < 0.3, portable)
+  extremes, emptiness = source.random() < 0.3, 0.3 * (source.random() < 0.04)
+  return scopes.Settings(source, steps, types, size, extremes, emptiness, portable)
 
 
-def _outputs(scope: Scope) -> list[Value]:
+def _outputs(scope: Scope, most: int) -> list[Value]:
   """The values that nothing uses, and a few that are used too."""
   used = {operand for instruction in scope.instructions for operand in instruction.operands}
   ends = [x for x in scope.pool if x.instruction not in used] + scope.approximate
   others = scope.random.choices(scope.pool, k=scope.random.choice((0, 0, 1, 2)))
-  return [*ends[-_MOST_OUTPUTS:], *others] or scope.pool[-1:]
+  return [*ends[-most:], *others] or scope.pool[-1:]
 
 
 def _laid_out(scope: Scope, x: Value) -> ir.Instruction:

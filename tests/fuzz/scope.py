@@ -82,6 +82,7 @@ class Settings:
     types: The types to draw from, repeated by weight.
     size: The number of elements that fresh arrays have, roughly.
     extremes: Whether the data has NaN, infinity and the ends of integer ranges.
+    emptiness: The chance that a dimension is zero.
     portable: Whether to keep to what jaxlib loads and defines.
   """
 
@@ -90,6 +91,7 @@ class Settings:
   types: Sequence[et.ElementType]
   size: int
   extremes: bool
+  emptiness: float
   portable: bool
 
 
@@ -102,6 +104,7 @@ class Scope:
     self.depth = depth
     self.pool: list[Value] = []  # What later steps may use.
     self.approximate: list[Value] = []  # Within a few ULPs, so fit only to be outputs.
+    self.next_pick: Value | None = None  # What `pick` must give, once.
     self.inputs: list[Array] = []
     self.parameters: list[ir.Instruction] = []
     self.instructions: list[ir.Instruction] = []
@@ -112,6 +115,7 @@ class Scope:
   def grow(self, count: int) -> None:
     """Takes `count` random steps."""
     while count:
+      self.next_pick = None
       try:
         value = self.random.choice(self.settings.steps)(self)
       except Unsuitable:
@@ -202,7 +206,7 @@ class Scope:
       dim = round(room ** min(self.random.uniform(0.2, 1.8) / left, 1)) if left > 1 else room
       if self.chance(0.4):
         dim = min(_EDGE_SIZES, key=lambda edge: abs(edge - dim)) if 6 < dim < 1100 else dim
-      dims.append(1 if self.chance(0.1) else 0 if self.chance(0.008) else dim)
+      dims.append(1 if self.chance(0.1) else 0 if self.chance(self.settings.emptiness) else dim)
       room = max(room // max(dims[-1], 1), 1)
     self.random.shuffle(dims)
     return tuple(dims)
@@ -248,7 +252,8 @@ class Scope:
 
   def pick(self, suits: Callable[[Value], object] = lambda _: True) -> Value:
     """A value of the pool. Recent ones are likelier, which makes long chains."""
-    candidates = [x for x in self.pool if suits(x)]
+    pool, self.next_pick = [self.next_pick] if self.next_pick else self.pool, None
+    candidates = [x for x in pool if suits(x)]
     require(candidates)
     return candidates[-1] if self.chance(0.55) else self.random.choice(candidates)
 
