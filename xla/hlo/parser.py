@@ -59,7 +59,8 @@ class _Parser:
     self._computations: dict[str, ir.Computation] = {}
     self._depths: dict[ir.Computation, int] = {}
     self._inline_depth = 0
-    self._forms: dict[tuple[str, str, str], Form] = {}
+    self._forms: dict[tuple[str, str, str], Form] = {}  # By shape, opcode and attributes.
+    self._forms_of_any_shape: dict[tuple[str, str], Form] = {}
     self._metadata: dict[str, attributes.Metadata] = {}
     self._metadata_syntax = syntax.Syntax(
       '{op_name="f/add" source_line=1}',
@@ -155,7 +156,7 @@ class _Parser:
       if opcode in _LEAVES:
         tail, inside = f"{inside}){tail}", ""
       key = shape, opcode, tail
-      if form := self._forms.get(key):
+      if form := self._forms.get(key) or self._reshaped_form(key):
         try:
           operands = [names[x] for x in inside.replace("%", "").split(", ")] if inside else []
           return is_root, label, form, operands, metadata, line.start(4), line.end()
@@ -167,8 +168,20 @@ class _Parser:
     if line and key and "metadata" not in key[2] and annotations.CONTROL_PREDECESSORS not in key[2]:
       end = read[-1]
       if end <= line.end() and not self._text[end : line.end()].strip():
-        self._forms[key] = read[2]
+        self._forms[key] = self._forms_of_any_shape[key[1:]] = read[2]
     return read
+
+  def _reshaped_form(self, key: tuple[str, str, str]) -> Form | None:
+    """Makes a form from one that differs only in its shape."""
+    known = self._forms_of_any_shape.get(key[1:])
+    if known is None or key[1] == "constant":
+      return None
+    try:
+      shape = shape_text.parse_shape(key[0])
+    except HloError:
+      return None
+    form = self._forms[key] = Form(known.op, shape, known.attrs, known.annotations, known.depth)
+    return form
 
   def _split_metadata(self, tail: str, position: int) -> tuple[str, attributes.Metadata | None]:
     """Takes the metadata out of an instruction's attributes, since it differs from line to line."""
