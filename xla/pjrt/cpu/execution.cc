@@ -66,6 +66,7 @@ void Execution::Run(const std::atomic<int32_t>& cancelled) {
   if (status_.ok()) status_ = CallEntry(buffers.data(), cancelled);
   if (status_.ok()) return;
   for (const std::shared_ptr<Storage>& output : outputs_) output->error = status_;
+  if (completion_ != nullptr) completion_->error = status_;
 }
 
 absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
@@ -88,7 +89,8 @@ absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
     const int donor = program_->donors_[i];
     // Earlier runs have let go by now, so any other holder is a view that must not see a change.
     if (donor >= 0 && arguments_[donor].use_count() == 1 && arguments_[donor]->is_own()) {
-      std::atomic_thread_fence(std::memory_order_acquire);
+      // Unlike reading the count, dropping a reference is ordered after the other holders' reads.
+      std::shared_ptr<Storage>(arguments_[donor]).reset();
       output.TakeMemoryOf(*arguments_[donor]);
     } else {
       if (absl::Status made = output.Allocate(bytes); !made.ok()) return made;
