@@ -19,6 +19,8 @@ constexpr microseconds kIdleSpin{200};
 constexpr microseconds kSpinDuringRun{2000};
 // After this long a spinning thread offers its core, in case the one it waits for needs it.
 constexpr microseconds kYieldAfter{20};
+// With more threads than cores, moving between them doesn't help, and must cost little.
+constexpr microseconds kMovePeriod{2000};
 
 // Tasks are grouped into at most this many units a share, so that pieces never get tiny.
 constexpr int64_t kUnitsPerShare = 32;
@@ -113,6 +115,7 @@ void ThreadPool::ParallelFor(TaskFunction function, void* closure, int64_t count
       const uint64_t range = Pack(units * share / width, units * (share + 1) / width);
       loop->shares[share].range.store(range, std::memory_order_release);
     }
+    caller_cpu_.store(sched_getcpu(), std::memory_order_relaxed);
     ++loops_started_;
     Work(*loop, 0, width);
     AwaitWorkers(*loop);
@@ -175,10 +178,17 @@ void ThreadPool::WorkerMain(int thread) {
     const bool running = elapsed > kIdleSpin && runs_.load(std::memory_order_relaxed) > 0;
     return running ? kSpinDuringRun : kIdleSpin;
   };
-  Clock::time_point last_needed = Clock::now();
+  Clock::time_point last_needed = Clock::now(), last_move;
   while (true) {
     const uint32_t seen = loops_started_.load();
     if (stopping_) return;
+    // The system may wake a worker on its caller's core, and take many milliseconds to part them.
+    if (const int cpu = sched_getcpu(); cpu == caller_cpu_.load(std::memory_order_relaxed)) {
+      if (Clock::now() - last_move > kMovePeriod) {
+        LeaveCpu(cpu);
+        last_move = Clock::now();
+      }
+    }
     bool needed = false;
     for (Loop& loop : loops_) {
       const int width = loop.width.load(std::memory_order_relaxed);

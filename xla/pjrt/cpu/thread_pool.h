@@ -83,6 +83,7 @@ class ThreadPool {
   std::vector<pthread_t> handles_;
   std::array<Loop, 8> loops_;
   alignas(kApart) std::atomic<uint32_t> loops_started_{0};  // What idle workers watch.
+  std::atomic<int> caller_cpu_{-1};                         // Of the latest loop.
   std::atomic<bool> stopping_{false};
   alignas(kApart) std::atomic<int> runs_{0};
 };

@@ -1,5 +1,6 @@
 #include "xla/pjrt/cpu/thread_pool.h"
 
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -130,6 +131,14 @@ TEST(ThreadsTest, IgnoresAThreadCountThatIsNotPositive) {
     setenv("HLOX_THREADS", text, 1);
     EXPECT_EQ(DefaultThreadCount(), usual) << text;
   }
+}
+
+TEST(ThreadsTest, LeavingACpuKeepsTheAffinity) {
+  cpu_set_t before, after;
+  sched_getaffinity(0, sizeof(before), &before);
+  LeaveCpu(sched_getcpu());
+  sched_getaffinity(0, sizeof(after), &after);
+  EXPECT_TRUE(CPU_EQUAL(&before, &after));
 }
 
 TEST(ThreadsTest, ReadsBothVersionsOfCgroups) {

@@ -112,6 +112,16 @@ std::optional<pthread_t> StartThread(const char* name, std::function<void()> bod
   return thread;
 }
 
+void LeaveCpu(int cpu) {
+  cpu_set_t allowed;
+  if (cpu < 0 || sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(cpu, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0) {
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+  }
+}
+
 bool HasStackForCompiledCode() {
   thread_local const uintptr_t limit = StackLimit();
   const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));

@@ -25,6 +25,9 @@ std::optional<int> CgroupCpuLimit(const std::string& membership, const std::stri
 // Gives nothing if the system refuses.
 std::optional<pthread_t> StartThread(const char* name, std::function<void()> body);
 
+// Moves the calling thread to any other CPU that it may use, and leaves its affinity as it was.
+void LeaveCpu(int cpu);
+
 // Whether the calling thread has enough stack left for compiled code.
 bool HasStackForCompiledCode();
 
