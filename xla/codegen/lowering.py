@@ -78,12 +78,16 @@ class _Lowering:
     vectors = [var for var in variables if var not in window]
     # Different batches go to different parts of the operand, so they are independent.
     batches = [a - (a > attrs["index_vector_dim"]) for a in attrs["scatter_indices_batching_dims"]]
+    steps = tuple(var for axis, var in enumerate(vectors) if axis not in batches)
+    # So do the places along a window's axis that no index moves. Leading ones stay outermost.
+    leading = variables[: variables.index(steps[0])] if steps else ()
+    fixed = [var for var in leading if ix.of(var) in position]
     return Nest(
       self._graph,
       Kind.SCATTER,
-      loops=tuple(vectors[axis] for axis in sorted(batches)),
-      steps=tuple(var for axis, var in enumerate(vectors) if axis not in batches),
-      window=window,
+      loops=tuple(v for v in variables if v in fixed or (v not in window and v not in steps)),
+      steps=steps,
+      window=tuple(var for var in window if var not in fixed),
       targets=self._targets(position, op.operands[0].shape.dims),
       values=self._values(updates, at),
       combiners=(Combiner(attrs["to_apply"]),),

@@ -166,6 +166,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:dead_code",
+        "//xla/passes:rewrite",
         "//xla/passes/fusion:roles",
         "//xla/passes/fusion:straight_line",
     ],

@@ -104,8 +104,14 @@ class _TiledEmitter:
     with_conditions = [s for s in self._kernel.stages if isinstance(s, Nest) and s.conditions]
     tiles = [self._restricted(nest, first, self._tiling.rows) for nest in with_conditions]
     cuts = nests.boundaries([condition for nest in tiles for condition in nest.conditions], tile)
-    # An edge within the first or last tile is dealt with by cutting the loops inside every tile.
-    return cuts if any(1 < cut < full - 1 for cut in cuts) else []
+    # A few rows at an edge are dealt with by cutting the outer loop of every tile.
+    in_vectors = any(
+      n.variables[-1] in c.vars and tile in c.vars
+      for n in tiles
+      if n.variables
+      for c in n.conditions
+    )
+    return cuts if in_vectors or any(1 < cut < full - 1 for cut in cuts) else []
 
   def _restricted(self, nest: Nest, first: ix.Index, rows: int) -> Nest:
     each = 1

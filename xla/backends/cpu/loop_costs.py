@@ -13,7 +13,15 @@ from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
 
-MAX_TINY_EXTENT = 8  # A loop this short is unrolled whole, if an outer one is vectorised.
+MAX_TINY_EXTENT = 12  # A loop this short is unrolled whole, if an outer one is vectorised.
+
+
+def unrollable(nest: Nest) -> list[ix.Var]:
+  """The variables of which several iterations can be done at once, innermost first."""
+  if nest.guards:
+    return []
+  short = [var for var in nest.steps if nest.kind is Kind.REDUCE and var.extent <= MAX_TINY_EXTENT]
+  return [*reversed(short), *reversed(nest.loops)]
 
 
 class Model:
@@ -76,15 +84,15 @@ class Model:
 
   def _access(self, node: ex.Node, vector: ix.Var, lanes: int, *, is_target: bool) -> float:
     stride = node.index.stride(vector)
-    if stride in (0, 1, -1):
+    one_by_one = lanes * (4 if is_target else 2.5)
+    if stride is None:
+      return one_by_one
+    if abs(stride) <= 1:
       return 2 if stride == -1 else 1
-    across = [var for var in self.nest.loops if node.index.stride(var) == 1]
-    if (
-      stride is not None
-      and across
-      and (not is_target or stride == across[0].extent <= MAX_TINY_EXTENT)
-    ):
-      return 2 + min(stride, lanes).bit_length()
-    if stride is not None and abs(stride) <= accesses.MAX_SHUFFLED_STRIDE and not is_target:
-      return 2 * abs(stride)
-    return lanes * (4 if is_target else 2.5)
+    row = next((var.extent for var in unrollable(self.nest) if node.index.stride(var) == 1), 0)
+    if row and stride > 0 and (not is_target or stride == row <= MAX_TINY_EXTENT):
+      # Rows are transposed in registers, in a logarithmic number of steps if they divide evenly.
+      is_even = stride > lanes or stride & (stride - 1) == 0
+      return 2 + (min(stride, lanes).bit_length() if is_even else stride)
+    is_shuffled = abs(stride) <= accesses.MAX_SHUFFLED_STRIDE and not is_target
+    return 2 * abs(stride) if is_shuffled else one_by_one

@@ -1,6 +1,7 @@
 """Emits the loops of a nest as its schedule says."""
 
 from collections.abc import Callable, Sequence
+import functools
 import itertools
 
 from hlox.xla.backends.cpu.schedule import Schedule
@@ -91,11 +92,8 @@ class _Emitter:
     neutral = combining.identities(combiners, inits, lanes)
     # The initial value must count once, so partial totals start from the identity.
     totals = (neutral or [vectors.splat(b, init, lanes) for init in inits]) if vector else inits
-    chains = max(
-      (schedule.together.get(var, 1) for var in nest.steps if var is not vector), default=1
-    )
-    order = self._ordered(nest.steps)
-    partial = self._loops(nest, order, totals + neutral * (chains - 1), self._accumulate)
+    order, accumulate = self._ordered(nest.steps), functools.partial(self._accumulate, len(inits))
+    partial = self._loops(nest, order, totals + neutral * (schedule.chains - 1), accumulate)
     totals = partial[: len(inits)]
     for start in range(len(inits), len(partial), len(inits)):
       totals = combining.combine(b, combiners, totals, partial[start : start + len(inits)])
@@ -105,19 +103,23 @@ class _Emitter:
     evaluator.store(self._scopes, nest, totals)
     return []
 
-  def _accumulate(self, nest: Nest, carried: list[Value]) -> list[Value]:
-    b, inputs = self._b, self._values(nest)
-    totals, lanes = carried[: len(inputs)], carried[0].lanes
+  def _accumulate(self, arity: int, nest: Nest, carried: list[Value]) -> list[Value]:
+    """`arity` values make one step. Steps that are done together go to each chain in turn."""
+    b, inputs, lanes = self._b, self._values(nest), carried[0].lanes
     masks = evaluator.evaluate(self._scopes, nest, nest.guards, lanes)
     count = nest.lane.extent if nest.lane else 1
     if self._across_steps and count < lanes:
       widening = [*range(count), *[None] * (lanes - count)]
       inputs = [vectors.shuffle(b, value, None, widening) for value in inputs]
       masks.append(memory.lane_mask(count, lanes))
-    combined = combining.combine(b, nest.combiners, totals, inputs)
-    for mask in masks:
-      combined = combining.choose(b, mask, combined, totals)
-    return combined + carried[len(inputs) :]
+    carried, combiners = list(carried), nest.combiners[: len(nest.combiners) * arity // len(inputs)]
+    for start in range(0, len(inputs), arity):
+      chain = slice(start % len(carried), start % len(carried) + arity)
+      combined = combining.combine(b, combiners, carried[chain], inputs[start : start + arity])
+      for mask in masks:
+        combined = combining.choose(b, mask, combined, carried[chain])
+      carried[chain] = combined
+    return carried
 
   def _scan(self, nest: Nest, _: list[Value]) -> list[Value]:
     inits = evaluator.evaluate(self._scopes, nest, nest.inits, _lanes(nest))

@@ -16,6 +16,7 @@ from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import dead_code
+from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import straight_line
 
@@ -52,7 +53,7 @@ def _assign_convolution(op: Instruction, runs: float) -> Instruction | None:
   # With one channel on either side of each group, there is no matrix to multiply by.
   depthwise = groups > 1 and 1 in (inputs, op.shape.dims[labels.output_feature] // groups)
   if depthwise or not convolution.supports(op):
-    return None
+    return _padded_first(op)
   last = op.shape.rank - 1
   pointwise = groups == 1 and all(
     w[:4] == (1, 1, 0, 0) and w.base_dilation == 1 for w in attrs["window"]
@@ -71,6 +72,22 @@ def _assign_convolution(op: Instruction, runs: float) -> Instruction | None:
   )
   product.name = op.name
   return _assign_dot(product, runs)
+
+
+def _padded_first(op: Instruction) -> Instruction | None:
+  """For a window that stays a loop, one pass to pad the input is cheaper than a test at each tap."""
+  (lhs, rhs), window = op.operands, op.attrs["window"]
+  is_padded = any(w.padding_low or w.padding_high for w in window)
+  if (
+    not is_padded
+    or roles.role(op) is not roles.Role.LOOP
+    or any(w.base_dilation > 1 for w in window)
+  ):
+    return None
+  edges = dict(zip(op.attrs["dim_labels"].input_spatial, window, strict=True))
+  padding = [edges[a][2:4] if a in edges else (0, 0) for a in range(lhs.shape.rank)]
+  bare = tuple(w._replace(padding_low=0, padding_high=0) for w in window)
+  return rewrite.with_attrs(op, [emitter.Emitter().pad(lhs, 0, padding), rhs], window=bare)
 
 
 def _free_axes(op: Instruction, side: str) -> list[int]:

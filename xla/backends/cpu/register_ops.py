@@ -29,7 +29,12 @@ def emit(frame: Frame, op: Instruction, operands: Sequence[Array]) -> list[Array
     ]
   if op.opcode == "dynamic-update-slice":
     return [_dynamic_update_slice(frame, op, operands)]
-  if op.opcode in _READERS:
+  if op.opcode == "power" and op.shape.size == 1 and op.shape.type in (et.F32, et.F64):
+    # The C library's tables give one result sooner than the polynomials, which are built for many.
+    name = "pow" if op.shape.type is et.F64 else "powf"
+    value = frame.builder.call(name, op.shape.type, 1, [scalar(frame, x) for x in operands])
+    lanes = frame.registers.array([value], op.shape.dims)
+  elif op.opcode in _READERS:
     lanes = _READERS[op.opcode](frame, op, operands)
   elif op.opcode in op_table.ELEMENTWISE:
     lanes = _apply(frame, op.opcode, op.shape.type, list(map(frame.lanes, operands)), op.attrs)

@@ -1,6 +1,7 @@
 """Chooses how to run a nest: along which loop to vectorise, how wide, and what to unroll."""
 
 import dataclasses
+import math
 
 from hlox.xla.backends.cpu import loop_costs
 from hlox.xla.codegen import index as ix
@@ -24,6 +25,7 @@ class Schedule:
   Attributes:
     vector: The variable that runs across the lanes.
     together: For each variable, how many iterations one turn of its loop does, if more than one.
+    chains: How many partial totals a reduction keeps. Steps done together take turns among them.
     split: The variables whose loops are cut wherever a condition changes.
     cycles: About how long the nest takes.
     code: About how many instructions it becomes.
@@ -31,6 +33,7 @@ class Schedule:
 
   vector: ix.Var | None
   together: dict[ix.Var, int]
+  chains: int
   split: frozenset[ix.Var]
   cycles: float
   code: int
@@ -48,6 +51,8 @@ def choose(nest: Nest, target: Target, runs: float) -> Schedule:
   cycles, vector = min(candidates, key=lambda candidate: candidate[0])
   budget = code_budget(cycles * runs)
   together = {} if vector is None else _together(nest, vector, model, budget)
+  if (chains := _chains(nest, together, model.width)) > 1:
+    together[nest.steps[-1]] = chains
   code = max(1, int(model.instructions))
   for var, count in together.items():
     code *= (1 if var is vector else count) * (2 if var.extent % count else 1)
@@ -58,7 +63,7 @@ def choose(nest: Nest, target: Target, runs: float) -> Schedule:
     if regions > 1 and is_loop and code * regions <= (4 * budget if var is vector else budget):
       split.add(var)
       code *= regions
-  return Schedule(vector, together, frozenset(split), cycles, code)
+  return Schedule(vector, together, chains, frozenset(split), cycles, code)
 
 
 def _together(
@@ -71,12 +76,17 @@ def _together(
     if model.instructions * unrolled * count <= (_MAX_CODE if is_tiny else budget):
       together[var] = count
       unrolled *= count
-  lanes = together[vector] = min(_lanes(nest, vector, unrolled, model, budget), 64, vector.extent)
-  if nest.kind is Kind.REDUCE and nest.steps and nest.steps[-1] is not vector:
-    chains = vectors.lanes_for(unrolled * -(-lanes // model.width))
-    if chains < _ACCUMULATORS and nest.combiners[0].identities and nest.steps[-1].extent >= 16:
-      together[nest.steps[-1]] = _ACCUMULATORS // chains
+  together[vector] = min(_lanes(nest, vector, unrolled, model, budget), 64, vector.extent)
   return together
+
+
+def _chains(nest: Nest, together: dict[ix.Var, int], width: int) -> int:
+  """Into how many partial totals to deal a reduction's last steps, if it has too few of its own."""
+  if nest.kind is not Kind.REDUCE or not together or not nest.combiners[0].identities:
+    return 1
+  if not nest.steps or nest.steps[-1].extent < 16 or any(var in together for var in nest.steps):
+    return 1
+  return max(1, _ACCUMULATORS // vectors.lanes_for(-(-math.prod(together.values()) // width)))
 
 
 def _regions(nest: Nest, var: ix.Var) -> int:
@@ -97,10 +107,8 @@ def _vectorisable(nest: Nest) -> list[ix.Var]:
 
 def _unrolling(nest: Nest, vector: ix.Var, model: loop_costs.Model) -> list[tuple[ix.Var, int]]:
   """Loops whose iterations are better done several at once, and how many."""
-  if nest.guards:
-    return []
   found: dict[ix.Var, int] = {}
-  others = [var for var in reversed(nest.loops) if var is not vector]
+  others = [var for var in loop_costs.unrollable(nest) if var is not vector]
   for node in model.accesses:
     var = next((var for var in others if node.index.stride(var) == 1), None)
     if var is not None and (node.index.stride(vector) or 0) > 1:
@@ -112,10 +120,10 @@ def _unrolling(nest: Nest, vector: ix.Var, model: loop_costs.Model) -> list[tupl
   varying = [n for n in model.accesses if vector in n.vars and not n.vars.isdisjoint(nest.steps)]
   for var in others:
     unconditional = not any(var in condition.vars for condition in nest.conditions)
-    if unconditional and any(var not in node.vars for node in varying):
+    if unconditional and var in nest.loops and any(var not in node.vars for node in varying):
       # A register tile: what one iteration loads serves the others too.
       dividing = (count for count in (4, 6, 5, 3) if var.extent % count == 0)
-      return [(var, var.extent if var.extent <= 6 else next(dividing, 4))]
+      return [(var, var.extent if var.extent <= 7 else next(dividing, 4))]
   return []
 
 

@@ -106,7 +106,7 @@ class Registers:
       memory.store(b, value, memory.offset(b, pointer, value.type, offset), count)
 
   def _runs(self, offsets: Lanes) -> Iterator[tuple[int, int, int]]:
-    """(first element, count, offset) of each move. None is masked, as those don't forward well."""
+    """(first element, count, offset) of each move. None overlap, so that stores forward to loads."""
     flat = offsets.ravel().tolist()
     for lanes in _layout(offsets.shape, self._width):
       start = lanes[0]
@@ -114,9 +114,19 @@ class Registers:
         if element == _PADDING:
           start = following
         elif following == _PADDING or flat[following] != flat[element] + 1:
-          for skip, count in memory.power_of_two_pieces(element + 1 - start):
+          for skip, count in _power_of_two_pieces(element + 1 - start):
             yield start + skip, count, flat[start + skip]
           start = following
+
+
+def _power_of_two_pieces(count: int) -> list[tuple[int, int]]:
+  """(start, length) of runs that cover `count`, longest first."""
+  pieces, start = [], 0
+  while start < count:
+    length = 1 << ((count - start).bit_length() - 1)
+    pieces.append((start, length))
+    start += length
+  return pieces
 
 
 def row_major(dims: Sequence[int]) -> Lanes:

@@ -83,11 +83,6 @@ def _own_lanes(lanes: Sequence[int | None]) -> list[int | None]:
   return [None if lane is None else n for n, lane in enumerate(lanes)]
 
 
-def concatenate(b: Builder, parts: Sequence[tuple[Value, int]]) -> Value:
-  """Joins the given number of leading lanes of each value."""
-  return assemble(b, [(value, lane) for value, count in parts for lane in range(count)])
-
-
 def deinterleave(b: Builder, stream: Sequence[Value]) -> list[Value]:
   """Deals the lanes of n vectors out, in turn, to n vectors. For rows, that is a transposition."""
   count, lanes = len(stream), stream[0].lanes

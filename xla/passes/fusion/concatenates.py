@@ -11,7 +11,7 @@ from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import roles
 
-_MAX_FUSED_PIECES = 8
+_MAX_FUSED_PIECES = 12
 
 
 def split_wide(computation: ir.Computation) -> ir.Computation:

@@ -17,6 +17,8 @@ _SAME_ELEMENT = 0  # The path of a use that reads the very element that the loop
 _MAX_LOOP_WEIGHT = 800  # In machine instructions. LLVM slows down on long blocks.
 _MAX_RECOMPUTED = 4
 _MAX_HAZARD_SEARCH = 64
+# Views that are slower to read than memory: one goes across rows, and the other tests its index.
+_MAX_VIEW_REPEATS = {"transpose": 3, "pad": 12}
 
 
 class _Use(NamedTuple):
@@ -133,8 +135,8 @@ class Inliner:
       return False
     repeats = max(use.repeats for use in uses.values())
     if role is Role.VIEW:
-      # Reading across rows is slow enough to be worth doing only once.
-      return instruction.opcode != "transpose" or not (stored or repeats >= 4)
+      limit = _MAX_VIEW_REPEATS.get(instruction.opcode)
+      return limit is None or (repeats <= limit and not stored)
     cost = self._cost(instruction)
     for (root, _), use in uses.items():
       if self.loops[root].weight + cost * use.copies > _MAX_LOOP_WEIGHT:

@@ -134,6 +134,7 @@ py_library(
         ":convolution",
         ":dot",
         ":fft",
+        ":host_callback",
         ":lapack",
         ":runtime_calls",
         ":sort",
@@ -243,5 +244,15 @@ py_library(
         "//xla/passes:dead_code",
         "//xla/passes:rewrite",
         "//xla/passes:terms",
+    ],
+)
+
+py_library(
+    name = "host_callback",
+    srcs = ["host_callback.py"],
+    deps = [
+        ":call",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
     ],
 )
