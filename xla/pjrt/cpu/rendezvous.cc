@@ -48,8 +48,8 @@ absl::Status Rendezvous::Meet(int self, const std::vector<int>& group,
 }
 
 absl::Status Rendezvous::FindObstacle(const std::vector<int>& group) const {
-  for (int member : group) {
-    if (left_[member]) {
+  for (int member : left_) {
+    if (std::find(group.begin(), group.end(), member) != group.end()) {
       return absl::InternalError(
           absl::StrCat("participant ", member, " failed or ended without joining it"));
     }
@@ -67,7 +67,7 @@ void Rendezvous::Close(const std::vector<int>& group, Meeting& meeting, absl::St
 
 void Rendezvous::Leave(int self) {
   std::lock_guard lock(mutex_);
-  left_[self] = true;
+  left_.push_back(self);
   --active_;
   changed_.notify_all();
 }

@@ -20,7 +20,7 @@ class Rendezvous {
   // A participant's operands and then its results.
   using Buffers = void* const*;
 
-  explicit Rendezvous(int participants) : left_(participants), active_(participants) {}
+  explicit Rendezvous(int participants) : active_(participants) {}
 
   // Waits for all of `group`, calls `work` with the buffers of each, and waits until all have done
   // their work. Members must name the same `operation`. It fails, rather than hangs, if a member
@@ -47,7 +47,7 @@ class Rendezvous {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<std::vector<int>, std::shared_ptr<Meeting>> gathering_;
-  std::vector<bool> left_;
+  std::vector<int> left_;  // In order: the first is the cause, and the rest may be its victims.
   int active_;  // The participants that have not left, and are not waiting for a group to gather.
 };
 
