@@ -54,7 +54,6 @@ py_library(
         ":nest",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
-        "//xla/passes/fusion:locality",
         "//xla/passes/fusion:loop_fusion",
         "//xla/passes/fusion:roles",
         "//xla/passes/fusion:tile_fusion",

@@ -153,8 +153,8 @@ def _updated_parameters(computation: Computation, needs: Callable[[Instruction],
     if instruction.opcode not in ("tuple", "get-tuple-element", "parameter") and any(own):
       taken = _leaves(instruction, values)
       for result, operand in _updates(instruction, needs):
-        if taken[operand] in origins:
-          origins[own[result]] = origins[taken[operand]]  # type: ignore[index]
+        if (new := own[result]) and (old := taken[operand]) in origins:
+          origins[new] = origins[old]
   return [
     (n, origins[value]) for n, value in enumerate(values[computation.root]) if value in origins
   ]

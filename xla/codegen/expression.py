@@ -26,6 +26,10 @@ class Buffer:
   type: et.ElementType
   size: int
 
+  @property
+  def bytes(self) -> int:
+    return self.size * self.type.bytes
+
 
 class Node:
   """One operation.

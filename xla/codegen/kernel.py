@@ -8,7 +8,6 @@ from hlox.xla.codegen import lowering
 from hlox.xla.codegen import nest as nests
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.shape import Shape
-from hlox.xla.passes.fusion import locality
 from hlox.xla.passes.fusion import loop_fusion
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import tile_fusion
@@ -64,14 +63,9 @@ def from_fusion(fusion: ir.Instruction) -> Kernel:
     return _from_tile_fusion(fused, operands, tile_fusion.rows_of(fusion))
   results = [_buffer(shape) for shape in fusion.shape.leaves()]
   nest = lowering.lower(fused, operands, results)
-  rows = 1
-  for var in nest.loops:
-    rows *= var.extent
-  updated = (
-    () if locality.loop_rows(fused) else fused.root.operands[: roles.updates_in_place(fused.root)]
-  )
+  updated = fused.root.operands[: roles.updates_in_place(fused.root)]
   in_place = tuple(enumerate(parameter.attrs["number"] for parameter in updated))
-  return Kernel(operands, results, [nest], rows, in_place=in_place)
+  return Kernel(operands, results, [nest], nest.rows, in_place=in_place)
 
 
 def _from_tile_fusion(fused: ir.Computation, operands: list[ex.Buffer], rows: int) -> Kernel:

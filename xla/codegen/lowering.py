@@ -32,8 +32,8 @@ def lower(fused: ir.Computation, inputs: Sequence[ex.Buffer], outputs: Sequence[
     nest = lowering.scan(root, *scan)
   else:
     nest = lowering.reduction(root)
-  trimmed = {name: _looping(getattr(nest, name)) for name in ("loops", "steps", "window")}
-  return nests.simplify_loops(dataclasses.replace(nest, **trimmed))  # type: ignore[arg-type]
+  loops, steps, window = map(_looping, (nest.loops, nest.steps, nest.window))
+  return nests.simplify_loops(dataclasses.replace(nest, loops=loops, steps=steps, window=window))
 
 
 def _looping(variables: Sequence[ix.Var]) -> tuple[ix.Var, ...]:

@@ -51,6 +51,11 @@ class Nest:
     return self.loops + self.steps + self.window
 
   @property
+  def rows(self) -> int:
+    """How many independent iterations it has."""
+    return math.prod(var.extent for var in self.loops)
+
+  @property
   def iterations(self) -> int:
     return math.prod(var.extent for var in self.variables)
 

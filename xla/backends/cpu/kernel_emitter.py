@@ -4,6 +4,7 @@ Its closure is an array of pointers: the operands, the results, and the run's co
 """
 
 import itertools
+import math
 from typing import NamedTuple
 
 from hlox.xla.backends.cpu import abi
@@ -43,20 +44,18 @@ def emit(module: ll.Module, symbol: str, kernel: kernels.Kernel, runs: float) ->
   cycles = sum(plan.cycles for _, plan in scheduled)
   cycles += sum(dispatch.cycles(s.instruction) for s in kernel.stages if not isinstance(s, Nest))
   parallel = cycles >= _PARALLEL_CYCLES and kernel.rows > 1
-  b, imports = Builder(module), set[str]()
+  b, tiles, imports = Builder(module), 1, set[str]()
   if parallel or len(kernel.stages) > 1:
     tiling = tilings.choose(kernel, scheduled, cycles)
     code = sum(plan.code for _, plan in scheduled)
-    may_split = 3 * code <= 2 * schedules.code_budget(cycles * runs)
     emitter = _TiledEmitter(b, kernel, tiling, runs)
-    emitter.emit(may_split=may_split)
-    imports = emitter.imports
+    emitter.emit(may_split=3 * code <= 2 * schedules.code_budget(cycles * runs))
+    tiles, imports = tiling.tiles, emitter.imports
   else:
-    tiling = tilings.whole(kernel)
     nest_emitter.emit(Scopes(b, _argument_bindings(b, kernel), {}), *scheduled[0])
   b.statement("ret void")
   b.define(symbol, "void", ["ptr %closure", "i64 %begin", "i64 %end"], linkage="hidden")
-  return EmittedKernel(symbol, tiling.tiles, parallel, cycles, imports)
+  return EmittedKernel(symbol, tiles, parallel, cycles, imports)
 
 
 def _argument_bindings(b: Builder, kernel: kernels.Kernel) -> dict[ex.Buffer, Binding]:
@@ -72,10 +71,7 @@ class _TiledEmitter:
   ) -> None:
     self._b, self._kernel, self._tiling, self._runs = b, kernel, tiling, runs
     self._bindings = _argument_bindings(b, kernel)
-    self._scratch = {
-      buffer: b.alloca(buffer.size // kernel.rows * tiling.rows * buffer.type.bytes)
-      for buffer in kernel.temporaries
-    }
+    self._scratch = {t: b.alloca(t.bytes // kernel.rows * tiling.rows) for t in kernel.temporaries}
     self._group = ix.Var(tiling.groups)
     self.imports: set[str] = set()
 
@@ -105,19 +101,11 @@ class _TiledEmitter:
     tiles = [self._restricted(nest, first, self._tiling.rows) for nest in with_conditions]
     cuts = nests.boundaries([condition for nest in tiles for condition in nest.conditions], tile)
     # A few rows at an edge are dealt with by cutting the outer loop of every tile.
-    in_vectors = any(
-      n.variables[-1] in c.vars and tile in c.vars
-      for n in tiles
-      if n.variables
-      for c in n.conditions
-    )
+    in_vectors = any({tile, *n.variables[-1:]} <= c.vars for n in tiles for c in n.conditions)
     return cuts if in_vectors or any(1 < cut < full - 1 for cut in cuts) else []
 
   def _restricted(self, nest: Nest, first: ix.Index, rows: int) -> Nest:
-    each = 1
-    for var in nest.loops:
-      each *= var.extent
-    each //= self._kernel.rows
+    each = nest.rows // self._kernel.rows
     return nests.simplify_loops(nest.restrict(first * each, rows * each))
 
   def _tile(
@@ -128,11 +116,7 @@ class _TiledEmitter:
     for buffer, pointer in self._scratch.items():
       each = buffer.size // self._kernel.rows
       bindings[buffer] = Binding(pointer, rows * each, first * each)
-    runs = (
-      self._runs * self._tiling.groups * tile.extent
-      if self._tiling.groups == 1 or given
-      else self._runs * tile.extent
-    )
+    runs = self._runs * math.prod(var.extent for var in (tile, *given))
     for stage in self._kernel.stages:
       scopes = Scopes(self._b, bindings, {**given, tile: counter})
       if isinstance(stage, Nest):
@@ -151,9 +135,7 @@ class _TiledEmitter:
     for buffer, moves in zip([*stage.operands, stage.result], [*tiled, True], strict=True):
       start = first * (buffer.size // total) if moves else ix.ZERO
       pointers.append(scopes.pointer(buffer, start - scopes.bindings[buffer].origin))
-    context = abi.table_entry(
-      self._b, "%closure", len(self._kernel.operands) + len(self._kernel.results)
-    )
+    context = abi.table_entry(self._b, "%closure", len(self._bindings))
     scratch = self._b.alloca(call.scratch_bytes) if call.scratch_bytes else "null"
     table = abi.pointer_table(self._b, [*pointers, scratch])
     abi.call_library(self._b, call, context, table, "null")

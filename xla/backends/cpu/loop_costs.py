@@ -73,8 +73,7 @@ class Model:
       total += count * (self._access(node, vector, lanes, is_target=is_target) if vector else 1)
     if vector in nest.steps:
       rounds = (lanes.bit_length() - 1) * (self._combining + len(nest.values))
-      results = math.prod(var.extent for var in nest.loops)
-      total += rounds * turns if nest.kind is Kind.SCAN else (2 * rounds + 4) * results
+      total += rounds * turns if nest.kind is Kind.SCAN else (2 * rounds + 4) * nest.rows
     elif vector is None and nest.kind is not Kind.MAP:
       total += 4 * nest.iterations  # Each step waits for the one before.
     moved = sum(

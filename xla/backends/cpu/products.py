@@ -75,7 +75,7 @@ def _assign_convolution(op: Instruction, runs: float) -> Instruction | None:
 
 
 def _padded_first(op: Instruction) -> Instruction | None:
-  """For a window that stays a loop, one pass to pad the input is cheaper than a test at each tap."""
+  """For a window that stays a loop, padding the input once is cheaper than a test at each tap."""
   (lhs, rhs), window = op.operands, op.attrs["window"]
   is_padded = any(w.padding_low or w.padding_high for w in window)
   if (

@@ -57,7 +57,8 @@ def choose(nest: Nest, target: Target, runs: float) -> Schedule:
   for var, count in together.items():
     code *= (1 if var is vector else count) * (2 if var.extent % count else 1)
   split = set()
-  for var in sorted(nest.variables[::-1], key=lambda var: var is not vector):  # noqa: C415
+  innermost_first = nest.variables[::-1]
+  for var in sorted(innermost_first, key=lambda var: var is not vector):
     regions = _regions(nest, var)
     is_loop = var is vector or together.get(var) != var.extent
     if regions > 1 and is_loop and code * regions <= (4 * budget if var is vector else budget):

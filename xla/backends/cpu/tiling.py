@@ -34,52 +34,36 @@ class Tiling(NamedTuple):
     return self.groups * self.tiles_per_group
 
 
-def whole(kernel: kernels.Kernel) -> Tiling:
-  return Tiling(1, kernel.rows, kernel.rows)
-
-
 def choose(
   kernel: kernels.Kernel, scheduled: Sequence[tuple[Nest, Schedule]], cycles: float
 ) -> Tiling:
   total = kernel.rows
-  if len(kernel.stages) == 1:
-    wanted = total * max(_TILE_CYCLES / cycles, 1 / _MAX_TILES)
-  else:
-    largest = max(
-      b.size * b.type.bytes
-      for b in (*kernel.temporaries, *kernel.results, *_row_inputs(kernel, scheduled))
-    )
-    wanted = total * _TILE_BYTES / largest
+  kept = sum(buffer.bytes for buffer in kernel.temporaries)
+  most = max(1, min(total // 2, tile_fusion.MAX_TILE_BYTES * total // max(kept, 1)))
   # The loops of a few values for each row are not worth making the tiles bigger.
   granules = [_granule(nest, plan, total) for nest, plan in scheduled if plan.cycles > cycles / 8]
+  granule = min(max(granules, default=1), most)
+  wanted = min(max(_wanted_rows(kernel, cycles), granule), most)
+  # A tile is a box in every nest if it is made of whole inner loops and lies within an outer one.
+  edges = sorted({edge for nest, _ in scheduled for edge in _loop_edges(nest, total)})
+  unit = 1
+  for edge in edges:
+    unit = edge if edge <= wanted and edge % unit == 0 else unit
+  group = next((edge for edge in edges if edge > wanted and edge % unit == 0), total)
+  if math.lcm(unit, granule) <= min(2 * wanted, most, group):
+    unit = math.lcm(unit, granule)
+  return Tiling(total // group, group, _tile_rows(group, wanted, unit, most))
+
+
+def _wanted_rows(kernel: kernels.Kernel, cycles: float) -> float:
+  if len(kernel.stages) == 1:
+    return kernel.rows * max(_TILE_CYCLES / cycles, 1 / _MAX_TILES)
+  inputs = [buffer for buffer in kernel.operands if buffer.size % kernel.rows == 0]
+  shares = [_TILE_BYTES / max(b.bytes for b in (*kernel.temporaries, *kernel.results, *inputs))]
   for stage in kernel.stages:
     if isinstance(stage, kernels.LibraryStage):
-      matrix_rows = stage.result.size // stage.instruction.shape.dims[-1]
-      wanted = max(wanted, _LIBRARY_ROWS * total / matrix_rows)
-  kept = sum(buffer.size * buffer.type.bytes for buffer in kernel.temporaries)
-  most = max(1, min(total // 2, tile_fusion.MAX_TILE_BYTES * total // max(kept, 1)))
-  granule = min(max(granules, default=1), most)
-  wanted = min(max(wanted, granule), most)
-  # A tile is a box in every nest if it is made of whole inner loops and lies within an outer one.
-  edges = {edge for nest, _ in scheduled for edge in _loop_edges(nest, total)}
-  unit = _divisible_chain_end(sorted(edge for edge in edges if edge <= wanted), 1)
-  group = min(
-    edge for edge in edges | {total} if (edge > wanted and edge % unit == 0) or edge == total
-  )
-  aligned = (
-    math.lcm(unit, granule) if math.lcm(unit, granule) <= min(2 * wanted, most, group) else unit
-  )
-  return Tiling(total // group, group, _tile_rows(group, wanted, aligned, most))
-
-
-def _row_inputs(kernel: kernels.Kernel, scheduled: Sequence[tuple[Nest, Schedule]]) -> list:  # type: ignore[type-arg]
-  """The operands that some nest reads about once through, rather than again for every row."""
-  largest = max((nest.iterations for nest, _ in scheduled), default=0)
-  return [
-    buffer
-    for buffer in kernel.operands
-    if buffer.size % kernel.rows == 0 and buffer.size <= largest
-  ]
+      shares.append(_LIBRARY_ROWS * stage.instruction.shape.dims[-1] / stage.result.size)
+  return kernel.rows * max(shares)
 
 
 def _loop_edges(nest: Nest, rows: int) -> list[int]:
@@ -90,12 +74,6 @@ def _loop_edges(nest: Nest, rows: int) -> list[int]:
     if rows % count == 0:
       edges.append(rows // count)
   return edges
-
-
-def _divisible_chain_end(edges: Sequence[int], unit: int) -> int:
-  for edge in edges:
-    unit = edge if edge % unit == 0 else unit
-  return unit
 
 
 def _granule(nest: Nest, schedule: Schedule, rows: int) -> int:

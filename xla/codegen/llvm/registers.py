@@ -106,7 +106,7 @@ class Registers:
       memory.store(b, value, memory.offset(b, pointer, value.type, offset), count)
 
   def _runs(self, offsets: Lanes) -> Iterator[tuple[int, int, int]]:
-    """(first element, count, offset) of each move. None overlap, so that stores forward to loads."""
+    """(first element, count, offset) of each move. None overlap, so stores forward to loads."""
     flat = offsets.ravel().tolist()
     for lanes in _layout(offsets.shape, self._width):
       start = lanes[0]

@@ -187,7 +187,8 @@ def outline(
   if len(outputs) == 1:
     root = inner[outputs[0]]
   else:
-    root = Instruction("tuple", shapes.tuple_of(o.shape for o in outputs), map(inner.get, outputs))  # type: ignore[arg-type]
+    shape = shapes.tuple_of(output.shape for output in outputs)
+    root = Instruction("tuple", shape, [inner[output] for output in outputs])
     body.append(root)
   lead = outputs[-1] if outputs else root
   callee = ir.Computation(f"{opcode}.{lead.name}", parameters, body, root)

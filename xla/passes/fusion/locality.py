@@ -17,7 +17,7 @@ from hlox.xla.passes.fusion import roles
 def loop_rows(fused: ir.Computation) -> int:
   """Into how many runs the outputs of a loop fusion can be cut, or 0 if it updates in place."""
   root = fused.root
-  if roles.role(root) is roles.Role.LOOP and roles.updates_in_place(root):
+  if roles.updates_in_place(root):
     return 0
   shape = root.shape.leaves()[0]
   scan = roles.scan_axis(root)

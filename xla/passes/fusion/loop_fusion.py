@@ -44,18 +44,15 @@ def fuse_loops(
 
 def _separate_targets(fusion: Instruction) -> Instruction | None:
   """Passes an array twice if it is both updated and read, so that the update gets a copy."""
-  if fusion.opcode != "fusion" or roles.role(fusion.attrs["calls"].root) is not roles.Role.LOOP:
+  if fusion.opcode != "fusion":
     return None
   fused = fusion.attrs["calls"]
   targets = fused.root.operands[: roles.updates_in_place(fused.root)]
   if not targets:
     return None
   users = fused.users()
-  operands, parameters, taken = (
-    list(fusion.operands),
-    list(fused.parameters),
-    [*fused.root.operands],
-  )
+  operands, parameters = list(fusion.operands), list(fused.parameters)
+  taken = list(fused.root.operands)
   for place, target in enumerate(targets):
     if len(users[target]) > 1:
       taken[place] = op_table.make("parameter", (), target.shape, number=len(parameters))

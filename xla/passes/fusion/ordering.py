@@ -30,16 +30,15 @@ def order(computation: ir.Computation) -> ir.Computation:
   return ir.Computation(computation.name, computation.parameters, list(ordered), computation.root)
 
 
-def _updated(instruction: Instruction) -> tuple[Instruction, ...]:
+def _updated(instruction: Instruction) -> list[Instruction]:
   """The large operands that an instruction would update in place."""
-  root = instruction.attrs["calls"].root if instruction.opcode == "fusion" else instruction
-  count = roles.updates_in_place(root)
-  if not count or roles.is_small(root.operands[0].shape):
-    return ()
-  if root is instruction:
-    return root.operands[:count]
-  targets = [operand for operand in root.operands[:count] if operand.opcode == "parameter"]
-  return tuple(instruction.operands[target.attrs["number"]] for target in targets)
+  if instruction.opcode == "fusion":
+    root = instruction.attrs["calls"].root
+    targets = root.operands[: roles.updates_in_place(root)]
+    arrays = [instruction.operands[target.attrs["number"]] for target in targets]
+  else:
+    arrays = [instruction.operands[0]] if instruction.opcode == "dynamic-update-slice" else []
+  return [array for array in arrays if not roles.is_small(array.shape)]
 
 
 def _memory_of(instruction: Instruction) -> Instruction:

@@ -100,10 +100,10 @@ def scan_axis(instruction: Instruction) -> tuple[int, bool] | None:
 
 
 def updates_in_place(instruction: Instruction) -> int:
-  """How many leading operands a `Role.LOOP` instruction turns into its results."""
+  """How many leading operands the root of a kernel turns into its results."""
   if instruction.opcode == "scatter":
     return len(instruction.operands) // 2
-  return int(instruction.opcode == "dynamic-update-slice")
+  return int(instruction.opcode == "dynamic-update-slice" and role(instruction) is Role.LOOP)
 
 
 def index_vectors(instruction: Instruction) -> int:

@@ -39,9 +39,9 @@ def _split(op: Instruction) -> Instruction | None:
 
   def running(x: Instruction, start: Instruction, along: int) -> Instruction:
     size = x.shape.dims[along]
-    edge = {"padding_high" if backwards else "padding_low": size - 1}
+    low, high = (0, size - 1) if backwards else (size - 1, 0)
     window = [attributes.WindowDimension()] * x.shape.rank
-    window[along] = attributes.WindowDimension(size)._replace(**edge)  # type: ignore[arg-type]
+    window[along] = attributes.WindowDimension(size, padding_low=low, padding_high=high)
     totals = e.op("reduce-window", x, start, window=tuple(window), to_apply=to_apply)
     return _split(totals) or totals
 

@@ -29,6 +29,7 @@ _PLANNERS: dict[str, Callable[[Instruction], LibraryCall]] = {
 _CALLS = core.LIBRARY | {"sort"}
 _MAX_SHARED_BYTES = 256 << 10  # What every tile of a product reads must stay in the cache.
 _MIN_TILED_ROWS = 128
+_MAX_ROW_CYCLES = 1_000_000
 _PRODUCTS_PER_CYCLE = 24
 
 
@@ -70,23 +71,23 @@ def _plan_product(fusion: Instruction, operands: Sequence[Shape], shape: Shape) 
 
 def tile_rows(op: Instruction) -> int:
   """Into how many rows a call can be cut to join a tile fusion, or 0 if it is better left whole."""
-  if op.opcode != "fusion" or not op.shape.dims:
+  if op.opcode != "fusion" or not op.shape.dims or (rows := op.shape.dims[0]) == 1:
     return 0
-  rows = op.shape.dims[0]
-  lhs, rhs = (local % rows == 0 for local in locality.parameter_localities(op.attrs["calls"]))
-  if (
-    rows == 1
-    or not lhs
-    or op.operands[0].shape.dims[0] != rows
-    or _product(op).shape.dims[0] != rows
-  ):
-    return 0
-  if rhs:
-    return rows if op.operands[1].shape.dims[0] == rows else 0
-  if _product(op).attrs.get("lhs_batch_dims"):
-    return 0
-  fits = op.operands[1].shape.bytes <= _MAX_SHARED_BYTES
-  return rows if fits and op.shape.size // op.shape.dims[-1] >= _MIN_TILED_ROWS else 0
+  localities = locality.parameter_localities(op.attrs["calls"])
+  for operand, local, is_cut in zip(op.operands, localities, _cut_operands(op), strict=True):
+    if is_cut and (local % rows or operand.shape.dims[0] != rows):
+      return 0
+    if not is_cut and (
+      operand.shape.bytes > _MAX_SHARED_BYTES or op.shape.size < _MIN_TILED_ROWS * op.shape.dims[-1]
+    ):
+      return 0
+  # A tile runs on one thread, with no scratch memory but its stack.
+  is_light = cycles(op) / rows <= _MAX_ROW_CYCLES and not plan(op).scratch_bytes
+  return rows if is_light and _product(op).shape.dims[0] == rows else 0
+
+
+def _cut_operands(op: Instruction) -> list[bool]:
+  return [True, bool(_product(op).attrs.get("lhs_batch_dims"))]
 
 
 def plan_tile(op: Instruction, rows: int, total: int) -> tuple[LibraryCall, list[bool]]:
@@ -95,7 +96,7 @@ def plan_tile(op: Instruction, rows: int, total: int) -> tuple[LibraryCall, list
   def cut(shape: Shape) -> Shape:
     return shape.with_dims((shape.dims[0] // total * rows, *shape.dims[1:]))
 
-  moves = [True, bool(_product(op).attrs.get("lhs_batch_dims"))]
+  moves = _cut_operands(op)
   operands = [cut(o.shape) if m else o.shape for o, m in zip(op.operands, moves, strict=True)]
   return _plan_product(op, operands, cut(_product(op).shape)), moves
 
