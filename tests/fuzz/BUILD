@@ -18,6 +18,7 @@ py_library(
     name = "control_steps",
     srcs = ["control_steps.py"],
     deps = [
+        ":idiom_steps",
         ":scope",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
@@ -63,6 +64,7 @@ py_binary(
 py_test(
     name = "fuzz_test",
     srcs = ["fuzz_test.py"],
+    shard_count = 3,
     deps = [
         ":checker",
         ":generator",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 import dataclasses
 
+from hlox.tests.fuzz import idiom_steps
 from hlox.tests.fuzz.scope import exact_limit
 from hlox.tests.fuzz.scope import is_inexact
 from hlox.tests.fuzz.scope import require
@@ -77,6 +78,9 @@ def loop(scope: Scope) -> Value:
   trips = scope.random.choice((0, 1, 2, 3, 3, 4, 5, 9, 9 if scope.depth else 35))
   counter_type = scope.random.choice((et.S32, et.S32, et.S64, et.U32))
   carried = _some_values(scope, 4)
+  is_recurrent = carried[0].rank > 1 and carried[0].type.is_float and scope.chance(0.4)
+  if is_recurrent:  # The first carry is multiplied by the last, which stays as it is.
+    carried.append(scope.pick_as(carried[0].type, carried[0].dims[-1:] * 2))
   rows = [scope.pick() for _ in range(scope.random.choice((0, 0, 1, 2)) if trips else 0)]
   stacks = [scope.pick_as(row.type, (trips, *row.dims)) for row in rows]
   is_output = scope.chance(0.5)  # Whether the stacks start as zeros, and are only written.
@@ -109,9 +113,14 @@ def loop(scope: Scope) -> Value:
     sliced = body.select_from("dynamic-slice", stack, *start, dynamic_slice_sizes=sizes)
     body.pool.append(body.reshape(sliced, sizes[1:]))
   first_new = len(body.pool)
+  if is_recurrent:
+    body.next_pick = carries[0]
+    body.pool.append(idiom_steps.layer(body))
   body.grow(scope.random.randint(1, 6))
   results = [Value(body.emit("add", counter, body.full(1, counter_type))), limit]
   results += [_next_carry(body, carry, carries, first_new) for carry in carries]
+  if is_recurrent:
+    results[-1] = carries[-1]
   for stack, start, model in zip(stacks, starts, rows):
     if scope.chance(0.7):
       update = _result_for(body, Value(model.instruction, stack.bound, stack.finite), first_new)

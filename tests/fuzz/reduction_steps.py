@@ -156,7 +156,12 @@ def reduce_window(scope: Scope) -> Value:
 def scan(scope: Scope) -> Value:
   """A cumulative reduction, as JAX writes one."""
   x = scope.pick(lambda x: x.rank and x.size)
-  axis = scope.random.randrange(x.rank)
+  if scope.chance(0.3):  # As long as it can be.
+    rows = 2 if x.size % 2 == 0 else 1
+    x = scope.reshape(
+      x, scope.random.choice(((x.size,), (rows, x.size // rows), (x.size // rows, rows)))
+    )
+  axis = scope.random.choice((x.dims.index(max(x.dims)), scope.random.randrange(x.rank)))
   size, window = x.dims[axis], [WindowDimension()] * x.rank
   require(size * x.size <= 10**8 or not scope.settings.portable)
   window[axis] = WindowDimension(size, 1, *scope.random.choice(((size - 1, 0), (0, size - 1))))
