@@ -66,7 +66,6 @@ void Execution::Run(const std::atomic<int32_t>& cancelled) {
   if (status_.ok()) status_ = CallEntry(buffers.data(), cancelled);
   if (status_.ok()) return;
   for (const std::shared_ptr<Storage>& output : outputs_) output->error = status_;
-  if (completion_ != nullptr) completion_->error = status_;
 }
 
 absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
