@@ -6,8 +6,12 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <memory>
+#include <vector>
 
 namespace xla {
+
+class PjRtBuffer;
 
 // Lets a caller stop waiting, as Ctrl-C does. It is called on the caller's thread, under no lock.
 class Interruption {
@@ -26,6 +30,9 @@ class Interruption {
 
 struct ExecutableRunOptions {
   Interruption* interruption = nullptr;
+  // If it isn't null, it receives a token for each device, which is ready when that device's run is
+  // over, and holds its error. It may be left empty if every run has already succeeded.
+  std::vector<std::unique_ptr<PjRtBuffer>>* completions = nullptr;
 };
 
 }  // namespace xla

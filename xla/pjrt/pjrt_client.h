@@ -104,10 +104,10 @@ class PjRtClient {
   virtual absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> Load(
       std::shared_ptr<Executable> executable) = 0;
 
-  // These go through the Compiler that is registered for the platform.
-  absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> Compile(const HloModule& module,
-                                                                const CompileOptions& options);
-  absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> DeserializeExecutable(
+  // By default, these go through the Compiler that is registered for the platform.
+  virtual absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> Compile(
+      const HloModule& module, const CompileOptions& options);
+  virtual absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> DeserializeExecutable(
       absl::string_view stored);
 
   // The devices that `options` asks for, at replica * num_partitions + partition.

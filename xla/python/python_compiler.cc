@@ -82,6 +82,15 @@ class PythonExecutable final : public Executable {
   }
   absl::StatusOr<std::string> Serialize() const override { return Bytes("serialize"); }
   absl::StatusOr<std::string> Fingerprint() const override { return Bytes("fingerprint"); }
+  absl::StatusOr<Costs> CostAnalysis() const override {
+    return CallPython<Costs>([&] {
+      Costs costs;
+      for (auto [name, cost] : py::dict(py::handle(object_.get()).attr("costs")())) {
+        costs[name.cast<std::string>()] = cost.cast<double>();
+      }
+      return costs;
+    });
+  }
 
  private:
   absl::StatusOr<std::string> Bytes(const char* method) const {

@@ -60,6 +60,7 @@ py_library(
     deps = [
         ":request",
         ":stored_form",
+        "//xla/hlo:cost",
         "//xla/hlo:ir",
         "//xla/hlo:printer",
         "//xla/hlo:proto",

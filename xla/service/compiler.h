@@ -4,6 +4,7 @@
 #define HLOX_XLA_SERVICE_COMPILER_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -48,6 +49,8 @@ struct ProgramInfo {
 // A compiled program that belongs to no client yet. Any thread may call it.
 class Executable {
  public:
+  using Costs = std::map<std::string, double>;  // By XLA's names, such as "flops".
+
   explicit Executable(ProgramInfo info) : info_(std::move(info)) {}
   virtual ~Executable() = default;
 
@@ -60,6 +63,7 @@ class Executable {
   virtual absl::StatusOr<std::shared_ptr<HloModule>> OptimizedModule() const = 0;
   virtual absl::StatusOr<std::string> Serialize() const = 0;
   virtual absl::StatusOr<std::string> Fingerprint() const = 0;
+  virtual absl::StatusOr<Costs> CostAnalysis() const { return Costs(); }
 
  private:
   const ProgramInfo info_;

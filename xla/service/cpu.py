@@ -113,6 +113,11 @@ def restore(stored: stored_form.Stored) -> CpuExecutable:
   return compile_module(module, stored.request)
 
 
+def build_id() -> str:
+  """Equal in two processes if each can load the other's stored code without compiling."""
+  return hashlib.sha256(f"{_release()} {_target_name()}".encode()).hexdigest()[:16]
+
+
 def _options(request: Request) -> Options:
   current = flags.current()
   return Options(
@@ -163,7 +168,7 @@ def _target_name() -> str:
 def _release() -> str:
   """A hash of the compiler and the runtime. A version number would miss an edit to either."""
   root = pathlib.Path(__file__).parents[1]
-  folders = ("backends", "codegen", "hlo", "interpreter", "passes", "service")
+  folders = ("backends", "codegen", "hlo", "interpreter", "passes", "service", "spmd")
   paths = [p for f in folders for p in (root / f).rglob("*.py") if not p.stem.endswith("_test")]
   digest = hashlib.sha256()
   for path in sorted([*paths, root / "pjrt" / "libhlox_core.so"]):

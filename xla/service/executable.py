@@ -6,6 +6,7 @@ import hashlib
 import importlib
 from types import ModuleType
 
+from hlox.xla.hlo import cost as cost_analysis
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import printer
 from hlox.xla.service import stored_form
@@ -56,11 +57,21 @@ class Executable(abc.ABC):
   def serialize(self) -> bytes:
     return stored_form.encode(self.stored())
 
+  def costs(self) -> dict[str, float]:
+    """Of the optimised module."""
+    return named_costs(protos().from_proto_bytes(self.optimized_proto()))
+
   def fingerprint(self) -> bytes:
     """It covers the program, the platform and the options, but not the choice of devices."""
     request = dataclasses.replace(self.request, device_ids=())
     text = f"{self.platform} {request}\n{printer.print_module(self.module, _CANONICAL)}"
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest().encode()
+
+
+def named_costs(module: ir.Module) -> dict[str, float]:
+  """The cost of a run, under the names that XLA uses."""
+  total = cost_analysis.of_module(module)
+  return dict(zip(("flops", "transcendentals", "bytes accessed"), map(float, total), strict=True))
 
 
 def leaf_aliases(flat: ir.Module) -> tuple[tuple[int, int], ...]:

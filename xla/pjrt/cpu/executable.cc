@@ -144,7 +144,8 @@ absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments) {
 }
 
 absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
-                                    Interruption* interruption, PjRtBuffers* outputs) {
+                                    const ExecutableRunOptions& options, PjRtBuffers* outputs) {
+  Interruption* const interruption = options.interruption;
   const int count = devices_.size();
   for (PjRtDevice* device : devices_) {
     if (absl::Status room = AsCpu(device)->queue().AwaitRoom(interruption); !room.ok()) return room;
@@ -167,7 +168,12 @@ absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
     CpuDevice* device = AsCpu(devices_[i]);
     absl::InlinedVector<std::shared_ptr<Storage>, 8> results(info().outputs.size());
     for (size_t j = 0; j < results.size(); ++j) results[j] = executions[i]->output(j);
+    const auto completion = options.completions ? executions[i]->AddCompletion() : nullptr;
     tickets[i] = device->queue().Enqueue(std::move(executions[i]));
+    if (completion != nullptr) {
+      options.completions->push_back(
+          std::make_unique<CpuBuffer>(ArrayShape{TOKEN, {}, {}}, device, completion, tickets[i]));
+    }
     for (PjRtBuffer* argument : arguments[i]) AsCpu(argument)->NoteReader(tickets[i]);
     outputs[i].resize(results.size());
     for (size_t j = 0; j < results.size(); ++j) {
@@ -194,7 +200,7 @@ absl::StatusOr<PjRtBuffers> CpuExecutable::Execute(Arguments arguments,
     return RunHere(arguments);
   }
   PjRtBuffers outputs;
-  const absl::Status status = Enqueue({&arguments, 1}, options.interruption, &outputs);
+  const absl::Status status = Enqueue({&arguments, 1}, options, &outputs);
   if (!status.ok()) return status;
   return outputs;
 }
@@ -204,7 +210,7 @@ absl::StatusOr<std::vector<PjRtBuffers>> CpuExecutable::ExecuteOnLocalDevices(
   if (absl::Status counted = CheckListCount(arguments.size()); !counted.ok()) return counted;
   std::vector<PjRtBuffers> outputs(arguments.size());
   const std::vector<Arguments> lists(arguments.begin(), arguments.end());
-  const absl::Status status = Enqueue(lists, options.interruption, outputs.data());
+  const absl::Status status = Enqueue(lists, options, outputs.data());
   if (!status.ok()) return status;
   return outputs;
 }

@@ -41,7 +41,7 @@ class CpuExecutable final : public PjRtLoadedExecutable {
   absl::Status Bind(int participant, Arguments arguments, Execution& execution) const;
   void Donate(Arguments arguments) const;
   absl::StatusOr<PjRtBuffers> RunHere(Arguments arguments);
-  absl::Status Enqueue(absl::Span<const Arguments> arguments, Interruption* interruption,
+  absl::Status Enqueue(absl::Span<const Arguments> arguments, const ExecutableRunOptions& options,
                        PjRtBuffers* outputs);
 
   const std::shared_ptr<Program> program_;

@@ -48,6 +48,8 @@ class Execution final : public Task {
   // Call this for each parameter, in order. `shape` gives the argument's layout.
   void AddArgument(std::shared_ptr<Storage> storage, const ArrayShape& shape);
   const std::shared_ptr<Storage>& output(int index) const { return outputs_[index]; }
+  // Adds an output with no memory, which only takes the run's error.
+  std::shared_ptr<Storage> AddCompletion() { return completion_ = std::make_shared<Storage>(); }
 
   // Leaves any error in status() and in each output.
   void Run(const std::atomic<int32_t>& cancelled) override;
@@ -61,6 +63,7 @@ class Execution final : public Task {
   Replica replica_;
   absl::InlinedVector<std::shared_ptr<Storage>, 8> arguments_;
   absl::InlinedVector<std::shared_ptr<Storage>, 8> outputs_;
+  std::shared_ptr<Storage> completion_;
   // The arguments that are not in their parameter's layout, with their byte strides.
   std::vector<std::pair<int, Dimensions>> relayouts_;
   absl::Status status_;
