@@ -1,3 +1,4 @@
+load("//tools/rules:entry_points.bzl", "entry_points")
 load("//tools/rules:wheel.bzl", "py_wheel")
 
 exports_files(["pyproject.toml"])
@@ -9,5 +10,11 @@ py_wheel(
     deps = [
         "//cli:main",
         "//xla/python:xla_client",
+        "//xla/python/jax_plugin:entry_point",
     ],
+)
+
+entry_points(
+    name = "entry_points",
+    visibility = ["//tools/layers:top"],
 )

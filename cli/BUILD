@@ -112,6 +112,7 @@ py_library(
         ":files",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
+        "//xla/python:stablehlo",
         "//xla/python:xla_client",
         "//xla/service:cpu",
         "//xla/service:flags",

@@ -14,16 +14,19 @@ from hlox.cli import files
 from hlox.cli.errors import UserError
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.python import stablehlo
 from hlox.xla.python import xla_client
 from hlox.xla.service import flags as xla_flags
 from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
 
-_KINDS = "HLO text, a binary HloModuleProto, or an executable from `hlox compile`"
+_KINDS = "HLO text, StableHLO, a binary HloModuleProto, or an executable from `hlox compile`"
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1f]")  # Every proto has some, and text has none.
 _TERMINAL_COLOURS = re.compile(rb"\x1b\[[\d;]*[mK]")
 _TEXT_START = re.compile(rb"\A//|^(HloModule|ENTRY) ", re.MULTILINE)
-_MLIR = re.compile(rb"ML\xefR|\s*(#loc|module\s+(@|attributes)|module\s*\{\s*func\.|func\.func)")
+_MLIR = re.compile(
+  rb"ML\xefR|(?:\s|//.*)*+(#\w+ =|\"builtin\.|module\s+(@|attributes)|(module\s*\{\s*)?func\.func)"
+)
 _BYTE_ORDER_MARKS = {
   codecs.BOM_UTF32_LE: "utf-32",
   codecs.BOM_UTF32_BE: "utf-32",
@@ -121,6 +124,10 @@ def load(path: str) -> Program:
     if fault := _other_format(data):
       raise HloError(fault)
     text = _as_text(data)
+    if _MLIR.match(
+      code := data if text is None or data.startswith(b"ML") else text.encode(errors="replace")
+    ):
+      return Program(name, _read_proto(stablehlo.to_hlo_proto(code)))
     if text is None:
       return Program(name, _read_proto(data))
     if not text.strip():
@@ -134,8 +141,6 @@ def _other_format(data: bytes) -> str | None:
     return "this is an array or an archive, not a program; arrays go after --inputs"
   if data.startswith(b"\x1f\x8b"):
     return "this file is compressed; unpack it with gunzip"
-  if _MLIR.match(data):
-    return "this is MLIR, not HLO; in JAX, write `lowered.as_text('hlo')` instead"
   return None
 
 

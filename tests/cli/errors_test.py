@@ -27,7 +27,7 @@ class ErrorsTest(case.CommandTest):
     ("blank", " \n", "^bad: the file is empty"),
     ("junk", np.random.default_rng(0).bytes(500), "^bad: .*unknown kind"),
     ("zeros", bytes(100), "^bad: .*unknown kind"),
-    ("mlir", "module @jit_f attributes {} {}", "^bad: this is MLIR"),
+    ("mlir", "module @jit_f { nonsense }", "^bad: cannot convert StableHLO"),
     ("gzip", b"\x1f\x8b\x08\x00", "^bad: this file is compressed"),
     ("archive", b"PK\x03\x04", "^bad: .*--inputs"),
   )

@@ -2,6 +2,8 @@ load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
 
 package(default_visibility = ["//tools:__subpackages__"])
 
+exports_files(["pjrt_headers.py"])
+
 py_binary(
     name = "bazel",
     srcs = ["bazel.py"],
@@ -32,6 +34,7 @@ py_binary(
         ":cache",
         ":environment",
         ":in_place",
+        "//tools/wheel:metadata",
     ],
 )
 
@@ -79,4 +82,13 @@ py_test(
     name = "in_place_test",
     srcs = ["in_place_test.py"],
     deps = [":in_place"],
+)
+
+py_binary(
+    name = "pjrt_headers",
+    srcs = ["pjrt_headers.py"],
+    deps = [
+        ":cache",
+        ":environment",
+    ],
 )

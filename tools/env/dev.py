@@ -11,6 +11,7 @@ import sys
 from hlox.tools.env import cache
 from hlox.tools.env import environment
 from hlox.tools.env import in_place
+from hlox.tools.wheel import metadata
 
 _VENV = cache.ROOT / ".venv"
 _COMMANDS = {"hlox": "hlox.cli.main", "mypy": "mypy", "pip": "pip"}
@@ -44,6 +45,12 @@ def _make_venv(locked: environment.Environment) -> None:
   for folder in cache.ROOT.iterdir():
     if folder.is_dir() and folder.name.isidentifier():
       _link(package / folder.name, folder)
+
+  # JAX finds its plugins by their entry points.
+  dist_info = venv.site_packages / "hlox.dist-info"
+  dist_info.mkdir(exist_ok=True)
+  for name, content in metadata.Project(cache.ROOT / "pyproject.toml").discovery_files().items():
+    in_place.write(dist_info / name, content)
 
   for name, module in _COMMANDS.items():
     script = f'#!/bin/sh\nexec {shlex.quote(str(venv.python))} -P -m {module} "$@"\n'

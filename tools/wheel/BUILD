@@ -50,3 +50,9 @@ py_test(
         ":pack",
     ],
 )
+
+py_binary(
+    name = "discovery",
+    srcs = ["discovery.py"],
+    deps = [":metadata"],
+)

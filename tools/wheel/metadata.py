@@ -45,15 +45,24 @@ class Project:
     readme = (self._folder / self._table["readme"]).read_text(encoding="utf-8")
     return "\n".join([*lines, "Description-Content-Type: text/markdown", "", readme])
 
-  def dist_info_files(self) -> dict[str, bytes]:
-    """Returns the files of the .dist-info folder that are the same in every wheel."""
+  def entry_points(self) -> str:
     groups = {"console_scripts": self._table.get("scripts", {})}
     groups.update(self._table.get("entry-points", {}))
-    entry_points = "\n".join(
+    return "\n".join(
       f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in entries.items())
       for group, entries in groups.items()
     )
+
+  def dist_info_files(self) -> dict[str, bytes]:
+    """Returns the files of the .dist-info folder that are the same in every wheel."""
     return {
       f"{self.dist_info}/METADATA": self.core_metadata().encode(),
-      f"{self.dist_info}/entry_points.txt": entry_points.encode(),
+      f"{self.dist_info}/entry_points.txt": self.entry_points().encode(),
     }
+
+  def discovery_files(self) -> dict[str, bytes]:
+    """Returns the least that makes the entry points visible where hlox is not installed."""
+    fields = (
+      f"Metadata-Version: 2.4\nName: {self._table['name']}\nVersion: {self._table['version']}\n"
+    )
+    return {"METADATA": fields.encode(), "entry_points.txt": self.entry_points().encode()}

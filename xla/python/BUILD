@@ -24,6 +24,7 @@ pybind_extension(
         "//third_party:absl",
         "//xla/pjrt:executable_run_options",
         "//xla/pjrt:pjrt_client",
+        "//xla/pjrt/c_api/client",
         "//xla/pjrt/cpu:abi",
         "//xla/pjrt/cpu:allocator",
         "//xla/pjrt/cpu:client",
@@ -144,6 +145,7 @@ py_library(
     deps = [
         ":_runtime",
         ":client",
+        ":plugin_client",
         "//xla/pjrt/cpu:custom_call_targets",
         "//xla/service:flags",
     ],
@@ -186,4 +188,50 @@ py_library(
         "//xla/client:records",
         "//xla/client:shape",
     ],
+)
+
+py_library(
+    name = "host_callbacks",
+    srcs = ["host_callbacks.py"],
+    deps = [
+        "//xla/backends/cpu/library:host_callback",
+        "//xla/hlo:ir",
+        "//xla/pjrt/cpu:_symbols",
+    ],
+)
+
+py_library(
+    name = "plugin_client",
+    srcs = ["plugin_client.py"],
+    deps = [
+        ":_runtime",
+        ":client",
+        "//xla/hlo:ir",
+        "//xla/service:executable",
+        "//xla/service:request",
+    ],
+)
+
+py_library(
+    name = "plugin_compiler",
+    srcs = ["plugin_compiler.py"],
+    data = ["//xla/pjrt/c_api/plugin:libhlox_pjrt.so"],
+    deps = [
+        ":_runtime",
+        ":host_callbacks",
+        ":stablehlo",
+        "//xla:hlo_proto_py",
+        "//xla/hlo:proto",
+        "//xla/hlo:sharding",
+        "//xla/service:cpu",
+        "//xla/service:request",
+        "//xla/service:stored_form",
+        "//xla/spmd:gathering",
+    ],
+)
+
+py_library(
+    name = "stablehlo",
+    srcs = ["stablehlo.py"],
+    deps = ["//xla/hlo:errors"],
 )

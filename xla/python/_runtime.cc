@@ -1,5 +1,6 @@
 // The bindings of the runtime. The public classes are the Python ones that wrap these.
 
+#include "xla/pjrt/c_api/client/client.h"
 #include "xla/pjrt/cpu/allocator.h"
 #include "xla/pjrt/cpu/client.h"
 #include "xla/pjrt/cpu/work_queue.h"
@@ -126,11 +127,31 @@ void BindExecutable(py::module_& module) {
       });
 }
 
+std::unique_ptr<PjRtClient> LoadPlugin(const std::string& path, py::dict options) {
+  c_api::PluginOptions converted;
+  for (auto [name, value] : options) {
+    auto& option = converted[name.cast<std::string>()];
+    if (PyBool_Check(value.ptr())) {
+      option = value.cast<bool>();
+    } else if (PyLong_Check(value.ptr())) {
+      option = value.cast<int64_t>();
+    } else if (PyFloat_Check(value.ptr())) {
+      option = value.cast<float>();
+    } else {
+      option = value.cast<std::string>();
+    }
+  }
+  return Check(WithoutGil([&] { return c_api::MakePluginClient(path, converted); }));
+}
+
 void BindClient(py::module_& module) {
   py::class_<PjRtClient>(module, "Client")
       .def(py::init([](std::string platform, int device_count, bool asynchronous) {
         return cpu::MakeClient({std::move(platform), device_count, asynchronous});
       }))
+      .def_static("load_plugin", LoadPlugin)
+      .def("platform", &PjRtClient::platform_name)
+      .def("device_count", [](PjRtClient& self) { return self.devices().size(); })
       .def(
           "device", [](PjRtClient& self, size_t index) { return self.devices().at(index); },
           py::return_value_policy::reference_internal)

@@ -43,9 +43,12 @@ class Client:
   """Get one from `get_local_backend`. Any thread may call any method."""
 
   def __init__(self, platform: str, device_count: int, asynchronous: bool) -> None:
-    self._native = _runtime.Client(platform, device_count, bool(asynchronous))
-    self.platform = platform
-    self._devices = [Device(self, self._native.device(index)) for index in range(device_count)]
+    self._attach(_runtime.Client(platform, device_count, bool(asynchronous)))
+
+  def _attach(self, native: _runtime.Client) -> None:
+    self._native = native
+    self.platform = native.platform()
+    self._devices = [Device(self, native.device(index)) for index in range(native.device_count())]
     self._executables: weakref.WeakSet[Executable] = weakref.WeakSet()
     self._channels = itertools.count(1)
 
@@ -119,9 +122,10 @@ class Client:
       raise TypeError(f"expected CompileOptions, but got {type(options).__name__}")
     request = options_module.to_request(options)
     self._native.assign_devices(request)  # It is better to fail before compiling.
-    module = _with_layouts(computation.module, options)
-    compiled = compiler_bridge.COMPILERS[self.platform].compile(module, request)
-    return self._adopt(self._native.load(compiled))
+    return self._adopt(self._compile(_with_layouts(computation.module, options), request))
+
+  def _compile(self, module: ir.Module, request: Request) -> _runtime.LoadedExecutable:
+    return self._native.load(compiler_bridge.COMPILERS[self.platform].compile(module, request))
 
   def deserialize_executable(self, serialized: bytes) -> Executable:
     """Loads what `Executable.serialize` gave. That is native code, so it must be trusted."""

@@ -3,10 +3,12 @@
 import atexit
 import dataclasses
 import enum
+import os
 from typing import Any
 
 from hlox.xla.pjrt.cpu import custom_call_targets
 from hlox.xla.python import _runtime
+from hlox.xla.python import plugin_client
 from hlox.xla.python.client import Client
 from hlox.xla.service import flags
 
@@ -49,7 +51,17 @@ def get_gpu_client(
 
 
 def get_tpu_client(asynchronous: bool = True) -> Client:
-  raise _runtime.XlaRuntimeError("Not found: hlox has no TPU back end")
+  """The client of the libtpu that `TPU_LIBRARY_PATH` names. Its runs are always asynchronous."""
+  if not (path := os.environ.get("TPU_LIBRARY_PATH")):
+    raise _runtime.XlaRuntimeError("Not found: there is no TPU, since TPU_LIBRARY_PATH is not set")
+  return get_plugin_client(path)
+
+
+def get_plugin_client(
+  path: str | os.PathLike[str], options: plugin_client.Options | None = None
+) -> Client:
+  """The client of any PJRT plugin. What `options` means is up to the plugin."""
+  return plugin_client.PluginClient(path, options)
 
 
 def register_custom_call_target(name: bytes | str, fn: object, platform: str) -> None:

@@ -38,6 +38,7 @@ from hlox.xla.python.executable import Executable as Executable
 from hlox.xla.python.platforms import get_cpu_client as get_cpu_client
 from hlox.xla.python.platforms import get_gpu_client as get_gpu_client
 from hlox.xla.python.platforms import get_interpreter_client as get_interpreter_client
+from hlox.xla.python.platforms import get_plugin_client as get_plugin_client
 from hlox.xla.python.platforms import get_tpu_client as get_tpu_client
 from hlox.xla.python.platforms import GpuAllocatorConfig as GpuAllocatorConfig
 from hlox.xla.python.platforms import register_custom_call_target as register_custom_call_target

@@ -1,0 +1,51 @@
+load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:top"])
+
+py_library(
+    name = "both",
+    srcs = ["both.py"],
+)
+
+py_test(
+    name = "callbacks_test",
+    srcs = ["callbacks_test.py"],
+    deps = [":both"],
+)
+
+py_test(
+    name = "devices_test",
+    srcs = ["devices_test.py"],
+    deps = [":both"],
+)
+
+py_library(
+    name = "harness_cases",
+    srcs = ["harness_cases.py"],
+)
+
+py_binary(
+    name = "harness_worker",
+    srcs = ["harness_worker.py"],
+    deps = [
+        ":harness_cases",
+        ":harnesses",
+    ],
+)
+
+py_binary(
+    name = "harnesses",
+    srcs = ["harnesses.py"],
+)
+
+py_test(
+    name = "linalg_test",
+    srcs = ["linalg_test.py"],
+    deps = [":both"],
+)
+
+py_test(
+    name = "programs_test",
+    srcs = ["programs_test.py"],
+    deps = [":both"],
+)

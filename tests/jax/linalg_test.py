@@ -1,0 +1,54 @@
+"""jax.numpy.linalg and jax.scipy.linalg, against the CPU back end."""
+
+from absl.testing import absltest
+from absl.testing import parameterized
+import jax
+from jax import lax
+import jax.numpy as jnp
+from jax.scipy import linalg
+import numpy as np
+
+from hlox.tests.jax import both
+
+
+def _gram(a):
+  return a @ a.conj().T + jnp.eye(len(a), dtype=a.dtype)
+
+
+def _tridiagonal_solve(a):
+  # The zero on the diagonal needs pivoting.
+  return lax.linalg.tridiagonal_solve(a[0].at[0].set(0), a[1].at[0].set(0), a[2].at[-1].set(0), a)
+
+
+_FUNCTIONS = {
+  "cholesky": lambda a: linalg.cho_solve(linalg.cho_factor(_gram(a)), a),
+  "not_positive": lambda a: jnp.linalg.cholesky(-_gram(a)),
+  "lu": lambda a: (linalg.lu(a[:3]), jnp.linalg.slogdet(a), jnp.linalg.inv(a)),
+  "qr": lambda a: (jnp.linalg.qr(a[:, :3]), linalg.qr(a, pivoting=True)),
+  "eigh": lambda a: jnp.linalg.eigh(_gram(a)),
+  "eig": jnp.linalg.eig,
+  "svd": lambda a: (jnp.linalg.svd(a[:3]), jnp.linalg.pinv(a), jnp.linalg.lstsq(a[:, :2], a[0])),
+  "schur": lambda a: (linalg.schur(a), linalg.sqrtm(_gram(a))),
+  "hessenberg": lambda a: linalg.hessenberg(a, calc_q=True),
+  "tridiagonal": lambda a: lax.linalg.tridiagonal(_gram(a)),
+  "tridiagonal_solve": _tridiagonal_solve,
+  "eigh_tridiagonal": lambda a: jnp.abs(linalg.eigh_tridiagonal(a[0], a[1, 1:])[1]),
+  "batched": lambda a: jax.vmap(jnp.linalg.solve)(jnp.stack([a, a.T]), a[:2]),
+  "gradient": jax.grad(lambda a: jnp.linalg.eigvalsh(_gram(a))[-1] + jnp.linalg.slogdet(a)[1]),
+}
+
+
+class LinalgTest(parameterized.TestCase):
+  @parameterized.parameters(*_FUNCTIONS)
+  def test_real(self, name):
+    both.assert_agree(jax.jit(_FUNCTIONS[name]), both.normal(5, 5), tolerance=1e-4)
+
+  @parameterized.parameters("lu", "eigh", "eig", "svd", "tridiagonal_solve")
+  def test_complex_in_double_precision(self, name):
+    with jax.enable_x64():
+      matrix = both.normal(5, 5, dtype=np.complex128)
+      both.assert_agree(jax.jit(_FUNCTIONS[name]), matrix, tolerance=1e-12)
+
+
+if __name__ == "__main__":
+  absltest.main()

@@ -1,0 +1,23 @@
+"""Shows the entry points of pyproject.toml to a test or program that lists this in `data`."""
+
+def _entry_points_impl(ctx):
+    names = ["METADATA", "entry_points.txt"]
+    files = [ctx.actions.declare_file("%s/%s" % (ctx.label.name, name)) for name in names]
+    ctx.actions.run(
+        executable = ctx.executable._writer,
+        arguments = [ctx.file._pyproject.path, files[0].dirname],
+        inputs = [ctx.file._pyproject],
+        outputs = files,
+    )
+
+    # The root of the runfiles is on Python's path.
+    links = {"hlox.dist-info/" + file.basename: file for file in files}
+    return [DefaultInfo(runfiles = ctx.runfiles(root_symlinks = links))]
+
+entry_points = rule(
+    implementation = _entry_points_impl,
+    attrs = {
+        "_pyproject": attr.label(default = "//:pyproject.toml", allow_single_file = True),
+        "_writer": attr.label(default = "//tools/wheel:discovery", executable = True, cfg = "target"),
+    },
+)

@@ -1,0 +1,23 @@
+load("//tools:defs.bzl", "cc_library")
+
+package(default_visibility = ["//tools/layers:c_api"])
+
+cc_library(
+    name = "conversions",
+    srcs = [
+        "element_types.cc",
+        "messages.cc",
+        "wire.cc",
+    ],
+    hdrs = [
+        "element_types.h",
+        "messages.h",
+        "wire.h",
+    ],
+    deps = [
+        "//third_party:absl",
+        "//third_party:pjrt_c_api",
+        "//xla/service:array_shape",
+        "//xla/service:compiler",
+    ],
+)

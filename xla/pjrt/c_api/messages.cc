@@ -1,0 +1,93 @@
+#include "xla/pjrt/c_api/messages.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "xla/pjrt/c_api/wire.h"
+
+namespace xla::c_api {
+namespace {
+
+// The numbers of fields, by message.
+enum CompileOptionsProto { kBuildOptions = 3 };
+enum ExecutableBuildOptionsProto {
+  kDeviceOrdinal = 1,
+  kNumReplicas = 4,
+  kNumPartitions = 5,
+  kDeviceAssignment = 9,
+};
+enum DeviceAssignmentProto { kReplicaCount = 1, kComputationCount = 2, kComputationDevices = 3 };
+enum ComputationDevice { kReplicaDeviceIds = 1 };
+enum HloModuleProto { kHostProgramShape = 4 };
+enum HloModuleProtoWithConfig { kModule = 1, kConfig = 2 };
+enum HloModuleConfigProto { kEntryLayout = 1, kConfigReplicas = 4, kConfigPartitions = 5 };
+
+int ToCount(int64_t field) { return field == 0 ? 1 : std::clamp<int64_t>(field, -1, INT_MAX); }
+
+}  // namespace
+
+absl::StatusOr<CompileOptions> ParseCompileOptions(absl::string_view bytes) {
+  const absl::Status malformed = absl::InvalidArgumentError("Malformed CompileOptionsProto");
+  const auto all = WireMessage::Parse(bytes);
+  const auto build = all ? WireMessage::Parse(all->Bytes(kBuildOptions)) : std::nullopt;
+  const auto assignment =
+      build ? WireMessage::Parse(build->Bytes(kDeviceAssignment)) : std::nullopt;
+  if (!assignment) return malformed;
+
+  CompileOptions options;
+  options.num_replicas = ToCount(build->Integer(kNumReplicas));
+  options.num_partitions = ToCount(build->Integer(kNumPartitions));
+  std::vector<std::vector<int64_t>> partitions;
+  for (absl::string_view partition : assignment->RepeatedBytes(kComputationDevices)) {
+    const auto devices = WireMessage::Parse(partition);
+    if (!devices) return malformed;
+    partitions.push_back(devices->RepeatedIntegers(kReplicaDeviceIds));
+    if (partitions.back().size() != partitions.front().size()) return malformed;
+  }
+  for (size_t replica = 0; !partitions.empty() && replica < partitions[0].size(); ++replica) {
+    for (const auto& devices : partitions) options.device_ids.push_back(devices[replica]);
+  }
+  if (partitions.empty() && build->Integer(kDeviceOrdinal) > 0) {
+    options.device_ids.push_back(build->Integer(kDeviceOrdinal));
+  }
+  return options;
+}
+
+std::string SerializeCompileOptions(const CompileOptions& options) {
+  std::string build = IntegerField(kDeviceOrdinal, -1) +
+                      IntegerField(kNumReplicas, options.num_replicas) +
+                      IntegerField(kNumPartitions, options.num_partitions);
+  if (!options.device_ids.empty()) {
+    build += BytesField(kDeviceAssignment, SerializeDeviceAssignment(options));
+  }
+  return BytesField(kBuildOptions, build);
+}
+
+std::string SerializeDeviceAssignment(const CompileOptions& options) {
+  std::string bytes = IntegerField(kReplicaCount, options.num_replicas) +
+                      IntegerField(kComputationCount, options.num_partitions);
+  for (int partition = 0; partition < options.num_partitions; ++partition) {
+    std::string devices;
+    for (size_t i = partition; i < options.device_ids.size(); i += options.num_partitions) {
+      devices += IntegerField(kReplicaDeviceIds, options.device_ids[i]);
+    }
+    bytes += BytesField(kComputationDevices, devices);
+  }
+  return bytes;
+}
+
+std::string AddModuleConfig(absl::string_view module, const CompileOptions& options) {
+  const auto fields = WireMessage::Parse(module);
+  const std::string config =
+      BytesField(kEntryLayout, fields ? fields->Bytes(kHostProgramShape) : "") +
+      IntegerField(kConfigReplicas, options.num_replicas) +
+      IntegerField(kConfigPartitions, options.num_partitions);
+  return BytesField(kModule, module) + BytesField(kConfig, config);
+}
+
+absl::string_view RemoveModuleConfig(absl::string_view module_with_config) {
+  const auto fields = WireMessage::Parse(module_with_config);
+  return fields ? fields->Bytes(kModule) : "";
+}
+
+}  // namespace xla::c_api

@@ -1,0 +1,35 @@
+load("//tools:defs.bzl", "cc_shared_object")
+
+package(default_visibility = ["//tools/layers:c_api"])
+
+cc_shared_object(
+    name = "libhlox_pjrt.so",
+    srcs = [
+        "buffers.cc",
+        "client.cc",
+        "devices.cc",
+        "errors.cc",
+        "errors.h",
+        "events.cc",
+        "events.h",
+        "executables.cc",
+        "extensions.cc",
+        "handles.h",
+        "host_callbacks.cc",
+        "loaded_executables.cc",
+        "plugin.cc",
+        "waiting.cc",
+        "waiting.h",
+    ],
+    deps = [
+        "//third_party:absl",
+        "//third_party:pjrt_c_api",
+        "//xla/pjrt:pjrt_client",
+        "//xla/pjrt/c_api:conversions",
+        "//xla/pjrt/cpu:abi",
+        "//xla/pjrt/cpu:allocator",
+        "//xla/pjrt/cpu:client",
+        "//xla/pjrt/cpu:float_mode",
+        "//xla/pjrt/cpu:strided_copy",
+    ],
+)

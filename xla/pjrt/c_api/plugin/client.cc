@@ -1,0 +1,108 @@
+// The client: how it is made, and its devices.
+
+#include "xla/pjrt/cpu/client.h"
+
+#include "absl/strings/str_cat.h"
+#include "xla/pjrt/c_api/plugin/errors.h"
+#include "xla/pjrt/c_api/plugin/handles.h"
+
+namespace xla::c_api {
+namespace {
+
+constexpr int64_t kMaxDevices = 4096;
+
+// Reads the options `device_count`, `asynchronous` and `version`. Others are for other plugins.
+absl::Status Create(PJRT_Client_Create_Args& args) {
+  auto handle = std::make_unique<PJRT_Client>();
+  handle->version = "hlox";
+  cpu::ClientOptions options{"hlox"};
+  for (const PJRT_NamedValue& option : absl::MakeSpan(args.create_options, args.num_options)) {
+    const absl::string_view name(option.name, option.name_size);
+    if (name == "device_count") {
+      if (option.type != PJRT_NamedValue_kInt64 || option.int64_value < 1 ||
+          option.int64_value > kMaxDevices) {
+        return absl::InvalidArgumentError(
+            absl::StrCat("device_count must be an integer from 1 to ", kMaxDevices));
+      }
+      options.device_count = option.int64_value;
+    } else if (name == "asynchronous" && option.type == PJRT_NamedValue_kBool) {
+      options.asynchronous = option.bool_value;
+    } else if (name == "version" && option.type == PJRT_NamedValue_kString) {
+      handle->version.assign(option.string_value, option.value_size);
+    } else if (name == "num_nodes" && option.type == PJRT_NamedValue_kInt64 &&
+               option.int64_value > 1) {
+      return absl::UnimplementedError("hlox's plugin runs in one process only");
+    }
+  }
+  handle->client = cpu::MakeClient(std::move(options));
+  for (PjRtDevice* device : handle->client->devices()) {
+    PJRT_Device& added = handle->own_devices.emplace_back(device);
+    handle->devices.push_back(&added);
+    handle->memories.insert(handle->memories.end(), added.memories.begin(), added.memories.end());
+  }
+  args.client = handle.release();
+  return absl::OkStatus();
+}
+
+PJRT_Error* LookUp(const PJRT_Client& client, int id, PJRT_Device*& device) {
+  if (static_cast<size_t>(id) >= client.devices.size()) {
+    return ToError(absl::InvalidArgumentError(absl::StrCat("There is no device ", id)));
+  }
+  device = client.devices[id];
+  return nullptr;
+}
+
+absl::Status DefaultDeviceAssignment(PJRT_Client_DefaultDeviceAssignment_Args& args) {
+  const auto devices = args.client->client->AssignDevices({args.num_replicas, args.num_partitions});
+  if (!devices.ok()) return devices.status();
+  if (args.default_assignment_size < devices->size()) {
+    return absl::FailedPreconditionError("default_assignment is too short");
+  }
+  for (size_t i = 0; i < devices->size(); ++i) args.default_assignment[i] = (*devices)[i]->id();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddClientFunctions(PJRT_Api& api) {
+  api.PJRT_Client_Create = Serve<Create>;
+  api.PJRT_Client_Destroy = [](auto* args) -> PJRT_Error* {
+    delete args->client;
+    return nullptr;
+  };
+  api.PJRT_Client_PlatformName = [](auto* args) {
+    return Expose(args->client->client->platform_name(), args->platform_name,
+                  args->platform_name_size);
+  };
+  api.PJRT_Client_PlatformVersion = [](auto* args) {
+    return Expose(args->client->version, args->platform_version, args->platform_version_size);
+  };
+  api.PJRT_Client_ProcessIndex = [](auto* args) -> PJRT_Error* {
+    args->process_index = 0;
+    return nullptr;
+  };
+  api.PJRT_Client_Devices = [](auto* args) -> PJRT_Error* {
+    args->devices = args->client->devices.data();
+    args->num_devices = args->client->devices.size();
+    return nullptr;
+  };
+  api.PJRT_Client_AddressableDevices = [](auto* args) -> PJRT_Error* {
+    args->addressable_devices = args->client->devices.data();
+    args->num_addressable_devices = args->client->devices.size();
+    return nullptr;
+  };
+  api.PJRT_Client_AddressableMemories = [](auto* args) -> PJRT_Error* {
+    args->addressable_memories = args->client->memories.data();
+    args->num_addressable_memories = args->client->memories.size();
+    return nullptr;
+  };
+  api.PJRT_Client_LookupDevice = [](auto* args) {
+    return LookUp(*args->client, args->id, args->device);
+  };
+  api.PJRT_Client_LookupAddressableDevice = [](auto* args) {
+    return LookUp(*args->client, args->local_hardware_id, args->addressable_device);
+  };
+  api.PJRT_Client_DefaultDeviceAssignment = Serve<DefaultDeviceAssignment>;
+}
+
+}  // namespace xla::c_api

@@ -1,0 +1,150 @@
+// Devices, their descriptions and their memories.
+
+#include "absl/strings/str_cat.h"
+#include "xla/pjrt/c_api/plugin/errors.h"
+#include "xla/pjrt/c_api/plugin/handles.h"
+#include "xla/pjrt/cpu/allocator.h"
+
+namespace xla::c_api {
+namespace {
+
+Memory& AsMemory(PJRT_Memory* memory) { return *static_cast<Memory*>(memory); }
+
+void* GetUserData(PJRT_Memory* handle, const void* key) {
+  Memory& memory = AsMemory(handle);
+  std::lock_guard lock(memory.mutex);
+  const auto found = memory.user_data.find(key);
+  return found == memory.user_data.end() ? nullptr : found->second.get();
+}
+
+void SetUserData(PJRT_Memory* handle, const void* key, void* data, void (*destroy)(void*)) {
+  std::shared_ptr<void> owned(data, destroy != nullptr ? destroy : +[](void*) {});
+  Memory& memory = AsMemory(handle);
+  std::lock_guard lock(memory.mutex);
+  memory.user_data[key].swap(owned);
+}
+
+constexpr PJRT_Memory_FunctionTable kMemoryFunctions = {PJRT_Memory_FunctionTable_STRUCT_SIZE,
+                                                        nullptr, PJRT_Memory_STRUCT_SIZE,
+                                                        GetUserData, SetUserData};
+
+// All devices share one allocator.
+PJRT_Error* MemoryStats(PJRT_Device_MemoryStats_Args* args) {
+  const cpu::Allocator::Stats stats = cpu::Allocator::Default().stats();
+  char* const start = reinterpret_cast<char*>(args);
+  std::fill(start + offsetof(PJRT_Device_MemoryStats_Args, bytes_in_use),
+            start + std::min(args->struct_size, sizeof(*args)), 0);
+  args->bytes_in_use = stats.bytes_in_use;
+  args->peak_bytes_in_use = stats.peak_bytes_in_use;
+  args->num_allocs = stats.num_allocs;
+  args->peak_bytes_in_use_is_set = args->num_allocs_is_set = true;
+  return nullptr;
+}
+
+void AddDescriptionFunctions(PJRT_Api& api) {
+  api.PJRT_DeviceDescription_Id = [](auto* args) -> PJRT_Error* {
+    args->id = args->device_description->id;
+    return nullptr;
+  };
+  api.PJRT_DeviceDescription_ProcessIndex = [](auto* args) -> PJRT_Error* {
+    args->process_index = 0;
+    return nullptr;
+  };
+  api.PJRT_DeviceDescription_Attributes = [](auto* args) -> PJRT_Error* {
+    args->attributes = nullptr;
+    args->num_attributes = 0;
+    return nullptr;
+  };
+  api.PJRT_DeviceDescription_Kind = [](auto* args) {
+    return Expose(args->device_description->kind, args->device_kind, args->device_kind_size);
+  };
+  api.PJRT_DeviceDescription_DebugString = [](auto* args) {
+    return Expose(args->device_description->short_name, args->debug_string,
+                  args->debug_string_size);
+  };
+  api.PJRT_DeviceDescription_ToString = [](auto* args) {
+    return Expose(args->device_description->long_name, args->to_string, args->to_string_size);
+  };
+}
+
+void AddMemoryFunctions(PJRT_Api& api) {
+  api.PJRT_Memory_Id = [](auto* args) -> PJRT_Error* {
+    const Memory& memory = AsMemory(args->memory);
+    args->id = memory.device->description.id * std::size(kMemoryKinds) + memory.kind;
+    return nullptr;
+  };
+  api.PJRT_Memory_Kind = [](auto* args) {
+    return Expose(kMemoryKinds[AsMemory(args->memory).kind], args->kind, args->kind_size);
+  };
+  api.PJRT_Memory_Kind_Id = [](auto* args) -> PJRT_Error* {
+    args->kind_id = AsMemory(args->memory).kind;
+    return nullptr;
+  };
+  api.PJRT_Memory_DebugString = [](auto* args) {
+    return Expose(AsMemory(args->memory).description, args->debug_string, args->debug_string_size);
+  };
+  api.PJRT_Memory_ToString = [](auto* args) {
+    return Expose(AsMemory(args->memory).description, args->to_string, args->to_string_size);
+  };
+  api.PJRT_Memory_AddressableByDevices = [](auto* args) -> PJRT_Error* {
+    args->devices = &AsMemory(args->memory).device;
+    args->num_devices = 1;
+    return nullptr;
+  };
+}
+
+}  // namespace
+
+void AddDeviceFunctions(PJRT_Api& api) {
+  AddDescriptionFunctions(api);
+  AddMemoryFunctions(api);
+  api.PJRT_Device_GetDescription = [](auto* args) -> PJRT_Error* {
+    args->device_description = &args->device->description;
+    return nullptr;
+  };
+  api.PJRT_Device_GetAttributes = [](auto* args) -> PJRT_Error* {
+    args->attributes = nullptr;
+    args->num_attributes = 0;
+    args->device_attributes = nullptr;
+    args->attributes_deleter = [](PJRT_Device_Attributes*) {};
+    return nullptr;
+  };
+  api.PJRT_Device_IsAddressable = [](auto* args) -> PJRT_Error* {
+    args->is_addressable = true;
+    return nullptr;
+  };
+  api.PJRT_Device_LocalHardwareId = [](auto* args) -> PJRT_Error* {
+    args->local_hardware_id = args->device->description.id;
+    return nullptr;
+  };
+  api.PJRT_Device_AddressableMemories = [](auto* args) -> PJRT_Error* {
+    args->memories = args->device->memories.data();
+    args->num_memories = args->device->memories.size();
+    return nullptr;
+  };
+  api.PJRT_Device_DefaultMemory = [](auto* args) -> PJRT_Error* {
+    args->memory = args->device->memories.front();
+    return nullptr;
+  };
+  api.PJRT_Device_MemoryStats = MemoryStats;
+  api.PJRT_Device_ClearMemoryStats = [](auto*) -> PJRT_Error* {
+    cpu::Allocator::Default().ResetPeak();
+    return nullptr;
+  };
+}
+
+}  // namespace xla::c_api
+
+PJRT_Device::PJRT_Device(xla::PjRtDevice* device)
+    : device(device),
+      description{device->id(), device->device_kind(), absl::StrCat("hlox:", device->id()),
+                  absl::StrCat("HloxDevice(id=", device->id(), ")")} {
+  for (xla::c_api::Memory& memory : own_memories) {
+    memory.vtable = &xla::c_api::kMemoryFunctions;
+    memory.device = this;
+    memory.kind = memories.size();
+    memory.description =
+        absl::StrCat(description.short_name, "/", xla::c_api::kMemoryKinds[memory.kind]);
+    memories.push_back(&memory);
+  }
+}

@@ -1,0 +1,123 @@
+// What the C API's opaque pointers point to, and the groups of functions that take them.
+
+#ifndef HLOX_XLA_PJRT_C_API_PLUGIN_HANDLES_H_
+#define HLOX_XLA_PJRT_C_API_PLUGIN_HANDLES_H_
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "xla/pjrt/c/pjrt_c_api.h"
+#include "xla/pjrt/pjrt_client.h"
+
+namespace xla::c_api {
+
+// Every kind is the same memory. They exist so that programs that offload to the host still run.
+inline constexpr absl::string_view kMemoryKinds[] = {"device", "pinned_host", "unpinned_host"};
+
+struct Memory : PJRT_Memory {
+  PJRT_Device* device = nullptr;
+  int kind = 0;
+  std::string description;
+  std::mutex mutex;
+  std::map<const void*, std::shared_ptr<void>> user_data;
+};
+
+// Byte strings as the C API lists them: an array of pointers, and one of sizes.
+struct StringList {
+  void Add(absl::string_view text) {
+    data.push_back(texts.emplace_back(text).data());
+    sizes.push_back(text.size());
+  }
+
+  std::deque<std::string> texts;
+  std::vector<const char*> data;
+  std::vector<size_t> sizes;
+};
+
+}  // namespace xla::c_api
+
+struct PJRT_DeviceDescription {
+  int id;
+  std::string kind;
+  std::string short_name;
+  std::string long_name;
+};
+
+struct PJRT_Device {
+  explicit PJRT_Device(xla::PjRtDevice* device);
+
+  xla::PjRtDevice* device;
+  PJRT_DeviceDescription description;
+  xla::c_api::Memory own_memories[std::size(xla::c_api::kMemoryKinds)];
+  std::vector<PJRT_Memory*> memories;  // The first is the default.
+};
+
+struct PJRT_Client {
+  std::unique_ptr<xla::PjRtClient> client;
+  std::string version;
+  std::deque<PJRT_Device> own_devices;
+  std::vector<PJRT_Device*> devices;  // By id.
+  std::vector<PJRT_Memory*> memories;
+};
+
+struct PJRT_Buffer {
+  PJRT_Buffer(std::unique_ptr<xla::PjRtBuffer> buffer, PJRT_Memory* memory)
+      : buffer(std::move(buffer)), memory(static_cast<xla::c_api::Memory*>(memory)) {}
+
+  const std::unique_ptr<xla::PjRtBuffer> buffer;
+  xla::c_api::Memory* const memory;
+  std::mutex mutex;
+  int external_references = 0;
+  std::shared_ptr<void> contents;  // Held while there are external references.
+};
+
+// It owns the answers that have been given about it.
+struct PJRT_Executable {
+  explicit PJRT_Executable(std::shared_ptr<xla::PjRtLoadedExecutable> loaded,
+                           std::shared_ptr<xla::Executable> compiled);
+
+  const std::shared_ptr<xla::PjRtLoadedExecutable> loaded;
+  const std::shared_ptr<xla::Executable> compiled;
+  std::vector<PJRT_Buffer_Type> output_types;
+  std::vector<int64_t> output_dimensions;
+  std::vector<size_t> output_ranks;
+  xla::c_api::StringList memory_kinds;  // Enough for the parameters, and for the outputs.
+
+  // Computing an answer may take Python's lock, so it is done outside the mutex.
+  template <typename T>
+  T& Keep(T answer) {
+    const auto kept = std::make_shared<T>(std::move(answer));
+    std::lock_guard lock(mutex);
+    answers.push_back(kept);
+    return *kept;
+  }
+
+  std::mutex mutex;
+  std::vector<std::shared_ptr<void>> answers;
+};
+
+struct PJRT_LoadedExecutable {
+  std::shared_ptr<xla::PjRtLoadedExecutable> loaded;
+  std::shared_ptr<xla::Executable> compiled;
+  std::vector<PJRT_Device*> devices;
+  std::vector<PJRT_LogicalDeviceIds> logical_ids;
+  std::atomic<bool> deleted{false};
+};
+
+namespace xla::c_api {
+
+void AddBufferFunctions(PJRT_Api& api);
+void AddClientFunctions(PJRT_Api& api);
+void AddDeviceFunctions(PJRT_Api& api);
+void AddExecutableFunctions(PJRT_Api& api);
+void AddExtensions(PJRT_Api& api);
+void AddLoadedExecutableFunctions(PJRT_Api& api);
+
+}  // namespace xla::c_api
+
+#endif  // HLOX_XLA_PJRT_C_API_PLUGIN_HANDLES_H_

@@ -1,0 +1,204 @@
+// Compiling, loading and running.
+
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/str_cat.h"
+#include "xla/pjrt/c_api/messages.h"
+#include "xla/pjrt/c_api/plugin/errors.h"
+#include "xla/pjrt/c_api/plugin/events.h"
+#include "xla/pjrt/c_api/plugin/handles.h"
+#include "xla/pjrt/c_api/plugin/waiting.h"
+
+namespace xla::c_api {
+namespace {
+
+// xla/python/plugin_compiler.py registers a compiler for each format of program.
+absl::StatusOr<std::shared_ptr<Compiler>> CompilerFor(absl::string_view format) {
+  auto compiler = Compiler::GetForPlatform(absl::StrCat("hlox:", format));
+  if (compiler.ok()) return compiler;
+  return absl::FailedPreconditionError(
+      absl::StrCat("hlox has no compiler for the format \"", format,
+                   "\". Importing hlox.xla.python.plugin_compiler adds \"hlo\" and \"mlir\""));
+}
+
+// The same code, for other devices.
+class Reassigned final : public Executable {
+ public:
+  Reassigned(ProgramInfo info, std::shared_ptr<Executable> original)
+      : Executable(std::move(info)), original_(std::move(original)) {}
+
+  int32_t Run(void* context) const override { return original_->Run(context); }
+  absl::StatusOr<std::shared_ptr<HloModule>> OptimizedModule() const override {
+    return original_->OptimizedModule();
+  }
+  absl::StatusOr<std::string> Serialize() const override { return original_->Serialize(); }
+  absl::StatusOr<std::string> Fingerprint() const override { return original_->Fingerprint(); }
+  absl::StatusOr<Costs> CostAnalysis() const override { return original_->CostAnalysis(); }
+
+ private:
+  const std::shared_ptr<Executable> original_;
+};
+
+absl::Status Load(PJRT_Client& client, std::shared_ptr<Executable> compiled,
+                  PJRT_LoadedExecutable*& result) {
+  auto loaded = client.client->Load(compiled);
+  if (!loaded.ok()) return loaded.status();
+  result = new PJRT_LoadedExecutable{*std::move(loaded), std::move(compiled)};
+  const int partitions = result->loaded->num_partitions();
+  for (PjRtDevice* device : result->loaded->devices()) {
+    const int index = result->devices.size();
+    result->logical_ids.push_back({index / partitions, index % partitions});
+    result->devices.push_back(client.devices[device->id()]);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Compile(PJRT_Client_Compile_Args& args) {
+  const auto options = ParseCompileOptions({args.compile_options, args.compile_options_size});
+  if (!options.ok()) return options.status();
+  if (const auto fits = args.client->client->AssignDevices(*options); !fits.ok()) {
+    return fits.status();
+  }
+  const PJRT_Program& program = *args.program;
+  const auto compiler = CompilerFor({program.format, program.format_size});
+  if (!compiler.ok()) return compiler.status();
+  const auto compiled =
+      (*compiler)->Compile(HloModule("", {program.code, program.code_size}), *options);
+  if (!compiled.ok()) return compiled.status();
+  return Load(*args.client, *compiled, args.executable);
+}
+
+absl::Status Deserialize(PJRT_Executable_DeserializeAndLoad_Args& args) {
+  const auto compiler = CompilerFor("hlo");
+  if (!compiler.ok()) return compiler.status();
+  auto compiled =
+      (*compiler)->Deserialize({args.serialized_executable, args.serialized_executable_size});
+  if (!compiled.ok()) return compiled.status();
+  const bool has_options =
+      args.struct_size >= PJRT_STRUCT_SIZE(PJRT_Executable_DeserializeAndLoad_Args,
+                                           overridden_serialized_compile_options_size);
+  if (has_options && args.overridden_serialized_compile_options != nullptr) {
+    const auto options = ParseCompileOptions({args.overridden_serialized_compile_options,
+                                              args.overridden_serialized_compile_options_size});
+    if (!options.ok()) return options.status();
+    if (!options->device_ids.empty()) {
+      ProgramInfo info = (*compiled)->info();
+      info.options.device_ids = options->device_ids;
+      compiled = std::make_shared<Reassigned>(std::move(info), *compiled);
+    }
+  }
+  return Load(*args.client, *compiled, args.loaded_executable);
+}
+
+// Collects one device's arguments. One that would be donated but mustn't be is replaced by a copy.
+template <typename List>
+absl::Status Gather(const PJRT_LoadedExecutable_Execute_Args& args, size_t device, List& list,
+                    PjRtBuffers& copies) {
+  for (size_t i = 0; i < args.num_args; ++i) {
+    list.push_back(args.argument_lists[device][i]->buffer.get());
+  }
+  if (args.options == nullptr || args.options->num_non_donatable_input_indices == 0) {
+    return absl::OkStatus();
+  }
+  std::vector<bool> kept(list.size());
+  for (int64_t index : absl::MakeSpan(args.options->non_donatable_input_indices,
+                                      args.options->num_non_donatable_input_indices)) {
+    if (static_cast<size_t>(index) < kept.size()) kept[index] = true;
+  }
+  for (const ProgramInfo::Alias& alias : args.executable->compiled->info().aliases) {
+    if (static_cast<size_t>(alias.parameter) >= kept.size() || !kept[alias.parameter]) continue;
+    PjRtBuffer*& argument = list[alias.parameter];
+    ScopedGilRelease released;
+    auto copy = argument->CopyToDevice(argument->device(), PythonSignals());
+    if (!copy.ok()) return copy.status();
+    argument = copies.emplace_back(*std::move(copy)).get();
+  }
+  return absl::OkStatus();
+}
+
+void Scatter(PJRT_LoadedExecutable_Execute_Args& args, size_t device, PjRtBuffers& outputs,
+             const PjRtBuffers& completions) {
+  PJRT_Memory* memory = args.executable->devices[device]->memories.front();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    args.output_lists[device][i] = new PJRT_Buffer(std::move(outputs[i]), memory);
+  }
+  if (args.device_complete_events == nullptr) return;
+  args.device_complete_events[device] =
+      completions.empty() ? new PJRT_Event : ReadyEvent(*completions[device]);
+}
+
+absl::Status Execute(PJRT_LoadedExecutable_Execute_Args& args) {
+  const PJRT_LoadedExecutable& executable = *args.executable;
+  if (executable.deleted) return absl::InvalidArgumentError("The executable has been deleted");
+  if (args.execute_device != nullptr &&
+      (executable.devices.size() != 1 || args.execute_device != executable.devices[0])) {
+    return absl::UnimplementedError("An executable runs only on all the devices it was loaded for");
+  }
+  PjRtBuffers copies, completions;
+  ExecutableRunOptions options{PythonSignals()};
+  if (args.device_complete_events != nullptr) options.completions = &completions;
+
+  if (args.num_devices == 1) {
+    absl::InlinedVector<PjRtBuffer*, 16> arguments;
+    if (absl::Status status = Gather(args, 0, arguments, copies); !status.ok()) return status;
+    auto outputs = executable.loaded->Execute(arguments, options);
+    if (outputs.ok()) Scatter(args, 0, *outputs, completions);
+    return outputs.status();
+  }
+  std::vector<std::vector<PjRtBuffer*>> arguments(args.num_devices);
+  for (size_t i = 0; i < args.num_devices; ++i) {
+    if (absl::Status status = Gather(args, i, arguments[i], copies); !status.ok()) return status;
+  }
+  auto outputs = executable.loaded->ExecuteOnLocalDevices(arguments, options);
+  if (!outputs.ok()) return outputs.status();
+  for (size_t i = 0; i < args.num_devices; ++i) Scatter(args, i, (*outputs)[i], completions);
+  return absl::OkStatus();
+}
+
+PJRT_Error* GetDeviceAssignment(PJRT_LoadedExecutable_GetDeviceAssignment_Args* args) {
+  CompileOptions options = args->executable->compiled->info().options;
+  options.device_ids.clear();
+  for (PJRT_Device* device : args->executable->devices) {
+    options.device_ids.push_back(device->description.id);
+  }
+  HandOver(SerializeDeviceAssignment(options), args->serialized_bytes, args->serialized_bytes_size,
+           args->serialized_device_assignment, args->serialized_device_assignment_deleter);
+  return nullptr;
+}
+
+}  // namespace
+
+void AddLoadedExecutableFunctions(PJRT_Api& api) {
+  api.PJRT_Client_Compile = Serve<Compile>;
+  api.PJRT_Executable_DeserializeAndLoad = Serve<Deserialize>;
+  api.PJRT_LoadedExecutable_Execute = Serve<Execute>;
+  api.PJRT_LoadedExecutable_GetDeviceAssignment = GetDeviceAssignment;
+  api.PJRT_LoadedExecutable_Destroy = [](auto* args) -> PJRT_Error* {
+    delete args->executable;
+    return nullptr;
+  };
+  api.PJRT_LoadedExecutable_Delete = [](auto* args) -> PJRT_Error* {
+    args->executable->deleted = true;
+    return nullptr;
+  };
+  api.PJRT_LoadedExecutable_IsDeleted = [](auto* args) -> PJRT_Error* {
+    args->is_deleted = args->executable->deleted;
+    return nullptr;
+  };
+  api.PJRT_LoadedExecutable_GetExecutable = [](auto* args) -> PJRT_Error* {
+    const PJRT_LoadedExecutable& executable = *args->loaded_executable;
+    args->executable = new PJRT_Executable(executable.loaded, executable.compiled);
+    return nullptr;
+  };
+  api.PJRT_LoadedExecutable_AddressableDevices = [](auto* args) -> PJRT_Error* {
+    args->addressable_devices = args->executable->devices.data();
+    args->num_addressable_devices = args->executable->devices.size();
+    return nullptr;
+  };
+  api.PJRT_LoadedExecutable_AddressableDeviceLogicalIds = [](auto* args) -> PJRT_Error* {
+    args->addressable_device_logical_ids = args->executable->logical_ids.data();
+    args->num_addressable_device_logical_ids = args->executable->logical_ids.size();
+    return nullptr;
+  };
+}
+
+}  // namespace xla::c_api

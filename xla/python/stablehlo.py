@@ -1,0 +1,18 @@
+"""Reads StableHLO. jaxlib changes its format to HLO, and that is all that hlox asks of jaxlib."""
+
+import importlib
+
+from hlox.xla.hlo.errors import HloError
+
+
+def to_hlo_proto(code: bytes) -> bytes:
+  """Takes text or bytecode, versioned or not, and gives a serialized HloModuleProto."""
+  try:
+    jaxlib = importlib.import_module("jaxlib._jax")
+  except ImportError:
+    raise HloError("reading StableHLO needs jaxlib: install hlox with its `jax` extra") from None
+  try:
+    computation = jaxlib.mlir.mlir_module_to_xla_computation(code)
+  except RuntimeError as error:
+    raise HloError(f"cannot convert StableHLO to HLO: {error}") from None
+  return bytes(computation.as_serialized_hlo_module_proto())
