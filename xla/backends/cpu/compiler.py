@@ -1,5 +1,9 @@
 """The CPU back end: from an HLO module to native code."""
 
+from collections.abc import Iterator
+import contextlib
+import gc
+
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import computation_emitter
 from hlox.xla.backends.cpu import frame
@@ -20,8 +24,9 @@ def compile_module(
 ) -> tuple[program.Program, Module]:
   """Returns the program, and the optimised module that it runs. The default target is the host."""
   target = target or host.host_target()
-  optimized = pipeline.optimize(module, options, target)
-  symbols = _emit(optimized, target)
+  with _collector_paused():
+    optimized = pipeline.optimize(module, options, target)
+    symbols = _emit(optimized, target)
   result = program.Program(
     object_code=jit.compile_object(symbols.module.text(), target, options.optimization_level),
     constants=symbols.constants,
@@ -42,6 +47,18 @@ def emit_llvm(module: Module, options: Options, target: Target | None = None) ->
 def emit_assembly(module: Module, options: Options, target: Target | None = None) -> str:
   target = target or host.host_target()
   return jit.assembly(emit_llvm(module, options, target), target, options.optimization_level)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+  """Passes make many objects and few cycles. Each full collection would scan the caller's heap."""
+  was_enabled = gc.isenabled()
+  gc.disable()
+  try:
+    yield
+  finally:
+    if was_enabled:
+      gc.enable()
 
 
 def _emit(module: Module, target: Target) -> Symbols:

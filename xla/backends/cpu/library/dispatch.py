@@ -28,7 +28,7 @@ _PLANNERS: dict[str, Callable[[Instruction], LibraryCall]] = {
 }
 _CALLS = core.LIBRARY | {"sort"}
 _MAX_SHARED_BYTES = 256 << 10  # What every tile of a product reads must stay in the cache.
-_MIN_TILED_ROWS = 128
+_MIN_TILED_ROWS = 32
 _MAX_ROW_CYCLES = 1_000_000
 _PRODUCTS_PER_CYCLE = 24
 
