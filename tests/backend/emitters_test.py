@@ -35,6 +35,16 @@ class EmittersTest(parameterized.TestCase):
     (found,) = engines.run("cpu", programs.text(lambda x: x.argmax(), [x]), [x])
     self.assertEqual(found, size // 3)
 
+  @parameterized.parameters((3, 5), (64, 300))
+  def test_a_product_has_one_value_for_all_its_users(self, *dims):
+    def distance_from_the_top(x):
+      scaled = x * np.float32(0.3)
+      return (scaled - scaled.max(-1, keepdims=True)).max(-1)
+
+    x = np.random.default_rng(0).standard_normal(dims, np.float32) * np.float32(1e12)
+    (distance,) = engines.run("cpu", programs.text(distance_from_the_top, [x]), [x])
+    np.testing.assert_array_equal(distance, 0)
+
   def test_a_long_running_total_stays_accurate(self):
     x = np.full(3_000_001, 0.1, np.float32)
     (totals,) = engines.run("cpu", programs.text(lambda x: x.cumsum(), [x]), [x])

@@ -150,6 +150,7 @@ py_library(
         "//xla/passes/fusion:reduction_trees",
         "//xla/passes/fusion:roles",
         "//xla/passes/fusion:scan_blocks",
+        "//xla/passes/fusion:shared_products",
         "//xla/passes/fusion:straight_line",
         "//xla/passes/fusion:tile_fusion",
     ],

@@ -21,6 +21,7 @@ from hlox.xla.passes.fusion import outlining
 from hlox.xla.passes.fusion import reduction_trees
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import scan_blocks
+from hlox.xla.passes.fusion import shared_products
 from hlox.xla.passes.fusion import straight_line
 from hlox.xla.passes.fusion import tile_fusion
 from hlox.xla.passes.options import Options
@@ -45,6 +46,7 @@ def _passes(target: Target) -> list[runner.Pass]:
     _pass("split-scans", lambda computation, _: scan_blocks.split_scans(computation)),
     _pass("split-concatenates", lambda computation, _: concatenates.split_wide(computation)),
     _pass("flatten-calls", lambda computation, _: flat_calls.flatten_calls(computation)),
+    _pass("round-shared-products", lambda c, _: shared_products.round_shared_products(c)),
     _pass("fuse-loops", fuse_loops),
     _pass("fuse-tiles", lambda c, _: tile_fusion.fuse_tiles(c, dispatch.tile_rows), required=False),
     # Fusion moves instructions, so their order is settled after it, and cut into functions last.
@@ -62,4 +64,6 @@ def _pass(
 
 
 def _cost(instruction: Instruction) -> int:
+  if shared_products.is_rounding(instruction):
+    return 0
   return elementwise.cost(instruction.opcode, instruction.operands[-1].shape.type)

@@ -53,7 +53,8 @@ def reduce_precision(x: Expr, exponent_bits: int, mantissa_bits: int) -> Expr:
   form = narrow_float.format_of(x.type)
   dropped = form.mantissa_bits - mantissa_bits
   if dropped <= 0 and exponent_bits >= form.exponent_bits:
-    return x
+    # Nothing to drop, but a product must have been rounded, and not fused with a later sum.
+    return x.intrinsic("arithmetic.fence") if x.type.bits >= 32 else x
   sign_mask = 1 << (x.type.bits - 1)
   infinity = form.largest_code + 1
   original = x.bits()

@@ -152,3 +152,15 @@ py_library(
         "//xla/passes:rewrite",
     ],
 )
+
+py_library(
+    name = "shared_products",
+    srcs = ["shared_products.py"],
+    deps = [
+        ":roles",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/passes:rewrite",
+    ],
+)

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 import math
 from typing import Any, TypeVar
 
-import ml_dtypes
-
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
@@ -91,15 +89,12 @@ def binary_computation(opcode: str, element_type: et.ElementType) -> ir.Computat
 def _identity(opcode: str, element_type: et.ElementType) -> float:
   least: float
   greatest: float
-  if element_type is et.PRED:
-    least, greatest = 0, 1
-  elif element_type.is_integer:
-    limits = ml_dtypes.iinfo(element_type.dtype)  # type: ignore[no-untyped-call]
-    least, greatest = int(limits.min), int(limits.max)
+  if element_type is et.PRED or element_type.is_integer:
+    least, greatest = element_type.integer_range
   elif math.isinf(element_type.dtype.type(math.inf)):
     least, greatest = -math.inf, math.inf
   else:
-    finite = ml_dtypes.finfo(element_type.dtype)  # type: ignore[no-untyped-call]
+    finite = element_type.finfo
     least, greatest = float(finite.min), float(finite.max)
   return {
     "add": -0.0 if element_type.is_float else 0,

@@ -96,7 +96,7 @@ class Inliner:
     ):
       parts = [self._recipes.get(operand) for operand in instruction.operands]
       if all(parts):
-        own = frozenset([] if role is Role.VIEW else [instruction])
+        own = frozenset([instruction] if self._cost(instruction) else [])
         operations = own.union(*(part.operations for part in parts if part))
         sources = frozenset().union(*(part.sources for part in parts if part))
         if len(operations) <= _MAX_RECOMPUTED:
