@@ -45,6 +45,14 @@ class EmittersTest(parameterized.TestCase):
     (distance,) = engines.run("cpu", programs.text(distance_from_the_top, [x]), [x])
     np.testing.assert_array_equal(distance, 0)
 
+  @parameterized.parameters(
+    ((2, 3, 2, 1_000_003), (1, 3)), ((2, 3, 1_000_000), (0, 2)), ((3, 700_001, 1, 4), (1,))
+  )
+  def test_a_long_sum_stays_accurate_along_any_axes(self, dims, axes):
+    x = np.full(dims, 0.1, np.float32)
+    (totals,) = engines.run("cpu", programs.text(lambda x: x.sum(axes), [x]), [x])
+    np.testing.assert_allclose(totals, x.sum(axes, np.float64), rtol=2e-5)
+
   def test_a_long_running_total_stays_accurate(self):
     x = np.full(3_000_001, 0.1, np.float32)
     (totals,) = engines.run("cpu", programs.text(lambda x: x.cumsum(), [x]), [x])

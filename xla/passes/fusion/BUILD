@@ -125,6 +125,7 @@ py_library(
         ":combiner",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:op_table",
         "//xla/passes:dead_code",
     ],
 )

@@ -5,10 +5,12 @@ them. Rounding errors grow with the length of a block rather than of the whole, 
 depends on shapes alone, the result doesn't depend on the number of threads.
 """
 
+import itertools
 import math
 
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import dead_code
 from hlox.xla.passes.fusion import combiner as combiners
@@ -19,38 +21,36 @@ _MAX_BLOCK = 512  # Where each lane adds up a whole block on its own.
 
 
 def split_reductions(computation: ir.Computation) -> ir.Computation:
-  return dead_code.apply(computation, _split)
+  return dead_code.apply(computation, _rule)
 
 
-def _element(op: Instruction) -> Instruction | None:
-  """The array behind a get-tuple-element of a variadic reduction that has been split."""
-  source = op.operands[0]
-  return source.operands[op.attrs["index"]] if source.opcode == "tuple" else None
-
-
-def _split(op: Instruction) -> Instruction | None:
-  if op.opcode == "get-tuple-element":
-    return _element(op)
-  if op.opcode != "reduce" or op.operands[0].shape.size < 4 * _BLOCK_ELEMENTS:
+def _rule(op: Instruction) -> Instruction | None:
+  if op.opcode == "get-tuple-element" and op.operands[0].opcode == "tuple":
+    element: Instruction = op.operands[0].operands[op.attrs["index"]]
+    return element
+  results = _split(op) if op.opcode == "reduce" else None
+  if results is None:
     return None
-  dims = op.operands[0].shape.dims
-  reduced = [axis for axis in sorted(op.attrs["dimensions"]) if dims[axis] > 1]
-  combiner = combiners.Combiner(op.attrs["to_apply"])
-  if not reduced or not combiner.reorders:
+  return op_table.make("tuple", results) if op.shape.is_tuple else results[0]
+
+
+def _split(op: Instruction) -> list[Instruction] | None:
+  """The results of a reduce in blocks, or None if no run of its axes is long enough for that."""
+  dims, axes = op.operands[0].shape.dims, op.attrs["dimensions"]
+  if math.prod(dims) < 4 * _BLOCK_ELEMENTS or not combiners.Combiner(op.attrs["to_apply"]).reorders:
     return None
-  start = end = reduced[0]
-  while end < len(dims) and (end in reduced or dims[end] == 1):
-    end += 1
-  rows, length, inner = math.prod(dims[:start]), math.prod(dims[start:end]), math.prod(dims[end:])
-  total = math.prod(dims[axis] for axis in reduced)
-  wanted = max(_BLOCK_ELEMENTS // inner, -(-_MIN_BLOCK * length // total))
-  if inner >= 16:
-    wanted = min(wanted, _MAX_BLOCK)
-  if length < (2 if rows == 1 else 8) * wanted or (
-    rows >= 16 and total <= 8 * max(wanted, _MAX_BLOCK)
-  ):
-    return None
-  return _in_blocks(op, combiner, start, end, block_length(length, wanted))
+  for is_reduced, group in itertools.groupby(range(len(dims)), lambda a: a in axes or dims[a] == 1):
+    run = list(group)
+    start, end = run[0], run[-1] + 1
+    rows, length, inner = math.prod(dims[:start]), math.prod(dims[start:end]), math.prod(dims[end:])
+    total = math.prod(dims[axis] for axis in axes if axis >= start)
+    wanted = max(_BLOCK_ELEMENTS // inner, -(-_MIN_BLOCK * length // total))
+    if inner >= 16:
+      wanted = min(wanted, _MAX_BLOCK)
+    has_enough_rows = rows >= 16 and total <= 8 * max(wanted, _MAX_BLOCK)
+    if is_reduced and length >= (2 if rows == 1 else 8) * wanted and not has_enough_rows:
+      return _in_blocks(op, start, end, block_length(length, wanted))
+  return None
 
 
 def block_length(length: int, wanted: int) -> int:
@@ -60,32 +60,27 @@ def block_length(length: int, wanted: int) -> int:
   return min(dividing, key=lambda block: abs(math.log(block / wanted)), default=wanted)
 
 
-def _in_blocks(
-  op: Instruction, combiner: combiners.Combiner, start: int, end: int, block: int
-) -> Instruction:
+def _in_blocks(op: Instruction, start: int, end: int, block: int) -> list[Instruction]:
   """Reduces blocks of the axes from `start` to `end`, and every later reduced axis, first."""
-  e = emitter.Emitter()
-  arrays, inits = op.operands[: combiner.arity], op.operands[combiner.arity :]
+  e, to_apply, axes = emitter.Emitter(), op.attrs["to_apply"], sorted(op.attrs["dimensions"])
+  combiner = combiners.Combiner(to_apply)
+
+  def reduce(operands: list[Instruction], dimensions: list[int]) -> list[Instruction]:
+    whole = e.op("reduce", *operands, dimensions=tuple(dimensions), to_apply=to_apply)
+    return _split(whole) or (e.elements(whole) if whole.shape.is_tuple else [whole])
+
+  arrays, inits = op.operands[: combiner.arity], list(op.operands[combiner.arity :])
   dims = arrays[0].shape.dims
-  rows, length, later = math.prod(dims[:start]), math.prod(dims[start:end]), dims[end:]
-  blocks = -(-length // block)
-  neutral = list(inits)
+  earlier, length, later = dims[:start], math.prod(dims[start:end]), dims[end:]
+  blocks, neutral = -(-length // block), inits
   if combiner.identities:
     neutral = [e.constant(n, i.shape.type) for n, i in zip(combiner.identities, inits, strict=True)]
   inputs = []
   for array, filler in zip(arrays, neutral, strict=True):
-    joined = e.reshape(array, (rows, length, *later))
-    if blocks * block > length:
-      joined = e.pad(joined, filler, [(0, 0), (0, blocks * block - length), *[(0, 0)] * len(later)])
-    inputs.append(e.reshape(joined, (rows, blocks, block, *later)))
-  axes = (2, *(axis - end + 3 for axis in sorted(op.attrs["dimensions"]) if axis >= end))
-  to_apply = op.attrs["to_apply"]
-  partial = e.op("reduce", *inputs, *neutral, dimensions=axes, to_apply=to_apply)
-  partials = e.elements(partial) if partial.shape.is_tuple else [partial]
-  total = e.op("reduce", *partials, *inits, dimensions=(1,), to_apply=to_apply)
-  total = _split(total) or total
-  if not op.shape.is_tuple:
-    return e.reshape(total, op.shape.dims)
-  return e.tuple_of(
-    e.reshape(_element(x) or x, op.shape.leaves()[0].dims) for x in e.elements(total)
-  )
+    joined = e.reshape(array, (*earlier, length, *later))
+    if rest := blocks * block - length:
+      joined = e.pad(joined, filler, [(0, rest * (a == start)) for a in range(joined.shape.rank)])
+    inputs.append(e.reshape(joined, (*earlier, blocks, block, *later)))
+  partials = reduce(inputs + neutral, [start + 1, *(a - end + start + 2 for a in axes if a >= end)])
+  totals = reduce(partials + inits, [*(axis for axis in axes if axis < start), start])
+  return [e.reshape(total, op.shape.leaves()[0].dims) for total in totals]

@@ -31,7 +31,7 @@ def round_shared_products(computation: ir.Computation) -> ir.Computation:
   def rule(op: Instruction) -> Instruction | None:
     is_shared = next(originals) in shared
     if is_shared and op.opcode == "multiply" and op.shape.type in _OWN_PRECISION and op.shape.dims:
-      return op_table.make("reduce-precision", [op], **_OWN_PRECISION[op.shape.type])
+      return op_table.make("reduce-precision", [op], op.shape, **_OWN_PRECISION[op.shape.type])
     return None
 
   return rewrite.rewrite(computation, rule)
