@@ -1,9 +1,8 @@
 """Decides whether a back end's results agree with the interpreter's, given that floats round."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from hlox.cli import summary
@@ -75,11 +74,11 @@ def _tolerance(kind: et.ElementType) -> float:
   kind = et.REAL_PART.get(kind, kind)
   if not kind.is_float:
     return 0.0
-  return _WIDE_TOLERANCES.get(kind) or _epsilon(kind.dtype)
+  return _WIDE_TOLERANCES.get(kind) or float(kind.finfo.eps)
 
 
-def _epsilon(dtype: np.dtype[Any]) -> float:
-  return float(ml_dtypes.finfo(dtype).eps)  # type: ignore[no-untyped-call]
+def _epsilon(array: Array) -> float:
+  return float(et.BY_DTYPE[array.dtype].finfo.eps)
 
 
 def _is_inexact(array: Array) -> bool:
@@ -107,7 +106,7 @@ def _nudge(arguments: Sequence[Array], seed: int) -> list[Array]:
   nudged = []
   for array in arguments:
     if _is_inexact(array):
-      steps = generator.choice([-1.0, 1.0], array.shape) * _epsilon(array.dtype)
+      steps = generator.choice([-1.0, 1.0], array.shape) * _epsilon(array)
       with np.errstate(all="ignore"):
         moved = np.asarray(_exact(array) * (1 + steps)).astype(array.dtype)
         array = np.where(np.isfinite(moved), moved, array)

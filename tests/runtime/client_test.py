@@ -86,6 +86,36 @@ class BackendsTest(parameterized.TestCase):
     self.assertEqual(xla_client._version, 3)
     self.assertIs(xla_client._xla, xla_extension)
     self.assertEqual(xla_client.xla_platform_names, {"cpu": "Host", "gpu": "CUDA"})
+    self.assertEqual(xla_extension.GpuAllocatorConfig().memory_fraction, 0.9)
+    self.assertEqual(xla_client.shape_from_pyval(pyval=(1.0,)).leaf_count(), 1)
+    client = xla_extension.get_interpreter_client()
+    self.assertIsInstance(client, xla_client.Client)
+    self.assertIsInstance(client.devices()[0], xla_client.Device)
+
+  def test_names_that_are_made_on_demand(self):
+    dtype = xla_client.XLA_ELEMENT_TYPE_TO_DTYPE[xla_client.PrimitiveType.BF16]
+    self.assertEqual((dtype.name, dtype.type), ("bfloat16", xla_client.bfloat16))
+    self.assertIn("bfloat16", dir(xla_client))
+    self.assertFalse(hasattr(xla_client, "bfloat17"))
+
+  def test_python_tuples_that_nest_too_deeply(self):
+    value = 1.0
+    for _ in range(5000):
+      value = (value,)
+    for take in (
+      xla_client.shape_from_pyval,
+      lambda value: xla_client.ops.Constant(xla_client.XlaBuilder("deep"), value),
+      support.new_client().devices()[0].transfer_to_infeed,
+    ):
+      self.assertRaisesRegex(RuntimeError, "nest more than 64 deep", take, value)
+
+  def test_sharding_is_harmless_on_one_device(self):
+    builder, sharding = xla_client.XlaBuilder("sharded"), xla_client.OpSharding()
+    sharding.type = sharding.type.REPLICATED
+    builder.set_sharding(sharding)
+    xla_client.ops.Neg(xla_client.ops.Constant(builder, 2.0))
+    for platform in support.PLATFORMS:
+      self.assertEqual(support.run(support.new_client(platform).compile(builder.build())), [-2])
 
 
 @parameterized.parameters(*support.PLATFORMS)

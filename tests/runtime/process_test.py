@@ -11,13 +11,14 @@ class ProcessTest(parameterized.TestCase):
     output = support.python("""
       import sys
       def heavy():
-        print(*{"google.protobuf", "jax", "llvmlite"} & sys.modules.keys(), ".")
+        print(*{"google.protobuf", "jax", "llvmlite", "ml_dtypes"} & sys.modules.keys(), ".")
       client = xla_client.get_local_backend()
       heavy()
       client.compile(support.parse(support.DOUBLE))
       heavy()
+      print(xla_client.Shape.array_shape("bfloat16", [2]))
     """)
-    self.assertEqual(output, ".\nllvmlite .")
+    self.assertEqual(output, ".\nllvmlite .\nbf16[2]")
 
   @parameterized.parameters(*support.PLATFORMS)
   def test_ctrl_c_ends_endless_loops_and_waits(self, platform):

@@ -118,8 +118,11 @@ class XlaBuilder:
     try:
       result = emit(self._emitter, *map(self._unwrap, operands))
       limits.check_shape(result.shape)
-    except BaseException:
+    except BaseException as error:
       del instructions[start:]
+      metadata = self._emitter.metadata
+      if isinstance(error, HloError) and metadata and metadata.source_file:
+        raise HloError(f"{metadata.source_file}:{metadata.source_line}: {error}") from None
       raise
     if self._sharding is not None:
       if len(instructions) == start:  # The op changed nothing, but its operand keeps its sharding.

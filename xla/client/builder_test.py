@@ -117,6 +117,23 @@ class BuilderTest(absltest.TestCase):
     self.builder.setup_alias([1], 0, [])
     self.assertRaisesRegex(RuntimeError, r"pred\[4\] cannot reuse parameter 0", self.builder.build)
 
+  def test_error_gives_the_source_location_of_the_metadata(self):
+    builder = XlaBuilder("located")
+    builder.set_op_metadata(records.OpMetadata(source_file="model.py", source_line=12))
+    with self.assertRaisesRegex(RuntimeError, r"^model.py:12: add: element types differ"):
+      ops.Add(ops.Constant(builder, 1), ops.Constant(builder, 1.0))
+
+  def test_wrong_call_names_the_op(self):
+    self.assertRaisesRegex(TypeError, r"^Add\(\) missing", ops.Add)
+    self.assertRaisesRegex(TypeError, r"^Exp\(\) got an unexpected", ops.Exp, x=1)
+
+  def test_padding_from_plain_records(self):
+    builder, config = XlaBuilder("padded"), records.PaddingConfig()
+    config.dimensions.append(records.PaddingConfigDimension())
+    config.dimensions[0].edge_padding_low, config.dimensions[0].interior_padding = 2, 1
+    padded = ops.Pad(ops.Constant(builder, [1, 2]), ops.Constant(builder, 0), config)
+    self.assertEqual(builder.get_shape(padded), Shape("s64[5]"))
+
 
 if __name__ == "__main__":
   absltest.main()

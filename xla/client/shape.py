@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 import enum
+import functools
 import operator
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from hlox.xla.client import lazy
@@ -14,8 +14,6 @@ from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as hlo_shape
 from hlox.xla.hlo import shape_text
 from hlox.xla.hlo.errors import HloError
-
-bfloat16 = ml_dtypes.bfloat16
 
 
 class NamedIntEnum(enum.IntEnum):
@@ -59,16 +57,26 @@ class PrimitiveType(NamedIntEnum):
   TOKEN = et.TOKEN.number
 
 
-XLA_ELEMENT_TYPE_TO_DTYPE = {
-  PrimitiveType(t.number): t.dtype for t in (*et.ARRAY_TYPES, et.TUPLE, et.TOKEN)
-}
 DTYPE_TO_XLA_ELEMENT_TYPE = {
-  str(dtype): etype for etype, dtype in XLA_ELEMENT_TYPE_TO_DTYPE.items()
+  **{name: PrimitiveType(t.number) for name, t in et.BY_DTYPE_NAME.items()},
+  "object": PrimitiveType.TOKEN,
 }
+
+
+@functools.cache
+def xla_element_type_to_dtype() -> dict[PrimitiveType, np.dtype[Any]]:
+  """XLA_ELEMENT_TYPE_TO_DTYPE. It is made on demand, since it loads ml_dtypes."""
+  return {PrimitiveType(t.number): t.dtype for t in (*et.ARRAY_TYPES, et.TUPLE, et.TOKEN)}
+
+
+def _dtype(value: Any) -> np.dtype[Any]:
+  """NumPy knows a name such as "bfloat16" only once ml_dtypes has loaded."""
+  named = et.BY_DTYPE_NAME.get(value) if isinstance(value, str) else None
+  return np.dtype(value) if named is None else named.dtype
 
 
 def dtype_to_etype(dtype: Any) -> PrimitiveType:
-  return DTYPE_TO_XLA_ELEMENT_TYPE[str(np.dtype(dtype))]
+  return DTYPE_TO_XLA_ELEMENT_TYPE[str(_dtype(dtype))]
 
 
 def array_element_type(value: Any) -> et.ElementType:
@@ -78,7 +86,7 @@ def array_element_type(value: Any) -> et.ElementType:
   if isinstance(value, int):
     found = et.BY_NUMBER.get(value)
   else:
-    found = et.BY_DTYPE.get(np.dtype(value).newbyteorder("="))
+    found = et.BY_DTYPE.get(_dtype(value).newbyteorder("="))
   if found is None or found.kind is et.Kind.OTHER:
     raise HloError(f"{value!s} is not a type of array elements")
   return found
@@ -129,6 +137,7 @@ class Shape:
   def from_pyval(pyval: Any) -> "Shape":
     """The shape of an array or number, or of nested tuples of them."""
     if isinstance(pyval, tuple):
+      limits.check_nesting(pyval)
       return Shape.tuple_shape(map(Shape.from_pyval, pyval))
     array = pyval if hasattr(pyval, "dtype") else np.asarray(pyval)
     return Shape.array_shape(array.dtype, array.shape)

@@ -1,5 +1,6 @@
 from absl.testing import absltest
 from absl.testing import parameterized
+import ml_dtypes
 import numpy as np
 
 from hlox.xla import xla_data_pb2
@@ -21,12 +22,16 @@ class PrimitiveTypeTest(parameterized.TestCase):
     *((f"F{8 * size}", f"f{size}") for size in (2, 4, 8)),
     *((f"C{8 * size}", f"c{size}") for size in (8, 16)),
     ("PRED", bool),
-    ("BF16", shapes.bfloat16),
+    ("BF16", ml_dtypes.bfloat16),
   )
   def test_dtypes(self, name, dtype):
-    self.assertEqual(shapes.XLA_ELEMENT_TYPE_TO_DTYPE[PrimitiveType[name]], np.dtype(dtype))
+    self.assertEqual(shapes.xla_element_type_to_dtype()[PrimitiveType[name]], np.dtype(dtype))
     self.assertIs(shapes.DTYPE_TO_XLA_ELEMENT_TYPE[str(np.dtype(dtype))], PrimitiveType[name])
     self.assertIs(shapes.dtype_to_etype(dtype), PrimitiveType[name])
+
+  def test_types_that_no_array_has(self):
+    for member in (PrimitiveType.PRIMITIVE_TYPE_INVALID, PrimitiveType.OPAQUE_TYPE):
+      self.assertRaisesRegex(RuntimeError, member.name, Shape.array_shape, member, [2])
 
 
 class ShapeTest(parameterized.TestCase):

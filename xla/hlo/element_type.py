@@ -1,10 +1,13 @@
 """The types of array elements, with their text names, proto numbers and NumPy dtypes."""
 
+from collections.abc import Iterator, Mapping
 import dataclasses
 import enum
+import functools
+import importlib
+from types import ModuleType
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 
@@ -25,7 +28,30 @@ class ElementType:
   number: int  # In the PrimitiveType enum of the protos.
   kind: Kind
   bits: int
-  dtype: np.dtype[Any]
+  dtype_name: str
+
+  @functools.cached_property
+  def dtype(self) -> np.dtype[Any]:
+    dtype: np.dtype[Any] = np.dtype(getattr(self._library, self.dtype_name))
+    return dtype
+
+  @property
+  def finfo(self) -> Any:
+    """The limits of a float type, as `np.finfo` gives them."""
+    return self._library.finfo(self.dtype)
+
+  @property
+  def integer_range(self) -> tuple[int, int]:
+    """The least and greatest values of an integer type, or of pred."""
+    if self.kind is Kind.PRED:
+      return 0, 1
+    least = -(1 << self.bits - 1) if self.is_signed else 0
+    return least, least + (1 << self.bits) - 1
+
+  @property
+  def _library(self) -> ModuleType:
+    """ml_dtypes loads on demand: registering its ufunc loops with NumPy takes most of a second."""
+    return np if hasattr(np, self.dtype_name) else importlib.import_module("ml_dtypes")
 
   @property
   def bytes(self) -> int:
@@ -58,45 +84,70 @@ class ElementType:
 BY_NAME: dict[str, ElementType] = {}
 
 
-def _declare(name: str, number: int, kind: Kind, bits: int, dtype: Any) -> ElementType:
-  BY_NAME[name] = ElementType(name, number, kind, bits, np.dtype(dtype))
+def _declare(name: str, number: int, kind: Kind, bits: int, dtype_name: str) -> ElementType:
+  BY_NAME[name] = ElementType(name, number, kind, bits, dtype_name)
   return BY_NAME[name]
 
 
-PRED = _declare("pred", 1, Kind.PRED, 8, np.bool_)
-S4 = _declare("s4", 21, Kind.SIGNED, 4, ml_dtypes.int4)
-S8 = _declare("s8", 2, Kind.SIGNED, 8, np.int8)
-S16 = _declare("s16", 3, Kind.SIGNED, 16, np.int16)
-S32 = _declare("s32", 4, Kind.SIGNED, 32, np.int32)
-S64 = _declare("s64", 5, Kind.SIGNED, 64, np.int64)
-U4 = _declare("u4", 22, Kind.UNSIGNED, 4, ml_dtypes.uint4)
-U8 = _declare("u8", 6, Kind.UNSIGNED, 8, np.uint8)
-U16 = _declare("u16", 7, Kind.UNSIGNED, 16, np.uint16)
-U32 = _declare("u32", 8, Kind.UNSIGNED, 32, np.uint32)
-U64 = _declare("u64", 9, Kind.UNSIGNED, 64, np.uint64)
-F8E3M4 = _declare("f8e3m4", 29, Kind.FLOAT, 8, ml_dtypes.float8_e3m4)
-F8E4M3 = _declare("f8e4m3", 28, Kind.FLOAT, 8, ml_dtypes.float8_e4m3)
-F8E4M3FN = _declare("f8e4m3fn", 20, Kind.FLOAT, 8, ml_dtypes.float8_e4m3fn)
-F8E4M3FNUZ = _declare("f8e4m3fnuz", 25, Kind.FLOAT, 8, ml_dtypes.float8_e4m3fnuz)
-F8E4M3B11FNUZ = _declare("f8e4m3b11fnuz", 23, Kind.FLOAT, 8, ml_dtypes.float8_e4m3b11fnuz)
-F8E5M2 = _declare("f8e5m2", 19, Kind.FLOAT, 8, ml_dtypes.float8_e5m2)
-F8E5M2FNUZ = _declare("f8e5m2fnuz", 24, Kind.FLOAT, 8, ml_dtypes.float8_e5m2fnuz)
-F8E8M0FNU = _declare("f8e8m0fnu", 33, Kind.FLOAT, 8, ml_dtypes.float8_e8m0fnu)
-F16 = _declare("f16", 10, Kind.FLOAT, 16, np.float16)
-BF16 = _declare("bf16", 16, Kind.FLOAT, 16, ml_dtypes.bfloat16)
-F32 = _declare("f32", 11, Kind.FLOAT, 32, np.float32)
-F64 = _declare("f64", 12, Kind.FLOAT, 64, np.float64)
-C64 = _declare("c64", 15, Kind.COMPLEX, 64, np.complex64)
-C128 = _declare("c128", 18, Kind.COMPLEX, 128, np.complex128)
-TUPLE = _declare("tuple", 13, Kind.OTHER, 0, np.object_)
-OPAQUE = _declare("opaque", 14, Kind.OTHER, 0, np.object_)
-TOKEN = _declare("token", 17, Kind.OTHER, 0, np.object_)
+PRED = _declare("pred", 1, Kind.PRED, 8, "bool")
+S4 = _declare("s4", 21, Kind.SIGNED, 4, "int4")
+S8 = _declare("s8", 2, Kind.SIGNED, 8, "int8")
+S16 = _declare("s16", 3, Kind.SIGNED, 16, "int16")
+S32 = _declare("s32", 4, Kind.SIGNED, 32, "int32")
+S64 = _declare("s64", 5, Kind.SIGNED, 64, "int64")
+U4 = _declare("u4", 22, Kind.UNSIGNED, 4, "uint4")
+U8 = _declare("u8", 6, Kind.UNSIGNED, 8, "uint8")
+U16 = _declare("u16", 7, Kind.UNSIGNED, 16, "uint16")
+U32 = _declare("u32", 8, Kind.UNSIGNED, 32, "uint32")
+U64 = _declare("u64", 9, Kind.UNSIGNED, 64, "uint64")
+F8E3M4 = _declare("f8e3m4", 29, Kind.FLOAT, 8, "float8_e3m4")
+F8E4M3 = _declare("f8e4m3", 28, Kind.FLOAT, 8, "float8_e4m3")
+F8E4M3FN = _declare("f8e4m3fn", 20, Kind.FLOAT, 8, "float8_e4m3fn")
+F8E4M3FNUZ = _declare("f8e4m3fnuz", 25, Kind.FLOAT, 8, "float8_e4m3fnuz")
+F8E4M3B11FNUZ = _declare("f8e4m3b11fnuz", 23, Kind.FLOAT, 8, "float8_e4m3b11fnuz")
+F8E5M2 = _declare("f8e5m2", 19, Kind.FLOAT, 8, "float8_e5m2")
+F8E5M2FNUZ = _declare("f8e5m2fnuz", 24, Kind.FLOAT, 8, "float8_e5m2fnuz")
+F8E8M0FNU = _declare("f8e8m0fnu", 33, Kind.FLOAT, 8, "float8_e8m0fnu")
+F16 = _declare("f16", 10, Kind.FLOAT, 16, "float16")
+BF16 = _declare("bf16", 16, Kind.FLOAT, 16, "bfloat16")
+F32 = _declare("f32", 11, Kind.FLOAT, 32, "float32")
+F64 = _declare("f64", 12, Kind.FLOAT, 64, "float64")
+C64 = _declare("c64", 15, Kind.COMPLEX, 64, "complex64")
+C128 = _declare("c128", 18, Kind.COMPLEX, 128, "complex128")
+TUPLE = _declare("tuple", 13, Kind.OTHER, 0, "object_")
+OPAQUE = _declare("opaque", 14, Kind.OTHER, 0, "object_")
+TOKEN = _declare("token", 17, Kind.OTHER, 0, "object_")
 
 ARRAY_TYPES = tuple(t for t in BY_NAME.values() if t.kind is not Kind.OTHER)
 BY_NUMBER = {t.number: t for t in BY_NAME.values()}
-BY_DTYPE = {t.dtype: t for t in ARRAY_TYPES}
+BY_DTYPE_NAME = {t.dtype_name: t for t in ARRAY_TYPES}
 REAL_PART = {C64: F32, C128: F64}
 COMPLEX_OF = {F32: C64, F64: C128}
+
+
+class _ByDtype(Mapping[np.dtype[Any], ElementType]):
+  """Looks a dtype up without making all the others."""
+
+  def __init__(self) -> None:
+    self._found: dict[np.dtype[Any], ElementType] = {}
+
+  def __getitem__(self, dtype: np.dtype[Any]) -> ElementType:
+    found = self._found.get(dtype)
+    if found is None:
+      found = BY_DTYPE_NAME.get(dtype.name)
+      if found is None or found.dtype != dtype:
+        raise KeyError(dtype)
+      self._found[dtype] = found
+    return found
+
+  def __iter__(self) -> Iterator[np.dtype[Any]]:
+    return (t.dtype for t in ARRAY_TYPES)
+
+  def __len__(self) -> int:
+    return len(ARRAY_TYPES)
+
+
+BY_DTYPE = _ByDtype()
 
 
 def integer(bits: int, *, signed: bool) -> ElementType:

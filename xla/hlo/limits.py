@@ -13,6 +13,7 @@ MAX_CALL_DEPTH = 128  # Code may recurse over calls and tuples, though never ove
 MAX_DEVICES = 1 << 20
 
 DYNAMIC_SHAPES = "dynamic shapes are not supported: every dimension must be a fixed size"
+_TOO_DEEP = f"tuples nest more than {MAX_TUPLE_DEPTH} deep"
 
 
 def check_shape(shape: Shape) -> None:
@@ -31,7 +32,17 @@ def check_shape(shape: Shape) -> None:
     level = [inner for element in level for inner in element.elements]
     if not level:
       return
-  raise HloError(f"tuples nest more than {MAX_TUPLE_DEPTH} deep")
+  raise HloError(_TOO_DEEP)
+
+
+def check_nesting(value: object) -> None:
+  """Raises HloError for Python tuples that are too deep to recurse over."""
+  level = [value]
+  for _ in range(MAX_TUPLE_DEPTH + 1):
+    level = [inner for element in level if isinstance(element, tuple) for inner in element]
+    if not level:
+      return
+  raise HloError(_TOO_DEEP)
 
 
 def _check_leaf(shape: Shape) -> None:

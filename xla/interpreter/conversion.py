@@ -1,6 +1,5 @@
 """Ops that change a value's type or precision."""
 
-import ml_dtypes
 import numpy as np
 
 from hlox.xla.hlo import element_type as et
@@ -39,7 +38,7 @@ def _reduce_precision(_: Context, instruction: ir.Instruction, operand: Array) -
   """Rounds to nearest even, and sends what the exponent can't hold to zero or infinity."""
   exponent_bits, mantissa_bits = (instruction.attrs[k] for k in ("exponent_bits", "mantissa_bits"))
   x = numerics.widen(operand) if operand.itemsize == 1 else operand
-  info = ml_dtypes.finfo(x.dtype)  # type: ignore[no-untyped-call]
+  info = numerics.type_of(x).finfo
   bits = numerics.bits_of(x)
   if (dropped := info.nmant - mantissa_bits) > 0:
     below_half = (1 << dropped - 1) - 1

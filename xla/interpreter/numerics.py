@@ -1,5 +1,8 @@
 """How numbers of each type are widened, rounded, flushed, converted and ordered."""
 
+import functools
+from typing import Any
+
 import numpy as np
 
 from hlox.xla.hlo import element_type as et
@@ -20,7 +23,10 @@ def _working_type(element_type: et.ElementType) -> et.ElementType:
   return element_type
 
 
-_WIDER = {t.dtype: _working_type(t).dtype for t in et.ARRAY_TYPES if _working_type(t) is not t}
+@functools.cache
+def _wider(dtype: np.dtype[Any]) -> np.dtype[Any]:
+  element_type = et.BY_DTYPE.get(dtype)
+  return dtype if element_type is None else _working_type(element_type).dtype
 
 
 def type_of(x: Array) -> et.ElementType:
@@ -29,8 +35,8 @@ def type_of(x: Array) -> et.ElementType:
 
 def widen(x: Array) -> Array:
   """The same values in a type that NumPy computes in: narrow floats as f32, 4 bits as 8."""
-  wider = _WIDER.get(x.dtype)
-  return x if wider is None else x.astype(wider)
+  wider = _wider(x.dtype)
+  return x if wider == x.dtype else x.astype(wider)
 
 
 def double(x: Array) -> Array:
@@ -68,7 +74,7 @@ def load(context: Context, x: Array) -> Array:
 def store(context: Context, x: Array, element_type: et.ElementType) -> Array:
   """Rounds or wraps the result of arithmetic to its type."""
   x, dtype = np.asarray(x), element_type.dtype
-  working = x.astype(_WIDER.get(dtype, dtype), copy=False)
+  working = x.astype(_wider(dtype), copy=False)
   # XLA rounds f64 twice on the way to bf16, and once on the way to the other narrow floats.
   if working.dtype != dtype and x.dtype == np.float64 and element_type is not et.BF16:
     working = round_to_odd(working, x - working)

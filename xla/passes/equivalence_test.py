@@ -45,7 +45,7 @@ class _Writer:
       return self.rng.random() < 0.5
     if element_type.is_float:
       return self.rng.choice([0.0, -0.0, 1, 2, -1, math.inf, -math.inf])
-    return self.rng.choice([0, 0, 1, 1, 2, 3, 5, -1, *terms.limits(element_type)])
+    return self.rng.choice([0, 0, 1, 1, 2, 3, 5, -1, *element_type.integer_range])
 
   def like(self, shape):
     """Some value of this shape."""

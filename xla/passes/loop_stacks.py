@@ -52,5 +52,5 @@ def _writes_every_row(loop: loops.Loop, update: Instruction, trips: int) -> bool
   if position is None or abs(position.step) != row_dims[axis]:
     return False
   first, last = sorted([position.start, position.at(trips - 1)])
-  fits = last <= terms.limits(start.shape.type)[1]
+  fits = last <= start.shape.type.integer_range[1]
   return fits and first == 0 and last + row_dims[axis] == dims[axis]

@@ -119,7 +119,7 @@ class Loop:
         counter = self.progression(read) if read in self.condition_inputs else None
         if counter is not None and counter.step == 1:
           limit = self._integer(bound)
-          limit = terms.limits(read.shape.type)[1] if limit is None else limit
+          limit = read.shape.type.integer_range[1] if limit is None else limit
           ranges[self.condition_inputs[read]] = counter.start, max(counter.start, limit - 1)
     return ranges
 
@@ -184,7 +184,7 @@ def _are_equal_constants(a: Instruction, b: Instruction) -> bool:
 
 
 def _fits(counter: Progression, last_trip: int, value: Instruction) -> bool:
-  least, greatest = terms.limits(value.shape.type)
+  least, greatest = value.shape.type.integer_range
   return least <= counter.start <= greatest and least <= counter.at(last_trip) <= greatest
 
 

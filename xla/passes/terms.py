@@ -172,12 +172,3 @@ def is_increasing(axes: Sequence[int]) -> bool:
 def others(rank: int, *groups: Sequence[int]) -> list[int]:
   """The axes that are in none of `groups`."""
   return [axis for axis in range(rank) if not any(axis in group for group in groups)]
-
-
-def limits(element_type: et.ElementType) -> tuple[int, int]:
-  """The least and greatest values of an integer type, or of pred."""
-  if element_type is et.PRED:
-    return 0, 1
-  if element_type.is_signed:
-    return -(1 << element_type.bits - 1), (1 << element_type.bits - 1) - 1
-  return 0, (1 << element_type.bits) - 1

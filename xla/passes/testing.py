@@ -16,7 +16,6 @@ from hlox.xla.hlo.ir import Module
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import evaluator
 from hlox.xla.passes import flatten
-from hlox.xla.passes import terms
 from hlox.xla.passes.expand import core
 from hlox.xla.passes.simplify import simplify
 
@@ -128,7 +127,7 @@ def random_value(shape: Shape, rng: np.random.Generator, special: bool) -> Any:
   values = np.asarray(rng.integers(-4, 7, shape.dims)).astype(dtype)
   if not special:
     return values
-  extremes = np.array(terms.limits(shape.type) if shape.type.is_integer else _SPECIAL_FLOATS, dtype)
+  extremes = np.array(shape.type.integer_range if shape.type.is_integer else _SPECIAL_FLOATS, dtype)
   return np.where(rng.random(shape.dims) < 0.3, rng.choice(extremes, shape.dims), values)
 
 

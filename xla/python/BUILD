@@ -109,6 +109,7 @@ py_library(
         ":_runtime",
         ":host_values",
         "//xla/client:shape",
+        "//xla/hlo:limits",
         "//xla/hlo:shape",
     ],
 )
@@ -167,6 +168,7 @@ py_library(
         "//xla/client:ops",
         "//xla/client:records",
         "//xla/client:shape",
+        "//xla/hlo:element_type",
     ],
 )
 

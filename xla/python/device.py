@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hlox.xla.client import shape as client_shape
+from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.python import _runtime
 from hlox.xla.python import host_values
@@ -25,6 +26,7 @@ class Device:
 
   def transfer_to_infeed(self, value: Any) -> None:
     """Queues a copy of an array, or of nested tuples of arrays, for an `infeed` to take."""
+    limits.check_nesting(value)
     self._native.to_infeed(_leaves(value))
 
   def transfer_from_outfeed(self, shape: client_shape.Shape) -> Any:

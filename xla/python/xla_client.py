@@ -1,6 +1,6 @@
 """XLA's Python client. See docs/client.md."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 import gzip
 import itertools
 from typing import Any
@@ -27,11 +27,11 @@ from hlox.xla.client.records import ScatterDimensionNumbers as ScatterDimensionN
 from hlox.xla.client.records import (
   window_padding_type_to_pad_values as window_padding_type_to_pad_values,
 )
-from hlox.xla.client.shape import bfloat16 as bfloat16
 from hlox.xla.client.shape import dtype_to_etype as dtype_to_etype
 from hlox.xla.client.shape import DTYPE_TO_XLA_ELEMENT_TYPE as DTYPE_TO_XLA_ELEMENT_TYPE
 from hlox.xla.client.shape import shape_from_pyval as shape_from_pyval
-from hlox.xla.client.shape import XLA_ELEMENT_TYPE_TO_DTYPE as XLA_ELEMENT_TYPE_TO_DTYPE
+from hlox.xla.client.shape import xla_element_type_to_dtype as _xla_element_type_to_dtype
+from hlox.xla.hlo import element_type as _et
 from hlox.xla.python import xla_extension as _xla
 from hlox.xla.python.backends import get_local_backend as get_local_backend
 from hlox.xla.python.backends import (
@@ -60,6 +60,22 @@ XlaOp = _xla.XlaOp
 XlaRuntimeError = _xla.XlaRuntimeError
 
 xla_platform_names = {"cpu": "Host", "gpu": "CUDA"}
+
+# These load ml_dtypes, which takes longer than all the rest, so they are made on first use.
+_ON_DEMAND: dict[str, Callable[[], Any]] = {
+  "bfloat16": lambda: _et.BF16.dtype.type,
+  "XLA_ELEMENT_TYPE_TO_DTYPE": _xla_element_type_to_dtype,
+}
+
+
+def __getattr__(name: str) -> Any:
+  if name not in _ON_DEMAND:
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+  return _ON_DEMAND[name]()
+
+
+def __dir__() -> list[str]:
+  return [*globals(), *_ON_DEMAND]
 
 
 def execute_with_python_values(

@@ -124,6 +124,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
+        "//xla/hlo:limits",
         "//xla/hlo:shape",
         "//xla/hlo:syntax",
     ],

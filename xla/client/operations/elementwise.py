@@ -94,6 +94,11 @@ Atanh = _unary("atanh")
 Real = _unary("real")
 Imag = _unary("imag")
 
+# So that `help` and a TypeError name the op.
+for _name, _op in list(globals().items()):
+  if "<locals>" in getattr(_op, "__qualname__", ""):
+    _op.__name__ = _op.__qualname__ = _name
+
 
 def Square(operand: XlaOp) -> XlaOp:
   return recording.single("multiply", operand, operand)

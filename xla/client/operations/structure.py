@@ -12,6 +12,7 @@ from hlox.xla.client.computation import XlaComputation
 from hlox.xla.client.operations import recording
 from hlox.xla.client.operations.recording import Integers
 from hlox.xla.client.shape import Shape
+from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as hlo_shape
 from hlox.xla.hlo import syntax
 from hlox.xla.hlo.emitter import Emitter
@@ -42,6 +43,7 @@ def Constant(builder: XlaBuilder, literal: Any) -> XlaOp:
     array = np.asarray(value)
     return e.constant(array, client_shape.array_element_type(array.dtype))
 
+  limits.check_nesting(literal)
   return recording.record_in(builder, lambda e: emit(e, literal))
 
 

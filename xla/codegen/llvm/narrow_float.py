@@ -4,7 +4,6 @@ import functools
 import math
 from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from hlox.xla.codegen.llvm import builder as llvm
@@ -31,7 +30,7 @@ class Format(NamedTuple):
 
 @functools.cache
 def format_of(element_type: et.ElementType) -> Format:
-  info = ml_dtypes.finfo(element_type.dtype)  # type: ignore[no-untyped-call]
+  info = element_type.finfo
   samples = np.array([float(info.max), math.nan, math.inf]).astype(element_type.dtype)
   largest, nan, infinity = samples.view(f"u{element_type.bytes}").tolist()
   return Format(info.nexp, info.nmant, 1 - info.minexp, largest, nan, infinity != nan)

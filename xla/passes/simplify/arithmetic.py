@@ -111,5 +111,5 @@ def _bound_that_never_binds(instruction: Instruction) -> Instruction | None:
 
 
 def _wrapped(like: Instruction, number: int) -> Instruction:
-  least, greatest = terms.limits(like.shape.type)
+  least, greatest = like.shape.type.integer_range
   return terms.full(like.shape, (number - least) % (greatest - least + 1) + least)

@@ -33,7 +33,7 @@ def _can_skip(source: et.ElementType, middle: et.ElementType, target: et.Element
     return middle in (et.F32, et.F64) and source.bits < middle.bits
   if not middle.is_integer:  # From a float, out-of-range values saturate rather than wrap.
     return False
-  (least, greatest), (low, high) = terms.limits(source), terms.limits(middle)
+  (least, greatest), (low, high) = source.integer_range, middle.integer_range
   return (low <= least and greatest <= high) or (target.is_integer and target.bits <= middle.bits)
 
 
@@ -43,7 +43,7 @@ def _convert_iota(convert: Instruction) -> Instruction | None:
   if x.opcode != "iota" or not (x.shape.type.is_integer and convert.shape.type.is_integer):
     return None
   axis = x.attrs["iota_dimension"]
-  greatest = min(terms.limits(x.shape.type)[1], terms.limits(convert.shape.type)[1])
+  greatest = min(x.shape.type.integer_range[1], convert.shape.type.integer_range[1])
   return terms.iota(convert.shape, axis) if x.shape.dims[axis] - 1 <= greatest else None
 
 

@@ -34,7 +34,7 @@ def _element_of_iota(instruction: Instruction) -> Instruction | None:
   if x.opcode != "iota" or x.shape.rank != 1 or instruction.shape.dims != (1,):
     return None
   start = instruction.operands[1]
-  last = min(x.shape.size - 1, terms.limits(start.shape.type)[1])
+  last = min(x.shape.size - 1, start.shape.type.integer_range[1])
   position = terms.op("clamp", terms.full(start.shape, 0), start, terms.full(start.shape, last))
   return terms.reshape(terms.convert(position, x.shape.type), (1,))
 
@@ -133,6 +133,6 @@ def _only_start(indices: Instruction, axes: Sequence[int], rank: int) -> list[In
 
 
 def _is_within(index: Instruction, last: int) -> Instruction:
-  last = min(last, terms.limits(index.shape.type)[1])
+  last = min(last, index.shape.type.integer_range[1])
   above = terms.compare("GE", index, terms.full(index.shape, 0))
   return terms.op("and", above, terms.compare("LE", index, terms.full(index.shape, last)))

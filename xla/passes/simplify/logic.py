@@ -15,7 +15,7 @@ def _and_or_without_effect(instruction: Instruction) -> Instruction | None:
     return x
   if (bits := terms.uniform_value(mask)) is None:
     return None
-  ones = -1 if x.shape.type.is_signed else terms.limits(x.shape.type)[1]
+  ones = -1 if x.shape.type.is_signed else x.shape.type.integer_range[1]
   neutral, absorbing = (ones, 0) if instruction.opcode == "and" else (0, ones)
   return x if bits == neutral else mask if bits == absorbing else None
 

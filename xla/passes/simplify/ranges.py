@@ -13,7 +13,7 @@ from hlox.xla.passes import terms
 
 Range = tuple[int, int]
 
-_LIMITS = {t: terms.limits(t) for t in et.ARRAY_TYPES if t.is_integer or t is et.PRED}
+_LIMITS = {t: t.integer_range for t in et.ARRAY_TYPES if t.is_integer or t is et.PRED}
 _SAME_AS_OPERAND = frozenset(
   {"broadcast", "reshape", "transpose", "slice", "reverse", "dynamic-slice", "gather"}
 )

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from hlox.xla.hlo import element_type as et
@@ -36,7 +35,7 @@ class Key(NamedTuple):
     if not self.type.is_float:
       flip ^= 0 if self.type.is_signed else ~greatest
       return (self.operand, size, 0, 0, greatest, 0, flip, 0, *_NO_RANKS)
-    least_normal = 1 << ml_dtypes.finfo(self.type.dtype).nmant  # type: ignore[no-untyped-call]
+    least_normal = 1 << self.type.finfo.nmant
     # The subnormals of f16 are normal in f32, where it is compared.
     zero_below = (1, 1 if self.type is et.F16 else least_normal) if self.merges_zeros else (0, 0)
     nan_above = greatest + 1 - least_normal if self.merges_nans or self.rejects_nan else greatest
