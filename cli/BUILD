@@ -44,8 +44,8 @@ py_library(
         "//xla/backends/cpu:compiler",
         "//xla/hlo:graphviz",
         "//xla/hlo:printer",
-        "//xla/passes:options",
-        "//xla/service:flags",
+        "//xla/service:donation",
+        "//xla/service:pass_options",
     ],
 )
 

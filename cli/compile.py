@@ -13,8 +13,8 @@ from hlox.cli.errors import UserError
 from hlox.cli.program import Program
 from hlox.xla.hlo import graphviz
 from hlox.xla.hlo import printer
-from hlox.xla.passes.options import Options
-from hlox.xla.service import flags as xla_flags
+from hlox.xla.service import donation
+from hlox.xla.service import pass_options
 
 _FORMS = {
   "executable": "executable",
@@ -57,19 +57,6 @@ def main(flags: argparse.Namespace) -> int:
   return 0
 
 
-def _options(program: Program) -> Options:
-  """The options that `Program.compile` ends up with."""
-  request, environment = program.request, xla_flags.current()
-  return Options(
-    optimization_level=request.optimization_level,
-    keep_subnormals=request.keep_subnormals,
-    disabled_passes=environment.disabled_passes,
-    dump_to=environment.dump_to,
-    num_replicas=request.num_replicas,
-    num_partitions=request.num_partitions,
-  )
-
-
 def _emit(program: Program, backend: Any, form: str) -> bytes:
   if form == "executable":
     return bytes(program.compile(backend).serialize())
@@ -79,7 +66,7 @@ def _emit(program: Program, backend: Any, form: str) -> bytes:
   elif backend.platform == "cpu":
     compiler = importlib.import_module("hlox.xla.backends.cpu.compiler")  # It loads LLVM.
     emit = compiler.emit_llvm if form == "llvm" else compiler.emit_assembly
-    text = emit(program.module, _options(program))
+    text = emit(donation.alias_donors(program.module), pass_options.for_request(program.request))
   else:
     raise UserError(f"--emit {form}: the {backend.platform} back end generates no {_FORMS[form]}")
   return text.encode("utf-8", "surrogateescape")

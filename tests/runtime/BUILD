@@ -91,3 +91,12 @@ py_library(
         "//xla/python:xla_extension",
     ],
 )
+
+py_test(
+    name = "optimized_module_test",
+    srcs = ["optimized_module_test.py"],
+    deps = [
+        ":support",
+        "//xla/python:xla_client",
+    ],
+)

@@ -34,7 +34,7 @@ class ExecutableTest(parameterized.TestCase):
     self.assertEqual(executable.size_of_generated_code_in_bytes() > 0, platform == "cpu")
     (module,) = executable.hlo_modules()
     self.assertStartsWith(module.to_string(), "HloModule program")
-    self.assertEqual("tuple(" in module.to_string(), platform == "cpu")  # Optimised roots are.
+    self.assertIsInstance(executable.get_compiled_memory_stats(), xla_extension.CompiledMemoryStats)
     self.assertIs(weakref.ref(executable)(), executable)
     (result,) = executable.execute(arguments=(client.buffer_from_pyval(ONES),))
     np.testing.assert_array_equal(result.to_py(), 2 * ONES)
@@ -152,6 +152,23 @@ class ExecutableTest(parameterized.TestCase):
       results = reading.execute([fours]) + donating.execute([fours])
     np.testing.assert_array_equal([array, view, *results], np.outer([1, 2, 8, 8], ONES))
 
+  def test_donors_are_matched_to_outputs_by_shape_and_then_by_size(self, platform):
+    body = "p = (s32[300], f32[300]) parameter(0); k = f32[2] parameter(1);"
+    body += (
+      "i = s32[300] get-tuple-element(p), index=0; x = f32[300] get-tuple-element(p), index=1;"
+    )
+    body += "y = f32[300] add(x, x); u = u32[300] convert(i); r = (f32[300], u32[300]) tuple(y, u)"
+    client = support.new_client(platform)
+    executable = client.compile(support.parse(body, ", buffer_donor={ (0, {}), (1, {}) }"))
+    values = [np.arange(300, dtype=np.int32), np.arange(300, dtype=np.float32), ONES[:2]]
+    for copy in (executable, client.deserialize_executable(executable.serialize())):
+      arguments = [client.buffer_from_pyval(value, force_copy=True) for value in values]
+      addresses = [argument.unsafe_buffer_pointer() for argument in arguments]
+      y, u = copy.execute(arguments)
+      self.assertEqual([argument.is_deleted() for argument in arguments], [True, True, False])
+      self.assertEqual([u.unsafe_buffer_pointer(), y.unsafe_buffer_pointer()], addresses[:2])
+      np.testing.assert_array_equal([y.to_py(), u.to_py()], [2 * values[1], values[0]])
+
   def test_donated_arguments_can_swap(self, platform):
     aliases = ", input_output_alias={ {0}: (0, {}, may-alias), {1}: (1, {}, must-alias) }"
     swap = "x = f32[4] parameter(0); y = f32[4] parameter(1); t = (f32[4], f32[4]) tuple(y, x)"
@@ -168,6 +185,17 @@ class ExecutableTest(parameterized.TestCase):
     np.testing.assert_array_equal(
       support.run(client.compile(program, options), tiny)[0], tiny + tiny
     )
+
+  def test_loops_nested_as_deeply_as_allowed(self, platform):
+    def of_a_scalar(op):
+      builder = xla_client.XlaBuilder("level")
+      op(xla_client.ops.Parameter(builder, 0, Shape("s64[]")), xla_client.ops.Constant(builder, 5))
+      return builder.build()
+
+    below_five, program = of_a_scalar(xla_client.ops.Lt), of_a_scalar(xla_client.ops.Add)
+    for _ in range(127):
+      program = of_a_scalar(lambda x, _, body=program: xla_client.ops.While(below_five, body, x))
+    self.assertEqual(support.run(support.new_client(platform).compile(program), 1), [6])
 
   def test_output_too_large_for_memory(self, platform):
     client = support.new_client(platform)

@@ -1,6 +1,7 @@
 """Infeed, outfeed, custom calls and fresh random state."""
 
 import ctypes
+import pathlib
 
 from absl.testing import absltest
 from absl.testing import parameterized
@@ -104,6 +105,43 @@ class HostCallsTest(parameterized.TestCase):
     values = np.float32([2.0**-126, 7])
     (result,) = support.run(support.new_client(platform).compile(support.parse(call)), values)
     np.testing.assert_array_equal([values, result], [[2.0**-126, 7], [2.0**-127, 7]])
+
+  def test_custom_calls_that_return_a_status(self, platform):
+    core = ctypes.CDLL(pathlib.Path(xla_client.__file__).parents[1] / "pjrt/libhlox_core.so")
+
+    def root(out, inputs, status, message=b"negative!"):
+      (x,) = support.floats(inputs[0], 1)
+      core.XlaCustomCallStatusSetFailure(ctypes.c_void_p(status), message, ctypes.c_size_t(8))
+      if x >= 0:
+        support.floats(out, 1)[:] = x**0.5
+        core.XlaCustomCallStatusSetSuccess(ctypes.c_void_p(status))
+
+    def unified(out, inputs, opaque, length, status):
+      root(out, inputs, status, ctypes.string_at(opaque, length))
+
+    xla_client.register_custom_call_target(b"root2", support.capsule(root, extra=1))
+    xla_client.register_custom_call_target(b"root3", support.capsule(unified, extra=3))
+    for target, version, message in (("root2", "", "negative"), ("root3", "_UNIFIED", "below 0")):
+      call = f'x = f32[] parameter(0); y = f32[] custom-call(x), custom_call_target="{target}", '
+      call += (
+        rf'api_version=API_VERSION_STATUS_RETURNING{version}, backend_config="below 0\000\377"'
+      )
+      executable = support.new_client(platform).compile(support.parse(call))
+      with self.assertRaisesRegex(RuntimeError, f"'{target}' failed: {message}$"):
+        support.run(executable, np.float32(-1))
+      self.assertEqual(support.run(executable, np.float32(9)), [3])
+
+  def test_opaque_bytes_reach_a_call_with_nested_tuples(self, platform):
+    seen = []
+
+    def keep(out, inputs, opaque, length, status):
+      seen.append(ctypes.string_at(opaque, length))
+
+    xla_client.register_custom_call_target(b"keep", support.capsule(keep, extra=3))
+    call = 'y = ((f32[])) custom-call(), custom_call_target="keep", '
+    call += r'api_version=API_VERSION_STATUS_RETURNING_UNIFIED, backend_config="a\000\377"'
+    support.run(support.new_client(platform).compile(support.parse(call)))
+    self.assertEqual(seen, [b"a\0\xff"])
 
   def test_custom_calls_that_cannot_run(self, platform):
     client, nothing = support.new_client(platform), support.capsule(lambda *_: None)

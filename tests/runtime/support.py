@@ -44,7 +44,6 @@ ENTRY main {
   ROOT i = s64[] get-tuple-element(loop), index=0
 }"""
 
-_Target = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.POINTER(ctypes.c_void_p))
 _kept = []
 
 
@@ -84,11 +83,12 @@ def aligned(values, offset=0):
   return array
 
 
-def capsule(function, name=b"xla._CUSTOM_CALL_TARGET"):
-  """Wraps `function(out, inputs)`, which is passed addresses."""
-  target = _Target(function)
+def capsule(function, name=b"xla._CUSTOM_CALL_TARGET", extra=0):
+  """Wraps `function(out, inputs)`, which is passed addresses, and then `extra` more words."""
+  word = ctypes.c_void_p
+  target = ctypes.CFUNCTYPE(None, word, ctypes.POINTER(word), *[word] * extra)(function)
   _kept.append((target, name))
-  signature = ctypes.PYFUNCTYPE(ctypes.py_object, _Target, ctypes.c_char_p, ctypes.c_void_p)
+  signature = ctypes.PYFUNCTYPE(ctypes.py_object, word, ctypes.c_char_p, ctypes.c_void_p)
   return signature(("PyCapsule_New", ctypes.pythonapi))(target, name, None)
 
 

@@ -11,6 +11,13 @@ cc_library(
 )
 
 cc_library(
+    name = "custom_call_status",
+    srcs = ["custom_call_status.cc"],
+    hdrs = ["custom_call_status.h"],
+    visibility = ["//tools/layers:interfaces"],
+)
+
+cc_library(
     name = "hlo_module",
     hdrs = ["hlo_module.h"],
     visibility = ["//tools/layers:interfaces"],
@@ -33,8 +40,10 @@ py_library(
     srcs = ["cpu.py"],
     deps = [
         ":disk_cache",
+        ":donation",
         ":executable",
-        ":flags",
+        ":pass_options",
+        ":presentation",
         ":request",
         ":stored_form",
         "//xla/backends/cpu:compiler",
@@ -76,6 +85,7 @@ py_library(
     name = "interpreter",
     srcs = ["interpreter.py"],
     deps = [
+        ":donation",
         ":executable",
         ":request",
         ":stored_form",
@@ -123,4 +133,40 @@ py_test(
     name = "flags_test",
     srcs = ["flags_test.py"],
     deps = [":flags"],
+)
+
+py_library(
+    name = "donation",
+    srcs = ["donation.py"],
+    deps = [
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "pass_options",
+    srcs = ["pass_options.py"],
+    deps = [
+        ":flags",
+        ":request",
+        "//xla/passes:options",
+    ],
+)
+
+py_library(
+    name = "presentation",
+    srcs = ["presentation.py"],
+    deps = [
+        "//xla/backends/cpu/library:dispatch",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes:dead_code",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+        "//xla/passes/fusion:grouping",
+        "//xla/passes/fusion:nesting",
+        "//xla/passes/fusion:roles",
+    ],
 )

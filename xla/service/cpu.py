@@ -18,8 +18,10 @@ from hlox.xla.hlo import ir
 from hlox.xla.passes.options import Options
 from hlox.xla.pjrt.cpu import _symbols
 from hlox.xla.service import disk_cache
+from hlox.xla.service import donation
 from hlox.xla.service import executable
-from hlox.xla.service import flags
+from hlox.xla.service import pass_options
+from hlox.xla.service import presentation
 from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
 
@@ -59,16 +61,19 @@ class CpuExecutable(executable.Executable):
     self._code = jit.load(program.object_code, symbols)
     self.entry = self._code.address(ENTRY_SYMBOL)
 
-  def optimized_proto(self) -> bytes:
-    if isinstance(self._optimized, bytes):
-      return self._optimized
-    return bytes(executable.protos().to_proto_bytes(self._optimized))
+  def optimized_module(self) -> ir.Module:
+    optimized = self._optimized
+    if isinstance(optimized, bytes):
+      optimized = executable.protos().from_proto_bytes(optimized)
+    return presentation.present(optimized, self.module)
 
   def stored(self) -> stored_form.Stored:
-    program = dataclasses.asdict(self._program)
+    program, optimized = dataclasses.asdict(self._program), self._optimized
+    if not isinstance(optimized, bytes):
+      optimized = bytes(executable.protos().to_proto_bytes(optimized))
     sections = {
       "module": executable.protos().to_proto_bytes(self.module),
-      "optimized": self.optimized_proto(),
+      "optimized": optimized,
       "code": program.pop("object_code"),
       **{_CONSTANT + name: copy.tobytes() for name, copy in self._constants.items()},
     }
@@ -82,7 +87,7 @@ class CpuExecutable(executable.Executable):
 
 
 def compile_module(module: ir.Module, request: Request) -> CpuExecutable:
-  options = _options(request)
+  module, options = donation.alias_donors(module), pass_options.for_request(request)
   cache = None if options.dump_to else disk_cache.from_environment()
   if cache is None:
     return _compile(module, request, options)
@@ -116,18 +121,6 @@ def restore(stored: stored_form.Stored) -> CpuExecutable:
 def build_id() -> str:
   """Equal in two processes if each can load the other's stored code without compiling."""
   return hashlib.sha256(f"{_release()} {_target_name()}".encode()).hexdigest()[:16]
-
-
-def _options(request: Request) -> Options:
-  current = flags.current()
-  return Options(
-    optimization_level=request.optimization_level,
-    keep_subnormals=request.keep_subnormals,
-    disabled_passes=current.disabled_passes,
-    dump_to=current.dump_to,
-    num_replicas=request.num_replicas,
-    num_partitions=request.num_partitions,
-  )
 
 
 def _compile(module: ir.Module, request: Request, options: Options) -> CpuExecutable:

@@ -47,19 +47,22 @@ class Executable(abc.ABC):
     self.outputs = module.entry.root.shape.leaves()
 
   @abc.abstractmethod
-  def optimized_proto(self) -> bytes:
-    """The module that really runs, as an HloModuleProto."""
+  def optimized_module(self) -> ir.Module:
+    """The module that really runs, under the name and signature of `module`."""
 
   @abc.abstractmethod
   def stored(self) -> stored_form.Stored:
     """What it takes to make this again in another process."""
+
+  def optimized_proto(self) -> bytes:
+    return bytes(protos().to_proto_bytes(self.optimized_module()))
 
   def serialize(self) -> bytes:
     return stored_form.encode(self.stored())
 
   def costs(self) -> dict[str, float]:
     """Of the optimised module."""
-    return named_costs(protos().from_proto_bytes(self.optimized_proto()))
+    return named_costs(self.optimized_module())
 
   def fingerprint(self) -> bytes:
     """It covers the program, the platform and the options, but not the choice of devices."""

@@ -19,6 +19,7 @@ from hlox.xla.interpreter import evaluator
 from hlox.xla.interpreter.evaluator import Value
 from hlox.xla.passes import flatten
 from hlox.xla.pjrt.cpu import _symbols
+from hlox.xla.service import donation
 from hlox.xla.service import executable
 from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
@@ -60,8 +61,8 @@ class InterpretedExecutable(executable.Executable):
         if target is not None and not custom_calls.is_built_in(target):
           runtime_calls.plan(instruction)  # An unknown target is an error now, as on the CPU.
 
-  def optimized_proto(self) -> bytes:
-    return bytes(executable.protos().to_proto_bytes(self.module))
+  def optimized_module(self) -> ir.Module:
+    return self.module
 
   def stored(self) -> stored_form.Stored:
     return stored_form.Stored(self.platform, self.request, {}, {"module": self.optimized_proto()})
@@ -96,7 +97,7 @@ class InterpretedExecutable(executable.Executable):
 
 
 def compile_module(module: ir.Module, request: Request) -> InterpretedExecutable:
-  return InterpretedExecutable(module, request)
+  return InterpretedExecutable(donation.alias_donors(module), request)
 
 
 def restore(stored: stored_form.Stored) -> InterpretedExecutable:

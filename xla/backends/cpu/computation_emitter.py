@@ -208,7 +208,7 @@ class _Emitter:
     parameters: Sequence[Array],
     results: Sequence[Address | None],
   ) -> Activation:
-    runs = self._activation.runs * nesting.repetitions(op)
+    runs = nesting.callee_runs(op, self._activation.runs)
     plan = self._plan.callees[op][callee]
     return Activation(op.callees()[callee], plan, self._scratch(op), parameters, results, runs)
 

@@ -21,6 +21,11 @@ def repetitions(instruction: Instruction) -> int:
   return _GUESSED_TRIPS if trips is None else max(1, min(trips, 1 << 30))
 
 
+def callee_runs(instruction: Instruction, runs: float) -> float:
+  """About how many times a callee runs in all. The cap keeps deep nests from overflowing."""
+  return min(runs * repetitions(instruction), 1e15)
+
+
 def is_bounded(loop: Instruction) -> bool:
   return loops.trip_count(loop) is not None
 
@@ -34,7 +39,7 @@ def transform_sequences(
     def descend(instruction: Instruction) -> Instruction | None:
       if instruction.opcode not in CONTROL_FLOW:
         return None
-      inner_runs = min(runs * repetitions(instruction), 1e15)
+      inner_runs = callee_runs(instruction, runs)
       new = {callee: visit(callee, inner_runs) for callee in instruction.callees()}
       changed = any(callee is not original for original, callee in new.items())
       return rewrite.with_callees(instruction, new) if changed else None

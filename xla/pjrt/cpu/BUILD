@@ -119,6 +119,7 @@ cc_library(
         ":reducers",
         ":replica",
         "//third_party:absl",
+        "//xla/service:custom_call_status",
     ],
 )
 

@@ -137,6 +137,12 @@ TEST(RendezvousTest, ParticipantsThatWaitInACircleAllFail) {
   for (std::thread& thread : threads) thread.join();
 }
 
+TEST(CompiledMemoryStatsTest, DebugStringNamesEachField) {
+  EXPECT_EQ((CompiledMemoryStats{1, 2, 3, 4, 5}).DebugString(),
+            "CompiledMemoryStats(generated_code_size_in_bytes=1, argument_size_in_bytes=2, "
+            "output_size_in_bytes=3, alias_size_in_bytes=4, temp_size_in_bytes=5)");
+}
+
 TEST(PjRtExecutableTest, OptionalMethodsAreUnimplemented) {
   struct Minimal : PjRtExecutable {
     int num_replicas() const override { return 1; }

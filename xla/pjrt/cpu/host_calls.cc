@@ -13,6 +13,7 @@
 #include "xla/pjrt/cpu/replica.h"
 #include "xla/pjrt/cpu/run_state.h"
 #include "xla/pjrt/cpu/settings.h"
+#include "xla/service/custom_call_status.h"
 
 namespace xla::cpu {
 namespace {
@@ -84,20 +85,37 @@ class TableBuilder {
   size_t used_ = 0;
 };
 
-// Settings: a list of the characters of the target's symbol, and a list of the arities in the
-// tuple (operands, result).
+std::string Text(absl::Span<const int64_t> bytes) { return {bytes.begin(), bytes.end()}; }
+
+template <typename... Arguments>
+void Invoke(void* function, Arguments... arguments) {
+  reinterpret_cast<void (*)(Arguments...)>(function)(arguments...);
+}
+
+// Settings: a list of the bytes of the target's symbol, a list of the arities in the tuple
+// (operands, result), the API version, and a list of the bytes that version 3 is passed.
 RunStatus CustomCall(RunContext* context, void* const* buffers, const int64_t* settings,
                      PredicateFunction) {
   Settings reader(settings);
-  const absl::Span<const int64_t> characters = reader.List();
-  const std::string symbol(characters.begin(), characters.end());
-  const auto target = reinterpret_cast<void (*)(void*, const void**)>(LookUpSymbol(symbol));
+  const std::string symbol = Text(reader.List());
+  void* target = LookUpSymbol(symbol);
   if (target == nullptr) return Fail(context, ("unknown " + symbol).c_str());
   TableBuilder builder(buffers, reader.List());
   void** pair = static_cast<void**>(builder.Build());
+  void* out = pair[1];
+  const auto in = static_cast<const void**>(pair[0]);
+  const int64_t version = reader.Next();
+  XlaCustomCallStatus status;
   ScopedFloatMode mode(kKeepSubnormals);  // The target may be any code, Python's included.
-  target(pair[1], static_cast<const void**>(pair[0]));
-  return kOk;
+  if (version == 1) {
+    Invoke(target, out, in);
+  } else if (version == 2) {
+    Invoke(target, out, in, &status);
+  } else {
+    const std::string opaque = Text(reader.List());
+    Invoke(target, out, in, opaque.c_str(), opaque.size(), &status);
+  }
+  return status.message ? Fail(context, (symbol + " failed: " + *status.message).c_str()) : kOk;
 }
 
 // Each call starts at a random place among 2^128 counters. So no two calls' ranges meet, whether in

@@ -29,25 +29,27 @@ class Call(NamedTuple):
     target: The name under which its function is registered.
     arities: The tuple (operands, result) from the root down: each tuple's length, or -1 for a leaf.
     in_place: Pairs (result leaf, operand leaf) that share memory.
+    opaque: Its own backend_config.
   """
 
   target: str
   arities: list[int]
   in_place: list[tuple[int, int]]
+  opaque: str
 
 
 def describe(call: Instruction) -> Call:
   """Takes a custom call, whether or not it has been flattened."""
   attrs = call.attrs
   if attrs["custom_call_target"] == _FLAT_CALL:
-    target, arities, pairs = json.loads(attrs["backend_config"])
-    return Call(target, arities, [(result, operand) for result, operand in pairs])
+    target, arities, pairs, opaque = json.loads(attrs["backend_config"])
+    return Call(target, arities, [(result, operand) for result, operand in pairs], opaque)
   operands = shapes.tuple_of(operand.shape for operand in call.operands)
   in_place: list[tuple[int, int]] = []
   for output, operand, index in attrs["output_to_operand_aliasing"]:
     in_place += zip(_leaves_under(call.shape, output), _leaves_under(operands, (operand, *index)))
   tree = _arities(shapes.tuple_of((operands, call.shape)))
-  return Call(attrs["custom_call_target"], tree, in_place)
+  return Call(attrs["custom_call_target"], tree, in_place, attrs["backend_config"])
 
 
 def flatten_calls(computation: Computation) -> Computation:

@@ -18,7 +18,12 @@ from hlox.xla.pjrt.cpu import custom_call_targets
 
 CUSTOM_CALL = "hlox_custom_call"
 
-_PLAIN_API_VERSIONS = ("API_VERSION_UNSPECIFIED", "API_VERSION_ORIGINAL")
+_API_VERSIONS = {
+  "API_VERSION_UNSPECIFIED": 1,
+  "API_VERSION_ORIGINAL": 1,
+  "API_VERSION_STATUS_RETURNING": 2,
+  "API_VERSION_STATUS_RETURNING_UNIFIED": 3,
+}
 
 
 class _Scope(enum.IntEnum):
@@ -137,9 +142,12 @@ def _custom_call(instruction: ir.Instruction) -> LibraryCall:
       f"{instruction.name}: unknown custom-call target {call.target!r}: "
       "register it with register_custom_call_target"
     )
-  if (version := instruction.attrs["api_version"]) not in _PLAIN_API_VERSIONS:
+  if (version := instruction.attrs["api_version"]) not in _API_VERSIONS:
     raise HloError(f"{instruction.name}: custom calls of {version} are not supported")
   settings = _list(custom_call_targets.symbol(call.target).encode()) + _list(call.arities)
+  settings += (_API_VERSIONS[version],)
+  if _API_VERSIONS[version] == 3:
+    settings += _list(call.opaque.encode(errors="surrogateescape"))
   return LibraryCall(CUSTOM_CALL, settings, in_place=tuple(call.in_place))
 
 

@@ -1,0 +1,87 @@
+"""Shows an optimised module as users of XLA expect to see it. No compilation needs this."""
+
+from collections.abc import Iterator
+import dataclasses
+from typing import Any
+
+from hlox.xla.backends.cpu.library import dispatch
+from hlox.xla.hlo import ir
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.shape import Shape
+from hlox.xla.passes import dead_code
+from hlox.xla.passes import rewrite
+from hlox.xla.passes import terms
+from hlox.xla.passes.fusion import grouping
+from hlox.xla.passes.fusion import nesting
+from hlox.xla.passes.fusion import roles
+
+_NOT_ON_REGISTERS = nesting.CONTROL_FLOW | {"parameter", "constant", "tuple", "bitcast", "fusion"}
+
+
+def present(optimized: ir.Module, original: ir.Module) -> ir.Module:
+  """The optimised program, with the original's signature and with its inline code as fusions."""
+  fused = nesting.transform_sequences(optimized, lambda computation, _: _fuse(computation))
+  return dataclasses.replace(original, entry=_with_signature(fused.entry, original.entry))
+
+
+def _is_on_registers(op: Instruction) -> bool:
+  """Whether the CPU's computation emitter writes the op as straight-line code."""
+  if op.opcode == "get-tuple-element":
+    return _is_on_registers(op.operands[0])
+  if op.opcode == "reshape":
+    return roles.is_small(op.shape)
+  return not (
+    op.opcode in _NOT_ON_REGISTERS or dispatch.is_library_call(op) or dispatch.has_no_code(op)
+  )
+
+
+def _fuse(computation: ir.Computation) -> ir.Computation:
+  """Makes a fusion of each run of two or more connected ops on registers."""
+
+  def unit(op: Instruction) -> grouping.Unit:
+    if not _is_on_registers(op):
+      return grouping.plain_unit(op, early=op.opcode in ("parameter", "constant"))
+    scalars = [x for x in op.operands if x.opcode == "constant" and not x.shape.dims]
+    inputs = {x: 1 for x in op.operands if x not in scalars}
+    return grouping.Unit([*scalars, op], [op], inputs, rows=1)
+
+  def attrs(group: grouping.Group) -> dict[str, Any] | None:
+    return {"kind": "kLoop", "backend_config": ""} if len(group.units) > 1 else None
+
+  groups = grouping.merge_units(
+    map(unit, computation.instructions), accept=lambda *_: True, shares=lambda *_: False
+  )
+  return dead_code.prune(grouping.rebuild(computation, groups, attrs))
+
+
+def _with_signature(flat: ir.Computation, original: ir.Computation) -> ir.Computation:
+  """`flat` takes and gives leaves, each as the row-major array of its order in memory."""
+  parameters = [parameter.clone(()) for parameter in original.parameters]
+  leaves = [leaf for parameter in parameters for leaf in _leaves(parameter)]
+  values = {old: _bitcast(new, old.shape) for old, new in zip(flat.parameters, leaves, strict=True)}
+  sequencer = rewrite.Sequencer()
+  for parameter in parameters:
+    sequencer.add(parameter)
+  for old in flat.instructions:
+    if old.opcode != "parameter":
+      values[old] = sequencer.add(old.clone([values[operand] for operand in old.operands]))
+  results = values[flat.root]
+  outputs = results.operands if results.opcode == "tuple" else _leaves(results)
+  root = _nest(original.root.shape, iter(outputs))
+  return dead_code.prune(sequencer.finish(original.name, root))
+
+
+def _bitcast(x: Instruction, shape: Shape) -> Instruction:
+  return x if x.shape == shape else Instruction("bitcast", shape, [x])
+
+
+def _leaves(value: Instruction) -> list[Instruction]:
+  if not value.shape.is_tuple:
+    return [value]
+  return [x for k in range(len(value.shape.elements)) for x in _leaves(terms.element(value, k))]
+
+
+def _nest(shape: Shape, leaves: Iterator[Instruction]) -> Instruction:
+  if shape.is_tuple:
+    return terms.tuple_of([_nest(element, leaves) for element in shape.elements])
+  return _bitcast(next(leaves), shape)
