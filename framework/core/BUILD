@@ -1,0 +1,52 @@
+load("//tools:defs.bzl", "cc_library")
+
+package(default_visibility = [
+    "//tools/layers:framework",
+    "//xla/pjrt:__pkg__",  # Only to be linked into the core library, so that registries are shared.
+])
+
+cc_library(
+    name = "framework",
+    srcs = [
+        "graph.cc",
+        "graph_algorithms.cc",
+        "op_kernel.cc",
+        "passes.cc",
+        "resources.cc",
+        "tensor.cc",
+        "types.cc",
+    ],
+    hdrs = [
+        "graph.h",
+        "graph_algorithms.h",
+        "op_kernel.h",
+        "passes.h",
+        "resources.h",
+        "status_macros.h",
+        "tensor.h",
+        "types.h",
+    ],
+    deps = [
+        "//third_party:absl",
+        "//xla/pjrt:executable_run_options",
+        "//xla/pjrt/cpu:allocator",
+    ],
+)
+
+cc_library(
+    name = "executor",
+    srcs = [
+        "executor.cc",
+        "runtime.cc",
+        "session.cc",
+    ],
+    hdrs = [
+        "executor.h",
+        "runtime.h",
+        "session.h",
+    ],
+    deps = [
+        ":framework",
+        "//third_party:absl",
+    ],
+)

@@ -1,0 +1,69 @@
+// State that lasts from one run of a session to the next.
+
+#ifndef HLOX_FRAMEWORK_CORE_RESOURCES_H_
+#define HLOX_FRAMEWORK_CORE_RESOURCES_H_
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "framework/core/tensor.h"
+
+namespace hlox {
+
+// A read shares the value's memory, and an update is in place only if the value IsExclusive(). So
+// whatever was read keeps its contents. The value's memory is never borrowed.
+class Variable {
+ public:
+  Variable(std::string name, DataType type, StaticShape shape)
+      : name_(std::move(name)), type_(type), shape_(std::move(shape)) {}
+
+  const std::string& name() const { return name_; }
+  DataType type() const { return type_; }
+
+  // Fails if nothing was assigned yet.
+  absl::StatusOr<Tensor> Read();
+  // Fails, and keeps the old value, if the type or shape isn't as declared.
+  absl::Status Assign(Tensor value);
+
+  // For an update: hold mutex() while using value(), which has none before the first assignment.
+  // Lock several variables in the order of their addresses.
+  std::mutex& mutex() { return mutex_; }
+  Tensor& value() { return value_; }
+  absl::Status NotInitialized() const;
+
+ private:
+  const std::string name_;
+  const DataType type_;
+  const StaticShape shape_;
+  std::mutex mutex_;
+  Tensor value_;
+};
+
+// Objects by name, such as variables and a compiler's cache. A name is always used with one type.
+class ResourceManager {
+ public:
+  // `create` returns a std::shared_ptr<T>, and must not use the manager.
+  template <typename T, typename Create>
+  std::shared_ptr<T> LookupOrCreate(const std::string& name, Create create) {
+    std::lock_guard lock(mutex_);
+    std::shared_ptr<void>& entry = resources_[name];
+    if (entry == nullptr) entry = create();
+    return std::static_pointer_cast<T>(entry);
+  }
+
+  template <typename T>
+  std::shared_ptr<T> LookupOrCreate(const std::string& name) {
+    return LookupOrCreate<T>(name, [] { return std::make_shared<T>(); });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<void>> resources_;
+};
+
+}  // namespace hlox
+
+#endif  // HLOX_FRAMEWORK_CORE_RESOURCES_H_
