@@ -1,0 +1,471 @@
+"""Graphs under construction: Graph, Operation and Tensor."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+import contextlib
+import itertools
+import re
+import threading
+from typing import Any
+
+import numpy as np
+
+from hlox.framework import defs
+from hlox.framework import dtypes
+from hlox.framework import nest
+from hlox.framework import op_defs
+from hlox.framework import operators
+from hlox.framework import static_values
+from hlox.framework.tensor_shape import TensorShape
+
+_VALID_NAME = re.compile(r"[A-Za-z0-9_.][A-Za-z0-9_.\-/>]*")
+_UNKNOWN = TensorShape(None)
+
+
+class Tensor(operators.Operators["Tensor"]):
+  """One output of an operation. It has a value only while a session runs the graph.
+
+  Attributes:
+    element_dtype: For a variable's handle or a tensor list: the type of what it holds. The `shape`
+      of such a tensor is also that of the variable, or of each element.
+    partial_value: For a small integer tensor: what is known of it (see static_values).
+  """
+
+  __slots__ = ("_dtype", "_shape", "element_dtype", "op", "partial_value", "value_index")
+
+  def __init__(self, op: "Operation", value_index: int, dtype: defs.DataType) -> None:
+    self.op = op
+    self.value_index = value_index
+    self._dtype = dtype
+    self._shape = _UNKNOWN
+    self.element_dtype: defs.DataType | None = None
+    self.partial_value: static_values.Partial | None = None
+
+  @property
+  def dtype(self) -> defs.DataType:
+    return self._dtype
+
+  @property
+  def shape(self) -> TensorShape:
+    return self._shape
+
+  @property
+  def graph(self) -> "Graph":
+    return self.op.graph
+
+  @property
+  def name(self) -> str:
+    return f"{self.op.name}:{self.value_index}"
+
+  @property
+  def output(self) -> defs.Output:
+    return defs.Output(self.op.name, self.value_index)
+
+  def get_shape(self) -> TensorShape:
+    return self._shape
+
+  def set_shape(self, shape: Any) -> None:
+    """Adds to what is known of the shape. Nothing checks it when the graph runs."""
+    with blame(self.op.type, self.op.name):
+      self._shape = self._shape.merge_with(shape)
+
+  def describe_like(self, other: "Tensor") -> None:
+    """Records that this has the shape of `other`, and holds the same type."""
+    self._shape = other.shape
+    self.element_dtype = other.element_dtype
+
+  def static_value(self) -> np.ndarray[Any, Any] | None:
+    """Returns the value, if it is known without a run."""
+    if self.op.type == "Const":
+      return np.asarray(self.op.attrs["value"])
+    if self.partial_value is None or None in self.partial_value.ravel().tolist():
+      return None
+    return self.partial_value.astype(dtypes.as_numpy_dtype(self._dtype))
+
+  def as_tensor(self) -> "Tensor":
+    return self
+
+  def _apply(self, op: str, inputs: list[Any], name: str, **attrs: Any) -> "Tensor":
+    return apply(op, inputs, name, **attrs)
+
+  def _strided_slice(self, bounds: list[list[Any]], masks: dict[str, int]) -> "Tensor":
+    tensors = [x for x in nest.flatten(bounds) if isinstance(x, operators.Operators)]
+    index_type = tensors[0].dtype if tensors else dtypes.int32
+    return apply("StridedSlice", [self, *bounds], "strided_slice", Index=index_type, **masks)
+
+  def __repr__(self) -> str:
+    return f"<Tensor '{self.name}' shape={self._shape} dtype={dtypes.name(self._dtype)}>"
+
+
+class Operation:
+  """A node of a graph."""
+
+  __slots__ = ("attrs", "control_inputs", "graph", "inputs", "name", "outputs", "type")
+
+  def __init__(self, graph: "Graph", name: str, op_type: str) -> None:
+    self.graph = graph
+    self.name = name
+    self.type = op_type
+    self.inputs: tuple[Tensor, ...] = ()
+    self.control_inputs: tuple[Operation, ...] = ()
+    self.attrs: Mapping[str, Any] = {}
+    self.outputs: tuple[Tensor, ...] = ()
+
+  @property
+  def node_def(self) -> defs.NodeDef:
+    return defs.NodeDef(
+      self.name,
+      self.type,
+      tuple(x.output for x in self.inputs),
+      tuple(x.dtype for x in self.outputs),
+      self.attrs,
+      tuple(op.name for op in self.control_inputs),
+    )
+
+  def get_attr(self, name: str) -> Any:
+    if name not in self.attrs:
+      raise ValueError(f"{self.type} '{self.name}' has no attribute '{name}'")
+    return self.attrs[name]
+
+  def set_attr(self, name: str, value: Any) -> None:
+    """Sets an annotation, such as `_XlaSharding`. Sessions see it from their next run."""
+    if not name.startswith("_"):
+      raise ValueError(
+        f"{self.type} '{self.name}': only attributes that start with '_' can change, not '{name}'"
+      )
+    self.attrs = {**self.attrs, name: value}
+    self.graph.version += 1
+
+  def __repr__(self) -> str:
+    return f"<Operation '{self.name}' type={self.type}>"
+
+
+class Graph:
+  """A dataflow graph. One thread at a time may add to it.
+
+  Attributes:
+    version: Changes with every edit.
+    functions: The functions that its nodes call, by name.
+    variables: Those made in it, in order.
+    outer: For the body of a function: the graph that it was called from.
+  """
+
+  def __init__(self) -> None:
+    self.version = 0
+    self.functions: dict[str, defs.FunctionDef] = {}
+    self.variables: list[Any] = []
+    self.outer: Graph | None = None
+    self.seed: int | None = None
+    self._operations: dict[str, Operation] = {}
+    self._name_counts: dict[str, int] = {}
+    self._scope = ""
+    self._control_inputs: tuple[Operation, ...] = ()
+    self._annotations: Mapping[str, Any] = {}
+
+  @contextlib.contextmanager
+  def as_default(self) -> Iterator["Graph"]:
+    """Makes this the graph that the calling thread adds to."""
+    _defaults.stack.append(self)
+    try:
+      yield self
+    finally:
+      _defaults.stack.pop()
+
+  @contextlib.contextmanager
+  def _setting(self, field: str, value: Any) -> Iterator[Any]:
+    previous = getattr(self, field)
+    setattr(self, field, value)
+    try:
+      yield value
+    finally:
+      setattr(self, field, previous)
+
+  def name_scope(self, name: str | None) -> contextlib.AbstractContextManager[str]:
+    """Prefixes names. A name that ends in "/" re-enters that scope, and None leaves all scopes."""
+    if name and not name.endswith("/"):
+      name = self.unique_name(name) + "/"
+    return self._setting("_scope", name or "")
+
+  def control_dependencies(
+    self, inputs: Iterable[Any] | None
+  ) -> contextlib.AbstractContextManager[Any]:
+    """Makes new ops run after `inputs`, which are ops or tensors. None clears all dependencies."""
+    if inputs is None:
+      return self._setting("_control_inputs", ())
+    return self._setting("_control_inputs", self._control_inputs + self._as_controls(inputs))
+
+  def annotate(self, attrs: Mapping[str, Any]) -> contextlib.AbstractContextManager[Any]:
+    """Gives new ops these attributes, in place of those of any enclosing `annotate`."""
+    return self._setting("_annotations", attrs)
+
+  @property
+  def annotations(self) -> Mapping[str, Any]:
+    return self._annotations
+
+  def unique_name(self, name: str) -> str:
+    """Reserves a name in the current scope. "scope/" gives the name of the scope itself."""
+    if not isinstance(name, str) or not _VALID_NAME.fullmatch(name):
+      raise ValueError(f"{name!r} is not a valid name: use letters, digits and any of _.-/")
+    if name.endswith("/") and name[:-1] not in self._operations:
+      self._name_counts.setdefault(name[:-1], 1)
+      return name[:-1]
+    unique = base = name[:-1] if name.endswith("/") else self._scope + name
+    while unique in self._name_counts:
+      unique = f"{base}_{self._name_counts[base]}"
+      self._name_counts[base] += 1
+    self._name_counts[unique] = 1
+    return unique
+
+  def get_operations(self) -> list[Operation]:
+    """Returns the operations, each after its inputs."""
+    return list(self._operations.values())
+
+  def get_operation_by_name(self, name: str) -> Operation:
+    if name not in self._operations:
+      raise KeyError(f"the graph has no operation named '{name}'")
+    return self._operations[name]
+
+  def get_tensor_by_name(self, name: str) -> Tensor:
+    node, _, number = name.rpartition(":")
+    if not node or not number.isdecimal():
+      raise ValueError(f"'{name}' is not the name of a tensor, which looks like '{name}:0'")
+    outputs = self.get_operation_by_name(node).outputs
+    if int(number) >= len(outputs):
+      raise KeyError(f"there is no tensor '{name}': '{node}' has {len(outputs)} outputs")
+    return outputs[int(number)]
+
+  def as_graph_element(self, value: Any) -> Tensor | Operation:
+    """Returns what a name, tensor, operation or variable stands for in this graph."""
+    if isinstance(value, str):
+      return self.get_tensor_by_name(value) if ":" in value else self.get_operation_by_name(value)
+    element = value.as_graph_element() if hasattr(value, "as_graph_element") else value
+    if not isinstance(element, Tensor | Operation):
+      raise TypeError(f"{value!r:.60} is not a tensor, an operation, a variable or a name")
+    if element.graph is not self:
+      raise ValueError(_foreign(element))
+    return element
+
+  def as_graph_def(self) -> defs.GraphDef:
+    return defs.GraphDef([op.node_def for op in self._operations.values()], dict(self.functions))
+
+  def capture(self, tensor: Tensor) -> Tensor:
+    """Returns what stands here for a tensor of another graph. Only a function's body can."""
+    raise ValueError(_foreign(tensor))
+
+  def capture_control(self, op: Operation) -> None:
+    """Makes this graph run after an op of another. Only a function's body can."""
+    raise ValueError(_foreign(op))
+
+  def _as_controls(self, inputs: Iterable[Any]) -> tuple[Operation, ...]:
+    controls = []
+    for value in inputs:
+      op = getattr(value, "op", value)
+      if not isinstance(op, Operation):
+        raise TypeError(f"a control dependency is an operation or a tensor, not {value!r:.60}")
+      if op.graph is self:
+        controls.append(op)
+      else:
+        self.capture_control(op)
+    return tuple(controls)
+
+  def create_op(
+    self,
+    op_type: str,
+    inputs: Sequence[Any] = (),
+    attrs: Mapping[str, Any] | None = None,
+    name: str | None = None,
+    control_inputs: Iterable[Any] = (),
+  ) -> Operation:
+    """Adds an op. Inputs that aren't tensors take the type that the op's signature implies."""
+    op = Operation(self, self.unique_name(name or op_type), op_type)
+    with blame(op_type, op.name):
+      op_def = op_defs.lookup(op_type)
+      attrs = {**self._annotations, **(attrs or {})}
+      if not all(isinstance(x, Tensor) for x in inputs):
+        with self.as_default(), self.name_scope(op.name + "/"):
+          inputs = _convert_inputs(op_def, inputs, attrs)
+      op.inputs = tuple(x if x.graph is self else self.capture(x) for x in inputs)
+      controls = self._control_inputs + self._as_controls(control_inputs)
+      op.control_inputs = tuple(dict.fromkeys(controls))
+      op.attrs = op_def.complete(attrs, [x.dtype for x in op.inputs])
+      op.outputs = tuple(Tensor(op, i, t) for i, t in enumerate(op_def.output_types(op.attrs)))
+      _describe_outputs(op, op_def)
+    self._operations[op.name] = op
+    self.version += 1
+    return op
+
+  @contextlib.contextmanager
+  def inserting_before(self, op: Operation) -> Iterator[None]:
+    """Lists new ops just before `op`, so that it may be edited to use them."""
+    count = len(self._operations)
+    with self.as_default(), self.control_dependencies(None):
+      yield
+    operations = self.get_operations()
+    at = operations.index(op)
+    order = operations[:at] + operations[count:] + operations[at:count]
+    self._operations = {x.name: x for x in order}
+    self.version += 1
+
+
+class _Defaults(threading.local):
+  graph = Graph()  # Shared by all threads.
+
+  def __init__(self) -> None:
+    self.stack: list[Graph] = []
+
+
+_defaults = _Defaults()
+_jit_scope_numbers = itertools.count()
+
+
+def get_default_graph() -> Graph:
+  return _defaults.stack[-1] if _defaults.stack else _Defaults.graph
+
+
+def reset_default_graph() -> None:
+  if _defaults.stack:
+    raise RuntimeError("reset_default_graph can't be called inside `Graph.as_default`")
+  _Defaults.graph = Graph()
+
+
+def graph_of(values: Any) -> Graph:
+  """The graph for an op on `values`: the function being traced, or theirs, or the default."""
+  default = get_default_graph()
+  if default.outer is None:
+    for value in nest.flatten(values):
+      if isinstance(value, operators.Operators | Operation):
+        found: Graph = value.graph  # type: ignore[union-attr]
+        if found.outer is not None:
+          raise ValueError(_foreign(value))
+        return found
+  return default
+
+
+def name_scope(name: str | None) -> contextlib.AbstractContextManager[str]:
+  return get_default_graph().name_scope(name)
+
+
+def control_dependencies(inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[Any]:
+  inputs = None if inputs is None else list(inputs)
+  return graph_of(inputs).control_dependencies(inputs)
+
+
+def jit_scope(compile_ops: bool = True) -> contextlib.AbstractContextManager[Any]:
+  """Asks for new ops to be compiled together, even without auto_jit, or never to be clustered."""
+  graph = get_default_graph()
+  if not compile_ops:
+    return graph.annotate({"_XlaCompile": False})
+  scope = graph.annotations.get("_XlaScope") or f"jit_scope_{next(_jit_scope_numbers)}"
+  return graph.annotate({"_XlaCompile": True, "_XlaScope": scope})
+
+
+def apply(op_type: str, inputs: Sequence[Any], name: str | None = None, **attrs: Any) -> Tensor:
+  """Adds an op, and returns its first output."""
+  return add_op(op_type, inputs, name, **attrs).outputs[0]
+
+
+def add_op(op_type: str, inputs: Sequence[Any], name: str | None = None, **attrs: Any) -> Operation:
+  return graph_of(inputs).create_op(op_type, inputs, attrs, name)
+
+
+def convert_to_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+  """Takes a tensor, a variable, a Python or NumPy value, or nested lists of those."""
+  dtype = None if dtype is None else dtypes.as_dtype(dtype)
+  if isinstance(value, operators.Operators):
+    if dtype not in (None, value.dtype):
+      raise TypeError(f"{value!r} should be {dtypes.name(dtype)}: use cast")
+    tensor: Tensor = value.as_tensor()
+    return tensor
+  found = _symbolic_dtype(value)
+  if found is not None:
+    with graph_of(value).as_default():
+      items = [convert_to_tensor(item, dtype or found) for item in value]
+      return apply("Pack", items, name or "packed", axis=0)
+  array = dtypes.to_array(value, dtype)
+  array.flags.writeable = False
+  return apply("Const", [], name, value=array, dtype=dtypes.as_dtype(array.dtype))
+
+
+@contextlib.contextmanager
+def blame(op_type: str, name: str | None = None) -> Iterator[None]:
+  """Puts an op's type and name in front of the message of an error."""
+  try:
+    yield
+  except (TypeError, ValueError) as error:
+    where = op_type if name is None else f"{op_type} '{name}'"
+    if where not in str(error):
+      error.args = (f"{where}: {error}",)
+    raise
+
+
+def _foreign(element: Any) -> str:
+  if element.graph.outer is not None:
+    return f"{element!r} was made inside a function, cond or while_loop, which must return it"
+  return f"{element!r} belongs to another graph"
+
+
+def _symbolic_dtype(value: Any) -> defs.DataType | None:
+  """The type of the first tensor or variable in `value`."""
+  leaves = nest.flatten(value)
+  return next((x.dtype for x in leaves if isinstance(x, operators.Operators)), None)
+
+
+def _convert_inputs(
+  op_def: op_defs.OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any]
+) -> list[Tensor]:
+  args = op_def.input_args(len(inputs))
+  types = {a.type: attrs[a.type] for a in args if a.count != "" and a.type in attrs}
+  types |= {a.type: dtypes.as_dtype(a.type) for a in args if a.type in _TYPE_NAMES}
+  shared = [(arg.type, x) for arg, x in zip(args, inputs) if arg.count != ""]
+  # A type that inputs share is that of a tensor, or else of an array, or else of a Python float.
+  for find in (_symbolic_dtype, _array_dtype, _float_dtype):
+    for key, value in shared:
+      if key not in types and (found := find(value)):
+        types[key] = found
+  tensors = []
+  for arg, value in zip(args, inputs):
+    dtype = None if isinstance(value, operators.Operators) else types.get(arg.type)
+    if dtype is None and isinstance(value, list | tuple) and not value and arg.need == "const":
+      dtype = dtypes.int32
+    tensors.append(convert_to_tensor(value, dtype, arg.name))
+  return tensors
+
+
+_TYPE_NAMES = frozenset(dtypes.name(t) for t in defs.DataType)
+
+
+def _array_dtype(value: Any) -> defs.DataType | None:
+  return dtypes.as_dtype(value.dtype) if isinstance(value, np.ndarray) else None
+
+
+def _float_dtype(value: Any) -> defs.DataType | None:
+  return dtypes.float32 if any(type(x) is float for x in nest.flatten(value)) else None
+
+
+def _describe_outputs(op: Operation, op_def: op_defs.OpDef) -> None:
+  """Fills in the static shapes and values of a new op's outputs."""
+  if not op.outputs:
+    return
+  node, first = op.node_def, op.outputs[0]
+  shapes = [x.shape for x in op.inputs]
+  known = [x.static_value() for x in op.inputs]
+  inferred = op_def.infer_shapes(node, [s.as_static_shape() for s in shapes], known)
+  for output, shape in zip(op.outputs, inferred):
+    output.set_shape(shape)
+  if op.type in ("Identity", "IdentityN"):
+    for output, source in zip(op.outputs, op.inputs):
+      output.describe_like(source)
+  elif op.type == "VarHandleOp":
+    first.element_dtype = op.attrs["dtype"]
+    first.set_shape(op.attrs["shape"])
+  elif op.type in static_values.SHAPE_INPUTS:
+    told = op.inputs[static_values.SHAPE_INPUTS[op.type]].partial_value
+    if told is not None and told.ndim == 1:
+      first.set_shape(told.tolist())
+  if len(op.outputs) == 1 and first.dtype in (dtypes.int32, dtypes.int64):
+    first.partial_value = static_values.unknown(first.shape)
+    if op.type == "Const" and first.partial_value is not None:
+      first.partial_value = op.attrs["value"].astype(object)
+    elif (
+      found := static_values.evaluate(node, shapes, [x.partial_value for x in op.inputs])
+    ) is not None:
+      first.partial_value = found
