@@ -101,6 +101,25 @@ class ProcessTest(parameterized.TestCase):
     )
     self.assertEqual(output.split(), ["True", "2.0", "2.0"])
 
+  def test_child_forked_while_another_thread_compiles_can_compile(self):
+    output = support.python("""
+      import os, signal, threading
+      client, program = support.new_client(), support.parse(support.LARGE_DOUBLE)
+      client.compile(program)
+      statuses = []
+      def keep_compiling():
+        while len(statuses) < 4:
+          client.compile(program)
+      threading.Thread(target=keep_compiling).start()
+      for _ in range(4):
+        if os.fork() == 0:
+          signal.alarm(25)
+          os._exit(int(support.run(client.compile(program), np.ones(1000000, np.float32))[0][0]))
+        statuses.append(os.waitstatus_to_exitcode(os.wait()[1]))
+      print(*statuses)
+    """)
+    self.assertEqual(output, "2 2 2 2")
+
   def test_thread_count(self):
     output = support.python(
       """

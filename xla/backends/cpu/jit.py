@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 import contextlib
 import ctypes
 import functools
+import os
 import struct
 import threading
 from typing import Any
@@ -19,7 +20,14 @@ _OPTIONS = {
   # A select on data is as likely as not, so it must not be turned into a branch.
   "x86-cmov-converter": (0, 1),
 }
-_OPTIONS_LOCK = threading.Lock()
+_OPTIONS_LOCK = threading.RLock()
+
+# A fork waits for other threads to leave LLVM, or its child could never enter. The hooks that run
+# before it do so last first, which is the order in which a compilation takes these locks.
+for _lock in (llvm.ffi.lib._lock._lock, _OPTIONS_LOCK):
+  os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+  )
 
 
 def compile_object(llvm_text: str, target: Target, optimization_level: int = 2) -> bytes:
