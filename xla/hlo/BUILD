@@ -454,3 +454,9 @@ py_test(
         ":verifier",
     ],
 )
+
+py_library(
+    name = "tuples",
+    srcs = ["tuples.py"],
+    deps = [":shape"],
+)

@@ -121,6 +121,7 @@ py_library(
         ":rule",
         ":sorting",
         "//xla/hlo:ir",
+        "//xla/hlo:tuples",
     ],
 )
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import tuples
 from hlox.xla.interpreter import batch_norm
 from hlox.xla.interpreter import collectives
 from hlox.xla.interpreter import contraction
@@ -114,13 +115,13 @@ class _Evaluator:
   def map(self, computation: ir.Computation, arguments: Sequence[Array]) -> list[Array]:
     dims = np.broadcast_shapes(*{x.shape for x in arguments})
     if self._is_pointwise(computation):
-      results = _leaves(self.call(computation, arguments))
+      results = tuples.leaves(self.call(computation, arguments))
       return [x if x.shape == dims else np.broadcast_to(x, dims) for x in results]
     arguments = np.broadcast_arrays(*arguments)
     results = [np.empty(dims, shape.type.dtype) for shape in computation.root.shape.leaves()]
     for index in np.ndindex(dims):
       scalars = self.call(computation, [x[*index, ...] for x in arguments])
-      for result, scalar in zip(results, _leaves(scalars)):
+      for result, scalar in zip(results, tuples.leaves(scalars)):
         result[index] = scalar
     return results
 
@@ -142,9 +143,3 @@ def _plan_steps(computation: ir.Computation) -> list[_Step]:
   for operand, step in last_use.items():
     step.last_uses.append(operand)
   return steps
-
-
-def _leaves(value: Value) -> list[Array]:
-  if isinstance(value, tuple):
-    return [leaf for element in value for leaf in _leaves(element)]
-  return [value]

@@ -89,6 +89,7 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:tuples",
     ],
 )
 
@@ -302,7 +303,6 @@ py_library(
     srcs = ["testing.py"],
     deps = [
         ":flatten",
-        ":terms",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:parser",

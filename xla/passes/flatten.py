@@ -6,13 +6,14 @@ flat tuple that is read by at most one get-tuple-element for each index, and a `
 results are only ever taken apart. The entry has one parameter for each leaf and a flat root.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 import dataclasses
 import itertools
 from typing import Any, TypeAlias
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import tuples
 from hlox.xla.hlo.attributes import Alias
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
@@ -56,8 +57,8 @@ class _Flattener:
         parameters[-1].shape = leaf
     leaves = iter(parameters)
     block = _Block(self, parameters)
-    result = block.run(old, [_nest(parameter.shape, leaves) for parameter in old.parameters])
-    return block.finish(old.name, block.add(terms.tuple_of(_leaves(result))))
+    result = block.run(old, [tuples.nest(parameter.shape, leaves) for parameter in old.parameters])
+    return block.finish(old.name, block.add(terms.tuple_of(tuples.leaves(result))))
 
   def region(self, old: Computation, *, returns_tuple: bool = True) -> Computation:
     """A fresh flat version of a body, condition or branch, to be filled in later."""
@@ -69,8 +70,8 @@ class _Flattener:
 
   def fill(self, new: Computation, old: Computation, returns_tuple: bool) -> None:
     block = _Block(self, new.parameters)
-    leaves = iter(_leaves(block.take_apart(new.parameters[0])))
-    results = _leaves(block.run(old, [_nest(old.parameters[0].shape, leaves)]))
+    leaves = iter(tuples.leaves(block.take_apart(new.parameters[0])))
+    results = tuples.leaves(block.run(old, [tuples.nest(old.parameters[0].shape, leaves)]))
     new.root = block.add(terms.tuple_of(results)) if returns_tuple else results[0]
     new.instructions = block.finish(new.name, new.root).instructions
 
@@ -148,8 +149,8 @@ class _Block:
     if old.opcode in _IDENTITIES:
       return operands[0]
     if old.opcode == "opt-barrier":
-      barriers = [self.add(old.clone([leaf], leaf.shape)) for leaf in _leaves(operands[0])]
-      return _nest(old.shape, iter(barriers))
+      barriers = [self.add(old.clone([leaf], leaf.shape)) for leaf in tuples.leaves(operands[0])]
+      return tuples.nest(old.shape, iter(barriers))
     region = self._flattener.region
     if old.opcode == "while":
       condition = region(old.attrs["condition"], returns_tuple=False)
@@ -160,10 +161,10 @@ class _Block:
       branches = tuple(map(region, old.attrs["branch_computations"]))
       new = rewrite.with_attrs(old, inputs, branch_computations=branches)
     new.shape = shapes.tuple_of(old.shape.leaves())
-    return _nest(old.shape, iter(_leaves(self.take_apart(self.add(new)))))
+    return tuples.nest(old.shape, iter(tuples.leaves(self.take_apart(self.add(new)))))
 
   def _flat_tuple(self, value: _Value) -> Instruction:
-    return self.add(terms.tuple_of(_leaves(value)))
+    return self.add(terms.tuple_of(tuples.leaves(value)))
 
   def _split_constant(self, shape: Shape, literal: Any) -> _Value:
     if shape.is_tuple:
@@ -180,18 +181,6 @@ class _Block:
     if isinstance(value, tuple):
       return self.add(terms.tuple_of([self.assemble(element) for element in value]))
     return value
-
-
-def _leaves(value: _Value) -> list[Instruction]:
-  if isinstance(value, tuple):
-    return [leaf for element in value for leaf in _leaves(element)]
-  return [value]
-
-
-def _nest(shape: Shape, leaves: Iterator[Instruction]) -> _Value:
-  if shape.is_tuple:
-    return tuple([_nest(element, leaves) for element in shape.elements])
-  return next(leaves)
 
 
 def _renumber_donations(module: Module) -> Module:

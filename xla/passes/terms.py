@@ -46,6 +46,16 @@ def element(x: Instruction, index: int) -> Instruction:
   return Instruction("get-tuple-element", x.shape.elements[index], (x,), {"index": index})
 
 
+def leaves(x: Instruction) -> list[Instruction]:
+  """The arrays and tokens of a value, depth first."""
+  if not x.shape.is_tuple:
+    return [x]
+  parts = (
+    x.operands if x.opcode == "tuple" else [element(x, k) for k in range(len(x.shape.elements))]
+  )
+  return [leaf for part in parts for leaf in leaves(part)]
+
+
 def convert(x: Instruction, element_type: et.ElementType) -> Instruction:
   if x.shape.type is element_type:
     return x

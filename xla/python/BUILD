@@ -111,6 +111,7 @@ py_library(
         "//xla/client:shape",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
+        "//xla/hlo:tuples",
     ],
 )
 

@@ -1,6 +1,6 @@
 """Runs a module with the NumPy interpreter, on the same runtime as compiled code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 import ctypes
 import dataclasses
 import secrets
@@ -13,6 +13,7 @@ from hlox.xla.backends.cpu.library.call import LibraryCall
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import tuples
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import custom_calls
 from hlox.xla.interpreter import evaluator
@@ -85,12 +86,13 @@ class InterpretedExecutable(executable.Executable):
     if self.aliases:  # Results may be views of arguments, which writing the outputs would change.
       inputs = [None if x is None else x.copy() for x in inputs]
     entry = self.module.entry
-    arguments = _nest(shapes.tuple_of(p.shape for p in entry.parameters), iter(inputs))
+    leaves = iter(inputs)
+    arguments = [tuples.nest(parameter.shape, leaves) for parameter in entry.parameters]
     try:
       result = evaluator.evaluate(entry, arguments, environment)
     except _Stopped as stopped:
       return stopped.status
-    for output, value in zip(outputs, _leaves(result), strict=True):
+    for output, value in zip(outputs, tuples.leaves(result), strict=True):
       if output is not None:
         output[...] = value
     return _OK
@@ -127,7 +129,7 @@ class _Environment(evaluator.Environment):
   def infeed(self, shape: Shape) -> Value:
     leaves = [_empty(leaf) for leaf in shape.without_layout().leaves()]
     self._call(runtime_calls.infeed(shape), [None, *leaves, None])
-    return _nest(shape, iter(leaves))
+    return tuples.nest(shape, iter(leaves))
 
   def outfeed(self, shape: Shape, value: Value) -> None:
     self._call(runtime_calls.outfeed(shape), _in_layout(shape.without_layout(), value))
@@ -144,7 +146,7 @@ class _Environment(evaluator.Environment):
     for output, operand in call.in_place:
       outputs[output] = inputs[operand]
     self._call(call, inputs + outputs)
-    return _nest(shape, iter(outputs))
+    return tuples.nest(shape, iter(outputs))
 
   def _call(self, call: LibraryCall, arrays: Sequence[_Array | None]) -> None:
     buffers = np.array([0 if x is None else x.ctypes.data for x in arrays], np.uintp)
@@ -178,15 +180,7 @@ def _empty(shape: Shape) -> _Array | None:
 def _in_layout(shape: Shape, value: Value) -> list[_Array | None]:
   """Copies of the leaves, laid out in memory as `shape` says."""
   copies = [_empty(leaf) for leaf in shape.leaves()]
-  for copy, leaf in zip(copies, _leaves(value)):
+  for copy, leaf in zip(copies, tuples.leaves(value)):
     if copy is not None:
       copy[...] = leaf
   return copies
-
-
-def _leaves(value: Value) -> list[Value]:
-  return [x for part in value for x in _leaves(part)] if isinstance(value, tuple) else [value]
-
-
-def _nest(shape: Shape, leaves: Iterator[Value]) -> Value:
-  return tuple(_nest(s, leaves) for s in shape.elements) if shape.is_tuple else next(leaves)

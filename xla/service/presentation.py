@@ -1,11 +1,11 @@
 """Shows an optimised module as users of XLA expect to see it. No compilation needs this."""
 
-from collections.abc import Iterator
 import dataclasses
 from typing import Any
 
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import tuples
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import dead_code
@@ -57,7 +57,7 @@ def _fuse(computation: ir.Computation) -> ir.Computation:
 def _with_signature(flat: ir.Computation, original: ir.Computation) -> ir.Computation:
   """`flat` takes and gives leaves, each as the row-major array of its order in memory."""
   parameters = [parameter.clone(()) for parameter in original.parameters]
-  leaves = [leaf for parameter in parameters for leaf in _leaves(parameter)]
+  leaves = [leaf for parameter in parameters for leaf in terms.leaves(parameter)]
   values = {old: _bitcast(new, old.shape) for old, new in zip(flat.parameters, leaves, strict=True)}
   sequencer = rewrite.Sequencer()
   for parameter in parameters:
@@ -65,23 +65,11 @@ def _with_signature(flat: ir.Computation, original: ir.Computation) -> ir.Comput
   for old in flat.instructions:
     if old.opcode != "parameter":
       values[old] = sequencer.add(old.clone([values[operand] for operand in old.operands]))
-  results = values[flat.root]
-  outputs = results.operands if results.opcode == "tuple" else _leaves(results)
-  root = _nest(original.root.shape, iter(outputs))
+  shape = original.root.shape
+  outputs = map(_bitcast, terms.leaves(values[flat.root]), shape.leaves())
+  root = tuples.nest(shape, outputs, terms.tuple_of)
   return dead_code.prune(sequencer.finish(original.name, root))
 
 
 def _bitcast(x: Instruction, shape: Shape) -> Instruction:
   return x if x.shape == shape else Instruction("bitcast", shape, [x])
-
-
-def _leaves(value: Instruction) -> list[Instruction]:
-  if not value.shape.is_tuple:
-    return [value]
-  return [x for k in range(len(value.shape.elements)) for x in _leaves(terms.element(value, k))]
-
-
-def _nest(shape: Shape, leaves: Iterator[Instruction]) -> Instruction:
-  if shape.is_tuple:
-    return terms.tuple_of([_nest(element, leaves) for element in shape.elements])
-  return _bitcast(next(leaves), shape)

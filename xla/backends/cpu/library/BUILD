@@ -241,6 +241,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
+        "//xla/hlo:tuples",
         "//xla/passes:dead_code",
         "//xla/passes:rewrite",
         "//xla/passes:terms",

@@ -3,12 +3,13 @@
 An op that cannot be written without them becomes a custom call on its leaves.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 import json
 from typing import NamedTuple
 
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import tuples
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
@@ -66,7 +67,7 @@ def _flatten(op: Instruction) -> Instruction | None:
   if op.opcode not in _OPCODES or not _is_nested(op):
     return None
   if op.opcode == "outfeed":
-    value, token = terms.tuple_of(_leaves(op.operands[0])), op.operands[1]
+    value, token = terms.tuple_of(terms.leaves(op.operands[0])), op.operands[1]
     return rewrite.with_attrs(op, [value, token], outfeed_shape=value.shape)
   if op.opcode == "infeed":
     attrs = {"custom_call_target": INFEED, "custom_call_has_side_effect": True}
@@ -77,25 +78,13 @@ def _flatten(op: Instruction) -> Instruction | None:
       "operand_layout_constraints": None,
       "output_to_operand_aliasing": (),
     }
-  operands = [leaf for operand in op.operands for leaf in _leaves(operand)]
+  operands = [leaf for operand in op.operands for leaf in terms.leaves(operand)]
   flat = op_table.make("custom-call", operands, shapes.tuple_of(op.shape.leaves()), **attrs)
   flat.name = op.name
   # A call whose result has no leaves must still be made.
-  return _nest(op.shape, iter(_leaves(flat))) if flat.shape.elements else flat
-
-
-def _leaves(value: Instruction) -> list[Instruction]:
-  if not value.shape.is_tuple:
-    return [value]
-  if value.opcode == "tuple":
-    return [leaf for operand in value.operands for leaf in _leaves(operand)]
-  return [terms.element(value, index) for index in range(len(value.shape.elements))]
-
-
-def _nest(shape: Shape, leaves: Iterator[Instruction]) -> Instruction:
-  if shape.is_tuple:
-    return terms.tuple_of([_nest(element, leaves) for element in shape.elements])
-  return next(leaves)
+  if not flat.shape.elements:
+    return flat
+  return tuples.nest(op.shape, iter(terms.leaves(flat)), terms.tuple_of)
 
 
 def _arities(shape: Shape) -> list[int]:
