@@ -74,5 +74,8 @@ py_test(
 py_test(
     name = "threads_test",
     srcs = ["threads_test.py"],
-    deps = [":programs"],
+    deps = [
+        ":programs",
+        "//tests:engines",  # keep
+    ],
 )

@@ -11,11 +11,9 @@ from hlox.tests.backend import programs
 _RUN = """
 import hashlib, sys
 import numpy as np
-from hlox.xla.python import xla_client
-backend = xla_client.get_local_backend("cpu")
-executable = backend.compile(xla_client.XlaComputation.from_hlo_text(sys.stdin.read()))
+from hlox.tests import engines
 x = np.random.default_rng(0).standard_normal((700, 900), np.float32)
-results = xla_client.execute_with_python_values(executable, [x], backend)
+results = engines.run("cpu", sys.stdin.read(), [x])
 print(hashlib.sha256(b"".join(result.tobytes() for result in results)).hexdigest())
 """
 
