@@ -27,8 +27,10 @@ def compile_module(
   with _collector_paused():
     optimized = pipeline.optimize(module, options, target)
     symbols = _emit(optimized, target)
+  text = symbols.module.text()
+  level = 0 if symbols.imports and _is_a_few_steps(text) else options.optimization_level
   result = program.Program(
-    object_code=jit.compile_object(symbols.module.text(), target, options.optimization_level),
+    object_code=jit.compile_object(text, target, level),
     constants=symbols.constants,
     imports=tuple(sorted(symbols.imports)),
     temp_bytes=symbols.spills.end,
@@ -59,6 +61,11 @@ def _collector_paused() -> Iterator[None]:
   finally:
     if was_enabled:
       gc.enable()
+
+
+def _is_a_few_steps(text: str) -> bool:
+  """Code that only sets up a library call gains nothing from the slower code generator."""
+  return text.count("\n") < 48 and text.count("define ") == 1 and " phi " not in text
 
 
 def _emit(module: Module, target: Target) -> Symbols:
