@@ -17,4 +17,5 @@ py_wheel(
 entry_points(
     name = "entry_points",
     visibility = ["//tools/layers:top"],
+    deps = ["//xla/python/jax_plugin:entry_point"],
 )

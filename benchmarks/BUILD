@@ -91,3 +91,13 @@ py_test(
         "//benchmarks/programs:sets",
     ],
 )
+
+py_binary(
+    name = "jax_dispatch",
+    srcs = ["jax_dispatch.py"],
+    data = ["//:entry_points"],
+    deps = [
+        ":machine",
+        ":measurement",
+    ],
+)

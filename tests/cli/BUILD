@@ -40,3 +40,9 @@ py_test(
         "//xla/python:xla_client",
     ],
 )
+
+py_test(
+    name = "stablehlo_test",
+    srcs = ["stablehlo_test.py"],
+    deps = [":case"],
+)

@@ -5,6 +5,7 @@ package(default_visibility = ["//tools/layers:top"])
 py_library(
     name = "both",
     srcs = ["both.py"],
+    data = ["//:entry_points"],
 )
 
 py_test(
@@ -25,17 +26,13 @@ py_library(
 )
 
 py_binary(
-    name = "harness_worker",
-    srcs = ["harness_worker.py"],
-    deps = [
-        ":harness_cases",
-        ":harnesses",
-    ],
-)
-
-py_binary(
     name = "harnesses",
-    srcs = ["harnesses.py"],
+    srcs = [
+        "harness_worker.py",
+        "harnesses.py",
+    ],
+    data = ["//:entry_points"],
+    deps = [":harness_cases"],
 )
 
 py_test(
@@ -48,4 +45,19 @@ py_test(
     name = "programs_test",
     srcs = ["programs_test.py"],
     deps = [":both"],
+)
+
+py_test(
+    name = "harnesses_test",
+    srcs = ["harnesses_test.py"],
+    deps = [
+        ":both",
+        ":harness_cases",
+    ],
+)
+
+py_test(
+    name = "process_test",
+    srcs = ["process_test.py"],
+    data = ["//:entry_points"],
 )

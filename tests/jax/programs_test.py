@@ -87,7 +87,7 @@ class ArraysTest(parameterized.TestCase):
 
   def test_moves_between_devices_memories_and_platforms(self):
     x = jnp.arange(5)
-    host = jax.sharding.SingleDeviceSharding(jax.devices()[0], memory_kind="pinned_host")
+    host = x.sharding.with_memory_kind("pinned_host")
     for place in (jax.devices()[2], host, jax.devices("cpu")[1], jax.devices()[1]):
       x = jax.device_put(x, place)
       np.testing.assert_array_equal(x, np.arange(5))

@@ -100,3 +100,14 @@ py_test(
         "//xla/python:xla_client",
     ],
 )
+
+py_test(
+    name = "plugin_client_test",
+    srcs = ["plugin_client_test.py"],
+    deps = [
+        "//xla/python:_runtime",
+        "//xla/python:plugin_compiler",
+        "//xla/python:xla_client",
+        "//xla/python:xla_extension",
+    ],
+)

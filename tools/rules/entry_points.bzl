@@ -12,11 +12,13 @@ def _entry_points_impl(ctx):
 
     # The root of the runfiles is on Python's path.
     links = {"hlox.dist-info/" + file.basename: file for file in files}
-    return [DefaultInfo(runfiles = ctx.runfiles(root_symlinks = links))]
+    modules = [dep[DefaultInfo].default_runfiles for dep in ctx.attr.deps]
+    return [DefaultInfo(runfiles = ctx.runfiles(root_symlinks = links).merge_all(modules))]
 
 entry_points = rule(
     implementation = _entry_points_impl,
     attrs = {
+        "deps": attr.label_list(doc = "The modules that the entry points load.", providers = [PyInfo]),
         "_pyproject": attr.label(default = "//:pyproject.toml", allow_single_file = True),
         "_writer": attr.label(default = "//tools/wheel:discovery", executable = True, cfg = "target"),
     },

@@ -14,5 +14,6 @@ def to_hlo_proto(code: bytes) -> bytes:
   try:
     computation = jaxlib.mlir.mlir_module_to_xla_computation(code)
   except RuntimeError as error:
-    raise HloError(f"cannot convert StableHLO to HLO: {error}") from None
+    cause = str(error).removeprefix("UNKNOWN: ").partition("\n")[0]  # The rest is MLIR's notes.
+    raise HloError(f"cannot convert StableHLO to HLO: {cause}") from None
   return bytes(computation.as_serialized_hlo_module_proto())

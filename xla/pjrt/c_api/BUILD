@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library")
+load("//tools:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//tools/layers:c_api"])
 
@@ -20,4 +20,9 @@ cc_library(
         "//xla/service:array_shape",
         "//xla/service:compiler",
     ],
+)
+
+cc_test(
+    name = "messages_test",
+    deps = [":conversions"],
 )

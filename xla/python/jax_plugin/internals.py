@@ -1,7 +1,9 @@
 """Every use of JAX's private parts: what a platform needs that the PJRT C API doesn't carry."""
 
 import atexit
+import collections
 from collections.abc import Callable, Sequence
+import ctypes
 import functools
 import types
 from typing import Any
@@ -33,21 +35,23 @@ from hlox.xla.service import executable
 PLATFORM = "hlox"
 
 
-class _Rules(dict[Any, Any]):
+class _Rules(collections.UserDict[Any, Any]):
   """The platform's lowerings. A primitive with no general one is lowered as it is for the CPU.
 
   That covers debugging, checkify, and the decompositions, whose LAPACK calls hlox reads as its own.
   """
 
   def __contains__(self, primitive: object) -> bool:
-    if super().__contains__(primitive):
-      return True
-    return (
-      primitive not in mlir._lowerings and primitive in mlir._platform_specific_lowerings["cpu"]
-    )
+    return primitive in self.data or self._borrows(primitive)
 
   def __missing__(self, primitive: object) -> Any:
+    if not self._borrows(primitive):
+      raise KeyError(primitive)
     return mlir._platform_specific_lowerings["cpu"][primitive]
+
+  def _borrows(self, primitive: object) -> bool:
+    on_cpu = primitive in mlir._platform_specific_lowerings["cpu"]
+    return on_cpu and primitive not in mlir._lowerings
 
 
 @functools.cache
@@ -65,6 +69,7 @@ def install() -> None:
   jax.interpreters.mlir.emit_python_callback = jax_callback.emit_python_callback
   _wrap(compilation_cache, "is_cache_used", _is_cache_used)
   _wrap(pxla.MeshComputation, "cost_analysis", _cost_analysis)
+  _wrap(array.ArrayImpl, "_single_device_array_to_np_array_did_copy", _read_interruptibly)
   _wrap(array.ArrayImpl, "__dlpack__", _export)
   _wrap(array.ArrayImpl, "__dlpack_device__", _export_device)
   _wrap(dlpack, "_place_array", _place_import)
@@ -85,7 +90,8 @@ def dispatches_asynchronously() -> bool:
 def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
   """Replaces a function with `wrapper`, which takes the original first."""
   original = getattr(owner, name)
-  setattr(owner, name, functools.wraps(original)(lambda *a, **k: wrapper(original, *a, **k)))
+  replacement = functools.wraps(original, ("__doc__",))(lambda *a, **k: wrapper(original, *a, **k))
+  setattr(owner, name, replacement)
 
 
 def _is_cache_used(original: Callable[..., bool], backend: Any) -> bool:
@@ -100,6 +106,15 @@ def _cost_analysis(original: Callable[..., Any], computation: Any) -> Any:
     return original(computation)
   code = mlir.module_to_bytecode(computation.stablehlo())
   return executable.named_costs(proto.from_proto_bytes(stablehlo.to_hlo_proto(code)))
+
+
+def _read_interruptibly(original: Callable[..., Any], x: Any) -> Any:
+  """Ctrl-C makes the plugin's wait fail, and stays pending. This raises it instead."""
+  try:
+    return original(x)
+  except jax.errors.JaxRuntimeError:
+    ctypes.pythonapi.PyErr_CheckSignals()
+    raise
 
 
 def _export(original: Callable[..., Any], x: Any, **options: Any) -> Any:
@@ -117,11 +132,13 @@ def _is_on_one_device(x: Any) -> bool:
   return [device.platform for device in x.sharding.device_set] == [PLATFORM]
 
 
-def _place_import(original: Callable[..., Any], x: Any, device: Any, source: Any, copy: Any) -> Any:
+def _place_import(
+  original: Callable[..., Any], x: Any, device: Any, source: Any, *rest: Any
+) -> Any:
   """An array from the host's memory would otherwise pull what uses it onto jaxlib's back end."""
   if device is None and source.platform == "cpu" and jax.default_backend() == PLATFORM:
     device = jax.devices()[0]
-  return original(x, device, source, copy)
+  return original(x, device, source, *rest)
 
 
 def _emit_python_callback(original: Callable[..., Any], ctx: Any, *args: Any, **kwargs: Any) -> Any:
