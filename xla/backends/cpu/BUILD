@@ -168,6 +168,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/passes:dead_code",
         "//xla/passes:rewrite",
+        "//xla/passes:terms",
         "//xla/passes/fusion:roles",
         "//xla/passes/fusion:straight_line",
     ],
