@@ -1,0 +1,130 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:jit"])
+
+py_library(
+    name = "compiler",
+    srcs = ["compiler.py"],
+    deps = [
+        ":context",
+        ":functions",
+        ":ops",
+        ":values",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "analysis",
+    srcs = ["analysis.py"],
+    deps = [
+        ":context",
+        ":functions",
+        ":ops",
+        "//framework:defs",
+        "//framework:op_defs",
+    ],
+)
+
+py_library(
+    name = "context",
+    srcs = ["context.py"],
+    deps = [
+        ":functions",
+        ":values",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/interpreter:evaluator",
+    ],
+)
+
+py_library(
+    name = "fallback",
+    srcs = ["fallback.py"],
+    deps = [
+        ":context",
+        ":functions",
+        ":ops",
+        ":values",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//xla/hlo:ir",
+        "//xla/interpreter:evaluator",
+    ],
+)
+
+py_library(
+    name = "functions",
+    srcs = ["functions.py"],
+    deps = [
+        "//framework:defs",
+        "//framework:op_defs",
+    ],
+)
+
+py_library(
+    name = "ops",
+    srcs = ["ops.py"],
+    deps = [
+        "//jit/tf2xla/lowerings:activations",
+        "//jit/tf2xla/lowerings:arithmetic",
+        "//jit/tf2xla/lowerings:blocks",
+        "//jit/tf2xla/lowerings:control_flow",
+        "//jit/tf2xla/lowerings:convolutions",
+        "//jit/tf2xla/lowerings:images",
+        "//jit/tf2xla/lowerings:indexing",
+        "//jit/tf2xla/lowerings:lists",
+        "//jit/tf2xla/lowerings:normalization",
+        "//jit/tf2xla/lowerings:pooling",
+        "//jit/tf2xla/lowerings:products",
+        "//jit/tf2xla/lowerings:reductions",
+        "//jit/tf2xla/lowerings:shapes",
+        "//jit/tf2xla/lowerings:slicing",
+        "//jit/tf2xla/lowerings:special",
+        "//jit/tf2xla/lowerings:structure",
+        "//jit/tf2xla/lowerings:variables",
+    ],
+)
+
+py_library(
+    name = "registry",
+    srcs = ["registry.py"],
+    deps = [
+        ":context",
+        ":shape_inference",
+        "//framework:op_defs",
+    ],
+)
+
+py_library(
+    name = "shape_inference",
+    srcs = ["shape_inference.py"],
+    deps = [
+        ":context",
+        ":functions",
+        ":values",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "values",
+    srcs = ["values.py"],
+    deps = [
+        "//framework:op_defs",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)

@@ -1,0 +1,164 @@
+"""Compiles a function of a graph to an HLO module."""
+
+from collections.abc import Mapping, Sequence
+import enum
+import re
+from typing import Any, NamedTuple
+
+from hlox.framework import op_defs
+from hlox.framework.defs import DataType
+from hlox.framework.defs import FunctionDef
+from hlox.framework.defs import NodeDef
+from hlox.framework.defs import Output
+from hlox.jit.tf2xla import context
+from hlox.jit.tf2xla import functions
+from hlox.jit.tf2xla import ops  # noqa: F401
+from hlox.jit.tf2xla import values
+from hlox.xla.hlo import attributes
+from hlox.xla.hlo import ir
+from hlox.xla.hlo.shape import Shape
+
+
+class Kind(enum.IntEnum):
+  CONSTANT = 0  # Its value is known at compile time.
+  ARRAY = 1
+  VARIABLE = 2
+  LIST = 3  # A tensor list, as its elements stacked along a first dimension.
+
+
+class Argument(NamedTuple):
+  """What the compiler knows of one argument.
+
+  Attributes:
+    dtype: Of the array, of the variable's value, or of the list's elements.
+    dims: None for a variable that has no value yet, which takes no parameter.
+    value: A constant's NumPy array.
+    same_as: For a variable that an earlier argument also holds, that argument's number.
+  """
+
+  kind: Kind
+  dtype: DataType
+  dims: tuple[int, ...] | None = ()
+  value: Any = None
+  same_as: int | None = None
+
+
+class Result(NamedTuple):
+  """Where to find one output of the function.
+
+  Attributes:
+    position: For an array or a list, its place in the module's result. For a variable's handle,
+      the number of the argument that it is.
+    value: A constant's NumPy array.
+  """
+
+  kind: Kind
+  dtype: DataType
+  dims: tuple[int, ...] = ()
+  position: int = -1
+  value: Any = None
+
+
+class Update(NamedTuple):
+  """The new value of the variable in `argument`, at `position` in the module's result.
+
+  Attributes:
+    aliased: Whether the module's aliases let it reuse the old value's memory, if that is donated.
+  """
+
+  argument: int
+  position: int
+  dtype: DataType
+  dims: tuple[int, ...]
+  aliased: bool
+
+
+class Compilation(NamedTuple):
+  """A module, whose result is a flat tuple, and how to call it.
+
+  Attributes:
+    parameters: For each parameter of the module, the number of the argument to pass.
+    results: One for each output of the function.
+    updates: One for each variable that the function writes.
+  """
+
+  module: ir.Module
+  parameters: tuple[int, ...]
+  results: tuple[Result, ...]
+  updates: tuple[Update, ...]
+
+
+def compile_function(
+  function: FunctionDef, library: Mapping[str, FunctionDef], arguments: Sequence[Argument]
+) -> Compilation:
+  """Raises OpError, which names the node, if the function can't be compiled."""
+  c = context.Context(re.sub(r"\W", "_", function.name), functions.Library(library))
+  inputs: list[values.Value] = []
+  parameters: dict[int, ir.Instruction] = {}
+  for number, argument in enumerate(arguments):
+    if argument.same_as is not None:
+      inputs.append(inputs[argument.same_as])
+      continue
+    inputs.append(_receive(c, argument))
+    if len(c.parameters) > len(parameters):
+      parameters[number] = c.parameters[-1]
+  outputs = c.inline(function, inputs, "")
+
+  leaves: list[ir.Instruction] = []
+  results = tuple(_result(output, inputs, leaves) for output in outputs)
+  updates, aliases = [], []
+  for number, variable in enumerate(inputs):
+    if not isinstance(variable, values.Variable) or arguments[number].same_as is not None:
+      continue
+    old, new = parameters.get(number), variable.value
+    if new is not None and new is not old:
+      if old is not None and old.shape == new.shape:
+        aliases.append(attributes.Alias((len(leaves),), old.attrs["number"]))
+      aliased = old is not None and old.shape == new.shape
+      data_type = op_defs.DATA_TYPES[new.shape.type]
+      updates.append(Update(number, len(leaves), data_type, new.shape.dims, aliased))
+      leaves.append(new)
+  module = ir.Module(c.name, c.finish(c.tuple_of(leaves)), tuple(aliases))
+  return Compilation(module, tuple(parameters), results, tuple(updates))
+
+
+def node_function(node: NodeDef, input_types: Sequence[DataType]) -> FunctionDef:
+  """The function whose arguments and results are one node's inputs and outputs."""
+  arguments = [
+    NodeDef(f"{node.name}:input{i}", "_Arg", (), (t,), {"index": i, "T": t})
+    for i, t in enumerate(input_types)
+  ]
+  results = [
+    NodeDef(f"{node.name}:output{i}", "_Retval", (Output(node.name, i),), (), {"index": i, "T": t})
+    for i, t in enumerate(node.output_types)
+  ]
+  body = node._replace(inputs=tuple(Output(a.name) for a in arguments), control_inputs=())
+  return FunctionDef(node.name, [*arguments, body, *results])
+
+
+def _receive(c: context.Context, argument: Argument) -> values.Value:
+  if argument.kind == Kind.VARIABLE and argument.dims is None:
+    return values.Variable(None)
+  if argument.dtype not in op_defs.ELEMENT_TYPES:
+    raise op_defs.OpError(f"{DataType(argument.dtype).name.lower()} arguments can't be compiled")
+  if argument.kind == Kind.CONSTANT:
+    return c.constant(argument.value)
+  x = c.parameter(Shape(op_defs.ELEMENT_TYPES[argument.dtype], tuple(argument.dims or ())))
+  if argument.kind == Kind.LIST:
+    return values.TensorList(x.shape.type, x.shape.dims[0], x)
+  return values.Variable(x) if argument.kind == Kind.VARIABLE else x
+
+
+def _result(
+  output: values.Value, inputs: Sequence[values.Value], leaves: list[ir.Instruction]
+) -> Result:
+  if isinstance(output, values.Variable):
+    return Result(Kind.VARIABLE, DataType.RESOURCE, position=inputs.index(output))
+  x = values.array_of(output)
+  if x is None:
+    raise op_defs.OpError("a tensor list is returned before the shape of its elements is known")
+  data_type = op_defs.DATA_TYPES[x.shape.type]
+  if x is output and x.opcode == "constant":
+    return Result(Kind.CONSTANT, data_type, x.shape.dims, value=values.literal_of(x))
+  leaves.append(x)
+  return Result(Kind.ARRAY if x is output else Kind.LIST, data_type, x.shape.dims, len(leaves) - 1)

@@ -1,0 +1,174 @@
+"""The emitter that lowerings write to, and the walk that lowers a function's nodes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hlox.framework import op_defs
+from hlox.framework.defs import FunctionDef
+from hlox.framework.defs import NodeDef
+from hlox.framework.op_defs import OpError
+from hlox.jit.tf2xla import functions
+from hlox.jit.tf2xla import values
+from hlox.jit.tf2xla.values import Value
+from hlox.xla.hlo import attributes
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import emitter
+from hlox.xla.hlo import op_table
+from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.interpreter import evaluator
+
+Array = np.ndarray[Any, Any]
+
+# What a malformed node can make a lowering raise: operands of the wrong rank fail to unpack, say.
+_BAD_NODE = (
+  HloError,
+  evaluator.EvaluationError,
+  ArithmeticError,
+  LookupError,
+  TypeError,
+  ValueError,
+)
+
+
+class Lowering(NamedTuple):
+  """`emit` takes a Context, then a value for each input of the signature, and returns the outputs.
+
+  A `const` input comes as a NumPy array, and a list of inputs as a list.
+
+  Attributes:
+    takes_handles: Whether inputs of no fixed type may be variables and tensor lists.
+  """
+
+  op_def: op_defs.OpDef
+  emit: Callable[..., Any]
+  takes_handles: bool
+
+
+LOWERINGS: dict[str, Lowering] = {}
+
+
+class NotConstantError(OpError):
+  """An input whose value is needed isn't known until the run."""
+
+
+class Context(emitter.Emitter):
+  """Lowers nodes into one computation.
+
+  Attributes:
+    node: The node being lowered.
+    attrs: Its attributes.
+  """
+
+  node: NodeDef
+  attrs: Mapping[str, Any]
+
+  def __init__(self, name: str, library: functions.Library) -> None:
+    super().__init__(name)
+    self.library = library
+    self.calls = functions.CallStack()
+    self._scope = ""
+    self._known: dict[Instruction, Any] = {}  # None for what isn't known until the run.
+    self._outer: dict[Instruction, Instruction] = {}
+
+  def nested(self, name: str) -> "Context":
+    """A context for a computation that the current node calls."""
+    inner = Context(name, self.library)
+    inner.metadata, inner.node, inner.calls = self.metadata, self.node, self.calls
+    inner._scope, inner._known, inner._outer = self._scope, self._known, self._outer
+    return inner
+
+  def equate(self, inner: Instruction, outer: Instruction) -> None:
+    """Records that part of this computation's parameter always holds the caller's `outer`."""
+    self._outer[inner] = outer
+
+  def literal(self, value: Any) -> Instruction:
+    """A constant that shares the memory of an array that nobody will write to."""
+    return self.op("constant", literal=np.asarray(value, order="C"))
+
+  def type_attr(self, name: str) -> et.ElementType:
+    if self.attrs[name] not in op_defs.ELEMENT_TYPES:
+      raise OpError(f"{self.attrs[name].name.lower()} tensors can't be compiled")
+    return op_defs.ELEMENT_TYPES[self.attrs[name]]
+
+  def known(self, x: Instruction) -> Any:
+    """The value of `x` if constants and shapes decide it, and otherwise None."""
+    known, pending = self._known, [x]
+    while pending:
+      top = pending[-1]
+      sources = (self._outer[top],) if top in self._outer else top.operands
+      missing = next((s for s in sources if known.get(s) is None), None)
+      if missing is not None and missing not in known:
+        pending.append(missing)
+        continue
+      pending.pop()
+      if top in known:
+        continue
+      if missing is not None or top.opcode == "parameter" or op_table.has_side_effect(top):
+        known[top] = None
+      elif top in self._outer:
+        known[top] = known[sources[0]]
+      else:
+        known[top] = evaluator.evaluate_instruction(top, [known[s] for s in sources])
+    return known[x]
+
+  def inline(self, function: FunctionDef, arguments: Sequence[Value], scope: str) -> list[Value]:
+    """Lowers a function's nodes here, with `scope` before their names, and returns its results."""
+    outputs: dict[str, Sequence[Value]] = {}
+    results: dict[int, Value] = {}
+    outer_scope, metadata = self._scope, self.metadata
+    self._scope += scope
+    for node in function.nodes:
+      try:
+        inputs = [outputs[name][number] for name, number in node.inputs]
+        if node.op == "_Arg":
+          outputs[node.name] = [arguments[node.attrs["index"]]]
+          continue
+      except LookupError:
+        raise OpError(f"node '{node.name}' of '{function.name}' lacks an input") from None
+      if node.op == "_Retval":
+        results[node.attrs["index"]] = inputs[0]
+      else:
+        outputs[node.name] = self.lower(node, inputs)
+    self._scope, self.metadata = outer_scope, metadata
+    return [results[index] for index in sorted(results)]
+
+  def lower(self, node: NodeDef, inputs: Sequence[Value]) -> list[Value]:
+    """Lowers one node. Any failure is an OpError that names it."""
+    self.node, self.attrs = node, node.attrs
+    self.metadata = attributes.Metadata(node.op, self._scope + node.name)
+    try:
+      if node.op not in LOWERINGS:
+        raise OpError(f"it can't be compiled: {op_defs.lookup(node.op).uncompilable}")
+      lowering = LOWERINGS[node.op]
+      result = lowering.emit(self, *self._operands(lowering, inputs))
+    except _BAD_NODE as error:
+      kind = NotConstantError if isinstance(error, NotConstantError) else OpError
+      reason = str(error)
+      if not isinstance(error, OpError):
+        shapes = ", ".join(str(x.shape) for x in map(values.array_of, inputs) if x is not None)
+        reason = f"its attributes and inputs ({shapes}) don't fit: {reason}"
+      raise kind(f"node '{node.name}' ({node.op}): {reason}") from error
+    return result if isinstance(result, list) else [result]
+
+  def _operands(self, lowering: Lowering, inputs: Sequence[Value]) -> list[Any]:
+    op_def = lowering.op_def
+    grouped: dict[str, Any] = {a.name: None if a.count is None else [] for a in op_def.inputs}
+    for arg, value in zip(op_def.input_args(len(inputs)), inputs, strict=True):
+      expected = _HANDLES.get(arg.type, Instruction)
+      if not isinstance(value, expected) and not lowering.takes_handles:
+        raise OpError(f"input '{arg.name}' must be {_KINDS[expected]}, not {_KINDS[type(value)]}")
+      operand: Any = value
+      if arg.need == "const" and (operand := self.known(operand)) is None:
+        raise NotConstantError(f"input '{arg.name}' must be known at compile time")
+      if arg.count is None:
+        grouped[arg.name] = operand
+      else:
+        grouped[arg.name].append(operand)
+    return list(grouped.values())
+
+
+_HANDLES: dict[str, type] = {"resource": values.Variable, "variant": values.TensorList}
+_KINDS = {Instruction: "an array", values.Variable: "a variable", values.TensorList: "a list"}

@@ -1,0 +1,266 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:jit"])
+
+py_library(
+    name = "activations",
+    srcs = ["activations.py"],
+    deps = [
+        ":arithmetic",
+        ":common",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "arithmetic",
+    srcs = ["arithmetic.py"],
+    deps = [
+        ":common",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//jit/tf2xla:values",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "blocks",
+    srcs = ["blocks.py"],
+    deps = [
+        ":common",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "common",
+    srcs = ["common.py"],
+    deps = [
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:values",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "control_flow",
+    srcs = ["control_flow.py"],
+    deps = [
+        "//framework:defs",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//jit/tf2xla:values",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "convolutions",
+    srcs = ["convolutions.py"],
+    deps = [
+        ":common",
+        ":shapes",
+        ":windows",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "images",
+    srcs = ["images.py"],
+    deps = [
+        ":common",
+        ":indexing",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "indexing",
+    srcs = ["indexing.py"],
+    deps = [
+        ":common",
+        ":reductions",
+        ":shapes",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "lists",
+    srcs = ["lists.py"],
+    deps = [
+        ":common",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//jit/tf2xla:values",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "normalization",
+    srcs = ["normalization.py"],
+    deps = [
+        ":common",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:attributes",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "pooling",
+    srcs = ["pooling.py"],
+    deps = [
+        ":common",
+        ":shapes",
+        ":windows",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:attributes",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "products",
+    srcs = ["products.py"],
+    deps = [
+        ":common",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "reductions",
+    srcs = ["reductions.py"],
+    deps = [
+        ":common",
+        "//framework:defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "shapes",
+    srcs = ["shapes.py"],
+    deps = [
+        ":common",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//jit/tf2xla:shape_inference",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "slicing",
+    srcs = ["slicing.py"],
+    deps = [
+        ":common",
+        ":shapes",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "special",
+    srcs = ["special.py"],
+    deps = [
+        ":arithmetic",
+        "//jit/tf2xla:context",
+        "//xla/client/special:expression",
+        "//xla/client/special:functions",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "structure",
+    srcs = ["structure.py"],
+    deps = [
+        "//framework:defs",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//jit/tf2xla:values",
+    ],
+)
+
+py_library(
+    name = "variables",
+    srcs = ["variables.py"],
+    deps = [
+        ":common",
+        ":indexing",
+        ":shapes",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//jit/tf2xla:values",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "windows",
+    srcs = ["windows.py"],
+    deps = [
+        ":common",
+        "//jit/tf2xla:context",
+        "//xla/hlo:attributes",
+    ],
+)

@@ -1,0 +1,201 @@
+"""Calls, which are inlined, and conditionals and loops, which carry arrays in a tuple."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from hlox.framework.defs import FunctionDef
+from hlox.framework.op_defs import OpError
+from hlox.framework.op_defs import REQUIRED
+from hlox.jit.tf2xla import values
+from hlox.jit.tf2xla.context import Context
+from hlox.jit.tf2xla.registry import op
+from hlox.jit.tf2xla.values import TensorList
+from hlox.jit.tf2xla.values import Value
+from hlox.jit.tf2xla.values import Variable
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.ir import Instruction
+
+_CALLER: dict[str, Any] = {"takes_handles": True, "shape_function": None}
+_CALL = "args:*Tin -> output:*Tout"
+_IF = "cond:Tcond, input:*Tin -> output:*Tout"
+_CASE = "branch_index:int32, input:*Tin -> output:*Tout"
+_WHILE = "input:*T -> output:*T"
+_IF_ATTRS = _CALLER | {"then_branch": REQUIRED, "else_branch": REQUIRED, "output_shapes": ()}
+_WHILE_ATTRS = _CALLER | {"cond": REQUIRED, "body": REQUIRED, "output_shapes": ()}
+
+
+@op("PartitionedCall", _CALL, f=REQUIRED, **_CALLER)
+@op("StatefulPartitionedCall", _CALL, stateful=True, f=REQUIRED, **_CALLER)
+def call(c: Context, inputs: list[Value]) -> list[Value]:
+  return _inline(c, c.library.callees(c.node)[0], inputs)
+
+
+@op("StatelessIf", _IF, **_IF_ATTRS)
+@op("If", _IF, stateful=True, **_IF_ATTRS)
+def if_(c: Context, condition: Instruction, inputs: list[Value]) -> list[Value]:
+  branches = c.library.callees(c.node)
+  pred = _truth(c, condition)
+  if (known := c.known(pred)) is not None:
+    return _inline(c, branches[0 if known else 1], inputs)
+  return _conditional(c, pred, branches, inputs)
+
+
+@op("StatelessCase", _CASE, branches=REQUIRED, **_CALLER)
+@op("Case", _CASE, stateful=True, branches=REQUIRED, **_CALLER)
+def case(c: Context, index: Instruction, inputs: list[Value]) -> list[Value]:
+  branches = c.library.callees(c.node)
+  if (known := c.known(index)) is not None:
+    return _inline(c, branches[int(known) if 0 <= known < len(branches) else -1], inputs)
+  return _conditional(c, index, branches, inputs)
+
+
+@op("StatelessWhile", _WHILE, parallel_iterations=10, **_WHILE_ATTRS)
+@op("While", _WHILE, stateful=True, parallel_iterations=10, **_WHILE_ATTRS)
+def while_(c: Context, inputs: list[Value]) -> list[Value]:
+  condition, body = c.library.callees(c.node)
+  invariants = c.library.invariants(body)
+  while True:
+    step = _Region(c, body, inputs, invariants)
+    if len(step.results) != len(inputs):
+      raise OpError(f"the body takes {len(inputs)} values, but returns {len(step.results)}")
+    # The body's first write to a list shows the shape of its elements: then it is lowered again.
+    started = [_started(c, old, new) for old, new in zip(inputs, step.results, strict=True)]
+    if all(old is new for old, new in zip(inputs, started, strict=True)):
+      break
+    inputs = started
+
+  following = []
+  for i, inner in enumerate(step.arguments):
+    if isinstance(inner, Variable) and step.results[i] is not inner:
+      raise OpError(f"loop variable {i} is a handle, and the body returns another")
+    old, new = values.array_of(inputs[i]), values.array_of(step.results[i])
+    if (old and old.shape) != (new and new.shape):
+      raise OpError(f"loop variable {i} changes from {old and old.shape} to {new and new.shape}")
+    if new is not None and i in step.carried:
+      following.append(new)
+  test = _Region(c, condition, inputs, invariants)
+  if test.written():
+    raise OpError("the loop's condition writes a variable")
+  loop = c.op(
+    "while",
+    c.tuple_of(step.carried.values()),
+    condition=test.c.finish(_truth(test.c, *test.results)),
+    body=step.c.finish(step.c.tuple_of(following)),
+  )
+  outputs, written = list(inputs), step.written()
+  for i, final in zip(step.carried, c.elements(loop), strict=True):
+    value = inputs[i]
+    if isinstance(value, Variable):
+      value.value = final if i in written else value.value
+    elif i not in invariants:
+      outputs[i] = _holding(value, final)
+  return outputs
+
+
+class _Region:
+  """A function lowered into a computation of its own, whose parameter is a tuple of arrays.
+
+  Attributes:
+    carried: The caller's array for each input that is in the tuple. Constants needn't be.
+    arguments: The inputs, as the function saw them on entry.
+  """
+
+  def __init__(
+    self, caller: Context, function: FunctionDef, inputs: Sequence[Value], fixed: Collection[int]
+  ) -> None:
+    self.c = c = caller.nested(caller.node.op.lower())
+    first = {x: i for i, x in reversed(list(enumerate(inputs))) if isinstance(x, Variable)}
+    self.carried: dict[int, Instruction] = {}
+    for i, x in enumerate(inputs):
+      array = values.array_of(x)
+      is_repeat = isinstance(x, Variable) and first[x] != i
+      if array and not is_repeat and not (i in fixed and array is x and x.opcode == "constant"):
+        self.carried[i] = array
+    state = c.parameter(caller.tuple_of(self.carried.values()).shape)
+    self._received = dict(zip(self.carried, c.elements(state), strict=True))
+    self.arguments: list[Value] = []
+    for i, x in enumerate(inputs):
+      inner = self._received.get(i)
+      if isinstance(x, Variable):
+        self.arguments.append(Variable(inner) if first[x] == i else self.arguments[first[x]])
+      elif inner is None:
+        self.arguments.append(c.literal(values.literal_of(x)) if isinstance(x, Instruction) else x)
+      else:
+        self.arguments.append(_holding(x, inner))
+        if i in fixed:
+          c.equate(inner, self.carried[i])
+    self._variables = sorted(first.values())
+    self.results = _inline(c, function, self.arguments)
+
+  def written(self) -> list[int]:
+    """The inputs that are variables which the function writes."""
+    arguments = self.arguments
+    return [
+      i for i in self._variables if values.array_of(arguments[i]) is not self._received.get(i)
+    ]
+
+
+def _conditional(
+  c: Context, selector: Instruction, branches: Sequence[FunctionDef], inputs: list[Value]
+) -> list[Value]:
+  regions = [_Region(c, branch, inputs, range(len(inputs))) for branch in branches]
+  written = sorted({i for region in regions for i in region.written()})
+  # For each output and each written variable, what every branch gives.
+  columns = list(zip(*(r.results for r in regions), strict=True))
+  count = len(columns)
+  columns += [tuple(r.arguments[i] for r in regions) for i in written]
+  outputs: list[Value] = []
+  returned: dict[int, list[Instruction]] = {}
+  for number, column in enumerate(columns):
+    if isinstance(column[0], Variable):
+      handles = {inputs[r.arguments.index(x)] for r, x in zip(regions, column, strict=True)}
+      if len(handles) > 1:
+        raise OpError(f"the branches return different variables as output {number}")
+      outputs.append(handles.pop())
+      if number < count:
+        continue
+    else:
+      outputs.append(next((x for x in column if values.array_of(x)), column[0]))
+    arrays = [
+      values.array_of(_started(r.c, x, outputs[-1])) for r, x in zip(regions, column, strict=True)
+    ]
+    if len({x and x.shape for x in arrays}) > 1:
+      shapes = " and ".join(str(x and x.shape) for x in arrays)
+      raise OpError(f"the branches give different shapes, {shapes}, for output {number}")
+    if arrays[0]:
+      returned[number] = [x for x in arrays if x]
+  computations = tuple(
+    r.c.finish(r.c.tuple_of(arrays[b] for arrays in returned.values()))
+    for b, r in enumerate(regions)
+  )
+  operands = [c.tuple_of(r.carried.values()) for r in regions]
+  result = c.op("conditional", selector, *operands, branch_computations=computations)
+  for number, array in zip(returned, c.elements(result), strict=True):
+    output = outputs[number]
+    if isinstance(output, Variable):
+      output.value = array
+    else:
+      outputs[number] = _holding(output, array)
+  return outputs[:count]
+
+
+def _inline(c: Context, function: FunctionDef, inputs: Sequence[Value]) -> list[Value]:
+  with c.calls.inside(function):
+    return c.inline(function, inputs, f"{c.node.name}/")
+
+
+def _holding(value: Value, array: Instruction) -> Value:
+  """An array or list like `value`, with other contents."""
+  return value._replace(stack=array) if isinstance(value, TensorList) else array
+
+
+def _started(c: Context, value: Value, model: Value) -> Value:
+  """Fills a list that has no elements yet with zeros like those of `model`, if that has any."""
+  if isinstance(value, TensorList) and not value.stack and (stack := values.array_of(model)):
+    return value._replace(stack=c.full(stack.shape, 0))
+  return value
+
+
+def _truth(c: Context, x: Any) -> Instruction:
+  """A scalar is true if it isn't zero, and any other array if it isn't empty."""
+  return c.constant(x.shape.size > 0) if x.shape.dims else c.convert(x, et.PRED)

@@ -1,0 +1,206 @@
+"""Gathers and scatters. Compiled, a gather clamps a bad index and a scatter skips it."""
+
+from typing import Any
+
+import numpy as np
+
+from hlox.jit.tf2xla.context import Context
+from hlox.jit.tf2xla.lowerings import common
+from hlox.jit.tf2xla.lowerings import reductions
+from hlox.jit.tf2xla.lowerings import shapes
+from hlox.jit.tf2xla.registry import op
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import emitter
+from hlox.xla.hlo.ir import Instruction as Array
+from hlox.xla.hlo.shape import Shape
+
+# How each scatter joins an update to what is there, by the end of its name. "" replaces it.
+COMBINERS = {
+  "Update": "",
+  "Add": "add",
+  "Sub": "subtract",
+  "Max": "maximum",
+  "Min": "minimum",
+}
+_SEGMENTS = {"Sum": "add", "Prod": "multiply", "Max": "maximum", "Min": "minimum"}
+
+
+def gather(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> Array:
+  dims, rank = x.shape.dims, indices.shape.rank
+  common.require(
+    0 <= batch_dims <= min(axis, rank) and dims[:batch_dims] == indices.shape.dims[:batch_dims],
+    f"{x.shape} and {indices.shape} can't share {batch_dims} batch dimensions before axis {axis}",
+  )
+  common.require_indices(indices, dims[axis])
+  result = common.replaced(dims, axis, *indices.shape.dims[batch_dims:])
+  if not x.shape.size:
+    return c.full(x.shape.with_dims(result), 0)
+  return c.op(
+    "gather",
+    x,
+    indices,
+    offset_dims=[*range(batch_dims, axis), *range(axis + rank - batch_dims, len(result))],
+    collapsed_slice_dims=[axis],
+    start_index_map=[axis],
+    operand_batching_dims=tuple(range(batch_dims)),
+    start_indices_batching_dims=tuple(range(batch_dims)),
+    index_vector_dim=rank,
+    slice_sizes=[1 if i < batch_dims or i == axis else size for i, size in enumerate(dims)],
+  )
+
+
+def batch_dims_of(c: Context, indices: Array) -> int:
+  batch_dims: int = c.attrs["batch_dims"]
+  return batch_dims + indices.shape.rank if batch_dims < 0 else batch_dims
+
+
+@op(
+  "GatherV2", "params:Tparams, indices:Tindices, const axis:Taxis -> output:Tparams", batch_dims=0
+)
+def gather_v2(c: Context, x: Array, indices: Array, axis: Any) -> Array:
+  return gather(c, x, indices, common.axis_of(axis, x.shape.rank), batch_dims_of(c, indices))
+
+
+@op("Gather", "params:Tparams, indices:Tindices -> output:Tparams")
+def gather_rows(c: Context, x: Array, indices: Array) -> Array:
+  return gather(c, x, indices, 0, 0)
+
+
+def _index_depth(c: Context, x: Array, indices: Array) -> int:
+  """How many axes of `x` the vectors in `indices` address."""
+  depth = indices.shape.dims[-1]
+  common.require(depth <= x.shape.rank, f"indices of {depth} numbers are too long for {x.shape}")
+  if c.attrs.get("bad_indices_policy") != "IGNORE":
+    common.require_indices(indices, np.array(x.shape.dims[:depth], np.int64))
+  return depth
+
+
+@op("GatherNd", "params:Tparams, indices:Tindices -> output:Tparams", bad_indices_policy="")
+def gather_nd(c: Context, x: Array, indices: Array) -> Array:
+  depth, batch = _index_depth(c, x, indices), indices.shape.dims[:-1]
+  dims = batch + x.shape.dims[depth:]
+  if not depth:
+    return common.broadcast_to(c, x, dims)
+  if not x.shape.size:
+    return c.full(x.shape.with_dims(dims), 0)
+  result = c.op(
+    "gather",
+    x,
+    indices,
+    offset_dims=tuple(range(len(batch), len(dims))),
+    collapsed_slice_dims=tuple(range(depth)),
+    start_index_map=tuple(range(depth)),
+    index_vector_dim=len(batch),
+    slice_sizes=(1,) * depth + x.shape.dims[depth:],
+  )
+  if c.attrs["bad_indices_policy"] != "IGNORE":
+    return result
+  limits = c.constant(x.shape.dims[:depth], indices.shape.type)
+  inside = c.and_(c.ge(indices, 0), c.lt(indices, common.broadcast_to(c, limits, (*batch, depth))))
+  is_valid = c.reduce(inside, True, "and", [len(batch)])
+  return c.select(c.broadcast(is_valid, dims, range(len(batch))), result, 0)
+
+
+def scatter(c: Context, x: Array, indices: Array, updates: Array, opcode: str) -> Array:
+  """The last axis of `indices` addresses the first axes of `x`."""
+  depth, batch = indices.shape.dims[-1], indices.shape.dims[:-1]
+  dims = batch + x.shape.dims[depth:]
+  if updates.shape.dims != dims:
+    common.require(False, f"the updates must have the shape {list(dims)}, but are {updates.shape}")
+  if not x.shape.size or not updates.shape.size:
+    return x
+  if opcode == "add" and x.shape.type is et.PRED:
+    opcode = "or"
+  e = emitter.Emitter("combine")
+  old, new = e.parameter(Shape(x.shape.type)), e.parameter(Shape(x.shape.type))
+  return c.op(
+    "scatter",
+    x,
+    indices,
+    updates,
+    update_window_dims=tuple(range(len(batch), len(dims))),
+    inserted_window_dims=tuple(range(depth)),
+    scatter_dims_to_operand_dims=tuple(range(depth)),
+    index_vector_dim=len(batch),
+    to_apply=e.finish(e.op(opcode, old, new) if opcode else new),
+  )
+
+
+def scatter_rows(c: Context, x: Array, indices: Array, updates: Array, opcode: str) -> Array:
+  return scatter(c, x, c.reshape(indices, (*indices.shape.dims, 1)), updates, opcode)
+
+
+@op(
+  " ".join(f"TensorScatter{name}" for name in COMBINERS),
+  "tensor:T, indices:Tindices, updates:T -> output:T",
+  bad_indices_policy="",
+)
+def tensor_scatter(c: Context, x: Array, indices: Array, updates: Array) -> Array:
+  if indices.shape.rank == 1:
+    indices = c.reshape(indices, (indices.shape.size, 1))
+  _index_depth(c, x, indices)
+  opcode = COMBINERS.get(c.node.op.removeprefix("TensorScatter"), "add")
+  return scatter(c, x, indices, updates, opcode)
+
+
+@op(
+  "ScatterNd",
+  "indices:Tindices, updates:T, const shape:Tindices -> output:T",
+  shape_function=shapes.shape_in(2),
+  bad_indices_policy="",
+)
+def scatter_nd(c: Context, indices: Array, updates: Array, dims: Any) -> Array:
+  zeros = c.full(updates.shape.with_dims(common.dims_of(dims)), 0)
+  return tensor_scatter(c, zeros, indices, updates)
+
+
+@op(
+  " ".join(f"UnsortedSegment{name}" for name in _SEGMENTS),
+  "data:T, segment_ids:Tindices, const num_segments:Tnumsegments -> output:T",
+)
+def unsorted_segments(c: Context, x: Array, ids: Array, num_segments: Any) -> Array:
+  """Rows with a negative id are dropped."""
+  (count,), element_type = common.dims_of(num_segments), x.shape.type
+  common.require_indices(ids, count, least=ids.shape.type.integer_range[0])
+  opcode = _SEGMENTS[c.node.op.removeprefix("UnsortedSegment")]
+  initial = reductions.identity_of(opcode, element_type)
+  if np.isinf(float(initial)):
+    initial = np.sign(initial) * float(element_type.finfo.max)
+  empty = c.full(x.shape.with_dims((count, *x.shape.dims[ids.shape.rank :])), initial)
+  return scatter_rows(c, empty, ids, x, opcode)
+
+
+@op("DynamicStitch ParallelDynamicStitch", "const indices:N*int32, data:N*T -> merged:T")
+def dynamic_stitch(c: Context, indices: list[Any], data: list[Array]) -> Array:
+  """The last row for an index wins, and rows that no index names are zero."""
+  row = data[0].shape.dims[indices[0].ndim :]
+  rows = [c.reshape(x, (each.size, *row)) for each, x in zip(indices, data, strict=True)]
+  targets = np.concatenate([each.ravel() for each in indices])
+  common.require((targets >= 0).all(), "an index is negative")
+  sources = np.full(targets.max(initial=-1) + 1, targets.size, np.int32)
+  sources[targets] = np.arange(targets.size)
+  padded = c.concatenate([*rows, c.full(data[0].shape.with_dims((1, *row)), 0)], 0)
+  return gather(c, padded, c.literal(sources), 0, 0)
+
+
+@op("MatrixBandPart", "input:T, num_lower:Tindex, num_upper:Tindex -> band:T")
+def matrix_band_part(c: Context, x: Array, lower: Array, upper: Array) -> Array:
+  dims, index_type = x.shape.dims, lower.shape.type
+  common.require(len(dims) >= 2, f"{x.shape} isn't a matrix or a batch of them")
+  below = c.subtract(*(c.iota(index_type, dims, len(dims) - i) for i in (2, 1)))
+  keeps_lower = c.or_(c.lt(lower, 0), c.le(below, lower))
+  keeps_upper = c.or_(c.lt(upper, 0), c.le(c.negate(below), upper))
+  return c.select(c.and_(keeps_lower, keeps_upper), x, 0)
+
+
+@op("ReverseSequence", "input:T, seq_lengths:Tlen -> output:T", seq_dim=0, batch_dim=0)
+def reverse_sequence(c: Context, x: Array, lengths: Array) -> Array:
+  leading = [common.axis_of(c.attrs[name], x.shape.rank) for name in ("batch_dim", "seq_dim")]
+  order = leading + common.other_axes(x.shape.rank, leading)
+  x = c.transpose(x, order)
+  dims = x.shape.dims[:2]
+  common.require_indices(lengths, dims[1] + 1)
+  steps = c.iota(lengths.shape.type, dims, 1)
+  mirrored = c.subtract(c.broadcast(c.subtract(lengths, 1), dims, [0]), steps)
+  x = gather(c, x, c.select(c.ge(mirrored, 0), mirrored, steps), 1, 1)
+  return c.transpose(x, common.ints(np.argsort(order)))

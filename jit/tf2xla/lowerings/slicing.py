@@ -1,0 +1,251 @@
+"""Slicing, joining, padding and reversing."""
+
+from collections.abc import Sequence
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hlox.framework.op_defs import REQUIRED
+from hlox.jit.tf2xla.context import Context
+from hlox.jit.tf2xla.context import NotConstantError
+from hlox.jit.tf2xla.lowerings import common
+from hlox.jit.tf2xla.lowerings import shapes
+from hlox.jit.tf2xla.registry import op
+from hlox.xla.hlo.emitter import Operand
+from hlox.xla.hlo.ir import Instruction as Array
+
+_MASKS = dict.fromkeys(
+  ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"), 0
+)
+
+
+@op("ConcatV2", "values:N*T, const axis:Tidx -> output:T")
+def concat(c: Context, inputs: list[Array], axis: Any) -> Array:
+  return c.concatenate(inputs, common.axis_of(axis, inputs[0].shape.rank))
+
+
+@op("Pack", "values:N*T -> output:T", axis=0)
+def pack(c: Context, inputs: list[Array]) -> Array:
+  return concat(c, [shapes.expand_dims(c, x, c.attrs["axis"]) for x in inputs], c.attrs["axis"])
+
+
+def _pieces(c: Context, x: Array, axis: int, sizes: Sequence[int]) -> list[Array]:
+  if min(sizes, default=0) < 0 or sum(sizes) != x.shape.dims[axis]:
+    common.require(False, f"the axis {axis} of {x.shape} can't be split into sizes {list(sizes)}")
+  edges = itertools.accumulate(sizes, initial=0)
+  return [c.slice_axis(x, axis, start, limit) for start, limit in itertools.pairwise(edges)]
+
+
+@op("Unpack", "value:T -> output:num*T", num=REQUIRED, axis=0)
+def unpack(c: Context, x: Array) -> list[Array]:
+  axis = common.axis_of(c.attrs["axis"], x.shape.rank)
+  dims = common.replaced(x.shape.dims, axis)
+  return [c.reshape(piece, dims) for piece in _pieces(c, x, axis, [1] * c.attrs["num"])]
+
+
+@op("Split", "const split_dim:int32, value:T -> output:num_split*T", num_split=REQUIRED)
+def split(c: Context, dimension: Any, x: Array) -> list[Array]:
+  axis, count = common.axis_of(dimension, x.shape.rank), c.attrs["num_split"]
+  return _pieces(c, x, axis, [x.shape.dims[axis] // count] * count)
+
+
+@op(
+  "SplitV",
+  "value:T, const size_splits:Tlen, const split_dim:int32 -> output:num_split*T",
+  num_split=REQUIRED,
+)
+def split_v(c: Context, x: Array, size_splits: Any, dimension: Any) -> list[Array]:
+  axis, sizes = common.axis_of(dimension, x.shape.rank), common.ints(size_splits)
+  common.require(len(sizes) == c.attrs["num_split"], "there must be one size for each output")
+  if -1 in sizes:
+    sizes[sizes.index(-1)] = x.shape.dims[axis] - sum(sizes) - 1
+  return _pieces(c, x, axis, sizes)
+
+
+def scalar_at(c: Context, vector: Array, position: int) -> Array:
+  """One element of a vector. Looking through a Pack keeps its constant elements known."""
+  if vector.opcode == "concatenate" and all(x.shape.dims == (1,) for x in vector.operands):
+    vector, position = vector.operands[position], 0
+  return c.reshape(c.slice_axis(vector, 0, position, position + 1), ())
+
+
+@op("Slice", "input:T, begin:Index, const size:Index -> output:T")
+def slice_(c: Context, x: Array, begin: Array, size: Any) -> Array:
+  starts = [scalar_at(c, begin, axis) for axis in range(begin.shape.size)]
+  known = [c.known(start) for start in starts]
+  sizes = []
+  for dim, start, count in zip(x.shape.dims, known, common.ints(size), strict=True):
+    if count == -1 and start is None:
+      raise NotConstantError("where the size is -1, 'begin' must be known at compile time")
+    sizes.append(dim - int(start) if count == -1 else count)
+    if not 0 <= (start or 0) <= (start or 0) + sizes[-1] <= dim:
+      common.require(False, f"{count} elements from {start} don't fit in a dimension of {dim}")
+  if any(start is None for start in known):
+    return c.dynamic_slice(x, starts, sizes)
+  return c.op(
+    "slice", x, slice=[(int(s), int(s) + n, 1) for s, n in zip(known, sizes, strict=True)]
+  )
+
+
+class _Selection(NamedTuple):
+  """What a strided slice takes.
+
+  Attributes:
+    ranges: The indices along each axis of the input.
+    dynamic: The axes from which one element is taken, at an index that isn't known yet.
+    dims: Of the result, with its new axes and without the shrunk ones.
+  """
+
+  ranges: list[range]
+  dynamic: dict[int, Array]
+  dims: list[int]
+
+  def ascending(self) -> list[range]:
+    return [r if r.step > 0 else r[::-1] for r in self.ranges]
+
+  def reverse(self, c: Context, x: Array) -> Array:
+    axes = [axis for axis, r in enumerate(self.ranges) if r.step < 0]
+    return c.op("reverse", x, dimensions=axes) if axes else x
+
+
+def _select(c: Context, dims: Sequence[int], begin: Array, end: Array, strides: Any) -> _Selection:
+  def has(mask: str, i: int) -> bool:
+    return bool(c.attrs[f"{mask}_mask"] >> i & 1)
+
+  def bound(name: str, vector: Array, i: int) -> int | None:
+    if has(name, i):
+      return None
+    if (known := c.known(scalar_at(c, vector, i))) is None:
+      raise NotConstantError(f"'{name}' must be known at compile time, except for a single index")
+    return int(known)
+
+  steps = common.ints(strides)
+  common.require(begin.shape.dims == end.shape.dims == (len(steps),), "the bounds differ in length")
+  ellipses = [i for i in range(len(steps)) if has("ellipsis", i)]
+  indexed = sum(not has("ellipsis", i) and not has("new_axis", i) for i in range(len(steps)))
+  common.require(len(ellipses) <= 1, "there is more than one ellipsis")
+  common.require(indexed <= len(dims), f"{indexed} indices are too many for the shape {list(dims)}")
+  taken = _Selection([], {}, [])
+  for i, step in enumerate(steps if ellipses else [*steps, 1]):
+    axis = len(taken.ranges)
+    if i in ellipses or i == len(steps):
+      whole = dims[axis : axis + len(dims) - indexed]
+      taken.ranges.extend(map(range, whole))
+      taken.dims.extend(whole)
+    elif has("new_axis", i):
+      taken.dims.append(1)
+    elif has("shrink_axis", i):
+      index, size = scalar_at(c, begin, i), dims[axis]
+      if (known := c.known(index)) is None:
+        taken.dynamic[axis] = c.select(c.lt(index, 0), c.add(index, size), index)
+        taken.ranges.append(range(size))
+      else:
+        common.require(-size <= known < size, f"the index {known} is not in [{-size}, {size})")
+        taken.ranges.append(range(int(known) % size, int(known) % size + 1))
+    else:
+      common.require(step, "a stride is zero")
+      taken.ranges.append(range(dims[axis])[bound("begin", begin, i) : bound("end", end, i) : step])
+      taken.dims.append(len(taken.ranges[-1]))
+  return taken
+
+
+@op("StridedSlice", "input:T, begin:Index, end:Index, const strides:Index -> output:T", **_MASKS)
+def strided_slice(c: Context, x: Array, begin: Array, end: Array, strides: Any) -> Array:
+  taken = _select(c, x.shape.dims, begin, end, strides)
+  bounds = [(r[0], r[-1] + 1, r.step) if r else (0, 0, 1) for r in taken.ascending()]
+  x = taken.reverse(c, c.op("slice", x, slice=bounds))
+  if taken.dynamic:
+    starts = [taken.dynamic.get(axis, 0) for axis in range(x.shape.rank)]
+    sizes = [1 if axis in taken.dynamic else size for axis, size in enumerate(x.shape.dims)]
+    x = c.dynamic_slice(x, starts, sizes)
+  return c.reshape(x, taken.dims)
+
+
+@op(
+  "StridedSliceGrad",
+  "const shape:Index, begin:Index, end:Index, const strides:Index, dy:T -> output:T",
+  shape_function=shapes.shape_in(0),
+  **_MASKS,
+)
+def strided_slice_grad(
+  c: Context, shape: Any, begin: Array, end: Array, strides: Any, dy: Array
+) -> Array:
+  dims = common.dims_of(shape)
+  taken = _select(c, dims, begin, end, strides)
+  sizes = [len(r) for r in taken.ranges]
+  dy = c.reshape(dy, [1 if axis in taken.dynamic else size for axis, size in enumerate(sizes)])
+  if taken.dynamic:
+    starts = [taken.dynamic.get(axis, 0) for axis in range(len(dims))]
+    dy = c.dynamic_update_slice(c.full(dy.shape.with_dims(sizes), 0), dy, starts)
+  padding = [
+    (r[0], size - 1 - r[-1], r.step - 1) if r else (size, 0, 0)
+    for r, size in zip(taken.ascending(), dims, strict=True)
+  ]
+  return c.pad(taken.reverse(c, dy), 0, padding)
+
+
+def _paddings(x: Array, paddings: Any) -> list[list[int]]:
+  if paddings.shape != (x.shape.rank, 2) or (paddings < 0).any():
+    common.require(False, f"{x.shape} can't be padded by {paddings.tolist()}")
+  return list(paddings.tolist())
+
+
+@op("Pad", "input:T, const paddings:Tpaddings -> output:T")
+@op("PadV2", "input:T, const paddings:Tpaddings, constant_values:T -> output:T")
+def pad(c: Context, x: Array, paddings: Any, value: Operand = 0) -> Array:
+  return c.pad(x, value, _paddings(x, paddings))
+
+
+def _mirror_offset(c: Context) -> int:
+  """How many elements at an edge aren't repeated."""
+  mode = c.attrs["mode"]
+  common.require(mode in ("REFLECT", "SYMMETRIC"), f"unknown mode '{mode}'")
+  return int(mode == "REFLECT")
+
+
+def _flipped(c: Context, x: Array, axis: int, start: int, count: int) -> Array:
+  return c.op("reverse", c.slice_axis(x, axis, start, start + count), dimensions=[axis])
+
+
+@op("MirrorPad", "input:T, const paddings:Tpaddings -> output:T", mode=REQUIRED)
+def mirror_pad(c: Context, x: Array, paddings: Any) -> Array:
+  offset = _mirror_offset(c)
+  for axis, (low, high) in enumerate(_paddings(x, paddings)):
+    if low or high:
+      room = x.shape.dims[axis] - offset
+      common.require(max(low, high) <= room, f"the axis {axis} can be padded by {room} at most")
+      before, after = _flipped(c, x, axis, offset, low), _flipped(c, x, axis, room - high, high)
+      x = c.concatenate([before, x, after], axis)
+  return x
+
+
+@op("MirrorPadGrad", "input:T, const paddings:Tpaddings -> output:T", mode=REQUIRED)
+def mirror_pad_grad(c: Context, dy: Array, paddings: Any) -> Array:
+  offset = _mirror_offset(c)
+  for axis, (low, high) in enumerate(_paddings(dy, paddings)):
+    size = dy.shape.dims[axis] - low - high
+    total = c.slice_axis(dy, axis, low, low + size)
+    for start, count, target in (0, low, offset), (low + size, high, size - offset - high):
+      if count:
+        padding = [(0, 0)] * dy.shape.rank
+        padding[axis] = (target, size - target - count)
+        total = c.add(total, c.pad(_flipped(c, dy, axis, start, count), 0, padding))
+    dy = total
+  return dy
+
+
+@op("ReverseV2", "tensor:T, const axis:Tidx -> output:T")
+def reverse(c: Context, x: Array, axes: Any) -> Array:
+  dimensions = sorted(common.axis_of(axis, x.shape.rank) for axis in common.ints(axes))
+  return c.op("reverse", x, dimensions=dimensions)
+
+
+@op("Roll", "input:T, const shift:Tshift, const axis:Taxis -> output:T")
+def roll(c: Context, x: Array, shifts: Any, axes: Any) -> Array:
+  for shift, number in zip(np.ravel(shifts), np.ravel(axes), strict=True):
+    axis = common.axis_of(number, x.shape.rank)
+    size = x.shape.dims[axis]
+    moved = int(shift) % max(size, 1)
+    x = c.concatenate(_pieces(c, x, axis, [size - moved, moved])[::-1], axis)
+  return x

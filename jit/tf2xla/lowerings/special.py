@@ -1,0 +1,38 @@
+"""Special functions, from the builder's formulas."""
+
+from collections.abc import Callable
+
+from hlox.jit.tf2xla.context import Context
+from hlox.jit.tf2xla.lowerings.arithmetic import elementwise
+from hlox.xla.client.special import expression
+from hlox.xla.client.special import functions
+from hlox.xla.client.special.expression import X
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.ir import Instruction as Array
+
+# A least-squares fit of erfc(s) exp(s^2) / t, for t = 2 / (2 + s), as a polynomial in 2t - 1. Its
+# relative error is under 2e-7 for s up to 10.1, where erfc leaves the range of f32.
+_SCALED_ERFC = (
+  *(0.510791363, 0.343580351, 0.139735223, 0.01822007, -0.0107453544, -0.00322935939),
+  *(0.00150124807, 0.000390333402, -0.000244066497),
+)
+
+
+def _in_f64(formula: Callable[[X], X]) -> Callable[[Context, Array], Array]:
+  return lambda c, x: c.convert(formula(X(c, c.convert(x, et.F64))).instruction, x.shape.type)
+
+
+elementwise("Lgamma")(_in_f64(functions.lgamma))
+elementwise("Digamma")(_in_f64(functions.digamma))
+elementwise("Erfinv")(_in_f64(functions.erf_inv))
+
+
+@elementwise("Erfc", widen=True)
+def erfc(c: Context, operand: Array) -> Array:
+  """GELU uses this, so f32 has a short formula of its own."""
+  x = X(c, operand)
+  if operand.shape.type is et.F64:
+    return functions.erfc(x).instruction
+  t = 2 / (2 + abs(x))
+  tail = expression.polynomial(t + t - 1, _SCALED_ERFC) * t * expression.exp(-(x * x))
+  return expression.where(x < 0, 2 - tail, tail).instruction
