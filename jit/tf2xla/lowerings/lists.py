@@ -77,7 +77,7 @@ def stack_of(c: Context, items: TensorList, element_shape: Array) -> Array:
 
 @op(
   "TensorListGetItem",
-  "input_handle:variant, index:int32, element_shape:int32 -> item:element_dtype",
+  "input_handle:variant, index:int32, element_shape:Tshape -> item:element_dtype",
   element_dtype=REQUIRED,
 )
 def get_item(c: Context, items: TensorList, index: Array, element_shape: Array) -> Array:

@@ -51,7 +51,7 @@ def einsum(c: Context, inputs: list[Array]) -> Array:
   subscripts = operands.split(",")
   common.require(
     arrow and len(subscripts) == len(inputs) <= 2,
-    f"the equation '{c.attrs['equation']}' must have a result, and a term for each of 1 or 2 inputs",
+    f"the equation '{c.attrs['equation']}' needs a result, and a term for each of 1 or 2 inputs",
   )
   return _einsum(c, inputs, subscripts, result)
 

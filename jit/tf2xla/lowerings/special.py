@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings.arithmetic import elementwise
-from hlox.xla.client.special import expression
 from hlox.xla.client.special import functions
 from hlox.xla.client.special.expression import X
 from hlox.xla.hlo import element_type as et
@@ -28,11 +27,13 @@ elementwise("Erfinv")(_in_f64(functions.erf_inv))
 
 
 @elementwise("Erfc", widen=True)
-def erfc(c: Context, operand: Array) -> Array:
+def erfc(c: Context, x: Array) -> Array:
   """GELU uses this, so f32 has a short formula of its own."""
-  x = X(c, operand)
-  if operand.shape.type is et.F64:
-    return functions.erfc(x).instruction
-  t = 2 / (2 + abs(x))
-  tail = expression.polynomial(t + t - 1, _SCALED_ERFC) * t * expression.exp(-(x * x))
-  return expression.where(x < 0, 2 - tail, tail).instruction
+  if x.shape.type is et.F64:
+    return functions.erfc(X(c, x)).instruction
+  t = c.divide(2, c.add(c.abs(x), 2))
+  u, scaled = c.subtract(c.add(t, t), 1), c.like(x, _SCALED_ERFC[-1])
+  for coefficient in reversed(_SCALED_ERFC[:-1]):
+    scaled = c.add(c.multiply(scaled, u), coefficient)
+  tail = c.multiply(c.multiply(scaled, t), c.exp(c.negate(c.multiply(x, x))))
+  return c.select(c.lt(x, 0), c.subtract(2, tail), tail)
