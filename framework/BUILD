@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_proto_library")
 
 package(default_visibility = ["//tools/layers:framework"])
 
@@ -64,6 +64,347 @@ py_library(
     srcs = ["static_values.py"],
     deps = [
         ":defs",
+        ":tensor_shape",
+    ],
+)
+
+py_proto_library(
+    name = "graph_proto_py",
+    srcs = ["graph.proto"],
+)
+
+py_library(
+    name = "init",
+    srcs = ["__init__.py"],
+    deps = [
+        ":api",
+        ":session",
+        "//jit:auto_clustering",
+        "//jit:explain",
+        "//jit/tf2xla:ops",
+    ],
+)
+
+py_library(
+    name = "api",
+    srcs = ["api.py"],
+    deps = [
+        ":differentiation",
+        ":dtypes",
+        ":functions",
+        ":graph",
+        ":graph_import",
+        ":image",
+        ":linalg",
+        ":math_ops",
+        ":nn",
+        ":ops",
+        ":random_ops",
+        ":raw_ops",
+        ":tensor_array",
+        ":tensor_shape",
+        ":train",
+        ":variables",
+    ],
+)
+
+py_library(
+    name = "array_gradients",
+    srcs = ["array_gradients.py"],
+    deps = [
+        ":array_ops",
+        ":backprop",
+        ":dtypes",
+        ":graph",
+        ":math_ops",
+        ":variables",
+    ],
+)
+
+py_library(
+    name = "array_ops",
+    srcs = ["array_ops.py"],
+    deps = [
+        ":dtypes",
+        ":graph",
+        ":tensor_shape",
+    ],
+)
+
+py_library(
+    name = "attr_protos",
+    srcs = ["attr_protos.py"],
+    deps = [
+        ":defs",
+        ":graph_proto_py",
+        ":op_defs",
+    ],
+)
+
+py_library(
+    name = "backprop",
+    srcs = ["backprop.py"],
+    deps = [
+        ":array_ops",
+        ":dtypes",
+        ":func_graph",
+        ":graph",
+        ":math_ops",
+        ":tensor_array",
+        ":variables",
+    ],
+)
+
+py_library(
+    name = "control_flow",
+    srcs = ["control_flow.py"],
+    deps = [
+        ":dtypes",
+        ":func_graph",
+        ":graph",
+        ":nest",
+        ":py_funcs",
+        ":tensor_shape",
+    ],
+)
+
+py_library(
+    name = "differentiation",
+    srcs = ["differentiation.py"],
+    deps = [
+        ":array_gradients",
+        ":array_ops",
+        ":backprop",
+        ":function_gradients",
+        ":graph",
+        ":math_gradients",
+        ":nn_gradients",
+        ":variables",
+    ],
+)
+
+py_library(
+    name = "errors",
+    srcs = ["errors.py"],
+    deps = [":op_defs"],
+)
+
+py_library(
+    name = "func_graph",
+    srcs = ["func_graph.py"],
+    deps = [
+        ":defs",
+        ":dtypes",
+        ":graph",
+        ":graph_import",
+        ":nest",
+        ":tensor_array",
+    ],
+)
+
+py_library(
+    name = "function_gradients",
+    srcs = ["function_gradients.py"],
+    deps = [
+        ":backprop",
+        ":control_flow",
+        ":dtypes",
+        ":func_graph",
+        ":graph",
+        ":math_ops",
+        ":tensor_array",
+    ],
+)
+
+py_library(
+    name = "functions",
+    srcs = ["functions.py"],
+    deps = [
+        ":array_ops",
+        ":defs",
+        ":dtypes",
+        ":func_graph",
+        ":graph",
+        ":nest",
+        ":session",
+        ":tensor_array",
+    ],
+)
+
+py_library(
+    name = "graph_import",
+    srcs = ["graph_import.py"],
+    deps = [
+        ":defs",
+        ":graph",
+    ],
+)
+
+py_library(
+    name = "image",
+    srcs = ["image.py"],
+    deps = [":graph"],
+)
+
+py_library(
+    name = "importer",
+    srcs = ["importer.py"],
+    deps = [
+        ":attr_protos",
+        ":defs",
+        ":errors",
+        ":graph_proto_py",
+        ":node_checks",
+        ":op_defs",
+    ],
+)
+
+py_library(
+    name = "linalg",
+    srcs = ["linalg.py"],
+    deps = [":graph"],
+)
+
+py_library(
+    name = "math_gradients",
+    srcs = ["math_gradients.py"],
+    deps = [
+        ":array_ops",
+        ":backprop",
+        ":graph",
+        ":linalg",
+        ":math_ops",
+    ],
+)
+
+py_library(
+    name = "math_ops",
+    srcs = ["math_ops.py"],
+    deps = [
+        ":dtypes",
+        ":graph",
+    ],
+)
+
+py_library(
+    name = "nn",
+    srcs = ["nn.py"],
+    deps = [
+        ":array_ops",
+        ":dtypes",
+        ":graph",
+        ":math_ops",
+        ":random_ops",
+    ],
+)
+
+py_library(
+    name = "nn_gradients",
+    srcs = ["nn_gradients.py"],
+    deps = [
+        ":array_ops",
+        ":backprop",
+        ":graph",
+        ":linalg",
+        ":math_ops",
+        ":nn",
+    ],
+)
+
+py_library(
+    name = "node_checks",
+    srcs = ["node_checks.py"],
+    deps = [
+        ":defs",
+        ":op_defs",
+    ],
+)
+
+py_library(
+    name = "ops",
+    srcs = ["ops.py"],
+    deps = [
+        ":array_ops",
+        ":control_flow",
+        ":linalg",
+        ":math_ops",
+    ],
+)
+
+py_library(
+    name = "py_funcs",
+    srcs = ["py_funcs.py"],
+    deps = [
+        ":defs",
+        ":dtypes",
+    ],
+)
+
+py_library(
+    name = "random_ops",
+    srcs = ["random_ops.py"],
+    deps = [
+        ":dtypes",
+        ":graph",
+    ],
+)
+
+py_library(
+    name = "raw_ops",
+    srcs = ["raw_ops.py"],
+    deps = [
+        ":graph",
+        ":op_defs",
+        ":tensor_shape",
+    ],
+)
+
+py_library(
+    name = "session",
+    srcs = ["session.py"],
+    deps = [
+        ":defs",
+        ":errors",
+        ":graph",
+        ":nest",
+        ":op_defs",
+        "//framework/python:_host",
+    ],
+)
+
+py_library(
+    name = "tensor_array",
+    srcs = ["tensor_array.py"],
+    deps = [
+        ":defs",
+        ":dtypes",
+        ":graph",
+        ":tensor_shape",
+    ],
+)
+
+py_library(
+    name = "train",
+    srcs = ["train.py"],
+    deps = [
+        ":array_ops",
+        ":backprop",
+        ":control_flow",
+        ":differentiation",
+        ":dtypes",
+        ":graph",
+        ":math_ops",
+        ":variables",
+    ],
+)
+
+py_library(
+    name = "variables",
+    srcs = ["variables.py"],
+    deps = [
+        ":defs",
+        ":graph",
+        ":operators",
         ":tensor_shape",
     ],
 )

@@ -37,6 +37,7 @@ cc_library(
     name = "executor",
     srcs = [
         "executor.cc",
+        "planner.cc",
         "runtime.cc",
         "session.cc",
     ],
@@ -48,5 +49,41 @@ cc_library(
     deps = [
         ":framework",
         "//third_party:absl",
+    ],
+)
+
+cc_library(
+    name = "simple_kernel",
+    srcs = ["simple_kernel.cc"],
+    hdrs = ["simple_kernel.h"],
+    deps = [":framework"],
+)
+
+cc_library(
+    name = "state_ops",
+    srcs = [
+        "random_ops.cc",
+        "state_ops.cc",
+    ],
+    deps = [
+        ":executor",
+        ":simple_kernel",
+    ],
+)
+
+# Every kernel of the core.
+cc_library(
+    name = "standard_ops",
+    srcs = [
+        "function_ops.cc",
+        "list_ops.cc",
+        "search_ops.cc",
+        "shape_ops.cc",
+        "structure_ops.cc",
+    ],
+    deps = [
+        ":executor",
+        ":simple_kernel",
+        ":state_ops",
     ],
 )

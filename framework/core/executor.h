@@ -44,6 +44,7 @@ class Executor {
 
   explicit Executor(Function function) : function_(std::move(function)) {}
 
+  static absl::Status AtNode(const Node& node, const absl::Status& status);
   absl::Status RunNodes(Tensor* slots, Step& step) const;
 
   const Function function_;

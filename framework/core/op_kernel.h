@@ -85,6 +85,9 @@ struct KernelConstruction {
   const Node& node;
   std::vector<DataType> input_types;
   Runtime& runtime;
+
+  // Fails unless the node has that many of each. -1 admits any number.
+  absl::Status CheckArity(int inputs, int outputs) const;
 };
 
 using KernelOr = absl::StatusOr<std::unique_ptr<OpKernel>>;
@@ -104,6 +107,8 @@ bool RegisterKernel(const std::string& op, KernelDef kernel);
 bool RegisterDefaultKernel(KernelFactory create);
 
 bool HasOwnKernel(const std::string& op);
+// For a factory that leaves some types to the default kernel.
+KernelOr CreateDefaultKernel(const KernelConstruction& construction);
 // The op's own kernel, or else the default one, or else null.
 const KernelDef* FindKernel(const std::string& op);
 

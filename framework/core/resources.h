@@ -27,6 +27,7 @@ class Variable {
   absl::StatusOr<Tensor> Read();
   // Fails, and keeps the old value, if the type or shape isn't as declared.
   absl::Status Assign(Tensor value);
+  absl::Status CheckAssignable(const Tensor& value) const;
 
   // For an update: hold mutex() while using value(), which has none before the first assignment.
   // Lock several variables in the order of their addresses.

@@ -1,4 +1,4 @@
-// A graph that can grow, with its variables.
+// A graph, with its variables.
 
 #ifndef HLOX_FRAMEWORK_CORE_SESSION_H_
 #define HLOX_FRAMEWORK_CORE_SESSION_H_
@@ -17,6 +17,14 @@ namespace hlox {
 // times, on any threads. It must not outlive the session.
 class Callable {
  public:
+  struct Feed {
+    std::string name;
+    DataType type;
+    StaticShape shape;
+  };
+
+  const std::vector<Feed>& feeds() const { return feeds_; }
+
   // `feeds` are in the order given to Session::Prepare. If one has the wrong type or shape, no node
   // runs.
   absl::StatusOr<Tensors> Run(Tensors feeds, xla::Interruption* interruption = nullptr) const;
@@ -26,12 +34,6 @@ class Callable {
 
  private:
   friend class Session;
-
-  struct Feed {
-    std::string name;
-    DataType type;
-    StaticShape shape;
-  };
 
   std::vector<Feed> feeds_;
   std::vector<std::string> fetch_names_;
@@ -45,8 +47,8 @@ class Session {
   // Its library is where functions are added.
   Runtime& runtime() { return runtime_; }
 
-  // Appends nodes, whose edges count from the first node that the session was ever given.
-  absl::Status Extend(std::vector<Node> nodes);
+  // Variables, functions and the Callables that were already prepared are kept.
+  absl::Status SetGraph(Graph graph);
 
   // A feed or fetch is "node:number", or "node" for output 0. A target is a node to run for its
   // effect.
@@ -55,6 +57,10 @@ class Session {
                                                     const std::vector<std::string>& targets = {});
 
  private:
+  // The function for Prepare, which also describes the feeds in `callable`.
+  absl::StatusOr<Function> Extract(const std::vector<std::string>& feeds,
+                                   const std::vector<std::string>& fetches,
+                                   const std::vector<std::string>& targets, Callable& callable);
   absl::StatusOr<int> FindNode(const std::string& name) const;
   absl::StatusOr<Output> FindOutput(const std::string& name) const;
 

@@ -37,8 +37,7 @@ class Tensor {
  public:
   // No value: what the branch that a Switch didn't take carries, or an unset element of a list.
   Tensor() = default;
-  Tensor(DataType type, Dims dims, std::shared_ptr<TensorBuffer> buffer)
-      : type_(type), dims_(std::move(dims)), buffer_(std::move(buffer)) {}
+  Tensor(DataType type, Dims dims, std::shared_ptr<TensorBuffer> buffer);
 
   // These are aligned to 64 bytes. The first leaves numbers uninitialised.
   static absl::StatusOr<Tensor> Allocate(DataType type, Dims dims);

@@ -21,6 +21,15 @@ struct Decref {
 };
 using Ref = std::unique_ptr<PyObject, Decref>;
 
+// Takes str, as UTF-8, or bytes.
+bool ToString(PyObject* object, std::string& text);
+
+// An attribute of a module, which is imported on first use.
+Ref Import(const char* module, const char* name);
+
+bool IsArray(PyObject* object);
+bool IsArrayOf(PyObject* object, DataType type);
+
 // Takes a NumPy array or scalar. With `borrow`, the tensor may use the array's memory.
 std::optional<Tensor> ToTensor(PyObject* array, bool borrow = false);
 
@@ -38,7 +47,10 @@ Ref FromNode(const Node& node, const Graph* graph = nullptr);
 // A defs.FunctionDef.
 Ref FromFunction(const Function& function);
 std::optional<Function> ToFunction(PyObject* function_def);
+// Takes a sequence of defs.NodeDef.
+std::optional<Graph> ToGraph(PyObject* nodes);
 
+inline constexpr char kRuntimeCapsule[] = "hlox.Runtime";
 // The runtime in a Python Session's `runtime` attribute, which lasts as long as that object.
 Runtime* ToRuntime(PyObject* capsule);
 

@@ -5,6 +5,8 @@ package(default_visibility = ["//tools/layers:runtime"])
 cc_core_library(
     name = "core",
     deps = [
+        "//framework/core:standard_ops",
+        "//profiler/lib:traceme",
         "//xla/pjrt/cpu:abi",
         "//xla/pjrt/cpu:client",
         "//xla/pjrt/cpu:runtime_calls",

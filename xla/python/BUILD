@@ -1,6 +1,14 @@
-load("//tools:defs.bzl", "py_library", "pybind_extension")
+load("//tools:defs.bzl", "cc_library", "py_library", "pybind_extension")
 
 package(default_visibility = ["//tools/layers:python"])
+
+cc_library(
+    name = "gil",
+    srcs = ["gil.cc"],
+    hdrs = ["gil.h"],
+    copts = ["-fvisibility=hidden"],
+    deps = ["//third_party:pybind11"],
+)
 
 pybind_extension(
     name = "_runtime",
@@ -11,8 +19,6 @@ pybind_extension(
         "dlpack.cc",
         "dlpack.h",
         "errors.cc",
-        "gil.cc",
-        "gil.h",
         "hot_types.h",
         "interruption.cc",
         "interruption.h",
@@ -21,6 +27,7 @@ pybind_extension(
         "traceback.cc",
     ],
     deps = [
+        ":gil",
         "//third_party:absl",
         "//xla/pjrt:executable_run_options",
         "//xla/pjrt:pjrt_client",

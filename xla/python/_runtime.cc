@@ -214,6 +214,7 @@ PYBIND11_MODULE(_runtime, module) {
   BindExecutable(module);
   BindClient(module);
   BindBufferFunctions(module);
+  module.attr("signals") = py::capsule(Signals());  // For other extensions that run programs.
   module.def("register_compiler", RegisterCompiler);
   module.def("memory_stats", MemoryStats);
   module.def("capsule_contents", [](py::capsule capsule) {

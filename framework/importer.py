@@ -1,0 +1,263 @@
+"""Reads TensorFlow's GraphDef files."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+import contextlib
+import heapq
+import os
+import pathlib
+from typing import Any
+
+from google.protobuf import message
+from google.protobuf import text_format
+
+from hlox.framework import attr_protos
+from hlox.framework import defs
+from hlox.framework import errors
+from hlox.framework import graph_pb2
+from hlox.framework import node_checks
+from hlox.framework import op_defs
+
+_Library = Mapping[str, graph_pb2.FunctionDef]
+
+# These are hints that hlox has no use for, and may hold types that it lacks.
+_IGNORED_ATTRS = frozenset({"_output_shapes", "_class", "_handle_dtypes", "_handle_shapes"})
+_FRAME_OPS = frozenset({"Enter", "Exit", "NextIteration", "LoopCond"})
+_MOST_NAMES_SHOWN = 8
+
+
+def load_graph_def(source: str | os.PathLike[str] | bytes) -> defs.GraphDef:
+  """Reads a GraphDef, binary or text, from a path or from bytes.
+
+  Raises:
+    errors.InvalidArgumentError: It is truncated or malformed, or uses an op that hlox lacks.
+  """
+  if isinstance(source, bytes | bytearray | memoryview):
+    label, data = "GraphDef", bytes(source)
+  else:
+    label, data = os.fspath(source), pathlib.Path(source).read_bytes()
+  try:
+    return from_proto(parse(data))
+  except ValueError as error:
+    raise errors.InvalidArgumentError(f"{label}: {error}") from None
+
+
+def parse(data: bytes) -> graph_pb2.GraphDef:
+  """Raises ValueError unless `data` is a GraphDef with nodes."""
+  proto = graph_pb2.GraphDef()
+  if _is_text(data):
+    try:
+      text_format.Parse(data.decode("utf-8-sig"), proto, allow_unknown_field=True)
+    except (text_format.ParseError, RecursionError, UnicodeDecodeError) as error:
+      raise ValueError(f"the text is truncated or malformed{_after(proto)}: {error!s:.300}") from None
+  else:
+    try:
+      proto.ParseFromString(data)
+    except message.DecodeError:
+      whole = _leading_nodes(data)
+      raise ValueError(f"the file is truncated or corrupt{_after(whole)}") from None
+  if not proto.node:
+    raise ValueError("it has no nodes: the file is empty, or is not a GraphDef")
+  return proto
+
+
+def _is_text(data: bytes) -> bool:
+  # A binary node's op has the tag 0x12, and so has the library.
+  return not any(byte < 9 or 13 < byte < 32 for byte in data[:4096])
+
+
+def _after(proto: graph_pb2.GraphDef) -> str:
+  names = [node.name for node in proto.node if node.name]
+  return f" after the node name '{names[-1]}'" if names else ""
+
+
+def _leading_nodes(data: bytes) -> graph_pb2.GraphDef:
+  """The nodes of a damaged binary GraphDef that come before the damage."""
+  proto, position = graph_pb2.GraphDef(), 0
+  with contextlib.suppress(IndexError, message.DecodeError):
+    while data[position] == 0x0A:
+      length = shift = 0
+      while shift == 0 or (data[position] > 127 and shift < 35):
+        position += 1
+        length, shift = length | (data[position] & 127) << shift, shift + 7
+      start, position = position + 1, position + 1 + length
+      if position <= len(data):
+        proto.node.append(graph_pb2.NodeDef.FromString(data[start:position]))
+  return proto
+
+
+def from_proto(proto: graph_pb2.GraphDef) -> defs.GraphDef:
+  """Checks a graph, sorts its nodes, and fills in their types and default attributes."""
+  library = {function.signature.name: function for function in proto.library.function}
+  nodes = _Body(library).read(proto.node)
+  # Functions that nothing calls are often left in a file, and may use any op.
+  functions: dict[str, defs.FunctionDef] = {}
+  waiting = node_checks.callees(nodes)
+  while waiting:
+    name = waiting.pop()
+    if name not in functions:
+      with _blaming(f"function '{name}'"):
+        functions[name] = _read_function(library[name], library)
+      waiting += node_checks.callees(functions[name].nodes)
+  calls = {name: node_checks.callees(function.nodes) for name, function in functions.items()}
+  _sort(calls, "functions call themselves")
+  return defs.GraphDef(nodes, functions)
+
+
+@contextlib.contextmanager
+def _blaming(place: str) -> Iterator[None]:
+  try:
+    yield
+  except ValueError as error:
+    raise ValueError(f"{place}: {error}") from None
+
+
+def _listed(names: Sequence[str], separator: str = ", ") -> str:
+  shown = separator.join(f"'{name}'" for name in names[:_MOST_NAMES_SHOWN])
+  hidden = len(names) - _MOST_NAMES_SHOWN
+  return shown + (f" and {hidden} more" if hidden > 0 else "")
+
+
+def _sort(needs: Mapping[str, Collection[str]], complaint: str) -> list[str]:
+  """Puts each name after those that it needs, and otherwise keeps the order as far as it can."""
+  names = list(needs)
+  waiting = [len(needed) for needed in needs.values()]
+  users: dict[str, list[int]] = {name: [] for name in names}
+  for position, needed in enumerate(needs.values()):
+    for name in needed:
+      users[name].append(position)
+  ready = [position for position, count in enumerate(waiting) if not count]
+  order = []
+  while ready:
+    order.append(names[heapq.heappop(ready)])
+    for position in users[order[-1]]:
+      waiting[position] -= 1
+      if not waiting[position]:
+        heapq.heappush(ready, position)
+  if len(order) == len(names):
+    return order
+  done = set(order)
+  path: dict[str, int] = {}
+  name = next(name for name in names if name not in done)
+  while name not in path:
+    path[name] = len(path)
+    name = next(needed for needed in needs[name] if needed not in done)
+  raise ValueError(f"{complaint}: {_listed([*list(path)[path[name] :], name], ' needs ')}")
+
+
+class _Body:
+  """Reads the nodes of a graph or a function."""
+
+  def __init__(self, library: _Library, arguments: Sequence[defs.NodeDef] = ()) -> None:
+    self._library = library
+    self._nodes = {node.name: node for node in arguments}
+    self._direct_calls: dict[str, graph_pb2.OpDef] = {}
+
+  def read(self, protos: Sequence[graph_pb2.NodeDef]) -> list[defs.NodeDef]:
+    by_name: dict[str, graph_pb2.NodeDef] = {}
+    for proto in protos:
+      if not proto.name or proto.name.startswith("^") or ":" in proto.name:
+        raise ValueError(f"a node of the op '{proto.op}' has the invalid name '{proto.name}'")
+      if proto.name in by_name or proto.name in self._nodes:
+        raise ValueError(f"two nodes are named '{proto.name}'")
+      by_name[proto.name] = proto
+    self._check_ops(protos)
+    needs = {}
+    for name, proto in by_name.items():
+      sources = [text.removeprefix("^").partition(":")[0] for text in proto.input]
+      needs[name] = [source for source in sources if source not in self._nodes]
+      for source in needs[name]:
+        if source not in by_name:
+          raise ValueError(f"node '{name}' has the input '{source}', but there is no such node")
+    for name in _sort(needs, "the graph has a cycle"):
+      try:
+        self._nodes[name] = self._read_node(by_name[name])
+      except ValueError as error:
+        raise ValueError(f"node '{name}' ({by_name[name].op}): {error}") from None
+    return list(self._nodes.values())
+
+  def find(self, text: str) -> tuple[defs.Output, defs.DataType]:
+    """Takes "node", "node:number" or, as functions have it, "node:output_name:index"."""
+    name, *rest = text.split(":")
+    node = self._nodes.get(name)
+    if node is None or len(rest) > 2:
+      raise ValueError(f"there is no tensor '{text}'")
+    number = int(rest.pop()) if rest and rest[-1].isdecimal() else 0
+    if rest and name in self._direct_calls:
+      results = [result.name for result in self._direct_calls[name].output_arg]
+      number = results.index(rest[0]) if rest[0] in results else len(results)
+    elif rest:
+      number = op_defs.lookup(node.op).output_number(node.attrs, rest[0], number)
+    if len(rest) > 1 or number >= len(node.output_types):
+      raise ValueError(f"there is no tensor '{text}': the node has {len(node.output_types)} outputs")
+    return defs.Output(name, number), node.output_types[number]
+
+  def _check_ops(self, protos: Sequence[graph_pb2.NodeDef]) -> None:
+    unknown: dict[str, list[str]] = {}
+    for proto in protos:
+      internal = proto.op.startswith("_")
+      if proto.op not in self._library and (internal or proto.op not in op_defs.OPS):
+        unknown.setdefault(proto.op, []).append(proto.name)
+    if unknown:
+      problems = [f"unknown op '{op}' in node {_listed(names)}" for op, names in unknown.items()]
+      if _FRAME_OPS & unknown.keys():
+        problems.append("freeze the model with lower_control_flow=False, to keep its While nodes")
+      raise ValueError("; ".join(problems))
+
+  def _read_node(self, proto: graph_pb2.NodeDef) -> defs.NodeDef:
+    found = [self.find(text) for text in proto.input if not text.startswith("^")]
+    controls = tuple(dict.fromkeys(text[1:] for text in proto.input if text.startswith("^")))
+    for control in controls:
+      if control not in self._nodes:
+        raise ValueError(f"its control input '{control}' is not a node")
+    attrs: dict[str, Any] = {}
+    for key in sorted(proto.attr.keys() - _IGNORED_ATTRS):
+      try:
+        attrs[key] = attr_protos.read_attr(proto.attr[key])
+      except ValueError as error:
+        raise ValueError(f"attribute '{key}': {error}") from None
+    op = proto.op
+    if op in self._library:
+      signature = self._direct_calls[proto.name] = self._library[op].signature
+      attrs |= {"f": defs.FunctionName(op), "Tout": _types(signature.output_arg)}
+      op = "StatefulPartitionedCall"
+    input_types = [data_type for _, data_type in found]
+    attrs, output_types = node_checks.complete(op_defs.lookup(op), attrs, input_types)
+    inputs = tuple(output for output, _ in found)
+    node = defs.NodeDef(proto.name, op, inputs, output_types, attrs, controls)
+    node_checks.check_calls(node, input_types, self._signature)
+    if "f" in attrs and (marked := self._library[attrs["f"].name].attr.get("_XlaMustCompile")):
+      attrs.setdefault("_XlaMustCompile", marked.b)
+    return node
+
+  def _signature(self, name: str) -> node_checks.Signature:
+    if name not in self._library:
+      raise ValueError(f"the library has no function '{name}': is the file truncated?")
+    signature = self._library[name].signature
+    with _blaming(f"function '{name}'"):
+      return _types(signature.input_arg), _types(signature.output_arg)
+
+
+def _types(args: Sequence[graph_pb2.OpDef.ArgDef]) -> tuple[defs.DataType, ...]:
+  if any(arg.type_attr or arg.number_attr or arg.type_list_attr for arg in args):
+    raise ValueError("functions with attributes of their own are not supported")
+  return tuple(attr_protos.read_type(arg.type) for arg in args)
+
+
+def _read_function(proto: graph_pb2.FunctionDef, library: _Library) -> defs.FunctionDef:
+  inputs, outputs = proto.signature.input_arg, proto.signature.output_arg
+  arguments = [
+    defs.NodeDef(arg.name, "_Arg", (), (data_type,), {"index": index, "T": data_type})
+    for index, (arg, data_type) in enumerate(zip(inputs, _types(inputs), strict=True))
+  ]
+  if len({arg.name for arg in inputs}) < len(inputs):
+    raise ValueError("two arguments have the same name")
+  body = _Body(library, arguments)
+  nodes = body.read(proto.node_def)
+  for index, (result, declared) in enumerate(zip(outputs, _types(outputs), strict=True)):
+    with _blaming(f"result '{result.name}'"):
+      output, data_type = body.find(proto.ret.get(result.name, ""))
+      if data_type != declared:
+        raise ValueError(f"it is {data_type.name.lower()}, not {declared.name.lower()}")
+    attrs = {"index": index, "T": data_type}
+    nodes.append(defs.NodeDef(f"_retval/{index}", "_Retval", (output,), (), attrs))
+  return defs.FunctionDef(proto.signature.name, nodes)

@@ -1,0 +1,25 @@
+from collections.abc import Callable, Sequence
+from typing import Any, NewType
+
+import numpy as np
+
+from hlox.framework import defs
+
+Session = NewType("Session", object)  # Also the capsule that `ToRuntime` takes.
+Plan = NewType("Plan", object)
+
+def new_session(auto_jit: bool, /) -> Session: ...
+def set_graph(session: Session, nodes: Sequence[defs.NodeDef], /) -> None: ...
+def add_function(session: Session, function: defs.FunctionDef, /) -> None: ...
+def prepare(
+  session: Session,
+  feeds: list[str],
+  fetches: list[str],
+  targets: list[str],
+  convert_feed: Callable[[Any, int, str], np.ndarray[Any, Any]],
+  /,
+) -> Plan:
+  """`convert_feed(value, type, name)` is called for a value that is no array of the feed's type."""
+
+def run(plan: Plan, /, *feeds: Any) -> list[Any]: ...
+def shut_down() -> None: ...
