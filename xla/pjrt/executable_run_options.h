@@ -33,6 +33,8 @@ struct ExecutableRunOptions {
   // If it isn't null, it receives a token for each device, which is ready when that device's run is
   // over, and holds its error. It may be left empty if every run has already succeeded.
   std::vector<std::unique_ptr<PjRtBuffer>>* completions = nullptr;
+  // Whether a donated buffer that uses the caller's memory may be updated there, and not in a copy.
+  bool overwrite_donated_views = false;
 };
 
 }  // namespace xla

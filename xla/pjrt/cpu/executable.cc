@@ -128,9 +128,11 @@ void CpuExecutable::Donate(Arguments arguments) const {
   for (const ProgramInfo::Alias& alias : info().aliases) arguments[alias.parameter]->Delete();
 }
 
-absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments) {
+absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments,
+                                                   const ExecutableRunOptions& options) {
   static constexpr std::atomic<int32_t> kNeverCancelled{0};
   Execution execution(program_, Replica());
+  execution.OverwriteDonatedViews(options.overwrite_donated_views);
   if (absl::Status bound = Bind(0, arguments, execution); !bound.ok()) return bound;
   Donate(arguments);
   execution.Run(kNeverCancelled);
@@ -157,6 +159,7 @@ absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
     Replica replica{num_replicas(), num_partitions(), i,
                     info().blocks ? AsCpu(devices_[i])->feeds() : nullptr, rendezvous};
     executions.push_back(std::make_unique<Execution>(program_, std::move(replica)));
+    executions[i]->OverwriteDonatedViews(options.overwrite_donated_views);
     if (absl::Status bound = Bind(i, arguments[i], *executions[i]); !bound.ok()) return bound;
   }
   for (Arguments list : arguments) Donate(list);
@@ -197,7 +200,7 @@ absl::StatusOr<PjRtBuffers> CpuExecutable::Execute(Arguments arguments,
   if (absl::Status counted = CheckListCount(1); !counted.ok()) return counted;
   // With an idle queue, the arguments are ready and no side effect is overtaken.
   if (program_->IsShort() && AsCpu(devices_[0])->queue().idle() && HasStackForCompiledCode()) {
-    return RunHere(arguments);
+    return RunHere(arguments, options);
   }
   PjRtBuffers outputs;
   const absl::Status status = Enqueue({&arguments, 1}, options, &outputs);

@@ -66,6 +66,7 @@ void Execution::Run(const std::atomic<int32_t>& cancelled) {
   if (status_.ok()) status_ = CallEntry(buffers.data(), cancelled);
   if (status_.ok()) return;
   for (const std::shared_ptr<Storage>& output : outputs_) output->error = status_;
+  if (completion_ != nullptr) completion_->error = status_;
 }
 
 absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
@@ -91,6 +92,9 @@ absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
       // Unlike reading the count, dropping a reference is ordered after the other holders' reads.
       std::shared_ptr<Storage>(arguments_[donor]).reset();
       output.TakeMemoryOf(*arguments_[donor]);
+    } else if (donor >= 0 && overwrite_views_ && !arguments_[donor]->is_own() &&
+               reinterpret_cast<uintptr_t>(buffers[donor]) % Allocator::kAlignment == 0) {
+      output.View(arguments_[donor]);
     } else {
       if (absl::Status made = output.Allocate(bytes); !made.ok()) return made;
       if (donor >= 0) buffers[donor] = std::memcpy(output.data(), buffers[donor], bytes);

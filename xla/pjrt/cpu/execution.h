@@ -51,6 +51,8 @@ class Execution final : public Task {
   // Adds an output with no memory, which only takes the run's error.
   std::shared_ptr<Storage> AddCompletion() { return completion_ = std::make_shared<Storage>(); }
 
+  void OverwriteDonatedViews(bool overwrite) { overwrite_views_ = overwrite; }
+
   // Leaves any error in status() and in each output.
   void Run(const std::atomic<int32_t>& cancelled) override;
   const absl::Status& status() const { return status_; }
@@ -66,6 +68,7 @@ class Execution final : public Task {
   std::shared_ptr<Storage> completion_;
   // The arguments that are not in their parameter's layout, with their byte strides.
   std::vector<std::pair<int, Dimensions>> relayouts_;
+  bool overwrite_views_ = false;
   absl::Status status_;
 };
 

@@ -38,6 +38,11 @@ class Storage {
     data_ = std::exchange(donor.data_, nullptr);
   }
 
+  void View(std::shared_ptr<Storage> other) {
+    data_ = other->data_;
+    owner_ = std::move(other);
+  }
+
   void* data() const { return data_; }
   bool is_own() const { return data_ != nullptr && owner_ == nullptr; }
 
