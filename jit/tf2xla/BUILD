@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "cc_library", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:jit"])
 
@@ -126,5 +126,68 @@ py_library(
         "//framework:op_defs",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+    ],
+)
+
+cc_library(
+    name = "xla_compiler",
+    srcs = ["xla_compiler.cc"],
+    hdrs = ["xla_compiler.h"],
+    deps = [
+        "//framework/core:framework",
+        "//third_party:absl",
+    ],
+)
+
+cc_library(
+    name = "python_bridge",
+    srcs = ["python_bridge.cc"],
+    hdrs = [
+        "python_bridge.h",
+        "python_values.h",
+    ],
+    deps = [
+        ":xla_compiler",
+        "//framework/core:framework",
+        "//framework/python:convert",
+        "//jit:background_compiler",
+        "//xla/python:gil",
+    ],
+)
+
+py_library(
+    name = "bridge",
+    srcs = ["bridge.py"],
+    deps = [
+        ":analysis",
+        ":compiler",
+        ":fallback",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//xla/python:platforms",
+        "//xla/service:cpu",
+        "//xla/service:disk_cache",
+        "//xla/service:executable",
+    ],
+)
+
+py_test(
+    name = "ops_test",
+    srcs = ["ops_test.py"],
+    deps = [
+        ":analysis",
+        ":compiler",
+        ":context",
+        ":fallback",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//jit/tf2xla/testing:case",
+        "//jit/tf2xla/testing:cases",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:proto",
+        "//xla/hlo:verifier",
+        "//xla/interpreter:evaluator",
+        "//xla/python:xla_client",
     ],
 )

@@ -69,12 +69,15 @@ class DiskCache:
 def from_environment() -> DiskCache | None:
   """The cache in HLOX_CACHE_DIR, unless that is unset or can't be trusted with native code."""
   name = os.environ.get("HLOX_CACHE_DIR")
-  if not name:
-    return None
+  return in_folder(pathlib.Path(name)) if name else None
+
+
+def in_folder(folder: pathlib.Path) -> DiskCache | None:
+  """Makes the folder if need be. Warns, and returns None, if it can't be used or trusted."""
   limit = os.environ.get("HLOX_CACHE_MAX_BYTES", str(_DEFAULT_MAX_BYTES))
   if not limit.isdecimal():
     raise ValueError(f"HLOX_CACHE_MAX_BYTES must be a number of bytes, but is {limit!r}")
-  folder = pathlib.Path(name).expanduser()
+  folder = folder.expanduser()
   try:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     status = folder.stat()

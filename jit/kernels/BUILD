@@ -1,0 +1,24 @@
+load("//tools:defs.bzl", "cc_library")
+
+package(default_visibility = ["//tools/layers:jit"])
+
+cc_library(
+    name = "check_numerics",
+    srcs = ["check_numerics.cc"],
+    hdrs = ["check_numerics.h"],
+    deps = ["//framework/core:framework"],
+)
+
+# The kernels, and no rewrite of graphs: only an explicit XlaLaunch compiles a function.
+cc_library(
+    name = "xla_ops_no_jit_rewrite_registration",
+    srcs = ["xla_ops.cc"],
+    deps = [":check_numerics", "//jit:common", "//jit:compilation_passes", "//jit:jit_state", "//jit:xla_device_no_jit_rewrite_registration", "//framework/core:framework", "//framework/core:state_ops", "//framework/core:standard_ops", "//profiler/lib:traceme"],
+)
+
+# The same, with auto-clustering.
+cc_library(
+    name = "xla_ops",
+    deps = [":xla_ops_no_jit_rewrite_registration", "//jit:jit_compilation_passes"],
+)
+

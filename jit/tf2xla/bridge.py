@@ -1,0 +1,87 @@
+"""What python_bridge.cc calls: the methods of XlaCompiler in xla_compiler.h, on plain tuples."""
+
+from collections.abc import Sequence
+import functools
+import hashlib
+import importlib
+import os
+import pathlib
+from typing import Any
+import warnings
+
+from hlox.framework import op_defs
+from hlox.framework.defs import FunctionDef
+from hlox.framework.defs import NodeDef
+from hlox.jit.tf2xla import analysis
+from hlox.jit.tf2xla import compiler
+from hlox.jit.tf2xla import fallback
+from hlox.xla.python import platforms  # noqa: F401  It registers the CPU's compiler.
+from hlox.xla.service import disk_cache
+from hlox.xla.service import executable
+
+
+class FallbackWarning(RuntimeWarning):
+  """A cluster failed to compile, so its ops run one by one."""
+
+
+def describe(
+  node: NodeDef, callees: Sequence[FunctionDef]
+) -> tuple[bytes, bool, tuple[int, ...], tuple[int, ...]]:
+  """The fields of NodeFacts."""
+  facts = analysis.Analysis({function.name: function for function in callees})
+  obstacle = facts.obstacle(node)
+  try:
+    shape_inputs = () if callees else op_defs.lookup(node.op).shape_inputs(len(node.inputs))
+    inputs = tuple(facts.constant_inputs(node)), tuple(shape_inputs)
+  except op_defs.OpError as error:
+    obstacle, inputs = obstacle or str(error), ((), ())
+  return obstacle.encode(errors="replace"), facts.is_stateful(node), *inputs
+
+
+def lower(functions: Sequence[FunctionDef], arguments: Sequence[Any]) -> tuple[Any, ...]:
+  """The module's proto, and then the fields of CallingConvention."""
+  module, parameters, results, updates = compiler.compile_function(
+    functions[0],
+    {function.name: function for function in functions},
+    [compiler.Argument(compiler.Kind(kind), *rest) for kind, *rest in arguments],
+  )
+  return (
+    bytes(executable.protos().to_proto_bytes(module)),
+    tuple(parameters),
+    tuple((result.kind, result.dtype, result.position, result.value) for result in results),
+    tuple((update.argument, update.position, update.dtype, update.aliased) for update in updates),
+    any(node.op in ("While", "StatelessWhile") for f in functions for node in f.nodes),
+  )
+
+
+def interpret(
+  node: NodeDef, values: Sequence[Any], handles: Sequence[int]
+) -> tuple[tuple[Any, ...], tuple[tuple[int, Any], ...]]:
+  """The outputs, and the new value of each variable that was written, by the input that holds it."""
+  variables = {i: fallback.Variable(values[i]) for i in handles}
+  outputs = fallback.run(node, [variables.get(i, value) for i, value in enumerate(values)])
+  return tuple(outputs), tuple((i, v.value) for i, v in variables.items() if v.written)
+
+
+def read_stored(directory: bytes, module_proto: bytes) -> bytes:
+  cache = _disk_cache(directory)
+  return (cache and cache.read(_key(module_proto))) or b""
+
+
+def write_stored(directory: bytes, module_proto: bytes, stored: bytes) -> None:
+  if cache := _disk_cache(directory):
+    cache.write(_key(module_proto), stored)
+
+
+def warn(message: str) -> None:
+  warnings.warn(message, FallbackWarning, stacklevel=3)  # At the caller of Session.run.
+
+
+@functools.cache
+def _disk_cache(directory: bytes) -> disk_cache.DiskCache | None:
+  return disk_cache.in_folder(pathlib.Path(os.fsdecode(directory)))
+
+
+def _key(module_proto: bytes) -> str:
+  build_id: str = importlib.import_module("hlox.xla.service.cpu").build_id()
+  return hashlib.sha256(build_id.encode() + module_proto).hexdigest()

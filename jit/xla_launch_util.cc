@@ -1,0 +1,290 @@
+#include "jit/xla_launch_util.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "framework/core/resources.h"
+#include "jit/tf_allocator_adapter.h"
+
+namespace jit {
+namespace {
+
+using hlox::DataType;
+using hlox::Dims;
+using hlox::Tensor;
+using hlox::TensorList;
+using hlox::Variable;
+
+absl::StatusOr<Dims> StackedDims(const TensorList& list) {
+  std::optional<Dims> dims;
+  if (list.element_shape.IsFullyKnown()) dims = list.element_shape.dims;
+  for (const Tensor& element : list.elements) {
+    if (!element.has_value()) continue;
+    if (!dims) dims = element.dims();
+    if (*dims != element.dims()) return hlox::InvalidArgument("A list's elements differ in shape");
+  }
+  if (!dims) return hlox::InvalidArgument("The shape of a list's elements is unknown");
+  dims->insert(dims->begin(), list.elements.size());
+  return *dims;
+}
+
+absl::StatusOr<Tensor> Stack(const TensorList& list) {
+  HLOX_ASSIGN_OR_RETURN(Dims dims, StackedDims(list));
+  HLOX_ASSIGN_OR_RETURN(Tensor stacked, Tensor::Zeros(list.element_type, std::move(dims)));
+  for (size_t i = 0; i < list.elements.size(); ++i) {
+    if (const Tensor& element = list.elements[i]; element.has_value()) {
+      std::memcpy(stacked.data<char>() + i * element.byte_size(), element.data(),
+                  element.byte_size());
+    }
+  }
+  return stacked;
+}
+
+Tensor Unstack(const Tensor& stacked) {
+  const Dims dims(stacked.dims().begin() + 1, stacked.dims().end());
+  TensorList list{stacked.type(), {dims}, {}};
+  for (int64_t i = 0, count = stacked.dims()[0]; i < count; ++i) {
+    const char* data = stacked.data<char>() + i * (stacked.byte_size() / count);
+    list.elements.push_back(Tensor::Borrow(stacked.type(), dims, data, stacked.buffer()));
+  }
+  return Tensor::FromList(std::move(list));
+}
+
+template <typename T>
+void AppendBytes(const T* values, size_t count, std::string& key) {
+  key.append(reinterpret_cast<const char*>(values), count * sizeof(T));
+}
+
+// Holds the mutexes of a call's variables.
+class VariableLocks {
+ public:
+  VariableLocks(const hlox::OpKernelContext& context) {
+    for (int i = 0; i < context.num_inputs(); ++i) {
+      const Tensor& input = context.input(i);
+      if (input.type() == DataType::kResource) variables_.push_back(&input.variable());
+    }
+    std::sort(variables_.begin(), variables_.end());
+    variables_.erase(std::unique(variables_.begin(), variables_.end()), variables_.end());
+    for (Variable* variable : variables_) variable->mutex().lock();
+  }
+  ~VariableLocks() {
+    for (Variable* variable : variables_) variable->mutex().unlock();
+  }
+
+ private:
+  absl::InlinedVector<Variable*, 16> variables_;
+};
+
+// One run. Its temporaries, which are the views of its arguments and the outputs that nothing took,
+// are freed together when it ends. If the caller stops waiting, the device frees them instead.
+class Run {
+ public:
+  Run(const CompiledFunction& function, hlox::OpKernelContext& context, int first_argument)
+      : function_(function),
+        convention_(function.convention),
+        context_(context),
+        first_argument_(first_argument) {}
+
+  // The variables stay locked throughout, so this is for programs that are sure to end.
+  absl::Status InPlace() {
+    VariableLocks locks(context_);
+    for (const XlaUpdate& update : convention_.updates) {
+      Tensor& value = argument(update.argument).variable().value();
+      if (update.aliased && value.has_value() && !value.IsExclusive()) {
+        HLOX_ASSIGN_OR_RETURN(value, value.Copy());
+      }
+    }
+    HLOX_RETURN_IF_ERROR(ReadParameters());
+    HLOX_RETURN_IF_ERROR(Execute(nullptr, /*in_place=*/true));
+    WriteVariables();
+    return SetOutputs();
+  }
+
+  // No lock is held while the program runs, so it can be interrupted. Returns false, having changed
+  // nothing, if another thread wrote a variable first.
+  absl::StatusOr<bool> OnSnapshot() {
+    {
+      VariableLocks locks(context_);
+      HLOX_RETURN_IF_ERROR(ReadParameters());
+    }
+    HLOX_RETURN_IF_ERROR(Execute(context_.step().interruption, /*in_place=*/false));
+    if (!convention_.updates.empty()) {
+      VariableLocks locks(context_);
+      if (!SnapshotIsCurrent()) return false;
+      WriteVariables();
+    }
+    HLOX_RETURN_IF_ERROR(SetOutputs());
+    return true;
+  }
+
+ private:
+  const Tensor& argument(int number) const { return context_.input(number - first_argument_); }
+
+  absl::Status ReadParameters() {
+    xla::PjRtDevice* device = function_.executable->devices()[0];
+    for (int number : convention_.parameters) {
+      const Tensor* value = &argument(number);
+      Tensor stacked;
+      if (value->type() == DataType::kResource) {
+        Variable& variable = value->variable();
+        if (!variable.value().has_value()) return variable.NotInitialized();
+        value = &variable.value();
+        snapshot_.emplace_back(&variable, value->buffer());
+      } else if (value->type() == DataType::kVariant) {
+        HLOX_ASSIGN_OR_RETURN(stacked, Stack(value->list()));
+        value = &stacked;
+      }
+      HLOX_ASSIGN_OR_RETURN(parameters_.emplace_back(), LendToDevice(*value, device));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Execute(xla::Interruption* interruption, bool in_place) {
+    absl::InlinedVector<xla::PjRtBuffer*, 16> buffers;
+    for (const auto& parameter : parameters_) buffers.push_back(parameter.get());
+    xla::ExecutableRunOptions options;
+    options.interruption = interruption;
+    options.overwrite_donated_views = in_place;
+    HLOX_ASSIGN_OR_RETURN(xla::PjRtBuffers buffers_out,
+                          function_.executable->Execute(buffers, options));
+    outputs_.resize(buffers_out.size());
+    const auto adopt = [&](int position, DataType type) -> absl::Status {
+      if (outputs_[position].has_value()) return absl::OkStatus();
+      HLOX_ASSIGN_OR_RETURN(outputs_[position],
+                            AdoptFromDevice(*buffers_out[position], type, interruption));
+      return absl::OkStatus();
+    };
+    for (const XlaResult& result : convention_.results) {
+      if (result.kind == XlaKind::kArray || result.kind == XlaKind::kList) {
+        HLOX_RETURN_IF_ERROR(adopt(result.position, result.type));
+      }
+    }
+    for (const XlaUpdate& update : convention_.updates) {
+      HLOX_RETURN_IF_ERROR(adopt(update.position, update.type));
+      Variable& variable = argument(update.argument).variable();
+      HLOX_RETURN_IF_ERROR(variable.CheckAssignable(outputs_[update.position]));
+    }
+    return absl::OkStatus();
+  }
+
+  // The snapshot shares each value's memory, so no write can have been in place.
+  bool SnapshotIsCurrent() const {
+    return std::all_of(snapshot_.begin(), snapshot_.end(), [](const auto& read) {
+      return read.first->value().buffer() == read.second;
+    });
+  }
+
+  void WriteVariables() {
+    for (const XlaUpdate& update : convention_.updates) {
+      Tensor &value = argument(update.argument).variable().value(),
+             &fresh = outputs_[update.position];
+      const bool was_in_place = value.has_value() && value.data() == fresh.data();
+      if (was_in_place) {
+        fresh = value;
+      } else {
+        value = fresh;
+      }
+    }
+  }
+
+  absl::Status SetOutputs() {
+    if (static_cast<int>(convention_.results.size()) != context_.num_outputs()) {
+      return hlox::InvalidArgument(function_.name, " has ", convention_.results.size(),
+                                   " results, but the node has ", context_.num_outputs());
+    }
+    for (int i = 0; i < context_.num_outputs(); ++i) {
+      const XlaResult& result = convention_.results[i];
+      switch (result.kind) {
+        case XlaKind::kConstant:
+          context_.set_output(i, result.value);
+          break;
+        case XlaKind::kArray:
+          context_.set_output(i, outputs_[result.position]);
+          break;
+        case XlaKind::kVariable:
+          context_.set_output(i, argument(result.position));
+          break;
+        case XlaKind::kList:
+          context_.set_output(i, Unstack(outputs_[result.position]));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  const CompiledFunction& function_;
+  const CallingConvention& convention_;
+  hlox::OpKernelContext& context_;
+  const int first_argument_;
+  absl::InlinedVector<std::unique_ptr<xla::PjRtBuffer>, 16> parameters_;
+  std::vector<std::pair<Variable*, std::shared_ptr<hlox::TensorBuffer>>> snapshot_;
+  absl::InlinedVector<Tensor, 4> outputs_;
+};
+
+}  // namespace
+
+absl::Status DescribeArguments(const hlox::OpKernelContext& context,
+                               const std::vector<bool>& is_constant,
+                               std::vector<XlaArgument>& arguments) {
+  arguments.resize(context.num_inputs());
+  absl::InlinedVector<std::pair<Variable*, int>, 16> variables;
+  for (int i = 0; i < context.num_inputs(); ++i) {
+    const Tensor& input = context.input(i);
+    XlaArgument& argument = arguments[i];
+    if (input.type() == DataType::kResource) {
+      Variable& variable = input.variable();
+      argument.kind = XlaKind::kVariable;
+      argument.type = variable.type();
+      variables.emplace_back(&variable, i);
+      std::lock_guard lock(variable.mutex());
+      if (variable.value().has_value()) argument.dims = variable.value().dims();
+    } else if (input.type() == DataType::kVariant) {
+      argument.kind = XlaKind::kList;
+      argument.type = input.list().element_type;
+      HLOX_ASSIGN_OR_RETURN(argument.dims, StackedDims(input.list()));
+    } else {
+      argument.kind = is_constant[i] ? XlaKind::kConstant : XlaKind::kArray;
+      argument.type = input.type();
+      argument.dims = input.dims();
+      if (is_constant[i]) argument.value = input;
+    }
+    if (hlox::ByteWidth(argument.type) == 0) {
+      return hlox::InvalidArgument("Compiled code can't take ", hlox::DataTypeName(argument.type),
+                                   ", the type of argument ", i);
+    }
+  }
+  std::sort(variables.begin(), variables.end());
+  for (size_t i = 1, first = 0; i < variables.size(); ++i) {
+    if (variables[i].first != variables[first].first) {
+      first = i;
+    } else {
+      arguments[variables[i].second].same_as = variables[first].second;
+    }
+  }
+  return absl::OkStatus();
+}
+
+void AppendSignature(const std::vector<XlaArgument>& arguments, std::string& key) {
+  for (const XlaArgument& argument : arguments) {
+    const int32_t header[] = {
+        static_cast<int>(argument.kind) << 8 | static_cast<int>(argument.type),
+        argument.dims ? static_cast<int>(argument.dims->size()) : -1, argument.same_as};
+    AppendBytes(header, std::size(header), key);
+    if (argument.dims) AppendBytes(argument.dims->data(), argument.dims->size(), key);
+    if (argument.value.has_value()) {
+      AppendBytes(argument.value.data<char>(), argument.value.byte_size(), key);
+    }
+  }
+}
+
+absl::Status Launch(const CompiledFunction& function, hlox::OpKernelContext& context,
+                    int first_argument) {
+  if (!function.convention.updates.empty() && !function.convention.has_loops) {
+    return Run(function, context, first_argument).InPlace();
+  }
+  while (true) {
+    HLOX_ASSIGN_OR_RETURN(const bool done, Run(function, context, first_argument).OnSnapshot());
+    if (done) return absl::OkStatus();
+  }
+}
+
+}  // namespace jit

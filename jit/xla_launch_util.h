@@ -1,0 +1,44 @@
+// Between a kernel's tensors and a compiled program: the signature of a call, and the call itself.
+
+#ifndef HLOX_JIT_XLA_LAUNCH_UTIL_H_
+#define HLOX_JIT_XLA_LAUNCH_UTIL_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "framework/core/op_kernel.h"
+#include "jit/tf2xla/xla_compiler.h"
+#include "xla/pjrt/pjrt_client.h"
+
+namespace jit {
+
+// A function, compiled for one signature. It is also the memory of a scalar string, which is how
+// _XlaCompile's key keeps it alive for _XlaRun even if the cache evicts it meanwhile.
+struct CompiledFunction final : hlox::TensorBuffer {
+  CompiledFunction() : TensorBuffer(&name, /*writable=*/false) {}
+
+  std::string name;
+  CallingConvention convention;
+  int num_constants = 0;  // How many of the first arguments are constants.
+  int num_arguments = 0;
+  std::unique_ptr<xla::PjRtLoadedExecutable> executable;
+};
+
+// Describes a kernel's inputs. `is_constant` has an entry for each.
+absl::Status DescribeArguments(const hlox::OpKernelContext& context,
+                               const std::vector<bool>& is_constant,
+                               std::vector<XlaArgument>& arguments);
+
+// Appends bytes that are equal for the calls that one program can serve.
+void AppendSignature(const std::vector<XlaArgument>& arguments, std::string& key);
+
+// Runs the function on the kernel's inputs, which start at argument `first_argument`, and sets its
+// outputs. No array is copied. Updates of variables are atomic, and a failure leaves them
+// unchanged.
+absl::Status Launch(const CompiledFunction& function, hlox::OpKernelContext& context,
+                    int first_argument = 0);
+
+}  // namespace jit
+
+#endif  // HLOX_JIT_XLA_LAUNCH_UTIL_H_
