@@ -1,7 +1,9 @@
 """Graphs under construction: Graph, Operation and Tensor."""
 
+import collections
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 import contextlib
+import functools
 import itertools
 import re
 import threading
@@ -19,6 +21,7 @@ from hlox.framework.tensor_shape import TensorShape
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9_.][A-Za-z0-9_.\-/>]*")
 _UNKNOWN = TensorShape(None)
+_FIXED_TYPES = {dtypes.name(dtype): dtype for dtype in defs.DataType}
 
 
 class Tensor(operators.Operators["Tensor"]):
@@ -27,10 +30,9 @@ class Tensor(operators.Operators["Tensor"]):
   Attributes:
     element_dtype: For a variable's handle or a tensor list: the type of what it holds. The `shape`
       of such a tensor is also that of the variable, or of each element.
-    partial_value: For a small integer tensor: what is known of it (see static_values).
   """
 
-  __slots__ = ("_dtype", "_shape", "element_dtype", "op", "partial_value", "value_index")
+  __slots__ = ("_dtype", "_partial", "_shape", "element_dtype", "op", "value_index")
 
   def __init__(self, op: "Operation", value_index: int, dtype: defs.DataType) -> None:
     self.op = op
@@ -38,7 +40,7 @@ class Tensor(operators.Operators["Tensor"]):
     self._dtype = dtype
     self._shape = _UNKNOWN
     self.element_dtype: defs.DataType | None = None
-    self.partial_value: static_values.Partial | None = None
+    self._partial: static_values.Partial | None = None
 
   @property
   def dtype(self) -> defs.DataType:
@@ -60,6 +62,17 @@ class Tensor(operators.Operators["Tensor"]):
   def output(self) -> defs.Output:
     return defs.Output(self.op.name, self.value_index)
 
+  @property
+  def partial_value(self) -> static_values.Partial | None:
+    """For a small integer tensor: its elements, with None for those that only a run can tell."""
+    if self._partial is None and self._dtype in (dtypes.int32, dtypes.int64):
+      return static_values.unknown(self._shape)
+    return self._partial
+
+  @partial_value.setter
+  def partial_value(self, value: static_values.Partial | None) -> None:
+    self._partial = value
+
   def get_shape(self) -> TensorShape:
     return self._shape
 
@@ -68,18 +81,18 @@ class Tensor(operators.Operators["Tensor"]):
     with blame(self.op.type, self.op.name):
       self._shape = self._shape.merge_with(shape)
 
-  def describe_like(self, other: "Tensor") -> None:
-    """Records that this has the shape of `other`, and holds the same type."""
-    self._shape = other.shape
+  def describe_like(self, other: "Tensor", shape: TensorShape | None = None) -> None:
+    """Records that this holds the same type as `other`, and has its shape unless one is given."""
+    self._shape = other.shape if shape is None else shape
     self.element_dtype = other.element_dtype
 
   def static_value(self) -> np.ndarray[Any, Any] | None:
     """Returns the value, if it is known without a run."""
     if self.op.type == "Const":
       return np.asarray(self.op.attrs["value"])
-    if self.partial_value is None or None in self.partial_value.ravel().tolist():
+    if self._partial is None or None in self._partial.ravel().tolist():
       return None
-    return self.partial_value.astype(dtypes.as_numpy_dtype(self._dtype))
+    return self._partial.astype(dtypes.as_numpy_dtype(self._dtype))
 
   def as_tensor(self) -> "Tensor":
     return self
@@ -121,6 +134,15 @@ class Operation:
       tuple(op.name for op in self.control_inputs),
     )
 
+  @property
+  def stateful(self) -> bool:
+    """Whether it has an effect, or may give different results for the same inputs."""
+    return op_defs.lookup(self.type).stateful
+
+  def named_outputs(self) -> Any:
+    """The outputs as a named tuple, under the names in the op's signature."""
+    return _outputs_type(self.type)(*self.outputs)
+
   def get_attr(self, name: str) -> Any:
     if name not in self.attrs:
       raise ValueError(f"{self.type} '{self.name}' has no attribute '{name}'")
@@ -139,6 +161,11 @@ class Operation:
     return f"<Operation '{self.name}' type={self.type}>"
 
 
+@functools.cache
+def _outputs_type(op_type: str) -> Any:
+  return collections.namedtuple(op_type, [arg.name for arg in op_defs.lookup(op_type).outputs])
+
+
 class Graph:
   """A dataflow graph. One thread at a time may add to it.
 
@@ -146,6 +173,9 @@ class Graph:
     version: Changes with every edit.
     functions: The functions that its nodes call, by name.
     variables: Those made in it, in order.
+    attachments: What must live as long as the graph: traces, and the callables of PyFunc.
+    scope: The prefix of new names.
+    annotations: The attributes that new ops get.
     outer: For the body of a function: the graph that it was called from.
   """
 
@@ -154,12 +184,17 @@ class Graph:
     self.functions: dict[str, defs.FunctionDef] = {}
     self.variables: list[Any] = []
     self.outer: Graph | None = None
-    self.seed: int | None = None
+    self.attachments: dict[Any, Any] = {}
     self._operations: dict[str, Operation] = {}
     self._name_counts: dict[str, int] = {}
-    self._scope = ""
+    self.scope = ""
     self._control_inputs: tuple[Operation, ...] = ()
-    self._annotations: Mapping[str, Any] = {}
+    self.annotations: Mapping[str, Any] = {}
+
+  @property
+  def root(self) -> "Graph":
+    """The outermost graph, which holds the variables."""
+    return self if self.outer is None else self.outer.root
 
   @contextlib.contextmanager
   def as_default(self) -> Iterator["Graph"]:
@@ -183,7 +218,7 @@ class Graph:
     """Prefixes names. A name that ends in "/" re-enters that scope, and None leaves all scopes."""
     if name and not name.endswith("/"):
       name = self.unique_name(name) + "/"
-    return self._setting("_scope", name or "")
+    return self._setting("scope", name or "")
 
   def control_dependencies(
     self, inputs: Iterable[Any] | None
@@ -195,11 +230,7 @@ class Graph:
 
   def annotate(self, attrs: Mapping[str, Any]) -> contextlib.AbstractContextManager[Any]:
     """Gives new ops these attributes, in place of those of any enclosing `annotate`."""
-    return self._setting("_annotations", attrs)
-
-  @property
-  def annotations(self) -> Mapping[str, Any]:
-    return self._annotations
+    return self._setting("annotations", attrs)
 
   def unique_name(self, name: str) -> str:
     """Reserves a name in the current scope. "scope/" gives the name of the scope itself."""
@@ -208,7 +239,7 @@ class Graph:
     if name.endswith("/") and name[:-1] not in self._operations:
       self._name_counts.setdefault(name[:-1], 1)
       return name[:-1]
-    unique = base = name[:-1] if name.endswith("/") else self._scope + name
+    unique = base = name[:-1] if name.endswith("/") else self.scope + name
     while unique in self._name_counts:
       unique = f"{base}_{self._name_counts[base]}"
       self._name_counts[base] += 1
@@ -279,7 +310,7 @@ class Graph:
     op = Operation(self, self.unique_name(name or op_type), op_type)
     with blame(op_type, op.name):
       op_def = op_defs.lookup(op_type)
-      attrs = {**self._annotations, **(attrs or {})}
+      attrs = {**self.annotations, **(attrs or {})}
       if not all(isinstance(x, Tensor) for x in inputs):
         with self.as_default(), self.name_scope(op.name + "/"):
           inputs = _convert_inputs(op_def, inputs, attrs)
@@ -385,6 +416,25 @@ def convert_to_tensor(value: Any, dtype: Any = None, name: str | None = None) ->
   return apply("Const", [], name, value=array, dtype=dtypes.as_dtype(array.dtype))
 
 
+def operand(op_type: str, value: Any, beside: Any = None, dtype: Any = None) -> Tensor:
+  """Converts an input of an op that is about to be added, in the graph of those `beside` it."""
+  with blame(op_type), graph_of([value, beside]).as_default():
+    return convert_to_tensor(value, dtype)
+
+
+def operands(op_type: str, values: Sequence[Any]) -> list[Tensor]:
+  """Converts inputs that share a type."""
+  dtype = _shared_dtype(values)
+  return [operand(op_type, value, values, dtype) for value in values]
+
+
+def check_axes(op_type: str, tensor: Tensor, axes: Any) -> None:
+  rank = tensor.shape.rank
+  for axis in nest.flatten(axes):
+    if isinstance(axis, int) and rank is not None and not -rank <= axis < rank:
+      raise ValueError(f"{op_type}: axis {axis} is out of range for {tensor!r}")
+
+
 @contextlib.contextmanager
 def blame(op_type: str, name: str | None = None) -> Iterator[None]:
   """Puts an op's type and name in front of the message of an error."""
@@ -409,36 +459,34 @@ def _symbolic_dtype(value: Any) -> defs.DataType | None:
   return next((x.dtype for x in leaves if isinstance(x, operators.Operators)), None)
 
 
+def _shared_dtype(values: Sequence[Any]) -> defs.DataType | None:
+  """That of a tensor among `values`, or else of an array, or else of a Python float."""
+  if found := _symbolic_dtype(values):
+    return found
+  leaves = nest.flatten(values)
+  for kind in (np.ndarray, np.generic):
+    for leaf in leaves:
+      if isinstance(leaf, kind):
+        return dtypes.as_dtype(leaf.dtype)
+  return dtypes.float32 if any(type(leaf) is float for leaf in leaves) else None
+
+
 def _convert_inputs(
   op_def: op_defs.OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any]
 ) -> list[Tensor]:
   args = op_def.input_args(len(inputs))
-  types = {a.type: attrs[a.type] for a in args if a.count != "" and a.type in attrs}
-  types |= {a.type: dtypes.as_dtype(a.type) for a in args if a.type in _TYPE_NAMES}
-  shared = [(arg.type, x) for arg, x in zip(args, inputs) if arg.count != ""]
-  # A type that inputs share is that of a tensor, or else of an array, or else of a Python float.
-  for find in (_symbolic_dtype, _array_dtype, _float_dtype):
-    for key, value in shared:
-      if key not in types and (found := find(value)):
-        types[key] = found
+  types: dict[str, defs.DataType | None] = {}
+  for key in {arg.type for arg in args if arg.count != ""}:
+    sharing = [value for arg, value in zip(args, inputs) if arg.type == key]
+    types[key] = _FIXED_TYPES.get(key) or attrs.get(key) or _shared_dtype(sharing)
   tensors = []
   for arg, value in zip(args, inputs):
     dtype = None if isinstance(value, operators.Operators) else types.get(arg.type)
+    value = value.as_list() if isinstance(value, TensorShape) else value
     if dtype is None and isinstance(value, list | tuple) and not value and arg.need == "const":
       dtype = dtypes.int32
     tensors.append(convert_to_tensor(value, dtype, arg.name))
   return tensors
-
-
-_TYPE_NAMES = frozenset(dtypes.name(t) for t in defs.DataType)
-
-
-def _array_dtype(value: Any) -> defs.DataType | None:
-  return dtypes.as_dtype(value.dtype) if isinstance(value, np.ndarray) else None
-
-
-def _float_dtype(value: Any) -> defs.DataType | None:
-  return dtypes.float32 if any(type(x) is float for x in nest.flatten(value)) else None
 
 
 def _describe_outputs(op: Operation, op_def: op_defs.OpDef) -> None:
@@ -451,21 +499,18 @@ def _describe_outputs(op: Operation, op_def: op_defs.OpDef) -> None:
   inferred = op_def.infer_shapes(node, [s.as_static_shape() for s in shapes], known)
   for output, shape in zip(op.outputs, inferred):
     output.set_shape(shape)
-  if op.type in ("Identity", "IdentityN"):
+  if op.type in ("Identity", "IdentityN", "StopGradient"):
     for output, source in zip(op.outputs, op.inputs):
       output.describe_like(source)
   elif op.type == "VarHandleOp":
     first.element_dtype = op.attrs["dtype"]
-    first.set_shape(op.attrs["shape"])
   elif op.type in static_values.SHAPE_INPUTS:
     told = op.inputs[static_values.SHAPE_INPUTS[op.type]].partial_value
     if told is not None and told.ndim == 1:
       first.set_shape(told.tolist())
   if len(op.outputs) == 1 and first.dtype in (dtypes.int32, dtypes.int64):
-    first.partial_value = static_values.unknown(first.shape)
-    if op.type == "Const" and first.partial_value is not None:
+    if op.type != "Const":
+      values = [x.partial_value for x in op.inputs]
+      first.partial_value = static_values.evaluate(node, shapes, values)
+    elif first.partial_value is not None:
       first.partial_value = op.attrs["value"].astype(object)
-    elif (
-      found := static_values.evaluate(node, shapes, [x.partial_value for x in op.inputs])
-    ) is not None:
-      first.partial_value = found

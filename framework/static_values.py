@@ -34,14 +34,14 @@ _ARITHMETIC = {"AddV2": operator.add, "Sub": operator.sub, "Mul": operator.mul}
 def unknown(shape: tensor_shape.TensorShape) -> Partial | None:
   """The partial value of which only the shape is known, if that is small enough to follow."""
   if shape.dims == () or (shape.rank == 1 and shape[0] is not None and shape[0] <= MAX_SIZE):
-    return np.full(tuple(shape.dims or ()), None, object)  # type: ignore[arg-type]
+    return np.full(tuple(shape.dims or ()), None, object)
   return None
 
 
 def evaluate(
   node: defs.NodeDef, shapes: Sequence[tensor_shape.TensorShape], values: Sequence[Any]
 ) -> Partial | None:
-  """Returns the value of an integer op's only output, from its inputs' shapes and partial values."""
+  """Returns an integer op's only output, from its inputs' shapes and partial values."""
   if node.op in ("Shape", "Rank", "Size"):
     dims = shapes[0].dims
     if dims is None:

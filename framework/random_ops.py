@@ -1,0 +1,40 @@
+"""Random tensors, which differ from run to run: `hlox.framework.random`."""
+
+from typing import Any
+
+from hlox.framework import dtypes
+from hlox.framework import graph
+from hlox.framework.graph import apply
+from hlox.framework.graph import Tensor
+
+
+def _draw(op: str, shape: Any, dtype: Any, seed: int | None) -> Tensor:
+  dtype = dtypes.as_dtype(dtype)
+  if not dtypes.is_floating(dtype):
+    raise TypeError(f"{op}: the type must be floating, not {dtypes.name(dtype)}")
+  return apply(op, [shape], dtype=dtype, seed=0, seed2=seed or 0)
+
+
+def uniform(
+  shape: Any,
+  minval: Any = 0,
+  maxval: Any = None,
+  dtype: Any = dtypes.float32,
+  seed: int | None = None,
+  name: str | None = None,
+) -> Tensor:
+  with graph.graph_of([shape, minval, maxval]).as_default():
+    unit = _draw("RandomUniform", shape, dtype, seed)
+    return apply("AddV2", [unit * ((1 if maxval is None else maxval) - minval), minval], name)
+
+
+def normal(
+  shape: Any,
+  mean: Any = 0.0,
+  stddev: Any = 1.0,
+  dtype: Any = dtypes.float32,
+  seed: int | None = None,
+  name: str | None = None,
+) -> Tensor:
+  with graph.graph_of([shape, mean, stddev]).as_default():
+    return apply("AddV2", [_draw("RandomStandardNormal", shape, dtype, seed) * stddev, mean], name)

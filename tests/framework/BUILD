@@ -1,0 +1,72 @@
+load("//tools:defs.bzl", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:top"])
+
+py_test(
+    name = "control_flow_test",
+    srcs = ["control_flow_test.py"],
+    deps = [
+        ":graph_testing",
+        "//framework:init",
+    ],
+)
+
+py_test(
+    name = "gradients_test",
+    srcs = ["gradients_test.py"],
+    deps = [
+        ":graph_testing",
+        "//framework:init",
+    ],
+)
+
+py_test(
+    name = "graph_building_test",
+    srcs = ["graph_building_test.py"],
+    deps = [
+        ":graph_testing",
+        "//framework:init",
+    ],
+)
+
+py_test(
+    name = "graph_ops_test",
+    srcs = ["graph_ops_test.py"],
+    deps = [
+        ":graph_testing",
+        "//framework:init",
+    ],
+)
+
+py_library(
+    name = "graph_testing",
+    srcs = ["graph_testing.py"],
+    deps = ["//framework:init"],
+)
+
+py_test(
+    name = "random_graphs_test",
+    srcs = ["random_graphs_test.py"],
+    deps = [
+        ":graph_testing",
+        "//framework:init",
+    ],
+)
+
+py_test(
+    name = "session_test",
+    srcs = ["session_test.py"],
+    deps = [
+        ":graph_testing",
+        "//framework:init",
+    ],
+)
+
+py_test(
+    name = "training_test",
+    srcs = ["training_test.py"],
+    deps = [
+        ":graph_testing",
+        "//framework:init",
+    ],
+)
