@@ -2,8 +2,8 @@
 
 A signature reads `"values:N*T, const axis:Tidx -> output:T"`. After each name comes its type: a
 lowercase DataType, a type attribute, `N*T` for a list of `N` tensors, or `*T` where `T` is a list
-of types. `const` marks an input whose value must be known to compile, and `shape` one of which only
-the shape is read.
+of types. `const` marks an input whose value must be known to compile, `bound` one whose value
+must be known only where it decides a shape, and `shape` one of which only the shape is read.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -39,7 +39,7 @@ class Arg(NamedTuple):
   name: str
   type: str  # A lowercase DataType, or the name of an attribute.
   count: str | None = None  # For a list: the attribute with its length, or "" if `type` lists them.
-  need: str = ""  # "const", "shape", or nothing.
+  need: str = ""  # "const", "bound", "shape", or nothing.
 
   def types(self, attrs: Mapping[str, Any]) -> tuple[DataType, ...]:
     found = _FIXED_TYPES.get(self.type) or attrs[self.type]
@@ -78,8 +78,8 @@ class OpDef:
     return [a for a in self.inputs for _ in range(1 if a.count is None else spare // lists)]
 
   def constant_inputs(self, count: int) -> list[int]:
-    """Which of `count` inputs must have known values for the node to compile."""
-    return [i for i, arg in enumerate(self.input_args(count)) if arg.need == "const"]
+    """Which of `count` inputs may have to be known for the node to compile."""
+    return [i for i, arg in enumerate(self.input_args(count)) if arg.need in ("const", "bound")]
 
   def shape_inputs(self, count: int) -> list[int]:
     """Which of `count` inputs are read only for their shapes."""

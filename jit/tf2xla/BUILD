@@ -22,6 +22,7 @@ py_library(
     name = "analysis",
     srcs = ["analysis.py"],
     deps = [
+        ":constants",
         ":context",
         ":functions",
         ":ops",
@@ -75,6 +76,10 @@ py_library(
 py_library(
     name = "ops",
     srcs = ["ops.py"],
+    visibility = [
+        "//framework:__pkg__",  # For its facade.
+        "//tools/layers:jit",
+    ],
     deps = [
         "//jit/tf2xla/lowerings:activations",
         "//jit/tf2xla/lowerings:arithmetic",
@@ -189,5 +194,60 @@ py_test(
         "//xla/hlo:verifier",
         "//xla/interpreter:evaluator",
         "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "constants",
+    srcs = ["constants.py"],
+    deps = [
+        ":functions",
+        "//framework:defs",
+        "//framework:op_defs",
+    ],
+)
+
+py_test(
+    name = "analysis_test",
+    srcs = ["analysis_test.py"],
+    deps = [
+        ":analysis",
+        "//framework:defs",
+        "//jit/tf2xla/testing:functions",
+    ],
+)
+
+py_test(
+    name = "compiler_test",
+    srcs = ["compiler_test.py"],
+    deps = [
+        ":compiler",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//jit/tf2xla/testing:functions",
+        "//xla/hlo:attributes",
+        "//xla/hlo:verifier",
+        "//xla/interpreter:evaluator",
+    ],
+)
+
+py_test(
+    name = "fallback_test",
+    srcs = ["fallback_test.py"],
+    deps = [
+        ":fallback",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//jit/tf2xla/testing:case",
+    ],
+)
+
+py_test(
+    name = "shape_inference_test",
+    srcs = ["shape_inference_test.py"],
+    deps = [
+        ":ops",
+        "//framework:defs",
+        "//framework:op_defs",
     ],
 )

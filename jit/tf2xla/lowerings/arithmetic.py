@@ -134,7 +134,14 @@ def sign(c: Context, x: Array) -> Array:
   return c.minimum(x, 1) if x.shape.type.kind is et.Kind.UNSIGNED else c.sign(x)
 
 
-@op("Equal NotEqual", "x:T, y:T -> z:bool", incompatible_shape_error=True)
+def _equal_shape(node: NodeDef, shapes: Sequence[StaticShape], _: Any) -> list[StaticShape]:
+  is_strict = node.attrs["incompatible_shape_error"]
+  return _broadcast_shape(node, shapes, None) if is_strict else [UNKNOWN_SHAPE]
+
+
+@op(
+  "Equal NotEqual", "x:T, y:T -> z:bool", shape_function=_equal_shape, incompatible_shape_error=True
+)
 def equal(c: Context, x: Array, y: Array) -> Array:
   is_equal = c.node.op == "Equal"
   try:

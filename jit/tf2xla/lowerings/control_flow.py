@@ -20,8 +20,12 @@ _CALL = "args:*Tin -> output:*Tout"
 _IF = "cond:Tcond, input:*Tin -> output:*Tout"
 _CASE = "branch_index:int32, input:*Tin -> output:*Tout"
 _WHILE = "input:*T -> output:*T"
-_IF_ATTRS = _CALLER | {"then_branch": REQUIRED, "else_branch": REQUIRED, "output_shapes": ()}
-_WHILE_ATTRS = _CALLER | {"cond": REQUIRED, "body": REQUIRED, "output_shapes": ()}
+_IF_ATTRS: dict[str, Any] = _CALLER | {
+  "then_branch": REQUIRED,
+  "else_branch": REQUIRED,
+  "output_shapes": (),
+}
+_WHILE_ATTRS: dict[str, Any] = _CALLER | {"cond": REQUIRED, "body": REQUIRED, "output_shapes": ()}
 
 
 @op("PartitionedCall", _CALL, f=REQUIRED, **_CALLER)

@@ -14,8 +14,12 @@ from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction as Array
 
 _COMMON: dict[str, Any] = {"strides": REQUIRED, "padding": REQUIRED}
-_2D = _COMMON | {"explicit_paddings": (), "data_format": "NHWC", "dilations": (1,) * 4}
-_3D = _COMMON | {"data_format": "NDHWC", "dilations": (1,) * 5}
+_2D: dict[str, Any] = _COMMON | {
+  "explicit_paddings": (),
+  "data_format": "NHWC",
+  "dilations": (1,) * 4,
+}
+_3D: dict[str, Any] = _COMMON | {"data_format": "NDHWC", "dilations": (1,) * 5}
 _FORWARD = "input:T, filter:T -> output:T"
 _TO_INPUT = "const input_sizes:{}, filter:T, out_backprop:T -> output:T"
 _TO_FILTER = "input:T, const filter_sizes:int32, out_backprop:T -> output:T"

@@ -11,7 +11,7 @@ from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction as Array
 
 _ATTRS: dict[str, Any] = {"epsilon": 1e-4, "data_format": "NHWC", "is_training": True}
-_FORWARD_ATTRS = _ATTRS | {"exponential_avg_factor": 1.0}
+_FORWARD_ATTRS: dict[str, Any] = _ATTRS | {"exponential_avg_factor": 1.0}
 _FORWARD = (
   "x:T, scale:{0}, offset:{0}, mean:{0}, variance:{0} -> "
   "y:T, batch_mean:{0}, batch_variance:{0}, reserve_space_1:{0}, reserve_space_2:{0}"

@@ -17,8 +17,8 @@ from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction as Array
 
 _COMMON: dict[str, Any] = dict.fromkeys(("ksize", "strides", "padding"), REQUIRED)
-_2D = _COMMON | {"data_format": "NHWC"}
-_3D = _COMMON | {"data_format": "NDHWC"}
+_2D: dict[str, Any] = _COMMON | {"data_format": "NHWC"}
+_3D: dict[str, Any] = _COMMON | {"data_format": "NDHWC"}
 _MAX_GRAD = "orig_input:{0}, shape orig_output:{0}, grad:T -> output:T"
 _AVG_GRAD = "const orig_input_shape:int32, grad:T -> output:T"
 

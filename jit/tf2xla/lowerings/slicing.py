@@ -15,7 +15,7 @@ from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo.emitter import Operand
 from hlox.xla.hlo.ir import Instruction as Array
 
-_MASKS = dict.fromkeys(
+_MASKS: dict[str, Any] = dict.fromkeys(
   ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"), 0
 )
 
@@ -70,7 +70,7 @@ def scalar_at(c: Context, vector: Array, position: int) -> Array:
   return c.reshape(c.slice_axis(vector, 0, position, position + 1), ())
 
 
-@op("Slice", "input:T, begin:Index, const size:Index -> output:T")
+@op("Slice", "input:T, bound begin:Index, const size:Index -> output:T")
 def slice_(c: Context, x: Array, begin: Array, size: Any) -> Array:
   starts = [scalar_at(c, begin, axis) for axis in range(begin.shape.size)]
   known = [c.known(start) for start in starts]
@@ -150,7 +150,11 @@ def _select(c: Context, dims: Sequence[int], begin: Array, end: Array, strides: 
   return taken
 
 
-@op("StridedSlice", "input:T, begin:Index, end:Index, const strides:Index -> output:T", **_MASKS)
+@op(
+  "StridedSlice",
+  "input:T, bound begin:Index, bound end:Index, const strides:Index -> output:T",
+  **_MASKS,
+)
 def strided_slice(c: Context, x: Array, begin: Array, end: Array, strides: Any) -> Array:
   taken = _select(c, x.shape.dims, begin, end, strides)
   bounds = [(r[0], r[-1] + 1, r.step) if r else (0, 0, 1) for r in taken.ascending()]
@@ -164,7 +168,7 @@ def strided_slice(c: Context, x: Array, begin: Array, end: Array, strides: Any) 
 
 @op(
   "StridedSliceGrad",
-  "const shape:Index, begin:Index, end:Index, const strides:Index, dy:T -> output:T",
+  "const shape:Index, bound begin:Index, bound end:Index, const strides:Index, dy:T -> output:T",
   shape_function=shapes.shape_in(0),
   **_MASKS,
 )

@@ -16,7 +16,7 @@ from hlox.xla.hlo.ir import Instruction as Array
 _ASSIGN = "resource:resource, value:dtype ->"
 _STATE: dict[str, Any] = {"stateful": True}
 _WRITE: dict[str, Any] = {"stateful": True, "shape_function": None}
-_APPLY = _WRITE | {"use_locking": False}
+_APPLY: dict[str, Any] = _WRITE | {"use_locking": False}
 _MOMENTUM = "var:resource, accum:resource, lr:T, grad:T, momentum:T ->"
 
 

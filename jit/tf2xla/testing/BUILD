@@ -1,0 +1,83 @@
+load("//tools:defs.bzl", "py_binary", "py_library")
+
+package(default_visibility = ["//tools/layers:jit"])
+
+py_library(
+    name = "array_cases",
+    srcs = ["array_cases.py"],
+    deps = [
+        ":case",
+        "//framework:defs",
+    ],
+)
+
+py_library(
+    name = "case",
+    srcs = ["case.py"],
+    data = ["tensorflow_outputs.json.xz"],
+    deps = [
+        ":functions",
+        "//framework:defs",
+        "//framework:op_defs",
+    ],
+)
+
+py_library(
+    name = "cases",
+    srcs = ["cases.py"],
+    deps = [
+        ":array_cases",
+        ":math_cases",
+        ":network_cases",
+        ":state_cases",
+    ],
+)
+
+py_library(
+    name = "functions",
+    srcs = ["functions.py"],
+    deps = [
+        "//framework:defs",
+        "//framework:op_defs",
+        "//jit/tf2xla:ops",
+    ],
+)
+
+py_library(
+    name = "math_cases",
+    srcs = ["math_cases.py"],
+    deps = [
+        ":case",
+        "//framework:defs",
+    ],
+)
+
+py_library(
+    name = "network_cases",
+    srcs = ["network_cases.py"],
+    deps = [
+        ":case",
+        "//framework:defs",
+    ],
+)
+
+py_binary(
+    name = "record",
+    srcs = ["record.py"],
+    deps = [
+        ":case",
+        ":cases",
+        ":functions",
+        "//framework:defs",
+        "//framework:op_defs",
+    ],
+)
+
+py_library(
+    name = "state_cases",
+    srcs = ["state_cases.py"],
+    deps = [
+        ":case",
+        "//framework:defs",
+    ],
+)

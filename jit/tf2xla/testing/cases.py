@@ -1,0 +1,28 @@
+"""Every case, in groups that are each small enough to compile as one module."""
+
+from hlox.jit.tf2xla.testing import array_cases
+from hlox.jit.tf2xla.testing import math_cases
+from hlox.jit.tf2xla.testing import network_cases
+from hlox.jit.tf2xla.testing import state_cases
+
+GROUPS = {
+  group.__name__: group
+  for group in (
+    math_cases.unary,
+    math_cases.binary,
+    math_cases.conversions,
+    math_cases.gradients,
+    math_cases.reductions,
+    math_cases.products,
+    array_cases.shapes,
+    array_cases.slices,
+    array_cases.indexing,
+    network_cases.convolutions,
+    network_cases.pooling,
+    network_cases.normalization,
+    network_cases.losses,
+    network_cases.resizing,
+    state_cases.variables,
+    state_cases.control_flow,
+  )
+}
