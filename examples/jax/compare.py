@@ -15,7 +15,7 @@ import numpy as np
 
 # Each example, and the absolute difference allowed in its floats.
 _EXAMPLES = {
-  "flax_cnn": 0.01,  # Losses near 1. Rounding differences grow over the steps of training.
+  "flax_cnn": 1e-4,  # The loss of each step, which is near 1.
   "diffrax_ode": 1e-6,  # Values up to 1,000, from a solver that is held to 1e-10.
   "numpyro_nuts": 0.01,  # Chains part ways at a rounding difference. About 5 standard errors.
   "distilgpt2": 0,

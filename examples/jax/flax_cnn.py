@@ -12,7 +12,7 @@ _STEPS, _BATCH, _SIDE, _CLASSES = 40, 64, 28, 8
 
 
 def _pool(x: Any) -> Any:
-  return nn.max_pool(x, (2, 2), (2, 2))
+  return nn.avg_pool(x, (2, 2), (2, 2))
 
 
 def _flatten(x: Any) -> Any:
@@ -29,8 +29,9 @@ def _pictures() -> tuple[Any, Any]:
 
 
 def prepare() -> Callable[[], dict[str, Any]]:
-  features = [nn.Conv(16, (3, 3)), nn.relu, _pool, nn.Conv(32, (3, 3)), nn.relu, _pool, _flatten]
-  model = nn.Sequential([*features, nn.Dense(64), nn.relu, nn.Dense(_CLASSES)])
+  # Smooth layers: with ReLU or max pooling, one rounding at a kink sends two runs apart.
+  features = [nn.Conv(16, (3, 3)), nn.gelu, _pool, nn.Conv(32, (3, 3)), nn.gelu, _pool, _flatten]
+  model = nn.Sequential([*features, nn.Dense(64), nn.gelu, nn.Dense(_CLASSES)])
   optimizer = optax.adam(1e-3)
   pictures, labels = _pictures()
 

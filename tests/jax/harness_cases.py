@@ -2,11 +2,11 @@
 
 import collections
 import functools
+import importlib
 import warnings
 import zlib
 
 import jax
-from jax._src.internal_test_util import test_harnesses
 import ml_dtypes
 import numpy as np
 
@@ -42,7 +42,9 @@ _SUMMING_GROUPS = [
 
 @functools.cache
 def all_cases():
-  """By a unique name. Those of 64-bit types exist only if x64 was enabled before this import."""
+  """By a unique name. Those of 64-bit types exist only if x64 was enabled before this call."""
+  np.random.seed(0)  # Some harnesses draw their arguments as they are imported.
+  test_harnesses = importlib.import_module("jax._src.internal_test_util.test_harnesses")
   cases, seen = {}, collections.Counter()
   for harness in test_harnesses.all_harnesses:
     if harness.filter("cpu", include_jax_unimpl=False):

@@ -23,6 +23,7 @@ def _tridiagonal_solve(a):
 _FUNCTIONS = {
   "cholesky": lambda a: linalg.cho_solve(linalg.cho_factor(_gram(a)), a),
   "not_positive": lambda a: jnp.linalg.cholesky(-_gram(a)),
+  "bare_cholesky": lambda a: lax.linalg.cholesky_p.bind(jnp.stack([_gram(a), -_gram(a)])),
   "lu": lambda a: (linalg.lu(a[:3]), jnp.linalg.slogdet(a), jnp.linalg.inv(a)),
   "qr": lambda a: (jnp.linalg.qr(a[:, :3]), linalg.qr(a, pivoting=True)),
   "eigh": lambda a: jnp.linalg.eigh(_gram(a)),

@@ -23,6 +23,7 @@ from jax._src.lax import linalg
 from jax._src.lib import xla_client
 from jax._src.lib.mlir import ir
 import jax.interpreters.mlir
+import jax.numpy as jnp
 import numpy as np
 
 from hlox.xla.hlo import proto
@@ -63,6 +64,7 @@ def install() -> None:
   rules[linalg.lu_p] = known["tpu"][linalg.lu_p]  # The custom call LuDecomposition.
   solve = mlir.lower_fun(tridiagonal.solve, multiple_results=False)
   mlir.register_lowering(linalg.tridiagonal_solve_p, solve, PLATFORM)
+  mlir.register_lowering(linalg.cholesky_p, _cholesky, PLATFORM)
   mlir._platforms_with_donation.append(PLATFORM)
 
   _wrap(jax_callback, "emit_python_callback", _emit_python_callback)
@@ -92,6 +94,19 @@ def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
   original = getattr(owner, name)
   replacement = functools.wraps(original, ("__doc__",))(lambda *a, **k: wrapper(original, *a, **k))
   setattr(owner, name, replacement)
+
+
+def _cholesky(ctx: Any, a: Any) -> Any:
+  """As on the CPU, the primitive keeps the operand's upper triangle, unless it fails."""
+
+  def merge(factor: Any, a: Any) -> Any:
+    failed = jnp.isnan(factor[..., :1, :1])
+    rows, columns = (lax.broadcasted_iota(np.int32, a.shape, a.ndim - k) for k in (2, 1))
+    return jnp.where((rows >= columns) | failed, factor, a)
+
+  (factor,) = mlir._lowerings[linalg.cholesky_p].rule(ctx, a)
+  both = ctx.replace(primitive=None, avals_in=[*ctx.avals_out, *ctx.avals_in])
+  return mlir.lower_fun(merge, multiple_results=False)(both, factor, a)
 
 
 def _is_cache_used(original: Callable[..., bool], backend: Any) -> bool:
