@@ -9,6 +9,7 @@ py_wheel(
     readme = "README.md",
     deps = [
         "//cli:main",
+        "//framework:init",
         "//xla/python:xla_client",
         "//xla/python/jax_plugin:entry_point",
     ],

@@ -98,6 +98,7 @@ py_binary(
     deps = [
         ":compile",
         ":errors",
+        ":explain",
         ":interrupts",
         ":run",
     ],
@@ -110,6 +111,8 @@ py_library(
         ":archives",
         ":errors",
         ":files",
+        ":graph_files",
+        ":text_files",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/python:stablehlo",
@@ -129,8 +132,11 @@ py_library(
         ":check",
         ":errors",
         ":files",
+        ":graph_files",
         ":inputs",
         ":program",
+        ":report",
+        ":run_graph",
         ":summary",
         "//xla/python:xla_client",
     ],
@@ -149,4 +155,70 @@ py_test(
     name = "summary_test",
     srcs = ["summary_test.py"],
     deps = [":summary"],
+)
+
+py_library(
+    name = "graph_files",
+    srcs = ["graph_files.py"],
+    deps = [":text_files"],
+)
+
+py_library(
+    name = "graphs",
+    srcs = ["graphs.py"],
+    deps = [
+        ":archives",
+        ":errors",
+        ":files",
+        ":inputs",
+        ":text_files",
+        "//framework:defs",
+        "//framework:errors",
+        "//framework:init",
+        "//framework:op_defs",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "report",
+    srcs = ["report.py"],
+    deps = [
+        ":archives",
+        ":check",
+        ":errors",
+        ":files",
+        ":summary",
+    ],
+)
+
+py_library(
+    name = "run_graph",
+    srcs = ["run_graph.py"],
+    deps = [
+        ":archives",
+        ":check",
+        ":errors",
+        ":graphs",
+        ":report",
+        ":summary",
+        "//framework:defs",
+        "//framework:init",
+        "//framework:op_defs",
+    ],
+)
+
+py_library(
+    name = "explain",
+    srcs = ["explain.py"],
+    deps = [
+        ":files",
+        ":graphs",
+        "//framework:init",
+    ],
+)
+
+py_library(
+    name = "text_files",
+    srcs = ["text_files.py"],
 )

@@ -38,6 +38,7 @@ class StoredArray:
   dims: tuple[int, ...]
   fortran_order: bool
   stream: IO[bytes]
+  key: str  # Its name in an archive, or "".
 
   def holds(self, element_type: et.ElementType) -> bool:
     if self.dtype.kind == "V":
@@ -83,8 +84,8 @@ def open_arrays(path: str) -> Iterator[list[StoredArray]]:
       archive = stack.enter_context(zipfile.ZipFile(file))
       for member in archive.infolist():
         if not member.is_dir() and not member.filename.startswith("__MACOSX/"):
-          label = f"array {member.filename.removesuffix('.npy')!r} of {name}"
-          arrays.append(_read_header(stack.enter_context(archive.open(member)), label))
+          key, stream = member.filename.removesuffix(".npy"), archive.open(member)
+          arrays.append(_read_header(stack.enter_context(stream), f"array {key!r} of {name}", key))
     yield arrays
 
 
@@ -102,7 +103,7 @@ def _is_foreign(dtype: np.dtype[Any]) -> bool:
   return dtype.type.__module__ != "numpy"
 
 
-def _read_header(stream: IO[bytes], label: str) -> StoredArray:
+def _read_header(stream: IO[bytes], label: str, key: str = "") -> StoredArray:
   start = stream.read(len(NPY_MAGIC) + 2)
   if start[:-2] != NPY_MAGIC:
     raise UserError(f"{label} is not in NumPy's .npy format")
@@ -113,7 +114,7 @@ def _read_header(stream: IO[bytes], label: str) -> StoredArray:
     if isinstance(description, str):
       description = re.sub(r"^.?f1$", "V1", description)
     dtype, dims = np.dtype(description), tuple(map(int, header["shape"]))
-    return StoredArray(label, dtype, dims, bool(header["fortran_order"]), stream)
+    return StoredArray(label, dtype, dims, bool(header["fortran_order"]), stream, key)
   except (ValueError, SyntaxError, TypeError, KeyError, OverflowError, RecursionError):
     raise UserError(f"{label} has a damaged .npy header") from None
 

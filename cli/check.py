@@ -28,19 +28,28 @@ def compare(
   results: Sequence[Array],
   interpret: Callable[[Sequence[Array]], list[Array]],
 ) -> Verdict:
+  return compare_with("the interpreter", interpret, arguments, results, result_tolerances(module))
+
+
+def compare_with(
+  reference: str,
+  run_reference: Callable[[Sequence[Array]], list[Array]],
+  arguments: Sequence[Array],
+  results: Sequence[Array],
+  tolerances: Sequence[float],
+) -> Verdict:
   """Integers, predicates, NaNs and infinities must be equal, and other floats close.
 
   No fixed tolerance suits a result that cancels to nothing or grows chaotically. So before a float
-  is called wrong, the interpreter shows how far rounding alone can move it.
+  is called wrong, the reference shows how far rounding alone can move it.
   """
-  expected = interpret(arguments)
-  tolerances = result_tolerances(module)
+  expected = run_reference(arguments)
   nudged: list[list[Array]] = []
   faults, notes = [], []
   for number, (got, want, tolerance) in enumerate(zip(results, expected, tolerances, strict=True)):
     wrong = _mismatches(got, want, tolerance)
     if wrong.any() and _is_inexact(want):
-      nudged = nudged or [interpret(_nudge(arguments, seed)) for seed in range(_NUDGES)]
+      nudged = nudged or [run_reference(_nudge(arguments, seed)) for seed in range(_NUDGES)]
       noise = _noise(want, [others[number] for others in nudged])
       wrong = _mismatches(got, want, tolerance, _NOISE_FACTOR * noise)
       if not wrong.any():
@@ -49,8 +58,8 @@ def compare(
           f"changing the inputs' last bits moves it by up to {noise.max():.3g}"
         )
     if wrong.any():
-      faults.append(f"result {number} differs from the interpreter's {_where(got, want, wrong)}")
-  return Verdict(not faults, faults or ["agrees with the interpreter", *notes])
+      faults.append(f"result {number} differs from {reference}'s {_where(got, want, wrong)}")
+  return Verdict(not faults, faults or [f"agrees with {reference}", *notes])
 
 
 def result_tolerances(module: ir.Module) -> list[float]:
@@ -59,7 +68,7 @@ def result_tolerances(module: ir.Module) -> list[float]:
   for computation in module.computations():
     for instruction in computation.instructions:
       sources = [*instruction.operands, *(callee.root for callee in instruction.callees())]
-      own = _tolerance(instruction.shape.type) if instruction.opcode in _ROUNDING_OPS else 0.0
+      own = tolerance_of(instruction.shape.type) if instruction.opcode in _ROUNDING_OPS else 0.0
       coarsest[instruction] = max([own, *(coarsest[source] for source in sources)])
   root = module.entry.root
   return [
@@ -70,7 +79,7 @@ def result_tolerances(module: ir.Module) -> list[float]:
   ]
 
 
-def _tolerance(kind: et.ElementType) -> float:
+def tolerance_of(kind: et.ElementType) -> float:
   kind = et.REAL_PART.get(kind, kind)
   if not kind.is_float:
     return 0.0

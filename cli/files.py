@@ -29,6 +29,11 @@ def reading(path: str) -> Iterator[BinaryIO]:
     yield file if file.seekable() else io.BytesIO(file.read())
 
 
+def read(path: str) -> bytes:
+  with reading(path) as file:
+    return file.read()
+
+
 def check_output(path: str, inputs: Iterable[str]) -> None:
   """Refuses a path that can't or mustn't be written, before any time is spent on its contents."""
   if path in STANDARD_OUTPUT:

@@ -53,11 +53,14 @@ def read(program: Program, paths: Sequence[str]) -> list[Array]:
 
 
 def random(program: Program, seed: int) -> list[Array]:
-  shapes = [slot.shape for slot in _slots(program)]
+  return random_arrays(program.name, [slot.shape for slot in _slots(program)], seed)
+
+
+def random_arrays(name: str, shapes: Sequence[Shape], seed: int) -> list[Array]:
   needed = sum(shape.bytes for shape in shapes)
   if needed > (memory := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
     raise UserError(
-      f"{program.name}: its inputs take {needed / 2**30:,.0f} GiB, "
+      f"{name}: its inputs take {needed / 2**30:,.0f} GiB, "
       f"and this machine has {memory / 2**30:,.0f} GiB of memory"
     )
   generator = np.random.default_rng(seed)

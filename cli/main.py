@@ -26,11 +26,16 @@ _COMMANDS: dict[str, tuple[str, Callable[[], ModuleType]]] = {
     "store a program's executable, or write what the compiler makes of it",
     lambda: importlib.import_module("hlox.cli.compile"),
   ),
+  "explain": (
+    "say which ops of a TensorFlow graph are compiled together, and why others are not",
+    lambda: importlib.import_module("hlox.cli.explain"),
+  ),
 }
 _EPILOG = """\
 examples:
   hlox run model.hlo --check                          on random inputs, against the interpreter
   hlox run model.hlo --inputs x.npz --output y.npz    on your own arrays
+  hlox run model.pb --fetch logits --check            a frozen TensorFlow graph
   hlox compile model.hlo --output model.hlox          compile once, then `hlox run model.hlox`
   hlox compile model.hlo --emit asm --output -        read the generated code
 

@@ -1,7 +1,6 @@
 """Reads the program that the user names, whichever kind of file holds it, and compiles it."""
 
 import argparse
-import codecs
 from collections.abc import Iterator
 import contextlib
 import dataclasses
@@ -11,6 +10,8 @@ from typing import Any
 
 from hlox.cli import archives
 from hlox.cli import files
+from hlox.cli import graph_files
+from hlox.cli import text_files
 from hlox.cli.errors import UserError
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.errors import HloError
@@ -21,18 +22,9 @@ from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
 
 _KINDS = "HLO text, StableHLO, a binary HloModuleProto, or an executable from `hlox compile`"
-_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1f]")  # Every proto has some, and text has none.
-_TERMINAL_COLOURS = re.compile(rb"\x1b\[[\d;]*[mK]")
-_TEXT_START = re.compile(rb"\A//|^(HloModule|ENTRY) ", re.MULTILINE)
 _MLIR = re.compile(
   rb"ML\xefR|(?:\s|//.*)*+(#\w+ =|\"builtin\.|module\s+(@|attributes)|(module\s*\{\s*)?func\.func)"
 )
-_BYTE_ORDER_MARKS = {
-  codecs.BOM_UTF32_LE: "utf-32",
-  codecs.BOM_UTF32_BE: "utf-32",
-  codecs.BOM_UTF16_LE: "utf-16",
-  codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -113,9 +105,10 @@ def blaming(name: str) -> Iterator[None]:
 
 
 def load(path: str) -> Program:
-  name = files.display_name(path)
-  with files.reading(path) as file:
-    data = file.read()
+  return parse(files.display_name(path), files.read(path))
+
+
+def parse(name: str, data: bytes) -> Program:
   with blaming(name):
     if stored_form.is_stored_executable(data):
       stored = stored_form.decode(data)
@@ -123,7 +116,7 @@ def load(path: str) -> Program:
       return Program(name, computation, "", data, stored.platform, stored.request)
     if fault := _other_format(data):
       raise HloError(fault)
-    text = _as_text(data)
+    text = text_files.as_text(data)
     if _MLIR.match(
       code := data if text is None or data.startswith(b"ML") else text.encode(errors="replace")
     ):
@@ -141,24 +134,9 @@ def _other_format(data: bytes) -> str | None:
     return "this is an array or an archive, not a program; arrays go after --inputs"
   if data.startswith(b"\x1f\x8b"):
     return "this file is compressed; unpack it with gunzip"
+  if graph_files.is_graph(data):
+    return "this is a TensorFlow graph, which is compiled as it runs; use `hlox run`"
   return None
-
-
-def _as_text(data: bytes) -> str | None:
-  """Decodes text as any editor or shell saves it. Gives None for a binary file."""
-  encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
-  if not encoding and b"\0\0\0\0" in (data[:8:2], data[1:8:2]) and any(data[:8]):
-    encoding = "utf-16-le" if data[0] else "utf-16-be"
-  if encoding:
-    data = data.decode(encoding, "replace").encode()
-  data = data.removeprefix(codecs.BOM_UTF8)
-  body = data.rstrip(b"\x00\x1a") or data  # Padding, and the end-of-file mark of DOS.
-  if _CONTROL_BYTES.search(body):
-    body = _TERMINAL_COLOURS.sub(b"", body)
-    stray = _CONTROL_BYTES.search(body)
-    if stray and not _TEXT_START.search(body, 0, stray.start()):
-      return None  # Otherwise it is damaged text, and the parser can say where.
-  return body.decode("utf-8", "surrogateescape").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _read_proto(data: bytes) -> xla_client.XlaComputation:

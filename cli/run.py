@@ -1,18 +1,17 @@
-"""Compiles a program, runs it, and prints a summary of each result and the times taken."""
+"""Compiles a program or a TensorFlow GraphDef, runs it, and prints its results and times."""
 
 import argparse
 from collections.abc import Callable, Sequence
-import statistics
-import sys
+import importlib
 import time
 from typing import Any
 
-from hlox.cli import archives
 from hlox.cli import check
-from hlox.cli import errors
 from hlox.cli import files
+from hlox.cli import graph_files
 from hlox.cli import inputs
 from hlox.cli import program as programs
+from hlox.cli import report
 from hlox.cli import summary
 from hlox.cli.archives import Array
 from hlox.cli.errors import UserError
@@ -27,12 +26,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action="append",
     default=[],
     metavar="X.npz",
-    help="the arguments, in the archive's order; may be repeated, and may be .npy files "
-    "(default: random values)",
+    help="the arguments, in the archive's order or named after a graph's placeholders; may be "
+    "repeated, and may be .npy files (default: random values)",
+  )
+  parser.add_argument(
+    "--fetch",
+    action="append",
+    default=[],
+    metavar="NODE[:N]",
+    help="what to compute of a graph; may be repeated (default: the nodes that no other reads)",
   )
   parser.add_argument("-o", "--output", metavar="Y.npz", help="save the results, in order")
   parser.add_argument(
-    "--check", action="store_true", help="compare with the interpreter; exit with 1 if they differ"
+    "--check",
+    action="store_true",
+    help="compare with the interpreter, or a graph's unclustered run; exit with 1 if they differ",
   )
   parser.add_argument(
     "--repeat", type=_at_least(1), default=1, metavar="N", help="time N runs (default: 1)"
@@ -45,7 +53,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(flags: argparse.Namespace) -> int:
   if flags.output is not None:
     files.check_output(flags.output, [flags.file, *flags.inputs])
-  program = programs.load(flags.file)
+  name, data = files.display_name(flags.file), files.read(flags.file)
+  if graph_files.is_graph(data):
+    return int(importlib.import_module("hlox.cli.run_graph").main(flags, name, data))
+  program = programs.parse(name, data)
+  if flags.fetch:
+    raise UserError(f"--fetch: {name} is not a TensorFlow graph")
   _refuse_the_impossible(program, flags)
   if flags.inputs:
     arguments = inputs.read(program, flags.inputs)
@@ -60,17 +73,11 @@ def main(flags: argparse.Namespace) -> int:
     results, run_seconds = _execute(program, backend, executable, arguments, flags.repeat)
     verdict = _check(program, arguments, results) if flags.check else check.Verdict(True, [])
 
-  lines = _describe(results)
+  digits = len(str(len(results) - 1))
+  labels = [f"result {number:{digits}}" for number in range(len(results))]
   verb = "loaded" if program.is_stored_for(backend) else "compiled"
-  lines.append(f"{verb} for {backend.platform} in {summary.duration(compile_seconds)}")
-  lines.append(_describe_runs(run_seconds, "" if flags.inputs else f"seed {flags.seed}"))
-  if verdict.agrees and flags.output is not None:
-    archives.write_arrays(flags.output, results)
-  stream = sys.stderr if flags.output in files.STANDARD_OUTPUT else sys.stdout
-  print(*lines, sep="\n", file=stream)
-  for line in verdict.lines:
-    print(f"check: {line}", file=stream if verdict.agrees else sys.stderr)
-  return 0 if verdict.agrees else errors.MISMATCH
+  compiling = f"{verb} for {backend.platform} in {summary.duration(compile_seconds)}"
+  return report.finish(flags, labels, results, compiling, run_seconds, verdict)
 
 
 def _refuse_the_impossible(program: Program, flags: argparse.Namespace) -> None:
@@ -85,8 +92,7 @@ def _refuse_the_impossible(program: Program, flags: argparse.Namespace) -> None:
     raise UserError(
       f"{program.name}: --check is impossible: each back end has its own `rng` values"
     )
-  if (flags.output or "").endswith(".npy") and count != 1:
-    raise UserError(f"{flags.output}: an .npy file holds one array, not {count}; name an .npz file")
+  report.check_capacity(flags.output, count)
 
 
 def _execute(
@@ -131,25 +137,6 @@ def _check(program: Program, arguments: Sequence[Array], results: Sequence[Array
     arguments,
     results,
     lambda values: _execute(program, interpreter, reference, values)[0],
-  )
-
-
-def _describe(results: Sequence[Array]) -> list[str]:
-  shapes = [summary.shape(result) for result in results]
-  width, digits = max(map(len, shapes), default=0), len(str(len(results) - 1))
-  return [
-    f"result {number:{digits}}  {shape:{width}}  {summary.values(result)}"
-    for number, (shape, result) in enumerate(zip(shapes, results))
-  ]
-
-
-def _describe_runs(seconds: Sequence[float], seed: str) -> str:
-  source = f" on random inputs ({seed})" if seed else ""
-  if len(seconds) == 1:
-    return f"ran{source} in {summary.duration(seconds[0])}"
-  return (
-    f"ran {len(seconds):,} times{source}: median {summary.duration(statistics.median(seconds))}, "
-    f"best {summary.duration(min(seconds))}, first {summary.duration(seconds[0])}"
   )
 
 

@@ -2,7 +2,10 @@ load("//tools:defs.bzl", "py_binary", "py_test")
 
 package(default_visibility = ["//tools/layers:top"])
 
-exports_files(["dense_layer.hlo"])
+exports_files([
+    "dense_layer.hlo",
+    "dense_layer.pbtxt",
+])
 
 py_binary(
     name = "make_transformer",

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library", "py_proto_library")
+load("//tools:defs.bzl", "py_library", "py_proto_library", "py_test")
 
 package(default_visibility = ["//tools/layers:framework"])
 
@@ -409,5 +409,14 @@ py_library(
         ":graph",
         ":operators",
         ":tensor_shape",
+    ],
+)
+
+py_test(
+    name = "op_defs_test",
+    srcs = ["op_defs_test.py"],
+    deps = [
+        ":defs",
+        ":op_defs",
     ],
 )

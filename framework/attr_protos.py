@@ -84,7 +84,8 @@ def read_tensor(proto: graph_pb2.TensorProto) -> np.ndarray[Any, Any]:
 
 def _split_strings(content: bytes, count: int) -> list[bytes]:
   """The strings' lengths come first, as varints."""
-  lengths, length, shift, position = [], 0, 0, 0
+  lengths: list[int] = []
+  length = shift = position = 0
   while len(lengths) < count and position < len(content):
     byte = content[position]
     length, shift, position = length | (byte & 127) << shift, shift + 7, position + 1

@@ -46,9 +46,13 @@ def parse(data: bytes) -> graph_pb2.GraphDef:
   proto = graph_pb2.GraphDef()
   if _is_text(data):
     try:
-      text_format.Parse(data.decode("utf-8-sig"), proto, allow_unknown_field=True)
-    except (text_format.ParseError, RecursionError, UnicodeDecodeError) as error:
-      raise ValueError(f"the text is truncated or malformed{_after(proto)}: {error!s:.300}") from None
+      text_format.Parse(
+        data.decode("utf-8-sig", "surrogateescape"), proto, allow_unknown_field=True
+      )
+    except (text_format.ParseError, RecursionError, UnicodeError) as error:
+      raise ValueError(
+        f"the text is truncated or malformed{_after(proto)}: {error!s:.300}"
+      ) from None
   else:
     try:
       proto.ParseFromString(data)
@@ -67,7 +71,7 @@ def _is_text(data: bytes) -> bool:
 
 def _after(proto: graph_pb2.GraphDef) -> str:
   names = [node.name for node in proto.node if node.name]
-  return f" after the node name '{names[-1]}'" if names else ""
+  return f" after node '{names[-1]}'" if names else ""
 
 
 def _leading_nodes(data: bytes) -> graph_pb2.GraphDef:
@@ -188,7 +192,9 @@ class _Body:
     elif rest:
       number = op_defs.lookup(node.op).output_number(node.attrs, rest[0], number)
     if len(rest) > 1 or number >= len(node.output_types):
-      raise ValueError(f"there is no tensor '{text}': the node has {len(node.output_types)} outputs")
+      raise ValueError(
+        f"there is no tensor '{text}': the node has {len(node.output_types)} outputs"
+      )
     return defs.Output(name, number), node.output_types[number]
 
   def _check_ops(self, protos: Sequence[graph_pb2.NodeDef]) -> None:

@@ -1,5 +1,7 @@
 """Sessions, which run graphs and keep their variables."""
 
+from __future__ import annotations
+
 import atexit
 from collections.abc import Callable, Hashable, Mapping, Sequence
 import threading
@@ -17,10 +19,10 @@ from hlox.framework.python import _host
 atexit.register(_host.shut_down)
 
 _NO_FEEDS: Mapping[Any, Any] = {}
-_explainers: list[Callable[["Session"], Any]] = []
+_explainers: list[Callable[[Session], Any]] = []
 
 
-def set_explainer(explain: Callable[["Session"], Any]) -> None:
+def set_explainer(explain: Callable[[Session], Any]) -> None:
   """Lets whoever links a compiler in answer `Session.explain`."""
   _explainers[:] = [explain]
 
@@ -112,6 +114,8 @@ class Session:
     self.close()
 
   def _run_flat(self, fetches: Sequence[Any], feeds: Mapping[Any, Any]) -> list[Any]:
+    if self._version is None:
+      self._load_graph()
     plans, key = self._plans, (*fetches, None, *feeds)
     try:
       plan = plans.get(key)
@@ -127,8 +131,6 @@ class Session:
   def _prepare(self, fetches: Sequence[Any], feeds: Mapping[Any, Any]) -> _Plan:
     if not isinstance(feeds, Mapping):
       raise TypeError(f"feeds are a dictionary, not {feeds!r:.60}")
-    if self._version is None:
-      self._load_graph()
     names = [self._name_of(fetch) for fetch in fetches]
     targets = [position for position, name in enumerate(names) if ":" not in name]
     native = _host.prepare(

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library")
+load("//tools:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = [
     "//tools/layers:framework",
@@ -85,5 +85,15 @@ cc_library(
         ":executor",
         ":simple_kernel",
         ":state_ops",
+    ],
+)
+
+cc_test(
+    name = "session_test",
+    deps = [
+        ":executor",
+        ":framework",
+        ":simple_kernel",
+        ":standard_ops",
     ],
 )

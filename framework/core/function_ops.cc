@@ -36,7 +36,9 @@ absl::StatusOr<bool> IsTrue(const Tensor& tensor) {
 
 class CallingKernel : public OpKernel {
  public:
-  void AddCallee(Runtime& runtime, const std::string& name) { callees_.emplace_back(runtime, name); }
+  void AddCallee(Runtime& runtime, const std::string& name) {
+    callees_.emplace_back(runtime, name);
+  }
 
  protected:
   // Calls a function on the inputs from `first_input` on, for the outputs.
@@ -96,7 +98,8 @@ KernelFactory Calling(std::vector<const char*> attrs) {
   return [=](const KernelConstruction& construction) -> KernelOr {
     auto kernel = std::make_unique<Kernel>();
     for (const char* attr : attrs) {
-      HLOX_ASSIGN_OR_RETURN(const FunctionName function, construction.node.Attr<FunctionName>(attr));
+      HLOX_ASSIGN_OR_RETURN(const FunctionName function,
+                            construction.node.Attr<FunctionName>(attr));
       kernel->AddCallee(construction.runtime, function.name);
     }
     return kernel;

@@ -88,7 +88,8 @@ struct Graph {
   DataType TypeOf(Output output) const { return nodes[output.node].output_types[output.number]; }
 };
 
-// Its arguments are `_Arg` nodes and its results `_Retval` nodes, numbered by the attribute `index`.
+// Its arguments are `_Arg` nodes and its results `_Retval` nodes, numbered by the attribute
+// `index`.
 struct Function {
   std::string name;
   Graph graph;

@@ -12,7 +12,8 @@ namespace hlox {
 // Checks that each input of the node at `index` is an output of an earlier node.
 absl::Status CheckEdges(const Graph& graph, int index);
 
-// Puts each node after its inputs, and otherwise keeps the order as far as it can. Fails on a cycle.
+// Puts each node after its inputs, and otherwise keeps the order as far as it can. Fails on a
+// cycle.
 absl::Status SortTopologically(Graph& graph);
 
 // Keeps the nodes of a sorted graph that are marked, and those that they need. Renumbers the edges.

@@ -75,7 +75,8 @@ class Planner {
   absl::Status AddNode(int index) {
     const Node& node = graph_.nodes[index];
     KernelConstruction construction{node, {}, runtime_};
-    for (const Output& input : node.inputs) construction.input_types.push_back(graph_.TypeOf(input));
+    for (const Output& input : node.inputs)
+      construction.input_types.push_back(graph_.TypeOf(input));
     std::vector<int> guards;
     for (int control : node.control_inputs) {
       if (MayBeMissing(ran_[control])) guards.push_back(ran_[control]);

@@ -28,10 +28,9 @@ struct Stream {
     for (int round = 0; round < 10; ++round, key_low += 0x9e3779b9, key_high += 0xbb67ae85) {
       const uint64_t first = uint64_t{0xd2511f53} * block[0];
       const uint64_t second = uint64_t{0xcd9e8d57} * block[2];
-      block = {static_cast<uint32_t>(second >> 32) ^ block[1] ^ key_low,
-               static_cast<uint32_t>(second),
-               static_cast<uint32_t>(first >> 32) ^ block[3] ^ key_high,
-               static_cast<uint32_t>(first)};
+      block = {
+          static_cast<uint32_t>(second >> 32) ^ block[1] ^ key_low, static_cast<uint32_t>(second),
+          static_cast<uint32_t>(first >> 32) ^ block[3] ^ key_high, static_cast<uint32_t>(first)};
     }
     return block;
   }

@@ -93,7 +93,8 @@ absl::StatusOr<Function> Session::Extract(const std::vector<std::string>& feeds,
       return InvalidArgument("'", name, "' is fed twice");
     }
     const bool whole = node.output_types.size() == 1;
-    const std::string label = whole ? node.name : absl::StrCat("_arg/", node.name, "_", output.number);
+    const std::string label =
+        whole ? node.name : absl::StrCat("_arg/", node.name, "_", output.number);
     graph.Add(ArgNode(label, index, graph_.TypeOf(output)));
     if (whole) copies[output.node] = index;
     callable.feeds_.push_back({name, graph_.TypeOf(output), DeclaredShape(node)});
@@ -136,8 +137,8 @@ absl::StatusOr<Function> Session::Extract(const std::vector<std::string>& feeds,
     copies[index] = graph.Add(std::move(node));
   }
   for (size_t i = 0; i < results.size(); ++i) {
-    graph.Add(RetvalNode(absl::StrCat("_retval/", i), i, copy_of(results[i]),
-                         graph_.TypeOf(results[i])));
+    graph.Add(
+        RetvalNode(absl::StrCat("_retval/", i), i, copy_of(results[i]), graph_.TypeOf(results[i])));
   }
   return function;
 }

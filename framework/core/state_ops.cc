@@ -33,8 +33,9 @@ KernelOr CreateHandle(const KernelConstruction& construction) {
   if (name.empty()) name = node.name;
   const std::string container = node.AttrOr<std::string>("container", "");
   auto variable = construction.runtime.resources().LookupOrCreate<Variable>(
-      absl::StrCat("variable:", container, ":", name),
-      [&] { return std::make_shared<Variable>(name, type, node.AttrOr<StaticShape>("shape", {})); });
+      absl::StrCat("variable:", container, ":", name), [&] {
+        return std::make_shared<Variable>(name, type, node.AttrOr<StaticShape>("shape", {}));
+      });
   if (variable->type() != type) {
     return InvalidArgument("variable '", name, "' is already ", DataTypeName(variable->type()));
   }
@@ -197,7 +198,8 @@ const bool registered = [] {
                           {DataType::kFloat64, GradientDescent<double>}})});
   return RegisterKernel(
       "ResourceApplyAdagrad",
-      {Update(2, 2, {{DataType::kFloat32, Adagrad<float>}, {DataType::kFloat64, Adagrad<double>}})});
+      {Update(2, 2,
+              {{DataType::kFloat32, Adagrad<float>}, {DataType::kFloat64, Adagrad<double>}})});
 }();
 
 }  // namespace

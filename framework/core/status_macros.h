@@ -7,8 +7,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 
-#define HLOX_RETURN_IF_ERROR(expression)                                 \
-  do {                                                                   \
+#define HLOX_RETURN_IF_ERROR(expression)                                    \
+  do {                                                                      \
     if (absl::Status status_ = (expression); !status_.ok()) return status_; \
   } while (false)
 
@@ -16,8 +16,8 @@
 #define HLOX_JOIN(a, b) HLOX_JOIN_EXPANDED(a, b)
 
 // `target` may be a declaration.
-#define HLOX_ASSIGN_OR_RETURN(target, expression)                                     \
-  auto HLOX_JOIN(result_, __LINE__) = (expression);                                   \
+#define HLOX_ASSIGN_OR_RETURN(target, expression)                                       \
+  auto HLOX_JOIN(result_, __LINE__) = (expression);                                     \
   if (!HLOX_JOIN(result_, __LINE__).ok()) return HLOX_JOIN(result_, __LINE__).status(); \
   target = *std::move(HLOX_JOIN(result_, __LINE__))
 

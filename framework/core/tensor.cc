@@ -44,7 +44,7 @@ absl::Status OutOfMemory(DataType type, const Dims& dims) {
 
 // If it is inlined, GCC warns that moving a scalar's empty Dims reads uninitialised memory.
 [[gnu::noinline]] Tensor::Tensor(DataType type, Dims dims, std::shared_ptr<TensorBuffer> buffer)
-      : type_(type), dims_(std::move(dims)), buffer_(std::move(buffer)) {}
+    : type_(type), dims_(std::move(dims)), buffer_(std::move(buffer)) {}
 
 absl::StatusOr<Tensor> Tensor::Allocate(DataType type, Dims dims) {
   const int64_t count = CountElements(dims);
@@ -83,8 +83,8 @@ Tensor Tensor::Borrow(DataType type, Dims dims, const void* data, std::shared_pt
 Tensor Tensor::FromBool(bool value) {
   alignas(64) static const bool kFalse = false;
   alignas(64) static const bool kTrue = true;
-  static const Tensor* const tensors = new Tensor[2]{
-      Borrow(DataType::kBool, {}, &kFalse, nullptr), Borrow(DataType::kBool, {}, &kTrue, nullptr)};
+  static const Tensor* const tensors = new Tensor[2]{Borrow(DataType::kBool, {}, &kFalse, nullptr),
+                                                     Borrow(DataType::kBool, {}, &kTrue, nullptr)};
   return tensors[value];
 }
 

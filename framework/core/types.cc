@@ -15,11 +15,11 @@ struct TypeFacts {
 TypeFacts FactsOf(DataType type) {
   static constexpr TypeFacts kInvalid = {"invalid", 0};
   static constexpr TypeFacts kByNumber[] = {
-      kInvalid,        {"float32", 4},   {"float64", 8}, {"int32", 4},       {"uint8", 1},
-      {"int16", 2},    {"int8", 1},      {"string", 0},  {"complex64", 8},   {"int64", 8},
-      {"bool", 1},     kInvalid,         kInvalid,       kInvalid,           {"bfloat16", 2},
-      kInvalid,        kInvalid,         {"uint16", 2},  {"complex128", 16}, {"float16", 2},
-      {"resource", 0}, {"variant", 0},   {"uint32", 4},  {"uint64", 8}};
+      kInvalid,        {"float32", 4}, {"float64", 8}, {"int32", 4},       {"uint8", 1},
+      {"int16", 2},    {"int8", 1},    {"string", 0},  {"complex64", 8},   {"int64", 8},
+      {"bool", 1},     kInvalid,       kInvalid,       kInvalid,           {"bfloat16", 2},
+      kInvalid,        kInvalid,       {"uint16", 2},  {"complex128", 16}, {"float16", 2},
+      {"resource", 0}, {"variant", 0}, {"uint32", 4},  {"uint64", 8}};
   const size_t number = static_cast<size_t>(type);
   return number < std::size(kByNumber) ? kByNumber[number] : kInvalid;
 }

@@ -50,7 +50,8 @@ PyObject* NewSession(PyObject*, PyObject* arguments) {
 
 PyObject* SetGraph(PyObject*, PyObject* arguments) {
   PyObject *capsule, *nodes;
-  Session* session = PyArg_ParseTuple(arguments, "OO", &capsule, &nodes) ? ToSession(capsule) : nullptr;
+  Session* session =
+      PyArg_ParseTuple(arguments, "OO", &capsule, &nodes) ? ToSession(capsule) : nullptr;
   std::optional<Graph> graph = session ? ToGraph(nodes) : std::nullopt;
   if (!graph) return nullptr;
   return NoneOrRaise(WithoutGil([&] { return session->SetGraph(*std::move(graph)); }));
@@ -84,7 +85,8 @@ PyObject* Prepare(PyObject*, PyObject* arguments) {
   if (session == nullptr) return nullptr;
   auto callable = WithoutGil([&] { return session->Prepare(feeds, fetches, targets); });
   if (!callable.ok() || PyErr_Occurred()) return Raise(callable.status());
-  auto* plan = new Plan{Ref(Py_NewRef(capsule)), Ref(Py_NewRef(convert_feed)), *std::move(callable)};
+  auto* plan =
+      new Plan{Ref(Py_NewRef(capsule)), Ref(Py_NewRef(convert_feed)), *std::move(callable)};
   return PyCapsule_New(plan, kPlanCapsule, DeletePlan);
 }
 
@@ -101,7 +103,8 @@ PyObject* Run(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
   if (plan == nullptr) return nullptr;
   const std::vector<Callable::Feed>& declared = plan->callable->feeds();
   if (static_cast<size_t>(count - 1) != declared.size()) {
-    return PyErr_Format(PyExc_TypeError, "got %zd values for %zu feeds", count - 1, declared.size());
+    return PyErr_Format(PyExc_TypeError, "got %zd values for %zu feeds", count - 1,
+                        declared.size());
   }
   // These are kept until the GIL is back, since dropping an array without it is slow.
   Tensors feeds;

@@ -94,7 +94,8 @@ Ref Wrap(const Tensor& tensor, int flags) {
   PyObject* base = PyCapsule_New(new Holder(tensor.buffer()), nullptr, [](PyObject* capsule) {
     delete static_cast<Holder*>(PyCapsule_GetPointer(capsule, nullptr));
   });
-  if (base == nullptr || Numpy::get().PyArray_SetBaseObject_(array.get(), base) != 0) return nullptr;
+  if (base == nullptr || Numpy::get().PyArray_SetBaseObject_(array.get(), base) != 0)
+    return nullptr;
   return array;
 }
 

@@ -59,7 +59,8 @@ Ref FromInteger(int64_t value) { return Ref(PyLong_FromLongLong(value)); }
 
 Ref FromString(const std::string& text) {
   if (PyErr_Occurred()) return nullptr;
-  if (PyObject* decoded = PyUnicode_FromStringAndSize(text.data(), text.size())) return Ref(decoded);
+  if (PyObject* decoded = PyUnicode_FromStringAndSize(text.data(), text.size()))
+    return Ref(decoded);
   PyErr_Clear();
   return Ref(PyBytes_FromStringAndSize(text.data(), text.size()));
 }
@@ -103,8 +104,8 @@ bool ReadAttr(PyObject* object, const Classes& classes, AttrValue& attr) {
   } else if (PyTuple_Check(object) || PyList_Check(object)) {
     AttrList& list = value.emplace<AttrList>();
     if (Py_EnterRecursiveCall(" in an attribute")) return false;
-    const bool ok =
-        ForEach(object, [&](PyObject* item) { return ReadAttr(item, classes, list.emplace_back()); });
+    const bool ok = ForEach(
+        object, [&](PyObject* item) { return ReadAttr(item, classes, list.emplace_back()); });
     Py_LeaveRecursiveCall();
     return ok;
   } else if (IsArray(object)) {
@@ -136,10 +137,12 @@ class GraphReader {
                           &controls) &&
         ToString(name, node.name) && ToString(op, node.op) &&
         ForEach(inputs, [&](PyObject* input) { return ReadInput(input, node); }) &&
-        ForEach(types,
-                [&](PyObject* type) { return ToDataType(type, node.output_types.emplace_back()); }) &&
-        ForEach(controls,
-                [&](PyObject* source) { return Find(source, node.control_inputs.emplace_back()); }) &&
+        ForEach(
+            types,
+            [&](PyObject* type) { return ToDataType(type, node.output_types.emplace_back()); }) &&
+        ForEach(
+            controls,
+            [&](PyObject* source) { return Find(source, node.control_inputs.emplace_back()); }) &&
         ReadAttrs(attrs, node);
     indices_[node.name] = graph.nodes.size() - 1;
     return ok;

@@ -46,3 +46,14 @@ py_test(
     srcs = ["stablehlo_test.py"],
     deps = [":case"],
 )
+
+py_test(
+    name = "run_graph_test",
+    srcs = ["run_graph_test.py"],
+    data = ["//examples:dense_layer.pbtxt"],
+    deps = [
+        ":case",
+        "//framework:graph_proto_py",
+        "//framework:init",
+    ],
+)

@@ -70,3 +70,22 @@ py_test(
         "//framework:init",
     ],
 )
+
+py_test(
+    name = "core_kernels_test",
+    srcs = ["core_kernels_test.py"],
+    deps = [
+        ":graph_testing",
+        "//framework:init",
+    ],
+)
+
+py_test(
+    name = "importer_test",
+    srcs = ["importer_test.py"],
+    data = ["//examples:dense_layer.pbtxt"],
+    deps = [
+        "//framework:graph_proto_py",
+        "//framework:init",
+    ],
+)

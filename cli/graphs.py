@@ -1,0 +1,131 @@
+"""Reads the graph that the user names, and decides what to feed it and what to fetch."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+import contextlib
+
+from hlox import framework
+from hlox.cli import archives
+from hlox.cli import errors
+from hlox.cli import files
+from hlox.cli import inputs
+from hlox.cli import text_files
+from hlox.cli.archives import Array
+from hlox.cli.errors import UserError
+from hlox.framework import defs
+from hlox.framework import errors as graph_errors
+from hlox.framework import op_defs
+from hlox.xla.hlo.shape import Shape
+
+_PLACEHOLDERS = ("Placeholder", "PlaceholderWithDefault")
+_OPAQUE_TYPES = (defs.DataType.RESOURCE, defs.DataType.VARIANT)
+
+
+@contextlib.contextmanager
+def blaming(name: str) -> Iterator[None]:
+  """Reports the framework's errors as faults of the file called `name`."""
+  try:
+    yield
+  except graph_errors.OpError as error:
+    raise UserError(f"{name}: {str(error).removeprefix('GraphDef: ')}") from None
+
+
+def load(name: str, data: bytes) -> defs.GraphDef:
+  text = text_files.as_text(data)
+  with blaming(name):
+    return framework.load_graph_def(data if text is None else text.encode(errors="surrogateescape"))
+
+
+def fetches(name: str, graph: defs.GraphDef, flags: argparse.Namespace) -> list[str]:
+  """Those of `flags.fetch`, or else the nodes that no other reads. "node:0" names a tensor."""
+  nodes = {node.name: node for node in graph.nodes}
+  if not flags.fetch:
+    used = {source for node in graph.nodes for source in _sources(node)}
+    sinks = [node for node in graph.nodes if node.name not in used]
+    computed = [node for node in sinks if node.op not in ("Const", "Placeholder")]
+    return [fetch for node in computed or sinks for fetch in _fetches_of(node)]
+  for fetch in flags.fetch:
+    if fetch.partition(":")[0] not in nodes:
+      raise UserError(f"--fetch: {name} has no node {fetch.partition(':')[0]!r}")
+  return [each for f in flags.fetch for each in ([f] if ":" in f else _fetches_of(nodes[f]))]
+
+
+def needed_nodes(graph: defs.GraphDef, fetched: Sequence[str]) -> list[defs.NodeDef]:
+  needed = {fetch.partition(":")[0] for fetch in fetched}
+  for node in reversed(graph.nodes):
+    if node.name in needed:
+      needed.update(_sources(node))
+  return [node for node in graph.nodes if node.name in needed]
+
+
+def feeds(
+  name: str, graph: defs.GraphDef, fetched: Sequence[str], flags: argparse.Namespace
+) -> dict[str, Array]:
+  """From the files of `flags.inputs`, or else random from `flags.seed`."""
+  required = [node for node in needed_nodes(graph, fetched) if node.op == "Placeholder"]
+  for node in required:
+    if node.output_types[0] not in op_defs.ELEMENT_TYPES:
+      raise UserError(f"{name}: placeholder {_describe(node)} can only be fed from Python")
+  if flags.inputs:
+    return _read_feeds(name, graph, required, flags.inputs)
+  arrays = inputs.random_arrays(name, [_random_shape(name, node) for node in required], flags.seed)
+  return {f"{node.name}:0": array for node, array in zip(required, arrays, strict=True)}
+
+
+def _sources(node: defs.NodeDef) -> list[str]:
+  return [*(source.node for source in node.inputs), *node.control_inputs]
+
+
+def _fetches_of(node: defs.NodeDef) -> list[str]:
+  types = enumerate(node.output_types)
+  return [f"{node.name}:{i}" for i, kind in types if kind not in _OPAQUE_TYPES] or [node.name]
+
+
+def _declared_dims(node: defs.NodeDef) -> tuple[int, ...] | None:
+  shape = node.attrs.get("shape")
+  return shape.dims if isinstance(shape, defs.StaticShape) else None
+
+
+def _describe(node: defs.NodeDef) -> str:
+  dims = _declared_dims(node)
+  sizes = "..." if dims is None else ",".join("?" if size < 0 else str(size) for size in dims)
+  return f"{node.name!r} ({node.output_types[0].name.lower()}[{sizes}])"
+
+
+def _random_shape(name: str, node: defs.NodeDef) -> Shape:
+  dims = _declared_dims(node)
+  if dims is None:
+    raise UserError(f"{name}: placeholder {_describe(node)} has no known rank; give it in --inputs")
+  return Shape(op_defs.ELEMENT_TYPES[node.output_types[0]], tuple(map(abs, dims)))  # -1 becomes 1.
+
+
+def _read_feeds(
+  name: str, graph: defs.GraphDef, required: Sequence[defs.NodeDef], paths: Sequence[str]
+) -> dict[str, Array]:
+  """By name if any array is named after a placeholder, and otherwise in order."""
+  placeholders = {node.name: node for node in graph.nodes if node.op in _PLACEHOLDERS}
+  with contextlib.ExitStack() as stack:
+    stored = [array for path in paths for array in stack.enter_context(archives.open_arrays(path))]
+    stored = [array for array in stored if not array.key.startswith("out:")]
+    names = [array.key.removeprefix("in:").removesuffix(":0") for array in stored]
+    if placeholders.keys().isdisjoint(names):
+      if len(stored) != len(required):
+        raise UserError(
+          f"{', '.join(map(files.display_name, paths))}: found {errors.count(len(stored), 'array')}"
+          f", but {name} takes {', '.join(map(_describe, required)) or 'none'}"
+        )
+      names = [node.name for node in required]
+    values = {}
+    for key, array in zip(names, stored, strict=True):
+      if key not in placeholders:
+        raise UserError(f"{array.label} is not named after a placeholder of {name}")
+      if f"{key}:0" in values:
+        raise UserError(f"{array.label} feeds {key!r} a second time")
+      element_type = op_defs.ELEMENT_TYPES.get(placeholders[key].output_types[0])
+      if element_type is None or not array.holds(element_type):
+        raise UserError(
+          f"{name}: placeholder {_describe(placeholders[key])} can't take {array.label}, "
+          f"which is {array}"
+        )
+      values[f"{key}:0"] = array.read(element_type)
+    return values
