@@ -63,6 +63,8 @@ class ProcessTest(absltest.TestCase):
 
   def test_ctrl_c_ends_an_endless_loop(self):
     program = """
+      import signal
+      signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
       x = jax.jit(lambda x: jax.lax.while_loop(lambda v: v < 9, jnp.sin, x))(1.0)
       print("running", flush=True)
       float(x)
