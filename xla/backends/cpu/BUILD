@@ -55,6 +55,7 @@ py_library(
         "//xla/codegen/llvm:target",
         "//xla/hlo:ir",
         "//xla/passes:options",
+        "//xla/passes/fusion:nesting",
     ],
 )
 

@@ -16,7 +16,10 @@ from hlox.xla.codegen import buffer_plan
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo.ir import Module
+from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.options import Options
+
+_FEW_STEPS = 8
 
 
 def compile_module(
@@ -27,10 +30,9 @@ def compile_module(
   with _collector_paused():
     optimized = pipeline.optimize(module, options, target)
     symbols = _emit(optimized, target)
-  text = symbols.module.text()
-  level = 0 if symbols.imports and _is_a_few_steps(text) else options.optimization_level
+  level = 0 if _is_a_few_steps(optimized, symbols) else options.optimization_level
   result = program.Program(
-    object_code=jit.compile_object(text, target, level),
+    object_code=jit.compile_object(symbols.module.text(), target, level),
     constants=symbols.constants,
     imports=tuple(sorted(symbols.imports)),
     temp_bytes=symbols.spills.end,
@@ -63,9 +65,11 @@ def _collector_paused() -> Iterator[None]:
       gc.enable()
 
 
-def _is_a_few_steps(text: str) -> bool:
-  """Code that only sets up a library call gains nothing from the slower code generator."""
-  return text.count("\n") < 48 and text.count("define ") == 1 and " phi " not in text
+def _is_a_few_steps(module: Module, symbols: Symbols) -> bool:
+  """A few instructions that each run once gain nothing from the slower code generator."""
+  instructions = module.entry.instructions
+  has_loops = any(instruction.opcode in nesting.CONTROL_FLOW for instruction in instructions)
+  return len(instructions) <= _FEW_STEPS and not has_loops and not symbols.has_inner_functions
 
 
 def _emit(module: Module, target: Target) -> Symbols:

@@ -29,6 +29,7 @@ class Symbols:
   Attributes:
     cycles: About how long the code emitted so far takes.
     bounded: Whether the length of every loop is known.
+    has_inner_functions: Whether there is a kernel or a predicate, which run many times over.
   """
 
   def __init__(self, module: ll.Module) -> None:
@@ -40,6 +41,7 @@ class Symbols:
     self.blocks = False
     self.cycles = 0.0
     self.bounded = True
+    self.has_inner_functions = False
     self._numbers = itertools.count()
     self._lowered: dict[Any, kernels.Kernel] = {}
     self._kernels: dict[Instruction, kernels.Kernel] = {}
@@ -80,6 +82,7 @@ class Symbols:
         self.module, self.new_name("kernel"), kernel, runs
       )
     emitted = self._emitted[id(kernel)]
+    self.has_inner_functions = True
     self.imports.update(emitted.imports)
     self.kernel_names.setdefault(emitted.symbol, []).append(fusion.name)
     self.cycles += runs * emitted.cycles
@@ -97,6 +100,7 @@ class Symbols:
     """A pointer to the `PredicateFunction` that runs a scalar computation, or null."""
     if computation is None:
       return "null"
+    self.has_inner_functions = True
     b, name = ll.Builder(self.module), self.new_name("predicate")
     arguments = [
       memory.load(b, parameter.shape.type, abi.table_entry(b, "%parameters", number))
