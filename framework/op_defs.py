@@ -8,7 +8,7 @@ must be known only where it decides a shape, and `shape` one of which only the s
 
 from collections.abc import Callable, Mapping, Sequence
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +33,8 @@ class OpError(ValueError):
   """A node that doesn't fit its op, or an op that doesn't exist."""
 
 
-class Arg(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Arg:
   """An input or output of an op, which may stand for a list of tensors."""
 
   name: str
@@ -42,7 +43,7 @@ class Arg(NamedTuple):
   need: str = ""  # "const", "bound", "shape", or nothing.
 
   def types(self, attrs: Mapping[str, Any]) -> tuple[DataType, ...]:
-    found = _FIXED_TYPES.get(self.type) or attrs[self.type]
+    found: Any = _FIXED_TYPES.get(self.type) or attrs[self.type]
     if self.count == "":
       return tuple(found)
     return (found,) * (attrs[self.count] if self.count else 1)

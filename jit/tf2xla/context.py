@@ -27,6 +27,7 @@ _BAD_NODE = (
   HloError,
   evaluator.EvaluationError,
   ArithmeticError,
+  AttributeError,
   LookupError,
   TypeError,
   ValueError,
@@ -93,8 +94,11 @@ class Context(emitter.Emitter):
       raise OpError(f"{self.attrs[name].name.lower()} tensors can't be compiled")
     return op_defs.ELEMENT_TYPES[self.attrs[name]]
 
-  def known(self, x: Instruction) -> Any:
-    """The value of `x` if constants and shapes decide it, and otherwise None."""
+  def known(self, x: Instruction, *, run_loops: bool = False) -> Any:
+    """The value of `x` if constants and shapes decide it, and otherwise None.
+
+    Interpreting a loop may take long, so only a value that can't be done without sets `run_loops`.
+    """
     known, pending = self._known, [x]
     while pending:
       top = pending[-1]
@@ -108,6 +112,8 @@ class Context(emitter.Emitter):
         continue
       if missing is not None or top.opcode == "parameter" or op_table.has_side_effect(top):
         known[top] = None
+      elif top.opcode == "while" and not run_loops:
+        return None
       elif top in self._outer:
         known[top] = known[sources[0]]
       else:
@@ -161,7 +167,7 @@ class Context(emitter.Emitter):
       if not isinstance(value, expected) and not lowering.takes_handles:
         raise OpError(f"input '{arg.name}' must be {_KINDS[expected]}, not {_KINDS[type(value)]}")
       operand: Any = value
-      if arg.need == "const" and (operand := self.known(operand)) is None:
+      if arg.need == "const" and (operand := self.known(operand, run_loops=True)) is None:
         raise NotConstantError(f"input '{arg.name}' must be known at compile time")
       if arg.count is None:
         grouped[arg.name] = operand

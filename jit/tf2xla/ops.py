@@ -8,10 +8,12 @@ from hlox.jit.tf2xla.lowerings import convolutions
 from hlox.jit.tf2xla.lowerings import images
 from hlox.jit.tf2xla.lowerings import indexing
 from hlox.jit.tf2xla.lowerings import lists
+from hlox.jit.tf2xla.lowerings import matrices
 from hlox.jit.tf2xla.lowerings import normalization
 from hlox.jit.tf2xla.lowerings import pooling
 from hlox.jit.tf2xla.lowerings import products
 from hlox.jit.tf2xla.lowerings import reductions
+from hlox.jit.tf2xla.lowerings import searching
 from hlox.jit.tf2xla.lowerings import shapes
 from hlox.jit.tf2xla.lowerings import slicing
 from hlox.jit.tf2xla.lowerings import special
@@ -27,10 +29,12 @@ FAMILIES = (
   images,
   indexing,
   lists,
+  matrices,
   normalization,
   pooling,
   products,
   reductions,
+  searching,
   shapes,
   slicing,
   special,

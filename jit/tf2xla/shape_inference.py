@@ -72,7 +72,7 @@ def _lower(
     shape = Shape(op_defs.ELEMENT_TYPES[data_type], tuple(probe if d < 0 else d for d in dims))
     x = c.parameter(shape) if value is None else c.literal(value)
     inputs.append(values.Variable(x) if is_variable else x)
-  return [x and x.shape.dims for x in map(values.array_of, c.lower(node, inputs))]
+  return [x.shape.dims if x else None for x in map(values.array_of, c.lower(node, inputs))]
 
 
 def _agreement(candidates: Sequence[Dims]) -> StaticShape:

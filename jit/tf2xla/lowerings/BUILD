@@ -88,6 +88,8 @@ py_library(
     deps = [
         ":common",
         ":indexing",
+        ":windows",
+        "//framework:op_defs",
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
@@ -262,5 +264,32 @@ py_library(
         ":common",
         "//jit/tf2xla:context",
         "//xla/hlo:attributes",
+    ],
+)
+
+py_library(
+    name = "matrices",
+    srcs = ["matrices.py"],
+    deps = [
+        ":common",
+        ":indexing",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "searching",
+    srcs = ["searching.py"],
+    deps = [
+        ":common",
+        ":indexing",
+        "//framework:defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
     ],
 )

@@ -1,12 +1,14 @@
-"""Resizing images, one axis at a time, and its gradients. Positions are computed in f32."""
+"""Patches of images, and resizing, which goes one axis at a time and finds positions in f32."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hlox.framework.op_defs import REQUIRED
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import indexing
+from hlox.jit.tf2xla.lowerings import windows
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction as Array
@@ -92,3 +94,26 @@ def resize_bilinear_grad(c: Context, dy: Array, x: Array) -> Array:
     weights = c.broadcast(c.constant(np.append(1 - weight, weight)), both.shape.dims, [axis])
     dy = _add_rows(c, c.multiply(both, weights), c.constant(np.append(before, after)), axis, old)
   return c.convert(dy, x.shape.type)
+
+
+@op(
+  "ExtractImagePatches",
+  "images:T -> patches:T",
+  ksizes=REQUIRED,
+  strides=REQUIRED,
+  rates=REQUIRED,
+  padding=REQUIRED,
+)
+def extract_patches(c: Context, x: Array) -> Array:
+  """One strided slice for each position in a patch, joined along the channels."""
+  common.require_rank(x, 4, "images")
+  dims, taps, edges = x.shape.dims, [], [(0, 0)] * 4
+  for axis in 1, 2:
+    w = windows.window_along(c, dims, axis, c.attrs["ksizes"][axis], "rates")
+    edges[axis] = (w.padding_low, w.padding_high)
+    span = (windows.positions(w, dims[axis]) - 1) * w.stride + 1
+    starts = range(0, w.size * w.window_dilation, w.window_dilation)
+    taps.append([(start, start + span, w.stride) if span > 0 else (0, 0, 1) for start in starts])
+  x = c.pad(x, 0, edges)
+  rows = [c.slice_axis(x, 1, *bounds) for bounds in taps[0]]
+  return c.concatenate([c.slice_axis(row, 2, *bounds) for row in rows for bounds in taps[1]], 3)

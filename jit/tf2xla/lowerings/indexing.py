@@ -183,14 +183,16 @@ def dynamic_stitch(c: Context, indices: list[Any], data: list[Array]) -> Array:
   return gather(c, padded, c.literal(sources), 0, 0)
 
 
-@op("MatrixBandPart", "input:T, num_lower:Tindex, num_upper:Tindex -> band:T")
-def matrix_band_part(c: Context, x: Array, lower: Array, upper: Array) -> Array:
-  dims, index_type = x.shape.dims, lower.shape.type
-  common.require(len(dims) >= 2, f"{x.shape} isn't a matrix or a batch of them")
-  below = c.subtract(*(c.iota(index_type, dims, len(dims) - i) for i in (2, 1)))
-  keeps_lower = c.or_(c.lt(lower, 0), c.le(below, lower))
-  keeps_upper = c.or_(c.lt(upper, 0), c.le(c.negate(below), upper))
-  return c.select(c.and_(keeps_lower, keeps_upper), x, 0)
+@op("SegmentSum SegmentMean", "data:T, const segment_ids:Tindices -> output:T")
+def sorted_segments(c: Context, x: Array, ids: Any) -> Array:
+  common.require(ids.ndim == 1 and (np.diff(ids, prepend=0) >= 0).all(), "the ids must increase")
+  counts = np.bincount(ids)
+  zeros = c.full(x.shape.with_dims((counts.size, *x.shape.dims[1:])), 0)
+  sums = scatter_rows(c, zeros, c.literal(ids), x, "add")
+  if c.node.op == "SegmentSum":
+    return sums
+  divisors = c.constant(np.maximum(counts, 1), x.shape.type)
+  return c.divide(sums, c.broadcast(divisors, sums.shape.dims, [0]))
 
 
 @op("ReverseSequence", "input:T, seq_lengths:Tlen -> output:T", seq_dim=0, batch_dim=0)

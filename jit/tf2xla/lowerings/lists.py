@@ -37,7 +37,7 @@ def _stack(c: Context, items: TensorList, element_shape: Array) -> Array:
   element_dtype=REQUIRED,
 )
 def reserve(c: Context, element_shape: Array, length: Any) -> TensorList:
-  items = TensorList(c.type_attr("element_dtype"), *common.dims_of(length))
+  items = TensorList(c.type_attr("element_dtype"), common.dims_of(length)[0])
   return _with_element_shape(c, items, c.known(element_shape))
 
 

@@ -43,6 +43,17 @@ def max_pool(c: Context, x: Array) -> Array:
   return _pool(c, x, common.lowest(x.shape.type), "maximum", _window(c, x.shape.dims))
 
 
+@op(
+  "MaxPoolV2",
+  "input:T, const ksize:int32, const strides:int32 -> output:T",
+  padding=REQUIRED,
+  data_format="NHWC",
+)
+def max_pool_v2(c: Context, x: Array, ksize: Any, strides: Any) -> Array:
+  c.attrs = {**c.attrs, "ksize": common.ints(ksize), "strides": common.ints(strides)}
+  return max_pool(c, x)
+
+
 @op("MaxPoolGrad", _MAX_GRAD.format("T"), explicit_paddings=(), **_2D)
 @op("MaxPool3DGrad", _MAX_GRAD.format("TInput"), **_3D)
 def max_pool_grad(c: Context, x: Array, _: Array, dy: Array) -> Array:

@@ -73,7 +73,7 @@ def scalar_at(c: Context, vector: Array, position: int) -> Array:
 @op("Slice", "input:T, bound begin:Index, const size:Index -> output:T")
 def slice_(c: Context, x: Array, begin: Array, size: Any) -> Array:
   starts = [scalar_at(c, begin, axis) for axis in range(begin.shape.size)]
-  known = [c.known(start) for start in starts]
+  known = [c.known(start, run_loops=-1 in size) for start in starts]
   sizes = []
   for dim, start, count in zip(x.shape.dims, known, common.ints(size), strict=True):
     if count == -1 and start is None:
@@ -116,7 +116,7 @@ def _select(c: Context, dims: Sequence[int], begin: Array, end: Array, strides: 
   def bound(name: str, vector: Array, i: int) -> int | None:
     if has(name, i):
       return None
-    if (known := c.known(scalar_at(c, vector, i))) is None:
+    if (known := c.known(scalar_at(c, vector, i), run_loops=True)) is None:
       raise NotConstantError(f"'{name}' must be known at compile time, except for a single index")
     return int(known)
 

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from hlox.framework import op_defs
 from hlox.framework.defs import DataType
 from hlox.framework.defs import NodeDef
 from hlox.framework.defs import StaticShape
 from hlox.framework.op_defs import REQUIRED
 from hlox.framework.op_defs import UNKNOWN_SHAPE
+from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.registry import op
 from hlox.jit.tf2xla.values import Value
@@ -56,6 +59,15 @@ def ensure_shape(c: Context, x: Any) -> Any:
     len(wanted) != len(dims) or any(w not in (-1, d) for w, d in zip(wanted, dims, strict=True))
   ):
     raise op_defs.OpError(f"the shape must be {list(wanted)}, but is {list(dims)}")
+  return x
+
+
+@op("CheckNumerics", "tensor:T -> output:T", shape_function=_shapes_of_inputs, message="")
+def check_numerics(c: Context, x: Any) -> Any:
+  """As under TensorFlow's XLA, compiled code doesn't check."""
+  known = values.literal_of(x)
+  if known is not None and not np.isfinite(known).all():
+    raise op_defs.OpError(f"{c.attrs['message']}: the tensor has NaN or infinite values")
   return x
 
 

@@ -23,9 +23,11 @@ def layout_of(c: Context, dims: Sequence[int]) -> Layout:
   return Layout(feature, tuple(common.other_axes(len(dims), (0, feature))))
 
 
-def window_along(c: Context, dims: Sequence[int], axis: int, size: int) -> WindowDimension:
+def window_along(
+  c: Context, dims: Sequence[int], axis: int, size: int, dilations_attr: str = "dilations"
+) -> WindowDimension:
   """The window of `size` taps along one axis of an input."""
-  strides, dilations = c.attrs["strides"], c.attrs.get("dilations", (1,) * len(dims))
+  strides, dilations = c.attrs["strides"], c.attrs.get(dilations_attr, (1,) * len(dims))
   common.require(len(strides) == len(dilations) == len(dims), "each axis needs a stride")
   stride, dilation, padding = strides[axis], dilations[axis], c.attrs["padding"]
   common.require(min(size, stride, dilation) > 0, "sizes, strides and dilations must be positive")

@@ -10,7 +10,9 @@ from hlox.framework.defs import StaticShape
 from hlox.jit.tf2xla.testing.case import Case
 from hlox.jit.tf2xla.testing.case import case
 from hlox.jit.tf2xla.testing.case import floats
+from hlox.jit.tf2xla.testing.case import INF
 from hlox.jit.tf2xla.testing.case import integers
+from hlox.jit.tf2xla.testing.case import NAN
 from hlox.jit.tf2xla.testing.case import of
 from hlox.jit.tf2xla.testing.case import Var
 
@@ -34,6 +36,7 @@ def shapes() -> Iterator[Case]:
   yield from (case(op, _X, out_type=T.INT64) for op in ("Shape", "Size"))
   yield case("Snapshot", floats(2))
   yield case("NoOp")
+  yield from (case("CheckNumerics", [1.0, x], message="m", fails=x > 2) for x in (2.0, INF))
   yield case("Const", value=floats(2), dtype=T.FLOAT32)
   yield case("PlaceholderWithDefault", floats(2), shape=StaticShape((-1,)))
   yield from (case("EnsureShape", floats(2), shape=StaticShape((n,)), fails=n > 2) for n in (2, 3))
@@ -126,4 +129,28 @@ def indexing() -> Iterator[Case]:
   yield case("UnsortedSegmentSum", floats(2), [0, 2], 2, fails=True)
   yield case("DynamicStitch", [0, 1, 2], [[1], [3]], floats(3, 2), floats(2, 1, 2))
   yield case("ParallelDynamicStitch", [2, 0], 1, [5, 6], 7)
+  for op in "SegmentSum", "SegmentMean":
+    yield case(op, floats(4, 2), [0, 0, 2, 3])
+    yield case(op, floats(2), [1, 0], fails=True)
+  for op in "LowerBound", "UpperBound":
+    yield case(op, np.sort(integers(2, 11, low=-3, high=4)), integers(2, 9, low=-5, high=6))
+    yield case(op, [[0.0, 1.0]], [[1.0, NAN, INF]], out_type=T.INT64)
+  scores = [[1.0, 1.0, 2.0], [3.0, 1.0, 2.0], [NAN, 5.0, 0.0], [0.0, 1.0, 2.0]]
+  yield from (case("InTopKV2", scores, [1, 1, 1, 3], k) for k in (1, 2, 3))
+
+
+def matrices() -> Iterator[Case]:
+  for k, dims, align in (
+    (0, (2, 3), "RIGHT_LEFT"),
+    (-1, (2, 2), "RIGHT_LEFT"),
+    ([-2, 2], (2, 5, 3), "RIGHT_LEFT"),
+    ([-1, 3], (2, 5, 3), "LEFT_RIGHT"),
+    ([2, 3], (2, 2, 2), "RIGHT_RIGHT"),
+  ):
+    yield case("MatrixDiagPartV3", _X, k, 9.0, align=align)
+    yield case("MatrixSetDiagV3", _X, floats(*dims), k, align=align)
+    for size in (-1, -1), (3, 4):
+      yield case("MatrixDiagV3", floats(*dims), k, *size, 9.0, align=align)
+  yield case("MatrixDiagV3", integers(2), 1, 2, -1, 0)
+  yield case("MatrixDiagPartV3", _X, 4, 0.0, fails=True)
   yield from (case("MatrixBandPart", _X, *band) for band in ((0, 0), (-1, 0), (1, -1), (1, 2)))

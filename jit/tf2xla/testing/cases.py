@@ -17,6 +17,7 @@ GROUPS = {
     array_cases.shapes,
     array_cases.slices,
     array_cases.indexing,
+    array_cases.matrices,
     network_cases.convolutions,
     network_cases.pooling,
     network_cases.normalization,

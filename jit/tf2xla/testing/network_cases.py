@@ -73,6 +73,7 @@ def pooling() -> Iterator[Case]:
     yield _max_pool_grad(f"Max{pool}", distinct, dy, attrs)
   attrs = {"ksize": (1, 2, 2, 1), "strides": (1, 1, 1, 1), "padding": "VALID"}
   yield _max_pool_grad("MaxPool", floats(1, 3, 3, 1) * 0, floats(1, 2, 2, 1), attrs)
+  yield case("MaxPoolV2", floats(1, 4, 3, 2), [1, 2, 3, 1], [1, 2, 1, 1], padding="SAME")
   yield case("MaxPool", integers(1, 3, 3, 1), **attrs)
   attrs |= {"padding": "EXPLICIT", "explicit_paddings": (0, 0, 1, 0, 1, 1, 0, 0)}
   yield case("MaxPool", floats(1, 3, 3, 1), **attrs)
@@ -144,6 +145,9 @@ def resizing() -> Iterator[Case]:
       yield case("ResizeNearestNeighbor", x, size, **options)
     yield case("ResizeBilinearGrad", floats(1, 5, 3, 2), x, **options)
     yield case("ResizeNearestNeighborGrad", floats(1, 5, 3, 2), (3, 5), **options)
+  for padding, rates in ("SAME", (1, 1, 1, 1)), ("VALID", (1, 1, 2, 1)):
+    steps: dict[str, Any] = {"ksizes": (1, 2, 2, 1), "strides": (1, 1, 2, 1), "rates": rates}
+    yield case("ExtractImagePatches", x, padding=padding, **steps)
   for op in "ResizeBilinear", "ResizeNearestNeighbor":
     yield case(op, of(T.UINT8, integers(2, 2, 2, 1)), (3, 3))
     yield case(op, x, (0, 3), fails=True)
