@@ -35,6 +35,9 @@ struct ExecutableRunOptions {
   std::vector<std::unique_ptr<PjRtBuffer>>* completions = nullptr;
   // Whether a donated buffer that uses the caller's memory may be updated there, and not in a copy.
   bool overwrite_donated_views = false;
+  // For a caller that will wait anyway: the run may happen on its thread, at once, and so beside or
+  // ahead of the device's other runs.
+  bool prefer_calling_thread = false;
 };
 
 }  // namespace xla

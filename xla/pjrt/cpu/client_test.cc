@@ -66,6 +66,35 @@ TEST_F(ClientTest, CompilingNeedsACompiler) {
   EXPECT_TRUE(absl::IsNotFound(client_->Compile(HloModule("name", ""), {}).status()));
 }
 
+TEST_F(ClientTest, DonatedViewIsOverwrittenOnlyOnRequest) {
+  const auto increment = Load(Increment, 1, /*donates=*/true);
+  for (bool overwrite : {false, true}) {
+    alignas(64) int memory = 5;
+    const auto view = client_->BufferFromHostBuffer(&memory, S32, {}, {}, std::make_shared<int>(),
+                                                    client_->devices()[0]);
+    ExecutableRunOptions options;
+    options.overwrite_donated_views = overwrite;
+    EXPECT_EQ(Get(*increment->Execute({view->get()}, options).value()[0]), 6);
+    EXPECT_EQ(memory, overwrite ? 6 : 5);
+  }
+}
+
+TEST_F(ClientTest, CallingThreadRunsBesideABusyDevice) {
+  std::promise<void> gate;
+  const auto stuck = Load(
+      [&](RunContext* context) {
+        gate.get_future().wait();
+        return Increment(context);
+      },
+      std::nullopt);
+  const auto slow = Start(*stuck, *Put(0));
+  ExecutableRunOptions options;
+  options.prefer_calling_thread = true;
+  EXPECT_EQ(Get(*Load(Increment, std::nullopt)->Execute({Put(7).get()}, options).value()[0]), 8);
+  gate.set_value();
+  EXPECT_EQ(Get(*slow), 1);
+}
+
 TEST_F(ClientTest, OnReadyGetsTheOutcome) {
   std::promise<void> gate;
   const auto failing = Load(

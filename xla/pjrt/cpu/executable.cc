@@ -128,6 +128,15 @@ void CpuExecutable::Donate(Arguments arguments) const {
   for (const ProgramInfo::Alias& alias : info().aliases) arguments[alias.parameter]->Delete();
 }
 
+bool CpuExecutable::SuitsCaller(Arguments arguments, const ExecutableRunOptions& options) const {
+  // With an idle queue, the arguments are ready and no side effect is overtaken.
+  if (program_->IsShort() && AsCpu(devices_[0])->queue().idle()) return true;
+  if (!options.prefer_calling_thread || info().blocks) return false;
+  // A caller that is running the program can't poll its Interruption.
+  return (options.interruption == nullptr || program_->IsBrief()) &&
+         std::all_of(arguments.begin(), arguments.end(), std::mem_fn(&PjRtBuffer::IsReady));
+}
+
 absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments,
                                                    const ExecutableRunOptions& options) {
   static constexpr std::atomic<int32_t> kNeverCancelled{0};
@@ -135,7 +144,9 @@ absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments,
   execution.OverwriteDonatedViews(options.overwrite_donated_views);
   if (absl::Status bound = Bind(0, arguments, execution); !bound.ok()) return bound;
   Donate(arguments);
-  execution.Run(kNeverCancelled);
+  const bool may_cancel = options.interruption != nullptr && !program_->IsBounded();
+  const std::atomic<int32_t>* cancelled = may_cancel ? options.interruption->CancelFlag() : nullptr;
+  execution.Run(cancelled != nullptr ? *cancelled : kNeverCancelled);
   if (!execution.status().ok()) return execution.status();
   PjRtBuffers outputs(info().outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -198,10 +209,8 @@ absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
 absl::StatusOr<PjRtBuffers> CpuExecutable::Execute(Arguments arguments,
                                                    const ExecutableRunOptions& options) {
   if (absl::Status counted = CheckListCount(1); !counted.ok()) return counted;
-  // With an idle queue, the arguments are ready and no side effect is overtaken.
-  if (program_->IsShort() && AsCpu(devices_[0])->queue().idle() && HasStackForCompiledCode()) {
+  if (SuitsCaller(arguments, options) && HasStackForCompiledCode())
     return RunHere(arguments, options);
-  }
   PjRtBuffers outputs;
   const absl::Status status = Enqueue({&arguments, 1}, options, &outputs);
   if (!status.ok()) return status;

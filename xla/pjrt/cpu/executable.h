@@ -40,6 +40,7 @@ class CpuExecutable final : public PjRtLoadedExecutable {
   absl::Status CheckArgument(int participant, int index, const PjRtBuffer& argument) const;
   absl::Status Bind(int participant, Arguments arguments, Execution& execution) const;
   void Donate(Arguments arguments) const;
+  bool SuitsCaller(Arguments arguments, const ExecutableRunOptions& options) const;
   absl::StatusOr<PjRtBuffers> RunHere(Arguments arguments, const ExecutableRunOptions& options);
   absl::Status Enqueue(absl::Span<const Arguments> arguments, const ExecutableRunOptions& options,
                        PjRtBuffers* outputs);
