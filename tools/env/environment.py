@@ -61,6 +61,7 @@ def main() -> None:
   description = {
     "python": found.python,
     "wheel_tag": f"{abi}-{abi}-manylinux_2_34_{platform.machine()}",
+    "embedding_linkopts": found.base.embedding_linkopts(),
     "marker": found.folder / cache.MARKER,
     "links": {
       "conda": found.folder / "conda",

@@ -22,12 +22,26 @@ assert os.path.exists(include + "/Python.h") and not sysconfig.get_config_var("P
 print(json.dumps([os.path.realpath(sys._base_executable), "%d.%d" % sys.version_info[:2], include]))
 """
 
+# The shared library if there is one. A program with the static one exports it to the extensions.
+_EMBEDDING = """
+import json, os, sysconfig
+get = sysconfig.get_config_var
+shared = os.path.join(get("LIBDIR"), "libpython%s.so" % get("LDVERSION"))
+static = [os.path.join(get("LIBPL"), get("LIBRARY")), "-rdynamic"]
+static += " ".join(get(name) or "" for name in ("LIBS", "SYSLIBS")).split()
+print(json.dumps([shared, "-Wl,-rpath," + get("LIBDIR")] if os.path.exists(shared) else static))
+"""
+
 
 @dataclasses.dataclass(frozen=True)
 class Interpreter:
   path: str
   version: str
   include: str
+
+  def embedding_linkopts(self) -> list[str]:
+    """What links this Python into a program."""
+    return list(json.loads(subprocess.check_output([self.path, "-I", "-c", _EMBEDDING])))
 
 
 def _probe(path: str) -> Interpreter | None:
