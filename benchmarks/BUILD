@@ -101,3 +101,13 @@ py_binary(
         ":measurement",
     ],
 )
+
+py_binary(
+    name = "graphs",
+    srcs = ["graphs.py"],
+    deps = [
+        "//framework:defs",
+        "//framework:init",
+        "//framework/python:_host",
+    ],
+)

@@ -21,7 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     help=".npy or .npz files that feed one step (default: random values)",
   )
   parser.add_argument(
-    "--fetch", action="append", metavar="NODE[:N]", help="what to compute; may be repeated (default: the nodes that no other reads)",
+    "--fetch",
+    action="append",
+    metavar="NODE[:N]",
+    help="what to compute; may be repeated (default: the nodes that no other reads)",
   )
   parser.add_argument("--svg", metavar="FILE", help="also draw it, in this file")
 

@@ -174,6 +174,10 @@ cc_test(
 py_library(
     name = "auto_clustering",
     srcs = ["auto_clustering.py"],
+    visibility = [
+        "//framework:__pkg__",  # For its facade.
+        "//tools/layers:jit",
+    ],
     deps = [
         ":_jit",
         "//jit/tf2xla:bridge",
@@ -189,6 +193,10 @@ py_library(
 py_library(
     name = "explain",
     srcs = ["explain.py"],
+    visibility = [
+        "//framework:__pkg__",  # For its facade.
+        "//tools/layers:jit",
+    ],
     deps = [
         ":picture",
         ":report",
@@ -216,4 +224,17 @@ py_library(
     name = "wording",
     srcs = ["wording.py"],
     deps = [":report"],
+)
+
+cc_test(
+    name = "flags_test",
+    deps = [":flags"],
+)
+
+cc_test(
+    name = "xla_compilation_cache_test",
+    deps = [
+        ":background_compiler",
+        ":xla_compilation_cache",
+    ],
 )

@@ -27,8 +27,8 @@ Ref FromCompilation(const CompilationRecord& record) {
 
 Ref FromFunction(const std::shared_ptr<XlaFunction>& function) {
   const FunctionStats stats = function->stats();
-  return Tuple(function->name(), stats.runs, stats.fallbacks, stats.evictions,
-               stats.IsMegamorphic(), TupleOf(function->records(), FromCompilation));
+  return Tuple(function->name(), stats.runs, stats.fallbacks, stats.evictions, stats.megamorphic,
+               TupleOf(function->records(), FromCompilation));
 }
 
 PyObject* Report(PyObject*, PyObject* capsule) {

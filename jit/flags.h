@@ -29,7 +29,7 @@ struct Flags {
   bool async_compilation = false;
   bool always_defer_compilation = false;
   std::string persistent_cache_directory;
-  int64_t cache_max_entries = 512;
+  int64_t cache_max_entries = 1024;
   int64_t cache_max_bytes = int64_t{1} << 30;
 
   // Running.

@@ -88,6 +88,8 @@ std::shared_ptr<XlaFunction> JitState::SingleOp(const hlox::Node& node,
     for (int input : facts.constant_inputs) is_constant[input] = true;
     function = std::make_shared<XlaFunction>(FunctionClosure{FunctionOfNode(node, input_types)},
                                              std::move(is_constant), flags_, cache_);
+  } else {
+    function->AddCaller();
   }
   return function;
 }

@@ -59,13 +59,15 @@ def draw(whole: report.Report) -> str:
       y += _LINE
     y += _MARGIN
   width = left + _CARD_WIDTH + _MARGIN
-  return "\n".join([
-    f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{y}" '
-    f'viewBox="0 0 {width} {y}" font-family="DejaVu Sans Mono, Menlo, monospace" font-size="12">',
-    f'<rect width="{width}" height="{y}" fill="white"/>',
-    *shapes,
-    "</svg>\n",
-  ])
+  return "\n".join(
+    [
+      f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{y}" '
+      f'viewBox="0 0 {width} {y}" font-family="DejaVu Sans Mono, Menlo, monospace" font-size="12">',
+      f'<rect width="{width}" height="{y}" fill="white"/>',
+      *shapes,
+      "</svg>\n",
+    ]
+  )
 
 
 def _cards(clustering: report.Clustering, functions: dict[str, report.Function]) -> list[_Card]:
@@ -80,10 +82,13 @@ def _cards(clustering: report.Clustering, functions: dict[str, report.Function])
       cards.append(_cluster_card(node.cluster, clusters[node.cluster], functions.get(node.cluster)))
     elif node.reason:
       card_of[index] = len(cards)
-      cards.append(_Card(f"{node.name} ({node.op})", _AMBER, _wrap(f"outside: {node.reason}", _INK)))
+      cards.append(
+        _Card(f"{node.name} ({node.op})", _AMBER, _wrap(f"outside: {node.reason}", _INK))
+      )
     elif node.op in ("_Arg", "_Retval"):
       card_of[index] = len(cards)
-      cards.append(_Card(f"{'in' if node.op == '_Arg' else 'out'}: {node.name}", _GREY))
+      fetched = clustering.nodes[node.inputs[-1]].name if node.inputs else ""
+      cards.append(_Card(f"out: {fetched}" if fetched else f"in: {node.name}", _GREY))
     else:
       continue
     own = card_of[index]

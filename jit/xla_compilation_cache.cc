@@ -24,16 +24,18 @@ void MakeRoom(std::unordered_map<size_t, int>& requests) {
 
 }  // namespace
 
-bool FunctionStats::IsMegamorphic() const {
-  return compiles > kMegamorphicCompiles && runs < kRunsToRepayACompile * compiles;
+bool XlaCompilationCache::TurnsMegamorphic(Profile& profile) {
+  FunctionStats& stats = profile.stats_;
+  return stats.compiles > kMegamorphicCompiles + profile.other_callers_ &&
+         stats.runs < kRunsToRepayACompile * stats.compiles &&
+         !std::exchange(stats.megamorphic, true);
 }
 
 bool XlaCompilationCache::ShouldCompile(Profile& profile, const std::string& key,
                                         CompileMode mode) {
-  if (mode == CompileMode::kStrict || mode == CompileMode::kEager) return true;
   if (mode == CompileMode::kNever) return false;
   int needed = kLazyRequests;
-  if (profile.stats_.IsMegamorphic()) {
+  if (profile.stats_.megamorphic) {
     needed = kRunsToRepayACompile;
   } else if (mode == CompileMode::kWhenHot) {
     needed = kHotRequests;
@@ -64,9 +66,11 @@ XlaCompilationCache::Result XlaCompilationCache::Lookup(const std::string& name,
     finished_.wait(lock);
   }
 
-  if (!ShouldCompile(*profile, key, mode)) {
+  const bool at_once = mode == CompileMode::kStrict || mode == CompileMode::kEager;
+  const bool turned_megamorphic = !at_once && TurnsMegamorphic(*profile);
+  if (!at_once && !ShouldCompile(*profile, key, mode)) {
     ++stats.fallbacks;
-    if (stats.IsMegamorphic() && !std::exchange(profile->was_megamorphic_, true)) {
+    if (turned_megamorphic) {
       lock.unlock();
       BroadcastXlaActivity(
           XlaOptimizationRemark{XlaOptimizationRemark::kMegamorphicFunction, name});

@@ -3,6 +3,7 @@
 #ifndef HLOX_JIT_XLA_COMPILATION_CACHE_H_
 #define HLOX_JIT_XLA_COMPILATION_CACHE_H_
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <list>
@@ -32,8 +33,8 @@ struct FunctionStats {
   int64_t compiles = 0;  // Those that failed or haven't ended count too.
   int64_t evictions = 0;
 
-  // Whether compiling isn't paying off. Then only a signature that turns hot is compiled.
-  bool IsMegamorphic() const;
+  // Whether compiling has ever failed to pay. From then on, only a hot signature is compiled.
+  bool megamorphic = false;
 };
 
 class XlaCompilationCache : public std::enable_shared_from_this<XlaCompilationCache> {
@@ -43,11 +44,16 @@ class XlaCompilationCache : public std::enable_shared_from_this<XlaCompilationCa
 
   // What the cache knows of one function.
   class Profile {
+   public:
+    // Each node that shares the function is expected to bring signatures of its own.
+    void AddCaller() { ++other_callers_; }
+
+   private:
     friend class XlaCompilationCache;
 
     FunctionStats stats_;
     std::unordered_map<size_t, int> requests_;  // By the hash of a key that isn't compiled.
-    bool was_megamorphic_ = false;
+    std::atomic<int64_t> other_callers_{0};
   };
 
   XlaCompilationCache(int64_t max_entries, int64_t max_bytes)
@@ -73,6 +79,7 @@ class XlaCompilationCache : public std::enable_shared_from_this<XlaCompilationCa
   };
   using Entries = std::list<Entry>;
 
+  static bool TurnsMegamorphic(Profile& profile);
   static bool ShouldCompile(Profile& profile, const std::string& key, CompileMode mode);
   void Finish(Entries::iterator entry, const Result& result);
   void Remove(Entries::iterator entry, Entries& removed);

@@ -42,6 +42,7 @@ class XlaFunction : public std::enable_shared_from_this<XlaFunction> {
   // strict, that includes a failure to compile.
   XlaCompilationCache::Result Resolve(const hlox::OpKernelContext& context, CompileMode mode);
 
+  void AddCaller() { profile_->AddCaller(); }
   FunctionStats stats() const { return cache_->stats(*profile_); }
   // The first compilation, and the latest ones.
   std::vector<CompilationRecord> records();

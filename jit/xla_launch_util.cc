@@ -58,7 +58,7 @@ void AppendBytes(const T* values, size_t count, std::string& key) {
 // Holds the mutexes of a call's variables.
 class VariableLocks {
  public:
-  VariableLocks(const hlox::OpKernelContext& context) {
+  explicit VariableLocks(const hlox::OpKernelContext& context) {
     for (int i = 0; i < context.num_inputs(); ++i) {
       const Tensor& input = context.input(i);
       if (input.type() == DataType::kResource) variables_.push_back(&input.variable());
@@ -145,6 +145,7 @@ class Run {
     xla::ExecutableRunOptions options;
     options.interruption = interruption;
     options.overwrite_donated_views = in_place;
+    options.prefer_calling_thread = true;
     HLOX_ASSIGN_OR_RETURN(xla::PjRtBuffers buffers_out,
                           function_.executable->Execute(buffers, options));
     outputs_.resize(buffers_out.size());
@@ -161,8 +162,6 @@ class Run {
     }
     for (const XlaUpdate& update : convention_.updates) {
       HLOX_RETURN_IF_ERROR(adopt(update.position, update.type));
-      Variable& variable = argument(update.argument).variable();
-      HLOX_RETURN_IF_ERROR(variable.CheckAssignable(outputs_[update.position]));
     }
     return absl::OkStatus();
   }
@@ -278,12 +277,19 @@ void AppendSignature(const std::vector<XlaArgument>& arguments, std::string& key
 
 absl::Status Launch(const CompiledFunction& function, hlox::OpKernelContext& context,
                     int first_argument) {
+  for (const XlaUpdate& update : function.convention.updates) {
+    const Variable& variable = context.input(update.argument - first_argument).variable();
+    HLOX_RETURN_IF_ERROR(variable.CheckAssignable(Tensor(update.type, update.dims, nullptr)));
+  }
   if (!function.convention.updates.empty() && !function.convention.has_loops) {
     return Run(function, context, first_argument).InPlace();
   }
   while (true) {
-    HLOX_ASSIGN_OR_RETURN(const bool done, Run(function, context, first_argument).OnSnapshot());
-    if (done) return absl::OkStatus();
+    const absl::StatusOr<bool> done = Run(function, context, first_argument).OnSnapshot();
+    // Polling lets the interruption record why the program stopped.
+    xla::Interruption* interruption = context.step().interruption;
+    if (absl::IsCancelled(done.status()) && interruption != nullptr) interruption->Requested();
+    if (!done.ok() || *done) return done.status();
   }
 }
 

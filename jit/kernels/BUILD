@@ -13,12 +13,24 @@ cc_library(
 cc_library(
     name = "xla_ops_no_jit_rewrite_registration",
     srcs = ["xla_ops.cc"],
-    deps = [":check_numerics", "//jit:common", "//jit:compilation_passes", "//jit:jit_state", "//jit:xla_device_no_jit_rewrite_registration", "//framework/core:framework", "//framework/core:state_ops", "//framework/core:standard_ops", "//profiler/lib:traceme"],
+    deps = [
+        ":check_numerics",
+        "//framework/core:framework",
+        "//framework/core:standard_ops",
+        "//framework/core:state_ops",
+        "//jit:common",
+        "//jit:compilation_passes",
+        "//jit:jit_state",
+        "//jit:xla_device_no_jit_rewrite_registration",
+        "//profiler/lib:traceme",
+    ],
 )
 
 # The same, with auto-clustering.
 cc_library(
     name = "xla_ops",
-    deps = [":xla_ops_no_jit_rewrite_registration", "//jit:jit_compilation_passes"],
+    deps = [
+        ":xla_ops_no_jit_rewrite_registration",
+        "//jit:jit_compilation_passes",
+    ],
 )
-

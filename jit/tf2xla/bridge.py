@@ -49,7 +49,7 @@ def lower(functions: Sequence[FunctionDef], arguments: Sequence[Any]) -> tuple[A
     bytes(executable.protos().to_proto_bytes(module)),
     tuple(parameters),
     tuple((result.kind, result.dtype, result.position, result.value) for result in results),
-    tuple((update.argument, update.position, update.dtype, update.aliased) for update in updates),
+    tuple(update._replace(dims=tuple(update.dims)) for update in updates),
     any(node.op in ("While", "StatelessWhile") for f in functions for node in f.nodes),
   )
 
@@ -57,7 +57,7 @@ def lower(functions: Sequence[FunctionDef], arguments: Sequence[Any]) -> tuple[A
 def interpret(
   node: NodeDef, values: Sequence[Any], handles: Sequence[int]
 ) -> tuple[tuple[Any, ...], tuple[tuple[int, Any], ...]]:
-  """The outputs, and the new value of each variable that was written, by the input that holds it."""
+  """The outputs, and for each variable that was written, its input and its new value."""
   variables = {i: fallback.Variable(values[i]) for i in handles}
   outputs = fallback.run(node, [variables.get(i, value) for i, value in enumerate(values)])
   return tuple(outputs), tuple((i, v.value) for i, v in variables.items() if v.written)

@@ -23,8 +23,9 @@ std::string ToString(PyObject* bytes) {
 absl::Span<PyObject* const> Items(PyObject* tuple) {
   return {PySequence_Fast_ITEMS(tuple), static_cast<size_t>(PyTuple_GET_SIZE(tuple))};
 }
-std::vector<int> ToIntegers(PyObject* tuple) {
-  std::vector<int> integers;
+template <typename Integers = std::vector<int>>
+Integers ToIntegers(PyObject* tuple) {
+  Integers integers;
   for (PyObject* item : Items(tuple)) integers.push_back(PyLong_AsLong(item));
   return integers;
 }
@@ -79,8 +80,9 @@ class PythonCompiler final : public XlaCompiler {
       convention.results.push_back(std::move(result));
     }
     for (PyObject* item : Items(Item(reply.get(), 3))) {
-      convention.updates.push_back({IntegerAt(item, 0), IntegerAt(item, 1),
-                                    DataType(IntegerAt(item, 2)), IntegerAt(item, 3) != 0});
+      convention.updates.push_back(
+          {IntegerAt(item, 0), IntegerAt(item, 1), DataType(IntegerAt(item, 2)),
+           ToIntegers<hlox::Dims>(Item(item, 3)), IntegerAt(item, 4) != 0});
     }
     convention.has_loops = IntegerAt(reply.get(), 4) != 0;
     return lowered;

@@ -37,6 +37,7 @@ struct XlaUpdate {
   int argument = 0;
   int position = 0;
   hlox::DataType type = hlox::DataType::kInvalid;
+  hlox::Dims dims;
   bool aliased = false;
 };
 

@@ -1,0 +1,45 @@
+load("//tools:defs.bzl", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:top"])
+
+py_test(
+    name = "clustering_test",
+    srcs = ["clustering_test.py"],
+    deps = [
+        ":jit_testing",
+        "//framework:init",
+        "//jit:activity",
+    ],
+)
+
+py_test(
+    name = "compilation_test",
+    srcs = ["compilation_test.py"],
+    deps = [
+        ":jit_testing",
+        "//framework:init",
+        "//jit:activity",
+        "//jit:auto_clustering",
+        "//jit/tf2xla:compiler",
+    ],
+)
+
+py_test(
+    name = "explain_test",
+    srcs = ["explain_test.py"],
+    deps = [
+        ":jit_testing",
+        "//cli:main",
+        "//framework:init",
+    ],
+)
+
+py_library(
+    name = "jit_testing",
+    srcs = ["jit_testing.py"],
+    deps = [
+        "//framework:init",
+        "//jit:activity",
+        "//tests/framework:graph_testing",
+    ],
+)
