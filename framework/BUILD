@@ -197,7 +197,6 @@ py_library(
     srcs = ["func_graph.py"],
     deps = [
         ":defs",
-        ":dtypes",
         ":graph",
         ":graph_import",
         ":nest",
@@ -209,6 +208,7 @@ py_library(
     name = "function_gradients",
     srcs = ["function_gradients.py"],
     deps = [
+        ":array_ops",
         ":backprop",
         ":control_flow",
         ":dtypes",
@@ -216,6 +216,7 @@ py_library(
         ":graph",
         ":math_ops",
         ":tensor_array",
+        ":tensor_shape",
     ],
 )
 

@@ -86,6 +86,12 @@ def _rows(g: Tensor, x: Tensor, indices: Tensor) -> Tensor:
   return math_ops.unsorted_segment_sum(g, indices, count)
 
 
+def _resource_gather(g: Tensor, y: Tensor, handle: Tensor, indices: Tensor) -> Tensor:
+  if y.op.attrs["batch_dims"]:
+    raise ValueError("not supported with batch_dims")
+  return _rows(g, handle, indices)
+
+
 def _gather(g: Tensor, y: Tensor, x: Tensor, indices: Tensor, axis: Tensor) -> Tensor:
   batch_dims = y.op.attrs["batch_dims"]
   if batch_dims == 0 and axis.static_value() == 0:
@@ -131,7 +137,7 @@ partials(
 )
 partials("OneHot", None, None, _one_hot_value(True), _one_hot_value(False))
 partials("GatherV2", _gather)
-partials("ResourceGather", lambda g, y, handle, indices: _rows(g, handle, indices))
+partials("ResourceGather", _resource_gather)
 partials(
   "GatherNd",
   lambda g, y, x, at: array_ops.scatter_nd(at, g, math_ops.cast(shape_of(x), at.dtype)),

@@ -5,7 +5,6 @@ import re
 from typing import Any
 
 from hlox.framework import defs
-from hlox.framework import dtypes
 from hlox.framework import graph
 from hlox.framework import graph_import
 from hlox.framework import nest
@@ -40,7 +39,7 @@ class FuncGraph(graph.Graph):
   def copy_of(
     cls, function: defs.FunctionName, caller: Operation, inputs: Sequence[Tensor]
   ) -> "FuncGraph":
-    """A copy of a function that `caller` runs on `inputs`, to be edited."""
+    """A copy of a function that `caller` runs on tensors like `inputs`, to be edited."""
     body = cls(re.sub(r"_f\d+$", "", function.name), caller.graph)
     nodes = caller.graph.functions[function.name].nodes
     traced = body.attachments.get(function)
@@ -166,9 +165,3 @@ def with_tensors(structure: Any, tensors: Iterable[Tensor], caller: Operation | 
     return leaf.with_flow(tensor) if isinstance(leaf, tensor_array.TensorArray) else tensor
 
   return nest.map_leaves(replace, structure)
-
-
-def zeros_for(tensor: Tensor) -> Tensor:
-  """A stand-in for a tensor of another branch, which nothing reads."""
-  shape = [size or 0 for size in tensor.shape.dims or ()]
-  return graph.apply("Fill", [shape, dtypes.to_array(False, tensor.dtype)], "unused")

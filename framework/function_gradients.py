@@ -7,6 +7,7 @@ loop variables) come from the forward op, which is given more outputs to hand th
 
 from collections.abc import Callable, Sequence
 
+from hlox.framework import array_ops
 from hlox.framework import backprop
 from hlox.framework import control_flow
 from hlox.framework import dtypes
@@ -19,8 +20,10 @@ from hlox.framework.backprop import rule
 from hlox.framework.func_graph import FuncGraph
 from hlox.framework.graph import Operation
 from hlox.framework.graph import Tensor
+from hlox.framework.tensor_shape import TensorShape
 
 _LOOPS = ("While", "StatelessWhile")
+_IFS = ("If", "StatelessIf")
 _READERS = ("ReadVariableOp", "ResourceGather", "VariableShape")
 
 
@@ -71,22 +74,40 @@ class _Backward(FuncGraph):
         value = graph.apply(op.type, [self.fixed[op.inputs[0]]], dtype=x.dtype)
       value.describe_like(x)
       return self.argument_for(value)
-    is_call = "Call" in caller.type
+    is_call = caller.type not in _LOOPS + _IFS
     if op.type != "_Arg" and not op.stateful and not (is_call and op.type in _LOOPS):
       return None
-    if x.dtype in (dtypes.variant, dtypes.resource) and not is_call:
-      raise ValueError(
-        "not supported for a loop that reads a TensorArray which it also writes, or for a loop that"
-        " uses variables or random numbers inside a cond or another loop"
-      )
-    # The index is set when the forward op gets this output.
-    output = self.saved[x] = Tensor(
-      caller, -1, dtypes.variant if caller.type in _LOOPS else x.dtype
-    )
+    if x.dtype == dtypes.resource:
+      raise ValueError(f"not supported where a function returns the variable {x!r}")
+    if caller.type in _LOOPS and x.dtype == dtypes.variant:
+      if not x.shape.is_fully_defined():
+        raise ValueError(
+          "a loop needs fully known shapes for a TensorArray that it both reads and writes, and for"
+          " the loop variables of an inner loop that uses variables or random numbers"
+        )
+      with self.forward.as_default():  # There are no lists of lists.
+        stacked = tensor_array.stack(x, None)
+      with self.as_default():
+        return tensor_array.from_tensor(self._save(stacked))
+    if caller.type in _IFS and not _is_easy_to_pad(x) and not self._is_in_loop():
+      with self.forward.as_default():
+        wrapped = tensor_array.from_tensor(array_ops.expand_dims(x, 0))
+      with self.as_default():
+        return tensor_array.get_item(self._save(wrapped), 0)
+    return self._save(x)
+
+  def _save(self, x: Tensor) -> Tensor:
+    """The forward op gets the new output later, when nothing can fail any more."""
+    in_list = self._caller.type in _LOOPS
+    output = self.saved[x] = Tensor(self._caller, -1, dtypes.variant if in_list else x.dtype)
     output.describe_like(x)
-    output.element_dtype = x.dtype if caller.type in _LOOPS else x.element_dtype
+    output.element_dtype = x.dtype if in_list else x.element_dtype
     with self.as_default():
       return self.load(output)
+
+  def _is_in_loop(self) -> bool:
+    outer = self.outer
+    return isinstance(outer, _Backward) and (outer._caller.type in _LOOPS or outer._is_in_loop())
 
   def differentiate(self, seeds: Sequence[Gradient], inputs: Sequence[int]) -> list[Gradient]:
     """The gradients of the arguments numbered `inputs`, given those of the results."""
@@ -94,6 +115,18 @@ class _Backward(FuncGraph):
     with self.as_default():
       pairs = [(y, seed if seed.graph is self else self.capture(seed)) for y, seed in pairs]
       return backprop.backpropagate(pairs, [self.forward.arguments[i] for i in inputs])
+
+
+def _is_easy_to_pad(x: Tensor) -> bool:
+  """Compiled branches must agree on shapes, but a list with no elements set agrees with any."""
+  return x.dtype == dtypes.variant or x.shape.is_fully_defined()
+
+
+def _padding(x: Tensor) -> Tensor:
+  """What a branch gives in place of a tensor that the other saves. Nothing reads it."""
+  if x.element_dtype is not None:
+    return tensor_array.reserve(1, x.element_dtype, TensorShape(None))
+  return array_ops.zeros([size or 0 for size in x.shape.dims or ()], x.dtype)
 
 
 def _read_only(functions: Sequence[FuncGraph]) -> list[int]:
@@ -163,7 +196,7 @@ def _if(op: Operation, grads: Sequence[Gradient], wanted: Sequence[bool]) -> lis
   if saved:
     for forward in forwards:
       with forward.as_default():
-        forward.results += [x if x.graph is forward else func_graph.zeros_for(x) for x in saved]
+        forward.results += [x if x.graph is forward else _padding(x) for x in saved]
     _extend(op, list(saved.values()), (), **dict(zip(keys, forwards)))
   outputs = control_flow.add_if(pred, backwards, "cond_grad").outputs
   return _spread(len(wanted), [numbers[k] + 1 for k in reached], outputs)
@@ -247,7 +280,7 @@ def _active_variables(
 
 @rule("While StatelessWhile")
 def _while(op: Operation, grads: Sequence[Gradient], wanted: Sequence[bool]) -> list[Gradient]:
-  test, body = (FuncGraph.copy_of(op.attrs[key], op, op.inputs) for key in ("cond", "body"))
+  test, body = (FuncGraph.copy_of(op.attrs[key], op, op.outputs) for key in ("cond", "body"))
   fixed = {x: y for x, y, end in zip(body.arguments, op.inputs, body.results) if _origin(end) is x}
   active = _active_variables(body, grads, wanted)
   if not active:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 import copy
 import functools
 import inspect
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,6 +99,7 @@ class Function:
   def _trace(
     self, bound: inspect.BoundArguments, passed: Sequence[Any], outer: graph.Graph, key: Hashable
   ) -> _Trace:
+    key = (threading.get_ident(), key)
     if key in self._tracing:
       raise ValueError(f"{self._name} calls itself with the same signature: use while_loop")
     body = FuncGraph(self._name, outer)
@@ -125,7 +127,7 @@ class Function:
 
   def _make_runner(self, trace: _Trace) -> _Runner:
     with graph.Graph().as_default() as own:
-      own.functions.update(trace.body.functions)
+      own.functions, own.attachments = dict(trace.body.functions), trace.body.attachments
       inputs = [array_ops.placeholder(x.dtype, x.shape) for x in trace.body.arguments]
       call = self._add_call(trace, inputs)
     auto_jit = "_XlaCompile" not in self._attrs

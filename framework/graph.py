@@ -502,8 +502,14 @@ def _describe_outputs(op: Operation, op_def: op_defs.OpDef) -> None:
   if op.type in ("Identity", "IdentityN", "StopGradient"):
     for output, source in zip(op.outputs, op.inputs):
       output.describe_like(source)
+  elif op.type in ("While", "StatelessWhile"):
+    declared = op.attrs["output_shapes"] or [None] * len(op.outputs)
+    for output, source, shape in zip(op.outputs, op.inputs, declared):
+      output.describe_like(source, None if source.element_dtype else TensorShape(shape))
   elif op.type == "VarHandleOp":
     first.element_dtype = op.attrs["dtype"]
+  elif first.dtype == dtypes.variant and "element_dtype" in op.attrs:
+    first.element_dtype = op.attrs["element_dtype"]
   elif op.type in static_values.SHAPE_INPUTS:
     told = op.inputs[static_values.SHAPE_INPUTS[op.type]].partial_value
     if told is not None and told.ndim == 1:

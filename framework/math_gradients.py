@@ -61,13 +61,14 @@ def _stretched_axes(x: Tensor, others: Sequence[Tensor], skip: int) -> list[int]
 def unbroadcast(g: Tensor, x: Tensor, others: Sequence[Tensor], skip: int = 0) -> Tensor:
   """Sums `g` over the axes in which `x` was broadcast against `others`, but for the last `skip`."""
   axes: Any = _stretched_axes(x, [other for other in others if other is not x], skip)
-  if axes is None:
-    axes = add_op("BroadcastGradientArgs", [shape_of(x), array_ops.shape(g)]).outputs[0]
-  elif not axes:
+  if axes == []:
     return g
-  elif len(axes) + len(x.shape) == max(len(t.shape) for t in (x, *others)):
+  if axes and len(axes) + len(x.shape) == max(len(t.shape) for t in (x, *others)):
     return math_ops.reduce_sum(g, axes)
-  return array_ops.reshape(math_ops.reduce_sum(g, axes), shape_of(x))
+  shape = shape_of(x)
+  if axes is None:
+    axes = add_op("BroadcastGradientArgs", [shape, array_ops.shape(g)]).outputs[0]
+  return array_ops.reshape(math_ops.reduce_sum(g, axes), shape)
 
 
 def _broadcasting(op_types: str, *functions: Callable[..., Tensor] | None) -> None:

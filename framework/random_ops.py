@@ -7,12 +7,15 @@ from hlox.framework import graph
 from hlox.framework.graph import apply
 from hlox.framework.graph import Tensor
 
+_GRAPH_SEED = 87654321  # TensorFlow's default. Two seeds of zero would mean "unseeded".
+
 
 def _draw(op: str, shape: Any, dtype: Any, seed: int | None) -> Tensor:
   dtype = dtypes.as_dtype(dtype)
   if not dtypes.is_floating(dtype):
     raise TypeError(f"{op}: the type must be floating, not {dtypes.name(dtype)}")
-  return apply(op, [shape], dtype=dtype, seed=0, seed2=seed or 0)
+  seeds = {} if seed is None else {"seed": _GRAPH_SEED, "seed2": seed}
+  return apply(op, [shape], None, dtype=dtype, **seeds)
 
 
 def uniform(

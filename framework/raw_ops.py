@@ -36,3 +36,7 @@ def _attribute(key: str, value: Any) -> Any:
   if key == "shape":
     return TensorShape(value).as_static_shape()
   return tuple(value) if isinstance(value, list) else value
+
+
+def __dir__() -> list[str]:
+  return sorted(name for name in op_defs.OPS if not name.startswith("_"))

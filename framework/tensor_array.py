@@ -16,8 +16,7 @@ def _shape_argument(shape: TensorShape) -> Any:
   return graph.convert_to_tensor(-1 if dims is None else list(dims), dtypes.int32)
 
 
-def _holding(flow: Tensor, dtype: defs.DataType, shape: Any) -> Tensor:
-  flow.element_dtype = dtype
+def _holding(flow: Tensor, shape: TensorShape) -> Tensor:
   flow.set_shape(shape)
   return flow
 
@@ -25,19 +24,19 @@ def _holding(flow: Tensor, dtype: defs.DataType, shape: Any) -> Tensor:
 def reserve(size: Any, dtype: defs.DataType, shape: TensorShape, name: str | None = None) -> Tensor:
   with graph.graph_of(size).as_default():
     flow = apply("TensorListReserve", [_shape_argument(shape), size], name, element_dtype=dtype)
-  return _holding(flow, dtype, shape)
+  return _holding(flow, shape)
 
 
 def from_tensor(value: Tensor, name: str | None = None) -> Tensor:
   with graph.graph_of(value).as_default():
     flow = apply("TensorListFromTensor", [value, _shape_argument(value.shape[1:])], name)
-  return _holding(flow, value.dtype, value.shape[1:])
+  return _holding(flow, value.shape[1:])
 
 
 def set_item(flow: Tensor, index: Any, item: Tensor, name: str | None = None) -> Tensor:
   with graph.blame("TensorListSetItem", name):
     shape = flow.shape.merge_with(item.shape)
-  return _holding(apply("TensorListSetItem", [flow, index, item], name), item.dtype, shape)
+  return _holding(apply("TensorListSetItem", [flow, index, item], name), shape)
 
 
 def get_item(flow: Tensor, index: Any, shape: Any = None, name: str | None = None) -> Tensor:

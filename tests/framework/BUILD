@@ -89,3 +89,13 @@ py_test(
         "//framework:init",
     ],
 )
+
+py_test(
+    name = "graphs_manual_test",
+    srcs = ["graphs_manual_test.py"],
+    data = [
+        "//docs:graphs.md",
+        "//examples:dense_layer.pbtxt",
+    ],
+    deps = ["//framework:init"],
+)

@@ -169,7 +169,21 @@ def nested_loops(x, w):
   return hf.while_loop(lambda i, _: i < 2, lambda i, h: (i + 1, loop(h, w, 2)), [0, x])[1]
 
 
+def recurrence(x, w):
+  def step(i, rows):
+    return i + 1, rows.write(i, hf.tanh(rows.read(i - 1) @ w))
+
+  rows = hf.TensorArray(hf.float64, 3, element_shape=X.shape).write(0, x)
+  return hf.while_loop(lambda i, _: i < 3, step, [1, rows])[1].stack()
+
+
+def countdown(x, w):
+  return hf.while_loop(lambda i, _: i >= 0, lambda i, h: (i - 2, hf.sin(h @ w)), [4, x])[1]
+
+
 FUNCTIONS = [
+  ("recurrence", recurrence, SQUARE),
+  ("countdown", countdown, SQUARE),
   ("call", lambda x, w: hf.function(lambda x: [x @ w, hf.exp(x)])(x), SQUARE),
   ("true_branch", branch, np.abs(SQUARE)),
   ("false_branch", branch, -np.abs(SQUARE)),
@@ -249,6 +263,20 @@ class GradientsTest(graph_testing.GraphTest):
     with hf.control_dependencies([overwrite]):
       grads = hf.gradients(y, [x, v])
     self.assertEqual(self.evaluate(grads), [24, 26] if writes_inside else [8, 12])
+
+  @parameterized.parameters(False, True)
+  def test_a_branch_that_saves_an_unknown_shape_compiles(self, training):
+    x = hf.placeholder(hf.float64, [None, 8])
+
+    @hf.function(jit_compile=True)
+    def model(x, training):
+      y = hf.cond(training, lambda: hf.nn.dropout(x * 2, 0.5), lambda: x)
+      return y, hf.gradients(y, x)[0]
+
+    flag = hf.placeholder(hf.bool, [])
+    value, grad = self.evaluate(model(x, flag), {x: np.ones([8, 8]), flag: training})
+    self.assertClose(grad, value)
+    self.assertEqual(set(value.flat), {0, 4} if training else {1})
 
   def test_inside_a_function_for_outer_tensors(self):
     x = hf.constant(3.0)

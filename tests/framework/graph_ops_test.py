@@ -237,6 +237,12 @@ class OpsTest(graph_testing.GraphTest):
     self.assertEqual(set(d), {0, 4})
     self.assertFalse(np.array_equal(u, session.run(uniform)))
 
+  def test_a_seed_repeats_in_each_session(self):
+    seeded, unseeded = hf.random.normal([9], seed=0), hf.random.normal([9])
+    first, second = (self.evaluate([seeded, unseeded]) for _ in range(2))
+    np.testing.assert_array_equal(first[0], second[0])
+    self.assertFalse(np.array_equal(first[1], second[1]))
+
   def test_py_func(self):
     x = hf.placeholder(hf.float64)
     pair = hf.py_func(lambda x: (x.T, x.size), [x], [hf.float64, hf.int32])

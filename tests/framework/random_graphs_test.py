@@ -8,12 +8,13 @@ import random
 
 from absl import flags
 from absl.testing import absltest
+from absl.testing import parameterized
 import numpy as np
 
 from hlox import framework as hf
 from hlox.tests.framework import graph_testing
 
-_SEEDS = flags.DEFINE_integer("seeds", 12, "How many graphs to check.")
+_SEEDS = flags.DEFINE_integer("seeds", 9, "How many graphs to check.")
 _FIRST_SEED = flags.DEFINE_integer("first_seed", 0, "The seed of the first.")
 
 WIDTH = 3
@@ -101,12 +102,12 @@ def graph_step(variables, writes):
   return perform
 
 
-def numpy_step(variables):
+def numpy_step(variables, on_read=lambda value: value):
   def perform(kind, a, b, option, inner):
     if kind in VALUES:
       return VALUES[kind][1](a, b)
     if kind == "read":
-      return np.sin(a + variables[option])
+      return np.sin(a + on_read(variables[option]))
     if kind in WRITES:
       variables[option] = WRITES[kind](variables[option], a.mean(0))
       return b
@@ -139,11 +140,44 @@ class RandomGraphsTest(graph_testing.GraphTest):
           values, _ = session.run(fetches, dict(zip(inputs, arrays)))
           self.assertClose(values, [expected[i] for i in picked])
           self.assertClose(session.run(variables), state)
+      for function in sessions[1].explain().report.functions:
+        self.assertEqual([c.failure for c in function.compilations if c.failure], [])
+        self.compiled_runs += function.runs
 
-  def test_agree(self):
+  def check_gradients(self, seed):
+    block = make_block(random.Random(seed), 2, compilable=True)
+    state = list(graph_testing.normal(3, WIDTH, seed=seed))
+    variables = [hf.Variable(value) for value in state]
+    arrays = graph_testing.normal(2, 2, WIDTH, seed=seed)
+    inputs, effects = [hf.placeholder(hf.float64, x.shape) for x in arrays], []
+    tensors = follow(block, inputs, graph_step(variables, effects))
+    grads = hf.gradients(tensors, inputs + variables, unconnected_gradients="zero")
+    fetches, feeds = [grads, hf.group(effects)], dict(zip(inputs, arrays))
+    sessions = [self.start(auto_jit) for auto_jit in (False, True)]
+    plain, clustered = (session.run(fetches, feeds)[0] for session in sessions)
+    self.compiled_runs += sum(f.runs for f in sessions[1].explain().report.functions)
+    for ours, theirs in zip(clustered, plain):
+      self.assertClose(ours, theirs)
+
+    # No gradient flows through a write, so the differences replay the values that were read.
+    reads = []
+    follow(block, arrays, numpy_step(state, lambda value: reads.append(value) or value))
+    direction = graph_testing.normal(*arrays.shape, seed=seed + 1)
+
+    def total(step):
+      replay = iter(reads)
+      perform = numpy_step([0] * 3, lambda _: next(replay))
+      return np.sum(follow(block, arrays + step * direction, perform))
+
+    self.assertClose(np.sum(plain[:2] * direction), (total(1e-6) - total(-1e-6)) / 2e-6, 1e-5)
+
+  @parameterized.parameters("check", "check_gradients")
+  def test_seeds(self, method):
+    self.compiled_runs = 0
     for seed in range(_FIRST_SEED.value, _FIRST_SEED.value + _SEEDS.value):
       with self.subTest(seed=seed), hf.Graph().as_default() as self.graph:
-        self.check(seed)
+        getattr(self, method)(seed)
+    self.assertGreaterEqual(self.compiled_runs, _SEEDS.value)
 
 
 if __name__ == "__main__":
