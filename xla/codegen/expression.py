@@ -94,6 +94,12 @@ class Graph:
   def not_negative(self, index: ix.Index) -> Node:
     if index.low >= 0 or index.high < 0:
       return self.constant(et.PRED, index.low >= 0)
+    if len(index.terms) == 1:
+      # A bound on a quotient is a bound on its dividend, at which a loop can be cut.
+      ((atom, sign),) = index.terms
+      if isinstance(atom, ix.Division) and not atom.is_remainder and abs(sign) == 1:
+        slack = 0 if sign > 0 else atom.divisor - 1
+        return self.not_negative(atom.dividend * sign + (index.offset * atom.divisor + slack))
     return self._indexed(NOT_NEGATIVE, et.PRED, None, index)
 
   def apply(

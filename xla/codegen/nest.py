@@ -139,8 +139,8 @@ def simplify_loops(nest: Nest) -> Nest:
     for run in _contiguous_runs(nest, variables):
       if len(run) > 1:
         joined = ix.Var(math.prod(var.extent for var in run))
-        values = dict.fromkeys(run, ix.ZERO) | {run[-1]: ix.of(joined)}
-        nest = nest.substitute(values, [joined])
+        position = ix.unflatten(ix.of(joined), [var.extent for var in run])
+        nest = nest.substitute(dict(zip(run, position, strict=True)), [joined])
   return nest
 
 
@@ -159,8 +159,12 @@ def _find_split(nest: Nest) -> tuple[ix.Var, int] | None:
 
 
 def _contiguous_runs(nest: Nest, variables: tuple[ix.Var, ...]) -> list[list[ix.Var]]:
-  def adjoin(outer: ix.Var, inner: ix.Var) -> bool:
+  def adjoin(outer: ix.Var, inner: ix.Var, *, leads: bool) -> bool:
     for node in nest.indexed:
+      if (
+        leads and node.op is ex.NOT_NEGATIVE and node.index.terms in (((outer, 1),), ((outer, -1),))
+      ):
+        continue  # A bound on the outermost variable of a run becomes a bound on the whole run.
       stride = node.index.stride(inner)
       if stride is None or node.index.stride(outer) != stride * inner.extent:
         return False
@@ -168,7 +172,7 @@ def _contiguous_runs(nest: Nest, variables: tuple[ix.Var, ...]) -> list[list[ix.
 
   runs: list[list[ix.Var]] = []
   for var in variables:
-    if runs and adjoin(runs[-1][-1], var):
+    if runs and adjoin(runs[-1][-1], var, leads=len(runs[-1]) == 1):
       runs[-1].append(var)
     else:
       runs.append([var])

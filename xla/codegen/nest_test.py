@@ -48,6 +48,12 @@ class NestTest(absltest.TestCase):
       [node.op for node in nest.vectorize(var, ix.constant(12), 3).nodes], ["constant"]
     )
 
+  def test_a_concatenate_of_whole_rows_is_one_loop(self):
+    nest = lower("""x = f32[4,3] parameter(0); y = f32[6,3] parameter(1)
+      z = f32[10,3] concatenate(x, y), dimensions={0}""")
+    self.assertEqual((extents(nest.loops), load_strides(nest)), ([30], [[1], [1]]))
+    self.assertEqual(nests.boundaries(nest.conditions, nest.loops[0]), [12])
+
   def test_jammed_iterations_share_what_is_equal(self):
     nest = lower("""x = f32[8,9] parameter(0); v = f32[9] parameter(1)
       b = f32[8,9] broadcast(v), dimensions={1}; y = f32[8,9] add(x, b)""")
