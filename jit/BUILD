@@ -111,6 +111,9 @@ cc_library(
     deps = [
         ":jit_state",
         "//framework/core:framework",
+        "//third_party:absl",
+        "//xla/pjrt/cpu:abi",
+        "//xla/service:custom_call_status",
     ],
 )
 

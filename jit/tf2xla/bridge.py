@@ -44,6 +44,8 @@ def lower(functions: Sequence[FunctionDef], arguments: Sequence[Any]) -> tuple[A
     functions[0],
     {function.name: function for function in functions},
     [compiler.Argument(compiler.Kind(kind), *rest) for kind, *rest in arguments],
+    # An op that is compiled alone must refuse what it refused while it was interpreted.
+    checked=sum(node.op not in ("_Arg", "_Retval") for node in functions[0].nodes) == 1,
   )
   return (
     bytes(executable.protos().to_proto_bytes(module)),

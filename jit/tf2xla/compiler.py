@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 from hlox.framework import op_defs
 from hlox.framework.defs import DataType
 from hlox.framework.defs import FunctionDef
-from hlox.framework.defs import NodeDef
-from hlox.framework.defs import Output
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import functions
 from hlox.jit.tf2xla import ops  # noqa: F401
@@ -17,6 +15,8 @@ from hlox.jit.tf2xla import values
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.shape import Shape
+
+_REJECT_IF = "hlox_reject_if"  # In jit/xla_compile_on_demand_op.cc.
 
 
 class Kind(enum.IntEnum):
@@ -89,10 +89,19 @@ class Compilation(NamedTuple):
 
 
 def compile_function(
-  function: FunctionDef, library: Mapping[str, FunctionDef], arguments: Sequence[Argument]
+  function: FunctionDef,
+  library: Mapping[str, FunctionDef],
+  arguments: Sequence[Argument],
+  *,
+  checked: bool = False,
 ) -> Compilation:
-  """Raises OpError, which names the node, if the function can't be compiled."""
+  """Raises OpError, which names the node, if the function can't be compiled.
+
+  With `checked`, a run fails on the values that the fallback refuses, outside loops and branches.
+  A function that writes variables is never checked: failing could leave them half written.
+  """
   c = context.Context(re.sub(r"\W", "_", function.name), functions.Library(library))
+  c.rejections = [] if checked else None
   inputs: list[values.Value] = []
   parameters: dict[int, ir.Instruction] = {}
   for number, argument in enumerate(arguments):
@@ -118,22 +127,17 @@ def compile_function(
       data_type = op_defs.DATA_TYPES[new.shape.type]
       updates.append(Update(number, len(leaves), data_type, new.shape.dims, aliased))
       leaves.append(new)
+  for wrong in (c.rejections or []) if not updates else []:
+    c.op(
+      "custom-call",
+      c.reduce(wrong, False, "or", range(wrong.shape.rank)),
+      shape=wrong.shape.with_dims(()),
+      custom_call_target=_REJECT_IF,
+      custom_call_has_side_effect=True,
+      api_version="API_VERSION_STATUS_RETURNING",
+    )
   module = ir.Module(c.name, c.finish(c.tuple_of(leaves)), tuple(aliases))
   return Compilation(module, tuple(parameters), results, tuple(updates))
-
-
-def node_function(node: NodeDef, input_types: Sequence[DataType]) -> FunctionDef:
-  """The function whose arguments and results are one node's inputs and outputs."""
-  arguments = [
-    NodeDef(f"{node.name}:input{i}", "_Arg", (), (t,), {"index": i, "T": t})
-    for i, t in enumerate(input_types)
-  ]
-  results = [
-    NodeDef(f"{node.name}:output{i}", "_Retval", (Output(node.name, i),), (), {"index": i, "T": t})
-    for i, t in enumerate(node.output_types)
-  ]
-  body = node._replace(inputs=tuple(Output(a.name) for a in arguments), control_inputs=())
-  return FunctionDef(node.name, [*arguments, body, *results])
 
 
 def _receive(c: context.Context, argument: Argument) -> values.Value:

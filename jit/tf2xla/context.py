@@ -61,6 +61,8 @@ class Context(emitter.Emitter):
   Attributes:
     node: The node being lowered.
     attrs: Its attributes.
+    rejections: If the code is to check values as it runs, the pred arrays that are true where one
+      is wrong. Constants are checked at once in any case.
   """
 
   node: NodeDef
@@ -70,6 +72,7 @@ class Context(emitter.Emitter):
     super().__init__(name)
     self.library = library
     self.calls = functions.CallStack()
+    self.rejections: list[Instruction] | None = None
     self._scope = ""
     self._known: dict[Instruction, Any] = {}  # None for what isn't known until the run.
     self._outer: dict[Instruction, Instruction] = {}

@@ -1,5 +1,6 @@
 """Checks each op against TensorFlow's stored outputs. testing/record.py regenerates them."""
 
+import contextlib
 import functools
 
 from absl.testing import absltest
@@ -201,7 +202,7 @@ def _array(x):
   return x.value if isinstance(x, case_lib.Var) else x
 
 
-def _compile(case):
+def _compile(case, **options):
   """Passes as constants only the arguments that must be."""
   constants = set(analysis.Analysis(case.library).constant_arguments(case.function))
   arguments = []
@@ -209,7 +210,7 @@ def _compile(case):
     kind = Kind.CONSTANT if number in constants else Kind.ARRAY
     kind, x = (Kind.VARIABLE, x.value) if isinstance(x, case_lib.Var) else (kind, x)
     arguments.append(compiler.Argument(kind, op_defs.data_type(x.dtype), x.shape, x))
-  compilation = compiler.compile_function(case.function, case.library, arguments)
+  compilation = compiler.compile_function(case.function, case.library, arguments, **options)
   return compilation, [_array(case.inputs[number]) for number in compilation.parameters]
 
 
@@ -220,6 +221,13 @@ def _outputs(case, compilation, leaves):
   final = {i: x.value for i, x in enumerate(case.inputs) if isinstance(x, case_lib.Var)}
   final.update({update.argument: leaves[update.position] for update in compilation.updates})
   return [*results, *final.values()]
+
+
+class _Rejecting(evaluator.Environment):
+  def custom_call(self, instruction, operands):
+    if operands[0]:
+      raise op_defs.OpError("rejected")
+    return operands[0]
 
 
 class OpsTest(parameterized.TestCase):
@@ -285,6 +293,17 @@ class OpsTest(parameterized.TestCase):
       own = [next(leaves) for _ in call.shape.elements]
       with self.subTest(case.key()):
         self.check(case, _outputs(case, compilation, own))
+
+  @_each_group
+  def test_checked_code_refuses_what_tensorflow_does(self, name):
+    for case in filter(_only_node, _group(name)):
+      with self.subTest(case.key()):
+        expectation = self.assertRaises(op_defs.OpError) if case.fails else contextlib.nullcontext()
+        with expectation:
+          compilation, arguments = _compile(case, checked=True)
+          leaves = evaluator.evaluate(compilation.module.entry, arguments, _Rejecting())
+        if not case.fails:
+          self.check(case, _outputs(case, compilation, leaves))
 
   @_each_group
   def test_inferred_shapes_never_contradict_the_outputs(self, name):

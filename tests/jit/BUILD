@@ -43,3 +43,12 @@ py_library(
         "//tests/framework:graph_testing",
     ],
 )
+
+py_test(
+    name = "hot_ops_test",
+    srcs = ["hot_ops_test.py"],
+    deps = [
+        ":jit_testing",
+        "//framework:init",
+    ],
+)

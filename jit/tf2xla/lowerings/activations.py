@@ -149,7 +149,7 @@ def sparse_cross_entropy(c: Context, logits: Array, labels: Array) -> list[Array
   """Compiled, a label that is out of range gives NaN."""
   common.require_rank(logits, 2, "features")
   dims = logits.shape.dims
-  common.require_indices(labels, dims[1])
+  common.require_indices(c, labels, dims[1])
   probabilities, logs = _softmax(c, logits)
   is_label = c.eq(c.iota(labels.shape.type, dims, 1), c.broadcast(labels, dims, [0]))
   is_valid = c.and_(c.ge(labels, 0), c.lt(labels, dims[1]))

@@ -153,22 +153,26 @@ def equal(c: Context, x: Array, y: Array) -> Array:
   return c.eq(x, y) if is_equal else c.ne(x, y)
 
 
-def _integers(x: Array) -> Any:
-  """The elements of an integer constant or of its broadcast, and otherwise None."""
-  while x.opcode in ("broadcast", "reshape") and x.shape.size:
+def _refuse_integers(c: Context, x: Array, direction: str, message: str) -> None:
+  """Refuses integers that are zero ("EQ") or negative ("LT")."""
+  if not x.shape.type.is_integer or not x.shape.size:
+    return
+  while x.opcode in ("broadcast", "reshape"):
     x = x.operands[0]
-  return values.literal_of(x) if x.shape.type.is_integer else None
+  if (known := values.literal_of(x)) is not None:
+    common.require(not (known == 0 if direction == "EQ" else known < 0).any(), message)
+  elif c.rejections is not None:
+    c.rejections.append(c.compare(x, 0, direction))
 
 
-def _divisor(y: Array) -> Array:
-  known = _integers(y)
-  common.require(known is None or known.all(), "integer division by zero")
+def _divisor(c: Context, y: Array) -> Array:
+  _refuse_integers(c, y, "EQ", "integer division by zero")
   return y
 
 
 @elementwise("RealDiv Div", BINARY)
 def divide(c: Context, x: Array, y: Array) -> Array:
-  return c.divide(x, _divisor(y))
+  return c.divide(x, _divisor(c, y))
 
 
 @elementwise("TruncateDiv", BINARY)
@@ -181,7 +185,7 @@ def truncate_div(c: Context, x: Array, y: Array) -> Array:
 
 @elementwise("Mod TruncateMod", BINARY)
 def truncate_mod(c: Context, x: Array, y: Array) -> Array:
-  return c.remainder(x, _divisor(y))
+  return c.remainder(x, _divisor(c, y))
 
 
 def _was_rounded_up(c: Context, remainder: Array, y: Array) -> Array:
@@ -204,8 +208,7 @@ def floor_mod(c: Context, x: Array, y: Array) -> Array:
 
 @elementwise("Pow", BINARY)
 def power(c: Context, x: Array, y: Array) -> Array:
-  known = _integers(y)
-  common.require(known is None or (known >= 0).all(), "an integer has a negative power")
+  _refuse_integers(c, y, "LT", "an integer has a negative power")
   return c.power(x, y)
 
 

@@ -23,12 +23,16 @@ def require_rank(x: Instruction, rank: int, name: str) -> None:
     raise OpError(f"'{name}' must have rank {rank}, but is {x.shape}")
 
 
-def require_indices(indices: Instruction, limit: Any, least: int = 0) -> None:
-  """Checks indices that are constants, as all are in an uncompiled run."""
+def require_indices(c: Context, indices: Instruction, limit: Any, least: int = 0) -> None:
+  """`limit` is one size, or a size for each position along the last axis."""
   known = values.literal_of(indices)
   if known is not None and (wrong := (known < least) | (known >= limit)).any():
     bound = np.broadcast_to(limit, known.shape)[wrong][0]
     raise OpError(f"the index {known[wrong][0]} is not in [0, {bound})")
+  if known is None and c.rejections is not None:
+    wide = c.convert(indices, et.S64)
+    limits = broadcast_to(c, c.constant(limit, et.S64), wide.shape.dims)
+    c.rejections.append(c.or_(c.lt(wide, least), c.ge(wide, limits)))
 
 
 def ints(array: Any) -> list[int]:

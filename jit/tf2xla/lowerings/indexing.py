@@ -31,7 +31,7 @@ def gather(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> 
     0 <= batch_dims <= min(axis, rank) and dims[:batch_dims] == indices.shape.dims[:batch_dims],
     f"{x.shape} and {indices.shape} can't share {batch_dims} batch dimensions before axis {axis}",
   )
-  common.require_indices(indices, dims[axis])
+  common.require_indices(c, indices, dims[axis])
   result = common.replaced(dims, axis, *indices.shape.dims[batch_dims:])
   if not x.shape.size:
     return c.full(x.shape.with_dims(result), 0)
@@ -71,7 +71,7 @@ def _index_depth(c: Context, x: Array, indices: Array) -> int:
   depth = indices.shape.dims[-1]
   common.require(depth <= x.shape.rank, f"indices of {depth} numbers are too long for {x.shape}")
   if c.attrs.get("bad_indices_policy") != "IGNORE":
-    common.require_indices(indices, np.array(x.shape.dims[:depth], np.int64))
+    common.require_indices(c, indices, np.array(x.shape.dims[:depth], np.int64))
   return depth
 
 
@@ -161,7 +161,7 @@ def scatter_nd(c: Context, indices: Array, updates: Array, dims: Any) -> Array:
 def unsorted_segments(c: Context, x: Array, ids: Array, num_segments: Any) -> Array:
   """Rows with a negative id are dropped."""
   (count,), element_type = common.dims_of(num_segments), x.shape.type
-  common.require_indices(ids, count, least=ids.shape.type.integer_range[0])
+  common.require_indices(c, ids, count, least=ids.shape.type.integer_range[0])
   opcode = _SEGMENTS[c.node.op.removeprefix("UnsortedSegment")]
   initial = reductions.identity_of(opcode, element_type)
   if np.isinf(float(initial)):
@@ -201,7 +201,7 @@ def reverse_sequence(c: Context, x: Array, lengths: Array) -> Array:
   order = leading + common.other_axes(x.shape.rank, leading)
   x = c.transpose(x, order)
   dims = x.shape.dims[:2]
-  common.require_indices(lengths, dims[1] + 1)
+  common.require_indices(c, lengths, dims[1] + 1)
   steps = c.iota(lengths.shape.type, dims, 1)
   mirrored = c.subtract(c.broadcast(c.subtract(lengths, 1), dims, [0]), steps)
   x = gather(c, x, c.select(c.ge(mirrored, 0), mirrored, steps), 1, 1)

@@ -82,7 +82,7 @@ def stack_of(c: Context, items: TensorList, element_shape: Array) -> Array:
 )
 def get_item(c: Context, items: TensorList, index: Array, element_shape: Array) -> Array:
   stack = _stack(c, items, element_shape)
-  common.require_indices(index, items.length)
+  common.require_indices(c, index, items.length)
   dims = stack.shape.dims[1:]
   if not items.length:  # The body of a loop over an empty list is compiled, but never runs.
     return c.full(stack.shape.with_dims(dims), 0)
@@ -99,7 +99,7 @@ def set_item(c: Context, items: TensorList, index: Array, item: Array) -> Tensor
     not c.attrs["resize_if_index_out_of_bounds"] or values.literal_of(index) is not None,
     "a list that may grow can't be compiled",
   )
-  common.require_indices(index, items.length)
+  common.require_indices(c, index, items.length)
   dims = item.shape.dims
   shape = Shape(item.shape.type, (items.length, *dims))
   stack = items.stack or c.full(shape.with_type(items.type), 0)

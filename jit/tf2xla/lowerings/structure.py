@@ -64,10 +64,11 @@ def ensure_shape(c: Context, x: Any) -> Any:
 
 @op("CheckNumerics", "tensor:T -> output:T", shape_function=_shapes_of_inputs, message="")
 def check_numerics(c: Context, x: Any) -> Any:
-  """As under TensorFlow's XLA, compiled code doesn't check."""
   known = values.literal_of(x)
   if known is not None and not np.isfinite(known).all():
     raise op_defs.OpError(f"{c.attrs['message']}: the tensor has NaN or infinite values")
+  if c.rejections is not None:
+    c.rejections.append(c.not_(c.op("is-finite", x)))
   return x
 
 

@@ -82,7 +82,7 @@ def gather(c: Context, variable: Variable, indices: Array) -> Array:
 )
 def scatter(c: Context, variable: Variable, indices: Array, updates: Array) -> list[Array]:
   x = read(c, variable)
-  common.require_indices(indices, x.shape.dims[0])
+  common.require_indices(c, indices, x.shape.dims[0])
   if not updates.shape.dims:
     updates = c.broadcast(updates, indices.shape.dims + x.shape.dims[1:])
   opcode = indexing.COMBINERS[c.node.op.removeprefix("ResourceScatter")]
