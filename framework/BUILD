@@ -166,6 +166,7 @@ py_library(
         ":func_graph",
         ":graph",
         ":nest",
+        ":operators",
         ":py_funcs",
         ":tensor_shape",
     ],
@@ -350,6 +351,7 @@ py_library(
     deps = [
         ":dtypes",
         ":graph",
+        ":math_ops",
     ],
 )
 

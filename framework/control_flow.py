@@ -11,6 +11,7 @@ from hlox.framework import py_funcs
 from hlox.framework.func_graph import FuncGraph
 from hlox.framework.graph import Operation
 from hlox.framework.graph import Tensor
+from hlox.framework.operators import Operators
 from hlox.framework.tensor_shape import TensorShape
 
 
@@ -76,7 +77,7 @@ def cond(
 
 def _like(what: str, value: Any, model: Any) -> Tensor:
   """Converts a Python or NumPy value to the type of `model`, if that is a tensor."""
-  follows = isinstance(model, Tensor) and not hasattr(value, "as_tensor")
+  follows = isinstance(model, Operators) and not isinstance(value, Operators)
   return graph.operand(what, value, dtype=model.dtype if follows else None)
 
 

@@ -442,8 +442,9 @@ def blame(op_type: str, name: str | None = None) -> Iterator[None]:
     yield
   except (TypeError, ValueError) as error:
     where = op_type if name is None else f"{op_type} '{name}'"
-    if where not in str(error):
-      error.args = (f"{where}: {error}",)
+    message = str(error).removeprefix(f"node '{name}' ({op_type}): ")
+    if where not in message:
+      error.args = (f"{where}: {message}",)
     raise
 
 
@@ -495,6 +496,7 @@ def _describe_outputs(op: Operation, op_def: op_defs.OpDef) -> None:
     return
   node, first = op.node_def, op.outputs[0]
   shapes = [x.shape for x in op.inputs]
+  static_values.check_contraction(node, shapes)
   known = [x.static_value() for x in op.inputs]
   inferred = op_def.infer_shapes(node, [s.as_static_shape() for s in shapes], known)
   for output, shape in zip(op.outputs, inferred):

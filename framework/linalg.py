@@ -12,11 +12,6 @@ def matmul(
 ) -> Tensor:
   """Multiplies matrices, or batches of them, which broadcast."""
   a, b = graph.operands("MatMul", [a, b])
-  if a.shape.rank in (0, 1) or b.shape.rank in (0, 1):
-    raise ValueError(f"MatMul: needs matrices, not the shapes {a.shape} and {b.shape}")
-  inner = a.shape[-2 if transpose_a else -1], b.shape[-1 if transpose_b else -2]
-  if None not in inner and inner[0] != inner[1]:
-    raise ValueError(f"MatMul: the inner dimensions of {a.shape} and {b.shape} differ")
   if a.shape.rank == b.shape.rank == 2:
     return apply("MatMul", [a, b], name, transpose_a=transpose_a, transpose_b=transpose_b)
   return apply("BatchMatMulV2", [a, b], name, adj_x=transpose_a, adj_y=transpose_b)

@@ -27,6 +27,16 @@ def _unary(op: str) -> Unary:
   return lambda x, name=None: apply(op, [x], name)
 
 
+def _inexact(op: str) -> Unary:
+  def function(x: Any, name: str | None = None) -> Tensor:
+    tensor = graph.operand(op, x)
+    if tensor.dtype == dtypes.bool_ or dtypes.is_integer(tensor.dtype):
+      raise TypeError(f"{op}: needs floats, not {tensor!r}: use cast")
+    return apply(op, [tensor], name)
+
+  return function
+
+
 def _binary(op: str) -> Binary:
   return lambda x, y, name=None: apply(op, [x, y], name)
 
@@ -48,27 +58,27 @@ def _reduction(op: str) -> Reduction:
 
 abs = _unary("Abs")
 ceil = _unary("Ceil")
-cos = _unary("Cos")
-erf = _unary("Erf")
-erfc = _unary("Erfc")
-exp = _unary("Exp")
-expm1 = _unary("Expm1")
+cos = _inexact("Cos")
+erf = _inexact("Erf")
+erfc = _inexact("Erfc")
+exp = _inexact("Exp")
+expm1 = _inexact("Expm1")
 floor = _unary("Floor")
 is_finite = _unary("IsFinite")
 is_nan = _unary("IsNan")
-log = _unary("Log")
-log1p = _unary("Log1p")
+log = _inexact("Log")
+log1p = _inexact("Log1p")
 logical_not = _unary("LogicalNot")
 negative = _unary("Neg")
 reciprocal = _unary("Reciprocal")
 round = _unary("Round")
-rsqrt = _unary("Rsqrt")
-sigmoid = _unary("Sigmoid")
+rsqrt = _inexact("Rsqrt")
+sigmoid = _inexact("Sigmoid")
 sign = _unary("Sign")
-sin = _unary("Sin")
-sqrt = _unary("Sqrt")
+sin = _inexact("Sin")
+sqrt = _inexact("Sqrt")
 square = _unary("Square")
-tanh = _unary("Tanh")
+tanh = _inexact("Tanh")
 
 add = _binary("AddV2")
 divide_no_nan = _binary("DivNoNan")

@@ -4,6 +4,7 @@ from typing import Any
 
 from hlox.framework import dtypes
 from hlox.framework import graph
+from hlox.framework import math_ops
 from hlox.framework.graph import apply
 from hlox.framework.graph import Tensor
 
@@ -27,6 +28,14 @@ def uniform(
   name: str | None = None,
 ) -> Tensor:
   with graph.graph_of([shape, minval, maxval]).as_default():
+    dtype = dtypes.as_dtype(dtype)
+    if dtypes.is_integer(dtype):
+      if maxval is None:
+        raise ValueError("RandomUniform: integers need a maxval")
+      low, high = (graph.operand("RandomUniform", x, dtype=dtype) for x in (minval, maxval))
+      span = math_ops.cast(high, dtypes.float64) - math_ops.cast(low, dtypes.float64)
+      offset = _draw("RandomUniform", shape, dtypes.float64, seed) * span
+      return math_ops.cast(math_ops.floor(offset) + math_ops.cast(low, dtypes.float64), dtype, name)
     unit = _draw("RandomUniform", shape, dtype, seed)
     return apply("AddV2", [unit * ((1 if maxval is None else maxval) - minval), minval], name)
 

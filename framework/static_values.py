@@ -38,6 +38,27 @@ def unknown(shape: tensor_shape.TensorShape) -> Partial | None:
   return None
 
 
+def check_contraction(node: defs.NodeDef, shapes: Sequence[tensor_shape.TensorShape]) -> None:
+  """Finds the commonest mismatches, which an unknown batch size hides from shape inference."""
+  if node.op in ("MatMul", "BatchMatMulV2"):
+    a, b = shapes
+    if a.rank in (0, 1) or b.rank in (0, 1):
+      raise ValueError(f"needs matrices, not the shapes {a} and {b}")
+    keys = ("transpose_a", "transpose_b") if node.op == "MatMul" else ("adj_x", "adj_y")
+    inner = a[-2 if node.attrs[keys[0]] else -1], b[-1 if node.attrs[keys[1]] else -2]
+    if None not in inner and inner[0] != inner[1]:
+      raise ValueError(f"the inner dimensions of {a} and {b} differ")
+  elif node.op == "Conv2D":
+    x, weights = shapes
+    if x.rank not in (None, 4) or weights.rank not in (None, 4):
+      raise ValueError(f"needs an input and a filter of rank 4, not {x} and {weights}")
+    channels = x[node.attrs["data_format"].index("C")]
+    if channels and weights[2] and channels % weights[2]:
+      raise ValueError(
+        f"the input {x} has {channels} channels, which don't fit the filter {weights}"
+      )
+
+
 def evaluate(
   node: defs.NodeDef, shapes: Sequence[tensor_shape.TensorShape], values: Sequence[Any]
 ) -> Partial | None:

@@ -235,6 +235,7 @@ class OpsTest(graph_testing.GraphTest):
     self.assertTrue(-1 <= u.min() < -0.9 and 2.9 < u.max() < 3)
     self.assertClose([g.mean(), g.std(), d.mean()], [5, 2, 1], 0.05)
     self.assertEqual(set(d), {0, 4})
+    self.assertEqual(set(session.run(hf.random.uniform([99], -2, 2, hf.int32, 4))), {-2, -1, 0, 1})
     self.assertFalse(np.array_equal(u, session.run(uniform)))
 
   def test_a_seed_repeats_in_each_session(self):
@@ -266,6 +267,12 @@ class OpsTest(graph_testing.GraphTest):
     (lambda x: hf.cast(x, hf.int32) * 0.5, "Mul 'mul'.*can't convert 0.5 to int32"),
     (lambda x: x * None, "Mul 'mul'.*can't convert None"),
     (lambda x: hf.matmul(x, x), r"MatMul.*inner dimensions of \[2, 3\] and \[2, 3\]"),
+    (lambda x: hf.placeholder(hf.float32, [None, 3]) @ x, "MatMul 'matmul'.*inner dimensions"),
+    (
+      lambda x: hf.nn.conv2d(hf.placeholder(hf.float64, [None, 4, 4, 2]), FILTER, 1, "SAME"),
+      "Conv2D.*2 channels",
+    ),
+    (lambda x: hf.exp(hf.shape(x)), "Exp: needs floats"),
     (lambda x: hf.reshape(x, [4, -1], name="rows"), "Reshape 'rows'"),
     (lambda x: hf.reduce_sum(x, 2), "Sum.*axis 2 is out of range"),
     (lambda x: hf.nn.conv2d(x, x, 1, "same"), "Conv2D.*'SAME' or 'VALID'"),
