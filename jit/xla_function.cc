@@ -74,7 +74,7 @@ Result XlaFunction::CompileAndReport(std::vector<XlaArgument> arguments, Compile
   profiler::TraceMe trace([&] { return "Compile " + name(); });
   XlaJitCompilationActivity activity{name()};
   const auto start = std::chrono::steady_clock::now();
-  const Result result = Compile(arguments, activity.used_persistent_cache);
+  const Result result = Compile(arguments, mode, activity.used_persistent_cache);
   if (absl::IsCancelled(result.status())) return result;
   activity.compile_time_us =
       (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1);
@@ -95,9 +95,11 @@ Result XlaFunction::CompileAndReport(std::vector<XlaArgument> arguments, Compile
   return result;
 }
 
-Result XlaFunction::Compile(const std::vector<XlaArgument>& arguments, bool& was_stored) {
+Result XlaFunction::Compile(const std::vector<XlaArgument>& arguments, CompileMode mode,
+                            bool& was_stored) {
   HLOX_ASSIGN_OR_RETURN(const std::shared_ptr<XlaCompiler> compiler, XlaCompiler::Get());
-  HLOX_ASSIGN_OR_RETURN(LoweredFunction lowered, compiler->Lower(functions_, arguments));
+  const bool checked = mode == CompileMode::kWhenHot;  // An op acts the same once it is hot.
+  HLOX_ASSIGN_OR_RETURN(LoweredFunction lowered, compiler->Lower(functions_, arguments, checked));
   const xla::HloModule module(name(), std::move(lowered.module_proto));
   auto compiled = std::make_shared<CompiledFunction>();
   compiled->name = name();

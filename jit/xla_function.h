@@ -50,7 +50,8 @@ class XlaFunction : public std::enable_shared_from_this<XlaFunction> {
  private:
   XlaCompilationCache::Result CompileAndReport(std::vector<XlaArgument> arguments,
                                                CompileMode mode);
-  XlaCompilationCache::Result Compile(const std::vector<XlaArgument>& arguments, bool& was_stored);
+  XlaCompilationCache::Result Compile(const std::vector<XlaArgument>& arguments, CompileMode mode,
+                                      bool& was_stored);
   std::vector<ArgumentChange> ChangesSinceLast(const std::vector<XlaArgument>& arguments) const;
   void WarnOfFallback(const absl::Status& failure);
 

@@ -38,14 +38,15 @@ def describe(
   return obstacle.encode(errors="replace"), facts.is_stateful(node), *inputs
 
 
-def lower(functions: Sequence[FunctionDef], arguments: Sequence[Any]) -> tuple[Any, ...]:
+def lower(
+  functions: Sequence[FunctionDef], arguments: Sequence[Any], checked: bool
+) -> tuple[Any, ...]:
   """The module's proto, and then the fields of CallingConvention."""
   module, parameters, results, updates = compiler.compile_function(
     functions[0],
     {function.name: function for function in functions},
     [compiler.Argument(compiler.Kind(kind), *rest) for kind, *rest in arguments],
-    # An op that is compiled alone must refuse what it refused while it was interpreted.
-    checked=sum(node.op not in ("_Arg", "_Retval") for node in functions[0].nodes) == 1,
+    checked=checked,
   )
   return (
     bytes(executable.protos().to_proto_bytes(module)),

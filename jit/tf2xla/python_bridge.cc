@@ -62,12 +62,13 @@ class PythonCompiler final : public XlaCompiler {
   }
 
   absl::StatusOr<LoweredFunction> Lower(const FunctionClosure& functions,
-                                        const std::vector<XlaArgument>& arguments) override {
+                                        const std::vector<XlaArgument>& arguments,
+                                        bool checked) override {
     GilHeld gil;
     xla::python::CollectGarbage();
     HLOX_ASSIGN_OR_RETURN(const Ref reply,
                           Call("lower", Tuple(TupleOf(functions, hlox::python::FromFunction),
-                                              TupleOf(arguments, FromArgument))));
+                                              TupleOf(arguments, FromArgument), checked)));
     LoweredFunction lowered{ToString(Item(reply.get(), 0)), {}};
     CallingConvention& convention = lowered.convention;
     convention.parameters = ToIntegers(Item(reply.get(), 1));

@@ -74,9 +74,11 @@ class XlaCompiler {
   virtual absl::StatusOr<NodeFacts> Describe(const hlox::Node& node,
                                              const FunctionClosure& callees) = 0;
 
-  // Lowers the first of `functions`.
+  // Lowers the first of `functions`. If `checked`, the program refuses what Interpret would, such
+  // as an index out of range.
   virtual absl::StatusOr<LoweredFunction> Lower(const FunctionClosure& functions,
-                                                const std::vector<XlaArgument>& arguments) = 0;
+                                                const std::vector<XlaArgument>& arguments,
+                                                bool checked) = 0;
 
   // Runs one node without compiling it.
   virtual absl::StatusOr<hlox::Tensors> Interpret(const hlox::Node& node,

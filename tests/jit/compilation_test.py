@@ -154,6 +154,15 @@ class LaunchTest(jit_testing.JitTest):
       session.run(loop, {limit: 2**62})
     self.assertEqual(session.run(v), 1)
 
+  def test_only_an_op_that_runs_alone_checks_its_indices(self):
+    index = hf.placeholder(hf.int32, [])
+    alone = hf.gather(self.x, index)
+    launched = hf.function(hf.gather, jit_compile=True)(self.x, index)
+    session, feeds = self.session(), {self.x: self.value, index: 9}
+    for _ in range(4):
+      self.assertRaises(hf.errors.OpError, session.run, alone, feeds)
+    self.assertEqual(session.run(launched, feeds), self.value[-1])
+
   def test_lists_pass_in_and_out(self):
     items = hf.TensorArray(hf.float32, 3).write(0, self.x)
     items = hf.function(lambda a: a.write(2, a.read(0) * 2), jit_compile=True)(items)
