@@ -68,6 +68,11 @@ class FormsTest(parameterized.TestCase):
   def test_all_spellings_give_the_same_module(self, text):
     self.assertEqual(printer.print_module(parser.parse_module(text)), SHORT)
 
+  def test_top_k_may_say_that_it_is_stable(self):
+    module = parser.parse_module("""ENTRY main { x = f32[5] parameter(0)
+      top = (f32[2], s32[2]) topk(x), k=2, largest=true, is_stable=true }""")
+    self.assertTrue(module.entry.root.attrs["is_stable"])
+
   def test_inline_computations(self):
     body = "{\n a = f32[] parameter(0)\n ROOT n = f32[] negate(a)\n}"
     root = last_instruction(

@@ -109,6 +109,7 @@ OPS = (
     _top_k,
     Attribute("k", syntax.INTEGER, "k"),
     Attribute("largest", syntax.BOOL, "largest", True, always_printed=True),
+    checks.flag("is_stable"),  # Newer XLA writes it. Ours is stable either way.
   ),
   Op("batch-norm-training", 3, _batch_norm(2, with_statistics=True), *_BATCH_NORM),
   Op("batch-norm-inference", 5, _batch_norm(4, with_statistics=False), *_BATCH_NORM),
