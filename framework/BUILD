@@ -259,8 +259,10 @@ py_library(
         ":defs",
         ":errors",
         ":graph_proto_py",
+        ":lowered_loops",
         ":node_checks",
         ":op_defs",
+        ":outlining",
     ],
 )
 
@@ -418,6 +420,34 @@ py_library(
 py_test(
     name = "op_defs_test",
     srcs = ["op_defs_test.py"],
+    deps = [
+        ":defs",
+        ":op_defs",
+    ],
+)
+
+py_library(
+    name = "lowered_conditionals",
+    srcs = ["lowered_conditionals.py"],
+    deps = [
+        ":defs",
+        ":outlining",
+    ],
+)
+
+py_library(
+    name = "lowered_loops",
+    srcs = ["lowered_loops.py"],
+    deps = [
+        ":defs",
+        ":lowered_conditionals",
+        ":outlining",
+    ],
+)
+
+py_library(
+    name = "outlining",
+    srcs = ["outlining.py"],
     deps = [
         ":defs",
         ":op_defs",

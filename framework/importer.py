@@ -14,14 +14,15 @@ from hlox.framework import attr_protos
 from hlox.framework import defs
 from hlox.framework import errors
 from hlox.framework import graph_pb2
+from hlox.framework import lowered_loops
 from hlox.framework import node_checks
 from hlox.framework import op_defs
+from hlox.framework import outlining
 
 _Library = Mapping[str, graph_pb2.FunctionDef]
 
 # These are hints that hlox has no use for, and may hold types that it lacks.
 _IGNORED_ATTRS = frozenset({"_output_shapes", "_class", "_handle_dtypes", "_handle_shapes"})
-_FRAME_OPS = frozenset({"Enter", "Exit", "NextIteration", "LoopCond"})
 _MOST_NAMES_SHOWN = 8
 
 
@@ -90,9 +91,10 @@ def _leading_nodes(data: bytes) -> graph_pb2.GraphDef:
 
 
 def from_proto(proto: graph_pb2.GraphDef) -> defs.GraphDef:
-  """Checks a graph, sorts its nodes, and fills in their types and default attributes."""
+  """Checks a graph, sorts its nodes, fills in types and defaults, and raises control flow."""
   library = {function.signature.name: function for function in proto.library.function}
-  nodes = _Body(library).read(proto.node)
+  raised = outlining.Functions(library)
+  nodes = lowered_loops.raise_control_flow(_Body(library).read(proto.node), raised)
   # Functions that nothing calls are often left in a file, and may use any op.
   functions: dict[str, defs.FunctionDef] = {}
   waiting = node_checks.callees(nodes)
@@ -100,7 +102,7 @@ def from_proto(proto: graph_pb2.GraphDef) -> defs.GraphDef:
     name = waiting.pop()
     if name not in functions:
       with _blaming(f"function '{name}'"):
-        functions[name] = _read_function(library[name], library)
+        functions[name] = raised.made.get(name) or _read_function(library[name], library, raised)
       waiting += node_checks.callees(functions[name].nodes)
   calls = {name: node_checks.callees(function.nodes) for name, function in functions.items()}
   _sort(calls, "functions call themselves")
@@ -155,6 +157,7 @@ class _Body:
     self._library = library
     self._nodes = {node.name: node for node in arguments}
     self._direct_calls: dict[str, graph_pb2.OpDef] = {}
+    self._back_edges: set[str] = set()  # The NextIteration nodes, which close cycles.
 
   def read(self, protos: Sequence[graph_pb2.NodeDef]) -> list[defs.NodeDef]:
     by_name: dict[str, graph_pb2.NodeDef] = {}
@@ -165,6 +168,7 @@ class _Body:
         raise ValueError(f"two nodes are named '{proto.name}'")
       by_name[proto.name] = proto
     self._check_ops(protos)
+    self._back_edges = {proto.name for proto in protos if proto.op == "NextIteration"}
     needs = {}
     for name, proto in by_name.items():
       sources = [text.removeprefix("^").partition(":")[0] for text in proto.input]
@@ -172,6 +176,8 @@ class _Body:
       for source in needs[name]:
         if source not in by_name:
           raise ValueError(f"node '{name}' has the input '{source}', but there is no such node")
+      if proto.op == "Merge":
+        needs[name] = [source for source in needs[name] if source not in self._back_edges]
     for name in _sort(needs, "the graph has a cycle"):
       try:
         self._nodes[name] = self._read_node(by_name[name])
@@ -189,7 +195,7 @@ class _Body:
     if rest and name in self._direct_calls:
       results = [result.name for result in self._direct_calls[name].output_arg]
       number = results.index(rest[0]) if rest[0] in results else len(results)
-    elif rest:
+    elif rest and node.op not in lowered_loops.OPS:
       number = op_defs.lookup(node.op).output_number(node.attrs, rest[0], number)
     if len(rest) > 1 or number >= len(node.output_types):
       raise ValueError(
@@ -200,17 +206,16 @@ class _Body:
   def _check_ops(self, protos: Sequence[graph_pb2.NodeDef]) -> None:
     unknown: dict[str, list[str]] = {}
     for proto in protos:
-      internal = proto.op.startswith("_")
-      if proto.op not in self._library and (internal or proto.op not in op_defs.OPS):
+      registered = proto.op in op_defs.OPS and not proto.op.startswith("_")
+      if not (registered or proto.op in self._library or proto.op in lowered_loops.OPS):
         unknown.setdefault(proto.op, []).append(proto.name)
     if unknown:
       problems = [f"unknown op '{op}' in node {_listed(names)}" for op, names in unknown.items()]
-      if _FRAME_OPS & unknown.keys():
-        problems.append("freeze the model with lower_control_flow=False, to keep its While nodes")
       raise ValueError("; ".join(problems))
 
   def _read_node(self, proto: graph_pb2.NodeDef) -> defs.NodeDef:
-    found = [self.find(text) for text in proto.input if not text.startswith("^")]
+    texts = [text for text in proto.input if not text.startswith("^")]
+    found = self._merge_inputs(texts) if proto.op == "Merge" else list(map(self.find, texts))
     controls = tuple(dict.fromkeys(text[1:] for text in proto.input if text.startswith("^")))
     for control in controls:
       if control not in self._nodes:
@@ -227,13 +232,24 @@ class _Body:
       attrs |= {"f": defs.FunctionName(op), "Tout": _types(signature.output_arg)}
       op = "StatefulPartitionedCall"
     input_types = [data_type for _, data_type in found]
-    attrs, output_types = node_checks.complete(op_defs.lookup(op), attrs, input_types)
     inputs = tuple(output for output, _ in found)
+    if op in lowered_loops.OPS:
+      output_types = lowered_loops.output_types(op, attrs, input_types)
+      return defs.NodeDef(proto.name, op, inputs, output_types, attrs, controls)
+    attrs, output_types = node_checks.complete(op_defs.lookup(op), attrs, input_types)
     node = defs.NodeDef(proto.name, op, inputs, output_types, attrs, controls)
     node_checks.check_calls(node, input_types, self._signature)
     if "f" in attrs and (marked := self._library[attrs["f"].name].attr.get("_XlaMustCompile")):
       attrs.setdefault("_XlaMustCompile", marked.b)
     return node
+
+  def _merge_inputs(self, texts: Sequence[str]) -> list[tuple[defs.Output, defs.DataType]]:
+    """A NextIteration is yet to be read, so its type is checked when the loop is raised."""
+    names = [text.partition(":")[0] for text in texts]
+    found = [self.find(x) for x, name in zip(texts, names) if name not in self._back_edges]
+    if not found:
+      raise ValueError("it needs an input that is not a NextIteration")
+    return found + [(defs.Output(name), found[0][1]) for name in names if name in self._back_edges]
 
   def _signature(self, name: str) -> node_checks.Signature:
     if name not in self._library:
@@ -249,7 +265,9 @@ def _types(args: Sequence[graph_pb2.OpDef.ArgDef]) -> tuple[defs.DataType, ...]:
   return tuple(attr_protos.read_type(arg.type) for arg in args)
 
 
-def _read_function(proto: graph_pb2.FunctionDef, library: _Library) -> defs.FunctionDef:
+def _read_function(
+  proto: graph_pb2.FunctionDef, library: _Library, raised: outlining.Functions
+) -> defs.FunctionDef:
   inputs, outputs = proto.signature.input_arg, proto.signature.output_arg
   arguments = [
     defs.NodeDef(arg.name, "_Arg", (), (data_type,), {"index": index, "T": data_type})
@@ -266,4 +284,4 @@ def _read_function(proto: graph_pb2.FunctionDef, library: _Library) -> defs.Func
         raise ValueError(f"it is {data_type.name.lower()}, not {declared.name.lower()}")
     attrs = {"index": index, "T": data_type}
     nodes.append(defs.NodeDef(f"_retval/{index}", "_Retval", (output,), (), attrs))
-  return defs.FunctionDef(proto.signature.name, nodes)
+  return defs.FunctionDef(proto.signature.name, lowered_loops.raise_control_flow(nodes, raised))

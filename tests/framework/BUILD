@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library", "py_test")
+load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:top"])
 
@@ -98,4 +98,19 @@ py_test(
         "//examples:dense_layer.pbtxt",
     ],
     deps = ["//framework:init"],
+)
+
+py_test(
+    name = "lowered_graphs_test",
+    srcs = ["lowered_graphs_test.py"],
+    data = ["lowered_graphs.json.xz"],
+    deps = [
+        "//framework:graph_proto_py",
+        "//framework:init",
+    ],
+)
+
+py_binary(
+    name = "record_lowered_graphs",
+    srcs = ["record_lowered_graphs.py"],
 )

@@ -104,7 +104,6 @@ class ImporterTest(parameterized.TestCase):
     ("", "no nodes"),
     (X + X, "two nodes are named 'x'"),
     (X + node("a", "Frob", "x") + node("b", "Frob"), "unknown op 'Frob' in node 'a', 'b'"),
-    (X + node("a", "Enter", "x"), "lower_control_flow=False"),
     (node("a", "Neg", "gone"), "node 'a' has the input 'gone'"),
     (X + node("a", "Neg", "x:1"), r"node 'a' \(Neg\): there is no tensor 'x:1'"),
     (X + node("a", "Neg", "x", "x"), r"node 'a' \(Neg\): Neg takes the inputs"),
