@@ -12,7 +12,8 @@ def main() -> None:
   uv = interpreter.venv_with("uv", "uv==0.13.15") / "uv"
   os.chdir(cache.ROOT)
   cache.run(
-    *(uv, "pip", "compile", "--quiet", "pyproject.toml", "--extra=jax", "--group=dev"),
+    *(uv, "pip", "compile", "--quiet", "pyproject.toml", "--group=dev"),
+    *("--extra=jax", "--extra=mpi", "--extra=profiler"),
     *("--universal", f"--python-version={interpreter.SUPPORTED[0]}", "--only-binary=:all:"),
     *("--no-annotate", "--custom-compile-command=tools/lock"),
     f"--output-file={environment.LOCK_FILE}",
