@@ -9,7 +9,10 @@ layers(
     rows = [
         (
             "protos",
-            ["//xla"],
+            [
+                "//profiler/protos",
+                "//xla",
+            ],
         ),
         (
             "tracing",
