@@ -27,3 +27,19 @@ py_library(
         "//xla/hlo:sharding",
     ],
 )
+
+py_library(
+    name = "pipeline",
+    srcs = ["pipeline.py"],
+    deps = [
+        ":gathering",
+        ":report",
+        "//xla/hlo:ir",
+        "//xla/hlo:sharding",
+    ],
+)
+
+py_library(
+    name = "report",
+    srcs = ["report.py"],
+)

@@ -99,3 +99,23 @@ def _from_table(counts: tuple[int, ...], devices: np.typing.NDArray[np.int64]) -
   """`devices` lists the holders of the first tile, then those of the second, and so on."""
   groups = devices.reshape(math.prod(counts), -1).T
   return Tiling(counts, tuple(map(tuple, groups.tolist())))
+
+
+def shard_dims(sharding: Sharding, dims: tuple[int, ...]) -> tuple[int, ...]:
+  """The dimensions of each device's shard, padding included."""
+  counts = sharding.tiles[: len(dims)] if sharding.kind == "tiled" else (1,) * len(dims)
+  return tuple(-(-size // count) for size, count in zip(dims, counts, strict=True))
+
+
+def shard_slices(
+  sharding: Sharding, dims: tuple[int, ...], partitions: int
+) -> list[tuple[slice, ...]]:
+  """For each partition, the part of the array that its shard starts with. The rest is padding."""
+  cut, sizes = from_sharding(sharding, len(dims), partitions), shard_dims(sharding, dims)
+  return [
+    tuple(
+      slice(min(int(k) * size, whole), min((int(k) + 1) * size, whole))
+      for k, size, whole in zip(np.unravel_index(tile, cut.counts), sizes, dims)
+    )
+    for tile in cut.tile_of_each_partition()
+  ]
