@@ -1,0 +1,113 @@
+// How the runtime calls the function that a LibraryCall of xla/backends/gpu/program.py names.
+
+#ifndef HLOX_XLA_PJRT_GPU_LIBRARY_CALL_H_
+#define HLOX_XLA_PJRT_GPU_LIBRARY_CALL_H_
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "xla/pjrt/gpu/driver_api.h"
+
+namespace xla::gpu {
+
+struct DeviceSlice {
+  CUdeviceptr address;
+  int64_t size;
+
+  void* pointer() const { return reinterpret_cast<void*>(address); }
+};
+
+// What the libraries keep for one device: handles, plans, communicators. Only one thread at a time
+// calls library functions for a device, so it needs no lock. Entries are destroyed with the client,
+// newest first, with the device's context current and its streams idle.
+class DeviceResources {
+ public:
+  ~DeviceResources() {
+    while (!owned_.empty()) owned_.pop_back();
+  }
+
+  // `make` returns absl::StatusOr<std::unique_ptr<T>>. A failure isn't remembered.
+  template <typename T, typename Make>
+  absl::StatusOr<T*> GetOrCreate(const std::string& key, Make make) {
+    if (const auto found = by_key_.find(key); found != by_key_.end()) {
+      return static_cast<T*>(found->second);
+    }
+    absl::StatusOr<std::unique_ptr<T>> made = make();
+    if (!made.ok()) return made.status();
+    by_key_[key] = made->get();
+    return static_cast<T*>(owned_.emplace_back(*std::move(made)).get());
+  }
+
+ private:
+  std::map<std::string, void*> by_key_;
+  std::vector<std::shared_ptr<void>> owned_;
+};
+
+// Passes small values, such as NCCL's unique id, between the devices of one client, in whichever
+// processes they are. A key is set once.
+class Exchange {
+ public:
+  virtual ~Exchange() = default;
+  virtual absl::Status Set(const std::string& key, const std::string& value) = 0;
+  // Waits until the key is set, or the flag is.
+  virtual absl::StatusOr<std::string> Get(const std::string& key,
+                                          const std::atomic<int32_t>& cancelled) = 0;
+};
+
+// The device that runs a program, and the others that run it too.
+struct Participant {
+  int num_replicas = 1;
+  int num_partitions = 1;
+  int index = 0;                     // replica * num_partitions + partition.
+  absl::Span<const int> device_ids;  // Of all participants, by index. Unique across processes.
+
+  int replica() const { return index / num_partitions; }
+  int partition() const { return index % num_partitions; }
+};
+
+class HostChannels;  // Infeed, outfeed and staging memory, for the runtime's own functions.
+
+struct LibraryCall {
+  // All work goes here, and the device's context is current. It differs between calls.
+  CUstream stream;
+  absl::Span<const DeviceSlice> buffers;  // The operands' leaves, the result's, then scratch.
+  absl::Span<const int64_t> settings;
+  absl::string_view opaque;
+  const Participant& participant;
+  DeviceResources& resources;
+  Exchange& exchange;
+  const std::atomic<int32_t>& cancelled;  // A function that waits gives up once it isn't zero.
+  HostChannels* host = nullptr;
+};
+
+enum class LibraryKind {
+  // It only puts work on the stream, the same for the same addresses, so a CUDA graph may record
+  // it. Each call is made once outside a graph first, which is when to create handles and plans.
+  kCapturable,
+  // It returns soon, but must really be called each time.
+  kEager,
+  // It may wait for the stream, the host or another device. Its program runs on the device's own
+  // thread, so each participant of a collective has one.
+  kBlocking,
+};
+
+struct LibraryFunction {
+  absl::Status (*call)(const LibraryCall&);
+  LibraryKind kind;
+};
+
+// Returns true, so that a static variable can be initialised with it.
+bool RegisterLibraryFunction(const std::string& name, LibraryFunction function);
+absl::StatusOr<LibraryFunction> FindLibraryFunction(const std::string& name);
+
+}  // namespace xla::gpu
+
+#endif  // HLOX_XLA_PJRT_GPU_LIBRARY_CALL_H_
