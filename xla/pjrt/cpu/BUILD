@@ -62,6 +62,22 @@ cc_library(
 )
 
 cc_library(
+    name = "guard_pages",
+    srcs = ["guard_pages.cc"],
+    hdrs = ["guard_pages.h"],
+    deps = [
+        ":allocator",
+        "//third_party:absl",
+        "//xla/service:compiler",
+    ],
+)
+
+cc_test(
+    name = "guard_pages_test",
+    deps = [":guard_pages"],
+)
+
+cc_library(
     name = "strided_copy",
     srcs = ["strided_copy.cc"],
     hdrs = ["strided_copy.h"],
@@ -141,6 +157,7 @@ cc_library(
         ":abi",
         ":allocator",
         ":float_mode",
+        ":guard_pages",
         ":replica",
         ":strided_copy",
         ":threads",

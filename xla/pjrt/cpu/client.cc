@@ -53,7 +53,10 @@ class CpuClient final : public PjRtClient {
       }
       filled[output] = donated[parameter] = true;
     }
-    return std::make_unique<CpuExecutable>(std::move(executable), *std::move(assigned),
+    const auto guard_pages = RequestedGuardPages();
+    if (!guard_pages.ok()) return guard_pages.status();
+    auto program = std::make_shared<Program>(std::move(executable), *guard_pages);
+    return std::make_unique<CpuExecutable>(std::move(program), *std::move(assigned),
                                            options_.asynchronous);
   }
 

@@ -33,11 +33,9 @@ int64_t TotalBytes(const std::vector<ArrayShape>& shapes) {
 
 }  // namespace
 
-CpuExecutable::CpuExecutable(std::shared_ptr<Executable> executable,
-                             std::vector<PjRtDevice*> devices, bool asynchronous)
-    : program_(std::make_shared<Program>(std::move(executable))),
-      devices_(std::move(devices)),
-      asynchronous_(asynchronous) {}
+CpuExecutable::CpuExecutable(std::shared_ptr<Program> program, std::vector<PjRtDevice*> devices,
+                             bool asynchronous)
+    : program_(std::move(program)), devices_(std::move(devices)), asynchronous_(asynchronous) {}
 
 absl::StatusOr<std::vector<std::shared_ptr<HloModule>>> CpuExecutable::GetHloModules() const {
   const auto module = program_->executable().OptimizedModule();

@@ -13,7 +13,7 @@ namespace xla::cpu {
 // and any other in its device's queue.
 class CpuExecutable final : public PjRtLoadedExecutable {
  public:
-  CpuExecutable(std::shared_ptr<Executable> executable, std::vector<PjRtDevice*> devices,
+  CpuExecutable(std::shared_ptr<Program> program, std::vector<PjRtDevice*> devices,
                 bool asynchronous);
 
   int num_replicas() const override { return info().options.num_replicas; }

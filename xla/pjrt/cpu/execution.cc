@@ -19,7 +19,8 @@ constexpr int64_t kBoundedNanoseconds = 2'000'000'000;
 
 }  // namespace
 
-Program::Program(std::shared_ptr<Executable> executable) : executable_(std::move(executable)) {
+Program::Program(std::shared_ptr<Executable> executable, GuardPages guard_pages)
+    : executable_(std::move(executable)), guard_pages_(guard_pages) {
   for (const ArrayShape& output : info().outputs) output_bytes_.push_back(output.ByteSize());
   donors_.assign(info().outputs.size(), -1);
   for (const ProgramInfo::Alias& alias : info().aliases) donors_[alias.output] = alias.parameter;
@@ -63,7 +64,12 @@ void Execution::Run(const std::atomic<int32_t>& cancelled) {
   Storage arena;
   absl::InlinedVector<void*, 32> buffers(arguments_.size() + outputs_.size() + 1);
   status_ = PrepareMemory(arena, buffers.data());
-  if (status_.ok()) status_ = CallEntry(buffers.data(), cancelled);
+  if (status_.ok()) {
+    const auto call = [&](void* const* table) { return CallEntry(table, cancelled); };
+    status_ = program_->guard_pages_ == GuardPages::kOff
+                  ? call(buffers.data())
+                  : RunGuarded(program_->guard_pages_, program_->info(), buffers.data(), call);
+  }
   if (status_.ok()) return;
   for (const std::shared_ptr<Storage>& output : outputs_) output->error = status_;
   if (completion_ != nullptr) completion_->error = status_;

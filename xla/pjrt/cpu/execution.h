@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "xla/pjrt/cpu/guard_pages.h"
 #include "xla/pjrt/cpu/replica.h"
 #include "xla/pjrt/cpu/storage.h"
 #include "xla/pjrt/cpu/work_queue.h"
@@ -17,7 +18,7 @@ namespace xla::cpu {
 // A program, and what has been learnt from running it.
 class Program {
  public:
-  explicit Program(std::shared_ptr<Executable> executable);
+  Program(std::shared_ptr<Executable> executable, GuardPages guard_pages);
 
   const Executable& executable() const { return *executable_; }
   const ProgramInfo& info() const { return executable_->info(); }
@@ -33,6 +34,7 @@ class Program {
   friend class Execution;
 
   const std::shared_ptr<Executable> executable_;
+  const GuardPages guard_pages_;
   std::vector<int64_t> output_bytes_;
   std::vector<int> donors_;  // For each output, the parameter that it aliases, or -1.
   bool timed_;
