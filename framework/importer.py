@@ -47,9 +47,9 @@ def parse(data: bytes) -> graph_pb2.GraphDef:
   proto = graph_pb2.GraphDef()
   if _is_text(data):
     try:
-      text_format.Parse(
-        data.decode("utf-8-sig", "surrogateescape"), proto, allow_unknown_field=True
-      )
+      # A byte that isn't UTF-8 becomes the escape that means it in a string.
+      text = data.decode("utf-8-sig", "backslashreplace")
+      text_format.Parse(text, proto, allow_unknown_field=True)
     except (text_format.ParseError, RecursionError, UnicodeError) as error:
       raise ValueError(
         f"the text is truncated or malformed{_after(proto)}: {error!s:.300}"
