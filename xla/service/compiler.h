@@ -65,6 +65,9 @@ class Executable {
   virtual absl::StatusOr<std::string> Fingerprint() const = 0;
   virtual absl::StatusOr<Costs> CostAnalysis() const { return Costs(); }
 
+  // What a platform without an entry point loads, in a form that is its own.
+  virtual absl::StatusOr<std::string> DeviceCode() const { return std::string(); }
+
  private:
   const ProgramInfo info_;
 };
