@@ -57,7 +57,7 @@ def read_module(message: hlo_pb2.HloModuleProto) -> ir.Module:
   return module
 
 
-def _source_places(index: hlo_pb2.StackFrameIndexProto) -> dict[int, tuple[str, int]]:
+def source_places(index: hlo_pb2.StackFrameIndexProto) -> dict[int, tuple[str, int]]:
   """The file and line of each stack frame. Those that point nowhere are left out."""
   files = dict(enumerate(index.file_names, 1))
   places = {
@@ -72,7 +72,7 @@ class _Reader:
   def __init__(self, module: hlo_pb2.HloModuleProto) -> None:
     self.computations: dict[int, ir.Computation] = {}
     self._payloads = module.payloads
-    self._frames = _source_places(module.stack_frame_index)
+    self._frames = source_places(module.stack_frame_index)
     self._depths: dict[ir.Computation, int] = {}
     self._forms: dict[bytes, Form] = {}
     self._shapes: dict[bytes, Shape] = {}
