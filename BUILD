@@ -10,6 +10,7 @@ py_wheel(
     deps = [
         "//cli:main",
         "//framework:init",
+        "//profiler:init",
         "//xla/python:xla_client",
         "//xla/python/jax_plugin:entry_point",
     ],

@@ -3,6 +3,18 @@ load("//tools:defs.bzl", "cc_library", "cc_test")
 package(default_visibility = ["//tools/layers:tracing"])
 
 cc_library(
+    name = "clock",
+    srcs = ["clock.cc"],
+    hdrs = ["clock.h"],
+)
+
+cc_library(
+    name = "span_text",
+    srcs = ["span_text.cc"],
+    hdrs = ["span_text.h"],
+)
+
+cc_library(
     name = "traceme",
     hdrs = ["traceme.h"],
     deps = [":traceme_recorder"],
@@ -12,6 +24,47 @@ cc_library(
     name = "traceme_recorder",
     srcs = ["traceme_recorder.cc"],
     hdrs = ["traceme_recorder.h"],
+    linkopts = ["-pthread"],
+    deps = [
+        ":clock",
+        ":span_text",
+    ],
+)
+
+cc_library(
+    name = "memory_events",
+    srcs = ["memory_events.cc"],
+    hdrs = ["memory_events.h"],
+    deps = [
+        ":traceme",
+        ":traceme_recorder",
+    ],
+)
+
+cc_library(
+    name = "xplane_writer",
+    srcs = [
+        "wire_format.cc",
+        "wire_format.h",
+        "xplane_writer.cc",
+    ],
+    hdrs = ["xplane_writer.h"],
+    deps = [":span_text"],
+)
+
+cc_library(
+    name = "profiler_session",
+    srcs = ["profiler_session.cc"],
+    hdrs = [
+        "profiler_interface.h",
+        "profiler_session.h",
+    ],
+    deps = [
+        ":clock",
+        ":traceme_recorder",
+        ":xplane_writer",
+        "//third_party:absl",
+    ],
 )
 
 cc_test(

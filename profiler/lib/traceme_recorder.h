@@ -5,27 +5,54 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
+
+#include "profiler/lib/span_text.h"
 
 namespace profiler {
 
-// A recording keeps the spans up to its own level.
-enum TraceLevel : int { kCritical = 1, kInfo = 2, kVerbose = 3 };
+// A recording keeps the spans up to its own level. kAlways is for tracers with their own option.
+enum TraceLevel : int { kAlways = 0, kCritical = 1, kInfo = 2, kVerbose = 3 };
 
 struct TraceEvent {
-  std::string name;
-  int64_t start_ns = 0;  // On the steady clock.
-  int64_t end_ns = 0;
-  std::vector<std::pair<std::string, std::string>> metadata;
+  std::string_view name;
+  uint64_t start_ticks = 0;
+  uint64_t end_ticks = 0;
+  Metadata metadata;
 };
 
-struct ThreadEvents {
-  int64_t thread_id = 0;
-  std::vector<TraceEvent> events;  // In the order in which they ended.
-  int64_t dropped = 0;             // For lack of room.
+struct ThreadIdentity {
+  static ThreadIdentity Current();
+
+  int64_t id = 0;
+  std::string name;
+};
+
+// What one thread has recorded.
+class ThreadEvents {
+ public:
+  void Append(uint64_t start_ticks, uint64_t end_ticks, std::string_view packed_text);
+  // Visits the events in the order in which they ended. Their text lasts as long as this does.
+  void ForEach(const std::function<void(const TraceEvent&)>& visit) const;
+
+  ThreadIdentity thread;
+  int64_t count = 0;
+  int64_t bytes = 0;
+  int64_t dropped = 0;  // For lack of room.
+
+ private:
+  struct Block {
+    std::unique_ptr<char, void (*)(void*)> data;
+    size_t capacity;
+    size_t used;
+  };
+  bool AddBlock(size_t least);
+
+  std::vector<Block> blocks_;
 };
 
 class TraceMeRecorder {
@@ -33,8 +60,11 @@ class TraceMeRecorder {
   static constexpr int64_t kDefaultCapacity = 1 << 20;
 
   struct OpenSpan {
-    TraceEvent event;
+    explicit OpenSpan(std::string_view name);  // Begins it.
+
+    SpanText text;
     uint64_t recording;  // Which one it began in.
+    uint64_t start_ticks;
   };
 
   // Each thread keeps `capacity` events. Returns false if a recording is already running.
@@ -46,10 +76,12 @@ class TraceMeRecorder {
     return __builtin_expect(level_.load(std::memory_order_relaxed) >= level, 0);
   }
 
-  static OpenSpan* Begin(std::string_view name);
-  static void End(OpenSpan* span);  // Takes ownership.
+  // Records the span as the calling thread's.
+  static void End(const OpenSpan& span);
 
  private:
+  static void ForgetAfterFork();
+
   static std::atomic<int> level_;
 };
 

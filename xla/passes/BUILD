@@ -90,6 +90,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo:tuples",
+        "//xla/hlo:verifier",
     ],
 )
 
@@ -227,6 +228,7 @@ py_library(
     srcs = ["runner.py"],
     deps = [
         ":options",
+        "//profiler/internal:_pywrap_traceme",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:printer",

@@ -5,6 +5,7 @@ import dataclasses
 import pathlib
 import re
 
+from hlox.profiler.internal._pywrap_traceme import TraceMe
 from hlox.xla.hlo import errors
 from hlox.xla.hlo import printer
 from hlox.xla.hlo import verifier
@@ -43,13 +44,19 @@ def run(passes: Sequence[Pass], module: Module, options: Options, stage: str = "
     wanted = options.optimization_level > 0 and step.name not in options.disabled_passes
     if not (step.required or wanted) or last_results.get(step.name) is module:
       continue
-    result = last_results[step.name] = step.run(module)
+    with traced(step.name, module):
+      result = last_results[step.name] = step.run(module)
     if result is not module:
       module = result
       _dump(module, options, f"{stage}.{number:02}.{step.name}")
       if options.verify:
         _verify(module, step)
   return module
+
+
+def traced(name: str, module: Module) -> TraceMe:
+  """Shows a pass, or any other stage of compiling `module`, in the profile."""
+  return TraceMe(name, hlo_pass=name, hlo_module=module.name)
 
 
 def _verify(module: Module, step: Pass) -> None:

@@ -6,6 +6,8 @@ cc_core_library(
     name = "core",
     deps = [
         "//framework/core:standard_ops",
+        "//profiler/lib:memory_events",
+        "//profiler/lib:profiler_session",
         "//profiler/lib:traceme",
         "//xla/pjrt/cpu:abi",
         "//xla/pjrt/cpu:client",
@@ -14,6 +16,7 @@ cc_core_library(
         "//xla/pjrt/cpu/fft",
         "//xla/pjrt/cpu/lapack",
         "//xla/pjrt/cpu/sort",
+        "//xla/pjrt/distributed:mpi_network",
     ],
 )
 
@@ -35,7 +38,10 @@ cc_library(
 cc_library(
     name = "pjrt_client",
     srcs = ["pjrt_client.cc"],
-    hdrs = ["pjrt_client.h"],
+    hdrs = [
+        "pjrt_client.h",
+        "remote_device.h",
+    ],
     deps = [
         ":executable_run_options",
         ":pjrt_executable",

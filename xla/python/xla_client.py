@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 import gzip
+import importlib
 import itertools
 from typing import Any
 
@@ -61,8 +62,9 @@ XlaRuntimeError = _xla.XlaRuntimeError
 
 xla_platform_names = {"cpu": "Host", "gpu": "CUDA"}
 
-# These load ml_dtypes, which takes longer than all the rest, so they are made on first use.
+# Made on first use: loading ml_dtypes takes longer than all the rest, and few programs profile.
 _ON_DEMAND: dict[str, Callable[[], Any]] = {
+  "profiler": lambda: importlib.import_module("hlox.profiler.recording"),
   "bfloat16": lambda: _et.BF16.dtype.type,
   "XLA_ELEMENT_TYPE_TO_DTYPE": _xla_element_type_to_dtype,
 }

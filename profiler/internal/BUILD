@@ -1,0 +1,43 @@
+load("//tools:defs.bzl", "cc_library", "pybind_extension")
+
+package(default_visibility = ["//tools/layers:profiler"])
+
+pybind_extension(
+    name = "_pywrap_traceme",
+    srcs = ["_pywrap_traceme.cc"],
+    visibility = ["//tools/layers:tracing"],
+    deps = ["//profiler/lib:traceme"],
+)
+
+cc_library(
+    name = "python_hooks",
+    srcs = ["python_hooks.cc"],
+    visibility = ["//tools/layers:tracing"],
+    deps = [
+        "//profiler/lib:profiler_session",
+        "//profiler/lib:traceme",
+        "//third_party:absl",
+        "//third_party:pybind11",
+    ],
+)
+
+cc_library(
+    name = "profiler_pywrap_impl",
+    srcs = ["profiler_pywrap_impl.cc"],
+    hdrs = ["profiler_pywrap_impl.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        "//profiler/lib:profiler_session",
+        "//third_party:absl",
+    ],
+)
+
+pybind_extension(
+    name = "_pywrap_profiler",
+    srcs = ["_pywrap_profiler.cc"],
+    visibility = ["//tools/layers:tracing"],
+    deps = [
+        ":profiler_pywrap_impl",
+        ":python_hooks",
+    ],
+)
