@@ -30,6 +30,7 @@ layers(
             [
                 "//xla/pjrt",
                 "//xla/pjrt/cpu/...",
+                "//xla/pjrt/distributed",
                 "//xla/pjrt/gpu/...",
             ],
         ),

@@ -1,10 +1,38 @@
 #include "xla/pjrt/pjrt_client.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/str_cat.h"
 
 namespace xla {
+namespace {
+
+bool FitsInAnyProcess(absl::Span<PjRtDevice* const> devices, size_t count) {
+  std::map<int, size_t> counts;
+  for (const PjRtDevice* device : devices) ++counts[device->host_id()];
+  return std::all_of(counts.begin(), counts.end(), [&](auto host) { return host.second >= count; });
+}
+
+}  // namespace
+
+bool PjRtDevice::is_local() const { return host_id() == client()->host_id(); }
+
+std::vector<int> PjRtLoadedExecutable::local_participants() const {
+  std::vector<int> participants;
+  for (size_t i = 0; i < devices().size(); ++i) {
+    if (devices()[i]->is_local()) participants.push_back(i);
+  }
+  return participants;
+}
+
+std::vector<PjRtDevice*> PjRtClient::local_devices() const {
+  std::vector<PjRtDevice*> local;
+  for (PjRtDevice* device : devices()) {
+    if (device->is_local()) local.push_back(device);
+  }
+  return local;
+}
 
 absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> PjRtClient::Compile(
     const HloModule& module, const CompileOptions& options) {
@@ -38,7 +66,12 @@ absl::StatusOr<std::vector<PjRtDevice*>> PjRtClient::AssignDevices(
     return absl::InvalidArgumentError(absl::StrCat(request, " need ", count, " devices, but the ",
                                                    platform_name(), " client has ", all.size()));
   }
-  if (options.device_ids.empty()) return std::vector(all.begin(), all.begin() + count);
+  if (options.device_ids.empty()) {
+    std::vector<PjRtDevice*> first = local_devices();
+    if (first.size() < count || !FitsInAnyProcess(all, count)) first.assign(all.begin(), all.end());
+    first.resize(count);
+    return first;
+  }
   if (options.device_ids.size() != count) {
     return absl::InvalidArgumentError(absl::StrCat(
         "The device assignment has ", options.device_ids.size(), " devices, but ", request));

@@ -33,6 +33,9 @@ class PjRtDevice {
   virtual PjRtClient* client() const = 0;
   virtual int id() const = 0;
   virtual std::string device_kind() const = 0;
+  // The process that has it. Only that one can give it buffers and feed it.
+  virtual int host_id() const { return 0; }
+  bool is_local() const;
 
   // A value is the list of its array leaves.
   virtual absl::Status TransferToInfeed(std::vector<HostArray> value) = 0;
@@ -78,9 +81,11 @@ class PjRtLoadedExecutable : public PjRtExecutable {
  public:
   // At replica * num_partitions() + partition.
   virtual absl::Span<PjRtDevice* const> devices() const = 0;
+  // The places in devices() of this process's.
+  std::vector<int> local_participants() const;
 
-  // Both may return before the run ends. The first is for a program of one device, and the second
-  // is indexed as devices() is.
+  // Both may return before the run ends. The first is for a program with one device in this
+  // process, and the second is indexed as local_participants() is.
   virtual absl::StatusOr<PjRtBuffers> Execute(absl::Span<PjRtBuffer* const> arguments,
                                               const ExecutableRunOptions& options) = 0;
   virtual absl::StatusOr<std::vector<PjRtBuffers>> ExecuteOnLocalDevices(
@@ -93,7 +98,10 @@ class PjRtClient {
   virtual ~PjRtClient() = default;
 
   virtual const std::string& platform_name() const = 0;
+  // Those of all processes.
   virtual absl::Span<PjRtDevice* const> devices() const = 0;
+  std::vector<PjRtDevice*> local_devices() const;
+  virtual int host_id() const { return 0; }
 
   // Makes a row-major buffer from host memory, in which elements are `byte_strides` apart.
   // If `owner` isn't null, the buffer may keep it and use that memory, which must then not change.
@@ -110,7 +118,8 @@ class PjRtClient {
   virtual absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> DeserializeExecutable(
       absl::string_view stored);
 
-  // The devices that `options` asks for, at replica * num_partitions + partition.
+  // The devices that `options` asks for, at replica * num_partitions + partition. If it names none,
+  // a program that would fit in any process stays in this one.
   absl::StatusOr<std::vector<PjRtDevice*>> AssignDevices(const CompileOptions& options) const;
 };
 

@@ -38,6 +38,9 @@ pybind_extension(
         "//xla/pjrt/cpu:float_mode",
         "//xla/pjrt/cpu:replica",
         "//xla/pjrt/cpu:work_queue",
+        "//xla/pjrt/distributed:mpi_network",
+        "//xla/pjrt/distributed:network",
+        "//xla/pjrt/distributed:world",
     ],
 )
 
@@ -73,6 +76,7 @@ py_library(
         ":compile_options",
         ":compiler_bridge",
         ":device",
+        ":distributed",
         ":executable",
         ":heap_profile",
         ":host_values",
@@ -154,6 +158,7 @@ py_library(
     deps = [
         ":_runtime",
         ":client",
+        ":distributed",
         ":plugin_client",
         "//xla/pjrt/cpu:custom_call_targets",
         "//xla/service:flags",
@@ -173,6 +178,7 @@ py_library(
         ":backends",
         ":traceback",
         ":xla_extension",
+        "//profiler:recording",
         "//xla/client:ops",
         "//xla/client:records",
         "//xla/client:shape",
@@ -244,4 +250,10 @@ py_library(
     name = "stablehlo",
     srcs = ["stablehlo.py"],
     deps = ["//xla/hlo:errors"],
+)
+
+py_library(
+    name = "distributed",
+    srcs = ["distributed.py"],
+    deps = [":_runtime"],
 )

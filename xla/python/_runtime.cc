@@ -4,6 +4,8 @@
 #include "xla/pjrt/cpu/allocator.h"
 #include "xla/pjrt/cpu/client.h"
 #include "xla/pjrt/cpu/work_queue.h"
+#include "xla/pjrt/distributed/conversation.h"
+#include "xla/pjrt/distributed/mpi_network.h"
 #include "xla/python/bindings.h"
 #include "xla/python/dlpack.h"
 #include "xla/python/gil.h"
@@ -18,6 +20,8 @@ using Loaded = std::shared_ptr<PjRtLoadedExecutable>;
 constexpr uintptr_t kZeroCopyAlignment = 16;
 constexpr Py_ssize_t kLargestCopyWithGil = 64 << 10;
 constexpr std::chrono::seconds kPatienceAtExit{1};
+// How long a process that has failed gives the others to notice, and to report it.
+constexpr std::chrono::seconds kPatienceWithPeers{5};
 
 PjRtDevice* NativeDevice(py::handle device) { return device.attr("_native").cast<PjRtDevice*>(); }
 
@@ -71,6 +75,7 @@ py::tuple PinContents(py::handle object) {
 void BindDevice(py::module_& module) {
   py::class_<PjRtDevice>(module, "Device")
       .def("id", &PjRtDevice::id)
+      .def("host_id", &PjRtDevice::host_id)
       .def("kind", &PjRtDevice::device_kind)
       .def("to_infeed",
            [](PjRtDevice& device, py::list leaves) {
@@ -107,6 +112,12 @@ void BindExecutable(py::module_& module) {
       .def("num_replicas", [](Loaded self) { return self->num_replicas(); })
       .def("num_partitions", [](Loaded self) { return self->num_partitions(); })
       .def("device_ids", [](Loaded self) { return Ids(self->devices()); })
+      .def("local_participants",
+           [](Loaded self) {
+             py::list places;
+             for (int place : self->local_participants()) places.append(place);
+             return places;
+           })
       .def("code_bytes", [](Loaded self) { return self->SizeOfGeneratedCodeInBytes(); })
       .def("memory_stats", [](Loaded self) { return Check(self->GetCompiledMemoryStats()); })
       .def("serialize", [](Loaded self) { return py::bytes(Check(self->SerializeExecutable())); })
@@ -120,8 +131,8 @@ void BindExecutable(py::module_& module) {
              return protos;
            })
       .def("arm", [](Loaded self, py::handle launcher, py::tuple devices) {
-        if (!IsLauncher(launcher.ptr()) || devices.size() != self->devices().size()) {
-          throw py::type_error("expected a Launcher, and an object for each device");
+        if (!IsLauncher(launcher.ptr()) || devices.size() != self->local_participants().size()) {
+          throw py::type_error("expected a Launcher, and an object for each local device");
         }
         Arm(launcher.ptr(), self, devices.ptr());
       });
@@ -144,13 +155,53 @@ std::unique_ptr<PjRtClient> LoadPlugin(const std::string& path, py::dict options
   return Check(WithoutGil([&] { return c_api::MakePluginClient(path, converted); }));
 }
 
+bool Interrupted() { return Signals()->Requested(); }
+
+// Queued runs go on until every process is exiting, since the others may be waiting for them.
+absl::Status Leave(distributed::World& world, bool failed, distributed::Seconds timeout) {
+  const absl::Status status = world.Exit(failed, kPatienceWithPeers, Interrupted);
+  cpu::WorkQueue::DrainAll(kPatienceAtExit);
+  return status.ok() ? world.Close(timeout, Interrupted) : status;
+}
+
+void BindWorld(py::module_& module) {
+  using distributed::World;
+  py::class_<World>(module, "World")
+      .def_readonly_static("BLOCK_BYTES", &distributed::Message::kBlockBytes)
+      .def_static("timeout", [] { return Check(distributed::RequestedTimeout()).count(); })
+      .def_static(
+          "join",
+          [](const std::string& library, uintptr_t communicator, uintptr_t block) {
+            return &World::Join(Check(distributed::MakeMpiNetwork(library, communicator, block)));
+          },
+          py::return_value_policy::reference)
+      .def("all_gather",
+           [](World& self, const std::string& data) {
+             py::list gathered;
+             for (const std::string& each :
+                  Check(WithoutGil([&] { return AllGather(self, data, Interrupted); }))) {
+               gathered.append(py::bytes(each));
+             }
+             return gathered;
+           })
+      .def("leave", [](World& self, bool failed) {
+        const distributed::Seconds timeout = Check(distributed::RequestedTimeout());
+        Check(WithoutGil([&] { return Leave(self, failed, timeout); }));
+      });
+}
+
 void BindClient(py::module_& module) {
   py::class_<PjRtClient>(module, "Client")
-      .def(py::init([](std::string platform, int device_count, bool asynchronous) {
-        return cpu::MakeClient({std::move(platform), device_count, asynchronous});
-      }))
+      .def(py::init(
+          [](std::string platform, int device_count, bool asynchronous, distributed::World* world) {
+            const cpu::ClientOptions options{std::move(platform), device_count, asynchronous};
+            if (world == nullptr) return cpu::MakeClient(options);
+            return Check(
+                WithoutGil([&] { return cpu::MakeDistributedClient(options, *world, Signals()); }));
+          }))
       .def_static("load_plugin", LoadPlugin)
       .def("platform", &PjRtClient::platform_name)
+      .def("host_id", &PjRtClient::host_id)
       .def("device_count", [](PjRtClient& self) { return self.devices().size(); })
       .def(
           "device", [](PjRtClient& self, size_t index) { return self.devices().at(index); },
@@ -212,6 +263,7 @@ PYBIND11_MODULE(_runtime, module) {
   }
   BindDevice(module);
   BindExecutable(module);
+  BindWorld(module);
   BindClient(module);
   BindBufferFunctions(module);
   module.attr("signals") = py::capsule(Signals());  // For other extensions that run programs.

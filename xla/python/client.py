@@ -13,6 +13,7 @@ from hlox.xla.hlo import shape as shapes
 from hlox.xla.python import _runtime
 from hlox.xla.python import compile_options as options_module
 from hlox.xla.python import compiler_bridge
+from hlox.xla.python import distributed
 from hlox.xla.python import heap_profile
 from hlox.xla.python import host_values
 from hlox.xla.python.buffer import Buffer
@@ -42,28 +43,42 @@ class ChannelHandle:
 class Client:
   """Get one from `get_local_backend`. Any thread may call any method."""
 
-  def __init__(self, platform: str, device_count: int, asynchronous: bool) -> None:
-    self._attach(_runtime.Client(platform, device_count, bool(asynchronous)))
+  _world: distributed.World | None = None
+
+  def __init__(
+    self,
+    platform: str,
+    device_count: int,
+    asynchronous: bool,
+    world: distributed.World | None = None,
+  ) -> None:
+    self._world = world
+    peers = None if world is None else world._native
+    self._attach(_runtime.Client(platform, device_count, bool(asynchronous), peers))
 
   def _attach(self, native: _runtime.Client) -> None:
     self._native = native
     self.platform = native.platform()
     self._devices = [Device(self, native.device(index)) for index in range(native.device_count())]
+    self._local_devices = [d for d in self._devices if d.host_id == native.host_id()]
     self._executables: weakref.WeakSet[Executable] = weakref.WeakSet()
     self._channels = itertools.count(1)
 
   def devices(self) -> list[Device]:
+    """Those of all processes."""
     return list(self._devices)
 
   def device_count(self) -> int:
     return len(self._devices)
 
-  # Every device is in this process.
-  local_devices = devices
-  local_device_count = device_count
+  def local_devices(self) -> list[Device]:
+    return list(self._local_devices)
+
+  def local_device_count(self) -> int:
+    return len(self._local_devices)
 
   def host_id(self) -> int:
-    return 0
+    return self._native.host_id()
 
   def get_default_device_assignment(
     self, replicas: int, partitions: int | None = None
@@ -93,7 +108,7 @@ class Client:
   ) -> Buffer:
     """By default, an array that is row-major and aligned to 16 bytes is shared, not copied."""
     if device is None:
-      device = self._devices[0]
+      device = self._local_devices[0]
     elif not isinstance(device, Device):
       raise TypeError(f"device must be a Device, but is {device!r}")
     elif device.client is not self:

@@ -15,12 +15,11 @@ from hlox.xla.python import host_values
 class Device:
   """One queue of runs. Each exists once, so devices compare by identity."""
 
-  host_id = 0
-
   def __init__(self, client: Any, native: _runtime.Device) -> None:
     self.client = client
     self.platform: str = client.platform
     self.id = native.id()
+    self.host_id = native.host_id()
     self.device_kind = native.kind()
     self._native = native
 

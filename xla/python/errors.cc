@@ -13,6 +13,8 @@ const char* CodeName(absl::StatusCode code) {
       return "Cancelled";
     case absl::StatusCode::kInvalidArgument:
       return "Invalid argument";
+    case absl::StatusCode::kDeadlineExceeded:
+      return "Deadline exceeded";
     case absl::StatusCode::kNotFound:
       return "Not found";
     case absl::StatusCode::kResourceExhausted:

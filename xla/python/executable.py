@@ -17,8 +17,9 @@ class Executable(_runtime.Launcher):
     self.name = native.name()
     self.num_replicas = native.num_replicas()
     self.num_partitions = native.num_partitions()
-    devices = client.devices()
-    self._devices: tuple[Device, ...] = tuple(devices[id_] for id_ in native.device_ids())
+    devices, ids = client.devices(), native.device_ids()
+    self._participants = native.local_participants()
+    self._devices: tuple[Device, ...] = tuple(devices[ids[place]] for place in self._participants)
     self._native: _runtime.LoadedExecutable | None = native
     self._traceback = _runtime.RawTraceback.capture()
     self._fingerprint: bytes | None = None
@@ -46,7 +47,7 @@ class Executable(_runtime.Launcher):
 
   def local_logical_device_ids(self) -> list[tuple[int, int]]:
     """The (replica, partition) of each of `local_devices`."""
-    return [divmod(index, self.num_partitions) for index in range(len(self._devices))]
+    return [divmod(place, self.num_partitions) for place in self._participants]
 
   def size_of_generated_code_in_bytes(self) -> int:
     return self._loaded().code_bytes()

@@ -8,6 +8,7 @@ from typing import Any
 
 from hlox.xla.pjrt.cpu import custom_call_targets
 from hlox.xla.python import _runtime
+from hlox.xla.python import distributed
 from hlox.xla.python import plugin_client
 from hlox.xla.python.client import Client
 from hlox.xla.service import flags
@@ -34,7 +35,8 @@ class GpuAllocatorConfig:
 
 
 def get_cpu_client(asynchronous: bool = True) -> Client:
-  return Client("cpu", flags.current().host_device_count, asynchronous)
+  """Under `mpiexec`, every process must call this, and the client has the devices of all."""
+  return Client("cpu", flags.current().host_device_count, asynchronous, distributed.current())
 
 
 def get_interpreter_client() -> Client:

@@ -123,18 +123,27 @@ cc_library(
 )
 
 cc_library(
+    name = "settings",
+    hdrs = ["settings.h"],
+    deps = ["//third_party:absl"],
+)
+
+cc_library(
     name = "runtime_calls",
     srcs = [
+        "collective.cc",
+        "collective.h",
         "collectives.cc",
         "host_calls.cc",
-        "settings.h",
     ],
     deps = [
         ":abi",
         ":float_mode",
         ":reducers",
         ":replica",
+        ":settings",
         "//third_party:absl",
+        "//xla/pjrt/distributed:world",
         "//xla/service:custom_call_status",
     ],
 )
@@ -164,6 +173,7 @@ cc_library(
         ":work_queue",
         "//third_party:absl",
         "//xla/pjrt:pjrt_client",
+        "//xla/pjrt/distributed:world",
         "//xla/service:compiler",
     ],
 )

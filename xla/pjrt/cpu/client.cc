@@ -1,22 +1,42 @@
 #include "xla/pjrt/cpu/client.h"
 
+#include "absl/strings/numbers.h"
 #include "xla/pjrt/cpu/buffer.h"
 #include "xla/pjrt/cpu/executable.h"
 #include "xla/pjrt/cpu/strided_copy.h"
+#include "xla/pjrt/remote_device.h"
 
 namespace xla::cpu {
 namespace {
 
+// Constants are left out, since they may rightly differ: a callback's number, for one.
+uint64_t Signature(const ProgramInfo& info) {
+  uint64_t digest = info.options.num_partitions;
+  for (const auto* shapes : {&info.parameters, &info.outputs}) {
+    for (const ArrayShape& shape : *shapes) digest = distributed::Digest(digest, shape.ToString());
+  }
+  return digest;
+}
+
 class CpuClient final : public PjRtClient {
  public:
-  explicit CpuClient(ClientOptions options) : options_(std::move(options)) {
-    for (int id = 0; id < options_.device_count; ++id) {
-      devices_.push_back(owned_devices_.emplace_back(std::make_unique<CpuDevice>(this, id)).get());
+  // `hosts` has the process of each device.
+  CpuClient(ClientOptions options, distributed::World* world, const std::vector<int>& hosts)
+      : options_(std::move(options)), world_(world) {
+    for (int host : hosts) {
+      const int id = devices_.size();
+      if (host == host_id()) {
+        owned_devices_.push_back(std::make_unique<CpuDevice>(this, id));
+      } else {
+        owned_devices_.push_back(std::make_unique<RemoteDevice>(this, id, host, platform_name()));
+      }
+      devices_.push_back(owned_devices_.back().get());
     }
   }
 
   const std::string& platform_name() const override { return options_.platform; }
   absl::Span<PjRtDevice* const> devices() const override { return devices_; }
+  int host_id() const override { return world_ != nullptr ? world_->rank() : 0; }
 
   absl::StatusOr<std::unique_ptr<PjRtBuffer>> BufferFromHostBuffer(
       const void* data, PrimitiveType type, const Dimensions& dimensions,
@@ -24,6 +44,7 @@ class CpuClient final : public PjRtClient {
     if (device->client() != this) {
       return absl::InvalidArgumentError("Cannot copy a value to a device of another client");
     }
+    if (!device->is_local()) return NotLocalError(*device);
     const ArrayShape shape{type, dimensions, {}};
     const bool aligned = reinterpret_cast<uintptr_t>(data) % std::max(ByteWidth(type), 1) == 0;
     std::shared_ptr<Storage> storage;
@@ -55,21 +76,59 @@ class CpuClient final : public PjRtClient {
     }
     const auto guard_pages = RequestedGuardPages();
     if (!guard_pages.ok()) return guard_pages.status();
+    const auto terms = TermsFor(info, *assigned);
+    if (!terms.ok()) return terms.status();
     auto program = std::make_shared<Program>(std::move(executable), *guard_pages);
-    return std::make_unique<CpuExecutable>(std::move(program), *std::move(assigned),
+    return std::make_unique<CpuExecutable>(std::move(program), *std::move(assigned), *terms,
                                            options_.asynchronous);
   }
 
  private:
+  absl::StatusOr<CpuExecutable::Terms> TermsFor(const ProgramInfo& info,
+                                                const std::vector<PjRtDevice*>& devices) const {
+    const size_t local = std::count_if(devices.begin(), devices.end(),
+                                       [](PjRtDevice* device) { return device->is_local(); });
+    if (!info.blocks || local == 0 || local == devices.size()) return CpuExecutable::Terms();
+    const auto timeout = distributed::RequestedTimeout();
+    if (!timeout.ok()) return timeout.status();
+    distributed::Conversation::Terms terms{world_, 0, {}, info.name, Signature(info), *timeout};
+    for (const PjRtDevice* device : devices) {
+      terms.channel = distributed::Digest(terms.channel, {device->id()});
+      terms.processes.push_back(device->host_id());
+    }
+    return std::make_shared<const distributed::Conversation::Terms>(std::move(terms));
+  }
+
   const ClientOptions options_;
-  std::vector<std::unique_ptr<CpuDevice>> owned_devices_;
+  distributed::World* const world_;  // Null if this is the only process.
+  std::vector<std::unique_ptr<PjRtDevice>> owned_devices_;
   std::vector<PjRtDevice*> devices_;
 };
 
 }  // namespace
 
 std::unique_ptr<PjRtClient> MakeClient(ClientOptions options) {
-  return std::make_unique<CpuClient>(std::move(options));
+  const std::vector<int> hosts(options.device_count, 0);
+  return std::make_unique<CpuClient>(std::move(options), nullptr, hosts);
+}
+
+absl::StatusOr<std::unique_ptr<PjRtClient>> MakeDistributedClient(ClientOptions options,
+                                                                  distributed::World& world,
+                                                                  Interruption* interruption) {
+  const auto counts = distributed::AllGather(world, absl::StrCat(options.device_count), [&] {
+    return interruption && interruption->Requested();
+  });
+  if (!counts.ok()) return counts.status();
+  std::vector<int> hosts;
+  for (int host = 0; host < world.size(); ++host) {
+    uint32_t count = 0;
+    if (!absl::SimpleAtoi((*counts)[host], &count)) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "Process ", host, " is making another kind of client: all must keep the same order"));
+    }
+    hosts.insert(hosts.end(), count, host);
+  }
+  return std::make_unique<CpuClient>(std::move(options), &world, hosts);
 }
 
 }  // namespace xla::cpu

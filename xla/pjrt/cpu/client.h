@@ -6,6 +6,10 @@
 
 #include "xla/pjrt/pjrt_client.h"
 
+namespace xla::distributed {
+class World;
+}
+
 namespace xla::cpu {
 
 struct ClientOptions {
@@ -18,6 +22,11 @@ struct ClientOptions {
 
 // A client whose buffers are in the host's memory, and whose programs follow abi.h.
 std::unique_ptr<PjRtClient> MakeClient(ClientOptions options);
+
+// One that has the devices of all the processes of `world`, each of which must call this.
+absl::StatusOr<std::unique_ptr<PjRtClient>> MakeDistributedClient(ClientOptions options,
+                                                                  distributed::World& world,
+                                                                  Interruption* interruption);
 
 }  // namespace xla::cpu
 

@@ -18,6 +18,7 @@ class CpuDevice final : public PjRtDevice {
 
   PjRtClient* client() const override { return client_; }
   int id() const override { return id_; }
+  int host_id() const override { return client_->host_id(); }
   std::string device_kind() const override { return client_->platform_name(); }
 
   absl::Status TransferToInfeed(std::vector<HostArray> value) override {

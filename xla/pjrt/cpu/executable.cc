@@ -13,7 +13,6 @@
 namespace xla::cpu {
 namespace {
 
-CpuDevice* AsCpu(PjRtDevice* device) { return static_cast<CpuDevice*>(device); }
 CpuBuffer* AsCpu(PjRtBuffer* buffer) { return static_cast<CpuBuffer*>(buffer); }
 
 std::string Describe(const PjRtDevice& device) {
@@ -34,8 +33,11 @@ int64_t TotalBytes(const std::vector<ArrayShape>& shapes) {
 }  // namespace
 
 CpuExecutable::CpuExecutable(std::shared_ptr<Program> program, std::vector<PjRtDevice*> devices,
-                             bool asynchronous)
-    : program_(std::move(program)), devices_(std::move(devices)), asynchronous_(asynchronous) {}
+                             Terms terms, bool asynchronous)
+    : program_(std::move(program)),
+      devices_(std::move(devices)),
+      terms_(std::move(terms)),
+      asynchronous_(asynchronous) {}
 
 absl::StatusOr<std::vector<std::shared_ptr<HloModule>>> CpuExecutable::GetHloModules() const {
   const auto module = program_->executable().OptimizedModule();
@@ -64,10 +66,10 @@ absl::StatusOr<std::string> CpuExecutable::FingerprintExecutable() const {
 }
 
 absl::Status CpuExecutable::CheckListCount(size_t count) const {
-  if (count == devices_.size()) return absl::OkStatus();
+  if (count == local_.size()) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
       "Attempted to execute with ", count, " argument lists when local device count is ",
-      devices_.size(), " (", num_replicas(), " replicas, ", num_partitions(), " partitions)"));
+      local_.size(), " (", num_replicas(), " replicas, ", num_partitions(), " partitions)"));
 }
 
 absl::Status CpuExecutable::CheckArgument(int participant, int index,
@@ -128,7 +130,7 @@ void CpuExecutable::Donate(Arguments arguments) const {
 
 bool CpuExecutable::SuitsCaller(Arguments arguments, const ExecutableRunOptions& options) const {
   // With an idle queue, the arguments are ready and no side effect is overtaken.
-  if (program_->IsShort() && AsCpu(devices_[0])->queue().idle()) return true;
+  if (program_->IsShort() && DeviceOf(0)->queue().idle()) return true;
   if (!options.prefer_calling_thread || info().blocks) return false;
   // A caller that is running the program can't poll its Interruption.
   return (options.interruption == nullptr || program_->IsBrief()) &&
@@ -138,9 +140,9 @@ bool CpuExecutable::SuitsCaller(Arguments arguments, const ExecutableRunOptions&
 absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments,
                                                    const ExecutableRunOptions& options) {
   static constexpr std::atomic<int32_t> kNeverCancelled{0};
-  Execution execution(program_, Replica());
+  Execution execution(program_, ReplicaOf(0));
   execution.OverwriteDonatedViews(options.overwrite_donated_views);
-  if (absl::Status bound = Bind(0, arguments, execution); !bound.ok()) return bound;
+  if (absl::Status bound = Bind(local_[0], arguments, execution); !bound.ok()) return bound;
   Donate(arguments);
   const bool may_cancel = options.interruption != nullptr && !program_->IsBounded();
   const std::atomic<int32_t>* cancelled = may_cancel ? options.interruption->CancelFlag() : nullptr;
@@ -148,8 +150,7 @@ absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments,
   if (!execution.status().ok()) return execution.status();
   PjRtBuffers outputs(info().outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
-    outputs[i] =
-        std::make_unique<CpuBuffer>(info().outputs[i], AsCpu(devices_[0]), execution.output(i));
+    outputs[i] = std::make_unique<CpuBuffer>(info().outputs[i], DeviceOf(0), execution.output(i));
   }
   return outputs;
 }
@@ -157,27 +158,36 @@ absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments,
 absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
                                     const ExecutableRunOptions& options, PjRtBuffers* outputs) {
   Interruption* const interruption = options.interruption;
-  const int count = devices_.size();
-  for (PjRtDevice* device : devices_) {
-    if (absl::Status room = AsCpu(device)->queue().AwaitRoom(interruption); !room.ok()) return room;
+  const int count = local_.size();
+  for (int i = 0; i < count; ++i) {
+    if (absl::Status room = DeviceOf(i)->queue().AwaitRoom(interruption); !room.ok()) return room;
   }
   // Nothing is donated or started until every argument is known to be good.
   const auto rendezvous = info().blocks ? std::make_shared<Rendezvous>(count) : nullptr;
   absl::InlinedVector<std::unique_ptr<Execution>, 1> executions;
   for (int i = 0; i < count; ++i) {
-    Replica replica{num_replicas(), num_partitions(), i,
-                    info().blocks ? AsCpu(devices_[i])->feeds() : nullptr, rendezvous};
+    Replica replica = ReplicaOf(i);
+    if (info().blocks) replica.feeds = DeviceOf(i)->feeds();
+    replica.rendezvous = rendezvous;
     executions.push_back(std::make_unique<Execution>(program_, std::move(replica)));
     executions[i]->OverwriteDonatedViews(options.overwrite_donated_views);
-    if (absl::Status bound = Bind(i, arguments[i], *executions[i]); !bound.ok()) return bound;
+    const absl::Status bound = Bind(local_[i], arguments[i], *executions[i]);
+    if (!bound.ok()) return bound;
+  }
+  if (terms_ != nullptr) {
+    if (absl::Status joined = terms_->world->CheckJoined(); !joined.ok()) return joined;
   }
   for (Arguments list : arguments) Donate(list);
 
   absl::InlinedVector<WorkQueue::Ticket, 1> tickets(count);
   std::unique_lock order(launch_order, std::defer_lock);
-  if (count > 1) order.lock();
+  if (count > 1 || terms_ != nullptr) order.lock();
+  if (terms_ != nullptr) {
+    const auto conversation = std::make_shared<distributed::Conversation>(terms_);
+    for (const auto& execution : executions) execution->JoinConversation(conversation);
+  }
   for (int i = 0; i < count; ++i) {
-    CpuDevice* device = AsCpu(devices_[i]);
+    CpuDevice* device = DeviceOf(i);
     absl::InlinedVector<std::shared_ptr<Storage>, 8> results(info().outputs.size());
     for (size_t j = 0; j < results.size(); ++j) results[j] = executions[i]->output(j);
     const auto completion = options.completions ? executions[i]->AddCompletion() : nullptr;
@@ -193,10 +203,10 @@ absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
           std::make_unique<CpuBuffer>(info().outputs[j], device, std::move(results[j]), tickets[i]);
     }
   }
-  if (count > 1) order.unlock();
+  if (order) order.unlock();
 
   for (int i = 0; i < count && !asynchronous_; ++i) {
-    absl::Status status = AsCpu(devices_[i])->queue().Await(tickets[i], interruption);
+    absl::Status status = DeviceOf(i)->queue().Await(tickets[i], interruption);
     if (status.ok() && !outputs[i].empty())
       status = outputs[i][0]->BlockHostUntilReady(interruption);
     if (!status.ok()) return status;

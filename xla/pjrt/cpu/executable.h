@@ -4,7 +4,9 @@
 #include <memory>
 #include <vector>
 
+#include "xla/pjrt/cpu/device.h"
 #include "xla/pjrt/cpu/execution.h"
+#include "xla/pjrt/distributed/conversation.h"
 #include "xla/pjrt/pjrt_client.h"
 
 namespace xla::cpu {
@@ -13,7 +15,10 @@ namespace xla::cpu {
 // and any other in its device's queue.
 class CpuExecutable final : public PjRtLoadedExecutable {
  public:
-  CpuExecutable(std::shared_ptr<Program> program, std::vector<PjRtDevice*> devices,
+  using Terms = std::shared_ptr<const distributed::Conversation::Terms>;
+
+  // `terms` is null unless the runs may wait for another process.
+  CpuExecutable(std::shared_ptr<Program> program, std::vector<PjRtDevice*> devices, Terms terms,
                 bool asynchronous);
 
   int num_replicas() const override { return info().options.num_replicas; }
@@ -36,6 +41,9 @@ class CpuExecutable final : public PjRtLoadedExecutable {
   using Arguments = absl::Span<PjRtBuffer* const>;
 
   const ProgramInfo& info() const { return program_->info(); }
+  // Of this process's participant number `local`.
+  CpuDevice* DeviceOf(int local) const { return static_cast<CpuDevice*>(devices_[local_[local]]); }
+  Replica ReplicaOf(int local) const { return {num_replicas(), num_partitions(), local_[local]}; }
   absl::Status CheckListCount(size_t count) const;
   absl::Status CheckArgument(int participant, int index, const PjRtBuffer& argument) const;
   absl::Status Bind(int participant, Arguments arguments, Execution& execution) const;
@@ -47,6 +55,8 @@ class CpuExecutable final : public PjRtLoadedExecutable {
 
   const std::shared_ptr<Program> program_;
   const std::vector<PjRtDevice*> devices_;
+  const std::vector<int> local_ = local_participants();
+  const Terms terms_;
   const bool asynchronous_;
 };
 

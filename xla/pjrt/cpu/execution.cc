@@ -7,6 +7,7 @@
 #include "xla/pjrt/cpu/rendezvous.h"
 #include "xla/pjrt/cpu/run_state.h"
 #include "xla/pjrt/cpu/strided_copy.h"
+#include "xla/pjrt/distributed/conversation.h"
 
 namespace xla::cpu {
 namespace {
@@ -48,6 +49,7 @@ Execution::Execution(std::shared_ptr<Program> program, Replica replica)
 }
 
 Execution::~Execution() {
+  if (replica_.conversation != nullptr) replica_.conversation->Leave(replica_.participant, status_);
   if (replica_.rendezvous != nullptr) replica_.rendezvous->Leave(replica_.participant);
 }
 

@@ -53,6 +53,9 @@ class Execution final : public Task {
   // Adds an output with no memory, which only takes the run's error.
   std::shared_ptr<Storage> AddCompletion() { return completion_ = std::make_shared<Storage>(); }
 
+  void JoinConversation(std::shared_ptr<distributed::Conversation> conversation) {
+    replica_.conversation = std::move(conversation);
+  }
   void OverwriteDonatedViews(bool overwrite) { overwrite_views_ = overwrite; }
 
   // Leaves any error in status() and in each output.

@@ -7,9 +7,8 @@
 
 namespace xla::cpu {
 
-absl::Status Rendezvous::Meet(int self, const std::vector<int>& group,
-                              const std::vector<int64_t>& operation, Buffers buffers,
-                              const std::atomic<int32_t>& cancelled,
+absl::Status Rendezvous::Meet(int self, const std::vector<int>& group, uint64_t operation,
+                              Buffers buffers, const std::atomic<int32_t>& cancelled,
                               absl::FunctionRef<void(const std::vector<Buffers>&)> work) {
   std::unique_lock lock(mutex_);
   std::shared_ptr<Meeting>& slot = gathering_[group];

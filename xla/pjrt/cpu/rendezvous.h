@@ -14,7 +14,7 @@
 
 namespace xla::cpu {
 
-// Where the participants of one replicated run meet for its collectives.
+// Where this process's participants in one replicated run meet for its collectives.
 class Rendezvous {
  public:
   // A participant's operands and then its results.
@@ -25,8 +25,8 @@ class Rendezvous {
   // Waits for all of `group`, calls `work` with the buffers of each, and waits until all have done
   // their work. Members must name the same `operation`. It fails, rather than hangs, if a member
   // has left or can never come.
-  absl::Status Meet(int self, const std::vector<int>& group, const std::vector<int64_t>& operation,
-                    Buffers buffers, const std::atomic<int32_t>& cancelled,
+  absl::Status Meet(int self, const std::vector<int>& group, uint64_t operation, Buffers buffers,
+                    const std::atomic<int32_t>& cancelled,
                     absl::FunctionRef<void(const std::vector<Buffers>&)> work);
 
   // Says that a participant's run is over, for better or worse.
@@ -34,7 +34,7 @@ class Rendezvous {
 
  private:
   struct Meeting {
-    std::vector<int64_t> operation;
+    uint64_t operation = 0;
     std::vector<Buffers> buffers;
     size_t arrived = 0;
     size_t finished = 0;

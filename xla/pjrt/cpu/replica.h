@@ -3,6 +3,10 @@
 
 #include <memory>
 
+namespace xla::distributed {
+class Conversation;
+}
+
 namespace xla::cpu {
 
 struct Feeds;
@@ -16,6 +20,8 @@ struct Replica {
   // Null unless the program blocks.
   std::shared_ptr<Feeds> feeds;
   std::shared_ptr<Rendezvous> rendezvous;
+  // Null unless it also has devices in other processes.
+  std::shared_ptr<distributed::Conversation> conversation;
 
   int replica_id() const { return participant / num_partitions; }
   int partition_id() const { return participant % num_partitions; }

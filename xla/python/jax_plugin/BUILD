@@ -32,6 +32,7 @@ py_library(
     srcs = ["startup.py"],
     deps = [
         ":internals",
+        "//xla/python:distributed",
         "//xla/python:plugin_compiler",
         "//xla/service:cpu",
         "//xla/service:flags",

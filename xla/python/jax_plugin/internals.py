@@ -152,7 +152,7 @@ def _place_import(
 ) -> Any:
   """An array from the host's memory would otherwise pull what uses it onto jaxlib's back end."""
   if device is None and source.platform == "cpu" and jax.default_backend() == PLATFORM:
-    device = jax.devices()[0]
+    device = jax.local_devices()[0]
   return original(x, device, source, *rest)
 
 

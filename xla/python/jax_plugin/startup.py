@@ -6,6 +6,7 @@ import warnings
 
 import jax
 
+from hlox.xla.python import distributed
 from hlox.xla.python import plugin_compiler
 from hlox.xla.service import cpu
 from hlox.xla.service import flags
@@ -32,4 +33,6 @@ def make_client() -> Any:
     "asynchronous": internals.dispatches_asynchronously(),
     "version": f"hlox {cpu.build_id()}",  # A part of the persistent cache's key.
   }
+  if world := distributed.current():
+    options["num_nodes"] = world.size
   return internals.make_client(plugin_compiler.LIBRARY, options)

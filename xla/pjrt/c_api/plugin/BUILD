@@ -31,5 +31,6 @@ cc_shared_object(
         "//xla/pjrt/cpu:client",
         "//xla/pjrt/cpu:float_mode",
         "//xla/pjrt/cpu:strided_copy",
+        "//xla/pjrt/distributed:world",
     ],
 )

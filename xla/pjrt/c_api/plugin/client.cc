@@ -5,17 +5,33 @@
 #include "absl/strings/str_cat.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
+#include "xla/pjrt/c_api/plugin/waiting.h"
+#include "xla/pjrt/distributed/world.h"
 
 namespace xla::c_api {
 namespace {
 
 constexpr int64_t kMaxDevices = 4096;
 
-// Reads the options `device_count`, `asynchronous` and `version`. Others are for other plugins.
+absl::StatusOr<std::unique_ptr<PjRtClient>> MakeCpuClient(cpu::ClientOptions options,
+                                                          int64_t processes) {
+  if (processes <= 1) return cpu::MakeClient(std::move(options));
+  distributed::World* world = distributed::World::Current();
+  if (world == nullptr || world->size() != processes) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("For ", processes, " processes, start them with mpiexec -n ", processes));
+  }
+  ScopedGilRelease released;
+  return cpu::MakeDistributedClient(std::move(options), *world, PythonSignals());
+}
+
+// Reads the options `device_count`, `asynchronous`, `version` and `num_nodes`. Others are for other
+// plugins.
 absl::Status Create(PJRT_Client_Create_Args& args) {
   auto handle = std::make_unique<PJRT_Client>();
   handle->version = "hlox";
   cpu::ClientOptions options{"hlox"};
+  int64_t processes = 1;
   for (const PJRT_NamedValue& option : absl::MakeSpan(args.create_options, args.num_options)) {
     const absl::string_view name(option.name, option.name_size);
     if (name == "device_count") {
@@ -29,26 +45,30 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
       options.asynchronous = option.bool_value;
     } else if (name == "version" && option.type == PJRT_NamedValue_kString) {
       handle->version.assign(option.string_value, option.value_size);
-    } else if (name == "num_nodes" && option.type == PJRT_NamedValue_kInt64 &&
-               option.int64_value > 1) {
-      return absl::UnimplementedError("hlox's plugin runs in one process only");
+    } else if (name == "num_nodes" && option.type == PJRT_NamedValue_kInt64) {
+      processes = option.int64_value;
     }
   }
-  handle->client = cpu::MakeClient(std::move(options));
+  auto client = MakeCpuClient(std::move(options), processes);
+  if (!client.ok()) return client.status();
+  handle->client = *std::move(client);
   for (PjRtDevice* device : handle->client->devices()) {
     PJRT_Device& added = handle->own_devices.emplace_back(device);
     handle->devices.push_back(&added);
+    if (!device->is_local()) continue;
+    added.local_hardware_id = handle->local_devices.size();
+    handle->local_devices.push_back(&added);
     handle->memories.insert(handle->memories.end(), added.memories.begin(), added.memories.end());
   }
   args.client = handle.release();
   return absl::OkStatus();
 }
 
-PJRT_Error* LookUp(const PJRT_Client& client, int id, PJRT_Device*& device) {
-  if (static_cast<size_t>(id) >= client.devices.size()) {
+PJRT_Error* LookUp(const std::vector<PJRT_Device*>& devices, int id, PJRT_Device*& device) {
+  if (static_cast<size_t>(id) >= devices.size()) {
     return ToError(absl::InvalidArgumentError(absl::StrCat("There is no device ", id)));
   }
-  device = client.devices[id];
+  device = devices[id];
   return nullptr;
 }
 
@@ -78,7 +98,7 @@ void AddClientFunctions(PJRT_Api& api) {
     return Expose(args->client->version, args->platform_version, args->platform_version_size);
   };
   api.PJRT_Client_ProcessIndex = [](auto* args) -> PJRT_Error* {
-    args->process_index = 0;
+    args->process_index = args->client->client->host_id();
     return nullptr;
   };
   api.PJRT_Client_Devices = [](auto* args) -> PJRT_Error* {
@@ -87,8 +107,8 @@ void AddClientFunctions(PJRT_Api& api) {
     return nullptr;
   };
   api.PJRT_Client_AddressableDevices = [](auto* args) -> PJRT_Error* {
-    args->addressable_devices = args->client->devices.data();
-    args->num_addressable_devices = args->client->devices.size();
+    args->addressable_devices = args->client->local_devices.data();
+    args->num_addressable_devices = args->client->local_devices.size();
     return nullptr;
   };
   api.PJRT_Client_AddressableMemories = [](auto* args) -> PJRT_Error* {
@@ -97,10 +117,10 @@ void AddClientFunctions(PJRT_Api& api) {
     return nullptr;
   };
   api.PJRT_Client_LookupDevice = [](auto* args) {
-    return LookUp(*args->client, args->id, args->device);
+    return LookUp(args->client->devices, args->id, args->device);
   };
   api.PJRT_Client_LookupAddressableDevice = [](auto* args) {
-    return LookUp(*args->client, args->local_hardware_id, args->addressable_device);
+    return LookUp(args->client->local_devices, args->local_hardware_id, args->addressable_device);
   };
   api.PJRT_Client_DefaultDeviceAssignment = Serve<DefaultDeviceAssignment>;
 }

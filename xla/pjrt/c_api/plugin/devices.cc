@@ -47,7 +47,7 @@ void AddDescriptionFunctions(PJRT_Api& api) {
     return nullptr;
   };
   api.PJRT_DeviceDescription_ProcessIndex = [](auto* args) -> PJRT_Error* {
-    args->process_index = 0;
+    args->process_index = args->device_description->process_index;
     return nullptr;
   };
   api.PJRT_DeviceDescription_Attributes = [](auto* args) -> PJRT_Error* {
@@ -110,11 +110,11 @@ void AddDeviceFunctions(PJRT_Api& api) {
     return nullptr;
   };
   api.PJRT_Device_IsAddressable = [](auto* args) -> PJRT_Error* {
-    args->is_addressable = true;
+    args->is_addressable = args->device->device->is_local();
     return nullptr;
   };
   api.PJRT_Device_LocalHardwareId = [](auto* args) -> PJRT_Error* {
-    args->local_hardware_id = args->device->description.id;
+    args->local_hardware_id = args->device->local_hardware_id;
     return nullptr;
   };
   api.PJRT_Device_AddressableMemories = [](auto* args) -> PJRT_Error* {
@@ -137,7 +137,8 @@ void AddDeviceFunctions(PJRT_Api& api) {
 
 PJRT_Device::PJRT_Device(xla::PjRtDevice* device)
     : device(device),
-      description{device->id(), device->device_kind(), absl::StrCat("hlox:", device->id()),
+      description{device->id(), device->host_id(), device->device_kind(),
+                  absl::StrCat("hlox:", device->id()),
                   absl::StrCat("HloxDevice(id=", device->id(), ")")} {
   for (xla::c_api::Memory& memory : own_memories) {
     memory.vtable = &xla::c_api::kMemoryFunctions;

@@ -43,6 +43,7 @@ struct StringList {
 
 struct PJRT_DeviceDescription {
   int id;
+  int process_index;
   std::string kind;
   std::string short_name;
   std::string long_name;
@@ -52,6 +53,7 @@ struct PJRT_Device {
   explicit PJRT_Device(xla::PjRtDevice* device);
 
   xla::PjRtDevice* device;
+  int local_hardware_id = -1;  // Its place among the local devices.
   PJRT_DeviceDescription description;
   xla::c_api::Memory own_memories[std::size(xla::c_api::kMemoryKinds)];
   std::vector<PJRT_Memory*> memories;  // The first is the default.
@@ -62,7 +64,8 @@ struct PJRT_Client {
   std::string version;
   std::deque<PJRT_Device> own_devices;
   std::vector<PJRT_Device*> devices;  // By id.
-  std::vector<PJRT_Memory*> memories;
+  std::vector<PJRT_Device*> local_devices;
+  std::vector<PJRT_Memory*> memories;  // Of the local devices.
 };
 
 struct PJRT_Buffer {
@@ -104,7 +107,7 @@ struct PJRT_Executable {
 struct PJRT_LoadedExecutable {
   std::shared_ptr<xla::PjRtLoadedExecutable> loaded;
   std::shared_ptr<xla::Executable> compiled;
-  std::vector<PJRT_Device*> devices;
+  std::vector<PJRT_Device*> devices;  // The local ones.
   std::vector<PJRT_LogicalDeviceIds> logical_ids;
   std::atomic<bool> deleted{false};
 };

@@ -44,10 +44,9 @@ absl::Status Load(PJRT_Client& client, std::shared_ptr<Executable> compiled,
   if (!loaded.ok()) return loaded.status();
   result = new PJRT_LoadedExecutable{*std::move(loaded), std::move(compiled)};
   const int partitions = result->loaded->num_partitions();
-  for (PjRtDevice* device : result->loaded->devices()) {
-    const int index = result->devices.size();
+  for (int index : result->loaded->local_participants()) {
     result->logical_ids.push_back({index / partitions, index % partitions});
-    result->devices.push_back(client.devices[device->id()]);
+    result->devices.push_back(client.devices[result->loaded->devices()[index]->id()]);
   }
   return absl::OkStatus();
 }
@@ -157,8 +156,8 @@ absl::Status Execute(PJRT_LoadedExecutable_Execute_Args& args) {
 PJRT_Error* GetDeviceAssignment(PJRT_LoadedExecutable_GetDeviceAssignment_Args* args) {
   CompileOptions options = args->executable->compiled->info().options;
   options.device_ids.clear();
-  for (PJRT_Device* device : args->executable->devices) {
-    options.device_ids.push_back(device->description.id);
+  for (const PjRtDevice* device : args->executable->loaded->devices()) {
+    options.device_ids.push_back(device->id());
   }
   HandOver(SerializeDeviceAssignment(options), args->serialized_bytes, args->serialized_bytes_size,
            args->serialized_device_assignment, args->serialized_device_assignment_deleter);

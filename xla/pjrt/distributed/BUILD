@@ -1,0 +1,44 @@
+load("//tools:defs.bzl", "cc_library")
+
+package(default_visibility = ["//tools/layers:runtime"])
+
+cc_library(
+    name = "network",
+    srcs = ["message.cc"],
+    hdrs = [
+        "message.h",
+        "network.h",
+    ],
+    deps = [
+        "//third_party:absl",
+        "//xla/pjrt/cpu:allocator",
+    ],
+)
+
+cc_library(
+    name = "mpi_network",
+    srcs = ["mpi_network.cc"],
+    hdrs = ["mpi_network.h"],
+    linkopts = ["-ldl"],
+    deps = [
+        ":network",
+        "//third_party:absl",
+    ],
+)
+
+cc_library(
+    name = "world",
+    srcs = [
+        "conversation.cc",
+        "world.cc",
+    ],
+    hdrs = [
+        "conversation.h",
+        "world.h",
+    ],
+    deps = [
+        ":network",
+        "//third_party:absl",
+        "//xla/pjrt/cpu:threads",
+    ],
+)
