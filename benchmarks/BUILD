@@ -6,6 +6,7 @@ py_binary(
     name = "accuracy",
     srcs = ["accuracy.py"],
     deps = [
+        "//cli:progress",
         "//tests/codegen:sweeps",
         "//xla/backends/cpu:host",
         "//xla/codegen/llvm:target",
@@ -73,6 +74,7 @@ py_binary(
         ":report",
         "//benchmarks/programs:program",
         "//benchmarks/programs:sets",
+        "//cli:progress",
         "//xla/python:xla_client",
     ],
 )

@@ -25,6 +25,7 @@ from hlox.benchmarks import measurement
 from hlox.benchmarks import report
 from hlox.benchmarks.programs import sets
 from hlox.benchmarks.programs.program import Program
+from hlox.cli import progress
 from hlox.xla.python import xla_client
 
 _WARM_UP = Program("warm_up", "fusion", lambda _: (lambda x: x + 1, (np.float32(1),)))
@@ -87,7 +88,7 @@ def _run_set(
   table = report.Table(report.COLUMNS, markdown)
   print(table.header())
   results, failures = [], []
-  for program in programs:
+  for program in progress.track(programs, lambda program: program.name):
     try:
       results.append(measurement.measure(program, backend, effort))
       row = report.program_row(results[-1])

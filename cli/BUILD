@@ -40,6 +40,7 @@ py_library(
         ":errors",
         ":files",
         ":program",
+        ":progress",
         ":summary",
         "//xla/backends/cpu:compiler",
         "//xla/hlo:graphviz",
@@ -60,6 +61,7 @@ py_library(
     deps = [
         ":errors",
         ":interrupts",
+        "//xla/hlo:limits",
     ],
 )
 
@@ -135,6 +137,7 @@ py_library(
         ":graph_files",
         ":inputs",
         ":program",
+        ":progress",
         ":report",
         ":run_graph",
         ":summary",
@@ -200,6 +203,7 @@ py_library(
         ":check",
         ":errors",
         ":graphs",
+        ":progress",
         ":report",
         ":summary",
         "//framework:defs",
@@ -214,6 +218,7 @@ py_library(
     deps = [
         ":files",
         ":graphs",
+        ":progress",
         "//framework:init",
     ],
 )
@@ -221,4 +226,9 @@ py_library(
 py_library(
     name = "text_files",
     srcs = ["text_files.py"],
+)
+
+py_library(
+    name = "progress",
+    srcs = ["progress.py"],
 )

@@ -8,6 +8,7 @@ from typing import Any
 
 from hlox.cli import files
 from hlox.cli import program as programs
+from hlox.cli import progress
 from hlox.cli import summary
 from hlox.cli.errors import UserError
 from hlox.cli.program import Program
@@ -45,10 +46,10 @@ def main(flags: argparse.Namespace) -> int:
     raise UserError("an executable is binary: name a file with --output, or choose another --emit")
   program = programs.load(flags.file)
   backend = programs.backend_for(program, flags.backend)
-  start = time.perf_counter()
-  with programs.blaming(program.name):
+  with programs.blaming(program.name), progress.showing(f"compiling {program.name}"):
+    start = time.perf_counter()
     data = _emit(program, backend, flags.emit)
-  seconds = time.perf_counter() - start
+    seconds = time.perf_counter() - start
   with files.writing(flags.output) as file:
     file.write(data)
   if flags.output not in files.STANDARD_OUTPUT:

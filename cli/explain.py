@@ -7,6 +7,7 @@ import argparse
 from hlox import framework
 from hlox.cli import files
 from hlox.cli import graphs
+from hlox.cli import progress
 
 _RUNS = 2  # A new signature is compiled on its second request.
 
@@ -35,7 +36,11 @@ def main(flags: argparse.Namespace) -> int:
   name = files.display_name(flags.file)
   graph = graphs.load(name, files.read(flags.file))
   fetches = graphs.fetches(name, graph, flags)
-  with graphs.blaming(name), framework.Session(graph) as session:
+  with (
+    graphs.blaming(name),
+    progress.showing(f"running {name}"),
+    framework.Session(graph) as session,
+  ):
     for paths in flags.inputs or [None]:
       feeds = graphs.feeds(name, graph, fetches, argparse.Namespace(inputs=paths, seed=0))
       for _ in range(_RUNS):

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from hlox.cli import interrupts
 from hlox.cli.errors import UserError
+from hlox.xla.hlo import limits
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")
 
@@ -22,16 +23,17 @@ def display_name(path: str) -> str:
 @contextlib.contextmanager
 def reading(path: str) -> Iterator[BinaryIO]:
   """A seekable stream, even for a pipe. `-` is standard input."""
-  with (
-    _reporting(path, "read"),
-    open(0 if path == "-" else path, "rb", closefd=path != "-") as file,
-  ):
-    yield file if file.seekable() else io.BytesIO(file.read())
+  with _reporting(path, "read"), _open(path) as file:
+    yield file if file.seekable() else io.BytesIO(limits.read_file(file))
 
 
 def read(path: str) -> bytes:
-  with reading(path) as file:
-    return file.read()
+  with _reporting(path, "read"), _open(path) as file:
+    return limits.read_file(file)
+
+
+def _open(path: str) -> BinaryIO:
+  return open(0 if path == "-" else path, "rb", closefd=path != "-")
 
 
 def check_output(path: str, inputs: Iterable[str]) -> None:
@@ -97,7 +99,8 @@ def _reporting(path: str, verb: str) -> Iterator[None]:
     raise
   except OSError as error:
     name = "<stdout>" if (path, verb) == ("-", "write") else display_name(path)
-    raise UserError(f"{name}: cannot {verb}: {(error.strerror or str(error)).lower()}") from None
+    reason = error.strerror or str(error)
+    raise UserError(f"{name}: cannot {verb}: {reason[:1].lower()}{reason[1:]}") from None
 
 
 def _is_device_or_pipe(path: str) -> bool:

@@ -58,13 +58,14 @@ def random(program: Program, seed: int) -> list[Array]:
 
 def random_arrays(name: str, shapes: Sequence[Shape], seed: int) -> list[Array]:
   needed = sum(shape.bytes for shape in shapes)
+  fault = f"{name}: its inputs take {needed / 2**30:,.1f} GiB"
   if needed > (memory := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
-    raise UserError(
-      f"{name}: its inputs take {needed / 2**30:,.0f} GiB, "
-      f"and this machine has {memory / 2**30:,.0f} GiB of memory"
-    )
+    raise UserError(f"{fault}, and this machine has {memory / 2**30:,.0f} GiB of memory")
   generator = np.random.default_rng(seed)
-  return [_random_array(generator, shape).astype(shape.type.dtype, copy=False) for shape in shapes]
+  try:
+    return [_random_array(generator, each).astype(each.type.dtype, copy=False) for each in shapes]
+  except MemoryError:
+    raise UserError(f"{fault}, which is more memory than this process can have") from None
 
 
 def _slots(program: Program) -> list[_Slot]:

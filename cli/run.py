@@ -11,6 +11,7 @@ from hlox.cli import files
 from hlox.cli import graph_files
 from hlox.cli import inputs
 from hlox.cli import program as programs
+from hlox.cli import progress
 from hlox.cli import report
 from hlox.cli import summary
 from hlox.cli.archives import Array
@@ -56,7 +57,8 @@ def main(flags: argparse.Namespace) -> int:
   name, data = files.display_name(flags.file), files.read(flags.file)
   if graph_files.is_graph(data):
     return int(importlib.import_module("hlox.cli.run_graph").main(flags, name, data))
-  program = programs.parse(name, data)
+  with progress.showing(f"reading {name}"):
+    program = programs.parse(name, data)
   if flags.fetch:
     raise UserError(f"--fetch: {name} is not a TensorFlow graph")
   _refuse_the_impossible(program, flags)
@@ -66,11 +68,13 @@ def main(flags: argparse.Namespace) -> int:
     arguments = inputs.random(program, flags.seed)
   backend = programs.backend_for(program, flags.backend)
 
-  with programs.blaming(program.name):
+  with programs.blaming(program.name), progress.showing(f"compiling {name}") as update:
     start = time.perf_counter()
     executable = program.compile(backend)
     compile_seconds = time.perf_counter() - start
-    results, run_seconds = _execute(program, backend, executable, arguments, flags.repeat)
+    update(f"running {name}")
+    results, run_seconds = execute(program, backend, executable, arguments, flags.repeat)
+    update(f"checking {name}")
     verdict = _check(program, arguments, results) if flags.check else check.Verdict(True, [])
 
   digits = len(str(len(results) - 1))
@@ -95,7 +99,7 @@ def _refuse_the_impossible(program: Program, flags: argparse.Namespace) -> None:
   report.check_capacity(flags.output, count)
 
 
-def _execute(
+def execute(
   program: Program, backend: Any, executable: Any, arguments: Sequence[Array], repeat: int = 1
 ) -> tuple[list[Array], list[float]]:
   """The arrays of the last run's result, and the seconds of each run."""
@@ -136,7 +140,7 @@ def _check(program: Program, arguments: Sequence[Array], results: Sequence[Array
     program.module,
     arguments,
     results,
-    lambda values: _execute(program, interpreter, reference, values)[0],
+    lambda values: execute(program, interpreter, reference, values)[0],
   )
 
 

@@ -7,6 +7,7 @@ import time
 from hlox import framework
 from hlox.cli import check
 from hlox.cli import graphs
+from hlox.cli import progress
 from hlox.cli import report
 from hlox.cli import summary
 from hlox.cli.archives import Array
@@ -26,10 +27,15 @@ def main(flags: argparse.Namespace, name: str, data: bytes) -> int:
   if flags.check:
     _refuse_to_check_chance(name, graph, fetches)
 
-  with graphs.blaming(name), framework.Session(graph) as session:
+  with (
+    graphs.blaming(name),
+    progress.showing(f"compiling {name}") as update,
+    framework.Session(graph) as session,
+  ):
     start = time.perf_counter()
     results = _run(session, fetches, feeds)
     first_seconds = time.perf_counter() - start
+    update(f"running {name}")
     seconds = []
     for _ in range(flags.repeat):
       start = time.perf_counter()
@@ -38,6 +44,7 @@ def main(flags: argparse.Namespace, name: str, data: bytes) -> int:
     for tensor, result in zip(tensors, results, strict=True):
       if result.dtype == object:
         raise UserError(f"{name}: {tensor} holds strings; choose other results with --fetch")
+    update(f"checking {name}")
     verdict = _check(graph, fetches, feeds, results) if flags.check else check.Verdict(True, [])
 
   compiling = f"compiled, with a first run, in {summary.duration(first_seconds)}"

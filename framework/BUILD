@@ -47,7 +47,10 @@ py_library(
 
 py_library(
     name = "graph",
-    srcs = ["graph.py"],
+    srcs = [
+        "elements.py",
+        "graph.py",
+    ],
     deps = [
         ":defs",
         ":dtypes",
@@ -56,6 +59,7 @@ py_library(
         ":operators",
         ":static_values",
         ":tensor_shape",
+        ":tracebacks",
     ],
 )
 
@@ -149,6 +153,7 @@ py_library(
     srcs = ["backprop.py"],
     deps = [
         ":array_ops",
+        ":defs",
         ":dtypes",
         ":func_graph",
         ":graph",
@@ -183,6 +188,7 @@ py_library(
         ":graph",
         ":math_gradients",
         ":nn_gradients",
+        ":sharding_gradients",
         ":variables",
     ],
 )
@@ -258,11 +264,13 @@ py_library(
         ":attr_protos",
         ":defs",
         ":errors",
+        ":graph_limits",
         ":graph_proto_py",
         ":lowered_loops",
         ":node_checks",
         ":op_defs",
         ":outlining",
+        "//xla/hlo:limits",
     ],
 )
 
@@ -451,5 +459,32 @@ py_library(
     deps = [
         ":defs",
         ":op_defs",
+    ],
+)
+
+py_library(
+    name = "sharding_gradients",
+    srcs = ["sharding_gradients.py"],
+    deps = [
+        ":backprop",
+        ":graph",
+    ],
+)
+
+py_library(
+    name = "tracebacks",
+    srcs = ["tracebacks.py"],
+)
+
+py_library(
+    name = "graph_limits",
+    srcs = ["graph_limits.py"],
+    deps = [
+        ":attr_protos",
+        ":defs",
+        ":graph_proto_py",
+        ":node_checks",
+        ":op_defs",
+        "//xla/hlo:limits",
     ],
 )

@@ -11,9 +11,6 @@ from hlox.framework import graph_pb2
 from hlox.framework import op_defs
 from hlox.framework.defs import DataType
 
-# A few bytes can stand for a tensor of any size. This is the most that a file could spell out.
-_LARGEST_TENSOR_BYTES = 2**31
-
 # The list that holds each type's elements, and the type whose bytes they are, if it is another.
 _LISTS: dict[DataType, tuple[str, Any]] = {
   DataType.FLOAT32: ("float_val", None),
@@ -56,8 +53,6 @@ def read_tensor(proto: graph_pb2.TensorProto) -> np.ndarray[Any, Any]:
     raise ValueError("a tensor's shape must be fully known")
   dtype, size = op_defs.numpy_dtype(data_type), math.prod(dims)
   described = f"{data_type.name.lower()}{list(dims)}"
-  if size * dtype.itemsize > _LARGEST_TENSOR_BYTES:
-    raise ValueError(f"{described} is too large for a stored tensor")
   if content := proto.tensor_content:
     if data_type == DataType.STRING:
       return np.array(_split_strings(content, size), object).reshape(dims)

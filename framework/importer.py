@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import contextlib
 import heapq
 import os
-import pathlib
 from typing import Any
 
 from google.protobuf import message
@@ -13,11 +12,13 @@ from google.protobuf import text_format
 from hlox.framework import attr_protos
 from hlox.framework import defs
 from hlox.framework import errors
+from hlox.framework import graph_limits
 from hlox.framework import graph_pb2
 from hlox.framework import lowered_loops
 from hlox.framework import node_checks
 from hlox.framework import op_defs
 from hlox.framework import outlining
+from hlox.xla.hlo import limits
 
 _Library = Mapping[str, graph_pb2.FunctionDef]
 
@@ -35,7 +36,8 @@ def load_graph_def(source: str | os.PathLike[str] | bytes) -> defs.GraphDef:
   if isinstance(source, bytes | bytearray | memoryview):
     label, data = "GraphDef", bytes(source)
   else:
-    label, data = os.fspath(source), pathlib.Path(source).read_bytes()
+    with open(source, "rb") as file:
+      label, data = os.fspath(source), limits.read_file(file)
   try:
     return from_proto(parse(data))
   except ValueError as error:
@@ -92,6 +94,7 @@ def _leading_nodes(data: bytes) -> graph_pb2.GraphDef:
 
 def from_proto(proto: graph_pb2.GraphDef) -> defs.GraphDef:
   """Checks a graph, sorts its nodes, fills in types and defaults, and raises control flow."""
+  graph_limits.check_tensors(proto)
   library = {function.signature.name: function for function in proto.library.function}
   raised = outlining.Functions(library)
   nodes = lowered_loops.raise_control_flow(_Body(library).read(proto.node), raised)
@@ -105,7 +108,8 @@ def from_proto(proto: graph_pb2.GraphDef) -> defs.GraphDef:
         functions[name] = raised.made.get(name) or _read_function(library[name], library, raised)
       waiting += node_checks.callees(functions[name].nodes)
   calls = {name: node_checks.callees(function.nodes) for name, function in functions.items()}
-  _sort(calls, "functions call themselves")
+  order = _sort(calls, "functions call themselves")
+  graph_limits.check_calls(nodes, {name: functions[name].nodes for name in order})
   return defs.GraphDef(nodes, functions)
 
 

@@ -57,3 +57,19 @@ py_test(
         "//framework:init",
     ],
 )
+
+py_test(
+    name = "dumps_test",
+    srcs = ["dumps_test.py"],
+    data = ["//tests/hlo/testdata:dumps"],
+    deps = [
+        ":case",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "limits_test",
+    srcs = ["limits_test.py"],
+    deps = [":case"],
+)

@@ -113,7 +113,7 @@ class ErrorsTest(case.CommandTest):
     self.assert_refused("run layer.hlo --inputs notes.zip", "'notes.txt' .* not in NumPy's")
 
   @parameterized.parameters(
-    ("x = f32[1000000,1000000,10] parameter(0)", "its inputs take 37,253 GiB"),
+    ("x = f32[1000000,1000000,10] parameter(0)", "its inputs take 37,252.9 GiB"),
     ('x = f32[] custom-call(), custom_call_target="absent"', "absent"),
     ("t = token[] after-all()\n x = (f32[], token[]) infeed(t)", "would wait for an infeed"),
     ("a = f32[] constant(1)\n x = f32[4] rng(a, a), distribution=rng_normal", "--check is imposs"),

@@ -37,6 +37,21 @@ class ProcessTest(case.CommandTest):
     self.assertEqual((done.returncode, done.stderr), (128 + signal.SIGPIPE, b""))
     self.assertEqual(case.load("y.npz")[1].tolist(), self.expected[1].tolist())
 
+  def test_long_work_shows_progress_on_a_terminal(self):
+    self.write("endless.hlo", ENDLESS)
+    screen, terminal = os.openpty()
+    self.addCleanup(os.close, screen)
+    variables = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen([*HLOX, "run", "endless.hlo"], stderr=terminal, env=variables) as process:
+      os.close(terminal)
+      shown = b""
+      try:
+        while b"running endless.hlo" not in shown or b"\x1b[?25h" not in shown:
+          shown += os.read(screen, 4096)
+      finally:
+        process.kill()
+    self.assertGreater(shown.rfind(b"\x1b[?25h"), shown.rfind(b"\x1b[?25l"), "the cursor is hidden")
+
   def test_ctrl_c_ends_an_endless_program(self):
     # A test runner may have set the signal to be ignored, which a child would inherit.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,6 +1,10 @@
 """Bounds on programs, so that hostile or broken input is refused before it costs anything."""
 
+import errno
+import io
 import math
+import os
+from typing import BinaryIO
 
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
@@ -10,9 +14,12 @@ MAX_ARRAY_BYTES = 1 << 46  # Sums and products of offsets then stay far from 64-
 MAX_TUPLE_DEPTH = 64
 MAX_TUPLE_LEAVES = 1 << 20
 MAX_CALL_DEPTH = 128  # Code may recurse over calls and tuples, though never over instructions.
+MAX_INLINED_SIZE = 10_000_000  # A hundred short functions can each call the last one twice.
 MAX_DEVICES = 1 << 20
+MAX_FILE_BYTES = 4 << 30  # Twice what a proto holds, since a stored executable has constants twice.
 
 DYNAMIC_SHAPES = "dynamic shapes are not supported: every dimension must be a fixed size"
+_CHUNK_BYTES = 1 << 24
 _TOO_DEEP = f"tuples nest more than {MAX_TUPLE_DEPTH} deep"
 
 
@@ -43,6 +50,21 @@ def check_nesting(value: object) -> None:
     if not level:
       return
   raise HloError(_TOO_DEEP)
+
+
+def read_file(file: BinaryIO) -> bytes:
+  """Raises OSError if there is too much of it. A pipe or a device may have no end."""
+  too_large = OSError(errno.EFBIG, f"It is over the limit of {MAX_FILE_BYTES >> 30} GiB for a file")
+  if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+    raise too_large
+  try:
+    with io.BytesIO() as contents:
+      while contents.write(file.read(_CHUNK_BYTES)):
+        if contents.tell() > MAX_FILE_BYTES:
+          raise too_large
+      return contents.getvalue()
+  except MemoryError:
+    raise OSError(errno.ENOMEM, "There is too little memory to hold it") from None
 
 
 def _check_leaf(shape: Shape) -> None:

@@ -29,6 +29,19 @@ def check_calls(module: ir.Module) -> None:
     depths[computation] = call_depth(computation.name, [depths[callee] for callee in callees])
 
 
+def check_inlined_size(module: ir.Module) -> None:
+  """Refuses a module that is too large once each use of a computation has its own copy."""
+  sizes: dict[ir.Computation, int] = {}
+  for computation in module.computations():
+    callees = (c for i in computation.instructions if i.attrs for c in i.callees())
+    sizes[computation] = len(computation.instructions) + sum(sizes[callee] for callee in callees)
+    if sizes[computation] > limits.MAX_INLINED_SIZE:
+      raise HloError(
+        f"with its calls inlined, computation {computation.name} is over the limit of "
+        f"{limits.MAX_INLINED_SIZE:,} instructions"
+      )
+
+
 def call_depth(name: str, callee_depths: list[int]) -> int:
   """How deeply the calls of a computation nest, given that of those that it calls."""
   depth = 1 + max(callee_depths, default=0)

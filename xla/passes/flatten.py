@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo import tuples
+from hlox.xla.hlo import verifier
 from hlox.xla.hlo.attributes import Alias
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
@@ -33,6 +34,7 @@ _STRUCTURAL = _IDENTITIES | {"tuple", "get-tuple-element", "opt-barrier", "while
 
 
 def flatten(module: Module) -> Module:
+  verifier.check_inlined_size(module)
   flattener = _Flattener()
   entry = flattener.entry(module.entry)
   while flattener.pending:
