@@ -14,12 +14,16 @@ Array = np.ndarray[Any, Any]
 BACK_ENDS = ("interpreter", "cpu")
 FAST_TIER = "cpu_level_0"
 PEER = "jaxlib"
+PEER_DUMP = "jaxlib_dump"  # What XLA's optimiser makes of the program, run on hlox's CPU back end.
+PEERS = (PEER, PEER_DUMP)
 
 
 def run(engine: str, text: str, inputs: Sequence[Array]) -> list[Array]:
   """The leaves of the module's result. `engine` is one of the names above."""
   if engine == PEER:
     return _run_on_jaxlib(text, inputs)
+  if engine == PEER_DUMP:
+    return run("cpu", _optimized_by_jaxlib(text), inputs)
   backend = xla_client.get_local_backend("cpu" if engine == FAST_TIER else engine)
   options = xla_client.CompileOptions()
   if engine == FAST_TIER:
@@ -41,12 +45,21 @@ def _jax() -> Any:
   return jax
 
 
-def _run_on_jaxlib(text: str, inputs: Sequence[Array]) -> list[Array]:
-  jax, peer = _jax(), importlib.import_module("jaxlib.xla_client")
+def _compile_on_jaxlib(text: str) -> Any:
+  device, peer = _jax().devices()[0], importlib.import_module("jaxlib.xla_client")
   proto = peer.hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto()
   module = peer._xla.mlir.xla_computation_to_mlir_module(peer.XlaComputation(proto))
   options = peer.CompileOptions()
   options.env_option_overrides = [("xla_allow_excess_precision", False)]
-  device = jax.devices()[0]
-  executable = device.client.compile_and_load(module, [device], options)
-  return [np.array(x) for x in executable.execute([jax.device_put(x, device) for x in inputs])]
+  return device.client.compile_and_load(module, [device], options)
+
+
+def _run_on_jaxlib(text: str, inputs: Sequence[Array]) -> list[Array]:
+  arguments = [_jax().device_put(x, _jax().devices()[0]) for x in inputs]
+  return [np.array(x) for x in _compile_on_jaxlib(text).execute(arguments)]
+
+
+def _optimized_by_jaxlib(text: str) -> str:
+  options = importlib.import_module("jaxlib.xla_client").hlo.HloPrintOptions()
+  options.print_large_constants = True
+  return str(_compile_on_jaxlib(text).hlo_modules()[0].to_string(options))

@@ -52,3 +52,14 @@ py_library(
         "//xla/hlo:element_type",
     ],
 )
+
+py_test(
+    name = "every_input_test",
+    srcs = ["every_input_test.py"],
+    deps = [
+        ":sweeps",
+        "//xla/backends/cpu:host",
+        "//xla/hlo:element_type",
+        "//xla/python:xla_client",
+    ],
+)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 import math
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 import scipy.special
@@ -99,15 +100,24 @@ def inputs(opcode: str, dtype: Any, count: int, seed: int = 0) -> list[Array]:
   return [np.concatenate([first.ravel(), x]), np.concatenate([second.ravel(), y])]
 
 
+def bit_patterns(dtype: Any, start: int, stop: int, stride: int = 1) -> Array:
+  """The floats whose bits are those numbers. NaNs are made quiet, as NumPy warns of the others."""
+  unsigned = f"u{np.dtype(dtype).itemsize}"
+  values: Array = np.arange(start, stop, stride).astype(unsigned).view(dtype)
+  with np.errstate(invalid="ignore"):
+    values[np.isnan(values)] = np.nan
+  return values
+
+
 def reference(opcode: str, arguments: list[Array]) -> Array:
-  wide = np.float64 if arguments[0].dtype == np.float32 else np.longdouble
+  wide = np.longdouble if arguments[0].dtype == np.float64 else np.float64
   with np.errstate(all="ignore"):
     return REFERENCES[opcode](*[argument.astype(wide) for argument in arguments])
 
 
 def ulp_errors(actual: Array, exact: Array) -> Array:
   """Each error in units of the last place. A wrong NaN, infinity or sign counts as infinite."""
-  info = np.finfo(actual.dtype)
+  info = ml_dtypes.finfo(actual.dtype)  # type: ignore[no-untyped-call]
   with np.errstate(all="ignore"):
     rounded = exact.astype(actual.dtype)
     exponent = np.where(exact == 0, info.minexp, np.maximum(np.frexp(exact)[1] - 1, info.minexp))

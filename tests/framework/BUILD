@@ -2,6 +2,8 @@ load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:top"])
 
+exports_files(["lowered_graphs.json.xz"])
+
 py_test(
     name = "control_flow_test",
     srcs = ["control_flow_test.py"],

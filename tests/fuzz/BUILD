@@ -7,8 +7,10 @@ py_library(
     srcs = ["checker.py"],
     deps = [
         ":generator",
+        ":isolation",
         "//tests:comparison",
         "//tests:engines",
+        "//xla/backends/cpu:host",
         "//xla/hlo:printer",
         "//xla/interpreter:evaluator",
     ],
@@ -55,7 +57,9 @@ py_binary(
     deps = [
         ":checker",
         ":generator",
+        ":isolation",
         ":shrinker",
+        "//cli:progress",
         "//tests:engines",
         "//xla/hlo:printer",
     ],
@@ -154,4 +158,9 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:shape",
     ],
+)
+
+py_library(
+    name = "isolation",
+    srcs = ["isolation.py"],
 )

@@ -2,16 +2,20 @@
 
 import argparse
 import collections
+import contextlib
 import itertools
+import math
 import pathlib
 import sys
 import time
 
 import numpy as np
 
+from hlox.cli import progress
 from hlox.tests import engines
 from hlox.tests.fuzz import checker
 from hlox.tests.fuzz import generator
+from hlox.tests.fuzz import isolation
 from hlox.tests.fuzz import shrinker
 from hlox.xla.hlo import printer
 
@@ -19,12 +23,13 @@ from hlox.xla.hlo import printer
 def _parse_flags() -> argparse.Namespace:
   parser = argparse.ArgumentParser(description=__doc__)
   add = parser.add_argument
-  peers = (*engines.BACK_ENDS, engines.FAST_TIER, engines.PEER)
+  peers = (*engines.BACK_ENDS, engines.FAST_TIER, *engines.PEERS)
   add("--peer", choices=peers, default="cpu", help="what to compare with the interpreter")
+  add("--guarded", action="store_true", help="use guard pages, and each instruction set in turn")
   add("--focus", nargs="+", default=(), choices=generator.STEP_NAMES, help="steps to take often")
   add("--seed", type=int, default=0, help="the first seed")
   add("--count", type=int, help="how many seeds to try (default: until time is up)")
-  add("--seconds", type=float, default=60, help="when to stop starting new cases")
+  add("--seconds", type=float, help="when to stop (default: 60, unless there is a count)")
   add("--largest", type=int, default=300_000, help="about the most elements in an input")
   add("--output", type=pathlib.Path, default=pathlib.Path("fuzz_failures"), help="for failures")
   add("--shrink-seconds", type=float, default=20, help="the time to spend on each failure")
@@ -33,7 +38,10 @@ def _parse_flags() -> argparse.Namespace:
 
 
 def _shrink_and_save(
-  check: checker.Checker, case: generator.Case, failure: checker.Failure, flags: argparse.Namespace
+  check: checker.Checker,
+  case: generator.Case,
+  failure: isolation.Failure,
+  flags: argparse.Namespace,
 ) -> None:
   def fails(candidate: generator.Case) -> bool:
     nonlocal failure
@@ -50,6 +58,7 @@ def _shrink_and_save(
   np.savez(path.with_suffix(".npz"), *case.inputs)
   opcodes = [i.opcode for i in case.module.entry.instructions[:-1] if i.opcode != "parameter"]
   line = f"{path.name}: {failure.kind}: {failure.detail} [{' '.join(opcodes[:12])}]"
+  line += "".join(f" {name}={value}" for name, value in check.environment.items())
   print(line, flush=True)
   with (flags.output / "README").open("a") as index:
     print(line, file=index)
@@ -57,14 +66,23 @@ def _shrink_and_save(
 
 def main() -> None:
   flags = _parse_flags()
-  deadline, passed = time.monotonic() + flags.seconds, 0
+  seconds = flags.seconds or (math.inf if flags.count else 60)
+  start, passed = time.monotonic(), 0
   failures: collections.Counter[str] = collections.Counter()
-  with checker.Checker(flags.peer) as check:
+  environments = checker.guarded_environments() if flags.guarded else [{}]
+  with contextlib.ExitStack() as stack:
+    checks = [stack.enter_context(checker.Checker(flags.peer, each)) for each in environments]
+    update = stack.enter_context(progress.showing("", 1))
     for seed in itertools.islice(itertools.count(flags.seed), flags.count):
-      if time.monotonic() > deadline:
+      done = max(
+        (time.monotonic() - start) / seconds, (seed - flags.seed) / (flags.count or math.inf)
+      )
+      if done >= 1:
         break
+      update(f"{passed:,} passed, {failures.total():,} failed", done)
+      check = checks[seed % len(checks)]
       case = generator.generate(
-        seed, portable=flags.peer == engines.PEER, largest=flags.largest, focus=flags.focus
+        seed, portable=flags.peer in engines.PEERS, largest=flags.largest, focus=flags.focus
       )
       if (failure := check.check(case)) is None:
         passed += 1

@@ -20,19 +20,26 @@ def _opcodes(case):
 
 class FuzzTest(parameterized.TestCase):
   @parameterized.named_parameters(
-    ("cpu_small", "cpu", range(100), 600),
+    ("cpu_small", "cpu", range(60), 600),
     ("cpu_large", "cpu", range(100, 150), 70_000),
     ("cpu_fast_tier", "cpu_level_0", range(150, 190), 2000),
     ("interpreter_client", "interpreter", range(30), 600),
     ("jaxlib", "jaxlib", range(20), 100),
+    ("optimized_by_jaxlib", "jaxlib_dump", range(20, 35), 100),
   )
   def test_agrees_with_the_interpreter(self, engine, seeds, largest):
     with checker.Checker(engine) as check:
       failures = {
-        seed: check.check(generator.generate(seed, portable=engine == "jaxlib", largest=largest))
+        seed: check.check(generator.generate(seed, portable="jaxlib" in engine, largest=largest))
         for seed in seeds
       }
     self.assertEmpty({seed: failure for seed, failure in failures.items() if failure})
+
+  @parameterized.parameters(*enumerate(checker.guarded_environments()))
+  def test_stays_inside_its_buffers(self, number, environment):
+    with checker.Checker("cpu", environment) as check:
+      for seed in range(1000 + 12 * number, 1012 + 12 * number):
+        self.assertIsNone(check.check(generator.generate(seed, largest=5000)), seed)
 
   def test_a_seed_decides_the_case(self):
     first, again, other = (generator.generate(seed, largest=100) for seed in (7, 7, 8))

@@ -153,6 +153,12 @@ def roll(scope: Scope) -> Value:
   return scope.select_from("concatenate", *parts, dimensions=(axis,))
 
 
+def _index_type(scope: Scope, dims: Dims) -> et.ElementType:
+  """XLA works out an index's bound in the index's own type, where it can wrap around."""
+  bits = max(dims, default=0).bit_length() if scope.settings.portable else 0
+  return scope.random.choice([each for each in _INDEX_TYPES if each.bits > bits])
+
+
 def _indices(scope: Scope, index_type: et.ElementType, dims: Dims, limit: int) -> Value:
   """Mostly from 0 to `limit`, and sometimes outside."""
   if scope.depth or scope.chance(0.3):
@@ -169,7 +175,7 @@ def _block(scope: Scope, dims: Dims) -> Dims:
 
 
 def _starts(scope: Scope, dims: Dims, block: Dims) -> list[Value]:
-  index_type = scope.random.choice(_INDEX_TYPES)
+  index_type = _index_type(scope, dims)
   return [_indices(scope, index_type, (), dim - size) for dim, size in zip(dims, block)]
 
 
@@ -213,7 +219,7 @@ class _Indexing:
     if len(self.indexed) > 1 or self.vector_axis < len(batch) or scope.chance(0.6):
       dims.insert(self.vector_axis, len(self.indexed))
     limit = max(x.dims[axis] - sizes[axis] for axis in self.indexed)
-    self.indices = _indices(scope, scope.random.choice(_INDEX_TYPES), tuple(dims), limit)
+    self.indices = _indices(scope, _index_type(scope, x.dims), tuple(dims), limit)
 
     rank = len(batch) + len(window)
     trailing = tuple(range(len(batch), rank))

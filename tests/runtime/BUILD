@@ -2,6 +2,12 @@ load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:top"])
 
+# One for each format version. They never change.
+filegroup(
+    name = "stored_executables",
+    srcs = glob(["*.hlox"]),
+)
+
 py_test(
     name = "buffer_test",
     srcs = ["buffer_test.py"],
@@ -74,7 +80,7 @@ py_test(
 py_test(
     name = "storage_test",
     srcs = ["storage_test.py"],
-    data = ["double.v1.hlox"],
+    data = [":stored_executables"],
     deps = [
         ":support",
         "//xla/backends/cpu:compiler",
@@ -110,4 +116,9 @@ py_test(
         "//xla/python:xla_client",
         "//xla/python:xla_extension",
     ],
+)
+
+py_test(
+    name = "cache_faults_test",
+    srcs = ["cache_faults_test.py"],
 )

@@ -1,0 +1,92 @@
+load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:top"])
+
+py_library(
+    name = "campaign",
+    srcs = ["campaign.py"],
+    deps = [
+        ":formats",
+        ":trials",
+        "//tests/fuzz:isolation",
+    ],
+)
+
+py_library(
+    name = "formats",
+    srcs = ["formats.py"],
+    data = [
+        "//tests/hlo/testdata:dumps",
+        "//tests/runtime:stored_executables",
+    ],
+    deps = [
+        ":graph_samples",
+        ":mutations",
+        ":trials",
+        "//framework:graph_proto_py",
+        "//tests/fuzz:generator",
+        "//xla:hlo_proto_py",
+        "//xla/hlo:ir",
+        "//xla/hlo:parser",
+        "//xla/hlo:printer",
+        "//xla/hlo:proto",
+        "//xla/hlo/testdata:samples",
+        "//xla/service:cpu",
+        "//xla/service:request",
+        "//xla/service:stored_form",
+    ],
+)
+
+py_binary(
+    name = "fuzz",
+    srcs = ["fuzz.py"],
+    deps = [
+        ":campaign",
+        ":formats",
+        "//cli:progress",
+    ],
+)
+
+py_library(
+    name = "graph_samples",
+    srcs = ["graph_samples.py"],
+    data = ["//tests/framework:lowered_graphs.json.xz"],
+    deps = [
+        "//framework:defs",
+        "//framework:graph_proto_py",
+        "//framework:op_defs",
+        "//jit/tf2xla/testing:case",
+        "//jit/tf2xla/testing:cases",
+    ],
+)
+
+py_library(
+    name = "mutations",
+    srcs = ["mutations.py"],
+)
+
+py_test(
+    name = "readers_test",
+    srcs = ["readers_test.py"],
+    deps = [
+        ":campaign",
+        ":formats",
+    ],
+)
+
+py_library(
+    name = "trials",
+    srcs = ["trials.py"],
+    deps = [
+        "//cli:errors",
+        "//cli:graphs",
+        "//cli:inputs",
+        "//cli:program",
+        "//cli:run",
+        "//framework:init",
+        "//xla/hlo:parser",
+        "//xla/hlo:printer",
+        "//xla/hlo:proto",
+        "//xla/python:xla_client",
+    ],
+)
