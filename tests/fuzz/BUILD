@@ -74,6 +74,7 @@ py_test(
         ":generator",
         ":shrinker",
         "//tests:comparison",
+        "//xla/hlo:op_table",
         "//xla/hlo:printer",
         "//xla/hlo:verifier",
     ],
@@ -85,6 +86,7 @@ py_library(
     deps = [
         ":control_steps",
         ":dense_steps",
+        ":device_steps",
         ":elementwise_steps",
         ":idiom_steps",
         ":movement_steps",
@@ -163,4 +165,14 @@ py_library(
 py_library(
     name = "isolation",
     srcs = ["isolation.py"],
+)
+
+py_library(
+    name = "device_steps",
+    srcs = ["device_steps.py"],
+    deps = [
+        ":scope",
+        "//xla/hlo:element_type",
+        "//xla/hlo:shape",
+    ],
 )

@@ -156,9 +156,7 @@ def batch_norm(scope: Scope) -> Value:
   x = _pick_small_floats(scope, 1)
   axis = scope.random.randrange(x.rank)
   vector = (x.dims[axis],)
-  scale, offset, mean = (
-    scope.within(scope.finite(scope.pick_as(x.type, vector)), 8) for _ in "abc"
-  )
+  scale, offset, mean = (_small_like(scope, x, vector) for _ in "abc")
   operands = (x, scale, offset, mean, scope.full(0.125, x.type, vector))
   shape = Shape(x.type, x.dims)
   result = scope.emit(
@@ -167,5 +165,40 @@ def batch_norm(scope: Scope) -> Value:
   return _nearest(scope, result, 16 * 8 * 2 + 8)
 
 
+def batch_norm_training(scope: Scope) -> Value:
+  """Each feature has as many 1s as -1s, so its mean is 0 and its variance 1."""
+  x = _pick_small_floats(scope, 2)
+  one, minus_one = scope.full_like(1, x), scope.full_like(-1, x)
+  signs = scope.emit("select", scope.compare(x, one, "GT"), one, minus_one)
+  both = scope.emit("concatenate", signs, scope.emit("negate", signs), dimensions=(0,))
+  axis = scope.random.randrange(1, x.rank)
+  scale, offset = (_small_like(scope, x, (x.dims[axis],)) for _ in "ab")
+  attrs = {"epsilon": 2**-20, "feature_index": axis}
+  results = scope.emit("batch-norm-training", both, scale, offset, **attrs)
+  return _nearest(scope, scope.element(results, scope.random.randrange(3)), 16)
+
+
+def batch_norm_gradient(scope: Scope) -> Value:
+  """The gradient of the scale or of the offset. That of the input is no whole number."""
+  x = _pick_small_floats(scope, 1)
+  axis = scope.random.randrange(x.rank)
+  vector, terms = (x.dims[axis],), x.size // x.dims[axis]
+  require(terms <= 2000)
+  scale, mean, gradient = (_small_like(scope, x, dims) for dims in (vector, vector, x.dims))
+  operands = (x, scale, mean, scope.full(0.125, x.type, vector), gradient)
+  results = scope.emit("batch-norm-grad", *operands, epsilon=0.125, feature_index=axis)
+  return _nearest(scope, scope.element(results, scope.random.choice((1, 2))), terms * 16 * 8 * 2)
+
+
+def _small_like(scope: Scope, x: Value, dims: tuple[int, ...]) -> Value:
+  return scope.within(scope.finite(scope.pick_as(x.type, dims)), 8)
+
+
 STEPS = {dot: 4, convolution: 2}
-RARE_STEPS = {fourier_round_trip: 1, cholesky_solve: 1, batch_norm: 1}
+RARE_STEPS = {
+  fourier_round_trip: 1,
+  cholesky_solve: 1,
+  batch_norm: 1,
+  batch_norm_training: 1,
+  batch_norm_gradient: 1,
+}

@@ -10,6 +10,7 @@ from hlox.tests import comparison
 from hlox.tests.fuzz import checker
 from hlox.tests.fuzz import generator
 from hlox.tests.fuzz import shrinker
+from hlox.xla.hlo import op_table
 from hlox.xla.hlo import printer
 from hlox.xla.hlo import verifier
 
@@ -40,6 +41,11 @@ class FuzzTest(parameterized.TestCase):
     with checker.Checker("cpu", environment) as check:
       for seed in range(1000 + 12 * number, 1012 + 12 * number):
         self.assertIsNone(check.check(generator.generate(seed, largest=5000)), seed)
+
+  def test_generates_every_op_that_needs_no_host(self):
+    cases = (generator.generate(seed, largest=24) for seed in range(600))
+    missing = set(op_table.OPS).difference(*map(_opcodes, cases))
+    self.assertEqual(missing, {"infeed", "outfeed", "rng-get-and-update-state"})
 
   def test_a_seed_decides_the_case(self):
     first, again, other = (generator.generate(seed, largest=100) for seed in (7, 7, 8))

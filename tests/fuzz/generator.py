@@ -6,6 +6,7 @@ import random
 
 from hlox.tests.fuzz import control_steps
 from hlox.tests.fuzz import dense_steps
+from hlox.tests.fuzz import device_steps
 from hlox.tests.fuzz import elementwise_steps
 from hlox.tests.fuzz import idiom_steps
 from hlox.tests.fuzz import movement_steps
@@ -33,6 +34,7 @@ _FAMILIES: tuple[_Steps, ...] = (
     **reduction_steps.RARE_STEPS,
     **dense_steps.RARE_STEPS,
     **control_steps.RARE_STEPS,
+    **device_steps.RARE_STEPS,
   },
 )
 _STEPS_BY_NAME = {step.__name__.rstrip("_"): step for family in _FAMILIES for step in family}

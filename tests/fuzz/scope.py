@@ -134,10 +134,14 @@ class Scope:
   ) -> ir.Instruction:
     instructions = [x.instruction if isinstance(x, Value) else x for x in operands]
     instruction = op_table.make(opcode, instructions, shape, **attrs)
-    require(all(_span(leaf) <= 4 * self.settings.size + 64 for leaf in instruction.shape.leaves()))
+    require(all(map(self._fits, instruction.shape.leaves())))
     require(instruction.shape.rank <= 8)
     self.instructions.append(instruction)
     return instruction
+
+  def _fits(self, shape: Shape) -> bool:
+    """By the size that the array would have if none of its dimensions were zero."""
+    return math.prod(max(dim, 1) for dim in shape.dims) <= 4 * self.settings.size + 64
 
   def select_from(self, opcode: str, *operands: Value, **attrs: Any) -> Value:
     """Emits an op whose every element is an element of an operand."""
@@ -248,6 +252,7 @@ class Scope:
     return self.shuffled(rank) if not self.settings.portable and self.chance(0.07) else None
 
   def fresh(self, element_type: et.ElementType, dims: Dims) -> Value:
+    require(self._fits(Shape(element_type, dims)))
     return self.source(self.data(element_type, dims))
 
   def pick(self, suits: Callable[[Value], object] = lambda _: True) -> Value:
@@ -348,11 +353,6 @@ class Scope:
     """Makes `x` fit wherever `model` does."""
     x = self.within(self.fit(self.cast(x, model.type), model.dims), model.bound)
     return self.finite(x) if model.finite else x
-
-
-def _span(shape: Shape) -> int:
-  """The size that an array would have if none of its dimensions were zero."""
-  return math.prod(max(dim, 1) for dim in shape.dims)
 
 
 def _describe(instruction: ir.Instruction, data: Array) -> Value:

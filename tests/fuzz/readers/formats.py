@@ -13,6 +13,8 @@ from google.protobuf import message
 from google.protobuf import text_format
 
 from hlox.framework import graph_pb2
+from hlox.profiler.internal import _pywrap_profiler
+from hlox.profiler.protos import xplane_pb2
 from hlox.tests.fuzz import generator
 from hlox.tests.fuzz.readers import graph_samples
 from hlox.tests.fuzz.readers import mutations
@@ -23,6 +25,7 @@ from hlox.xla.hlo import parser
 from hlox.xla.hlo import printer
 from hlox.xla.hlo import proto
 from hlox.xla.hlo.testdata import samples
+from hlox.xla.python import xla_client
 from hlox.xla.service import cpu
 from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
@@ -75,6 +78,18 @@ def _executables(count: int) -> list[bytes]:
   return fresh + [path.read_bytes() for path in sorted(_TESTS.glob("runtime/*.hlox"))]
 
 
+def _profiles(count: int) -> list[bytes]:
+  backend, found = xla_client.get_local_backend("cpu"), []
+  for seed in range(count // 30):
+    case = generator.generate(seed, largest=24)
+    session = _pywrap_profiler.ProfilerSession()
+    session.start("", {})
+    executable = backend.compile(xla_client.XlaComputation(proto.to_proto_bytes(case.module)))
+    xla_client.execute_with_python_values(executable, case.inputs, backend)
+    found.append(session.stop())
+  return found + [path.read_bytes() for path in sorted(_TESTS.glob("profiler/**/*.xplane.pb"))]
+
+
 def _damage_proto(kind: Any) -> Damage:
   def damage(source: random.Random, data: bytes, other: bytes) -> bytes:
     if source.random() < 0.85:
@@ -123,4 +138,5 @@ FORMATS = {
   "graph": Format(_graphs, _damage_proto(graph_pb2.GraphDef), trials.graph),
   "graph_text": Format(_graph_texts, mutations.damage_text, trials.graph),
   "executable": Format(_executables, _damage_executable, trials.program),
+  "xplane": Format(_profiles, _damage_proto(xplane_pb2.XSpace), trials.profile),
 }

@@ -7,6 +7,7 @@ import argparse
 from collections.abc import Callable, Iterator
 import contextlib
 import functools
+import json
 import resource
 import signal
 
@@ -16,6 +17,11 @@ from hlox.cli import inputs
 from hlox.cli import program as programs
 from hlox.cli import run
 from hlox.cli.errors import UserError
+from hlox.profiler.convert import xplane_reader
+from hlox.profiler.convert import xplane_to_tools_data
+from hlox.profiler.convert.summary import Summary
+from hlox.profiler.report import html_page
+from hlox.profiler.report import text
 from hlox.xla.hlo import parser
 from hlox.xla.hlo import printer
 from hlox.xla.hlo import proto
@@ -96,3 +102,16 @@ def graph(data: bytes) -> str:
         session.run(fetches, feeds)
     return RAN
   return LOADED
+
+
+@_trial
+def profile(data: bytes) -> str:
+  try:
+    summary = Summary(xplane_reader.read(data))
+  except xplane_reader.ProfileError as error:
+    return str(error)
+  text.render(summary).encode()
+  html_page.render(summary).encode()
+  for tool in xplane_to_tools_data.TOOLS:
+    json.loads(xplane_to_tools_data.convert([data], tool))
+  return RAN
