@@ -1,4 +1,4 @@
-"""Steps with the ops that speak of devices, order and chance, in forms that have one right result."""
+"""Steps with the ops of devices, order and chance, in forms that have one right result."""
 
 from hlox.tests.fuzz.scope import require
 from hlox.tests.fuzz.scope import Scope
