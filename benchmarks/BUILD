@@ -113,3 +113,9 @@ py_binary(
         "//framework/python:_host",
     ],
 )
+
+py_binary(
+    name = "all_reduce",
+    srcs = ["all_reduce.py"],
+    deps = ["//xla/python:xla_client"],
+)

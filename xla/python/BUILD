@@ -41,6 +41,7 @@ pybind_extension(
         "//xla/pjrt/distributed:mpi_network",
         "//xla/pjrt/distributed:network",
         "//xla/pjrt/distributed:world",
+        "//xla/service:probes",
     ],
 )
 
@@ -234,6 +235,7 @@ py_library(
     data = ["//xla/pjrt/c_api/plugin:libhlox_pjrt.so"],
     deps = [
         ":_runtime",
+        ":distributed",
         ":host_callbacks",
         ":stablehlo",
         "//xla:hlo_proto_py",

@@ -5,6 +5,7 @@ from concurrent import futures
 import ctypes
 import importlib
 import os
+import pathlib
 import sys
 import threading
 from typing import Any
@@ -91,6 +92,13 @@ def of(distributed_client: object) -> World | None:
   raise TypeError(f"distributed_client must be a CPU client, but is {distributed_client!r}")
 
 
+def shut_down() -> None:
+  """For exit. Runs that other processes wait for must finish before the rest are cancelled."""
+  if _joining is not None and _joining.done() and _joining.exception() is None:
+    _joining.result()._at_exit()
+  _runtime.shut_down()
+
+
 def _is_one_of_several() -> bool:
   sizes = [os.environ.get(name, "1") for name in _SIZE_VARIABLES]
   return os.environ.get(_SWITCH, "0" if set(sizes) == {"1"} else "1") != "0"
@@ -98,6 +106,12 @@ def _is_one_of_several() -> bool:
 
 def _start_joining() -> "futures.Future[World]":
   """MPI's own waits have no timeout and ignore Ctrl-C, so another thread does them."""
+  descriptor = os.environ.get("PMI_FD")
+  if descriptor and not pathlib.Path("/proc/self/fd", descriptor).is_socket():
+    raise _runtime.XlaRuntimeError(  # MPI would abort.
+      "Failed precondition: this process has no connection to mpiexec, since its parent did not "
+      f"pass on the descriptor PMI_FD. Set {_SWITCH}=0 if it is no part of the job"
+    )
   mpi, owns_mpi = _import_mpi()
   joined: futures.Future[World] = futures.Future()
 

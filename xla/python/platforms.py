@@ -19,7 +19,7 @@ _TARGET_CAPSULE = "xla._CUSTOM_CALL_TARGET"
 _capsules: list[object] = []
 
 # Runs finish, or are cancelled, while Python still works.
-atexit.register(_runtime.shut_down)
+atexit.register(distributed.shut_down)
 
 
 @dataclasses.dataclass(slots=True)

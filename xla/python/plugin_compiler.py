@@ -10,6 +10,7 @@ from hlox.xla import hlo_pb2
 from hlox.xla.hlo import proto
 from hlox.xla.hlo import sharding
 from hlox.xla.python import _runtime
+from hlox.xla.python import distributed
 from hlox.xla.python import host_callbacks
 from hlox.xla.python import stablehlo
 from hlox.xla.service import cpu
@@ -66,4 +67,4 @@ class _Compiler:
 
 _runtime.register_compiler("hlox:hlo", _Compiler(bytes))
 _runtime.register_compiler("hlox:mlir", _Compiler(stablehlo.to_hlo_proto))
-atexit.register(_runtime.shut_down)
+atexit.register(distributed.shut_down)

@@ -1,0 +1,43 @@
+load("//tools:defs.bzl", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:top"])
+
+py_test(
+    name = "client_test",
+    srcs = ["client_test.py"],
+    deps = [
+        ":launch",
+        "//tests/runtime:support",
+        "//xla/python:distributed",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "failures_test",
+    srcs = ["failures_test.py"],
+    deps = [
+        ":launch",
+        "//tests/runtime:support",
+        "//xla/python:distributed",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "launch",
+    srcs = ["launch.py"],
+)
+
+py_test(
+    name = "manual_test",
+    srcs = ["manual_test.py"],
+    data = [
+        "//:entry_points",
+        "//docs:distributed.md",
+    ],
+    deps = [
+        ":launch",
+        "//xla/python:xla_client",  # keep
+    ],
+)
