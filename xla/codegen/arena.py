@@ -6,19 +6,21 @@ import heapq
 
 ALIGNMENT = 64
 # Arrays whose addresses differ by a multiple of the page size compete for the same cache sets.
-_STAGGER = 5 * ALIGNMENT
+_STAGGER = 5
 _PAGE = 4096
 
 
-def pack(blocks: Sequence[tuple[int, int, int]]) -> tuple[list[int], int]:
+def pack(
+  blocks: Sequence[tuple[int, int, int]], alignment: int = ALIGNMENT
+) -> tuple[list[int], int]:
   """Returns the offset of each (size, first step, last step), and the arena's size."""
   offsets = [0] * len(blocks)
   space = _FreeSpace()
   live: list[tuple[int, int, int]] = []
   for number in sorted(range(len(blocks)), key=lambda n: (blocks[n][1], -blocks[n][0])):
     size, first, last = blocks[number]
-    size = -(-size // ALIGNMENT) * ALIGNMENT
-    size += _STAGGER if size % _PAGE == 0 and size >= 8 * _PAGE else 0
+    size = -(-size // alignment) * alignment
+    size += _STAGGER * alignment if size % _PAGE == 0 and size >= 8 * _PAGE else 0
     while live and live[0][0] < first:
       space.give_back(*heapq.heappop(live)[1:])
     offsets[number] = space.take(size)

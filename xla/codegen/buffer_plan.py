@@ -33,6 +33,21 @@ class Needs(NamedTuple):
   scratch_bytes: int = 0
 
 
+class Rules(NamedTuple):
+  """What a back end asks of a plan.
+
+  Attributes:
+    has_registers: Whether it keeps small arrays elsewhere, so that they are not planned.
+  """
+
+  needs: Callable[[Instruction], Needs]
+  has_registers: bool = True
+  alignment: int = arena.ALIGNMENT
+
+  def plans(self, shape: Shape) -> bool:
+    return is_planned(shape) if self.has_registers else shape.is_array and shape.size > 0
+
+
 class Place(enum.Enum):
   ARENA = enum.auto()
   PARAMETER = enum.auto()
@@ -82,11 +97,9 @@ class Plan:
   arena_bytes: int = 0
 
 
-def plan(
-  computation: Computation, shared: dict[int, int], needs: Callable[[Instruction], Needs]
-) -> Plan:
+def plan(computation: Computation, shared: dict[int, int], rules: Rules) -> Plan:
   """`shared` maps result leaves to the parameter leaves whose memory they have."""
-  return _Planner(computation, shared, needs, is_loop_body=False).plan
+  return _Planner(computation, shared, rules, is_loop_body=False).plan
 
 
 def is_planned(shape: Shape) -> bool:
@@ -119,7 +132,7 @@ def _leaves(
   return [value for operand in instruction.operands for value in known[operand]]
 
 
-def _trace_values(computation: Computation) -> dict[Instruction, list[_Value | None]]:
+def _trace_values(computation: Computation, rules: Rules) -> dict[Instruction, list[_Value | None]]:
   """Finds which instructions give the same memory, and when each array is last needed."""
   values: dict[Instruction, list[_Value | None]] = {}
   for step, instruction in enumerate(computation.instructions):
@@ -128,12 +141,12 @@ def _trace_values(computation: Computation) -> dict[Instruction, list[_Value | N
       values[instruction] = [values[instruction.operands[0]][instruction.attrs["index"]]]
       continue
     taken = _leaves(instruction, values)
-    if opcode == "tuple" or (opcode in ("reshape", "bitcast") and taken[0] and is_planned(shape)):
+    if opcode == "tuple" or (opcode in ("reshape", "bitcast") and taken[0] and rules.plans(shape)):
       values[instruction] = taken
       continue
     for value in filter(None, taken):
       value.last_use = step
-    own = [_Value(leaf.bytes, step) if is_planned(leaf) else None for leaf in shape.leaves()]
+    own = [_Value(leaf.bytes, step) if rules.plans(leaf) else None for leaf in shape.leaves()]
     if opcode == "while":
       for number in unchanged_leaves(instruction.attrs["body"]):
         own[number] = taken[number]
@@ -143,16 +156,16 @@ def _trace_values(computation: Computation) -> dict[Instruction, list[_Value | N
   return values
 
 
-def _updated_parameters(computation: Computation, needs: Callable[[Instruction], Needs]) -> Pairs:
+def _updated_parameters(computation: Computation, rules: Rules) -> Pairs:
   """The results that are a parameter leaf, as it came or updated in place."""
-  values = _trace_values(computation)
+  values = _trace_values(computation, rules)
   parameters = [value for parameter in computation.parameters for value in values[parameter]]
   origins = {value: number for number, value in enumerate(parameters) if value}
   for instruction in computation.instructions:
     own = values[instruction]
     if instruction.opcode not in ("tuple", "get-tuple-element", "parameter") and any(own):
       taken = _leaves(instruction, values)
-      for result, operand in _updates(instruction, needs):
+      for result, operand in _updates(instruction, rules):
         if (new := own[result]) and (old := taken[operand]) in origins:
           origins[new] = origins[old]
   return [
@@ -168,14 +181,14 @@ def _branch_spans(instruction: Instruction) -> list[range]:
   return [range(sum(counts[:n]), sum(counts[: n + 1])) for n in range(1, len(counts))]
 
 
-def _updates(instruction: Instruction, needs: Callable[[Instruction], Needs]) -> Pairs:
+def _updates(instruction: Instruction, rules: Rules) -> Pairs:
   """The results that are an operand updated in place, in at least one branch."""
   if instruction.opcode == "while":
     return [(number, number) for number in range(len(instruction.shape.elements))]
   if instruction.opcode not in ("call", "conditional"):
-    return needs(instruction).in_place
+    return rules.needs(instruction).in_place
   branches = zip(instruction.callees(), _branch_spans(instruction), strict=True)
-  return [(r, span[p]) for callee, span in branches for r, p in _updated_parameters(callee, needs)]
+  return [(r, span[p]) for callee, span in branches for r, p in _updated_parameters(callee, rules)]
 
 
 class _Planner:
@@ -183,13 +196,13 @@ class _Planner:
     self,
     computation: Computation,
     shared: dict[int, int],
-    needs: Callable[[Instruction], Needs],
+    rules: Rules,
     *,
     is_loop_body: bool,
   ) -> None:
     self.plan = Plan()
-    self._needs = needs
-    self._values = _trace_values(computation)
+    self._rules = rules
+    self._values = _trace_values(computation, rules)
     self._arena: list[Slot] = []
     self._step = 0
     parameters = [
@@ -212,7 +225,8 @@ class _Planner:
     self._step += 1
     self._deliver(self.plan.slots[computation.root], is_loop_body=is_loop_body)
     temporaries = [slot for slot in self._arena if slot.place is Place.ARENA]
-    offsets, self.plan.arena_bytes = arena.pack([(s.size, s.first, s.last) for s in temporaries])
+    lifetimes = [(slot.size, slot.first, slot.last) for slot in temporaries]
+    offsets, self.plan.arena_bytes = arena.pack(lifetimes, rules.alignment)
     for slot, offset in zip(temporaries, offsets, strict=True):
       slot.position = offset
 
@@ -242,7 +256,7 @@ class _Planner:
     if (
       size := max(c.arena_bytes for c in callees)
       if callees
-      else self._needs(instruction).scratch_bytes
+      else self._rules.needs(instruction).scratch_bytes
     ):
       self.plan.scratch[instruction] = self._new_slot(size, self._step)
 
@@ -258,7 +272,7 @@ class _Planner:
     if not any(own):
       return
     readers = collections.Counter(taken)
-    for result, operand in _updates(instruction, self._needs):
+    for result, operand in _updates(instruction, self._rules):
       value, slot = own[result], taken[operand]
       if value and slot and value.slot is None:
         if readers[slot] == 1 and self._dies_here(slot):
@@ -267,7 +281,7 @@ class _Planner:
           readers[slot] -= 1
           value.slot = self._new_slot(value.size, value.last_use)
           self.plan.copies.setdefault(instruction, []).append((value.slot, slot))
-    for result, operand in self._needs(instruction).overwritable():
+    for result, operand in self._rules.needs(instruction).overwritable():
       value, slot = own[result], taken[operand]
       if not value or not slot or value.slot:
         continue
@@ -281,7 +295,7 @@ class _Planner:
   ) -> None:
     spans = _branch_spans(instruction)
     readers = [collections.Counter(taken[n] for n in span) for span in spans]
-    for result, operand in _updates(instruction, self._needs):
+    for result, operand in _updates(instruction, self._rules):
       value, slot = own[result], taken[operand]
       read_once = all(counts[slot] <= 1 for counts in readers)
       if value and slot and value.slot is None and read_once and self._dies_here(slot):
@@ -291,7 +305,7 @@ class _Planner:
       plan(
         callee,
         {results[s]: p for p, n in enumerate(span) if (s := taken[n]) in results},
-        self._needs,
+        self._rules,
       )
       for callee, span in zip(instruction.callees(), spans, strict=True)
     ]
@@ -299,8 +313,8 @@ class _Planner:
   def _plan_loop(self, loop: Instruction, own: list[_Value | None]) -> None:
     body = loop.attrs["body"]
     carried = {number: number for number in set(range(len(own))) - unchanged_leaves(body)}
-    inner = _Planner(body, carried, self._needs, is_loop_body=True)
-    self.plan.callees[loop] = [inner.plan, plan(loop.attrs["condition"], {}, self._needs)]
+    inner = _Planner(body, carried, self._rules, is_loop_body=True)
+    self.plan.callees[loop] = [inner.plan, plan(loop.attrs["condition"], {}, self._rules)]
     sizes = {number: loop.shape.elements[number].bytes for number in inner.plan.alternating}
     self.plan.spares[loop] = {n: self._new_slot(size, self._step) for n, size in sizes.items()}
 

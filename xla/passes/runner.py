@@ -1,7 +1,9 @@
 """Runs a list of passes, verifying, dumping and skipping as the options ask."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+import contextlib
 import dataclasses
+import gc
 import pathlib
 import re
 
@@ -57,6 +59,18 @@ def run(passes: Sequence[Pass], module: Module, options: Options, stage: str = "
 def traced(name: str, module: Module) -> TraceMe:
   """Shows a pass, or any other stage of compiling `module`, in the profile."""
   return TraceMe(name, hlo_pass=name, hlo_module=module.name)
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+  """Passes make many objects and few cycles. Each full collection would scan the caller's heap."""
+  was_enabled = gc.isenabled()
+  gc.disable()
+  try:
+    yield
+  finally:
+    if was_enabled:
+      gc.enable()
 
 
 def _verify(module: Module, step: Pass) -> None:

@@ -55,6 +55,7 @@ py_library(
         "//xla/codegen/llvm:target",
         "//xla/hlo:ir",
         "//xla/passes:options",
+        "//xla/passes:runner",
         "//xla/passes/fusion:nesting",
     ],
 )
@@ -170,6 +171,7 @@ py_library(
         "//xla/passes:dead_code",
         "//xla/passes:rewrite",
         "//xla/passes:terms",
+        "//xla/passes/fusion:dots",
         "//xla/passes/fusion:roles",
         "//xla/passes/fusion:straight_line",
     ],

@@ -1,9 +1,5 @@
 """The CPU back end: from an HLO module to native code."""
 
-from collections.abc import Iterator
-import contextlib
-import gc
-
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import computation_emitter
 from hlox.xla.backends.cpu import frame
@@ -16,6 +12,7 @@ from hlox.xla.codegen import buffer_plan
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo.ir import Module
+from hlox.xla.passes import runner
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.options import Options
 
@@ -27,7 +24,7 @@ def compile_module(
 ) -> tuple[program.Program, Module]:
   """Returns the program, and the optimised module that it runs. The default target is the host."""
   target = target or host.host_target()
-  with _collector_paused():
+  with runner.collector_paused():
     optimized = pipeline.optimize(module, options, target)
     symbols = _emit(optimized, target)
   level = 0 if _is_a_few_steps(optimized, symbols) else options.optimization_level
@@ -53,18 +50,6 @@ def emit_assembly(module: Module, options: Options, target: Target | None = None
   return jit.assembly(emit_llvm(module, options, target), target, options.optimization_level)
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-  """Passes make many objects and few cycles. Each full collection would scan the caller's heap."""
-  was_enabled = gc.isenabled()
-  gc.disable()
-  try:
-    yield
-  finally:
-    if was_enabled:
-      gc.enable()
-
-
 def _is_a_few_steps(module: Module, symbols: Symbols) -> bool:
   """A few instructions that each run once gain nothing from the slower code generator."""
   instructions = module.entry.instructions
@@ -76,7 +61,7 @@ def _emit(module: Module, target: Target) -> Symbols:
   symbols = Symbols(ll.Module(target))
   # The optimised entry has one parameter for each leaf, and a flat tuple as its root.
   donated = {alias.output_index[0]: alias.parameter for alias in module.aliases}
-  plan = buffer_plan.plan(module.entry, donated, symbols.needs)
+  plan = buffer_plan.plan(module.entry, donated, buffer_plan.Rules(symbols.needs))
   symbols.spills.end = plan.arena_bytes
   b = ll.Builder(symbols.module)
   shapes = [parameter.shape for parameter in module.entry.parameters]

@@ -6,7 +6,6 @@ before it and the transpose after it. A dot for a generated loop becomes a reduc
 
 import collections
 from collections.abc import Sequence
-import math
 
 from hlox.xla.backends.cpu.library import convolution
 from hlox.xla.backends.cpu.library import dispatch
@@ -18,6 +17,7 @@ from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import dead_code
 from hlox.xla.passes import rewrite
 from hlox.xla.passes import terms
+from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import straight_line
 
@@ -100,56 +100,16 @@ def _padded_first(op: Instruction) -> Instruction | None:
   return rewrite.with_attrs(op, [emitter.Emitter().pad(lhs, 0, padding), rhs], window=bare)
 
 
-def _free_axes(op: Instruction, side: str) -> list[int]:
-  taken = op.attrs[f"{side}_batch_dims"] + op.attrs[f"{side}_contracting_dims"]
-  return [axis for axis in range(op.operands[side == "rhs"].shape.rank) if axis not in taken]
-
-
 def _assign_dot(op: Instruction, runs: float) -> Instruction:
-  lhs, rhs = (operand.shape.dims for operand in op.operands)
-  batch = math.prod(lhs[axis] for axis in op.attrs["lhs_batch_dims"])
-  depth = math.prod(lhs[axis] for axis in op.attrs["lhs_contracting_dims"])
-  rows = math.prod(lhs[axis] for axis in _free_axes(op, "lhs"))
-  columns = math.prod(rhs[axis] for axis in _free_axes(op, "rhs"))
+  batch, rows, depth, columns = dots.sizes(op)
   each = rows * depth * columns
   if min(rows, columns) == 1:
     inline = each <= _SMALL_VECTOR_PRODUCT or rows == columns or batch > 1
   else:
     inline = each <= _SMALL_MATRICES or depth <= _SHORT_DEPTH
   if not dot.supports(op) or (inline and runs * batch * (each / 8 + 100) >= _WORTH_COMPILING):
-    return _as_reduction(op)
+    return dots.as_reduction(op)
   return _library_product(op)
-
-
-def _as_reduction(op: Instruction) -> Instruction:
-  """The contracting axes go where the larger operand has them, so that it is read in order."""
-  e, attrs = emitter.Emitter(), op.attrs
-  lhs, rhs = op.operands
-  free = {side: _free_axes(op, side) for side in ("lhs", "rhs")}
-  larger = "lhs" if lhs.shape.size >= rhs.shape.size else "rhs"
-  pairs = sorted(
-    zip(attrs["lhs_contracting_dims"], attrs["rhs_contracting_dims"], strict=True),
-    key=lambda pair: pair[larger == "rhs"],
-  )
-  leads = bool(pairs and free[larger]) and pairs[0][larger == "rhs"] < free[larger][0]
-  blocks: list[list[tuple[int | None, int | None]]] = [
-    list(zip(attrs["lhs_batch_dims"], attrs["rhs_batch_dims"], strict=True)),
-    [(axis, None) for axis in free["lhs"]],
-    [(None, axis) for axis in free["rhs"]],
-  ]
-  blocks.insert((1 if larger == "lhs" else 2) + (not leads), list(pairs))
-  axes = [pair for block in blocks for pair in block]
-  dims = [rhs.shape.dims[r or 0] if left is None else lhs.shape.dims[left] for left, r in axes]
-  factors = []
-  for side, operand in enumerate(op.operands):
-    places = {pair[side]: place for place, pair in enumerate(axes)}
-    order = [places[axis] for axis in range(operand.shape.rank)]
-    factors.append(e.broadcast(operand, dims, order))
-  is_pred = op.shape.type is et.PRED
-  products = e.op("and" if is_pred else "multiply", *factors)
-  total = e.reduce(products, 0, "or" if is_pred else "add", sorted(map(axes.index, pairs)))
-  total.name = op.name
-  return total
 
 
 def _library_product(op: Instruction) -> Instruction:

@@ -31,6 +31,7 @@ py_library(
         ":conversion",
         ":expression",
         ":float_ops",
+        ":flushing",
         ":integer_ops",
         ":narrow_float",
         "//xla/hlo:element_type",
@@ -55,6 +56,7 @@ py_library(
         ":x86",
         "//xla/codegen/math:error_function",
         "//xla/codegen/math:exponential",
+        "//xla/codegen/math:large_arguments",
         "//xla/codegen/math:logarithm",
         "//xla/codegen/math:power",
         "//xla/codegen/math:primitives",
@@ -138,10 +140,7 @@ py_library(
 py_library(
     name = "control",
     srcs = ["control.py"],
-    deps = [
-        ":builder",
-        "//xla/hlo:element_type",
-    ],
+    deps = [":builder"],
 )
 
 py_library(
@@ -199,4 +198,13 @@ py_library(
     name = "vectors",
     srcs = ["vectors.py"],
     deps = [":builder"],
+)
+
+py_library(
+    name = "flushing",
+    srcs = ["flushing.py"],
+    deps = [
+        ":expression",
+        "//xla/hlo:element_type",
+    ],
 )

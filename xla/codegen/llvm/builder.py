@@ -12,6 +12,7 @@ from hlox.xla.hlo import element_type as et
 
 _SCALAR_TYPES = {t: f"i{t.bits}" for t in et.ARRAY_TYPES if not t.is_complex}
 _SCALAR_TYPES.update({et.PRED: "i1", et.S4: "i8", et.U4: "i8", et.F32: "float", et.F64: "double"})
+_FLUSHES_F32 = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 
 
 def type_text(element_type: et.ElementType, lanes: int = 1) -> str:
@@ -84,8 +85,9 @@ def constant_vector(element_type: et.ElementType, numbers: Sequence[float]) -> V
 class Module:
   """The globals of one object file."""
 
-  def __init__(self, target: Target) -> None:
-    self.target = target
+  def __init__(self, target: Target, *, flushes: bool = False) -> None:
+    """`flushes` has the code flush subnormals itself. A CPU is put in that mode for a whole run."""
+    self.target, self.flushes = target, flushes
     self.globals: dict[str, str] = {}  # The text that declares or defines each name.
 
   def declare(self, name: str, result: str, parameters: Sequence[str]) -> None:
@@ -106,6 +108,7 @@ class Builder:
     self.module = module
     self.target = module.target
     self.lines: list[str] = []  # Where instructions go. Loops swap it to nest and to hoist.
+    self.before_flushing: dict[str, str] = {}  # For f64 results, by name. See flushing.py.
     self._body = self.lines
     self._allocas: list[str] = []
     self._shared_bytes = 0
@@ -156,8 +159,15 @@ class Builder:
     return "\n".join(shared + self._allocas + self._body)
 
   def define(
-    self, name: str, result: str, parameters: Sequence[str], *, linkage: str = "internal"
+    self,
+    name: str,
+    result: str,
+    parameters: Sequence[str],
+    *,
+    linkage: str = "internal",
+    attributes: Sequence[str] = (),
   ) -> None:
     """Adds the finished function to the module. `parameters` are like "ptr %out"."""
-    header = f"define {linkage} {result} @{name}({', '.join(parameters)}) nounwind"
+    suffix = " ".join(["nounwind", *attributes, *[_FLUSHES_F32] * self.module.flushes])
+    header = f"define {linkage} {result} @{name}({', '.join(parameters)}) {suffix}"
     self.module.globals[name] = f"{header} {{\n{self.body()}\n}}"

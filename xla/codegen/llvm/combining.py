@@ -48,18 +48,26 @@ def across_lanes(b: Builder, combiners: Sequence[Combiner], totals: Sequence[Val
   while (half := totals[0].lanes // 2) >= 1:
     low = [vectors.part(b, total, 0, half) for total in totals]
     high = [vectors.part(b, total, half, half) for total in totals]
-    if combiners[0].picks_index:
-      # Lanes took turns along the axis. Argmax keeps its first NaN only if that one comes first.
-      for value in range(0, len(totals), 2):
-        own = slice(value, value + 2)
-        order = {"direction": "LT", "type": None}
-        swap = elementwise.emit(b, "compare", [high[value + 1], low[value + 1]], et.PRED, order)
-        low[own], high[own] = (
-          choose(b, swap, high[own], low[own]),
-          choose(b, swap, low[own], high[own]),
-        )
-    totals = combine(b, combiners, low, high)
+    totals = combine_parts(b, combiners, low, high)
   return totals
+
+
+def combine_parts(
+  b: Builder, combiners: Sequence[Combiner], one: Sequence[Value], other: Sequence[Value]
+) -> list[Value]:
+  """Combines the totals of two lanes or threads that took turns along the axis."""
+  low, high = list(one), list(other)
+  if combiners[0].picks_index:
+    # Argmax keeps its first NaN only if that one comes first.
+    for value in range(0, len(low), 2):
+      own = slice(value, value + 2)
+      order = {"direction": "LT", "type": None}
+      swap = elementwise.emit(b, "compare", [high[value + 1], low[value + 1]], et.PRED, order)
+      low[own], high[own] = (
+        choose(b, swap, high[own], low[own]),
+        choose(b, swap, low[own], high[own]),
+      )
+  return combine(b, combiners, low, high)
 
 
 def prefixes(b: Builder, combiners: Sequence[Combiner], values: Sequence[Value]) -> list[Value]:

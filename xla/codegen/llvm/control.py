@@ -11,7 +11,6 @@ import dataclasses
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm.builder import Builder
 from hlox.xla.codegen.llvm.builder import Value
-from hlox.xla.hlo import element_type as et
 
 
 @dataclasses.dataclass
@@ -34,7 +33,7 @@ def counted_loop(
   b: Builder, begin: Value, end: Value, initial: Sequence[Value] = ()
 ) -> Iterator[Loop]:
   """A loop from `begin` up to `end`, which must be greater."""
-  counter = Value(et.S64, 1, f"%{b.fresh()}")
+  counter = Value(end.type, 1, f"%{b.fresh()}")
   phis = [Value(value.type, value.lanes, f"%{b.fresh()}") for value in initial]
   loop = Loop(counter, list(phis))
   outside, b.lines = b.lines, []
@@ -42,7 +41,8 @@ def counted_loop(
   body, b.lines = b.lines, outside
   before, head = start_block(b), start_block(b)
   latch, after, following = b.fresh(), b.fresh(), f"%{b.fresh()}"
-  b.statement(f"{counter.ref} = phi i64 [{begin.ref}, %{before}], [{following}, %{latch}]")
+  kind = ll.type_text(counter.type)
+  b.statement(f"{counter.ref} = phi {kind} [{begin.ref}, %{before}], [{following}, %{latch}]")
   for phi, first, later in zip(phis, initial, loop.carried, strict=True):
     kind = ll.type_text(phi.type, phi.lanes)
     b.statement(f"{phi.ref} = phi {kind} [{first.ref}, %{before}], [{later.ref}, %{latch}]")

@@ -8,6 +8,7 @@ import numpy as np
 from hlox.xla.codegen.llvm import conversion
 from hlox.xla.codegen.llvm import expression
 from hlox.xla.codegen.llvm import float_ops
+from hlox.xla.codegen.llvm import flushing
 from hlox.xla.codegen.llvm import integer_ops
 from hlox.xla.codegen.llvm import narrow_float
 from hlox.xla.codegen.llvm.builder import Builder
@@ -33,6 +34,7 @@ _LOGICAL_OPS = {
   "or": "or",
   "xor": "xor",
 }
+_ON_BITS = ("abs", "bitcast-convert", "negate", "reduce-precision")  # These keep subnormals.
 
 
 def emit(
@@ -47,26 +49,34 @@ def emit(
     Expr(builder, v.type, v.lanes, v.ref, None if v.known is None else _as_stored(v.type, v.known))
     for v in operands
   ]
+  if opcode in ("copy", "real"):
+    return operands[0]
+  sees_bits = opcode in _ON_BITS or attrs.get("type") == "TOTALORDER"
+  if builder.module.flushes and values[0].type is et.F64 and not sees_bits:
+    return flushing.around(opcode, values, lambda xs: _apply(opcode, xs, result_type, attrs)).value
+  return _apply(opcode, values, result_type, attrs).value
+
+
+def _apply(
+  opcode: str, values: Sequence[Expr], result_type: et.ElementType, attrs: Mapping[str, Any]
+) -> Expr:
   x = values[0]
   match opcode:
     case "select":
-      return expression.select(*values).value
+      return expression.select(*values)
     case "compare":
-      return _compare(x, values[1], attrs["direction"], attrs.get("type") == "TOTALORDER").value
+      return _compare(x, values[1], attrs["direction"], attrs.get("type") == "TOTALORDER")
     case "convert":
-      return conversion.convert(x, result_type).value
+      return conversion.convert(x, result_type)
     case "bitcast-convert":
-      return conversion.bitcast(x, result_type).value
+      return conversion.bitcast(x, result_type)
     case "reduce-precision":
-      return conversion.reduce_precision(x, attrs["exponent_bits"], attrs["mantissa_bits"]).value
+      return conversion.reduce_precision(x, attrs["exponent_bits"], attrs["mantissa_bits"])
     case "clamp":
-      raised = _arithmetic("maximum", [values[1], x])
-      return _arithmetic("minimum", [raised, values[2]]).value
-    case "copy" | "real":
-      return operands[0]
+      return _arithmetic("minimum", [_arithmetic("maximum", [values[1], x]), values[2]])
     case "imag":
-      return x.like(0).value
-  return _arithmetic(opcode, values).value
+      return x.like(0)
+  return _arithmetic(opcode, values)
 
 
 def _as_stored(element_type: et.ElementType, number: float) -> float:
@@ -81,7 +91,8 @@ def _as_stored(element_type: et.ElementType, number: float) -> float:
 
 
 def _arithmetic(opcode: str, values: Sequence[Expr]) -> Expr:
-  element_type = values[0].type
+  x = values[0]
+  element_type = x.type
   if element_type is et.PRED:
     if opcode in _LOGICAL_OPS:
       return integer_ops.OPS[_LOGICAL_OPS[opcode]](*values)
@@ -89,11 +100,13 @@ def _arithmetic(opcode: str, values: Sequence[Expr]) -> Expr:
   function = (float_ops if element_type.is_float else integer_ops).OPS.get(opcode)
   if function is None:
     raise NotImplementedError(f"{opcode} is not an elementwise op on {element_type}")
+  # A GPU's own instructions for these flush subnormals, and lose the sign of a NaN.
+  has_sign_bit = element_type.bits == 16 or (element_type.bits > 16 and x.builder.target.is_gpu)
+  if opcode in ("abs", "negate") and element_type.is_float and has_sign_bit:
+    bits, sign = x.bits(), 1 << element_type.bits - 1
+    return (bits & sign - 1 if opcode == "abs" else bits ^ sign).bitcast(element_type)
   if not narrow_float.is_narrow(element_type):
     return integer_ops.wrap(function(*values))
-  if element_type.bits == 16 and opcode in ("abs", "negate"):
-    bits = values[0].bits()
-    return (bits & 0x7FFF if opcode == "abs" else bits ^ 0x8000).bitcast(element_type)
   working_type = et.F64 if opcode == "fma" else et.F32  # In f32, fma would be rounded twice.
   result = function(*[conversion.convert(value, working_type) for value in values])
   return result if result.type is et.PRED else narrow_float.narrow(result, element_type)

@@ -13,6 +13,7 @@ from hlox.xla.codegen.llvm.expression import select
 from hlox.xla.codegen.llvm.expression import sign_bit_is_set
 from hlox.xla.codegen.math import error_function
 from hlox.xla.codegen.math import exponential
+from hlox.xla.codegen.math import large_arguments
 from hlox.xla.codegen.math import logarithm
 from hlox.xla.codegen.math import power
 from hlox.xla.codegen.math import primitives
@@ -58,9 +59,13 @@ def _remainder(x: Expr, y: Expr) -> Expr:
   is_over = sign_bit_is_set(multiply_add(-quotient, divisor, dividend))
   rest = multiply_add(select(is_over, 1 - quotient, -quotient), divisor, dividend)
   is_rare = (quotient >= 1 << primitives.MANTISSA_BITS[x.type]) | divisor.eq(math.inf)
-  return detours.unless_any(
-    is_rare, copy_sign(rest, x), lambda: detours.call_c_library("fmod", x, y)
-  )
+  return detours.unless_any(is_rare, copy_sign(rest, x), lambda: _any_remainder(x, y))
+
+
+def _any_remainder(x: Expr, y: Expr) -> Expr:
+  if x.builder.target.is_gpu:
+    return detours.call_shared("fmod", large_arguments.remainder, x, y)
+  return detours.call_c_library("fmod", x, y)
 
 
 def _shared(function: Callable[..., Expr]) -> Callable[..., Expr]:

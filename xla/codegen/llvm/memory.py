@@ -1,5 +1,7 @@
 """Loads and stores of scalars and vectors. None touches a byte that it wasn't asked for."""
 
+from collections.abc import Sequence
+
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import elementwise
 from hlox.xla.codegen.llvm import vectors
@@ -52,6 +54,23 @@ def store(b: Builder, value: Value, pointer: str, count: int = 1) -> None:
   for start, lanes in _cover(count):
     address, piece = offset(b, pointer, value.type, start), vectors.part(b, value, start, lanes)
     b.statement(f"store {piece}, ptr {address}, {_align(value.type)}")
+
+
+def load_aligned(b: Builder, element_type: et.ElementType, pointer: str, count: int) -> list[Value]:
+  """A power of two of scalars, in one move from an address that is a multiple of their size."""
+  stored = _stored(element_type)
+  text = f"load {ll.type_text(stored, count)}, ptr {pointer}, align {count * stored.bytes}"
+  whole = b.value(stored, count, text)
+  return [_from_memory(b, vectors.part(b, whole, n, 1), element_type) for n in range(count)]
+
+
+def store_aligned(b: Builder, scalars: Sequence[Value], pointer: str) -> None:
+  """The reverse of `load_aligned`."""
+  whole, *rest = (_to_memory(b, scalar) for scalar in scalars)
+  whole = vectors.splat(b, whole, len(scalars))
+  for lane, scalar in enumerate(rest, start=1):
+    whole = b.value(whole.type, whole.lanes, f"insertelement {whole}, {scalar}, i32 {lane}")
+  b.statement(f"store {whole}, ptr {pointer}, align {whole.lanes * whole.type.bytes}")
 
 
 def _cover(count: int) -> list[tuple[int, int]]:

@@ -66,13 +66,28 @@ class Scopes:
 
   @contextlib.contextmanager
   def loop(self, var: ix.Var, initial: Sequence[Value]) -> Iterator[control.Loop]:
-    begin, end = ll.constant(et.S64, 0), ll.constant(et.S64, var.extent)
-    with control.counted_loop(self.builder, begin, end, initial) as loop:
-      self._counters[var], self._depths[var] = loop.counter, len(self._open)
-      self._open.append(_Scope(self))
+    kind = self.index_type(ix.constant(var.extent), None)
+    begin, end = ll.constant(kind, 0), ll.constant(kind, var.extent)
+    with control.counted_loop(self.builder, begin, end, initial) as loop, self.nested():
+      self.bind(var, loop.counter)
       yield loop
-      for key in self._open.pop().keys:
-        self.known.pop(key, None)
+
+  @contextlib.contextmanager
+  def nested(self) -> Iterator[None]:
+    """Opens a scope for the body of a loop or a branch that has just begun."""
+    self._open.append(_Scope(self))
+    yield
+    for key in self._open.pop().keys:
+      self.known.pop(key, None)
+
+  def bind(self, var: ix.Var, value: Value, like: frozenset[ix.Var] | None = None) -> None:
+    """Gives a variable a value in the innermost scope, or in that of the variables it is `like`."""
+    self._counters[var] = value
+    self._depths[var] = len(self._open) - 1 if like is None else self._depth(like)
+
+  def remember(self, key: Any, value: Any) -> None:
+    """Makes a value known until the innermost scope closes."""
+    self._open[-1](key, value)
 
   def hoisted(self, variables: frozenset[ix.Var]) -> _Scope:
     """The outermost scope in which all of `variables` have values."""
@@ -94,15 +109,16 @@ class Scopes:
       step = ix.Index(terms, 0)
       key = (pointer, buffer.type, step.key)
       if key not in self.known:
-        distance = self.index(step, et.S64, None)
+        distance = self.index(step, self.index_type(step, None), None)
         with self.hoisted(step.vars) as remember:
           remember(key, memory.offset(self.builder, pointer, buffer.type, distance))
       pointer = self.known[key]
     return memory.offset(self.builder, pointer, buffer.type, offset.offset)
 
   def index_type(self, index: ix.Index, lane: ix.Var | None) -> et.ElementType:
-    """Vectors of indices are half the size, and much quicker to multiply, in 32 bits."""
-    return et.S32 if lane in index.vars and max(-index.low, index.high) < 1 << 31 else et.S64
+    """In vectors and on a GPU, indices are half the size and much quicker in 32 bits."""
+    prefers_narrow = lane in index.vars or self.builder.target.is_gpu
+    return et.S32 if prefers_narrow and max(-index.low, index.high) < 1 << 31 else et.S64
 
   def index(self, index: ix.Index, kind: et.ElementType, lane: ix.Var | None) -> Value:
     """The value of an index, which is a vector if it depends on `lane`."""

@@ -24,6 +24,10 @@ class Target:
     return self.triple.startswith("x86_64")
 
   @property
+  def is_gpu(self) -> bool:
+    return self.triple.startswith("nvptx")
+
+  @property
   def has_avx512(self) -> bool:
     return self.features >= {"avx512f", "avx512vl", "avx512bw", "avx512dq"}
 

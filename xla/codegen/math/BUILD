@@ -80,9 +80,22 @@ py_library(
     srcs = ["trigonometric.py"],
     deps = [
         ":coefficients",
+        ":large_arguments",
         ":primitives",
         "//xla/codegen/llvm:detours",
         "//xla/codegen/llvm:expression",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "large_arguments",
+    srcs = ["large_arguments.py"],
+    deps = [
+        ":primitives",
+        "//xla/codegen/llvm:control",
+        "//xla/codegen/llvm:expression",
+        "//xla/codegen/llvm:integer_ops",
         "//xla/hlo:element_type",
     ],
 )

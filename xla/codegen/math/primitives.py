@@ -54,10 +54,10 @@ def look_up(tables: Sequence[Sequence[float]], shifted: Expr) -> list[Expr]:
   if in_registers and shifted.lanes > 1:
     return [x86.permute_table(table, element_type, index) for table in tables]
   index = index.freeze() & 15
-  return [_load_entries(table, element_type, index) for table in tables]
+  return [load_entries(table, element_type, index) for table in tables]
 
 
-def _load_entries(table: Sequence[float], element_type: et.ElementType, index: Expr) -> Expr:
+def load_entries(table: Sequence[float], element_type: et.ElementType, index: Expr) -> Expr:
   builder, lanes = index.builder, index.lanes
   scalar, vector = llvm.type_text(element_type), llvm.type_text(element_type, lanes)
   entries = str(llvm.constant_vector(element_type, table))

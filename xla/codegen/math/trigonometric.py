@@ -10,6 +10,7 @@ from hlox.xla.codegen.llvm.expression import multiply_add
 from hlox.xla.codegen.llvm.expression import select
 from hlox.xla.codegen.llvm.expression import sign_bit_is_set
 from hlox.xla.codegen.math import coefficients
+from hlox.xla.codegen.math import large_arguments
 from hlox.xla.codegen.math import primitives
 from hlox.xla.codegen.math.primitives import odd_series
 from hlox.xla.codegen.math.primitives import polynomial
@@ -17,7 +18,7 @@ from hlox.xla.hlo import element_type as et
 
 
 def _periodic(name: str, x: Expr, finish: Callable[[Expr, Expr], Expr], turns: int = 0) -> Expr:
-  """finish(r, n + turns), where x = n pi/2 + r. The C library takes the x that are too large."""
+  """finish(r, n + turns), where x = n pi/2 + r. Large x take a slower, exact path."""
   has_fma = x.builder.target.has_fma
   if x.type is et.F32 and not has_fma:
     return _periodic(name, x.cast("fpext", et.F64), finish, turns).cast("fptrunc", et.F32)
@@ -30,6 +31,13 @@ def _periodic(name: str, x: Expr, finish: Callable[[Expr, Expr], Expr], turns: i
     r = multiply_add(n, -part, r)
   result = finish(r, shifted.bits())
   is_large = abs(x) > (2**36 if has_fma and x.type is et.F64 else 10**5)
+
+  def of_large(x: Expr) -> Expr:
+    r, n = large_arguments.quarter_turns(x)
+    return finish(r, n + turns)
+
+  if x.builder.target.is_gpu:
+    return detours.unless_any(is_large, result, lambda: detours.call_shared(name, of_large, x))
   return detours.unless_any(
     is_large, result, lambda: select(is_large, detours.call_c_library(name, x), result)
   )

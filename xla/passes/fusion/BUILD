@@ -165,3 +165,13 @@ py_library(
         "//xla/passes:rewrite",
     ],
 )
+
+py_library(
+    name = "dots",
+    srcs = ["dots.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)

@@ -18,6 +18,7 @@ class Combiner:
   """Takes `arity` totals and `arity` inputs, and gives the new totals.
 
   Attributes:
+    opcodes: The last op of each total.
     identities: If each total has its own associative and commutative op, their neutral values.
     picks_index: Whether it chooses one of two (value, integer) pairs, as argmax does. Such a
       combiner may see its initial value many times.
@@ -28,6 +29,7 @@ class Combiner:
     root = computation.root
     self._results = root.operands if root.opcode == "tuple" else (root,)
     self.arity = len(self._results)
+    self.opcodes = [result.opcode for result in self._results]
     pairs = [set(computation.parameters[k :: self.arity]) for k in range(self.arity)]
     results = list(zip(self._results, pairs, strict=True))
     self.identities: list[float] | None = None

@@ -5,6 +5,8 @@ them. Rounding errors grow with the length of a block rather than of the whole, 
 depends on shapes alone, the result doesn't depend on the number of threads.
 """
 
+from collections.abc import Callable
+import functools
 import itertools
 import math
 
@@ -20,21 +22,25 @@ _MIN_BLOCK = 16  # So that the partial totals are a small part of the input.
 _MAX_BLOCK = 512  # Where each lane adds up a whole block on its own.
 
 
-def split_reductions(computation: ir.Computation) -> ir.Computation:
-  return dead_code.apply(computation, _rule)
+# For the run of a reduce's axes from `start` to `end`, about how long a block should be, if at all.
+Chooser = Callable[[Instruction, int, int], int | None]
 
 
-def _rule(op: Instruction) -> Instruction | None:
+def split_reductions(computation: ir.Computation, choose: Chooser | None = None) -> ir.Computation:
+  return dead_code.apply(computation, functools.partial(_rule, choose=choose or _block_for_cpu))
+
+
+def _rule(op: Instruction, choose: Chooser) -> Instruction | None:
   if op.opcode == "get-tuple-element" and op.operands[0].opcode == "tuple":
     element: Instruction = op.operands[0].operands[op.attrs["index"]]
     return element
-  results = _split(op) if op.opcode == "reduce" else None
+  results = _split(op, choose) if op.opcode == "reduce" else None
   if results is None:
     return None
   return op_table.make("tuple", results) if op.shape.is_tuple else results[0]
 
 
-def _split(op: Instruction) -> list[Instruction] | None:
+def _split(op: Instruction, choose: Chooser) -> list[Instruction] | None:
   """The results of a reduce in blocks, or None if no run of its axes is long enough for that."""
   dims, axes = op.operands[0].shape.dims, op.attrs["dimensions"]
   if math.prod(dims) < 4 * _BLOCK_ELEMENTS or not combiners.Combiner(op.attrs["to_apply"]).reorders:
@@ -42,15 +48,20 @@ def _split(op: Instruction) -> list[Instruction] | None:
   for is_reduced, group in itertools.groupby(range(len(dims)), lambda a: a in axes or dims[a] == 1):
     run = list(group)
     start, end = run[0], run[-1] + 1
-    rows, length, inner = math.prod(dims[:start]), math.prod(dims[start:end]), math.prod(dims[end:])
-    total = math.prod(dims[axis] for axis in axes if axis >= start)
-    wanted = max(_BLOCK_ELEMENTS // inner, -(-_MIN_BLOCK * length // total))
-    if inner >= 16:
-      wanted = min(wanted, _MAX_BLOCK)
-    has_enough_rows = rows >= 16 and total <= 8 * max(wanted, _MAX_BLOCK)
-    if is_reduced and length >= (2 if rows == 1 else 8) * wanted and not has_enough_rows:
-      return _in_blocks(op, start, end, block_length(length, wanted))
+    if is_reduced and (wanted := choose(op, start, end)):
+      return _in_blocks(op, start, end, block_length(math.prod(dims[start:end]), wanted), choose)
   return None
+
+
+def _block_for_cpu(op: Instruction, start: int, end: int) -> int | None:
+  dims, axes = op.operands[0].shape.dims, op.attrs["dimensions"]
+  rows, length, inner = math.prod(dims[:start]), math.prod(dims[start:end]), math.prod(dims[end:])
+  total = math.prod(dims[axis] for axis in axes if axis >= start)
+  wanted = max(_BLOCK_ELEMENTS // inner, -(-_MIN_BLOCK * length // total))
+  if inner >= 16:
+    wanted = min(wanted, _MAX_BLOCK)
+  has_enough_rows = rows >= 16 and total <= 8 * max(wanted, _MAX_BLOCK)
+  return wanted if length >= (2 if rows == 1 else 8) * wanted and not has_enough_rows else None
 
 
 def block_length(length: int, wanted: int) -> int:
@@ -60,14 +71,16 @@ def block_length(length: int, wanted: int) -> int:
   return min(dividing, key=lambda block: abs(math.log(block / wanted)), default=wanted)
 
 
-def _in_blocks(op: Instruction, start: int, end: int, block: int) -> list[Instruction]:
+def _in_blocks(
+  op: Instruction, start: int, end: int, block: int, choose: Chooser
+) -> list[Instruction]:
   """Reduces blocks of the axes from `start` to `end`, and every later reduced axis, first."""
   e, to_apply, axes = emitter.Emitter(), op.attrs["to_apply"], sorted(op.attrs["dimensions"])
   combiner = combiners.Combiner(to_apply)
 
   def reduce(operands: list[Instruction], dimensions: list[int]) -> list[Instruction]:
     whole = e.op("reduce", *operands, dimensions=tuple(dimensions), to_apply=to_apply)
-    return _split(whole) or (e.elements(whole) if whole.shape.is_tuple else [whole])
+    return _split(whole, choose) or (e.elements(whole) if whole.shape.is_tuple else [whole])
 
   arrays, inits = op.operands[: combiner.arity], list(op.operands[combiner.arity :])
   dims = arrays[0].shape.dims

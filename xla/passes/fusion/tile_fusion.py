@@ -28,9 +28,14 @@ def rows_of(fusion: Instruction) -> int:
 
 
 def fuse_tiles(
-  computation: ir.Computation, library_rows: Callable[[Instruction], int]
+  computation: ir.Computation,
+  library_rows: Callable[[Instruction], int],
+  accept: grouping.Accept | None = None,
 ) -> ir.Computation:
-  """Groups loop fusions, and the library calls for which `library_rows` isn't 0."""
+  """Groups loop fusions, and the library calls for which `library_rows` isn't 0.
+
+  By default, it accepts the groups that suit a CPU's caches.
+  """
   if sum(instruction.opcode == "fusion" for instruction in computation.instructions) == 0:
     return computation
   users = computation.users()
@@ -52,7 +57,7 @@ def fuse_tiles(
   def fusion_attrs(group: grouping.Group) -> dict[str, Any] | None:
     return {"kind": KIND, "backend_config": f"rows={group.rows}"} if len(group.units) > 1 else None
 
-  groups = grouping.merge_units(units, _accept, _shares)
+  groups = grouping.merge_units(units, accept or _accept, _shares)
   return grouping.rebuild(computation, groups, fusion_attrs)
 
 
