@@ -6,3 +6,98 @@ py_library(
     name = "program",
     srcs = ["program.py"],
 )
+
+py_library(
+    name = "compiler",
+    srcs = ["compiler.py"],
+    deps = [
+        ":pipeline",
+        ":planner",
+        ":program",
+        ":symbols",
+        ":target",
+        ":tasks",
+        "//xla/backends/cpu:jit",
+        "//xla/backends/gpu/kernels:one_block",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:target",
+        "//xla/hlo:ir",
+        "//xla/passes:options",
+        "//xla/passes:runner",
+    ],
+)
+
+py_library(
+    name = "pipeline",
+    srcs = ["pipeline.py"],
+    deps = [
+        ":planner",
+        ":target",
+        "//xla/backends/cpu/library:flat_calls",
+        "//xla/backends/gpu/passes:blocking",
+        "//xla/backends/gpu/passes:overwrites",
+        "//xla/backends/gpu/passes:products",
+        "//xla/backends/gpu/passes:sorting",
+        "//xla/backends/gpu/passes:trip_counts",
+        "//xla/codegen/llvm:elementwise",
+        "//xla/hlo:ir",
+        "//xla/passes:options",
+        "//xla/passes:pipeline",
+        "//xla/passes:runner",
+        "//xla/passes/fusion:concatenates",
+        "//xla/passes/fusion:loop_fusion",
+        "//xla/passes/fusion:nesting",
+        "//xla/passes/fusion:ordering",
+        "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:scan_blocks",
+        "//xla/passes/fusion:shared_products",
+    ],
+)
+
+py_library(
+    name = "planner",
+    srcs = ["planner.py"],
+    deps = [
+        ":program",
+        ":symbols",
+        ":tasks",
+        "//xla/backends/gpu/kernels:one_block",
+        "//xla/backends/gpu/kernels:rows",
+        "//xla/backends/gpu/library:dispatch",
+        "//xla/backends/gpu/passes:trip_counts",
+        "//xla/codegen:buffer_plan",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "symbols",
+    srcs = ["symbols.py"],
+    deps = [
+        ":program",
+        ":tasks",
+        "//xla/backends/gpu/kernels:function",
+        "//xla/backends/gpu/kernels:fusions",
+        "//xla/backends/gpu/kernels:one_block",
+        "//xla/backends/gpu/kernels:sorts",
+        "//xla/codegen:kernel",
+        "//xla/codegen/llvm:builder",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "target",
+    srcs = ["target.py"],
+    deps = ["//xla/codegen/llvm:target"],
+)
+
+py_library(
+    name = "tasks",
+    srcs = ["tasks.py"],
+    deps = [
+        ":program",
+        "//xla/codegen:kernel",
+    ],
+)

@@ -1,0 +1,79 @@
+"""The GPU back end: from an HLO module to PTX, and the steps that launch its kernels."""
+
+from collections.abc import Sequence
+
+from hlox.xla.backends.cpu import jit
+from hlox.xla.backends.gpu import pipeline
+from hlox.xla.backends.gpu import planner
+from hlox.xla.backends.gpu import program
+from hlox.xla.backends.gpu import tasks
+from hlox.xla.backends.gpu.kernels import one_block
+from hlox.xla.backends.gpu.program import Step
+from hlox.xla.backends.gpu.symbols import Symbols
+from hlox.xla.backends.gpu.target import SM_90
+from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm.target import Target
+from hlox.xla.hlo.ir import Module
+from hlox.xla.passes import runner
+from hlox.xla.passes.options import Options
+
+# Disabled like a pass, it leaves every fusion a kernel and every loop to the host.
+MERGE_SMALL_STEPS = "merge-small-steps"
+
+
+def compile_module(
+  module: Module, options: Options, target: Target | None = None
+) -> tuple[program.Program, Module]:
+  """Returns the program, and the optimised module that it runs. The default target is sm_90."""
+  with runner.collector_paused():
+    optimized = pipeline.optimize(module, options)
+    with runner.traced("lowering", module):
+      symbols, plan, steps = _emit(optimized, options, target or SM_90)
+  with runner.traced("llvm", module):
+    ptx = jit.assembly(symbols.module.text(), symbols.module.target)
+  constants = bytes(symbols.constants)
+  return program.Program(ptx, steps, constants, plan.temp_bytes, plan.blocks), optimized
+
+
+def emit_llvm(module: Module, options: Options, target: Target | None = None) -> str:
+  return _emit(pipeline.optimize(module, options), options, target or SM_90)[0].module.text()
+
+
+def emit_assembly(module: Module, options: Options, target: Target | None = None) -> str:
+  return compile_module(module, options, target)[0].ptx
+
+
+def _emit(
+  module: Module, options: Options, target: Target
+) -> tuple[Symbols, planner.Planner, tuple[Step, ...]]:
+  llvm = ll.Module(target, flushes=not options.keep_subnormals)
+  symbols = Symbols(llvm, constant_buffer=planner.arena_buffer(module) + 1)
+  merges = options.optimization_level > 0 and MERGE_SMALL_STEPS not in options.disabled_passes
+  plan = planner.Planner(module, symbols)
+  return symbols, plan, _steps(symbols, plan.tasks, merges=merges)
+
+
+def _steps(symbols: Symbols, sequence: Sequence[tasks.Task], *, merges: bool) -> tuple[Step, ...]:
+  runs = one_block.runs_of_small(sequence) if merges else [[task] for task in sequence]
+  return tuple(
+    symbols.launch_in_one_block(run) if len(run) > 1 else _step(symbols, run[0], merges=merges)
+    for run in runs
+  )
+
+
+def _step(symbols: Symbols, task: tasks.Task, *, merges: bool) -> Step:
+  if isinstance(task, tasks.Fusion):
+    return symbols.launch_fusion(task)
+  if not isinstance(task, tasks.Loop | tasks.Branch):
+    return task
+  if merges and one_block.takes_whole(task):
+    launch = symbols.launch_in_one_block([task])
+    if isinstance(task, tasks.Branch) or one_block.is_counted(task):
+      return launch
+    return program.While(task.name, (launch,), task.predicate, ())
+  if isinstance(task, tasks.Branch):
+    branches = tuple(_steps(symbols, branch, merges=merges) for branch in task.branches)
+    return program.Conditional(task.name, task.selector, branches)
+  condition = _steps(symbols, task.condition if task.trip_count is None else (), merges=merges)
+  body = _steps(symbols, task.body, merges=merges)
+  return program.While(task.name, condition, task.predicate, body, task.trip_count)

@@ -1,0 +1,248 @@
+"""Runs small tasks, with their loops and branches, in one kernel of one block.
+
+A barrier between two steps takes a hundredth of the time of a launch, and the host need not look
+at any condition. While a loop runs, its small arrays live in shared memory.
+"""
+
+import bisect
+from collections.abc import Sequence
+import math
+from typing import NamedTuple
+
+from hlox.xla.backends.gpu import program
+from hlox.xla.backends.gpu import target
+from hlox.xla.backends.gpu import tasks
+from hlox.xla.backends.gpu.kernels import fusions
+from hlox.xla.backends.gpu.kernels import nests
+from hlox.xla.backends.gpu.kernels import scatters
+from hlox.xla.backends.gpu.kernels import schedule
+from hlox.xla.backends.gpu.kernels.function import Function
+from hlox.xla.backends.gpu.kernels.team import Team
+from hlox.xla.backends.gpu.kernels.thread import Thread
+from hlox.xla.backends.gpu.program import Slice
+from hlox.xla.backends.gpu.tasks import Task
+from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen import index as ix
+from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm import control
+from hlox.xla.codegen.llvm import memory
+from hlox.xla.codegen.llvm.expression import Expr
+from hlox.xla.codegen.llvm.scopes import Binding
+from hlox.xla.codegen.nest import Kind
+from hlox.xla.codegen.nest import Nest
+from hlox.xla.hlo import element_type as et
+
+# A loop that may be longer returns to the host this often, so that it can be cancelled.
+MAX_TURNS = 1 << 16
+
+_MAX_THREADS = 512
+_LAUNCH_WORK = 1 << 17  # The instructions that one block does in about the time of a launch.
+_OVERHEAD = 8  # Instructions for each iteration's indices.
+_MAX_LOOP_CODE = 20_000
+_MAX_RUN_CODE = 2000
+
+
+class Size(NamedTuple):
+  """Of some tasks: how many are launches, and the instructions that they run and are made of."""
+
+  launches: int = 0
+  work: int = 0
+  code: int = 0
+
+
+def _measure(group: Sequence[Task]) -> Size | None:
+  """None if they can't run inside a kernel."""
+  size = Size()
+  for task in tasks.walk(group):
+    if isinstance(task, tasks.Fusion) and (nest := fusions.only_nest(task.kernel)):
+      each = schedule.instructions(nest) + _OVERHEAD
+      work, code = nest.iterations * each, each + 8 * len(task.read + task.written)
+    elif isinstance(task, program.Copy):
+      work, code = task.source.size, 2 * _OVERHEAD
+    elif isinstance(task, tasks.Loop | tasks.Branch):
+      work, code = 0, 2 * _OVERHEAD
+    else:
+      return None
+    size = Size(size.launches + 1, size.work + work, size.code + code)
+  return size
+
+
+def takes_whole(task: tasks.Loop | tasks.Branch) -> bool:
+  size = _measure([task])
+  return bool(size and size.code <= _MAX_LOOP_CODE and size.work <= size.launches * _LAUNCH_WORK)
+
+
+def runs_of_small(sequence: Sequence[Task]) -> list[list[Task]]:
+  """Cuts a sequence into single tasks, and runs that are better launched as one."""
+  runs: list[list[Task]] = []
+  room = 0
+  for task in sequence:
+    size = None if isinstance(task, tasks.Loop | tasks.Branch) else _measure([task])
+    code = size.code if size and size.work <= _LAUNCH_WORK // 4 else _MAX_RUN_CODE + 1
+    if code > room:
+      runs.append([])
+      room = _MAX_RUN_CODE
+    runs[-1].append(task)
+    room -= code
+  return runs
+
+
+def is_counted(loop: tasks.Loop) -> bool:
+  return loop.trip_count is not None and loop.trip_count <= MAX_TURNS
+
+
+def _accesses(task: Task) -> tuple[Sequence[Slice], Sequence[Slice]]:
+  """What a task itself reads, and what it writes."""
+  if isinstance(task, tasks.Fusion):
+    return task.read, task.written
+  if isinstance(task, program.Copy):
+    return [task.source], [task.target]
+  assert isinstance(task, tasks.Loop | tasks.Branch)
+  return [task.predicate if isinstance(task, tasks.Loop) else task.selector], []
+
+
+def _regions(slices: Sequence[Slice]) -> list[Slice]:
+  """The same memory as slices that don't overlap, in order."""
+  regions: list[Slice] = []
+  for piece in sorted(slices):
+    if regions and tasks.overlap(last := regions[-1], piece):
+      regions[-1] = last._replace(size=max(last.size, piece.offset + piece.size - last.offset))
+    elif piece.size:
+      regions.append(piece)
+  return regions
+
+
+class Writer:
+  """Writes the kernel for a run of tasks, or for one loop or branch.
+
+  Attributes:
+    arguments: What the kernel takes.
+    written: Those of them that it may change.
+  """
+
+  def __init__(self, module: ll.Module, group: Sequence[Task]) -> None:
+    everything = list(tasks.walk(group))
+    accesses = list(map(_accesses, everything))
+    self.arguments = _regions([piece for pair in accesses for side in pair for piece in side])
+    self.written = {self._region(piece) for _, written in accesses for piece in written}
+    threads = max(map(_threads_for, everything))
+    self.function = Function(module, 1, min(max(threads, target.WARP), _MAX_THREADS))
+    self._b = self.function.builder
+    self._pointers = {region: Function.argument(n) for n, region in enumerate(self.arguments)}
+    self._reading: set[Slice] = set()  # What threads may still be at, since the last barrier.
+    self._writing: set[Slice] = set()
+    if isinstance(group[0], tasks.Loop):
+      self._outermost_loop(group[0])
+    else:
+      self._sequence(group)
+
+  def _region(self, piece: Slice) -> Slice:
+    after = bisect.bisect_right(self.arguments, piece[:2], key=lambda region: region[:2])
+    return self.arguments[after - 1]
+
+  def _pointer(self, piece: Slice) -> str:
+    region = self._region(piece)
+    return memory.offset(self._b, self._pointers[region], et.U8, piece.offset - region.offset)
+
+  def _outermost_loop(self, loop: tasks.Loop) -> None:
+    homes, room = {}, target.SHARED_BYTES
+    for region in sorted(self.arguments, key=lambda region: region.size):
+      room -= region.size + target.VECTOR_BYTES
+      if room >= 0:
+        if not tasks.overlap(region, loop.scratch):
+          homes[region] = self._pointers[region]
+        self._pointers[region] = self.function.shared(region.size)
+    for region, home in homes.items():
+      self._copy(self._pointers[region], home, region.size)
+    self._writing.update(homes)
+    self._loop(loop, None if is_counted(loop) else MAX_TURNS)
+    self._settle()
+    for region, home in homes.items():
+      if region in self.written:
+        self._copy(home, self._pointers[region], region.size)
+
+  def _settle(self) -> None:
+    if self._reading or self._writing:
+      self.function.barrier(self.function.threads)
+    self._reading, self._writing = set(), set()
+
+  def _await_others(self, task: Task) -> None:
+    read, written = ({self._region(piece) for piece in side} for side in _accesses(task))
+    if (read | written) & self._writing or written & self._reading:
+      self._settle()
+    self._reading |= read
+    self._writing |= written
+
+  def _sequence(self, sequence: Sequence[Task]) -> None:
+    for task in sequence:
+      if isinstance(task, tasks.Loop):
+        self._loop(task, None)
+        continue
+      self._await_others(task)
+      if isinstance(task, tasks.Branch):
+        self._branch(task)
+      elif isinstance(task, program.Copy):
+        self._copy(self._pointer(task.target), self._pointer(task.source), task.source.size)
+      else:
+        assert isinstance(task, tasks.Fusion)
+        self._fusion(task)
+
+  def _loop(self, loop: tasks.Loop, most_turns: int | None) -> None:
+    b, phis = self._b, control.Phis(self._b)
+    turns = Expr(b, *phis.add(ll.constant(et.U64, 0)))
+    self._settle()
+    with phis.loop() as leave_unless:
+      if limit := most_turns:
+        leave_unless((turns < limit).value)
+      if loop.trip_count is None or limit:
+        self._sequence(loop.condition)
+        self._await_others(loop)
+        leave_unless(memory.load(b, et.PRED, self._pointer(loop.predicate)))
+      else:
+        leave_unless((turns < loop.trip_count).value)
+      on_leaving = set(self._reading), set(self._writing)
+      self._sequence(loop.body)
+      self._settle()
+      phis.set_next([(turns + 1).ref])
+    self._reading, self._writing = on_leaving
+
+  def _branch(self, branch: tasks.Branch) -> None:
+    kind, last = et.PRED if branch.selector.size == 1 else et.U32, len(branch.branches) - 1
+    selector = Expr(self._b, *memory.load(self._b, kind, self._pointer(branch.selector)))
+    chosen = (~selector).cast("zext", et.U32) if kind is et.PRED else selector
+    chosen = chosen.intrinsic("umin", last)
+    self._settle()
+    for number, sequence in enumerate(branch.branches):
+      with control.only_if(self._b, chosen.eq(number).value):
+        self._sequence(sequence)
+        self._settle()
+
+  def _copy(self, to: str, source: str, size: int) -> None:
+    unit = et.integer(8 * math.gcd(size, 8), signed=False)
+    graph, var = ex.Graph(), ix.Var(size // unit.bytes)
+    new, old = (graph.load(ex.Buffer(unit, var.extent), ix.of(var)) for _ in range(2))
+    nest = Nest(graph, Kind.MAP, (var,), (new,), (old,))
+    self._nest(nest, {new.data: to, old.data: source})
+
+  def _fusion(self, task: tasks.Fusion) -> None:
+    nest, buffers = fusions.only_nest(task.kernel), task.kernel.operands + task.kernel.results
+    assert nest
+    self._nest(nest, dict(zip(buffers, map(self._pointer, task.read + task.written), strict=True)))
+
+  def _nest(self, nest: Nest, pointers: dict[ex.Buffer, str]) -> None:
+    bindings = {buffer: Binding(pointer, buffer.size) for buffer, pointer in pointers.items()}
+    team, rows = Team.of_block(Thread(self.function, bindings)), nests.Rows.of(nest)
+    if nest.kind is Kind.MAP:
+      nests.run_map(team, rows, 1)
+    elif nest.kind is Kind.SCATTER:
+      scatters.run(team, nest)
+    else:
+      nests.run_folding(team, rows, schedule.for_team(nest, nest.rows, team.size, 1))
+
+
+def _threads_for(task: Task) -> int:
+  if isinstance(task, tasks.Fusion) and (nest := fusions.only_nest(task.kernel)):
+    turns = 2 if nest.kind is Kind.MAP else 2 * schedule.TURNS
+    return schedule.threads_along(nest.iterations, turns, _MAX_THREADS)
+  size = task.source.size if isinstance(task, program.Copy) else 1
+  return schedule.threads_along(size, 16, _MAX_THREADS)

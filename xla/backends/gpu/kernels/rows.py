@@ -1,0 +1,91 @@
+"""Kernels of several stages, such as softmax. A team takes one row through all of them.
+
+Every stage deals a row's elements to the threads alike, so most values pass from stage to stage
+in registers. Those that another thread needs go through shared memory.
+"""
+
+import math
+
+from hlox.xla.backends.gpu import target
+from hlox.xla.backends.gpu.kernels import nests
+from hlox.xla.backends.gpu.kernels import schedule
+from hlox.xla.backends.gpu.kernels.function import Function
+from hlox.xla.backends.gpu.kernels.team import Team
+from hlox.xla.backends.gpu.kernels.thread import Thread
+from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen.kernel import Kernel
+from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm import memory
+from hlox.xla.codegen.llvm.scopes import Binding
+from hlox.xla.codegen.nest import Kind
+from hlox.xla.codegen.nest import Nest
+from hlox.xla.hlo import element_type as et
+
+
+def _padded(size: int) -> int:
+  return -(-size // target.VECTOR_BYTES) * target.VECTOR_BYTES
+
+
+def _row_bytes(kernel: Kernel) -> int:
+  return sum(_padded(buffer.bytes // kernel.rows) for buffer in kernel.temporaries)
+
+
+def scratch_bytes(kernel: Kernel) -> int:
+  """Rows that are too long for shared memory stay in global memory, and mostly in its cache."""
+  if _row_bytes(kernel) <= target.SHARED_BYTES:
+    return 0
+  return sum(_padded(buffer.bytes) for buffer in kernel.temporaries)
+
+
+def write(module: ll.Module, kernel: Kernel) -> Function:
+  """Tries with registers alone, and again with memory for whatever that had to read back."""
+  made, read_back = {*kernel.temporaries, *kernel.results}, set[ex.Buffer]()
+  while True:
+    thread = _write(module, kernel, read_back)
+    if thread.fetched & made <= read_back:
+      return thread.function
+    read_back |= thread.fetched & made
+
+
+def _write(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Thread:
+  stages = [stage for stage in kernel.stages if isinstance(stage, Nest)]
+  longest = max(stage.iterations for stage in stages) // kernel.rows
+  wide = [s for s in stages if s.iterations == longest * kernel.rows and s.variables]
+  width = math.gcd(longest, *(schedule.vector_width(s, s.variables[-1]) for s in wide))
+  is_heavy = sum(map(schedule.instructions, wide)) * width > 512
+  turns = 1 if is_heavy else 2 if kernel.rows * longest < 16 * target.BUSY_THREADS else 4
+  size = schedule.threads_along(longest // width, min(turns, 16 // width), target.MAX_BLOCK)
+  teams = 1 if size > target.WARP else target.BLOCK // 2 // size
+  in_shared = not scratch_bytes(kernel)
+  while in_shared and teams * _row_bytes(kernel) > target.SHARED_BYTES:
+    teams //= 2
+  function = Function(module, -(-kernel.rows // teams), size * teams)
+  given = enumerate([*kernel.operands, *kernel.results])
+  bindings = {buffer: Binding(function.argument(n), buffer.size) for n, buffer in given}
+  scratch, b = function.argument(len(bindings)), function.builder
+  thread = Thread(function, bindings)
+  thread.unstored = set(kernel.temporaries) - read_back
+  across, team = Team.of_block(thread).split(size)
+  with thread.only_below(across.in_every_block().rank, kernel.rows) as row:
+    for buffer in kernel.temporaries:
+      each = buffer.size // kernel.rows
+      if buffer in thread.unstored:
+        bindings[buffer] = Binding("null", buffer.size)
+      elif in_shared:
+        pitch = _padded(each * buffer.type.bytes)
+        start = thread.number(across.rank * pitch).value
+        pointer = memory.offset(b, function.shared(teams * pitch), et.U8, start)
+        bindings[buffer] = Binding(pointer, each, row * each)
+      else:
+        bindings[buffer] = Binding(scratch, buffer.size)
+        scratch = memory.offset(b, scratch, et.U8, _padded(buffer.bytes))
+    for stage in stages:
+      each = stage.rows // kernel.rows
+      rows = nests.Rows(stage, row * each, each)
+      if stage.kind is Kind.MAP:
+        nests.run_map(team, rows, math.gcd(width, each), keeps=True)
+      else:
+        nests.run_folding(team, rows, schedule.for_team(stage, each, size, width))
+      if any(target.data in read_back for target in stage.targets):
+        function.barrier(size)
+  return thread

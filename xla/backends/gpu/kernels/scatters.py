@@ -1,0 +1,114 @@
+"""Has a team run a scatter: all at once, with atomics, or one index vector after another."""
+
+import dataclasses
+import math
+
+from hlox.xla.backends.gpu.kernels.team import Team
+from hlox.xla.backends.gpu.kernels.thread import at
+from hlox.xla.backends.gpu.kernels.thread import Thread
+from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen import index as ix
+from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm import combining
+from hlox.xla.codegen.llvm import control
+from hlox.xla.codegen.llvm import elementwise
+from hlox.xla.codegen.llvm import memory
+from hlox.xla.codegen.llvm.builder import Value
+from hlox.xla.codegen.llvm.expression import Expr
+from hlox.xla.codegen.llvm.expression import unsigned_like
+from hlox.xla.codegen.nest import Nest
+from hlox.xla.hlo import element_type as et
+
+_ORDERING = 'syncscope("device") monotonic'
+_INTEGER_ATOMICS = {"add": "add", "and": "and", "or": "or", "xor": "xor"}
+
+
+def with_unique_indices(nest: Nest) -> Nest:
+  return dataclasses.replace(nest, loops=nest.variables, steps=(), window=())
+
+
+def _is_atomic(nest: Nest) -> bool:
+  return bool(nest.steps and nest.combiners[0].identities)
+
+
+def parallel_variables(nest: Nest) -> tuple[ix.Var, ...]:
+  """Those whose iterations may go to different threads."""
+  if not nest.steps or _is_atomic(nest):
+    return nest.variables
+  return nest.loops + tuple(var for var in nest.window if _is_digit(nest.targets[0].index, var))
+
+
+def _is_digit(index: ix.Index, var: ix.Var) -> bool:
+  """Whether different values of a variable give different indices, whatever the rest are."""
+  weight = index.stride(var) or 0
+  finer = ix.Index(tuple(term for term in index.terms if abs(term[1]) < weight), 0)
+  coarser = math.gcd(*(w for atom, w in index.terms if abs(w) >= weight and atom is not var))
+  return finer.high - finer.low < weight and (not coarser or coarser >= weight * var.extent)
+
+
+def run(team: Team, nest: Nest) -> None:
+  thread, parallel = team.thread, parallel_variables(nest)
+  serial = [var for var in nest.variables if var not in parallel]
+
+  def turn(places: list[ix.Index], *_: object) -> list[Value]:
+    own = at(nest, parallel, places[0])
+
+    def step(places: list[ix.Index], *_: object) -> list[Value]:
+      _update(thread, at(own, serial, places[0]), atomic=_is_atomic(nest))
+      return []
+
+    return Team(thread, 1, ix.ZERO).share(math.prod(var.extent for var in serial), step)
+
+  team.share(math.prod(var.extent for var in parallel), turn, together=False)
+
+
+def _update(thread: Thread, nest: Nest, *, atomic: bool) -> None:
+  b, (combiner,) = thread.builder, nest.combiners
+  updates = thread.evaluate(nest.values)
+  thread.evaluate([arg for target in nest.targets for arg in target.args])
+  with thread.only_if(*thread.evaluate(nest.guards)):
+    if atomic:
+      for opcode, target, update in zip(combiner.opcodes, nest.targets, updates, strict=True):
+        _combine_atomically(thread, opcode, target, update)
+      return
+    pointers = list(map(thread.address, nest.targets))
+    held = [memory.load(b, u.type, pointer) for u, pointer in zip(updates, pointers, strict=True)]
+    for value, pointer in zip(combining.combine(b, [combiner], held, updates), pointers):
+      memory.store(b, value, pointer)
+
+
+def _combine_atomically(thread: Thread, opcode: str, target: ex.Node, update: Value) -> None:
+  b, kind = thread.builder, update.type
+  operation = None
+  if kind.is_integer and kind.bits >= 32:
+    extreme = ("" if kind.is_signed else "u") + opcode[:3]
+    operation = extreme if opcode in ("maximum", "minimum") else _INTEGER_ATOMICS.get(opcode)
+  elif opcode == "add" and (kind is et.F64 or (kind is et.F32 and b.module.flushes)):
+    operation = "fadd"  # For f32, the processor's always flushes.
+  if operation:
+    b.assign(f"atomicrmw {operation} ptr {thread.address(target)}, {update} {_ORDERING}")
+  else:
+    _compare_and_swap(thread, opcode, target, update)
+
+
+def _compare_and_swap(thread: Thread, opcode: str, target: ex.Node, update: Value) -> None:
+  """Guesses what the element's word holds, and tries again with what it finds."""
+  b, kind = thread.builder, update.type
+  word, field = et.U64 if kind.bytes == 8 else et.U32, unsigned_like(kind)
+  in_word = word.bytes // kind.bytes
+  base = thread.bindings[target.data].pointer
+  pointer = memory.offset(b, base, word, thread.number(target.index // in_word).value)
+  shift = Expr(b, *thread.index(target.index % in_word * (8 * kind.bytes), word, None))
+  phis = control.Phis(b)
+  guess = Expr(b, *phis.add(ll.constant(word, 0)))
+  with phis.loop() as leave_unless:
+    old = (guess >> shift).cast("trunc", field)
+    held = elementwise.emit(b, "bitcast-convert", [old.value], kind, {})
+    combined = elementwise.emit(b, opcode, [held, update], kind, {})
+    new = Expr(b, *elementwise.to_memory(b, combined))
+    new = new.cast("zext", field) if kind is et.PRED else new.bits()
+    changed = guess ^ (old ^ new).cast("zext", word) << shift
+    outcome = b.assign(f"cmpxchg ptr {pointer}, {guess}, {changed} {_ORDERING} monotonic")
+    found = guess.derive(f"extractvalue {{{ll.type_text(word)}, i1}} {outcome}, 0")
+    leave_unless(found.ne(guess).value)
+    phis.set_next([found.ref])

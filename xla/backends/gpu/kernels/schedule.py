@@ -1,0 +1,123 @@
+"""Chooses how threads share a nest: along which loop neighbours lie, and how much each takes."""
+
+import math
+from typing import NamedTuple
+
+from hlox.xla.backends.gpu import target
+from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen import index as ix
+from hlox.xla.codegen.llvm import elementwise
+from hlox.xla.codegen.llvm.vectors import lanes_for as power_of_two
+from hlox.xla.codegen.nest import Kind
+from hlox.xla.codegen.nest import Nest
+
+MIN_VECTORISED = 1 << 14  # Iterations. Fewer are done soonest by a thread each.
+TURNS = 4  # Loads that a thread of a reduction has in flight.
+
+_MAX_CODE = 640  # Instructions that widening and unrolling may make of one nest.
+_SECTOR_STRIDE = 8  # Threads this many elements apart share no memory transaction.
+_MAX_SERIAL_STEPS = 1024  # Rounding errors grow with the steps that one thread adds up.
+
+
+class Folding(NamedTuple):
+  """How the threads of a block share a reduction or a scan.
+
+  Attributes:
+    along_steps: Whether neighbouring threads take neighbouring steps, rather than results.
+    threads: How many share the steps of one result.
+    width: How many neighbouring steps, or else results, a thread takes at a time.
+  """
+
+  along_steps: bool
+  threads: int
+  width: int
+
+
+def instructions(nest: Nest) -> int:
+  """About how many one iteration takes."""
+  combining = sum(len(c.computation.instructions) - 2 * c.arity for c in nest.combiners)
+  return combining + sum(
+    2 if node.op is ex.LOAD else elementwise.cost(node.op, node.args[-1].type) if node.args else 0
+    for node in (*nest.nodes, *nest.targets)
+  )
+
+
+def copies(nest: Nest, most: int) -> int:
+  """How many iterations may be written out, up to a power of two."""
+  while most > 1 and most * instructions(nest) > _MAX_CODE:
+    most //= 2
+  return most
+
+
+def vector_width(nest: Nest, var: ix.Var | None) -> int:
+  """How many iterations of `var` fill a vector of the widest type that moves with it."""
+  moving = [n for n in nest.indexed if n.op is ex.LOAD and var and n.index.stride(var) in (1, -1)]
+  widest = max((node.type.bytes for node in moving), default=target.VECTOR_BYTES)
+  return copies(nest, target.VECTOR_BYTES // widest)
+
+
+def reads_along_steps(nest: Nest) -> bool:
+  """Whether loads coalesce better across the last step than across the last loop."""
+  if not nest.loops or not nest.steps:
+    return bool(nest.steps)
+  loads = [n for n in nest.nodes if n.op is ex.LOAD and not n.vars.isdisjoint(nest.steps)]
+
+  def transactions(var: ix.Var) -> int:
+    strides = [node.index.stride(var) for node in loads]
+    return sum(2 if stride is None else min(abs(stride), _SECTOR_STRIDE) for stride in strides)
+
+  return transactions(nest.steps[-1]) < transactions(nest.loops[-1])
+
+
+def may_share_steps(nest: Nest) -> bool:
+  return nest.kind is Kind.SCAN or nest.combiners[0].reorders
+
+
+def steps_of(nest: Nest) -> int:
+  return math.prod(var.extent for var in nest.steps)
+
+
+def threads_along(groups: int, turns: int, most: int) -> int:
+  """How many threads take about `turns` turns to do `groups`."""
+  return min(power_of_two(-(-groups // turns)), most)
+
+
+def for_grid(nest: Nest) -> tuple[Folding, int]:
+  """Also returns the size of a block."""
+  steps, rows = steps_of(nest), nest.rows
+  is_scan, is_large = nest.kind is Kind.SCAN, nest.iterations >= MIN_VECTORISED
+  if reads_along_steps(nest):
+    width = math.gcd(vector_width(nest, nest.steps[-1]), steps) if is_large else 1
+    is_few = rows < 4 * target.PROCESSORS and not is_scan
+    most = target.MAX_BLOCK if is_few else target.BLOCK
+    threads = threads_along(steps // width, 2 if is_scan else TURNS, most)
+    threads = _affordable(nest, threads, max(threads, target.BLOCK) // target.WARP)
+    block = min(max(threads, target.BLOCK), max(power_of_two(rows) * threads, target.WARP))
+    return Folding(True, threads, width), block
+  width = 1
+  if rows >= MIN_VECTORISED and not is_scan:
+    width = math.gcd(vector_width(nest, nest.loops[-1]), rows)
+  across = min(power_of_two(rows // width), target.WARP)
+  wanted = max(target.BUSY_THREADS * width // rows, steps // _MAX_SERIAL_STEPS, 1)
+  most = min(power_of_two(wanted), (1 if is_scan else 2) * target.BLOCK // across)
+  threads = threads_along(steps, 2 * TURNS, most)
+  block = max(across * threads, min(power_of_two(rows // width), target.BLOCK // 2), target.WARP)
+  return Folding(False, _affordable(nest, threads, block * width), width), block
+
+
+def for_team(nest: Nest, rows: int, size: int, width: int) -> Folding:
+  """For `rows` of its results, in a team whose size is settled."""
+  steps, spare = steps_of(nest), max(size // power_of_two(rows), 1)
+  if rows == 1 or reads_along_steps(nest):
+    width = math.gcd(width, steps)
+    most = max(spare, min(size, _SECTOR_STRIDE) if steps >= target.WARP else 1)
+    threads = threads_along(steps // width, 1 if rows == 1 else 2, most)
+    return Folding(True, _affordable(nest, threads, target.WARP), width)
+  threads = threads_along(steps, 2 * TURNS, min(spare, 2 * _SECTOR_STRIDE))
+  return Folding(False, _affordable(nest, threads, size), 1)
+
+
+def _affordable(nest: Nest, threads: int, slots: int) -> int:
+  """`threads`, if they may share steps and there is room for `slots` totals between them."""
+  size = sum(value.type.bytes for value in nest.values)
+  return threads if may_share_steps(nest) and slots * size <= target.EXCHANGE_BYTES else 1

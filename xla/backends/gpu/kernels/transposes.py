@@ -1,0 +1,84 @@
+"""Maps that read across the rows that they write. Square tiles turn around in shared memory."""
+
+import math
+from typing import NamedTuple
+
+from hlox.xla.backends.gpu import target
+from hlox.xla.backends.gpu.kernels import schedule
+from hlox.xla.backends.gpu.kernels.thread import Thread
+from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen import index as ix
+from hlox.xla.codegen.llvm import memory
+from hlox.xla.codegen.llvm.builder import Value
+from hlox.xla.codegen.nest import Kind
+from hlox.xla.codegen.nest import Nest
+
+_SIDE = target.WARP
+_PITCH = _SIDE + 1  # So that a column lies in every bank.
+_MIN_EXTENT = 12  # Shorter rows are read whole by neighbouring warps, and come from the cache.
+_MIN_ITERATIONS = 1 << 12
+
+
+class Tiling(NamedTuple):
+  """`loads` run along `read`, and the nest's targets along `written`."""
+
+  read: ix.Var
+  written: ix.Var
+  loads: list[ex.Node]
+  blocks: int
+  threads: int
+
+
+def choose(nest: Nest) -> Tiling | None:
+  if nest.kind is not Kind.MAP or nest.iterations < _MIN_ITERATIONS:
+    return None
+  *others, written = nest.loops
+  across = [n for n in nest.nodes if n.op is ex.LOAD and abs(n.index.stride(written) or 0) > 2]
+  along = {var: [n for n in across if n.index.stride(var) in (1, -1)] for var in others}
+  read = max(others, key=lambda var: len(along[var]), default=None)
+  if read is None or not along[read] or min(read.extent, written.extent) < _MIN_EXTENT:
+    return None
+  widest = max(node.type.bytes for node in along[read])
+  loads = along[read][: target.SHARED_BYTES // (_SIDE * _PITCH * widest)]
+  threads = _SIDE * _SIDE // max(schedule.copies(nest, 8), 2)
+  return Tiling(read, written, loads, math.prod(_tile_counts(nest, read, written)), threads)
+
+
+def _tile_counts(nest: Nest, *tiled: ix.Var) -> list[int]:
+  return [-(-var.extent // _SIDE) if var in tiled else var.extent for var in nest.loops]
+
+
+def run(thread: Thread, nest: Nest, tiling: Tiling) -> None:
+  b, function, (read, written, loads, _, threads) = thread.builder, thread.function, tiling
+  tile = ix.unflatten(thread.block, _tile_counts(nest, read, written))
+  corner = dict(zip(nest.loops, tile, strict=True))
+  corner |= {var: corner[var] * _SIDE for var in (read, written)}
+  arrays = [function.shared(_SIDE * _PITCH * node.type.bytes) for node in loads]
+  lane = thread.rank % _SIDE
+  lines = [thread.rank // _SIDE + first for first in range(0, _SIDE, threads // _SIDE)]
+
+  def pointers(along_read: ix.Index, along_written: ix.Index) -> list[str]:
+    slot = along_written * _PITCH + along_read
+    common = thread.number(slot - slot.offset).value
+    return [
+      memory.offset(b, memory.offset(b, array, node.type, common), node.type, slot.offset)
+      for array, node in zip(arrays, loads, strict=True)
+    ]
+
+  def fetch(line: ix.Index) -> list[Value]:
+    inside = {read: corner[read] + lane, written: corner[written] + line}
+    place = corner | {var: thread.clamped(index, var.extent) for var, index in inside.items()}
+    return thread.evaluate(nest.graph.substitute(loads, place))
+
+  for line, values in zip(lines, list(map(fetch, lines)), strict=True):
+    for value, pointer in zip(values, pointers(lane, line), strict=True):
+      memory.store(b, value, pointer)
+  function.barrier(threads)
+  with thread.only_below(corner[written] + lane, written.extent) as column:
+    for line in lines:
+      with thread.only_below(corner[read] + line, read.extent) as row:
+        place = corner | {read: row, written: column}
+        turned = [memory.load(b, n.type, p) for n, p in zip(loads, pointers(line, lane))]
+        thread.keep(nest.graph.substitute(loads, place), turned)
+        own = nest.substitute(place)
+        thread.store(own.targets, thread.evaluate(own.values))

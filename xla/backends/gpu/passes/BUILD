@@ -1,0 +1,67 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:backends"])
+
+py_library(
+    name = "blocking",
+    srcs = ["blocking.py"],
+    deps = [
+        "//xla/backends/gpu:target",
+        "//xla/hlo:ir",
+        "//xla/passes/fusion:combiner",
+        "//xla/passes/fusion:grouping",
+        "//xla/passes/fusion:reduction_trees",
+        "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:tile_fusion",
+    ],
+)
+
+py_library(
+    name = "overwrites",
+    srcs = ["overwrites.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes:rewrite",
+        "//xla/passes/fusion:roles",
+    ],
+)
+
+py_library(
+    name = "products",
+    srcs = ["products.py"],
+    deps = [
+        "//xla/backends/gpu/library:dispatch",
+        "//xla/hlo:ir",
+        "//xla/passes:dead_code",
+        "//xla/passes/fusion:dots",
+    ],
+)
+
+py_library(
+    name = "sorting",
+    srcs = ["sorting.py"],
+    deps = [
+        "//xla/backends/gpu/kernels:sorts",
+        "//xla/codegen/llvm:vectors",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes:dead_code",
+        "//xla/passes:rewrite",
+        "//xla/passes:scalars",
+    ],
+)
+
+py_library(
+    name = "trip_counts",
+    srcs = ["trip_counts.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/passes:loops",
+        "//xla/passes:rewrite",
+    ],
+)

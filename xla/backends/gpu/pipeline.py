@@ -1,0 +1,66 @@
+"""The passes that prepare Core HLO for the GPU's kernels and libraries, in order."""
+
+from collections.abc import Callable
+import functools
+
+from hlox.xla.backends.cpu.library import flat_calls
+from hlox.xla.backends.gpu import planner
+from hlox.xla.backends.gpu import target
+from hlox.xla.backends.gpu.passes import blocking
+from hlox.xla.backends.gpu.passes import overwrites
+from hlox.xla.backends.gpu.passes import products
+from hlox.xla.backends.gpu.passes import sorting
+from hlox.xla.backends.gpu.passes import trip_counts
+from hlox.xla.codegen.llvm import elementwise
+from hlox.xla.hlo.ir import Computation
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ir import Module
+from hlox.xla.passes import pipeline
+from hlox.xla.passes import runner
+from hlox.xla.passes.fusion import concatenates
+from hlox.xla.passes.fusion import loop_fusion
+from hlox.xla.passes.fusion import nesting
+from hlox.xla.passes.fusion import ordering
+from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion import scan_blocks
+from hlox.xla.passes.fusion import shared_products
+from hlox.xla.passes.options import Options
+
+
+def optimize(module: Module, options: Options) -> Module:
+  passes = [
+    _pass("note-trip-counts", trip_counts.note_trip_counts),
+    # These write reductions, gathers and the like, which the later ones split and fuse.
+    _pass("flatten-calls", flat_calls.flatten_calls),
+    _pass("assign-products", products.assign),
+    _pass("expand-sorts", sorting.expand_sorts),
+    _pass("drop-overwritten-updates", overwrites.drop_overwritten_updates, required=False),
+    _pass("split-scans", scan_blocks.split_scans),
+    _pass("split-reductions", blocking.split_reductions),
+    _pass("split-concatenates", concatenates.split_wide),
+    _pass("round-shared-products", shared_products.round_shared_products),
+    _pass("fuse-loops", _fuse_loops),
+    _pass("fuse-tiles", blocking.fuse_rows, required=False),
+    _pass("order", ordering.order),
+  ]
+  return runner.run(passes, pipeline.optimize(module, options), options, stage="gpu")
+
+
+def _pass(
+  name: str, transform: Callable[[Computation], Computation], *, required: bool = True
+) -> runner.Pass:
+  each = functools.partial(nesting.transform_sequences, transform=lambda c, _: transform(c))
+  return runner.Pass(name, each, required)
+
+
+def _fuse_loops(computation: Computation) -> Computation:
+  outside = {
+    i for i in computation.instructions if i.opcode == "constant" or planner.is_library_call(i)
+  }
+  return loop_fusion.fuse_loops(computation, outside, roles.Machine(target.VECTOR_BYTES, _cost))
+
+
+def _cost(instruction: Instruction) -> int:
+  if shared_products.is_rounding(instruction):
+    return 0
+  return elementwise.cost(instruction.opcode, instruction.operands[-1].shape.type)
