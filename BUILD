@@ -11,6 +11,8 @@ py_wheel(
         "//cli:main",
         "//framework:init",
         "//profiler:init",
+        "//profiler/internal:_pywrap_profiler_plugin",
+        "//profiler/rpc:server",
         "//xla/python:xla_client",
         "//xla/python/jax_plugin:entry_point",
     ],

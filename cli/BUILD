@@ -102,6 +102,7 @@ py_binary(
         ":errors",
         ":explain",
         ":interrupts",
+        ":profile",
         ":run",
     ],
 )
@@ -231,4 +232,94 @@ py_library(
 py_library(
     name = "progress",
     srcs = ["progress.py"],
+)
+
+py_library(
+    name = "profile",
+    srcs = ["profile.py"],
+    deps = [
+        ":errors",
+        ":files",
+        ":profile_recording",
+        ":profile_remote",
+        ":profile_sources",
+        ":progress",
+        ":run",
+        "//profiler/convert:summary",
+        "//profiler/convert:trace_json",
+        "//profiler/convert:xplane_reader",
+        "//profiler/report:html_page",
+        "//profiler/report:peaks",
+        "//profiler/report:text",
+    ],
+)
+
+py_library(
+    name = "profile_graph",
+    srcs = ["profile_graph.py"],
+    deps = [
+        ":graphs",
+        ":profile_recording",
+        ":progress",
+        "//framework:init",
+    ],
+)
+
+py_library(
+    name = "profile_program",
+    srcs = ["profile_program.py"],
+    deps = [
+        ":inputs",
+        ":profile_recording",
+        ":program",
+        ":progress",
+        ":run",
+        "//xla/hlo:attributes",
+    ],
+)
+
+py_library(
+    name = "profile_recording",
+    srcs = ["profile_recording.py"],
+    deps = [
+        ":errors",
+        "//profiler/internal:_pywrap_profiler",
+    ],
+)
+
+py_library(
+    name = "profile_remote",
+    srcs = ["profile_remote.py"],
+    deps = [
+        ":errors",
+        ":profile_recording",
+        ":progress",
+        "//profiler/rpc:capture_profile",
+    ],
+)
+
+py_library(
+    name = "profile_script",
+    srcs = ["profile_script.py"],
+    deps = [
+        ":errors",
+        ":interrupts",
+        ":profile_recording",
+    ],
+)
+
+py_library(
+    name = "profile_sources",
+    srcs = ["profile_sources.py"],
+    deps = [
+        ":errors",
+        ":files",
+        ":graph_files",
+        ":profile_graph",
+        ":profile_program",
+        ":profile_recording",
+        ":profile_remote",
+        ":profile_script",
+        "//profiler/convert:summary",
+    ],
 )

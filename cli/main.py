@@ -26,6 +26,10 @@ _COMMANDS: dict[str, tuple[str, Callable[[], ModuleType]]] = {
     "store a program's executable, or write what the compiler makes of it",
     lambda: importlib.import_module("hlox.cli.compile"),
   ),
+  "profile": (
+    "show which ops, and which lines of your code, the time and memory went to",
+    lambda: importlib.import_module("hlox.cli.profile"),
+  ),
   "explain": (
     "say which ops of a TensorFlow graph are compiled together, and why others are not",
     lambda: importlib.import_module("hlox.cli.explain"),
@@ -38,6 +42,7 @@ examples:
   hlox run model.pb --fetch logits --check            a frozen TensorFlow graph
   hlox compile model.hlo --output model.hlox          compile once, then `hlox run model.hlox`
   hlox compile model.hlo --emit asm --output -        read the generated code
+  hlox profile --html profile.html train.py           see where a JAX script's time goes
 
 `hlox COMMAND --help` lists a command's options.
 """

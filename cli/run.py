@@ -44,10 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     help="compare with the interpreter, or a graph's unclustered run; exit with 1 if they differ",
   )
   parser.add_argument(
-    "--repeat", type=_at_least(1), default=1, metavar="N", help="time N runs (default: 1)"
+    "--repeat", type=at_least(1), default=1, metavar="N", help="time N runs (default: 1)"
   )
   parser.add_argument(
-    "--seed", type=_at_least(0), default=0, metavar="N", help="for the random values (default: 0)"
+    "--seed", type=at_least(0), default=0, metavar="N", help="for the random values (default: 0)"
   )
 
 
@@ -84,18 +84,24 @@ def main(flags: argparse.Namespace) -> int:
   return report.finish(flags, labels, results, compiling, run_seconds, verdict)
 
 
-def _refuse_the_impossible(program: Program, flags: argparse.Namespace) -> None:
-  module = program.module
-  opcodes = {i.opcode for computation in module.computations() for i in computation.instructions}
-  count = sum(leaf.is_array for leaf in module.entry.root.shape.leaves())
+def refuse_what_needs_python(program: Program) -> None:
   if program.request.num_replicas * program.request.num_partitions > 1:
     raise UserError(f"{program.name}: it was compiled for several devices; run it from Python")
-  if "infeed" in opcodes:
+  if _has(program, "infeed"):
     raise UserError(f"{program.name}: it would wait for an infeed, which only Python can supply")
-  if flags.check and "rng" in opcodes:
+
+
+def _has(program: Program, opcode: str) -> bool:
+  return any(i.opcode == opcode for c in program.module.computations() for i in c.instructions)
+
+
+def _refuse_the_impossible(program: Program, flags: argparse.Namespace) -> None:
+  refuse_what_needs_python(program)
+  if flags.check and _has(program, "rng"):
     raise UserError(
       f"{program.name}: --check is impossible: each back end has its own `rng` values"
     )
+  count = sum(leaf.is_array for leaf in program.module.entry.root.shape.leaves())
   report.check_capacity(flags.output, count)
 
 
@@ -144,7 +150,7 @@ def _check(program: Program, arguments: Sequence[Array], results: Sequence[Array
   )
 
 
-def _at_least(least: int) -> Callable[[str], int]:
+def at_least(least: int) -> Callable[[str], int]:
   def parse(text: str) -> int:
     if not text.isdecimal() or int(text) < least:
       raise argparse.ArgumentTypeError(f"expected a whole number from {least} up, not {text!r}")

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "pybind_extension")
+load("//tools:defs.bzl", "cc_library", "py_test", "pybind_extension")
 
 package(default_visibility = ["//tools/layers:profiler"])
 
@@ -39,5 +39,27 @@ pybind_extension(
     deps = [
         ":profiler_pywrap_impl",
         ":python_hooks",
+    ],
+)
+
+pybind_extension(
+    name = "_pywrap_profiler_plugin",
+    srcs = ["_pywrap_profiler_plugin.cc"],
+    # The modules that it imports.
+    data = [
+        "//profiler/convert:xplane_to_tools_data",
+        "//profiler/rpc:capture_profile",
+    ],
+)
+
+py_test(
+    name = "_pywrap_profiler_plugin_test",
+    srcs = ["_pywrap_profiler_plugin_test.py"],
+    deps = [
+        ":_pywrap_profiler_plugin",
+        "//profiler:init",
+        "//profiler/convert:profile_testlib",
+        "//profiler/convert:xplane_to_tools_data",
+        "//profiler/rpc:capture_profile",
     ],
 )

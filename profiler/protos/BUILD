@@ -10,5 +10,9 @@ py_proto_library(
 py_proto_library(
     name = "profiler_service_proto_py",
     srcs = ["profiler_service.proto"],
-    deps = [":xplane_proto_py"],
+)
+
+py_proto_library(
+    name = "raw_xplane_proto_py",
+    srcs = ["raw_xplane.proto"],
 )

@@ -1,0 +1,32 @@
+"""`hlox profile`, for a TensorFlow graph."""
+
+import argparse
+import time
+
+from hlox import framework
+from hlox.cli import graphs
+from hlox.cli import profile_recording
+from hlox.cli import progress
+from hlox.cli.profile_recording import Recording
+
+
+def record(name: str, data: bytes, flags: argparse.Namespace) -> Recording:
+  graph = graphs.load(name, data)
+  fetches = graphs.fetches(name, graph, flags)
+  feeds = graphs.feeds(name, graph, fetches, argparse.Namespace(inputs=flags.inputs, seed=0))
+  with (
+    graphs.blaming(name),
+    framework.Session(graph) as session,
+    progress.showing(f"profiling {name}"),
+    profile_recording.recording(flags) as result,
+  ):
+
+    def run(count: int) -> float:
+      for _ in range(count):
+        start = time.perf_counter()
+        session.run(fetches, feeds)
+      return time.perf_counter() - start
+
+    run(1)  # This one compiles.
+    profile_recording.repeat(flags, run)
+  return result
