@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import importlib
 import itertools
 from typing import Any
 import weakref
@@ -137,7 +138,10 @@ class Client:
       raise TypeError(f"expected CompileOptions, but got {type(options).__name__}")
     request = options_module.to_request(options)
     self._native.assign_devices(request)  # It is better to fail before compiling.
-    return self._adopt(self._compile(_with_layouts(computation.module, options), request))
+    module = _with_layouts(computation.module, options)
+    if options.executable_build_options.use_spmd_partitioning and request.num_partitions > 1:
+      module = importlib.import_module("hlox.xla.python.sharded").partition(module, request)
+    return self._adopt(self._compile(module, request))
 
   def _compile(self, module: ir.Module, request: Request) -> _runtime.LoadedExecutable:
     return self._native.load(compiler_bridge.COMPILERS[self.platform].compile(module, request))

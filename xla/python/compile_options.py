@@ -118,8 +118,6 @@ def to_request(options: CompileOptions) -> Request:
         f"{counts[1]} partitions, but the options have {replicas} and {partitions}"
       )
     ids = tuple(id_ for row in assignment._ids for id_ in row)
-  if build.use_spmd_partitioning and partitions > 1:
-    raise _runtime.XlaRuntimeError("Unimplemented: SPMD partitioning is not supported")
   level = _int32(build.debug_options, "xla_backend_optimization_level")
   return Request(replicas, partitions, ids, level, not build.debug_options.xla_cpu_ftz)
 

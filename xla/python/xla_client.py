@@ -103,6 +103,21 @@ def execute_with_python_values_replicated(
   return [[output.to_py() for output in replica] for replica in outputs]
 
 
+def execute_with_python_values_sharded(
+  executable: Executable, arguments: Sequence[Any], backend: Client
+) -> list[Any]:
+  """Runs a program that was compiled with `use_spmd_partitioning`, from whole arrays to whole."""
+  sharded = importlib.import_module("hlox.xla.python.sharded")
+  shards = sharded.split_arguments(executable, arguments)
+  results = execute_with_python_values_replicated(executable, shards, backend)
+  return list(sharded.join_results(executable, results))
+
+
+def sharding_report(executable: Any) -> Any:
+  """The collectives and fallbacks of a partitioned `Executable`, or of JAX's `Compiled`."""
+  return importlib.import_module("hlox.xla.python.sharded").report(executable)
+
+
 def register_custom_call_target(name: bytes | str, fn: object, platform: str = "cpu") -> None:
   """`fn` is a capsule named `xla._CUSTOM_CALL_TARGET`, of a `void(void* out, const void** in)`."""
   _xla.register_custom_call_target(name, fn, xla_platform_names.get(platform, platform))

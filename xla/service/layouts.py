@@ -21,6 +21,8 @@ def apply(module: ir.Module, arguments: Sequence[Shape] | None, result: Shape | 
         f"compatible with result shape {entry.root.shape}"
       )
     root = ir.Instruction("copy", result, [entry.root])
+    if sharding := (entry.root.annotations or {}).get("sharding"):
+      root.annotations = {"sharding": sharding}
     entry = dataclasses.replace(entry, instructions=[*entry.instructions, root], root=root)
   return module if entry is module.entry else dataclasses.replace(module, entry=entry)
 

@@ -3,26 +3,10 @@ load("//tools:defs.bzl", "py_library")
 package(default_visibility = ["//tools/layers:passes"])
 
 py_library(
-    name = "gathering",
-    srcs = ["gathering.py"],
-    deps = [
-        ":tiling",
-        "//xla/hlo:attributes",
-        "//xla/hlo:element_type",
-        "//xla/hlo:emitter",
-        "//xla/hlo:errors",
-        "//xla/hlo:ir",
-        "//xla/hlo:op_table",
-        "//xla/hlo:shape",
-        "//xla/hlo:sharding",
-        "//xla/passes:rewrite",
-    ],
-)
-
-py_library(
     name = "tiling",
     srcs = ["tiling.py"],
     deps = [
+        ":splits",
         "//xla/hlo:errors",
         "//xla/hlo:sharding",
     ],
@@ -32,14 +16,289 @@ py_library(
     name = "pipeline",
     srcs = ["pipeline.py"],
     deps = [
-        ":gathering",
+        ":combining",
+        ":device_emitter",
+        ":graph",
+        ":markers",
+        ":partitioner",
+        ":preparation",
+        ":propagation",
         ":report",
+        ":signature",
+        ":single_device",
+        ":tiling",
+        ":values",
+        "//xla/hlo:element_type",
+        "//xla/hlo:errors",
         "//xla/hlo:ir",
+        "//xla/hlo:printer",
         "//xla/hlo:sharding",
+        "//xla/hlo:tuples",
+        "//xla/hlo:verifier",
+        "//xla/passes:options",
+        "//xla/passes:rewrite",
+        "//xla/passes:runner",
     ],
 )
 
 py_library(
     name = "report",
     srcs = ["report.py"],
+    deps = [
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:sharding",
+    ],
+)
+
+py_library(
+    name = "combining",
+    srcs = ["combining.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/passes:numbering",
+        "//xla/passes:terms",
+    ],
+)
+
+py_library(
+    name = "device_emitter",
+    srcs = ["device_emitter.py"],
+    deps = [
+        ":splits",
+        ":tiling",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "factors",
+    srcs = ["factors.py"],
+    deps = [
+        ":splits",
+        ":tiling",
+    ],
+)
+
+py_library(
+    name = "graph",
+    srcs = ["graph.py"],
+    deps = [
+        ":factors",
+        ":markers",
+        ":splits",
+        ":tiling",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/hlo:tuples",
+        "//xla/spmd/ops:table",
+    ],
+)
+
+py_library(
+    name = "halos",
+    srcs = ["halos.py"],
+    deps = [
+        ":device_emitter",
+        ":splits",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "markers",
+    srcs = ["markers.py"],
+    deps = [
+        ":shardy",
+        ":splits",
+        ":tiling",
+        "//xla/hlo:element_type",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo:sharding",
+        "//xla/hlo:tuples",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+    ],
+)
+
+py_library(
+    name = "partitioner",
+    srcs = ["partitioner.py"],
+    deps = [
+        ":device_emitter",
+        ":graph",
+        ":markers",
+        ":planning",
+        ":report",
+        ":routes",
+        ":single_device",
+        ":splits",
+        ":sums",
+        ":tiling",
+        ":values",
+        "//xla/hlo:attributes",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo:tuples",
+        "//xla/passes:numbering",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+        "//xla/spmd/ops:reducers",
+        "//xla/spmd/ops:site",
+        "//xla/spmd/ops:table",
+    ],
+)
+
+py_library(
+    name = "planning",
+    srcs = ["planning.py"],
+    deps = [
+        ":factors",
+        ":graph",
+        ":routes",
+        ":splits",
+        ":tiling",
+        ":values",
+    ],
+)
+
+py_library(
+    name = "preparation",
+    srcs = ["preparation.py"],
+    deps = [
+        ":markers",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes:dead_code",
+        "//xla/passes:dead_results",
+        "//xla/passes:flatten",
+        "//xla/passes:terms",
+        "//xla/passes/expand",
+        "//xla/passes/expand:layouts",
+        "//xla/spmd/ops:windows",
+    ],
+)
+
+py_library(
+    name = "propagation",
+    srcs = ["propagation.py"],
+    deps = [
+        ":graph",
+        ":markers",
+        ":splits",
+        ":tiling",
+    ],
+)
+
+py_library(
+    name = "resharding",
+    srcs = ["resharding.py"],
+    deps = [
+        ":device_emitter",
+        ":routes",
+        ":splits",
+        ":tiling",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "routes",
+    srcs = ["routes.py"],
+    deps = [
+        ":splits",
+        ":tiling",
+    ],
+)
+
+py_library(
+    name = "shardy",
+    srcs = ["shardy.py"],
+    deps = [
+        ":splits",
+        ":tiling",
+        "//xla/hlo:errors",
+    ],
+)
+
+py_library(
+    name = "signature",
+    srcs = ["signature.py"],
+    deps = [
+        ":graph",
+        ":markers",
+        ":shardy",
+        ":splits",
+        ":tiling",
+        "//xla/hlo:attributes",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo:sharding",
+        "//xla/hlo/ops:checks",
+        "//xla/passes:rewrite",
+    ],
+)
+
+py_library(
+    name = "single_device",
+    srcs = ["single_device.py"],
+    deps = [
+        ":device_emitter",
+        ":markers",
+        ":splits",
+        ":tiling",
+        ":values",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo:tuples",
+    ],
+)
+
+py_library(
+    name = "splits",
+    srcs = ["splits.py"],
+)
+
+py_library(
+    name = "sums",
+    srcs = ["sums.py"],
+    deps = [
+        ":device_emitter",
+        ":graph",
+        ":planning",
+        ":routes",
+        ":splits",
+        ":tiling",
+        ":values",
+        "//xla/spmd/ops:reducers",
+    ],
+)
+
+py_library(
+    name = "values",
+    srcs = ["values.py"],
+    deps = [
+        ":device_emitter",
+        ":resharding",
+        ":routes",
+        ":splits",
+        ":tiling",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
 )

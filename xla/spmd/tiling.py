@@ -1,121 +1,133 @@
-"""Which piece of an array each partition holds, from either way of spelling a sharding."""
+"""Which piece of an array each device holds, and how HLO's shardings spell that.
 
-from collections.abc import Mapping
-import math
-import re
+A shard has ceil(size / parts) elements along each dimension. Where that overshoots, the last shards
+end in padding, which may hold anything.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from hlox.xla.hlo import sharding as shardings
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.sharding import Sharding
+from hlox.xla.spmd import splits
+from hlox.xla.spmd.splits import Split
+from hlox.xla.spmd.splits import WHOLE
 
-_MESH = r"mesh<\[(?P<axes>[^\]]*)\](?:, device_ids=\[(?P<devices>[^\]]*)\])?>"
-_VALUE = re.compile(rf"<(?:@(?P<name>[\w.$-]+)|{_MESH}), \[(?P<dims>[^\]]*)\](?P<rest>[^>]*)>")
-_AXIS = r'"(?:[^"\\]|\\.)*"'
+Dims = tuple[int, ...]
+Tiling = tuple[Split, ...]  # An independent split for each dimension.
 
 
-class Tiling(NamedTuple):
-  """An array cut into equal tiles.
+class Placement(NamedTuple):
+  """What an annotation asks of one array.
 
   Attributes:
-    counts: The number of tiles along each dimension.
-    groups: Lists of partitions. Each holds the whole array, one tile each in row-major order.
+    tiling: The least that each dimension is split.
+    open: The dimensions that propagation may split further.
+    manual: Devices in different parts of this hold unrelated arrays.
+    device: The one device that holds it, if it is maximal.
+    group: Arrays with the same number are to be tiled alike.
+    unreduced: Whether devices hold terms of a sum.
   """
 
-  counts: tuple[int, ...]
-  groups: tuple[tuple[int, ...], ...]
-
-  @property
-  def is_whole(self) -> bool:
-    return math.prod(self.counts) == 1
-
-  def tile_of_each_partition(self) -> list[int]:
-    tiles = {partition: tile for group in self.groups for tile, partition in enumerate(group)}
-    return [tiles[partition] for partition in range(len(tiles))]
-
-  def places_like(self, other: "Tiling") -> bool:
-    same_tiles = self.tile_of_each_partition() == other.tile_of_each_partition()
-    return self.counts == other.counts and same_tiles
-
-  def to_sharding(self) -> Sharding:
-    if self.is_whole:
-      return Sharding("replicated")
-    devices = tuple(partition for holders in zip(*self.groups) for partition in holders)
-    if len(self.groups) == 1:
-      return Sharding("tiled", self.counts, devices)
-    return Sharding("tiled", (*self.counts, len(self.groups)), devices, ("replicated",))
+  tiling: Tiling
+  open: frozenset[int] = frozenset()
+  manual: Split = WHOLE
+  device: int | None = None
+  group: int | None = None
+  unreduced: bool = False
 
 
-def whole(rank: int, partitions: int) -> Tiling:
-  return Tiling((1,) * rank, tuple((partition,) for partition in range(partitions)))
+def whole(rank: int) -> Tiling:
+  return (WHOLE,) * rank
 
 
-def from_sharding(sharding: Sharding, rank: int, partitions: int) -> Tiling:
-  """Reads HLO's own spelling."""
-  if sharding.kind in ("replicated", "maximal", "unknown"):
-    return whole(rank, partitions)
-  if (
-    sharding.kind != "tiled"
-    or set(sharding.subgroups) - {"replicated"}
-    or len(sharding.tiles) != rank + len(sharding.subgroups)
-    or sorted(sharding.devices) != list(range(partitions))
-  ):
-    raise HloError(f"cannot spread an array of rank {rank} over {partitions} devices as {sharding}")
-  return _from_table(sharding.tiles[:rank], np.array(sharding.devices))
+def undecided(rank: int) -> Placement:
+  return Placement(whole(rank), frozenset(range(rank)))
 
 
-def named_meshes(text: str) -> dict[str, re.Match[str]]:
-  """Reads a module's attribute `xla.sdy.meshes`."""
-  return {
-    found["name"]: found for found in re.finditer(rf"(?P<name>[\w.$-]+) = #sdy\.{_MESH}", text)
-  }
+def replaced(tiling: Tiling, axis: int, split: Split) -> Tiling:
+  return (*tiling[:axis], split, *tiling[axis + 1 :])
 
 
-def from_shardy(text: str, manual_axes: str, meshes: Mapping[str, re.Match[str]]) -> list[Tiling]:
-  """Reads a `sdy.sharding_per_value`. Only the manual axes cut the arrays."""
-  manual = set(re.findall(_AXIS, manual_axes))
-  tilings = []
-  for value in _VALUE.finditer(text):
-    mesh = meshes.get(value["name"]) if value["name"] else value
-    if mesh is None or "unreduced" in value["rest"] or '":(' in value["dims"]:
-      raise HloError(f"the sharding {value[0]} is not supported")
-    sizes = {axis: int(size) for axis, size in re.findall(rf"({_AXIS})=(\d+)", mesh["axes"])}
-    devices = np.arange(math.prod(sizes.values()))
-    if mesh["devices"]:
-      devices = np.array([int(device) for device in mesh["devices"].split(",")])
-    cuts = [
-      [axis for axis in re.findall(_AXIS, dimension) if axis in manual]
-      for dimension in re.findall(r"\{[^}]*\}", value["dims"])
-    ]
-    used, axes = [axis for cut in cuts for axis in cut], list(sizes)
-    order = [axes.index(axis) for axis in used + [axis for axis in axes if axis not in used]]
-    counts = tuple(math.prod(sizes[axis] for axis in cut) for cut in cuts)
-    tilings.append(_from_table(counts, devices.reshape(list(sizes.values())).transpose(order)))
-  return tilings
+def chunk(size: int, split: Split) -> int:
+  return -(-size // split.parts)
 
 
-def _from_table(counts: tuple[int, ...], devices: np.typing.NDArray[np.int64]) -> Tiling:
-  """`devices` lists the holders of the first tile, then those of the second, and so on."""
-  groups = devices.reshape(math.prod(counts), -1).T
-  return Tiling(counts, tuple(map(tuple, groups.tolist())))
+def local_dims(dims: Sequence[int], tiling: Tiling) -> Dims:
+  return tuple(map(chunk, dims, tiling))
 
 
-def shard_dims(sharding: Sharding, dims: tuple[int, ...]) -> tuple[int, ...]:
+def from_sharding(sharding: Sharding, rank: int, partitions: int) -> Placement:
+  group = None if sharding.group is None else sharding.group[1]
+  if sharding.kind == "unknown":
+    return undecided(rank)._replace(group=group)
+  if sharding.kind == "tiled":
+    return _from_tiles(sharding, rank, partitions)._replace(group=group)
+  if sharding.kind == "maximal":
+    _check_devices(sharding, partitions)
+    return Placement(whole(rank), device=sharding.devices[0], group=group)
+  if sharding.kind not in shardings.UNTILED_KINDS:
+    raise HloError(f"an array cannot have the sharding {shardings.to_text(sharding)}")
+  manual = splits.each_device(partitions) if sharding.kind == "manual" else WHOLE
+  return Placement(whole(rank), manual=manual, group=group, unreduced=sharding.kind == "unreduced")
+
+
+def _check_devices(sharding: Sharding, partitions: int) -> None:
+  text, devices = shardings.to_text(sharding), sharding.devices
+  if unknown := [device for device in devices if not 0 <= device < partitions]:
+    raise HloError(
+      f"the sharding {text} names device {unknown[0]}, but there are {partitions} partitions"
+    )
+  if len(set(devices)) < len(devices):
+    raise HloError(f"the sharding {text} repeats device {max(devices, key=devices.count)}")
+  if sharding.kind == "tiled" and len(devices) < partitions:
+    missing = min(set(range(partitions)) - set(devices))
+    raise HloError(f"the sharding {text} is missing device {missing} of {partitions}")
+
+
+def _from_tiles(sharding: Sharding, rank: int, partitions: int) -> Placement:
+  if (given := len(sharding.tiles) - len(sharding.subgroups)) != rank:
+    raise HloError(
+      f"the sharding {shardings.to_text(sharding)} has the wrong rank: it tiles {given} "
+      f"dimension{'s' * (given != 1)}, but the array has rank {rank}"
+    )
+  _check_devices(sharding, partitions)
+  places = np.unravel_index(np.argsort(sharding.devices), sharding.tiles)
+  cuts = [splits.of(parts, held.tolist()) for parts, held in zip(sharding.tiles, places)]
+  manual = (cut for cut, kind in zip(cuts[rank:], sharding.subgroups) if kind == "manual")
+  return Placement(
+    tuple(cuts[:rank]), manual=splits.compose(*manual), unreduced="unreduced" in sharding.subgroups
+  )
+
+
+def to_sharding(placement: Placement, partitions: int) -> Sharding:
+  tiling, manual = placement.tiling, placement.manual
+  if placement.device is not None:
+    return Sharding("maximal", devices=(placement.device,))
+  if splits.count(tiling) == 1 and manual.parts in (1, partitions):
+    return Sharding("replicated" if manual.parts == 1 else "manual")
+  named = {"manual": manual, "replicated": splits.spare(partitions, *tiling, manual)}
+  subgroups = {kind: split for kind, split in named.items() if split.parts > 1}
+  cuts = (*tiling, *subgroups.values())
+  devices = sorted(range(partitions), key=splits.compose(*cuts).held.__getitem__)
+  return Sharding("tiled", tuple(cut.parts for cut in cuts), tuple(devices), tuple(subgroups))
+
+
+def shard_dims(sharding: Sharding, dims: Dims) -> Dims:
   """The dimensions of each device's shard, padding included."""
   counts = sharding.tiles[: len(dims)] if sharding.kind == "tiled" else (1,) * len(dims)
   return tuple(-(-size // count) for size, count in zip(dims, counts, strict=True))
 
 
-def shard_slices(
-  sharding: Sharding, dims: tuple[int, ...], partitions: int
-) -> list[tuple[slice, ...]]:
+def shard_slices(sharding: Sharding, dims: Dims, partitions: int) -> list[tuple[slice, ...]]:
   """For each partition, the part of the array that its shard starts with. The rest is padding."""
-  cut, sizes = from_sharding(sharding, len(dims), partitions), shard_dims(sharding, dims)
-  return [
-    tuple(
-      slice(min(int(k) * size, whole), min((int(k) + 1) * size, whole))
-      for k, size, whole in zip(np.unravel_index(tile, cut.counts), sizes, dims)
-    )
-    for tile in cut.tile_of_each_partition()
-  ]
+  tiling = from_sharding(sharding, len(dims), partitions).tiling
+
+  def part(size: int, split: Split, device: int) -> slice:
+    start = split.held[device] * chunk(size, split) if split.held else 0
+    return slice(min(start, size), min(start + chunk(size, split), size))
+
+  return [tuple(part(*pair, device) for pair in zip(dims, tiling)) for device in range(partitions)]
