@@ -20,6 +20,7 @@ class BackendsTest(parameterized.TestCase):
   def setUp(self):
     self.enter_context(mock.patch.dict(backends._factories))
     self.enter_context(mock.patch.dict(backends._started, clear=True))
+    self.enter_context(support.environment(HLOX_CUDA_DRIVER="no-such-driver.so"))
 
   def test_default_is_the_cpu_and_is_made_once(self):
     backend = xla_client.get_local_backend()

@@ -17,6 +17,12 @@ def to_proto_bytes(module: ir.Module) -> bytes:
     raise HloError(f"module {module.name} is too large for a proto, which holds 2 GiB") from None
 
 
+def wrap(module_proto: bytes) -> bytes:
+  """The HloProto, with no buffer assignment, of a serialized HloModuleProto."""
+  module = hlo_pb2.HloModuleProto.FromString(module_proto)
+  return hlo_pb2.HloProto(hlo_module=module).SerializeToString(deterministic=True)
+
+
 def from_proto_bytes(data: bytes) -> ir.Module:
   """Reads and verifies an HloModuleProto, or the HloProto that XLA's dumps wrap one in."""
   for wrapped in (False, True):

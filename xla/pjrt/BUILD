@@ -17,6 +17,7 @@ cc_core_library(
         "//xla/pjrt/cpu/lapack",
         "//xla/pjrt/cpu/sort",
         "//xla/pjrt/distributed:mpi_network",
+        "//xla/pjrt/gpu:client",
     ],
 )
 
@@ -48,5 +49,15 @@ cc_library(
         "//third_party:absl",
         "//xla/service:array_shape",
         "//xla/service:compiler",
+    ],
+)
+
+cc_library(
+    name = "compiled_executable",
+    srcs = ["compiled_executable.cc"],
+    hdrs = ["compiled_executable.h"],
+    deps = [
+        ":pjrt_client",
+        "//third_party:absl",
     ],
 )

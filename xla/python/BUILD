@@ -37,10 +37,13 @@ pybind_extension(
         "//xla/pjrt/cpu:client",
         "//xla/pjrt/cpu:float_mode",
         "//xla/pjrt/cpu:replica",
+        "//xla/pjrt/cpu:strided_copy",
         "//xla/pjrt/cpu:work_queue",
         "//xla/pjrt/distributed:mpi_network",
         "//xla/pjrt/distributed:network",
         "//xla/pjrt/distributed:world",
+        "//xla/pjrt/gpu:client",
+        "//xla/pjrt/gpu:driver",
         "//xla/service:probes",
     ],
 )
@@ -50,6 +53,7 @@ py_library(
     srcs = ["backends.py"],
     deps = [
         ":client",
+        ":gpu_client",
         ":platforms",
     ],
 )
@@ -81,6 +85,7 @@ py_library(
         ":executable",
         ":heap_profile",
         ":host_values",
+        ":sharded",
         "//xla/client:computation",
         "//xla/client:shape",
         "//xla/hlo:ir",
@@ -108,6 +113,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/service:cpu",
         "//xla/service:executable",
+        "//xla/service:gpu",
         "//xla/service:interpreter",
         "//xla/service:request",
         "//xla/service:stored_form",
@@ -141,7 +147,10 @@ py_library(
 py_library(
     name = "heap_profile",
     srcs = ["heap_profile.py"],
-    deps = [":traceback"],
+    deps = [
+        ":pprof",
+        ":traceback",
+    ],
 )
 
 py_library(
@@ -160,6 +169,7 @@ py_library(
         ":_runtime",
         ":client",
         ":distributed",
+        ":gpu_client",
         ":plugin_client",
         "//xla/pjrt/cpu:custom_call_targets",
         "//xla/service:flags",
@@ -177,6 +187,7 @@ py_library(
     srcs = ["xla_client.py"],
     deps = [
         ":backends",
+        ":sharded",
         ":traceback",
         ":xla_extension",
         "//profiler:recording",
@@ -197,6 +208,7 @@ py_library(
         ":compile_options",
         ":device",
         ":executable",
+        ":gpu_client",
         ":platforms",
         ":traceback",
         "//xla/client:builder",
@@ -235,16 +247,17 @@ py_library(
     data = ["//xla/pjrt/c_api/plugin:libhlox_pjrt.so"],
     deps = [
         ":_runtime",
+        ":compiler_bridge",
         ":distributed",
         ":host_callbacks",
         ":stablehlo",
         "//xla:hlo_proto_py",
         "//xla/hlo:proto",
         "//xla/hlo:sharding",
-        "//xla/service:cpu",
+        "//xla/service:executable",
+        "//xla/service:pass_options",
         "//xla/service:request",
-        "//xla/service:stored_form",
-        "//xla/spmd:gathering",
+        "//xla/spmd:pipeline",
     ],
 )
 
@@ -258,4 +271,36 @@ py_library(
     name = "distributed",
     srcs = ["distributed.py"],
     deps = [":_runtime"],
+)
+
+py_library(
+    name = "gpu_client",
+    srcs = ["gpu_client.py"],
+    deps = [
+        ":_runtime",
+        ":client",
+        ":distributed",
+    ],
+)
+
+py_library(
+    name = "pprof",
+    srcs = ["pprof.py"],
+    deps = [":traceback"],
+)
+
+py_library(
+    name = "sharded",
+    srcs = ["sharded.py"],
+    deps = [
+        ":_runtime",
+        ":executable",
+        "//xla/hlo:ir",
+        "//xla/hlo:parser",
+        "//xla/service:pass_options",
+        "//xla/service:request",
+        "//xla/spmd:pipeline",
+        "//xla/spmd:report",
+        "//xla/spmd:tiling",
+    ],
 )

@@ -6,6 +6,8 @@
 #include "xla/pjrt/cpu/work_queue.h"
 #include "xla/pjrt/distributed/conversation.h"
 #include "xla/pjrt/distributed/mpi_network.h"
+#include "xla/pjrt/gpu/client.h"
+#include "xla/pjrt/gpu/driver.h"
 #include "xla/python/bindings.h"
 #include "xla/python/dlpack.h"
 #include "xla/python/gil.h"
@@ -65,8 +67,8 @@ py::object BufferFromArray(py::handle array, int type, py::handle device, bool m
 py::tuple PinContents(py::handle object) {
   PjRtBuffer& buffer = ToBuffer(object);
   const auto acquire = [&] { return buffer.AcquireExternalReference(Signals()); };
-  auto* contents =
-      new std::shared_ptr<void>(Check(buffer.IsReady() ? acquire() : WithoutGil(acquire)));
+  const bool is_instant = buffer.IsReady() && gpu::AsGpu(&buffer) == nullptr;
+  auto* contents = new std::shared_ptr<void>(Check(is_instant ? acquire() : WithoutGil(acquire)));
   const py::capsule pin(contents,
                         [](void* held) { delete static_cast<std::shared_ptr<void>*>(held); });
   return py::make_tuple(pin, reinterpret_cast<uintptr_t>(contents->get()));
@@ -212,7 +214,8 @@ void BindClient(py::module_& module) {
            })
       .def("load",
            [](PjRtClient& self, py::handle executable) {
-             return Loaded(Check(self.Load(ToExecutable(executable))));
+             const std::shared_ptr<Executable> compiled = ToExecutable(executable);
+             return Loaded(Check(WithoutGil([&] { return self.Load(compiled); })));
            })
       .def("compile_proto",
            [](PjRtClient& self, std::string proto, py::handle request) {
@@ -236,23 +239,78 @@ void BindBufferFunctions(py::module_& module) {
     PjRtDevice* native = NativeDevice(device);
     return Wrap(WithoutGil([&] { return buffer.CopyToDevice(native, Signals()); }), device);
   });
-  module.def("to_dlpack", [](py::handle buffer, bool take_ownership, bool versioned) {
-    return Steal(Check(ToDlpack(ToBuffer(buffer), take_ownership, versioned)));
-  });
+  module.def("to_dlpack",
+             [](py::handle buffer, bool take_ownership, bool versioned, py::handle on) {
+               const auto stream = on.is_none() ? gpu::ForeignStream() : on.cast<uintptr_t>();
+               return Steal(Check(ToDlpack(ToBuffer(buffer), take_ownership, versioned, stream)));
+             });
   module.def("from_dlpack", [](py::capsule capsule, py::handle device) {
-    return Wrap(FromDlpack(capsule.ptr(), NativeDevice(device)), device);
+    auto buffer = Check(FromDlpack(capsule.ptr(), NativeDevice(device)));
+    const py::list devices = device.attr("client").attr("_devices");
+    for (py::handle each : devices) {
+      if (NativeDevice(each) == buffer->device()) device = each;
+    }
+    return Wrap(std::move(buffer), device);
   });
 }
 
-py::dict MemoryStats(bool reset_peak) {
-  const cpu::Allocator::Stats stats = cpu::Allocator::Default().stats();
-  if (reset_peak) cpu::Allocator::Default().ResetPeak();
+template <typename Stats>
+py::dict ToDict(const Stats& stats) {
   py::dict result;
   result["bytes_in_use"] = stats.bytes_in_use;
   result["peak_bytes_in_use"] = stats.peak_bytes_in_use;
   result["bytes_cached"] = stats.bytes_cached;
   result["num_allocs"] = stats.num_allocs;
   return result;
+}
+
+py::dict MemoryStats(bool reset_peak) {
+  const cpu::Allocator::Stats stats = cpu::Allocator::Default().stats();
+  if (reset_peak) cpu::Allocator::Default().ResetPeak();
+  return ToDict(stats);
+}
+
+std::unique_ptr<PjRtClient> MakeGpuClient(bool asynchronous, distributed::World* world, bool bfc,
+                                          double memory_fraction, bool preallocate, int only_card) {
+  gpu::ClientOptions options{"gpu", asynchronous, {bfc, memory_fraction, preallocate}, world};
+  if (only_card >= 0) options.only_card = only_card;
+  return Check(WithoutGil([&] { return gpu::MakeClient(options, Signals()); }));
+}
+
+template <typename Object>
+auto& OnGpu(Object& object) {
+  auto* result = gpu::AsGpu(&object);
+  if (result == nullptr) throw py::type_error("expected a GPU's device or buffer");
+  return *result;
+}
+
+void BindGpu(py::module_& module) {
+  module.def("gpu_client", MakeGpuClient);
+  module.def("gpu_has_driver", [] { return WithoutGil(gpu::LoadDriver).ok(); });
+  module.def("gpu_ordinal", [](PjRtDevice& device) {
+    return gpu::AsGpu(&device) != nullptr ? OnGpu(device).ordinal() : -1;
+  });
+  module.def("gpu_memory_stats", [](PjRtDevice& device, bool reset_peak) {
+    gpu::Device& card = OnGpu(device);
+    const gpu::MemoryStats stats = WithoutGil([&] { return card.Stats(reset_peak); });
+    py::dict result = ToDict(stats);
+    result["bytes_limit"] = stats.bytes_limit;
+    return result;
+  });
+  module.def("gpu_address", [](py::handle object) {
+    gpu::Buffer& buffer = OnGpu(ToBuffer(object));
+    const auto memory = Check(WithoutGil([&] { return buffer.Export({}, false, Signals()); }));
+    return reinterpret_cast<uintptr_t>(memory.get());
+  });
+  module.def("gpu_prefetch", [](py::handle buffer) { OnGpu(ToBuffer(buffer)).Prefetch(); });
+  module.def("gpu_register_target", [](const std::string& name, uintptr_t address) {
+    gpu::RegisterCustomCallTarget(name, reinterpret_cast<void*>(address));
+  });
+  module.def("gpu_set_library_folders", [](py::list folders) {
+    std::vector<std::string> converted;
+    for (py::handle folder : folders) converted.push_back(folder.cast<std::string>());
+    gpu::SetLibraryFolders(std::move(converted));
+  });
 }
 
 }  // namespace
@@ -266,6 +324,7 @@ PYBIND11_MODULE(_runtime, module) {
   BindWorld(module);
   BindClient(module);
   BindBufferFunctions(module);
+  BindGpu(module);
   module.attr("signals") = py::capsule(Signals());  // For other extensions that run programs.
   module.def("register_compiler", RegisterCompiler);
   module.def("memory_stats", MemoryStats);
@@ -278,7 +337,10 @@ PYBIND11_MODULE(_runtime, module) {
   });
   module.def("shut_down", [] {
     StopCollecting();
-    WithoutGil([] { cpu::WorkQueue::DrainAll(kPatienceAtExit); });
+    WithoutGil([] {
+      cpu::WorkQueue::DrainAll(kPatienceAtExit);
+      gpu::ShutDown();
+    });
     CollectGarbage();
   });
 }

@@ -1,27 +1,19 @@
 """Finds a back end by name, and starts it on first use."""
 
 from collections.abc import Callable
-import os
 import threading
 
+from hlox.xla.python import gpu_client
 from hlox.xla.python import platforms
 from hlox.xla.python.client import Client
-from hlox.xla.python.platforms import GpuAllocatorConfig
 
 
 def _gpu_backend_factory() -> Client:
-  config = GpuAllocatorConfig()
-  kind = os.environ.get("XLA_PYTHON_CLIENT_ALLOCATOR", "default")
-  if kind.upper() not in GpuAllocatorConfig.Kind.__members__:
-    raise ValueError(
-      f'XLA_PYTHON_CLIENT_ALLOCATOR env var must be "default", "platform", or "bfc", got "{kind}"'
-    )
-  config.kind = GpuAllocatorConfig.Kind[kind.upper()]
-  if fraction := os.environ.get("XLA_PYTHON_CLIENT_MEM_FRACTION"):
-    config.memory_fraction = float(fraction)
-  preallocate = os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE")
-  config.preallocate = preallocate not in ("0", "false", "False")
-  return platforms.get_gpu_client(asynchronous=True, allocator_config=config)
+  config, world = gpu_client.allocator_from_environment(), gpu_client.job()
+  node_id = 0 if world is None else world.rank
+  return platforms.get_gpu_client(
+    allocator_config=config, distributed_client=world, node_id=node_id
+  )
 
 
 # In rising priority.
@@ -31,7 +23,7 @@ _factories: dict[str, Callable[[], Client]] = {
   "gpu": _gpu_backend_factory,
   "tpu": platforms.get_tpu_client,
 }
-_started: dict[str, Client | None] = {}  # None for one that could not start.
+_started: dict[str, Client | str] = {}  # For one that could not start, the reason.
 _lock = threading.RLock()
 
 
@@ -46,18 +38,22 @@ def get_local_backend(name: str | None = None) -> Client:
   """The back end of that name, or else the one of highest priority that starts."""
   with _lock:
     for candidate in reversed(list(_factories)) if name is None else [name]:
-      if (backend := _start(candidate)) is not None:
+      if name is None and _factories[candidate] is _gpu_backend_factory:
+        # Until it has run on hardware, it starts only by name. Its settings must still be right.
+        gpu_client.allocator_from_environment()
+      elif not isinstance(backend := _start(candidate), str):
         return backend
-    available = [known for known in list(_factories) if _start(known) is not None]
-    raise RuntimeError(f"Unknown backend {name}. Available: {available}")
+    available = [known for known in list(_factories) if not isinstance(_start(known), str)]
+    reason = f". It cannot start: {_started[name]}" if name in _started else ""
+    raise RuntimeError(f"Unknown backend {name}. Available: {available}{reason}")
 
 
-def _start(name: str) -> Client | None:
+def _start(name: str) -> Client | str:
   if name in _factories and name not in _started:
     try:
       _started[name] = _factories[name]()
-    except RuntimeError:
+    except RuntimeError as error:
       if name == "cpu":
         raise
-      _started[name] = None
-  return _started.get(name)
+      _started[name] = str(error)
+  return _started.get(name, "")

@@ -15,6 +15,8 @@ from hlox.xla.python.device import Device
 from hlox.xla.python.host_values import Array
 
 _DLPACK_CPU = (1, 0)
+_DLPACK_CUDA = 2
+_LEGACY_STREAM = 1  # CUDA's default stream, as DLPack numbers it.
 
 
 class HostBufferSemantics(enum.Enum):
@@ -59,6 +61,10 @@ class Buffer(_runtime.RawBuffer, DeviceArrayBase):
     return et.BY_NUMBER[self._type_number]
 
   @property
+  def _is_on_gpu(self) -> bool:
+    return self._device._cuda_ordinal >= 0
+
+  @property
   def dtype(self) -> np.dtype[Any]:
     return self._element_type.dtype
 
@@ -95,7 +101,7 @@ class Buffer(_runtime.RawBuffer, DeviceArrayBase):
     return self.size * self._element_type.bytes
 
   def to_py(self) -> Any:
-    """A read-only NumPy view of the contents, or None for a token."""
+    """A read-only NumPy view of the contents, or from a GPU a copy. None for a token."""
     memory = np.asarray(_Pinned(self))
     if self._element_type is et.TOKEN:
       return None
@@ -105,11 +111,13 @@ class Buffer(_runtime.RawBuffer, DeviceArrayBase):
     self.block_until_ready()
 
   def copy_to_host_async(self) -> None:
-    """There is nothing to start: the memory is the host's."""
+    """Only a GPU has anything to start."""
     if self.is_deleted():
       raise _runtime.XlaRuntimeError(
         f"Invalid argument: CopyToHost() called on deleted or donated buffer {self.xla_shape().hlo}"
       )
+    if self._is_on_gpu:
+      _runtime.gpu_prefetch(self)
 
   def copy_to_device(self, device: Device) -> "Buffer":
     if not isinstance(device, Device):
@@ -119,7 +127,21 @@ class Buffer(_runtime.RawBuffer, DeviceArrayBase):
 
   def unsafe_buffer_pointer(self) -> int:
     """Valid until the buffer is deleted or donated."""
-    return _runtime.pin_contents(self)[1]
+    return _runtime.gpu_address(self) if self._is_on_gpu else _runtime.pin_contents(self)[1]
+
+  @property
+  def __cuda_array_interface__(self) -> dict[str, Any]:
+    """It waits for the contents, so any stream may read them until the buffer is deleted."""
+    if not self._is_on_gpu or self.dtype.isbuiltin != 1 or self.dtype.kind not in "biufc":
+      raise AttributeError(f"{self!r} has no __cuda_array_interface__")
+    return {
+      "version": 3,
+      "shape": self.shape,
+      "typestr": self.dtype.str,
+      "strides": self._strides if self._layout else None,
+      "data": (self.unsafe_buffer_pointer(), False),  # PyTorch refuses one that is read-only.
+      "stream": None,
+    }
 
   def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
     return np.array(self.to_py(), dtype, copy=copy)
@@ -132,13 +154,27 @@ class Buffer(_runtime.RawBuffer, DeviceArrayBase):
     dl_device: tuple[int, int] | None = None,
     copy: bool | None = None,
   ) -> object:
-    if stream is not None or dl_device not in (None, _DLPACK_CPU):
-      raise BufferError("a buffer can be exported only to the CPU, without a stream")
+    if self._is_on_gpu and dl_device == _DLPACK_CPU and stream is None and copy is not False:
+      return np.array(self.to_py()).__dlpack__(max_version=max_version)
+    if dl_device not in (None, self.__dlpack_device__()):
+      raise BufferError(f"{self!r} cannot be exported to the DLPack device {dl_device}")
+    consumer = self._consumer_stream(stream)
     source = self.copy_to_device(self._device) if copy else self
-    return _runtime.to_dlpack(source, bool(copy), max_version is not None and max_version[0] >= 1)
+    versioned = max_version is not None and max_version[0] >= 1
+    return _runtime.to_dlpack(source, bool(copy), versioned, consumer)
+
+  def _consumer_stream(self, stream: object) -> int | None:
+    """None if the host is to wait for the contents, since the consumer won't say."""
+    if stream is None:
+      return _LEGACY_STREAM
+    if not self._is_on_gpu:
+      raise BufferError("a buffer on the CPU is exported without a stream")
+    if not isinstance(stream, int) or not (stream == -1 or 0 < stream < 2**64):
+      raise BufferError(f"stream must be None, -1 or a CUDA stream as an int, but is {stream!r}")
+    return None if stream == -1 else stream
 
   def __dlpack_device__(self) -> tuple[int, int]:
-    return _DLPACK_CPU
+    return (_DLPACK_CUDA, self._device._cuda_ordinal) if self._is_on_gpu else _DLPACK_CPU
 
   def __repr__(self) -> str:
     state = "deleted " if self.is_deleted() else ""
@@ -150,10 +186,13 @@ _runtime.set_buffer_class(Buffer)
 
 def buffer_to_dlpack_managed_tensor(buffer: Buffer, take_ownership: bool = True) -> object:
   """A capsule named "dltensor". Taking ownership deletes the buffer."""
-  return _runtime.to_dlpack(buffer, bool(take_ownership), False)
+  return _runtime.to_dlpack(buffer, bool(take_ownership), False, None)
 
 
 def dlpack_managed_tensor_to_buffer(capsule: object, client: Any) -> Buffer:
-  """Consumes the capsule. The buffer shares its memory if that is row-major and aligned."""
+  """Consumes the capsule. The buffer shares its memory if that is row-major and aligned.
+
+  A tensor on a GPU is read after the work that is now on CUDA's legacy default stream.
+  """
   buffer: Buffer = _runtime.from_dlpack(capsule, client.local_devices()[0])
   return buffer

@@ -44,6 +44,7 @@ class Compiler:
 
 COMPILERS = {
   "cpu": Compiler(lambda: importlib.import_module("hlox.xla.service.cpu")),
+  "gpu": Compiler(lambda: importlib.import_module("hlox.xla.service.gpu")),
   "interpreter": Compiler(lambda: importlib.import_module("hlox.xla.service.interpreter")),
 }
 

@@ -22,6 +22,7 @@ class Device:
     self.host_id = native.host_id()
     self.device_kind = native.kind()
     self._native = native
+    self._cuda_ordinal = _runtime.gpu_ordinal(native)  # -1 unless it is a GPU of this process.
 
   def transfer_to_infeed(self, value: Any) -> None:
     """Queues a copy of an array, or of nested tuples of arrays, for an `infeed` to take."""

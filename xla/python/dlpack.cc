@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "xla/pjrt/cpu/strided_copy.h"
 #include "xla/python/gil.h"
 #include "xla/python/interruption.h"
 
@@ -11,7 +12,7 @@ namespace {
 
 // The structures of the DLPack standard.
 
-constexpr int32_t kCpu = 1;
+constexpr int32_t kCpu = 1, kCuda = 2;
 constexpr uint64_t kReadOnly = 1;
 
 struct Tensor {
@@ -74,10 +75,6 @@ PyObject* MakeCapsule(Header header, const Tensor& tensor, std::unique_ptr<Expor
 }
 
 absl::StatusOr<PrimitiveType> TypeOf(const Tensor& tensor) {
-  if (tensor.device_type != kCpu) {
-    return absl::InvalidArgumentError(absl::StrCat("The DLPack tensor is on a device of type ",
-                                                   tensor.device_type, ", not the CPU"));
-  }
   for (const auto [type, code] : kTypeCodes) {
     if (code == tensor.type_code && ByteWidth(type) * 8 == tensor.bits && tensor.lanes == 1) {
       return type;
@@ -86,6 +83,29 @@ absl::StatusOr<PrimitiveType> TypeOf(const Tensor& tensor) {
   return absl::UnimplementedError(absl::StrCat("No element type matches DLPack's type code ",
                                                +tensor.type_code, " with ", +tensor.bits,
                                                " bits and ", tensor.lanes, " lanes"));
+}
+
+// Null for a tensor in the host's memory.
+absl::StatusOr<gpu::Device*> GpuOf(const Tensor& tensor, const PjRtClient& client) {
+  if (tensor.device_type == kCpu) return nullptr;
+  for (PjRtDevice* device : client.local_devices()) {
+    gpu::Device* card = gpu::AsGpu(device);
+    if (card && tensor.device_type == kCuda && tensor.device_id == card->ordinal()) return card;
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "The DLPack tensor is on a device of type ", tensor.device_type, " and number ",
+      tensor.device_id, ", not the CPU or a device of the ", client.platform_name(), " client"));
+}
+
+// Gives `shape` the layout that the strides describe. Only the host can gather other strides.
+absl::Status FindLayout(const Dimensions& strides, ArrayShape& shape) {
+  if (shape.ByteSize() == 0 || cpu::HasLayoutOf(strides, shape)) return absl::OkStatus();
+  Dimensions& order = shape.minor_to_major;
+  for (int axis = strides.size(); axis-- > 0;) order.push_back(axis);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int a, int b) { return strides[a] < strides[b]; });
+  if (cpu::HasLayoutOf(strides, shape)) return absl::OkStatus();
+  return absl::UnimplementedError("A DLPack tensor on a GPU must be dense: make it contiguous");
 }
 
 template <typename Header>
@@ -97,12 +117,17 @@ absl::StatusOr<std::unique_ptr<PjRtBuffer>> Consume(PyObject* capsule, PjRtDevic
     }
   }
   const Tensor& tensor = header->tensor;
+  const absl::StatusOr<gpu::Device*> card = GpuOf(tensor, *device->client());
+  if (!card.ok()) return card.status();
   const absl::StatusOr<PrimitiveType> type = TypeOf(tensor);
   if (!type.ok()) return type.status();
-  const ArrayShape shape{*type, Dimensions(tensor.shape, tensor.shape + tensor.rank), {}};
+  ArrayShape shape{*type, Dimensions(tensor.shape, tensor.shape + tensor.rank), {}};
   Dimensions strides = shape.ByteStrides();
   for (int i = 0; tensor.strides != nullptr && i < tensor.rank; ++i) {
     strides[i] = tensor.strides[i] * ByteWidth(shape.type);
+  }
+  if (*card != nullptr) {
+    if (absl::Status found = FindLayout(strides, shape); !found.ok()) return found;
   }
   // The producer's deleter may need the GIL, so it is left to a capsule of our own.
   PyObject* keeper = PyCapsule_New(header, nullptr, [](PyObject* self) {
@@ -113,14 +138,16 @@ absl::StatusOr<std::unique_ptr<PjRtBuffer>> Consume(PyObject* capsule, PjRtDevic
   PyCapsule_SetName(capsule, Header::kUsedName);
   const std::shared_ptr<void> owner = ShareAcrossThreads(keeper);
   Py_DECREF(keeper);
-  return device->client()->BufferFromHostBuffer(
-      static_cast<char*>(tensor.data) + tensor.byte_offset, shape.type, shape.dimensions, strides,
-      owner, device);
+  char* const data = static_cast<char*>(tensor.data) + tensor.byte_offset;
+  if (*card != nullptr) return WithoutGil([&] { return (*card)->Import(shape, data, owner); });
+  return device->client()->BufferFromHostBuffer(data, shape.type, shape.dimensions, strides, owner,
+                                                device);
 }
 
 }  // namespace
 
-absl::StatusOr<PyObject*> ToDlpack(PjRtBuffer& buffer, bool take_ownership, bool versioned) {
+absl::StatusOr<PyObject*> ToDlpack(PjRtBuffer& buffer, bool take_ownership, bool versioned,
+                                   gpu::ForeignStream stream) {
   const ArrayShape& shape = buffer.shape();
   const TypeCode* found = std::find_if(std::begin(kTypeCodes), std::end(kTypeCodes),
                                        [&](TypeCode row) { return row.type == shape.type; });
@@ -130,7 +157,9 @@ absl::StatusOr<PyObject*> ToDlpack(PjRtBuffer& buffer, bool take_ownership, bool
   if (buffer.IsDeleted()) {
     return absl::InvalidArgumentError("Cannot convert deleted/invalid buffer to DLPack tensor.");
   }
+  const gpu::Device* card = gpu::AsGpu(buffer.device());
   auto contents = WithoutGil([&] {
+    if (card != nullptr) return gpu::AsGpu(&buffer)->Export(stream, take_ownership, Signals());
     return take_ownership ? buffer.ReleaseOwnership(Signals())
                           : buffer.AcquireExternalReference(Signals());
   });
@@ -140,8 +169,8 @@ absl::StatusOr<PyObject*> ToDlpack(PjRtBuffer& buffer, bool take_ownership, bool
       Exported{*std::move(contents), shape.dimensions, shape.ByteStrides()});
   for (int64_t& stride : exported->strides) stride /= ByteWidth(shape.type);
   const Tensor tensor = {exported->contents.get(),
-                         kCpu,
-                         0,
+                         card != nullptr ? kCuda : kCpu,
+                         card != nullptr ? card->ordinal() : 0,
                          static_cast<int32_t>(shape.dimensions.size()),
                          found->code,
                          static_cast<uint8_t>(ByteWidth(shape.type) * 8),

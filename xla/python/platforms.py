@@ -1,16 +1,16 @@
 """Makes the client of each platform, and registers functions for their custom calls."""
 
 import atexit
-import dataclasses
-import enum
 import os
 from typing import Any
 
 from hlox.xla.pjrt.cpu import custom_call_targets
 from hlox.xla.python import _runtime
 from hlox.xla.python import distributed
+from hlox.xla.python import gpu_client
 from hlox.xla.python import plugin_client
 from hlox.xla.python.client import Client
+from hlox.xla.python.gpu_client import GpuAllocatorConfig
 from hlox.xla.service import flags
 
 _TARGET_CAPSULE = "xla._CUSTOM_CALL_TARGET"
@@ -20,18 +20,6 @@ _capsules: list[object] = []
 
 # Runs finish, or are cancelled, while Python still works.
 atexit.register(distributed.shut_down)
-
-
-@dataclasses.dataclass(slots=True)
-class GpuAllocatorConfig:
-  class Kind(enum.Enum):
-    DEFAULT = 0
-    PLATFORM = 1
-    BFC = 2
-
-  kind: Kind = Kind.DEFAULT
-  memory_fraction: float = 0.9
-  preallocate: bool = True
 
 
 def get_cpu_client(asynchronous: bool = True) -> Client:
@@ -49,7 +37,17 @@ def get_gpu_client(
   distributed_client: Any = None,
   node_id: int = 0,
 ) -> Client:
-  raise _runtime.XlaRuntimeError("Not found: hlox has no GPU back end")
+  """`distributed_client` is a client made under `mpiexec`, and `node_id` this process's number.
+
+  Every process must then call this, and the client has the GPUs of all.
+  """
+  world = distributed.of(distributed_client)
+  if world is not None and node_id != world.rank:
+    raise _runtime.XlaRuntimeError(
+      f"Invalid argument: node_id is {node_id!r}, but this is process {world.rank}"
+    )
+  config = GpuAllocatorConfig() if allocator_config is None else allocator_config
+  return gpu_client.GpuClient(asynchronous, config, world)
 
 
 def get_tpu_client(asynchronous: bool = True) -> Client:
@@ -67,7 +65,7 @@ def get_plugin_client(
 
 
 def register_custom_call_target(name: bytes | str, fn: object, platform: str) -> None:
-  """`platform` is XLA's name for it. Only "Host" has a back end, so others have no effect."""
+  """`platform` is XLA's name for it. Any but "Host" and "CUDA" has no effect."""
   if not isinstance(name, bytes | str) or type(fn).__name__ != "PyCapsule":
     raise TypeError(f"expected a name and a capsule, but got {name!r} and {fn!r}")
   capsule_name, address = _runtime.capsule_contents(fn)
@@ -80,3 +78,7 @@ def register_custom_call_target(name: bytes | str, fn: object, platform: str) ->
     _capsules.append(fn)
     text = name.decode(errors="surrogateescape") if isinstance(name, bytes) else name
     custom_call_targets.register(text, address)
+  elif platform == "CUDA":
+    _capsules.append(fn)
+    data = name if isinstance(name, bytes) else name.encode(errors="surrogateescape")
+    _runtime.gpu_register_target(data, address)

@@ -51,7 +51,9 @@ class _Executable:
 class _Compiler:
   """Takes programs of one format. xla/python/python_compiler.cc calls it."""
 
-  def __init__(self, backend: str, to_hlo_proto: Callable[[bytes], bytes], *, for_jax: bool) -> None:
+  def __init__(
+    self, backend: str, to_hlo_proto: Callable[[bytes], bytes], *, for_jax: bool
+  ) -> None:
     self._backend = compiler_bridge.COMPILERS[backend]
     self._to_hlo_proto = to_hlo_proto
     self._for_jax = for_jax

@@ -6,6 +6,7 @@
 #include "xla/pjrt/cpu/run_state.h"
 #include "xla/python/bindings.h"
 #include "xla/python/gil.h"
+#include "xla/service/probes.h"
 
 namespace xla::python {
 namespace {
@@ -44,9 +45,48 @@ absl::StatusOr<T> CallPython(Function function) {
   }
 }
 
+std::string ToText(py::handle text) {
+  return text.attr("encode")("utf-8", "replace").cast<std::string>();
+}
+
+class PythonProbes final : public Probes {
+ public:
+  explicit PythonProbes(py::handle executable) : object_(ShareAcrossThreads(executable.ptr())) {
+    if (executable.attr("probes").is_none()) return;
+    const py::tuple fields = executable.attr("probes");
+    sites = fields[0].cast<int>();
+    sampled_spans = ToIntegers<std::vector<bool>>(fields[1]);
+    counters = ToIntegers<std::vector<int64_t>>(fields[2]);
+    labelled_bytes = fields[3].cast<int64_t>();
+    entry = executable.attr("entry").cast<uintptr_t>();
+  }
+
+  absl::StatusOr<ProgramDescription> Describe() const override {
+    return CallPython<ProgramDescription>([&] {
+      const py::tuple fields = py::handle(object_.get()).attr("describe")();
+      ProgramDescription description{fields[0].cast<std::string>()};
+      for (py::handle row : fields[1]) {
+        const auto site = row.cast<py::tuple>();
+        description.sites.push_back(
+            {ToText(site[0]), ToText(site[1]), ToText(site[2]), ToText(site[3]),
+             site[4].cast<int>(), site[5].cast<int>(), site[6].cast<int>(), site[7].cast<double>(),
+             site[8].cast<double>(), site[9].cast<double>(), site[10].cast<double>()});
+      }
+      for (py::handle row : fields[2]) {
+        description.addresses.push_back(row.cast<std::pair<int64_t, int>>());
+      }
+      return description;
+    });
+  }
+
+ private:
+  const std::shared_ptr<PyObject> object_;
+};
+
 ProgramInfo ToProgramInfo(py::handle executable) {
   ProgramInfo info;
-  info.name = executable.attr("name").attr("encode")("utf-8", "replace").cast<std::string>();
+  info.name = ToText(executable.attr("name"));
+  info.probes = std::make_shared<PythonProbes>(executable);
   info.options = ToCompileOptions(executable.attr("request"));
   for (py::handle shape : executable.attr("parameters"))
     info.parameters.push_back(ToArrayShape(shape));
@@ -82,6 +122,7 @@ class PythonExecutable final : public Executable {
   }
   absl::StatusOr<std::string> Serialize() const override { return Bytes("serialize"); }
   absl::StatusOr<std::string> Fingerprint() const override { return Bytes("fingerprint"); }
+  absl::StatusOr<std::string> DeviceCode() const override { return Bytes("device_code"); }
   absl::StatusOr<Costs> CostAnalysis() const override {
     return CallPython<Costs>([&] {
       Costs costs;

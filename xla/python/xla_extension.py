@@ -35,12 +35,12 @@ from hlox.xla.python.compile_options import DeviceAssignment as DeviceAssignment
 from hlox.xla.python.compile_options import ExecutableBuildOptions as ExecutableBuildOptions
 from hlox.xla.python.device import Device as Device
 from hlox.xla.python.executable import Executable as Executable
+from hlox.xla.python.gpu_client import GpuAllocatorConfig as GpuAllocatorConfig
 from hlox.xla.python.platforms import get_cpu_client as get_cpu_client
 from hlox.xla.python.platforms import get_gpu_client as get_gpu_client
 from hlox.xla.python.platforms import get_interpreter_client as get_interpreter_client
 from hlox.xla.python.platforms import get_plugin_client as get_plugin_client
 from hlox.xla.python.platforms import get_tpu_client as get_tpu_client
-from hlox.xla.python.platforms import GpuAllocatorConfig as GpuAllocatorConfig
 from hlox.xla.python.platforms import register_custom_call_target as register_custom_call_target
 from hlox.xla.python.traceback import Frame as Frame
 from hlox.xla.python.traceback import Traceback as Traceback

@@ -24,6 +24,13 @@ cc_library(
 )
 
 cc_library(
+    name = "probes",
+    hdrs = ["probes.h"],
+    visibility = ["//tools/layers:interfaces"],
+    deps = ["//third_party:absl"],
+)
+
+cc_library(
     name = "compiler",
     srcs = ["compiler.cc"],
     hdrs = ["compiler.h"],
@@ -170,5 +177,91 @@ py_library(
         "//xla/passes/fusion:grouping",
         "//xla/passes/fusion:nesting",
         "//xla/passes/fusion:roles",
+    ],
+)
+
+py_library(
+    name = "buffer_assignment",
+    srcs = ["buffer_assignment.py"],
+    deps = [
+        "//xla:hlo_proto_py",
+        "//xla/codegen:buffer_plan",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "cpu_description",
+    srcs = ["cpu_description.py"],
+    deps = [
+        ":buffer_assignment",
+        ":op_descriptions",
+        "//xla:hlo_proto_py",
+        "//xla/backends/cpu:compiler",
+        "//xla/backends/cpu:program",
+        "//xla/hlo:ir",
+        "//xla/hlo:proto_writer",
+    ],
+)
+
+py_library(
+    name = "gpu",
+    srcs = ["gpu.py"],
+    deps = [
+        ":executable",
+        ":gpu_code",
+        ":gpu_description",
+        ":native",
+        ":presentation",
+        ":request",
+        ":stored_form",
+        "//xla/backends/gpu:compiler",
+        "//xla/backends/gpu:target",
+        "//xla/hlo:ir",
+        "//xla/passes:options",
+    ],
+)
+
+py_library(
+    name = "gpu_code",
+    srcs = ["gpu_code.py"],
+    deps = ["//xla/backends/gpu:program"],
+)
+
+py_library(
+    name = "gpu_description",
+    srcs = ["gpu_description.py"],
+    deps = [
+        ":op_descriptions",
+        "//xla:hlo_proto_py",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "native",
+    srcs = ["native.py"],
+    deps = [
+        ":disk_cache",
+        ":donation",
+        ":executable",
+        ":pass_options",
+        ":request",
+        ":stored_form",
+        "//xla/hlo:ir",
+        "//xla/passes:options",
+    ],
+)
+
+py_library(
+    name = "op_descriptions",
+    srcs = ["op_descriptions.py"],
+    deps = [
+        "//xla/hlo:cost",
+        "//xla/hlo:ir",
+        "//xla/passes/fusion:loop_fusion",
+        "//xla/passes/fusion:nesting",
+        "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:tile_fusion",
     ],
 )

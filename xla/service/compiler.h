@@ -17,6 +17,8 @@
 
 namespace xla {
 
+class Probes;
+
 // Layouts are not among the options: the module's entry computation declares them.
 struct CompileOptions {
   int num_replicas = 1;
@@ -44,6 +46,7 @@ struct ProgramInfo {
   int64_t code_bytes = 0;       // Constants included.
   bool blocks = false;          // Whether it may wait for another device or for the host.
   std::optional<int64_t> cost;  // Roughly the cycles of a run, unless that depends on the data.
+  std::shared_ptr<const Probes> probes;  // Null if its runs are not to be profiled.
 };
 
 // A compiled program that belongs to no client yet. Any thread may call it.

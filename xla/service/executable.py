@@ -1,10 +1,12 @@
 """What every back end's compiled program offers. C++ sees it as `Executable` in compiler.h."""
 
 import abc
+from collections.abc import Sequence
 import dataclasses
 import hashlib
 import importlib
 from types import ModuleType
+from typing import Any, NamedTuple
 
 from hlox.xla.hlo import cost as cost_analysis
 from hlox.xla.hlo import ir
@@ -23,12 +25,21 @@ def protos() -> ModuleType:
   return importlib.import_module("hlox.xla.hlo.proto")
 
 
+class Description(NamedTuple):
+  """The fields of `ProgramDescription` in probes.h."""
+
+  hlo_proto: bytes
+  sites: Sequence[tuple[Any, ...]] = ()
+  addresses: Sequence[tuple[int, int]] = ()
+
+
 class Executable(abc.ABC):
   """A compiled module. The attributes are those of `ProgramInfo` in compiler.h, and:
 
   Attributes:
     module: What was compiled.
     entry: The address of the `EntryFunction`, or zero for one that has an `interpret` method.
+    probes: The numbers of `Probes` in probes.h, if the code has any.
   """
 
   platform: str
@@ -38,6 +49,7 @@ class Executable(abc.ABC):
   blocks = False
   cost: int | None = None
   entry = 0
+  probes: tuple[int, list[bool], list[int], int] | None = None
 
   def __init__(self, module: ir.Module, request: Request) -> None:
     self.module = module
@@ -56,6 +68,10 @@ class Executable(abc.ABC):
 
   def optimized_proto(self) -> bytes:
     return bytes(protos().to_proto_bytes(self.optimized_module()))
+
+  def describe(self) -> Description:
+    """For the profiler."""
+    return Description(protos().wrap(self.optimized_proto()))
 
   def serialize(self) -> bytes:
     return stored_form.encode(self.stored())

@@ -21,7 +21,11 @@ _NOT_ON_REGISTERS = nesting.CONTROL_FLOW | {"parameter", "constant", "tuple", "b
 def present(optimized: ir.Module, original: ir.Module) -> ir.Module:
   """The optimised program, with the original's signature and with its inline code as fusions."""
   fused = nesting.transform_sequences(optimized, lambda computation, _: _fuse(computation))
-  return dataclasses.replace(original, entry=_with_signature(fused.entry, original.entry))
+  return with_signature(fused, original)
+
+
+def with_signature(optimized: ir.Module, original: ir.Module) -> ir.Module:
+  return dataclasses.replace(original, entry=_with_signature(optimized.entry, original.entry))
 
 
 def _is_on_registers(op: Instruction) -> bool:

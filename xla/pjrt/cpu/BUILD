@@ -59,6 +59,7 @@ cc_library(
     name = "allocator",
     srcs = ["allocator.cc"],
     hdrs = ["allocator.h"],
+    deps = ["//profiler/lib:memory_events"],
 )
 
 cc_library(
@@ -171,8 +172,11 @@ cc_library(
         ":strided_copy",
         ":threads",
         ":work_queue",
+        "//profiler/lib:memory_events",
         "//third_party:absl",
+        "//xla/pjrt:compiled_executable",
         "//xla/pjrt:pjrt_client",
+        "//xla/pjrt/cpu/tracing:run_trace",
         "//xla/pjrt/distributed:world",
         "//xla/service:compiler",
     ],

@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "profiler/lib/memory_events.h"
+
 namespace xla::cpu {
 namespace {
 
@@ -37,6 +39,11 @@ SizeClass Classify(int64_t bytes) {
 int64_t PageSize() {
   static const int64_t size = sysconf(_SC_PAGESIZE);
   return size;
+}
+
+int64_t PhysicalMemory() {
+  static const int64_t bytes = sysconf(_SC_PHYS_PAGES) * PageSize();
+  return bytes;
 }
 
 struct Mapping {
@@ -70,6 +77,16 @@ void SystemFree(void* data, int64_t capacity) {
   munmap(static_cast<char*>(data) - offset, mapping.length);
 }
 
+profiler::MemoryEvent Event(const void* data, int64_t bytes, const Allocator::Stats& stats) {
+  return {"cpu",
+          data,
+          bytes,
+          Classify(bytes).capacity,
+          stats.bytes_in_use,
+          stats.peak_bytes_in_use,
+          std::max<int64_t>(PhysicalMemory() - stats.bytes_in_use, 0)};
+}
+
 }  // namespace
 
 struct Allocator::Block {
@@ -94,8 +111,7 @@ Allocator& Allocator::Default() {
   static Allocator* const allocator = [] {
     pthread_atfork([] { Default().mutex_.lock(); }, [] { Default().mutex_.unlock(); },
                    [] { Default().mutex_.unlock(); });
-    const int64_t memory = sysconf(_SC_PHYS_PAGES) * PageSize();
-    return new Allocator(std::min(memory / 8, int64_t{1} << 30));
+    return new Allocator(std::min(PhysicalMemory() / 8, int64_t{1} << 30));
   }();
   return *allocator;
 }
@@ -124,6 +140,8 @@ void* Allocator::Allocate(int64_t bytes) {
   ++stats_.num_allocs;
   stats_.bytes_in_use += bytes;
   stats_.peak_bytes_in_use = std::max(stats_.peak_bytes_in_use, stats_.bytes_in_use);
+  // Under the lock, so that the events are in the order of the totals that they report.
+  if (profiler::MemoryIsTraced()) profiler::TraceAllocation(Event(data, bytes, stats_));
   return data;
 }
 
@@ -131,6 +149,7 @@ void Allocator::Free(void* data, int64_t bytes) {
   const SizeClass size = Classify(bytes);
   std::unique_lock lock(mutex_);
   stats_.bytes_in_use -= bytes;
+  if (profiler::MemoryIsTraced()) profiler::TraceDeallocation(Event(data, bytes, stats_));
   if (size.capacity > cache_limit_) {
     lock.unlock();
     return SystemFree(data, size.capacity);

@@ -63,17 +63,7 @@ class CpuClient final : public PjRtClient {
     const ProgramInfo& info = executable->info();
     auto assigned = AssignDevices(info.options);
     if (!assigned.ok()) return assigned.status();
-    std::vector<bool> donated(info.parameters.size()), filled(info.outputs.size());
-    for (const auto [output, parameter] : info.aliases) {
-      if (static_cast<size_t>(output) >= filled.size() ||
-          static_cast<size_t>(parameter) >= donated.size() || filled[output] ||
-          donated[parameter] ||
-          info.outputs[output].ByteSize() != info.parameters[parameter].ByteSize()) {
-        return absl::InvalidArgumentError(
-            absl::StrCat("Output ", output, " cannot alias parameter ", parameter));
-      }
-      filled[output] = donated[parameter] = true;
-    }
+    if (absl::Status fit = CompiledExecutable::CheckAliases(info); !fit.ok()) return fit;
     const auto guard_pages = RequestedGuardPages();
     if (!guard_pages.ok()) return guard_pages.status();
     const auto terms = TermsFor(info, *assigned);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include "absl/strings/str_cat.h"
 #include "xla/pjrt/cpu/buffer.h"
 #include "xla/pjrt/cpu/rendezvous.h"
 #include "xla/pjrt/cpu/threads.h"
@@ -15,117 +14,30 @@ namespace {
 
 CpuBuffer* AsCpu(PjRtBuffer* buffer) { return static_cast<CpuBuffer*>(buffer); }
 
-std::string Describe(const PjRtDevice& device) {
-  return absl::StrCat(device.client()->platform_name(), ":", device.id());
-}
-
 // Replicated runs must join all their queues in the same order, or each would wait for the other.
 std::mutex launch_order;
 [[maybe_unused]] const int kForkHandled =
     pthread_atfork(nullptr, nullptr, [] { new (&launch_order) std::mutex; });
 
-int64_t TotalBytes(const std::vector<ArrayShape>& shapes) {
-  int64_t total = 0;
-  for (const ArrayShape& shape : shapes) total += std::min(shape.ByteSize(), INT64_MAX - total);
-  return total;
-}
-
 }  // namespace
 
 CpuExecutable::CpuExecutable(std::shared_ptr<Program> program, std::vector<PjRtDevice*> devices,
                              Terms terms, bool asynchronous)
-    : program_(std::move(program)),
-      devices_(std::move(devices)),
+    : CompiledExecutable(program->executable(), std::move(devices)),
+      program_(std::move(program)),
       terms_(std::move(terms)),
       asynchronous_(asynchronous) {}
 
-absl::StatusOr<std::vector<std::shared_ptr<HloModule>>> CpuExecutable::GetHloModules() const {
-  const auto module = program_->executable().OptimizedModule();
-  if (!module.ok()) return module.status();
-  return std::vector<std::shared_ptr<HloModule>>(num_partitions(), *module);
-}
-
-absl::StatusOr<CompiledMemoryStats> CpuExecutable::GetCompiledMemoryStats() const {
-  CompiledMemoryStats stats;
-  stats.generated_code_size_in_bytes = info().code_bytes;
-  stats.argument_size_in_bytes = TotalBytes(info().parameters);
-  stats.output_size_in_bytes = TotalBytes(info().outputs);
-  for (const ProgramInfo::Alias& alias : info().aliases) {
-    stats.alias_size_in_bytes += info().outputs[alias.output].ByteSize();
-  }
-  stats.temp_size_in_bytes = info().temp_bytes;
-  return stats;
-}
-
-absl::StatusOr<std::string> CpuExecutable::SerializeExecutable() const {
-  return program_->executable().Serialize();
-}
-
-absl::StatusOr<std::string> CpuExecutable::FingerprintExecutable() const {
-  return program_->executable().Fingerprint();
-}
-
-absl::Status CpuExecutable::CheckListCount(size_t count) const {
-  if (count == local_.size()) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      "Attempted to execute with ", count, " argument lists when local device count is ",
-      local_.size(), " (", num_replicas(), " replicas, ", num_partitions(), " partitions)"));
-}
-
-absl::Status CpuExecutable::CheckArgument(int participant, int index,
-                                          const PjRtBuffer& argument) const {
-  const PjRtDevice& device = *devices_[participant];
-  if (argument.device() != &device) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("Buffer passed to Execute() as argument ", index, " to replica ",
-                     participant / num_partitions(), " is on device ", Describe(*argument.device()),
-                     argument.device()->client() == device.client() ? "" : " of another client",
-                     ", but replica is assigned to device ", Describe(device)));
-  }
-  const ArrayShape &want = info().parameters[index], &got = argument.shape();
-  // The host has no way to make a token, so any pred array stands in for one.
-  if (got.EqualsIgnoringLayout(want) || (want.type == TOKEN && got.type == PRED)) {
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat("Argument does not match host shape or layout of computation parameter ", index,
-                   ": want ", want.ToString(), ", got ", got.ToString()));
-}
-
 absl::Status CpuExecutable::Bind(int participant, Arguments arguments, Execution& execution) const {
-  if (arguments.size() != info().parameters.size()) {
-    return absl::InvalidArgumentError(absl::StrCat("Execution supplied ", arguments.size(),
-                                                   " arguments, but ", name(), " expects ",
-                                                   info().parameters.size()));
-  }
+  if (absl::Status fit = CheckArguments(participant, arguments); !fit.ok()) return fit;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    if (absl::Status fits = CheckArgument(participant, i, *arguments[i]); !fits.ok()) return fits;
     const CpuBuffer& buffer = *AsCpu(arguments[i]);
     std::shared_ptr<Storage> storage = buffer.storage();
-    if (storage == nullptr) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("Invalid buffer passed to Execute() as argument ", i, " to replica ",
-                       participant / num_partitions(), ": it has been deleted or donated"));
-    }
+    if (storage == nullptr) return DeletedArgumentError(participant, i);
     if (absl::Status present = buffer.CheckNotLost(); !present.ok()) return present;
     execution.AddArgument(std::move(storage), buffer.shape());
   }
-  if (info().aliases.empty()) return absl::OkStatus();
-
-  absl::InlinedVector<PjRtBuffer*, 16> sorted(arguments.begin(), arguments.end());
-  std::sort(sorted.begin(), sorted.end());
-  for (const ProgramInfo::Alias& alias : info().aliases) {
-    const auto same = std::equal_range(sorted.begin(), sorted.end(), arguments[alias.parameter]);
-    if (same.second - same.first > 1) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "The buffer donated as argument ", alias.parameter, " is passed to Execute() twice"));
-    }
-  }
   return absl::OkStatus();
-}
-
-void CpuExecutable::Donate(Arguments arguments) const {
-  for (const ProgramInfo::Alias& alias : info().aliases) arguments[alias.parameter]->Delete();
 }
 
 bool CpuExecutable::SuitsCaller(Arguments arguments, const ExecutableRunOptions& options) const {

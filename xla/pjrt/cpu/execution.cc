@@ -3,10 +3,12 @@
 #include <chrono>
 #include <cstring>
 
+#include "profiler/lib/memory_events.h"
 #include "xla/pjrt/cpu/float_mode.h"
 #include "xla/pjrt/cpu/rendezvous.h"
 #include "xla/pjrt/cpu/run_state.h"
 #include "xla/pjrt/cpu/strided_copy.h"
+#include "xla/pjrt/cpu/tracing/run_trace.h"
 #include "xla/pjrt/distributed/conversation.h"
 
 namespace xla::cpu {
@@ -63,14 +65,18 @@ void Execution::AddArgument(std::shared_ptr<Storage> storage, const ArrayShape& 
 }
 
 void Execution::Run(const std::atomic<int32_t>& cancelled) {
+  const ProgramInfo& info = program_->info();
+  std::unique_ptr<RunTrace> trace;
+  if (RunTrace::Enabled() && info.probes)
+    trace = std::make_unique<RunTrace>(info.name, info.probes);
   Storage arena;
   absl::InlinedVector<void*, 32> buffers(arguments_.size() + outputs_.size() + 1);
   status_ = PrepareMemory(arena, buffers.data());
   if (status_.ok()) {
-    const auto call = [&](void* const* table) { return CallEntry(table, cancelled); };
+    const auto call = [&](void* const* table) { return CallEntry(table, cancelled, trace.get()); };
     status_ = program_->guard_pages_ == GuardPages::kOff
                   ? call(buffers.data())
-                  : RunGuarded(program_->guard_pages_, program_->info(), buffers.data(), call);
+                  : RunGuarded(program_->guard_pages_, info, buffers.data(), call);
   }
   if (status_.ok()) return;
   for (const std::shared_ptr<Storage>& output : outputs_) output->error = status_;
@@ -82,6 +88,7 @@ absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
   for (const std::shared_ptr<Storage>& argument : arguments_) {
     if (!argument->error.ok()) return argument->error;
   }
+  profiler::MemoryOwner owner("hlo_module", info.name);
   for (const auto& [index, strides] : relayouts_) {
     const ArrayShape& parameter = info.parameters[index];
     auto copy = std::make_shared<Storage>();
@@ -104,28 +111,34 @@ absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
                reinterpret_cast<uintptr_t>(buffers[donor]) % Allocator::kAlignment == 0) {
       output.View(arguments_[donor]);
     } else {
+      const std::string shape = profiler::MemoryIsTraced() ? info.outputs[i].ToString() : "";
+      owner.Describe("output", shape);
       if (absl::Status made = output.Allocate(bytes); !made.ok()) return made;
       if (donor >= 0) buffers[donor] = std::memcpy(output.data(), buffers[donor], bytes);
     }
     buffers[arguments_.size() + i] = output.data();
   }
   if (info.temp_bytes > 0) {
+    owner.Describe("temp");
     if (absl::Status made = arena.Allocate(info.temp_bytes); !made.ok()) return made;
   }
   buffers[arguments_.size() + outputs_.size()] = arena.data();
   return absl::OkStatus();
 }
 
-absl::Status Execution::CallEntry(void* const* buffers, const std::atomic<int32_t>& cancelled) {
+absl::Status Execution::CallEntry(void* const* buffers, const std::atomic<int32_t>& cancelled,
+                                  RunTrace* trace) {
   using Clock = std::chrono::steady_clock;
   const ProgramInfo& info = program_->info();
   RunState state(nullptr, &replica_);
-  RunContext context{buffers, &cancelled, &state};
+  EntryContext context{{buffers, &cancelled, &state}};
   const Clock::time_point start = program_->timed_ ? Clock::now() : Clock::time_point();
   int32_t result = kCancelled;
   if (cancelled == 0) {
     ScopedFloatMode mode(info.options.keep_subnormals ? kKeepSubnormals : kFlushSubnormals);
-    result = program_->executable().Run(&context);
+    if (trace != nullptr) trace->Enter(context, buffers[arguments_.size() + outputs_.size()]);
+    result = program_->executable().Run(static_cast<RunContext*>(&context));
+    if (trace != nullptr) trace->Leave(result == kOk && !state.failed());
   }
   if (result == kCancelled)
     return absl::CancelledError("The run of " + info.name + " was cancelled");

@@ -15,6 +15,8 @@
 
 namespace xla::cpu {
 
+class RunTrace;
+
 // A program, and what has been learnt from running it.
 class Program {
  public:
@@ -64,7 +66,8 @@ class Execution final : public Task {
 
  private:
   absl::Status PrepareMemory(Storage& arena, void** buffers);
-  absl::Status CallEntry(void* const* buffers, const std::atomic<int32_t>& cancelled);
+  absl::Status CallEntry(void* const* buffers, const std::atomic<int32_t>& cancelled,
+                         RunTrace* trace);
 
   const std::shared_ptr<Program> program_;
   Replica replica_;

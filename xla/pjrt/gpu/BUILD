@@ -1,10 +1,19 @@
-load("//tools:defs.bzl", "cc_library")
+load("//tools:defs.bzl", "cc_library", "cc_test", "py_test")
 
 package(default_visibility = ["//tools/layers:runtime"])
 
 cc_library(
     name = "driver_api",
     hdrs = ["driver_api.h"],
+)
+
+py_test(
+    name = "driver_api_test",
+    srcs = ["driver_api_test.py"],
+    data = [
+        "driver_api.h",
+        "driver_api_check.cc",
+    ],
 )
 
 cc_library(
@@ -24,5 +33,96 @@ cc_library(
     deps = [
         ":driver_api",
         "//third_party:absl",
+    ],
+)
+
+cc_library(
+    name = "bfc_allocator",
+    srcs = ["bfc_allocator.cc"],
+    hdrs = ["bfc_allocator.h"],
+)
+
+cc_test(
+    name = "bfc_allocator_test",
+    deps = [":bfc_allocator"],
+)
+
+cc_library(
+    name = "card",
+    srcs = [
+        "card.cc",
+        "event.cc",
+        "transfers.cc",
+        "watcher.cc",
+    ],
+    hdrs = [
+        "card.h",
+        "event.h",
+        "transfers.h",
+        "watcher.h",
+    ],
+    deps = [
+        ":bfc_allocator",
+        ":driver",
+        "//third_party:absl",
+        "//xla/pjrt:executable_run_options",
+        "//xla/pjrt/cpu:allocator",
+        "//xla/pjrt/cpu:strided_copy",
+        "//xla/pjrt/cpu:threads",
+        "//xla/service:array_shape",
+    ],
+)
+
+cc_library(
+    name = "client",
+    srcs = [
+        "allocator.cc",
+        "allocator.h",
+        "buffer.cc",
+        "buffer.h",
+        "client.cc",
+        "device.cc",
+        "device.h",
+        "exchange.cc",
+        "exchange.h",
+        "executable.cc",
+        "executable.h",
+        "execution.cc",
+        "execution.h",
+        "graph_cache.cc",
+        "graph_cache.h",
+        "host_calls.cc",
+        "host_calls.h",
+        "kernel_timer.cc",
+        "kernel_timer.h",
+        "loaded_program.cc",
+        "loaded_program.h",
+        "program.cc",
+        "program.h",
+        "starting_line.h",
+        "step_runner.cc",
+        "step_runner.h",
+    ],
+    hdrs = ["client.h"],
+    deps = [
+        ":bfc_allocator",
+        ":card",
+        ":driver",
+        ":library_call",
+        "//profiler/lib:memory_events",
+        "//profiler/lib:profiler_session",
+        "//profiler/lib:traceme",
+        "//third_party:absl",
+        "//xla/pjrt:compiled_executable",
+        "//xla/pjrt:pjrt_client",
+        "//xla/pjrt/cpu:abi",
+        "//xla/pjrt/cpu:replica",
+        "//xla/pjrt/cpu:settings",
+        "//xla/pjrt/cpu:strided_copy",
+        "//xla/pjrt/cpu:work_queue",
+        "//xla/pjrt/distributed:world",
+        "//xla/service:compiler",
+        "//xla/service:custom_call_status",
+        "//xla/service:probes",
     ],
 )

@@ -1,6 +1,7 @@
 #include "xla/pjrt/gpu/driver.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -16,7 +17,8 @@ constexpr int kOldestVersion = 13000;
 struct State {
   std::mutex mutex;
   DriverApi api;
-  pid_t loaded_by = 0;
+  void* library = nullptr;
+  bool forked = false;
   std::vector<std::string> folders;
 };
 
@@ -25,44 +27,52 @@ State& state() {
   return *state;
 }
 
-absl::Status Unavailable(const std::string& reason) {
-  return absl::UnavailableError("The GPU back end cannot start: " + reason);
-}
-
 // An old driver lacks some symbols, so its version is the better thing to report.
 absl::Status CheckVersion(void* library, const std::string& path) {
   const auto get = reinterpret_cast<CUresult (*)(int*)>(dlsym(library, "cuDriverGetVersion"));
   int version = 0;
-  if (get == nullptr) return Unavailable(path + " is not a CUDA driver");
+  if (get == nullptr) return NoGpuError(path + " is not a CUDA driver");
   if (get(&version) != kSuccess || version >= kOldestVersion) return absl::OkStatus();
-  return Unavailable(absl::StrCat("the driver supports CUDA ", version / 1000, ".",
-                                  version % 1000 / 10, ", but hlox needs 13.0 or later"));
+  return NoGpuError(absl::StrCat("the driver supports CUDA ", version / 1000, ".",
+                                 version % 1000 / 10, ", but hlox needs 13.0 or later"));
 }
 
 }  // namespace
 
+absl::Status NoGpuError(const std::string& reason) {
+  return absl::NotFoundError("there is no GPU that hlox can use: " + reason);
+}
+
 absl::Status LoadDriver() {
+  HLOX_RETURN_IF_ERROR(CheckNotForked());
   std::lock_guard lock(state().mutex);
-  if (state().loaded_by == getpid()) return absl::OkStatus();
-  if (state().loaded_by != 0) return Unavailable("CUDA was in use when this process was forked");
+  if (state().library != nullptr) return absl::OkStatus();
   const char* setting = std::getenv("HLOX_CUDA_DRIVER");
   const std::string path = setting != nullptr && *setting != '\0' ? setting : "libcuda.so.1";
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) return Unavailable(absl::StrCat("no CUDA driver (", dlerror(), ")"));
+  if (library == nullptr)
+    return NoGpuError(absl::StrCat("cannot load the CUDA driver (", dlerror(), ")"));
   HLOX_RETURN_IF_ERROR(CheckVersion(library, path));
   DriverApi& api = state().api;
   const char* missing = nullptr;
-#define HLOX_BIND(name, symbol, parameters)                                   \
+#define HLOX_BIND(name, symbol, parameters)                                 \
   api.name = reinterpret_cast<decltype(api.name)>(dlsym(library, #symbol)); \
   if (api.name == nullptr) missing = #symbol;
   HLOX_CUDA_FUNCTIONS(HLOX_BIND)
 #undef HLOX_BIND
-  if (missing != nullptr) return Unavailable(absl::StrCat(path, " lacks ", missing));
+  if (missing != nullptr) return NoGpuError(absl::StrCat(path, " lacks ", missing));
   if (const absl::Status started = HLOX_CUDA(Init, 0); !started.ok()) {
-    return Unavailable(std::string(started.message()));
+    return NoGpuError(std::string(started.message()));
   }
-  state().loaded_by = getpid();
+  state().library = library;
+  pthread_atfork(nullptr, nullptr, [] { state().forked = true; });
   return absl::OkStatus();
+}
+
+absl::Status CheckNotForked() {
+  if (!state().forked) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "The GPU cannot be used in a process that was forked after CUDA had started");
 }
 
 const DriverApi& Driver() { return state().api; }
@@ -85,6 +95,7 @@ void SetLibraryFolders(std::vector<std::string> folders) {
 }
 
 absl::StatusOr<void*> OpenLibrary(const std::string& name) {
+  if (dlsym(state().library, "hlox_simulator") != nullptr) return state().library;
   // A copy that PyTorch has loaded comes first: two versions of one library don't mix.
   if (void* loaded = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD)) return loaded;
   std::string path = name;
@@ -97,8 +108,8 @@ absl::StatusOr<void*> OpenLibrary(const std::string& name) {
     }
   }
   if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return library;
-  return absl::FailedPreconditionError(absl::StrCat(
-      "Cannot load ", name, " (", dlerror(), "). `pip install 'hlox[gpu]'` installs it"));
+  return absl::FailedPreconditionError(absl::StrCat("Cannot load ", name, " (", dlerror(),
+                                                    "). `pip install 'hlox[gpu]'` installs it"));
 }
 
 ScopedContext::ScopedContext(CUcontext context) {

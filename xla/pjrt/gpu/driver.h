@@ -10,18 +10,32 @@
 #include "xla/pjrt/gpu/driver_api.h"
 
 // Returns from the enclosing function unless the absl::Status is OK.
-#define HLOX_RETURN_IF_ERROR(...)                                               \
-  do {                                                                          \
+#define HLOX_RETURN_IF_ERROR(...)                                                        \
+  do {                                                                                   \
     if (absl::Status hlox_status = (__VA_ARGS__); !hlox_status.ok()) return hlox_status; \
   } while (false)
 
+// Declares or assigns `target` from an absl::StatusOr, or else returns its error.
+#define HLOX_ASSIGN_OR_RETURN(target, ...) HLOX_ASSIGN_AT(__LINE__, target, __VA_ARGS__)
+#define HLOX_ASSIGN_AT(line, ...) HLOX_ASSIGN_THROUGH(line, __VA_ARGS__)
+#define HLOX_ASSIGN_THROUGH(line, target, ...)                    \
+  auto hlox_result##line = (__VA_ARGS__);                         \
+  if (!hlox_result##line.ok()) return hlox_result##line.status(); \
+  target = *std::move(hlox_result##line)
+
 // Calls the driver and gives an absl::Status, as in HLOX_CUDA(EventRecord, event, stream).
-#define HLOX_CUDA(name, ...) ::xla::gpu::ToStatus(::xla::gpu::Driver().name(__VA_ARGS__), "cu" #name)
+#define HLOX_CUDA(name, ...) \
+  ::xla::gpu::ToStatus(::xla::gpu::Driver().name(__VA_ARGS__), "cu" #name)
 
 namespace xla::gpu {
 
+absl::Status NoGpuError(const std::string& reason);
+
 // Opens and initialises the library that HLOX_CUDA_DRIVER names, by default libcuda.so.1.
 absl::Status LoadDriver();
+
+// CUDA doesn't survive a fork.
+absl::Status CheckNotForked();
 
 // Valid once LoadDriver has succeeded.
 const DriverApi& Driver();
@@ -31,7 +45,8 @@ absl::Status ToStatus(CUresult result, const char* function);
 // Where OpenLibrary looks before the system does: the folders of NVIDIA's wheels.
 void SetLibraryFolders(std::vector<std::string> folders);
 
-// A handle for dlsym, which is never closed. `name` is such as "libcublas.so.13".
+// A handle for dlsym, which is never closed. `name` is such as "libcublas.so.13". A driver that
+// exports `hlox_simulator` stands in for every library.
 absl::StatusOr<void*> OpenLibrary(const std::string& name);
 
 // Makes a context the thread's current one, and then restores what another library left there.

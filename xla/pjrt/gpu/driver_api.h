@@ -50,55 +50,55 @@ HLOX_CUDA_CONSTANTS(HLOX_DECLARE)
 #undef HLOX_DECLARE
 
 // X(our name, the exported symbol, parameters). Each returns a CUresult.
-#define HLOX_CUDA_FUNCTIONS(X)                                                                    \
-  X(Init, cuInit, (unsigned flags))                                                               \
-  X(DriverGetVersion, cuDriverGetVersion, (int* version))                                         \
-  X(GetErrorName, cuGetErrorName, (CUresult, const char** name))                                  \
-  X(GetErrorString, cuGetErrorString, (CUresult, const char** text))                              \
-  X(DeviceGetCount, cuDeviceGetCount, (int* count))                                               \
-  X(DeviceGet, cuDeviceGet, (CUdevice*, int ordinal))                                             \
-  X(DeviceGetName, cuDeviceGetName, (char* name, int length, CUdevice))                           \
-  X(DeviceGetAttribute, cuDeviceGetAttribute, (int* value, int attribute, CUdevice))              \
-  X(DeviceCanAccessPeer, cuDeviceCanAccessPeer, (int* can, CUdevice, CUdevice peer))              \
-  X(DevicePrimaryCtxRetain, cuDevicePrimaryCtxRetain, (CUcontext*, CUdevice))                     \
-  X(DevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2, (CUdevice))                            \
-  X(CtxGetCurrent, cuCtxGetCurrent, (CUcontext*))                                                 \
-  X(CtxSetCurrent, cuCtxSetCurrent, (CUcontext))                                                  \
-  X(CtxEnablePeerAccess, cuCtxEnablePeerAccess, (CUcontext peer, unsigned flags))                 \
-  X(MemGetInfo, cuMemGetInfo_v2, (size_t* free, size_t* total))                                   \
-  X(MemAlloc, cuMemAlloc_v2, (CUdeviceptr*, size_t bytes))                                        \
-  X(MemFree, cuMemFree_v2, (CUdeviceptr))                                                         \
-  X(MemHostAlloc, cuMemHostAlloc, (void**, size_t bytes, unsigned flags))                         \
-  X(MemFreeHost, cuMemFreeHost, (void*))                                                          \
-  X(MemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, (CUdeviceptr to, const void* from, size_t, CUstream))  \
-  X(MemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, (void* to, CUdeviceptr from, size_t, CUstream))        \
-  X(MemcpyDtoDAsync, cuMemcpyDtoDAsync_v2, (CUdeviceptr to, CUdeviceptr from, size_t, CUstream))  \
-  X(MemcpyPeerAsync, cuMemcpyPeerAsync,                                                           \
-    (CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t, CUstream))                   \
-  X(MemsetD8Async, cuMemsetD8Async, (CUdeviceptr, unsigned char value, size_t, CUstream))         \
-  X(StreamCreate, cuStreamCreate, (CUstream*, unsigned flags))                                    \
-  X(StreamDestroy, cuStreamDestroy_v2, (CUstream))                                                \
-  X(StreamSynchronize, cuStreamSynchronize, (CUstream))                                           \
-  X(StreamWaitEvent, cuStreamWaitEvent, (CUstream, CUevent, unsigned flags))                      \
-  X(StreamBeginCapture, cuStreamBeginCapture_v2, (CUstream, int mode))                            \
-  X(StreamEndCapture, cuStreamEndCapture, (CUstream, CUgraph*))                                   \
-  X(EventCreate, cuEventCreate, (CUevent*, unsigned flags))                                       \
-  X(EventDestroy, cuEventDestroy_v2, (CUevent))                                                   \
-  X(EventRecord, cuEventRecord, (CUevent, CUstream))                                              \
-  X(EventQuery, cuEventQuery, (CUevent))                                                          \
-  X(EventSynchronize, cuEventSynchronize, (CUevent))                                              \
-  X(EventElapsedTime, cuEventElapsedTime_v2, (float* milliseconds, CUevent start, CUevent end))   \
-  X(ModuleLoadDataEx, cuModuleLoadDataEx,                                                         \
-    (CUmodule*, const void* image, unsigned count, int* options, void** values))                  \
-  X(ModuleUnload, cuModuleUnload, (CUmodule))                                                     \
-  X(ModuleGetFunction, cuModuleGetFunction, (CUfunction*, CUmodule, const char* name))            \
-  X(LaunchKernel, cuLaunchKernel,                                                                 \
-    (CUfunction, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,             \
-     unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream, void** parameters,      \
-     void** extra))                                                                               \
-  X(GraphInstantiate, cuGraphInstantiateWithFlags, (CUgraphExec*, CUgraph, unsigned long long))   \
-  X(GraphLaunch, cuGraphLaunch, (CUgraphExec, CUstream))                                          \
-  X(GraphDestroy, cuGraphDestroy, (CUgraph))                                                      \
+#define HLOX_CUDA_FUNCTIONS(X)                                                                   \
+  X(Init, cuInit, (unsigned flags))                                                              \
+  X(DriverGetVersion, cuDriverGetVersion, (int* version))                                        \
+  X(GetErrorName, cuGetErrorName, (CUresult, const char** name))                                 \
+  X(GetErrorString, cuGetErrorString, (CUresult, const char** text))                             \
+  X(DeviceGetCount, cuDeviceGetCount, (int* count))                                              \
+  X(DeviceGet, cuDeviceGet, (CUdevice*, int ordinal))                                            \
+  X(DeviceGetName, cuDeviceGetName, (char* name, int length, CUdevice))                          \
+  X(DeviceGetAttribute, cuDeviceGetAttribute, (int* value, int attribute, CUdevice))             \
+  X(DeviceCanAccessPeer, cuDeviceCanAccessPeer, (int* can, CUdevice, CUdevice peer))             \
+  X(DevicePrimaryCtxRetain, cuDevicePrimaryCtxRetain, (CUcontext*, CUdevice))                    \
+  X(DevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2, (CUdevice))                           \
+  X(CtxGetCurrent, cuCtxGetCurrent, (CUcontext*))                                                \
+  X(CtxSetCurrent, cuCtxSetCurrent, (CUcontext))                                                 \
+  X(CtxEnablePeerAccess, cuCtxEnablePeerAccess, (CUcontext peer, unsigned flags))                \
+  X(MemGetInfo, cuMemGetInfo_v2, (size_t* free, size_t* total))                                  \
+  X(MemAlloc, cuMemAlloc_v2, (CUdeviceptr*, size_t bytes))                                       \
+  X(MemFree, cuMemFree_v2, (CUdeviceptr))                                                        \
+  X(MemHostAlloc, cuMemHostAlloc, (void**, size_t bytes, unsigned flags))                        \
+  X(MemFreeHost, cuMemFreeHost, (void*))                                                         \
+  X(MemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, (CUdeviceptr to, const void* from, size_t, CUstream)) \
+  X(MemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, (void* to, CUdeviceptr from, size_t, CUstream))       \
+  X(MemcpyDtoDAsync, cuMemcpyDtoDAsync_v2, (CUdeviceptr to, CUdeviceptr from, size_t, CUstream)) \
+  X(MemcpyPeerAsync, cuMemcpyPeerAsync,                                                          \
+    (CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t, CUstream))                  \
+  X(MemsetD8Async, cuMemsetD8Async, (CUdeviceptr, unsigned char value, size_t, CUstream))        \
+  X(StreamCreate, cuStreamCreate, (CUstream*, unsigned flags))                                   \
+  X(StreamDestroy, cuStreamDestroy_v2, (CUstream))                                               \
+  X(StreamSynchronize, cuStreamSynchronize, (CUstream))                                          \
+  X(StreamWaitEvent, cuStreamWaitEvent, (CUstream, CUevent, unsigned flags))                     \
+  X(StreamBeginCapture, cuStreamBeginCapture_v2, (CUstream, int mode))                           \
+  X(StreamEndCapture, cuStreamEndCapture, (CUstream, CUgraph*))                                  \
+  X(EventCreate, cuEventCreate, (CUevent*, unsigned flags))                                      \
+  X(EventDestroy, cuEventDestroy_v2, (CUevent))                                                  \
+  X(EventRecord, cuEventRecord, (CUevent, CUstream))                                             \
+  X(EventQuery, cuEventQuery, (CUevent))                                                         \
+  X(EventSynchronize, cuEventSynchronize, (CUevent))                                             \
+  X(EventElapsedTime, cuEventElapsedTime_v2, (float* milliseconds, CUevent start, CUevent end))  \
+  X(ModuleLoadDataEx, cuModuleLoadDataEx,                                                        \
+    (CUmodule*, const void* image, unsigned count, int* options, void** values))                 \
+  X(ModuleUnload, cuModuleUnload, (CUmodule))                                                    \
+  X(ModuleGetFunction, cuModuleGetFunction, (CUfunction*, CUmodule, const char* name))           \
+  X(LaunchKernel, cuLaunchKernel,                                                                \
+    (CUfunction, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,            \
+     unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream, void** parameters,     \
+     void** extra))                                                                              \
+  X(GraphInstantiate, cuGraphInstantiateWithFlags, (CUgraphExec*, CUgraph, unsigned long long))  \
+  X(GraphLaunch, cuGraphLaunch, (CUgraphExec, CUstream))                                         \
+  X(GraphDestroy, cuGraphDestroy, (CUgraph))                                                     \
   X(GraphExecDestroy, cuGraphExecDestroy, (CUgraphExec))
 
 struct DriverApi {

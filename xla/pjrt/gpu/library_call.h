@@ -5,12 +5,12 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
@@ -51,15 +51,17 @@ class DeviceResources {
   std::vector<std::shared_ptr<void>> owned_;
 };
 
-// Passes small values, such as NCCL's unique id, between the devices of one client, in whichever
-// processes they are. A key is set once.
+// Gives several devices of a client one small value, such as NCCL's unique id, in whichever
+// processes they are.
 class Exchange {
  public:
   virtual ~Exchange() = default;
-  virtual absl::Status Set(const std::string& key, const std::string& value) = 0;
-  // Waits until the key is set, or the flag is.
-  virtual absl::StatusOr<std::string> Get(const std::string& key,
-                                          const std::atomic<int32_t>& cancelled) = 0;
+
+  // Each of the devices calls this, with the same key and ids. `make` is called once for a key.
+  virtual absl::StatusOr<std::string> Share(const std::string& key,
+                                            absl::Span<const int> device_ids,
+                                            absl::FunctionRef<absl::StatusOr<std::string>()> make,
+                                            const std::atomic<int32_t>& cancelled) = 0;
 };
 
 // The device that runs a program, and the others that run it too.
@@ -73,7 +75,7 @@ struct Participant {
   int partition() const { return index % num_partitions; }
 };
 
-class HostChannels;  // Infeed, outfeed and staging memory, for the runtime's own functions.
+struct DeviceState;
 
 struct LibraryCall {
   // All work goes here, and the device's context is current. It differs between calls.
@@ -85,7 +87,7 @@ struct LibraryCall {
   DeviceResources& resources;
   Exchange& exchange;
   const std::atomic<int32_t>& cancelled;  // A function that waits gives up once it isn't zero.
-  HostChannels* host = nullptr;
+  DeviceState* device = nullptr;          // For the runtime's own functions.
 };
 
 enum class LibraryKind {

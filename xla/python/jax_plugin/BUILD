@@ -33,9 +33,11 @@ py_library(
     deps = [
         ":internals",
         "//xla/python:distributed",
+        "//xla/python:gpu_client",
         "//xla/python:plugin_compiler",
         "//xla/service:cpu",
         "//xla/service:flags",
+        "//xla/service:gpu",
     ],
 )
 

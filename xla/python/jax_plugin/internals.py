@@ -33,7 +33,8 @@ from hlox.xla.python.jax_plugin import callbacks
 from hlox.xla.python.jax_plugin import tridiagonal
 from hlox.xla.service import executable
 
-PLATFORM = "hlox"
+CPU = "hlox"
+_PLATFORMS = (CPU, "hlox_gpu")
 
 
 class _Rules(collections.UserDict[Any, Any]):
@@ -56,17 +57,21 @@ class _Rules(collections.UserDict[Any, Any]):
 
 
 @functools.cache
-def install() -> None:
+def install(platform: str) -> None:
   known = mlir._platform_specific_lowerings
-  rules = known[PLATFORM] = _Rules(known[PLATFORM])
-  for primitive in (lax.dot_general_p, linalg.eigh_p, linalg.svd_p):
+  rules = known[platform] = _Rules(known[platform])
+  for primitive in (linalg.eigh_p, linalg.svd_p, *([lax.dot_general_p] if platform == CPU else [])):
     rules[primitive] = known["cpu"][primitive]
   rules[linalg.lu_p] = known["tpu"][linalg.lu_p]  # The custom call LuDecomposition.
   solve = mlir.lower_fun(tridiagonal.solve, multiple_results=False)
-  mlir.register_lowering(linalg.tridiagonal_solve_p, solve, PLATFORM)
-  mlir.register_lowering(linalg.cholesky_p, _cholesky, PLATFORM)
-  mlir._platforms_with_donation.append(PLATFORM)
+  mlir.register_lowering(linalg.tridiagonal_solve_p, solve, platform)
+  mlir.register_lowering(linalg.cholesky_p, _cholesky, platform)
+  mlir._platforms_with_donation.append(platform)
+  _wrap_functions()
 
+
+@functools.cache
+def _wrap_functions() -> None:
   _wrap(jax_callback, "emit_python_callback", _emit_python_callback)
   jax.interpreters.mlir.emit_python_callback = jax_callback.emit_python_callback
   _wrap(compilation_cache, "is_cache_used", _is_cache_used)
@@ -79,10 +84,10 @@ def install() -> None:
   atexit.register(dispatch.wait_for_tokens)
 
 
-def make_client(library: str, options: dict[str, Any]) -> Any:
-  if not xla_client.pjrt_plugin_loaded(PLATFORM):
-    xla_client.load_pjrt_plugin_dynamically(PLATFORM, library)
-  return xla_bridge.make_pjrt_c_api_client(PLATFORM, options)
+def make_client(platform: str, library: str, options: dict[str, Any]) -> Any:
+  if not xla_client.pjrt_plugin_loaded(platform):
+    xla_client.load_pjrt_plugin_dynamically(platform, library)
+  return xla_bridge.make_pjrt_c_api_client(platform, options)
 
 
 def dispatches_asynchronously() -> bool:
@@ -112,12 +117,12 @@ def _cholesky(ctx: Any, a: Any) -> Any:
 def _is_cache_used(original: Callable[..., bool], backend: Any) -> bool:
   """JAX has a list of platforms, and looks at nothing but the name."""
   return original(
-    types.SimpleNamespace(platform="cpu") if backend.platform == PLATFORM else backend
+    types.SimpleNamespace(platform="cpu") if backend.platform in _PLATFORMS else backend
   )
 
 
 def _cost_analysis(original: Callable[..., Any], computation: Any) -> Any:
-  if computation.compile_args["backend"].platform != PLATFORM:
+  if computation.compile_args["backend"].platform not in _PLATFORMS:
     return original(computation)
   code = mlir.module_to_bytecode(computation.stablehlo())
   return executable.named_costs(proto.from_proto_bytes(stablehlo.to_hlo_proto(code)))
@@ -144,20 +149,24 @@ def _export_device(original: Callable[..., Any], x: Any) -> Any:
 
 
 def _is_on_one_device(x: Any) -> bool:
-  return [device.platform for device in x.sharding.device_set] == [PLATFORM]
+  return _is_one_of_ours([device.platform for device in x.sharding.device_set])
+
+
+def _is_one_of_ours(platforms: Sequence[str]) -> bool:
+  return len(platforms) == 1 and platforms[0] in _PLATFORMS
 
 
 def _place_import(
   original: Callable[..., Any], x: Any, device: Any, source: Any, *rest: Any
 ) -> Any:
   """An array from the host's memory would otherwise pull what uses it onto jaxlib's back end."""
-  if device is None and source.platform == "cpu" and jax.default_backend() == PLATFORM:
+  if device is None and source.platform == "cpu" and jax.default_backend() in _PLATFORMS:
     device = jax.local_devices()[0]
   return original(x, device, source, *rest)
 
 
 def _emit_python_callback(original: Callable[..., Any], ctx: Any, *args: Any, **kwargs: Any) -> Any:
-  if tuple(ctx.module_context.platforms) != (PLATFORM,):
+  if not _is_one_of_ours(ctx.module_context.platforms):
     return original(ctx, *args, **kwargs)
   return _host_callback(ctx, *args, **kwargs)
 

@@ -18,10 +18,13 @@ cc_shared_object(
         "host_callbacks.cc",
         "loaded_executables.cc",
         "plugin.cc",
+        "profiler.cc",
+        "profiler.h",
         "waiting.cc",
         "waiting.h",
     ],
     deps = [
+        "//profiler/lib:profiler_session",
         "//third_party:absl",
         "//third_party:pjrt_c_api",
         "//xla/pjrt:pjrt_client",
@@ -32,5 +35,6 @@ cc_shared_object(
         "//xla/pjrt/cpu:float_mode",
         "//xla/pjrt/cpu:strided_copy",
         "//xla/pjrt/distributed:world",
+        "//xla/pjrt/gpu:client",
     ],
 )

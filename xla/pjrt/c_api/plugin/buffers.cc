@@ -9,6 +9,7 @@
 #include "xla/pjrt/c_api/plugin/handles.h"
 #include "xla/pjrt/c_api/plugin/waiting.h"
 #include "xla/pjrt/cpu/strided_copy.h"
+#include "xla/pjrt/gpu/client.h"
 
 namespace xla::c_api {
 namespace {
@@ -95,14 +96,34 @@ absl::Status CreateView(PJRT_Client_CreateViewOfDeviceBuffer_Args& args) {
                         user = args.on_delete_callback_arg](void* data) {
     if (callback != nullptr) callback(data, user);
   };
+  if (gpu::AsGpu(args.client->local_devices.front()->device) != nullptr) {
+    return absl::UnimplementedError("hlox's plugin cannot make a view of a GPU's memory");
+  }
   return MakeBuffer(args, args.device_buffer_ptr, *shape, shape->ByteStrides(),
                     std::shared_ptr<void>(args.device_buffer_ptr, release));
 }
 
+// In the memory of the buffer's own device.
 absl::StatusOr<std::shared_ptr<void>> Contents(PjRtBuffer& buffer) {
-  if (buffer.IsReady()) return buffer.AcquireExternalReference(nullptr);
+  gpu::Buffer* on_gpu = gpu::AsGpu(&buffer);
+  if (!on_gpu && buffer.IsReady()) return buffer.AcquireExternalReference(nullptr);
   ScopedGilRelease released;
+  if (on_gpu) return on_gpu->Export({}, /*take_ownership=*/false, PythonSignals());
   return buffer.AcquireExternalReference(PythonSignals());
+}
+
+absl::Status CopyToHost(PjRtBuffer& buffer, const ArrayShape& host_shape, void* host) {
+  gpu::Buffer* on_gpu = gpu::AsGpu(&buffer);
+  std::optional<ScopedGilRelease> released;
+  if (on_gpu) released.emplace();
+  if (on_gpu && host_shape.minor_to_major == buffer.shape().minor_to_major) {
+    return on_gpu->CopyToHost(host, PythonSignals());
+  }
+  const auto contents =
+      on_gpu ? buffer.AcquireExternalReference(PythonSignals()) : Contents(buffer);
+  if (contents.ok())
+    cpu::StridedCopy(contents->get(), buffer.shape().ByteStrides(), host_shape, host);
+  return contents.status();
 }
 
 absl::Status ToHost(PJRT_Buffer_ToHostBuffer_Args& args) {
@@ -121,16 +142,14 @@ absl::Status ToHost(PJRT_Buffer_ToHostBuffer_Args& args) {
     return absl::InvalidArgumentError(
         absl::StrCat(shape.ToString(), " does not fit in ", args.dst_size, " bytes"));
   }
-  const auto contents = Contents(*args.src->buffer);
-  if (contents.ok()) cpu::StridedCopy(contents->get(), shape.ByteStrides(), host_shape, args.dst);
-  args.event = new PJRT_Event{contents.status(), nullptr};
+  args.event = new PJRT_Event{CopyToHost(*args.src->buffer, host_shape, args.dst), nullptr};
   return absl::OkStatus();
 }
 
 PJRT_Error* Copy(PJRT_Buffer& source, PJRT_Memory* memory, PJRT_Buffer*& result) {
-  const auto contents = Contents(*source.buffer);
-  if (!contents.ok()) return ToError(contents.status());
-  auto copy = source.buffer->CopyToDevice(static_cast<Memory*>(memory)->device->device, nullptr);
+  ScopedGilRelease released;
+  PjRtDevice* device = static_cast<Memory*>(memory)->device->device;
+  auto copy = source.buffer->CopyToDevice(device, PythonSignals());
   if (copy.ok()) result = new PJRT_Buffer(*std::move(copy), memory);
   return ToError(copy.status());
 }
@@ -222,7 +241,7 @@ void AddBufferFunctions(PJRT_Api& api) {
     return nullptr;
   };
   api.PJRT_Buffer_IsOnCpu = [](auto* args) -> PJRT_Error* {
-    args->is_on_cpu = true;
+    args->is_on_cpu = gpu::AsGpu(args->buffer->buffer.get()) == nullptr;
     return nullptr;
   };
   api.PJRT_Buffer_Device = [](auto* args) -> PJRT_Error* {

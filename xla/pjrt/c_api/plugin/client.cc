@@ -7,30 +7,54 @@
 #include "xla/pjrt/c_api/plugin/handles.h"
 #include "xla/pjrt/c_api/plugin/waiting.h"
 #include "xla/pjrt/distributed/world.h"
+#include "xla/pjrt/gpu/client.h"
 
 namespace xla::c_api {
 namespace {
 
 constexpr int64_t kMaxDevices = 4096;
 
-absl::StatusOr<std::unique_ptr<PjRtClient>> MakeCpuClient(cpu::ClientOptions options,
-                                                          int64_t processes) {
-  if (processes <= 1) return cpu::MakeClient(std::move(options));
-  distributed::World* world = distributed::World::Current();
-  if (world == nullptr || world->size() != processes) {
+// `for_gpu` is null for the CPU.
+absl::StatusOr<std::unique_ptr<PjRtClient>> MakeClient(cpu::ClientOptions options,
+                                                       gpu::ClientOptions* for_gpu,
+                                                       int64_t processes) {
+  distributed::World* world = processes > 1 ? distributed::World::Current() : nullptr;
+  if (processes > 1 && (world == nullptr || world->size() != processes)) {
     return absl::FailedPreconditionError(
         absl::StrCat("For ", processes, " processes, start them with mpiexec -n ", processes));
   }
   ScopedGilRelease released;
+  if (for_gpu != nullptr) {
+    for_gpu->asynchronous = options.asynchronous;
+    for_gpu->world = world;
+    return gpu::MakeClient(*for_gpu, PythonSignals());
+  }
+  if (world == nullptr) return cpu::MakeClient(std::move(options));
   return cpu::MakeDistributedClient(std::move(options), *world, PythonSignals());
 }
 
-// Reads the options `device_count`, `asynchronous`, `version` and `num_nodes`. Others are for other
-// plugins.
+void ReadGpuOption(absl::string_view name, const PJRT_NamedValue& option,
+                   gpu::ClientOptions& options) {
+  if (name == "bfc" && option.type == PJRT_NamedValue_kBool) {
+    options.allocator.bfc = option.bool_value;
+  } else if (name == "preallocate" && option.type == PJRT_NamedValue_kBool) {
+    options.allocator.preallocate = option.bool_value;
+  } else if (name == "memory_fraction" && option.type == PJRT_NamedValue_kFloat) {
+    options.allocator.memory_fraction = option.float_value;
+  } else if (name == "only_card" && option.type == PJRT_NamedValue_kInt64 &&
+             option.int64_value >= 0 && option.int64_value <= kMaxDevices) {
+    options.only_card = option.int64_value;
+  }
+}
+
+// Reads the options `device_count`, `asynchronous`, `version`, `num_nodes`, `gpu` and those of the
+// GPU. Others are for other plugins.
 absl::Status Create(PJRT_Client_Create_Args& args) {
   auto handle = std::make_unique<PJRT_Client>();
   handle->version = "hlox";
   cpu::ClientOptions options{"hlox"};
+  gpu::ClientOptions gpu_options{"hlox_gpu"};
+  bool on_gpu = false;
   int64_t processes = 1;
   for (const PJRT_NamedValue& option : absl::MakeSpan(args.create_options, args.num_options)) {
     const absl::string_view name(option.name, option.name_size);
@@ -47,9 +71,13 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
       handle->version.assign(option.string_value, option.value_size);
     } else if (name == "num_nodes" && option.type == PJRT_NamedValue_kInt64) {
       processes = option.int64_value;
+    } else if (name == "gpu" && option.type == PJRT_NamedValue_kBool) {
+      on_gpu = option.bool_value;
+    } else {
+      ReadGpuOption(name, option, gpu_options);
     }
   }
-  auto client = MakeCpuClient(std::move(options), processes);
+  auto client = MakeClient(std::move(options), on_gpu ? &gpu_options : nullptr, processes);
   if (!client.ok()) return client.status();
   handle->client = *std::move(client);
   for (PjRtDevice* device : handle->client->devices()) {

@@ -4,6 +4,7 @@
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
 #include "xla/pjrt/cpu/allocator.h"
+#include "xla/pjrt/gpu/client.h"
 
 namespace xla::c_api {
 namespace {
@@ -28,9 +29,8 @@ constexpr PJRT_Memory_FunctionTable kMemoryFunctions = {PJRT_Memory_FunctionTabl
                                                         nullptr, PJRT_Memory_STRUCT_SIZE,
                                                         GetUserData, SetUserData};
 
-// All devices share one allocator.
-PJRT_Error* MemoryStats(PJRT_Device_MemoryStats_Args* args) {
-  const cpu::Allocator::Stats stats = cpu::Allocator::Default().stats();
+template <typename Stats>
+void Report(const Stats& stats, PJRT_Device_MemoryStats_Args* args) {
   char* const start = reinterpret_cast<char*>(args);
   std::fill(start + offsetof(PJRT_Device_MemoryStats_Args, bytes_in_use),
             start + std::min(args->struct_size, sizeof(*args)), 0);
@@ -38,6 +38,18 @@ PJRT_Error* MemoryStats(PJRT_Device_MemoryStats_Args* args) {
   args->peak_bytes_in_use = stats.peak_bytes_in_use;
   args->num_allocs = stats.num_allocs;
   args->peak_bytes_in_use_is_set = args->num_allocs_is_set = true;
+}
+
+// All CPU devices share one allocator.
+PJRT_Error* MemoryStats(PJRT_Device_MemoryStats_Args* args) {
+  if (gpu::Device* card = gpu::AsGpu(args->device->device)) {
+    const gpu::MemoryStats stats = card->Stats(/*reset_peak=*/false);
+    Report(stats, args);
+    args->bytes_limit = stats.bytes_limit;
+    args->bytes_limit_is_set = true;
+  } else {
+    Report(cpu::Allocator::Default().stats(), args);
+  }
   return nullptr;
 }
 
@@ -127,8 +139,10 @@ void AddDeviceFunctions(PJRT_Api& api) {
     return nullptr;
   };
   api.PJRT_Device_MemoryStats = MemoryStats;
-  api.PJRT_Device_ClearMemoryStats = [](auto*) -> PJRT_Error* {
-    cpu::Allocator::Default().ResetPeak();
+  api.PJRT_Device_ClearMemoryStats = [](auto* args) -> PJRT_Error* {
+    gpu::Device* card = gpu::AsGpu(args->device->device);
+    card != nullptr ? void(card->Stats(/*reset_peak=*/true))
+                    : cpu::Allocator::Default().ResetPeak();
     return nullptr;
   };
 }
@@ -138,8 +152,9 @@ void AddDeviceFunctions(PJRT_Api& api) {
 PJRT_Device::PJRT_Device(xla::PjRtDevice* device)
     : device(device),
       description{device->id(), device->host_id(), device->device_kind(),
-                  absl::StrCat("hlox:", device->id()),
-                  absl::StrCat("HloxDevice(id=", device->id(), ")")} {
+                  absl::StrCat(device->client()->platform_name(), ":", device->id()),
+                  absl::StrCat(device->client()->platform_name() == "hlox" ? "Hlox" : "HloxGpu",
+                               "Device(id=", device->id(), ")")} {
   for (xla::c_api::Memory& memory : own_memories) {
     memory.vtable = &xla::c_api::kMemoryFunctions;
     memory.device = this;

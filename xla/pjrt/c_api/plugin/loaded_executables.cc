@@ -12,8 +12,10 @@ namespace xla::c_api {
 namespace {
 
 // xla/python/plugin_compiler.py registers a compiler for each format of program.
-absl::StatusOr<std::shared_ptr<Compiler>> CompilerFor(absl::string_view format) {
-  auto compiler = Compiler::GetForPlatform(absl::StrCat("hlox:", format));
+absl::StatusOr<std::shared_ptr<Compiler>> CompilerFor(const PJRT_Client& client,
+                                                      absl::string_view format) {
+  auto compiler =
+      Compiler::GetForPlatform(absl::StrCat(client.client->platform_name(), ":", format));
   if (compiler.ok()) return compiler;
   return absl::FailedPreconditionError(
       absl::StrCat("hlox has no compiler for the format \"", format,
@@ -33,6 +35,7 @@ class Reassigned final : public Executable {
   absl::StatusOr<std::string> Serialize() const override { return original_->Serialize(); }
   absl::StatusOr<std::string> Fingerprint() const override { return original_->Fingerprint(); }
   absl::StatusOr<Costs> CostAnalysis() const override { return original_->CostAnalysis(); }
+  absl::StatusOr<std::string> DeviceCode() const override { return original_->DeviceCode(); }
 
  private:
   const std::shared_ptr<Executable> original_;
@@ -58,7 +61,7 @@ absl::Status Compile(PJRT_Client_Compile_Args& args) {
     return fits.status();
   }
   const PJRT_Program& program = *args.program;
-  const auto compiler = CompilerFor({program.format, program.format_size});
+  const auto compiler = CompilerFor(*args.client, {program.format, program.format_size});
   if (!compiler.ok()) return compiler.status();
   const auto compiled =
       (*compiler)->Compile(HloModule("", {program.code, program.code_size}), *options);
@@ -67,7 +70,7 @@ absl::Status Compile(PJRT_Client_Compile_Args& args) {
 }
 
 absl::Status Deserialize(PJRT_Executable_DeserializeAndLoad_Args& args) {
-  const auto compiler = CompilerFor("hlo");
+  const auto compiler = CompilerFor(*args.client, "hlo");
   if (!compiler.ok()) return compiler.status();
   auto compiled =
       (*compiler)->Deserialize({args.serialized_executable, args.serialized_executable_size});

@@ -5,6 +5,7 @@
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/events.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
+#include "xla/pjrt/c_api/plugin/profiler.h"
 
 namespace xla::c_api {
 namespace {
@@ -47,6 +48,7 @@ PJRT_Api MakeApi() {
         AddBufferFunctions, AddExecutableFunctions, AddLoadedExecutableFunctions, AddExtensions}) {
     add(api);
   }
+  AddProfilerExtension(api);
   return api;
 }
 

@@ -1,0 +1,130 @@
+#include "xla/pjrt/gpu/executable.h"
+
+#include <mutex>
+
+#include "profiler/lib/profiler_interface.h"
+#include "xla/pjrt/gpu/driver.h"
+
+namespace xla::gpu {
+namespace {
+
+// Replicated runs must join all their queues in the same order, or each would wait for the other.
+std::mutex launch_order;
+
+}  // namespace
+
+// The queue takes the execution, so its outputs are kept apart.
+struct GpuExecutable::Run {
+  std::unique_ptr<Execution> execution;
+  absl::InlinedVector<std::shared_ptr<Storage>, 8> outputs;
+  std::shared_ptr<Storage> completion;
+  cpu::WorkQueue::Ticket ticket = 0;
+};
+
+absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> GpuExecutable::Load(
+    std::shared_ptr<Executable> executable, std::vector<PjRtDevice*> devices, bool asynchronous) {
+  HLOX_RETURN_IF_ERROR(CheckNotForked());
+  HLOX_RETURN_IF_ERROR(CheckAliases(executable->info()));
+  HLOX_ASSIGN_OR_RETURN(const std::string bytes, executable->DeviceCode());
+  HLOX_ASSIGN_OR_RETURN(Code code, ReadCode(bytes, executable->info()));
+  const auto shared = std::make_shared<SharedProgram>(
+      SharedProgram{std::move(executable), std::move(code.program), {}, profiler::NewTraceId()});
+  for (PjRtDevice* device : devices) shared->device_ids.push_back(device->id());
+  std::unique_ptr<GpuExecutable> self(new GpuExecutable(shared, std::move(devices), asynchronous));
+  for (size_t i = 0; i < self->local_.size(); ++i) {
+    HLOX_ASSIGN_OR_RETURN(
+        self->loaded_.emplace_back(),
+        LoadedProgram::Load(shared, code, self->local_[i], self->DeviceOf(i)->state()));
+  }
+  return self;
+}
+
+absl::StatusOr<GpuExecutable::Run> GpuExecutable::Bind(
+    int local, Arguments arguments, const std::shared_ptr<StartingLine>& starting_line) const {
+  HLOX_RETURN_IF_ERROR(CheckArguments(local_[local], arguments));
+  Run run{std::make_unique<Execution>(loaded_[local], starting_line)};
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    std::shared_ptr<Storage> storage = static_cast<GpuBuffer*>(arguments[i])->storage();
+    if (storage == nullptr) return DeletedArgumentError(local_[local], i);
+    run.execution->AddArgument(std::move(storage), arguments[i]->shape());
+  }
+  for (size_t i = 0; i < info().outputs.size(); ++i)
+    run.outputs.push_back(run.execution->output(i));
+  run.completion = run.execution->completion();
+  return run;
+}
+
+absl::StatusOr<bool> GpuExecutable::TryToLaunchHere(Run& run, Arguments arguments) const {
+  static constexpr std::atomic<int32_t> kNeverCancelled{0};
+  // With an idle queue, what defines the arguments is on a stream, and no side effect is overtaken.
+  if (shared_->program.needs_thread || run.execution->needs_relayout() ||
+      !DeviceOf(0)->queue().idle()) {
+    return false;
+  }
+  const std::unique_lock lock(DeviceOf(0)->state()->launching, std::try_to_lock);
+  if (!lock) return false;
+  // The buffers are still there, so running out of memory loses none of them.
+  HLOX_RETURN_IF_ERROR(run.execution->Reserve(/*holders=*/2));
+  Donate(arguments);
+  HLOX_RETURN_IF_ERROR(run.execution->Launch(kNeverCancelled));
+  run.execution.reset();
+  return true;
+}
+
+absl::Status GpuExecutable::Start(absl::Span<const Arguments> arguments,
+                                  const ExecutableRunOptions& options, PjRtBuffers* outputs) const {
+  HLOX_RETURN_IF_ERROR(CheckNotForked());
+  HLOX_RETURN_IF_ERROR(CheckListCount(arguments.size()));
+  const int count = arguments.size();
+  const auto starting_line =
+      count > 1 && shared_->program.blocks ? std::make_shared<StartingLine>(count) : nullptr;
+  // Nothing is donated or started until every argument is known to be good.
+  absl::InlinedVector<Run, 1> runs(count);
+  for (int i = 0; i < count; ++i) {
+    HLOX_RETURN_IF_ERROR(DeviceOf(i)->queue().AwaitRoom(options.interruption));
+    HLOX_RETURN_IF_ERROR(DeviceOf(i)->state()->AwaitRoom(options.interruption));
+    HLOX_ASSIGN_OR_RETURN(runs[i], Bind(i, arguments[i], starting_line));
+  }
+  bool launched = false;
+  if (count == 1) {
+    HLOX_ASSIGN_OR_RETURN(launched, TryToLaunchHere(runs[0], arguments[0]));
+  }
+  if (!launched) {
+    for (Arguments list : arguments) Donate(list);
+    std::lock_guard order(launch_order);
+    for (int i = 0; i < count; ++i) {
+      runs[i].ticket = DeviceOf(i)->queue().Enqueue(std::move(runs[i].execution));
+    }
+  }
+
+  for (int i = 0; i < count; ++i) {
+    const auto wrap = [&](const ArrayShape& shape, std::shared_ptr<Storage>& storage) {
+      return std::make_unique<GpuBuffer>(shape, DeviceOf(i), std::move(storage), runs[i].ticket);
+    };
+    for (size_t j = 0; j < info().outputs.size(); ++j) {
+      outputs[i].push_back(wrap(info().outputs[j], runs[i].outputs[j]));
+    }
+    if (asynchronous_ && options.completions == nullptr) continue;
+    auto completion = wrap({TOKEN, {}, {}}, runs[i].completion);
+    if (!asynchronous_) HLOX_RETURN_IF_ERROR(completion->BlockHostUntilReady(options.interruption));
+    if (options.completions != nullptr) options.completions->push_back(std::move(completion));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<PjRtBuffers> GpuExecutable::Execute(Arguments arguments,
+                                                   const ExecutableRunOptions& options) {
+  PjRtBuffers outputs;
+  HLOX_RETURN_IF_ERROR(Start({&arguments, 1}, options, &outputs));
+  return outputs;
+}
+
+absl::StatusOr<std::vector<PjRtBuffers>> GpuExecutable::ExecuteOnLocalDevices(
+    absl::Span<const std::vector<PjRtBuffer*>> arguments, const ExecutableRunOptions& options) {
+  std::vector<PjRtBuffers> outputs(arguments.size());
+  const std::vector<Arguments> lists(arguments.begin(), arguments.end());
+  HLOX_RETURN_IF_ERROR(Start(lists, options, outputs.data()));
+  return outputs;
+}
+
+}  // namespace xla::gpu

@@ -1,0 +1,50 @@
+// Decides who launches a run: the caller, at once, if that cannot take long, and otherwise each
+// device's own thread.
+
+#ifndef HLOX_XLA_PJRT_GPU_EXECUTABLE_H_
+#define HLOX_XLA_PJRT_GPU_EXECUTABLE_H_
+
+#include <memory>
+#include <vector>
+
+#include "xla/pjrt/compiled_executable.h"
+#include "xla/pjrt/gpu/execution.h"
+
+namespace xla::gpu {
+
+class GpuExecutable final : public CompiledExecutable {
+ public:
+  static absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> Load(
+      std::shared_ptr<Executable> executable, std::vector<PjRtDevice*> devices, bool asynchronous);
+
+  absl::StatusOr<PjRtBuffers> Execute(Arguments arguments,
+                                      const ExecutableRunOptions& options) override;
+  absl::StatusOr<std::vector<PjRtBuffers>> ExecuteOnLocalDevices(
+      absl::Span<const std::vector<PjRtBuffer*>> arguments,
+      const ExecutableRunOptions& options) override;
+
+ private:
+  struct Run;
+
+  GpuExecutable(std::shared_ptr<const SharedProgram> shared, std::vector<PjRtDevice*> devices,
+                bool asynchronous)
+      : CompiledExecutable(*shared->executable, std::move(devices)),
+        shared_(std::move(shared)),
+        asynchronous_(asynchronous) {}
+
+  // Of this process's participant number `local`.
+  GpuDevice* DeviceOf(int local) const { return static_cast<GpuDevice*>(devices_[local_[local]]); }
+  absl::StatusOr<Run> Bind(int local, Arguments arguments,
+                           const std::shared_ptr<StartingLine>& starting_line) const;
+  absl::StatusOr<bool> TryToLaunchHere(Run& run, Arguments arguments) const;
+  absl::Status Start(absl::Span<const Arguments> arguments, const ExecutableRunOptions& options,
+                     PjRtBuffers* outputs) const;
+
+  const std::shared_ptr<const SharedProgram> shared_;
+  std::vector<std::shared_ptr<LoadedProgram>> loaded_;  // For each local participant.
+  const bool asynchronous_;
+};
+
+}  // namespace xla::gpu
+
+#endif  // HLOX_XLA_PJRT_GPU_EXECUTABLE_H_

@@ -1,0 +1,67 @@
+// The steps of xla/backends/gpu/program.py, read from what xla/service/gpu_code.py writes.
+
+#ifndef HLOX_XLA_PJRT_GPU_PROGRAM_H_
+#define HLOX_XLA_PJRT_GPU_PROGRAM_H_
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "xla/pjrt/gpu/library_call.h"
+#include "xla/service/compiler.h"
+
+namespace xla::gpu {
+
+inline constexpr int64_t kMostGraphNodes = 2048;
+
+struct Slice {
+  int buffer;
+  int64_t offset;
+  int64_t size;
+};
+
+struct Step;
+using Steps = std::vector<Step>;
+
+struct Step {
+  // The reader makes the last: a run of steps that a CUDA graph can record.
+  enum Kind { kLaunch, kCopy, kFill, kLibraryCall, kWhile, kConditional, kGraph };
+
+  Kind kind;
+  std::string name;
+  std::string symbol;             // The kernel or the library function.
+  std::vector<Slice> slices;      // A copy's source comes before its target.
+  std::vector<int64_t> settings;  // A grid and a block, a byte, a trip count, or a function's own.
+  std::string opaque;
+  std::vector<Steps> bodies;  // A condition and a body, the branches, or a graph's steps.
+
+  int index = 0;  // Among the program's kernels, or among its graphs.
+  LibraryFunction function = {};
+  std::vector<int> buffers;  // Those whose addresses a graph records.
+};
+
+struct Program {
+  Steps steps;
+  std::vector<std::string> kernels;
+  int graph_count = 0;
+  // Whether putting its steps on a stream may take long, or wait for something.
+  bool needs_thread = false;
+  // Whether it calls a function that may wait for other devices or for the host.
+  bool blocks = false;
+};
+
+struct Code {
+  Program program;
+  absl::string_view ptx;
+  absl::string_view constants;
+};
+
+// Checks that each slice lies inside its buffer, and that each function is known.
+absl::StatusOr<Code> ReadCode(absl::string_view bytes, const ProgramInfo& info);
+
+}  // namespace xla::gpu
+
+#endif  // HLOX_XLA_PJRT_GPU_PROGRAM_H_

@@ -1,0 +1,36 @@
+"""Tells the profiler about a CPU program, once a profile in which it ran has ended."""
+
+from typing import Any
+
+from hlox.xla import hlo_pb2
+from hlox.xla.backends.cpu import compiler
+from hlox.xla.backends.cpu import line_table
+from hlox.xla.backends.cpu import probes
+from hlox.xla.backends.cpu.program import Program
+from hlox.xla.hlo.ir import Module
+from hlox.xla.service import buffer_assignment
+from hlox.xla.service import op_descriptions
+
+
+def describe(
+  program: Program, optimized: Module
+) -> tuple[bytes, list[tuple[Any, ...]], list[tuple[int, int]]]:
+  """The fields of `ProgramDescription` in probes.h."""
+  module, written = op_descriptions.write_module(optimized)
+  ops = probes.instructions(optimized)
+  plan = compiler.plan_buffers(optimized)
+  assignment = buffer_assignment.write(optimized, plan, program.temp_bytes, written)
+  hlo_proto = hlo_pb2.HloProto(hlo_module=module, buffer_assignment=assignment)
+
+  describer, rows = op_descriptions.Describer(optimized), []
+  for site in probes.unpack_sites(program.sites):
+    op = ops[site.instruction]
+    name = written[op].name
+    about = describer.describe(op, name)
+    if site.copied_bytes:
+      name = f"{name}.copy"
+      about = about._replace(category="copy", flops=0, bytes_accessed=2 * site.copied_bytes)
+    texts = (name, about.category, about.framework_op, about.source)
+    numbers = (site.parent, site.span, site.counter, site.repeats, site.cycles)
+    rows.append((*texts, *numbers, float(about.flops), float(about.bytes_accessed)))
+  return hlo_proto.SerializeToString(), rows, line_table.read(program.object_code)

@@ -1,0 +1,91 @@
+"""Compiles a module for the GPU, or finds it compiled. Neither needs a GPU: the client loads it."""
+
+import dataclasses
+import importlib
+from typing import Any
+
+from hlox.xla.backends.gpu import compiler
+from hlox.xla.backends.gpu.target import SM_90
+from hlox.xla.hlo import ir
+from hlox.xla.passes.options import Options
+from hlox.xla.service import executable
+from hlox.xla.service import gpu_code
+from hlox.xla.service import native
+from hlox.xla.service import presentation
+from hlox.xla.service import stored_form
+from hlox.xla.service.request import Request
+
+_TARGET = f"{SM_90.triple} {SM_90.cpu}"
+_INT64_MAX = 2**63 - 1
+
+
+@dataclasses.dataclass(frozen=True)
+class _Needs:
+  """What the runtime must know besides the code."""
+
+  aliases: list[tuple[int, int]]
+  temp_bytes: int
+  blocks: bool
+
+
+class GpuExecutable(executable.Executable):
+  """PTX and the steps that launch it, which hold no address."""
+
+  platform = "gpu"
+
+  def __init__(
+    self,
+    module: ir.Module,
+    request: Request,
+    code: bytes,
+    needs: _Needs,
+    optimized: ir.Module | bytes,
+  ) -> None:
+    super().__init__(module, request)
+    self.aliases = tuple((output, parameter) for output, parameter in needs.aliases)
+    self.temp_bytes = min(needs.temp_bytes, _INT64_MAX)
+    self.code_bytes = len(code)
+    self.blocks = needs.blocks
+    self._code, self._needs, self._optimized = code, needs, optimized
+
+  def device_code(self) -> bytes:
+    return self._code
+
+  def optimized_module(self) -> ir.Module:
+    return presentation.with_signature(self._flat_module(), self.module)
+
+  def describe(self) -> tuple[bytes, list[tuple[Any, ...]], list[tuple[int, int]]]:
+    description = importlib.import_module("hlox.xla.service.gpu_description")  # It loads protobuf.
+    return *description.describe(self._flat_module()), []
+
+  def stored(self) -> stored_form.Stored:
+    to_bytes, optimized = executable.protos().to_proto_bytes, self._optimized
+    sections = {
+      "module": to_bytes(self.module),
+      "optimized": optimized if isinstance(optimized, bytes) else to_bytes(optimized),
+      "code": self._code,
+    }
+    details = native.stamp(_TARGET) | {"needs": dataclasses.asdict(self._needs)}
+    return stored_form.Stored(self.platform, self.request, details, sections)
+
+  def _flat_module(self) -> ir.Module:
+    if isinstance(optimized := self._optimized, bytes):
+      optimized = executable.protos().from_proto_bytes(optimized)
+    return optimized
+
+
+def _compile(module: ir.Module, request: Request, options: Options) -> GpuExecutable:
+  program, optimized = compiler.compile_module(module, options, SM_90)
+  needs = _Needs(list(executable.leaf_aliases(optimized)), program.temp_bytes, program.blocks)
+  return GpuExecutable(module, request, gpu_code.encode(program), needs, optimized)
+
+
+def _load(module: ir.Module, request: Request, stored: stored_form.Stored) -> GpuExecutable:
+  needs, sections = _Needs(**stored.details["needs"]), stored.sections
+  return GpuExecutable(module, request, sections["code"], needs, sections["optimized"])
+
+
+_BACKEND = native.Backend(lambda: _TARGET, _compile, _load)
+compile_module = _BACKEND.compile_module
+restore = _BACKEND.restore
+build_id = _BACKEND.build_id

@@ -1,0 +1,18 @@
+"""Tells the profiler about a GPU program, once a profile in which it ran has ended."""
+
+from typing import Any
+
+from hlox.xla import hlo_pb2
+from hlox.xla.hlo.ir import Module
+from hlox.xla.service import op_descriptions
+
+
+def describe(optimized: Module) -> tuple[bytes, list[tuple[Any, ...]]]:
+  """The proto and the sites of `ProgramDescription` in probes.h. Steps find theirs by name."""
+  module, written = op_descriptions.write_module(optimized)
+  describer, rows = op_descriptions.Describer(optimized), []
+  for op, message in written.items():
+    about = describer.describe_whole(op, message.name)
+    texts = (message.name, about.category, about.framework_op, about.source)
+    rows.append((*texts, -1, 0, -1, 1.0, 0.0, float(about.flops), float(about.bytes_accessed)))
+  return hlo_pb2.HloProto(hlo_module=module).SerializeToString(), rows

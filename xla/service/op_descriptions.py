@@ -1,0 +1,156 @@
+"""What a profile says of an op: its kind, where it came from, and how much work it does."""
+
+import re
+from typing import NamedTuple
+
+from hlox.xla import hlo_pb2
+from hlox.xla.hlo import cost
+from hlox.xla.hlo import proto_writer
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ir import Module
+from hlox.xla.passes.fusion import loop_fusion
+from hlox.xla.passes.fusion import nesting
+from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion import tile_fusion
+
+_PRODUCTS = ("dot", "convolution")
+_READ_A_PART = ("slice", "dynamic-slice", "gather")
+_TRANSCENDENTAL_FLOPS = 10  # Only for judging which op of a fusion matters most.
+_MAX_LITERAL_BYTES = 16 << 10  # Weights would make a profile as large as the model.
+
+
+class OpDescription(NamedTuple):
+  """The stats `hlo_category`, `tf_op`, `source`, `flops` and `bytes_accessed` of one execution."""
+
+  category: str
+  framework_op: str
+  source: str
+  flops: int
+  bytes_accessed: int
+
+
+def write_module(
+  module: Module,
+) -> tuple[hlo_pb2.HloModuleProto, dict[Instruction, hlo_pb2.HloInstructionProto]]:
+  """The module as a profile holds it, and the part of that for each instruction."""
+  proto = proto_writer.write_module(module)
+  ops = (op for computation in module.computations() for op in computation.instructions)
+  written = dict(zip(ops, (i for c in proto.computations for i in c.instructions), strict=True))
+  for op, message in written.items():
+    if op.opcode == "constant" and op.shape.bytes > _MAX_LITERAL_BYTES:
+      message.ClearField("literal")
+  return proto, written
+
+
+class Describer:
+  """Describes the ops of an optimised module."""
+
+  def __init__(self, module: Module) -> None:
+    self._module = module
+    self._costs = cost.of_computations(module)
+    self._tile_bytes: dict[Instruction, int] = {}
+    for computation in module.computations():
+      for op in computation.instructions:
+        if _is_tile_fusion(op):
+          self._tile_bytes |= _stage_bytes(op)
+
+  def describe(self, op: Instruction, name: str) -> OpDescription:
+    """The work of a loop, a conditional or a tile fusion is left to the ops inside it."""
+    chief = self._chief(op)
+    origin = chief.metadata or op.metadata
+    source = f"{origin.source_file}:{origin.source_line}" if origin and origin.source_file else ""
+    if origin and origin.op_name:
+      scope, kind = origin.op_name, origin.op_type or origin.op_name.rpartition("/")[2]
+    else:
+      scope, kind = f"{self._module.name}/{name}", (origin and origin.op_type) or chief.opcode
+    framework_op = f"{scope}:{re.sub('[-:]', '_', kind)}"
+    if op.opcode in nesting.CONTROL_FLOW or _is_tile_fusion(op):
+      return OpDescription(_category(op, chief), framework_op, source, 0, 0)
+    flops = cost.of_instruction(op, self._costs).flops
+    moved = self._tile_bytes[op] if op in self._tile_bytes else self._bytes(op)
+    return OpDescription(_category(op, chief), framework_op, source, flops, moved)
+
+  def describe_whole(self, op: Instruction, name: str) -> OpDescription:
+    """For a back end that times a tile fusion as one op."""
+    about = self.describe(op, name)
+    if not _is_tile_fusion(op):
+      return about
+    flops = cost.of_instruction(op, self._costs).flops
+    return about._replace(flops=flops, bytes_accessed=self._bytes(op))
+
+  def _chief(self, op: Instruction) -> Instruction:
+    """The op that does most of a fusion's work, and so gives it its source line."""
+
+    def work(inner: Instruction) -> tuple[bool, int]:
+      own = cost.of_instruction(inner, self._costs)
+      has_origin = inner.metadata is not None and inner.opcode not in ("parameter", "constant")
+      return has_origin or inner.opcode in _PRODUCTS, (
+        own.flops + _TRANSCENDENTAL_FLOPS * own.transcendentals
+      )
+
+    while op.opcode == "fusion":
+      op = max(reversed(op.attrs["calls"].instructions), key=work)
+    return op
+
+  def _bytes(self, op: Instruction) -> int:
+    if op.opcode != "fusion":
+      return cost.of_instruction(op, self._costs).bytes_accessed
+    return sum(_bytes_read(op)) + _bytes_written(op)
+
+
+def _is_tile_fusion(op: Instruction) -> bool:
+  return op.opcode == "fusion" and op.attrs["kind"] == tile_fusion.KIND
+
+
+def _category(op: Instruction, chief: Instruction) -> str:
+  if op.opcode != "fusion":
+    return op.opcode
+  if _is_tile_fusion(op):
+    return "tile fusion"
+  return "loop fusion" if op.attrs["kind"] == loop_fusion.KIND else chief.opcode
+
+
+def _updates(root: Instruction) -> list[Instruction]:
+  """What the root of a fusion writes into the operands that it updates in place."""
+  if root.opcode == "scatter":
+    return list(root.operands[-roles.updates_in_place(root) :])
+  return [root.operands[1]] if roles.updates_in_place(root) else []
+
+
+def _bytes_read(fusion: Instruction) -> list[int]:
+  """Of each operand. A loop that takes a row of a large array at each turn reads only that row."""
+  fused = fusion.attrs["calls"]
+  users, root = fused.users(), fused.root
+  updated = root.operands[: roles.updates_in_place(root)]
+
+  def read_by(user: Instruction, parameter: Instruction) -> int:
+    if user is root and parameter in updated:
+      return _updates(root)[updated.index(parameter)].shape.bytes * (root.opcode == "scatter")
+    is_part = user.opcode in _READ_A_PART and user.operands[0] is parameter
+    return (user if is_part else parameter).shape.bytes
+
+  return [min(sum(read_by(user, p) for user in users[p]), p.shape.bytes) for p in fused.parameters]
+
+
+def _bytes_written(fusion: Instruction) -> int:
+  return sum(value.shape.bytes for value in _updates(fusion.attrs["calls"].root) or [fusion])
+
+
+def _stage_bytes(fusion: Instruction) -> dict[Instruction, int]:
+  """The memory traffic of each stage of a tile fusion. What they hand on stays in the cache."""
+  fused = fusion.attrs["calls"]
+
+  def source(value: Instruction) -> Instruction:
+    while value.opcode in ("reshape", "get-tuple-element"):
+      value = value.operands[0]
+    return value
+
+  moved = {op: 0 for op in fused.instructions if op.opcode == "fusion"}
+  unread = set(fused.parameters)
+  for stage in moved:
+    for operand, size in zip(map(source, stage.operands), _bytes_read(stage), strict=True):
+      moved[stage] += size if operand in unread else 0
+      unread.discard(operand)
+  for result in fused.root.operands if fused.root.opcode == "tuple" else [fused.root]:
+    moved[source(result)] += result.shape.bytes
+  return moved
