@@ -43,9 +43,12 @@ py_library(
         ":progress",
         ":summary",
         "//xla/backends/cpu:compiler",
+        "//xla/backends/gpu:compiler",
         "//xla/hlo:graphviz",
+        "//xla/hlo:ir",
         "//xla/hlo:printer",
         "//xla/service:donation",
+        "//xla/service:gpu",
         "//xla/service:pass_options",
     ],
 )

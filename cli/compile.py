@@ -1,9 +1,12 @@
 """Compiles a program, and writes its executable or one of the forms that it passes through."""
 
 import argparse
+from collections.abc import Callable
+import functools
 import importlib
 import sys
 import time
+from types import ModuleType
 from typing import Any
 
 from hlox.cli import files
@@ -13,6 +16,7 @@ from hlox.cli import summary
 from hlox.cli.errors import UserError
 from hlox.cli.program import Program
 from hlox.xla.hlo import graphviz
+from hlox.xla.hlo import ir
 from hlox.xla.hlo import printer
 from hlox.xla.service import donation
 from hlox.xla.service import pass_options
@@ -22,6 +26,7 @@ _FORMS = {
   "hlo": "optimised HLO",
   "llvm": "LLVM IR",
   "asm": "assembly",
+  "ptx": "PTX",
   "dot": "Graphviz graph",
 }
 
@@ -36,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     choices=_FORMS,
     default="executable",
     help="an executable for `hlox run` (the default), the optimised HLO, LLVM IR, assembly, "
-    "or a Graphviz graph of the optimised HLO",
+    "PTX (with --backend gpu), or a Graphviz graph of the optimised HLO",
   )
 
 
@@ -45,29 +50,56 @@ def main(flags: argparse.Namespace) -> int:
   if flags.emit == "executable" and flags.output in files.STANDARD_OUTPUT and sys.stdout.isatty():
     raise UserError("an executable is binary: name a file with --output, or choose another --emit")
   program = programs.load(flags.file)
-  backend = programs.backend_for(program, flags.backend)
+  emit: Callable[[Program, str], bytes]
+  if (flags.backend or program.platform) == "gpu":
+    programs.check_xla_flags()
+    platform, emit = "gpu", _emit_for_gpu
+  else:
+    backend = programs.backend_for(program, flags.backend)
+    platform, emit = backend.platform, functools.partial(_emit, backend)
   with programs.blaming(program.name), progress.showing(f"compiling {program.name}"):
     start = time.perf_counter()
-    data = _emit(program, backend, flags.emit)
+    data = emit(program, flags.emit)
     seconds = time.perf_counter() - start
   with files.writing(flags.output) as file:
     file.write(data)
   if flags.output not in files.STANDARD_OUTPUT:
-    print(f"compiled for {backend.platform} in {summary.duration(seconds)}")
+    print(f"compiled for {platform} in {summary.duration(seconds)}")
     print(f"wrote {flags.output}: {_FORMS[flags.emit]}, {len(data):,} bytes")
   return 0
 
 
-def _emit(program: Program, backend: Any, form: str) -> bytes:
+def _emit(backend: Any, program: Program, form: str) -> bytes:
   if form == "executable":
     return bytes(program.compile(backend).serialize())
   if form in ("hlo", "dot"):
-    optimized = program.compile(backend).hlo_modules()[0].module
-    text = printer.print_module(optimized) if form == "hlo" else graphviz.to_dot(optimized)
-  elif backend.platform == "cpu":
-    compiler = importlib.import_module("hlox.xla.backends.cpu.compiler")  # It loads LLVM.
-    emit = compiler.emit_llvm if form == "llvm" else compiler.emit_assembly
-    text = emit(donation.alias_donors(program.module), pass_options.for_request(program.request))
-  else:
-    raise UserError(f"--emit {form}: the {backend.platform} back end generates no {_FORMS[form]}")
+    return _show(program.compile(backend).hlo_modules()[0].module, form)
+  if backend.platform != "cpu" or form == "ptx":
+    hint = "; add --backend gpu" if form == "ptx" else ""
+    raise UserError(
+      f"--emit {form}: the {backend.platform} back end generates no {_FORMS[form]}{hint}"
+    )
+  return _code(importlib.import_module("hlox.xla.backends.cpu.compiler"), program, form)
+
+
+def _emit_for_gpu(program: Program, form: str) -> bytes:
+  """It starts no client, so it needs no GPU."""
+  if form not in ("executable", "hlo", "dot"):
+    return _code(importlib.import_module("hlox.xla.backends.gpu.compiler"), program, form)
+  service = importlib.import_module("hlox.xla.service.gpu")
+  compiled = service.compile_module(program.module, program.request)
+  if form == "executable":
+    return bytes(compiled.serialize())
+  return _show(compiled.optimized_module(), form)
+
+
+def _show(optimized: ir.Module, form: str) -> bytes:
+  text = printer.print_module(optimized) if form == "hlo" else graphviz.to_dot(optimized)
+  return text.encode("utf-8", "surrogateescape")
+
+
+def _code(compiler: ModuleType, program: Program, form: str) -> bytes:
+  """Compilers are imported late, since they load LLVM."""
+  emit = compiler.emit_llvm if form == "llvm" else compiler.emit_assembly
+  text: str = emit(donation.alias_donors(program.module), pass_options.for_request(program.request))
   return text.encode("utf-8", "surrogateescape")

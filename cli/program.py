@@ -77,16 +77,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
   parser.add_argument(
     "--backend",
     metavar="NAME",
-    help="cpu or interpreter (default: the best available, or a stored executable's own)",
+    help="cpu, gpu or interpreter (default: the best available, or a stored executable's own)",
   )
 
 
-def backend_for(program: Program, name: str | None) -> Any:
-  """Starts the back end, so that loading LLVM isn't counted in the program's compile time."""
+def check_xla_flags() -> None:
   try:
     xla_flags.current()
   except ValueError as error:
     raise UserError(str(error)) from None
+
+
+def backend_for(program: Program, name: str | None) -> Any:
+  """Starts the back end, so that loading LLVM isn't counted in the program's compile time."""
+  check_xla_flags()
   with blaming("--backend"):
     backend = xla_client.get_local_backend(program.platform if name is None else name)
   if backend.platform == "cpu":

@@ -32,6 +32,26 @@ class CompileTest(case.CommandTest):
     self.assertRegex(out, pattern)
     self.assertNotIn("wrote", out)
 
+  @parameterized.parameters(
+    ("ptx", r"(?s)\.target sm_90.*\.entry "),
+    ("llvm", r"define ptx_kernel"),
+    ("hlo", r"(?s)^HloModule dense_layer.* fusion\("),
+  )
+  def test_emit_for_a_gpu_that_is_not_there(self, form, pattern):
+    out = self.succeed(f"compile layer.hlo --backend gpu --emit {form} --output out")
+    self.assertIn("compiled for gpu", out)
+    self.assertRegex(pathlib.Path("out").read_text(), pattern)
+
+  def test_stored_for_a_gpu_that_is_not_there(self):
+    self.succeed("compile layer.hlo --backend gpu --output stored")
+    self.assertIn(".entry ", self.succeed("compile stored --emit ptx --output -"))
+    self.assertIn("compiled for cpu", self.assert_computes_the_layer("stored --backend cpu"))
+
+  def test_the_cpu_has_no_ptx(self):
+    self.assert_refused(
+      "compile layer.hlo --emit ptx --output out", "generates no PTX; add --backend gpu"
+    )
+
   def test_the_interpreter_has_no_assembly(self):
     self.assert_refused(
       "compile layer.hlo --emit asm --backend interpreter --output out",
