@@ -41,6 +41,7 @@ py_library(
         "//xla/backends/gpu/passes:trip_counts",
         "//xla/codegen/llvm:elementwise",
         "//xla/hlo:ir",
+        "//xla/hlo:names",
         "//xla/passes:options",
         "//xla/passes:pipeline",
         "//xla/passes:runner",

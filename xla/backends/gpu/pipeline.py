@@ -12,6 +12,7 @@ from hlox.xla.backends.gpu.passes import products
 from hlox.xla.backends.gpu.passes import sorting
 from hlox.xla.backends.gpu.passes import trip_counts
 from hlox.xla.codegen.llvm import elementwise
+from hlox.xla.hlo import names
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
@@ -43,7 +44,13 @@ def optimize(module: Module, options: Options) -> Module:
     _pass("fuse-tiles", blocking.fuse_rows, required=False),
     _pass("order", ordering.order),
   ]
-  return runner.run(passes, pipeline.optimize(module, options), options, stage="gpu")
+  module = runner.run(passes, pipeline.optimize(module, options), options, stage="gpu")
+  # Steps, and so profiles, know instructions by name.
+  namer = names.Namer()
+  for computation in module.computations():
+    for instruction in computation.instructions:
+      instruction.name = namer.unique(instruction.name)
+  return module
 
 
 def _pass(

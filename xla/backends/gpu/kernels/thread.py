@@ -70,7 +70,7 @@ class Thread(Scopes):
       return
     for test in tests[1:]:
       tests[0] &= test
-    with control.only_if(self.builder, tests[0].value), self.nested():
+    with control.only_if(self.builder, tests[0].value), self.nested(hoists=False):
       yield
 
   @contextlib.contextmanager
