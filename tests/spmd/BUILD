@@ -32,3 +32,19 @@ py_library(
         "//xla/spmd:tiling",
     ],
 )
+
+py_binary(
+    name = "compare_with_jaxlib",
+    srcs = ["compare_with_jaxlib.py"],
+    deps = [
+        ":models",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape_text",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "models",
+    srcs = ["models.py"],
+)

@@ -7,6 +7,7 @@ wait on. Here it is known that all devices run the same ones.
 import collections
 from collections.abc import Hashable, Set
 import heapq
+import itertools
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
@@ -36,7 +37,7 @@ def tidy(computation: ir.Computation, exchanges: Set[Instruction]) -> ir.Computa
   ops = computation.instructions = [op for op in computation.instructions if op in live]
   if len(live & exchanges) > 1:
     needs = {op: list(op.operands) for op in ops}
-    for later, earlier in zip(effects, effects[1:]):
+    for later, earlier in itertools.pairwise(effects):
       needs[later].append(earlier)
     _merge(computation, needs, _batches(needs, exchanges))
   return computation

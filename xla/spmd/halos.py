@@ -44,7 +44,7 @@ class Line:
   def ranges(
     self, x: Instruction, starts: Sequence[int], length: int, fill: Operand | None = None
   ) -> Instruction:
-    """`length` elements from `starts[k]` for part `k`. Outside the array they are `fill`, if any."""
+    """`length` elements from `starts[k]` for part `k`. Those outside the array are `fill`."""
     e, chunk = self.e, x.shape.dims[self.axis]
     shifts = {start - part * chunk for part, start in enumerate(starts)}
     if self.source.parts == 1:
@@ -118,7 +118,7 @@ class Line:
 def _rounds(pieces: list[_Piece]) -> list[list[_Piece]]:
   """In each round a device sends at most once, and receives at most once."""
   rounds: dict[int, list[_Piece]] = {}
-  busy = set()
+  busy: set[tuple[int, str, int]] = set()
   for piece in sorted(pieces, key=lambda piece: piece.start - piece.limit):
     for number in itertools.count():
       ends = {(number, "sends", piece.source), (number, "receives", piece.target)}

@@ -173,8 +173,8 @@ class Partitioner:
     lying = [value.tiling for value in operands] + [slot.tiling for slot in node.results]
     is_border = op.opcode in (markers.ENTER, markers.LEAVE)
     if not is_border and op.opcode not in _RANDOM and all(splits.count(t) == 1 for t in lying):
-      shards = iter([value.shard(e, value.tiling) for value in operands])
-      local = e.append(op.clone([tuples.nest(x.shape, shards, e.tuple_of) for x in op.operands]))
+      wholes = iter([value.shard(e, value.tiling) for value in operands])
+      local = e.append(op.clone([tuples.nest(x.shape, wholes, e.tuple_of) for x in op.operands]))
       pairs = zip(leaves, node.results, self.leaves(local))
       return [Stored(leaf, slot.tiling, slot.manual, x) for leaf, slot, x in pairs]
 

@@ -111,9 +111,9 @@ class _Search:
     spare = splits.spare(devices, *tiling, self._manual)
     for axis, (split, target) in enumerate(zip(tiling, self._target)):
       more = math.gcd(target.parts // split.parts, spare.parts)
-      if target.parts % split.parts == 0 and more > 1:
-        if self._nests(axis, split, split.parts * more):
-          yield tilings.replaced(tiling, axis, splits.compose(split, splits.major(spare, more)))
+      divides = target.parts % split.parts == 0
+      if divides and more > 1 and self._nests(axis, split, split.parts * more):
+        yield tilings.replaced(tiling, axis, splits.compose(split, splits.major(spare, more)))
 
   def _permuted(self, tiling: Tiling) -> Tiling | None:
     """The target, or a finer tiling from which it can be gathered, with the same shard shape."""
@@ -142,6 +142,6 @@ class _Search:
       for coarser in joins[source]:
         parts = tiling[source].parts // coarser.parts
         finer = splits.compose(tiling[axis], splits.minor(tiling[source], parts))
-        if self._target[axis].parts % finer.parts == 0:
-          if self._nests(axis, tiling[axis], finer.parts):
-            yield tilings.replaced(tilings.replaced(tiling, source, coarser), axis, finer), parts
+        divides = self._target[axis].parts % finer.parts == 0
+        if divides and self._nests(axis, tiling[axis], finer.parts):
+          yield tilings.replaced(tilings.replaced(tiling, source, coarser), axis, finer), parts

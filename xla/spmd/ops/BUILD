@@ -49,6 +49,8 @@ py_library(
     deps = [
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo:tuples",
+        "//xla/interpreter:evaluator",
         "//xla/passes:scalars",
         "//xla/passes/expand:collectives",
         "//xla/spmd:device_emitter",

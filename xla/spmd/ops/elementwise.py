@@ -1,4 +1,4 @@
-"""Ops whose split dimensions are all parallel, so that each device runs the same op on its shards."""
+"""Ops whose split dimensions are all parallel, so each device runs the same op on its shards."""
 
 import math
 

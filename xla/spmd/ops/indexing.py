@@ -110,12 +110,12 @@ class _Indexing:
       role = Role.PARALLEL if batch else outer_role
       rule.add(role, (self.indices, axis), *each(self.values, place), *batch)
     for axis in terms.others(len(rule.dims[0]), list(self.batching.values())):
-      place = self.window.get(axis)
-      size = 1 if place is None else rule.dims[self.values[0]][place]
+      along = self.window.get(axis)
+      size = 1 if along is None else rule.dims[self.values[0]][along]
       if axis in self.index_map and size == 1:
         rule.add(indexed_role, *each(self.arrays, axis))
-      elif place is not None and size == rule.dims[0][axis]:
-        rule.add(Role.PARALLEL, *each(self.arrays, axis), *each(self.values, place))
+      elif along is not None and size == rule.dims[0][axis]:
+        rule.add(Role.PARALLEL, *each(self.arrays, axis), *each(self.values, along))
       else:
         rule.add(Role.UNSPLIT, *each(self.arrays, axis))
 

@@ -2,7 +2,9 @@
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import tuples
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.interpreter import evaluator
 from hlox.xla.passes import scalars
 from hlox.xla.passes.expand import collectives
 from hlox.xla.spmd.device_emitter import DeviceEmitter
@@ -20,6 +22,16 @@ def named(computation: ir.Computation) -> str | None:
   if element_type.is_float and element_type.bits < 16 and opcode in ("maximum", "minimum"):
     return None  # Most of these types have no infinity.
   return _ON_PRED.get(opcode, opcode) if element_type is et.PRED else opcode
+
+
+def repeats_harmlessly(op: Instruction) -> bool:
+  """Whether a reduction may apply its initial values any number of times, as an argmax may."""
+  initial, reducer = op.operands[len(op.operands) // 2 :], op.attrs["to_apply"]
+  if any(x.opcode != "constant" for x in initial) or not scalars.is_plain(reducer):
+    return False
+  values = [x.attrs["literal"] for x in initial]
+  twice = tuples.leaves(evaluator.evaluate(reducer, values * 2))
+  return all(a.tobytes() == b.tobytes() for a, b in zip(values, twice))
 
 
 def sum_for(element_type: et.ElementType) -> str:

@@ -19,8 +19,9 @@ MULTIPLIES_PER_BYTE = 2
 def _reduce(op: Instruction, rule: Rule) -> None:
   count, rank = rule.operands // 2, len(rule.dims[0])
   rule.reducer, rule.work = reducers.named(op.attrs["to_apply"]), op.operands[0].shape.bytes // 8
+  role = Role.REDUCED if rule.reducer or reducers.repeats_harmlessly(op) else Role.UNSPLIT
   for axis in op.attrs["dimensions"]:
-    rule.across(Role.REDUCED, axis, range(count))
+    rule.across(role, axis, range(count))
   for place, axis in enumerate(terms.others(rank, op.attrs["dimensions"])):
     results = [(rule.operands + k, place) for k in range(count)]
     rule.add(Role.PARALLEL, *((k, axis) for k in range(count)), *results)
@@ -31,7 +32,7 @@ def _emit_reduce(site: Site) -> Instruction:
   initial = site.operands[count:]
   if site.reduced.parts == 1:
     return site.clone()
-  if opcode is None:  # As XLA may, this takes the initial values for identities.
+  if opcode is None:
     own = site.clone([*map(site.masked, range(count), initial), *initial])
     stacks = [e.stacked(x, site.reducing_groups()) for x in combining.results(e, own)]
     return site.clone([*stacks, *initial], dimensions=(0,))
@@ -90,7 +91,8 @@ def _emit_top_k(site: Site) -> Instruction:
   if site.reduced.parts == 1:
     return site.clone()
   last, chunk, groups = x.shape.rank - 1, x.shape.dims[-1], site.reducing_groups()
-  values, indices = e.elements(e.op("topk", x, **site.op.attrs | {"k": min(k, chunk)}))
+  own = e.op("topk", x, k=min(k, chunk), largest=site.op.attrs["largest"])
+  values, indices = e.elements(own)
   indices = e.add(indices, e.convert(e.offset(site.reduced, chunk), et.S32))
   values, places = e.elements(site.clone([e.all_gather(values, last, groups)]))
   indices = e.op(

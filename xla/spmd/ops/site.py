@@ -1,4 +1,4 @@
-"""What a row of the table of ops holds, and what it is given to emit one device's share of an op."""
+"""A row of the table of ops, and what it is given to emit one device's share of an op."""
 
 from collections.abc import Callable, Sequence
 import dataclasses

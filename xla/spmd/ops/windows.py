@@ -57,8 +57,10 @@ def _is_scan(w: WindowDimension, size: int) -> bool:
 
 def _reduce_window(op: Instruction, rule: Rule) -> None:
   rule.work = op.shape.bytes // 8
+  can_fill = reducers.named(op.attrs["to_apply"]) or reducers.repeats_harmlessly(op)
   for axis, w in enumerate(op.attrs["window"]):
-    rule.across(Role.PARALLEL if _is_trivial(w) else Role.SHIFTED, axis)
+    role = Role.SHIFTED if can_fill or is_plain(w) else Role.UNSPLIT
+    rule.across(Role.PARALLEL if _is_trivial(w) else role, axis)
 
 
 def _emit_reduce_window(site: Site) -> Instruction:
