@@ -7,6 +7,15 @@ exports_files([
     "dense_layer.pbtxt",
 ])
 
+# What the manual's examples read.
+filegroup(
+    name = "files",
+    srcs = glob([
+        "*.hlo",
+        "*.pbtxt",
+    ]),
+)
+
 py_binary(
     name = "make_transformer",
     srcs = ["make_transformer.py"],

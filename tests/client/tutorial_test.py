@@ -1,7 +1,5 @@
-"""The example in docs/builder.md prints what the page says, and the page lists every op."""
+"""docs/builder.md lists every op."""
 
-import contextlib
-import io
 import pathlib
 import re
 
@@ -13,12 +11,6 @@ PAGE = pathlib.Path(__file__).parents[2] / "docs" / "builder.md"
 
 
 class TutorialTest(absltest.TestCase):
-  def test_example(self):
-    code, expected = re.findall(r"(?s)```\w+\n(.*?)```", PAGE.read_text())
-    with contextlib.redirect_stdout(io.StringIO()) as output:
-      exec(code, {})
-    self.assertEqual(output.getvalue(), expected)
-
   def test_lists_every_op(self):
     table = PAGE.read_text().partition("| Kind | Ops |")[2].partition("\n\n")[0]
     defined = {

@@ -95,10 +95,7 @@ py_test(
 py_test(
     name = "graphs_manual_test",
     srcs = ["graphs_manual_test.py"],
-    data = [
-        "//docs:graphs.md",
-        "//examples:dense_layer.pbtxt",
-    ],
+    data = ["//docs:graphs.md"],
     deps = ["//framework:init"],
 )
 

@@ -1,7 +1,5 @@
-"""The examples in docs/graphs.md print what the page says, and the page lists the public names."""
+"""docs/graphs.md lists the public names."""
 
-import contextlib
-import io
 import operator
 import pathlib
 import re
@@ -11,20 +9,10 @@ from absl.testing import absltest
 
 from hlox import framework as hf
 
-ROOT = pathlib.Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "graphs.md").read_text()
+PAGE = (pathlib.Path(__file__).parents[2] / "docs" / "graphs.md").read_text()
 
 
 class GraphsManualTest(absltest.TestCase):
-  def test_examples(self):
-    examples = re.findall(r"(?s)```python\n(.*?)```\n```text\n(.*?)```", PAGE)
-    self.assertLen(examples, PAGE.count("```python"))
-    names = {}
-    for code, expected in examples:
-      with contextlib.chdir(ROOT), contextlib.redirect_stdout(io.StringIO()) as output:
-        exec(code, names)
-      self.assertEqual(output.getvalue(), expected)
-
   def test_names(self):
     listed = set()
     for spaces, names in re.findall(r"(?m)^\| (`hf.*?) \| (.*) \|$", PAGE):

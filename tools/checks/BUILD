@@ -35,6 +35,7 @@ py_library(
     srcs = ["linters.py"],
     deps = [
         ":fix_deps",
+        ":links",
         ":source_tree",
         ":strict_deps",
         "//tools/env:cache",
@@ -97,4 +98,10 @@ py_test(
         ":fix_deps",
         ":strict_deps",
     ],
+)
+
+py_library(
+    name = "links",
+    srcs = ["links.py"],
+    deps = [":source_tree"],
 )

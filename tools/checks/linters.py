@@ -10,6 +10,7 @@ import shutil
 import subprocess
 
 from hlox.tools.checks import fix_deps
+from hlox.tools.checks import links
 from hlox.tools.checks import source_tree
 from hlox.tools.checks import strict_deps
 from hlox.tools.env import cache
@@ -41,13 +42,20 @@ class Job:
     return not subprocess.run(command, cwd=self.root, env=cache.clean_environ()).returncode
 
 
-def deps(job: Job) -> bool:
-  if job.fix:
-    fix_deps.fix(job.root, job.scopes)
-  problems = strict_deps.check(job.root, job.scopes)
+def _report(problems: Sequence[str]) -> bool:
   if problems:
     print(*problems, sep="\n", flush=True)
   return not problems
+
+
+def deps(job: Job) -> bool:
+  if job.fix:
+    fix_deps.fix(job.root, job.scopes)
+  return _report(strict_deps.check(job.root, job.scopes))
+
+
+def docs(job: Job) -> bool:
+  return _report(links.check(job.root, job.files(".md")))
 
 
 def ruff(job: Job) -> bool:
@@ -116,5 +124,5 @@ def mypy(job: Job) -> bool:
 
 # Fixes apply in this order: buildifier formats what the dependency fixer writes.
 ALL: dict[str, Callable[[Job], bool]] = {
-  linter.__name__: linter for linter in (ruff, deps, buildifier, clang_format, mypy)
+  linter.__name__: linter for linter in (ruff, deps, buildifier, clang_format, mypy, docs)
 }

@@ -32,6 +32,17 @@ class LintersTest(parameterized.TestCase):
     self.assertTrue(linter(linters.Job(job.root, job.programs, fix=True)))
     self.assertTrue(linter(job))
 
+  @parameterized.parameters(
+    ("[x](b.md#the-hlox-command), [x](#top), [x](https://example.org/c.md), `a/code.py`", True),
+    ("```\n[x](c.md)\n```", True),
+    ("[x](c.md)", False),
+    ("[x](b.md#top)", False),
+    ("`b/code.py`", False),
+  )
+  def test_docs(self, text, passes):
+    files = {"a/a.md": f"# Top\n{text}\n", "a/b.md": "## The `hlox` command\n", "a/code.py": ""}
+    self.assertEqual(linters.docs(self.job(files)), passes)
+
   def test_mypy_follows_imports_but_reports_only_sources_in_scope(self):
     job = self.job(
       {
