@@ -152,6 +152,31 @@ TEST_F(ClientTest, ThreadsMixInlineAndQueuedRuns) {
   for (std::thread& thread : threads) thread.join();
 }
 
+TEST_F(ClientTest, ThreadsReadDonateAndDeleteOneBuffer) {
+  for (int round = 0; round < 100; ++round) {
+    const std::unique_ptr<PjRtBuffer> shared = Put(round);
+    std::atomic<int> donations = 0;
+    std::vector<std::thread> threads;
+    for (int thread = 0; thread < 16; ++thread) {
+      threads.emplace_back([&, role = (thread + round) % 16] {
+        if (role == 15) return shared->Delete();
+        const bool donates = role % 5 == 4;
+        const auto cost = role % 2 ? std::optional<int64_t>(1) : std::nullopt;
+        const auto results = Load(Increment, cost, donates)->Execute({shared.get()}, {});
+        if (!results.ok()) {
+          EXPECT_TRUE(absl::IsInvalidArgument(results.status())) << results.status();
+          return;
+        }
+        donations += donates;
+        EXPECT_EQ(Get(*results->front()), round + 1);
+      });
+    }
+    for (std::thread& thread : threads) thread.join();
+    EXPECT_TRUE(shared->IsDeleted());
+    EXPECT_LE(donations, 1);
+  }
+}
+
 TEST(RendezvousTest, ParticipantsThatWaitInACircleAllFail) {
   Rendezvous rendezvous(3);
   const std::atomic<int32_t> cancelled{0};
