@@ -82,10 +82,12 @@ py_library(
     srcs = ["__init__.py"],
     deps = [
         ":api",
+        ":run_metadata",
         ":session",
         "//jit:auto_clustering",
         "//jit:explain",
         "//jit/tf2xla:ops",
+        "//profiler/internal:kernel_times",
     ],
 )
 
@@ -107,6 +109,7 @@ py_library(
         ":ops",
         ":random_ops",
         ":raw_ops",
+        ":run_metadata",
         ":session",
         ":tensor_array",
         ":tensor_shape",
@@ -384,6 +387,7 @@ py_library(
         ":graph",
         ":nest",
         ":op_defs",
+        ":run_metadata",
         "//framework/python:_host",
     ],
 )
@@ -486,5 +490,15 @@ py_library(
         ":node_checks",
         ":op_defs",
         "//xla/hlo:limits",
+    ],
+)
+
+py_library(
+    name = "run_metadata",
+    srcs = ["run_metadata.py"],
+    deps = [
+        ":defs",
+        ":static_values",
+        "//framework/python:_host",
     ],
 )

@@ -40,8 +40,13 @@ def _link() -> ModuleType:
   _declare_ops()
   importlib.import_module("hlox.jit.auto_clustering")
   importlib.import_module("hlox.framework.session").set_explainer(_explain)
+  importlib.import_module("hlox.framework.run_metadata").set_kernel_timer(_time_kernels)
   return importlib.import_module("hlox.framework.api")
 
 
 def _explain(session: Any) -> Any:
   return importlib.import_module("hlox.jit.explain").explain(session)
+
+
+def _time_kernels() -> Any:
+  return importlib.import_module("hlox.profiler.internal.kernel_times").recording()

@@ -13,6 +13,7 @@ from hlox.framework import math_ops
 from hlox.framework import nn as nn
 from hlox.framework import random_ops
 from hlox.framework import raw_ops as raw_ops
+from hlox.framework import run_metadata
 from hlox.framework import session
 from hlox.framework import tensor_array
 from hlox.framework import tensor_shape
@@ -23,6 +24,7 @@ from hlox.framework.ops import *  # noqa: F403
 math, random = math_ops, random_ops
 
 Graph, Operation, Tensor = graph.Graph, graph.Operation, graph.Tensor
+RunMetadata, RunOptions = run_metadata.RunMetadata, run_metadata.RunOptions
 Session = session.Session
 TensorArray = tensor_array.TensorArray
 TensorShape = tensor_shape.TensorShape

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from hlox.framework import array_ops
+from hlox.framework import defs
 from hlox.framework import dtypes
 from hlox.framework import func_graph
 from hlox.framework import graph
@@ -132,10 +133,12 @@ def backpropagate(
     if op.type not in RULES:
       raise LookupError(f"{op.type} '{op.name}' has no gradient: use stop_gradient to go round it")
     scoped = {key: op.attrs[key] for key in ("_XlaCompile", "_XlaScope") if key in op.attrs}
+    source = {defs.SOURCE: op.attrs[defs.SOURCE]} if defs.SOURCE in op.attrs else {}
     with (
       graph.blame(f"the gradient of {op.type}", op.name),
       target.name_scope(op.name + "_grad"),
-      target.annotate(scoped or target.annotations),
+      target.annotate({**(scoped or target.annotations), **source}),
+      target.attributed_to(op.traceback),
     ):
       for x, is_wanted, found in zip(sources, wanted, RULES[op.type](op, grads, wanted)):
         if is_wanted and found is not None:

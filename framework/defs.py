@@ -63,6 +63,15 @@ class NodeDef(NamedTuple):
   control_inputs: tuple[str, ...] = ()
 
 
+SOURCE = "_source"  # The attribute that says where the user's code made a node, as "file:line".
+
+
+def source_of(node: NodeDef) -> tuple[str, int]:
+  """The file and line, or "" and 0."""
+  file, _, line = str(node.attrs.get(SOURCE, "")).rpartition(":")
+  return (file, int(line)) if line.isdecimal() and len(line) < 10 else ("", 0)
+
+
 class FunctionDef(NamedTuple):
   """A function, whose nodes are each after their inputs.
 

@@ -9,6 +9,7 @@ from hlox.framework import function_gradients  # noqa: F401
 from hlox.framework import graph
 from hlox.framework import math_gradients  # noqa: F401
 from hlox.framework import nn_gradients  # noqa: F401
+from hlox.framework import sharding_gradients  # noqa: F401
 from hlox.framework import variables
 from hlox.framework.graph import Tensor
 

@@ -14,6 +14,7 @@ from hlox.framework import errors
 from hlox.framework import graph as graph_lib
 from hlox.framework import nest
 from hlox.framework import op_defs
+from hlox.framework import run_metadata as metadata_lib
 from hlox.framework.python import _host
 
 atexit.register(_host.shut_down)
@@ -67,13 +68,21 @@ class Session:
       raise errors.FailedPreconditionError("the session is closed")
     return self._native
 
-  def run(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
+  def run(
+    self,
+    fetches: Any,
+    feed_dict: Mapping[Any, Any] | None = None,
+    options: metadata_lib.RunOptions | None = None,
+    run_metadata: metadata_lib.RunMetadata | None = None,
+  ) -> Any:
     """Runs the nodes that `fetches` need.
 
     Args:
       fetches: A tensor, variable or operation, its name ("node:0" for a tensor and "node" for an
         operation), or nested lists, tuples and dictionaries of those.
       feed_dict: Values for tensors, by tensor or name. Arrays are read in place during the run.
+      options: How much to put in `run_metadata`. The default is everything.
+      run_metadata: Receives the time and memory of each node.
 
     Returns:
       `fetches`, with a NumPy array for each tensor and None for each operation.
@@ -84,6 +93,10 @@ class Session:
     feeds = _NO_FEEDS if feed_dict is None else feed_dict
     if self._growing is not None and self._growing.version != self._version:
       self._load_graph()
+    if run_metadata is not None or options is not None:
+      level = metadata_lib.trace_level(options, run_metadata)
+      if level and run_metadata is not None:
+        return self._run_measured(fetches, feeds, level, run_metadata)
     if type(fetches) is list:
       try:
         plan = self._plans[(*fetches, None, *feeds)]
@@ -102,6 +115,15 @@ class Session:
       raise errors.FailedPreconditionError("no compiler is linked in: use hlox.framework.Session")
     return _explainers[0](self)
 
+  def shards(self, variable: Any) -> list[np.ndarray[Any, Any]]:
+    """Read-only views of what each device holds of a variable, padding included.
+
+    There is one, the whole value, unless code for several devices was the last to use it.
+    """
+    self._load_graph()
+    name = self._name_of(getattr(variable, "handle", variable))
+    return _host.shards(_host.prepare(self.runtime, [], [name], [], _convert_feed))[0]
+
   def close(self) -> None:
     """Frees the variables and the compiled code, once the runs in progress are over."""
     self._native = None
@@ -113,7 +135,21 @@ class Session:
   def __exit__(self, *_: object) -> None:
     self.close()
 
-  def _run_flat(self, fetches: Sequence[Any], feeds: Mapping[Any, Any]) -> list[Any]:
+  def _run_measured(
+    self, fetches: Any, feeds: Mapping[Any, Any], level: int, metadata: metadata_lib.RunMetadata
+  ) -> Any:
+    def run(plan: _host.Plan, *values: Any) -> list[Any]:
+      names = (name if ":" in name else name + ":0" for name in map(self._name_of, feeds))
+      return metadata_lib.measure(plan, dict(zip(names, values)), level, metadata)
+
+    return nest.pack(fetches, self._run_flat(nest.flatten(fetches), feeds, run))
+
+  def _run_flat(
+    self,
+    fetches: Sequence[Any],
+    feeds: Mapping[Any, Any],
+    run: Callable[..., list[Any]] = _host.run,
+  ) -> list[Any]:
     if self._version is None:
       self._load_graph()
     plans, key = self._plans, (*fetches, None, *feeds)
@@ -123,7 +159,7 @@ class Session:
       plan = None  # Preparing it says what is wrong.
     if plan is None:
       plan = plans[key] = self._prepare(fetches, feeds)
-    results = _host.run(plan.native, *feeds.values())
+    results = run(plan.native, *feeds.values())
     for position in plan.targets:
       results.insert(position, None)
     return results

@@ -1,6 +1,7 @@
 """What is known of a tensor's shape while its graph is being built."""
 
 from collections.abc import Iterable, Iterator
+import math
 import operator
 from typing import Any
 
@@ -43,6 +44,9 @@ class TensorShape:
 
   def is_fully_defined(self) -> bool:
     return self.dims is not None and None not in self.dims
+
+  def num_elements(self) -> int | None:
+    return math.prod(d or 0 for d in self.as_list()) if self.is_fully_defined() else None
 
   def is_compatible_with(self, other: Any) -> bool:
     """Whether some array has both shapes."""

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "pybind_extension")
+load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "py_test", "pybind_extension")
 
 package(default_visibility = ["//tools/layers:jit"])
 
@@ -54,7 +54,11 @@ cc_library(
 
 cc_library(
     name = "xla_launch_util",
-    srcs = ["xla_launch_util.cc"],
+    srcs = [
+        "program_call.cc",
+        "program_call.h",
+        "xla_launch_util.cc",
+    ],
     hdrs = ["xla_launch_util.h"],
     deps = [
         ":tf_allocator_adapter",
@@ -85,6 +89,7 @@ cc_library(
     deps = [
         ":flags",
         ":xla_activity_listener",
+        ":xla_cluster_util",
         ":xla_compilation_cache",
         "//profiler/lib:traceme",
         "//xla/pjrt/cpu:client",
@@ -239,5 +244,38 @@ cc_test(
     deps = [
         ":background_compiler",
         ":xla_compilation_cache",
+    ],
+)
+
+py_library(
+    name = "xla_sharding",
+    srcs = ["xla_sharding.py"],
+    deps = [
+        "//framework:graph",
+        "//framework:tensor_shape",
+        "//framework:variables",
+        "//jit/tf2xla:ops",
+        "//jit/tf2xla:shardings",
+        "//xla:xla_data_proto_py",
+    ],
+)
+
+py_test(
+    name = "resource_variable_xla_sharding_test",
+    srcs = ["resource_variable_xla_sharding_test.py"],
+    deps = [
+        ":xla_sharding",
+        "//framework:init",
+        "//framework:train",
+    ],
+)
+
+py_test(
+    name = "xla_sharding_test",
+    srcs = ["xla_sharding_test.py"],
+    deps = [
+        ":xla_sharding",
+        "//framework:init",
+        "//xla:xla_data_proto_py",
     ],
 )

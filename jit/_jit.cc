@@ -22,7 +22,7 @@ Ref FromCompilation(const CompilationRecord& record) {
       record.number, record.microseconds,
       TupleOf(record.changes,
               [](const auto& change) { return Tuple(change.name, change.before, change.after); }),
-      record.failure);
+      record.failure, record.partitioning);
 }
 
 Ref FromFunction(const std::shared_ptr<XlaFunction>& function) {

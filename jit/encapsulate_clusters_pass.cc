@@ -87,8 +87,9 @@ class Encapsulator {
     if (is_new && IsCopiedIntoClusters(source)) {
       entry->second = cluster.Add(source);
     } else if (is_new) {
-      entry->second =
-          cluster.Add(hlox::ArgNode(TensorName(source, old.number), 0, old_.TypeOf(old)));
+      Node argument = hlox::ArgNode(TensorName(source, old.number), 0, old_.TypeOf(old));
+      hlox::CopySharding(source, old.number, argument);
+      entry->second = cluster.Add(std::move(argument));
       cluster.arguments.emplace_back(entry->second, Outside(old));
     }
     return {entry->second, 0};

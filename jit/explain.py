@@ -46,6 +46,7 @@ def _section(clustering: report.Clustering, functions: dict[str, report.Function
     yield "  " + wording.cluster_title(name, nodes, functions.get(name))
     yield _wrap(wording.histogram(node.op for node in nodes))
     yield from map(_wrap, wording.history(functions.get(name)))
+    yield from _partitioning(functions.get(name))
   by_reason = collections.defaultdict(list)
   for node in clustering.left_out():
     by_reason[node.reason].append(f"{node.name} ({node.op})")
@@ -60,12 +61,19 @@ def _summary(whole: report.Report) -> Iterator[str]:
     if function.name not in clustered:
       yield f"XlaLaunch of {function.name}: {wording.count(function.runs, 'run')}"
       yield from map(_wrap, wording.history(function))
+      yield from _partitioning(function)
   if alone := [op.name for op in whole.single_ops if op.compilations]:
     yield _wrap(f"Compiled alone: {wording.histogram(alone)}", indent="")
   if interpreted := [op.name for op in whole.single_ops if op.runs and not op.compilations]:
     yield _wrap(f"Interpreted until hot: {wording.histogram(interpreted)}", indent="")
   programs = wording.count(whole.cache_entries, "program")
   yield f"Cache: {programs}, {whole.cache_bytes / 1024:,.0f} KiB"
+
+
+def _partitioning(function: report.Function | None) -> list[str]:
+  """The partitioner's report on the latest compilation."""
+  latest = function.compilations[-1].partitioning if function and function.compilations else ""
+  return ["    " + line for line in latest.splitlines() if line]
 
 
 def _wrap(text: str, indent: str = "    ") -> str:

@@ -9,6 +9,7 @@ hlox::Function FunctionOfNode(hlox::Node node, const std::vector<hlox::DataType>
   hlox::Function function{node.op, {}};
   node.name = node.op;
   node.control_inputs.clear();
+  node.attrs.erase(hlox::kSourceAttr);
   for (size_t i = 0; i < input_types.size(); ++i) {
     node.inputs[i] = {
         function.graph.Add(hlox::ArgNode(absl::StrCat("input", i), i, input_types[i]))};

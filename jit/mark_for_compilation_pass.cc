@@ -21,6 +21,8 @@ namespace {
 using Groups = std::vector<std::vector<int>>;
 
 constexpr absl::string_view kFreeOps[] = {"Const", "Identity", "IdentityN", "NoOp"};
+constexpr absl::string_view kVariableQueries[] = {"ReadVariableOp", "VariableShape",
+                                                  "VarIsInitializedOp"};
 
 class Merger {
  public:
@@ -141,14 +143,25 @@ Groups FindGroups(const hlox::Graph& graph, const Flags& flags, Candidates& cand
   }
 }
 
+bool TouchesSharding(const hlox::Graph& graph, const hlox::Node& node) {
+  return HasSharding(node) || absl::c_any_of(node.inputs, [&](hlox::Output input) {
+           return HasSharding(graph.nodes[input.node]);
+         });
+}
+
 // Empty if the group is worth compiling.
 std::string WhyTooSmall(const hlox::Graph& graph, const std::vector<int>& group, int64_t min_size) {
   int size = 0;
+  bool is_sharded = false, only_reads = true;
   for (int index : group) {
     const hlox::Node& node = graph.nodes[index];
     if (node.AttrOr(kXlaCompileAttr, false) || !node.Callees().empty()) return "";
-    size += !absl::c_linear_search(kFreeOps, node.op);
+    const bool is_free = absl::c_linear_search(kFreeOps, node.op);
+    size += !is_free;
+    is_sharded |= TouchesSharding(graph, node);
+    only_reads &= is_free || absl::c_linear_search(kVariableQueries, node.op);
   }
+  if (is_sharded && !only_reads) return "";  // Only compiled code runs on several devices.
   if (size == 0) return "it computes nothing, and joins no cluster";
   if (size >= min_size) return "";
   return absl::StrCat("its cluster would have ", size, size == 1 ? " op" : " ops",

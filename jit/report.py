@@ -54,6 +54,7 @@ class Compilation(NamedTuple):
   microseconds: int
   changes: Sequence[Change]
   failure: str
+  partitioning: str = ""  # The partitioner's report, if it runs on several devices.
 
 
 class Function(NamedTuple):
@@ -88,7 +89,7 @@ def of_runtime(runtime: object) -> Report:
 
 def _function(*fields: Any) -> Function:
   compilations = [
-    Compilation(number, time, list(map(Change._make, changes)), failure)
-    for number, time, changes, failure in fields[-1]
+    Compilation(number, time, list(map(Change._make, changes)), *texts)
+    for number, time, changes, *texts in fields[-1]
   ]
   return Function._make((*fields[:-1], compilations))

@@ -1,5 +1,6 @@
 #include "jit/xla_cluster_util.h"
 
+#include "absl/strings/match.h"
 #include "jit/common.h"
 
 namespace jit {
@@ -57,6 +58,11 @@ bool IsCopiedIntoClusters(const hlox::Node& node) {
 bool MustCompile(const hlox::Node& node) {
   return node.AttrOr(kXlaMustCompileAttr, false) &&
          (node.op == "PartitionedCall" || node.op == "StatefulPartitionedCall");
+}
+
+bool HasSharding(const hlox::Node& node) {
+  return !node.AttrOr<std::string>(hlox::kShardingAttr, "").empty() ||
+         absl::StartsWith(node.op, "XlaSpmd") || node.op == "XlaSharding";
 }
 
 std::string Fingerprint(const hlox::Node& node, const std::vector<hlox::DataType>& input_types) {

@@ -19,6 +19,9 @@ bool IsCopiedIntoClusters(const hlox::Node& node);
 
 bool MustCompile(const hlox::Node& node);
 
+// Whether the node is a sharding op, or is annotated as anything but replicated.
+bool HasSharding(const hlox::Node& node);
+
 // Bytes that are equal for nodes with the same op, types and attributes, a Const's value aside.
 std::string Fingerprint(const hlox::Node& node, const std::vector<hlox::DataType>& input_types);
 

@@ -1,8 +1,11 @@
 #include "jit/xla_function.h"
 
 #include <chrono>
+#include <map>
 
+#include "absl/algorithm/container.h"
 #include "jit/xla_activity_listener.h"
+#include "jit/xla_cluster_util.h"
 #include "profiler/lib/traceme.h"
 #include "xla/pjrt/cpu/client.h"
 #include "xla/service/compiler.h"
@@ -13,10 +16,24 @@ namespace {
 using Result = XlaCompilationCache::Result;
 
 // Never destroyed, since tensors may hold its buffers' memory until the process ends.
-xla::PjRtClient& Client() {
-  static xla::PjRtClient* const client = xla::cpu::MakeClient({}).release();
+xla::PjRtClient& ClientWith(int num_devices) {
+  static std::mutex mutex;
+  static auto* const clients = new std::map<int, std::unique_ptr<xla::PjRtClient>>;
+  std::lock_guard lock(mutex);
+  std::unique_ptr<xla::PjRtClient>& client = (*clients)[num_devices];
+  if (client == nullptr) {
+    xla::cpu::ClientOptions options;
+    options.device_count = num_devices;
+    client = xla::cpu::MakeClient(std::move(options));
+  }
   return *client;
 }
+
+bool HasShardings(const hlox::Function& function) {
+  return absl::c_any_of(function.graph.nodes, HasSharding);
+}
+
+bool IsSharded(const XlaArgument& argument) { return !argument.sharding.empty(); }
 
 // A strict failure is an error instead, and the fallback of a single op reports its own.
 bool WarnsOfFailure(CompileMode mode) {
@@ -35,6 +52,7 @@ XlaFunction::XlaFunction(FunctionClosure functions, std::vector<bool> is_constan
                          const Flags& flags, std::shared_ptr<XlaCompilationCache> cache)
     : functions_(std::move(functions)),
       is_constant_(std::move(is_constant)),
+      has_shardings_(absl::c_any_of(functions_, HasShardings)),
       cache_directory_(flags.persistent_cache_directory),
       cache_(std::move(cache)),
       profile_(std::make_shared<XlaCompilationCache::Profile>()) {}
@@ -42,8 +60,12 @@ XlaFunction::XlaFunction(FunctionClosure functions, std::vector<bool> is_constan
 Result XlaFunction::Resolve(const hlox::OpKernelContext& context, CompileMode mode) {
   std::vector<XlaArgument> arguments;
   Result result = nullptr;
-  if (absl::Status described = DescribeArguments(context, is_constant_, arguments);
-      described.ok()) {
+  const absl::Status described = DescribeArguments(context, is_constant_, arguments);
+  if (mode != CompileMode::kWhenHot && mode != CompileMode::kNever &&
+      (has_shardings_ || absl::c_any_of(arguments, IsSharded))) {
+    mode = CompileMode::kStrict;
+  }
+  if (described.ok()) {
     const void* const identity = profile_.get();  // Each entry keeps its profile alive.
     std::string key;
     key.reserve(sizeof identity + 48 * arguments.size());
@@ -74,7 +96,8 @@ Result XlaFunction::CompileAndReport(std::vector<XlaArgument> arguments, Compile
   profiler::TraceMe trace([&] { return "Compile " + name(); });
   XlaJitCompilationActivity activity{name()};
   const auto start = std::chrono::steady_clock::now();
-  const Result result = Compile(arguments, mode, activity.used_persistent_cache);
+  std::string partitioning;
+  const Result result = Compile(arguments, mode, activity.used_persistent_cache, partitioning);
   if (absl::IsCancelled(result.status())) return result;
   activity.compile_time_us =
       (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1);
@@ -84,7 +107,8 @@ Result XlaFunction::CompileAndReport(std::vector<XlaArgument> arguments, Compile
     activity.cumulative_compile_time_us = total_microseconds_ += activity.compile_time_us;
     if (records_.size() == kMaxRecords) records_.erase(records_.begin() + 1);
     records_.push_back({activity.compile_count, activity.compile_time_us,
-                        ChangesSinceLast(arguments), std::string(result.status().message())});
+                        ChangesSinceLast(arguments), std::string(result.status().message()),
+                        std::move(partitioning)});
     last_arguments_ = std::move(arguments);
   }
   if (result.ok()) {
@@ -96,7 +120,7 @@ Result XlaFunction::CompileAndReport(std::vector<XlaArgument> arguments, Compile
 }
 
 Result XlaFunction::Compile(const std::vector<XlaArgument>& arguments, CompileMode mode,
-                            bool& was_stored) {
+                            bool& was_stored, std::string& partitioning) {
   HLOX_ASSIGN_OR_RETURN(const std::shared_ptr<XlaCompiler> compiler, XlaCompiler::Get());
   const bool checked = mode == CompileMode::kWhenHot;  // An op acts the same once it is hot.
   HLOX_ASSIGN_OR_RETURN(LoweredFunction lowered, compiler->Lower(functions_, arguments, checked));
@@ -106,16 +130,21 @@ Result XlaFunction::Compile(const std::vector<XlaArgument>& arguments, CompileMo
   compiled->convention = std::move(lowered.convention);
   compiled->num_arguments = arguments.size();
   compiled->num_constants = std::count(is_constant_.begin(), is_constant_.end(), true);
+  partitioning = std::move(lowered.partitioning);
 
+  xla::CompileOptions options;
+  options.num_partitions = compiled->convention.num_devices;
+  xla::PjRtClient& client = ClientWith(options.num_partitions);
   if (!cache_directory_.empty()) {
     const std::string stored = compiler->ReadStored(cache_directory_, module.serialized_proto());
-    if (auto loaded = Client().DeserializeExecutable(stored); loaded.ok()) {
+    if (auto loaded = client.DeserializeExecutable(stored);
+        loaded.ok() && (*loaded)->num_partitions() == options.num_partitions) {
       was_stored = true;
       compiled->executable = *std::move(loaded);
       return compiled;
     }
   }
-  HLOX_ASSIGN_OR_RETURN(compiled->executable, Client().Compile(module, xla::CompileOptions()));
+  HLOX_ASSIGN_OR_RETURN(compiled->executable, client.Compile(module, options));
   if (!cache_directory_.empty()) {
     HLOX_ASSIGN_OR_RETURN(const std::string stored, compiled->executable->SerializeExecutable());
     compiler->WriteStored(cache_directory_, module.serialized_proto(), stored);

@@ -26,6 +26,7 @@ struct CompilationRecord {
   int64_t microseconds = 0;
   std::vector<ArgumentChange> changes;  // None for the first, or for one that was evicted.
   std::string failure;
+  std::string partitioning;
 };
 
 class XlaFunction : public std::enable_shared_from_this<XlaFunction> {
@@ -39,7 +40,8 @@ class XlaFunction : public std::enable_shared_from_this<XlaFunction> {
   const std::string& name() const { return functions_[0].name; }
 
   // The program for the kernel's inputs, or null if the kernel is to fall back. Unless the mode is
-  // strict, that includes a failure to compile.
+  // strict, that includes a failure to compile. A sharded function is always compiled strictly,
+  // since its fallback would run on one device.
   XlaCompilationCache::Result Resolve(const hlox::OpKernelContext& context, CompileMode mode);
 
   void AddCaller() { profile_->AddCaller(); }
@@ -51,12 +53,13 @@ class XlaFunction : public std::enable_shared_from_this<XlaFunction> {
   XlaCompilationCache::Result CompileAndReport(std::vector<XlaArgument> arguments,
                                                CompileMode mode);
   XlaCompilationCache::Result Compile(const std::vector<XlaArgument>& arguments, CompileMode mode,
-                                      bool& was_stored);
+                                      bool& was_stored, std::string& partitioning);
   std::vector<ArgumentChange> ChangesSinceLast(const std::vector<XlaArgument>& arguments) const;
   void WarnOfFallback(const absl::Status& failure);
 
   const FunctionClosure functions_;
   const std::vector<bool> is_constant_;
+  const bool has_shardings_;
   const std::string cache_directory_;
   const std::shared_ptr<XlaCompilationCache> cache_;
   const std::shared_ptr<XlaCompilationCache::Profile> profile_;

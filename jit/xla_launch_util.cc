@@ -4,7 +4,8 @@
 #include <cstring>
 
 #include "framework/core/resources.h"
-#include "jit/tf_allocator_adapter.h"
+#include "framework/core/step_stats.h"
+#include "jit/program_call.h"
 
 namespace jit {
 namespace {
@@ -75,26 +76,21 @@ class VariableLocks {
   absl::InlinedVector<Variable*, 16> variables_;
 };
 
-// One run. Its temporaries, which are the views of its arguments and the outputs that nothing took,
-// are freed together when it ends. If the caller stops waiting, the device frees them instead.
+// One run of a function, as one of the calls of program_call.h.
+template <typename Call>
 class Run {
  public:
   Run(const CompiledFunction& function, hlox::OpKernelContext& context, int first_argument)
       : function_(function),
         convention_(function.convention),
         context_(context),
-        first_argument_(first_argument) {}
+        first_argument_(first_argument),
+        call_(function) {}
 
   // The variables stay locked throughout, so this is for programs that are sure to end.
   absl::Status InPlace() {
     VariableLocks locks(context_);
-    for (const XlaUpdate& update : convention_.updates) {
-      Tensor& value = argument(update.argument).variable().value();
-      if (update.aliased && value.has_value() && !value.IsExclusive()) {
-        HLOX_ASSIGN_OR_RETURN(value, value.Copy());
-      }
-    }
-    HLOX_RETURN_IF_ERROR(ReadParameters());
+    HLOX_RETURN_IF_ERROR(PassParameters(/*in_place=*/true));
     HLOX_RETURN_IF_ERROR(Execute(nullptr, /*in_place=*/true));
     WriteVariables();
     return SetOutputs();
@@ -105,7 +101,7 @@ class Run {
   absl::StatusOr<bool> OnSnapshot() {
     {
       VariableLocks locks(context_);
-      HLOX_RETURN_IF_ERROR(ReadParameters());
+      HLOX_RETURN_IF_ERROR(PassParameters(/*in_place=*/false));
     }
     HLOX_RETURN_IF_ERROR(Execute(context_.step().interruption, /*in_place=*/false));
     if (!convention_.updates.empty()) {
@@ -120,69 +116,44 @@ class Run {
  private:
   const Tensor& argument(int number) const { return context_.input(number - first_argument_); }
 
-  absl::Status ReadParameters() {
-    xla::PjRtDevice* device = function_.executable->devices()[0];
+  absl::Status PassParameters(bool in_place) {
+    auto update = convention_.updates.begin();  // Both lists are in the order of the arguments.
     for (int number : convention_.parameters) {
-      const Tensor* value = &argument(number);
-      Tensor stacked;
-      if (value->type() == DataType::kResource) {
-        Variable& variable = value->variable();
-        if (!variable.value().has_value()) return variable.NotInitialized();
-        value = &variable.value();
-        snapshot_.emplace_back(&variable, value->buffer());
-      } else if (value->type() == DataType::kVariant) {
-        HLOX_ASSIGN_OR_RETURN(stacked, Stack(value->list()));
-        value = &stacked;
+      const Tensor& value = argument(number);
+      if (value.type() == DataType::kResource) {
+        Variable& variable = value.variable();
+        if (variable.dims() == nullptr) return variable.NotInitialized();
+        while (update != convention_.updates.end() && update->argument < number) ++update;
+        const bool aliased =
+            update != convention_.updates.end() && update->argument == number && update->aliased;
+        HLOX_RETURN_IF_ERROR(call_.Pass(variable, in_place && aliased));
+        if (!in_place) snapshot_.emplace_back(&variable, variable.version());
+      } else if (value.type() == DataType::kVariant) {
+        HLOX_ASSIGN_OR_RETURN(const Tensor stacked, Stack(value.list()));
+        HLOX_RETURN_IF_ERROR(call_.Pass(stacked));
+      } else {
+        HLOX_RETURN_IF_ERROR(call_.Pass(value));
       }
-      HLOX_ASSIGN_OR_RETURN(parameters_.emplace_back(), LendToDevice(*value, device));
     }
     return absl::OkStatus();
   }
 
   absl::Status Execute(xla::Interruption* interruption, bool in_place) {
-    absl::InlinedVector<xla::PjRtBuffer*, 16> buffers;
-    for (const auto& parameter : parameters_) buffers.push_back(parameter.get());
     xla::ExecutableRunOptions options;
     options.interruption = interruption;
     options.overwrite_donated_views = in_place;
     options.prefer_calling_thread = true;
-    HLOX_ASSIGN_OR_RETURN(xla::PjRtBuffers buffers_out,
-                          function_.executable->Execute(buffers, options));
-    outputs_.resize(buffers_out.size());
-    const auto adopt = [&](int position, DataType type) -> absl::Status {
-      if (outputs_[position].has_value()) return absl::OkStatus();
-      HLOX_ASSIGN_OR_RETURN(outputs_[position],
-                            AdoptFromDevice(*buffers_out[position], type, interruption));
-      return absl::OkStatus();
-    };
-    for (const XlaResult& result : convention_.results) {
-      if (result.kind == XlaKind::kArray || result.kind == XlaKind::kList) {
-        HLOX_RETURN_IF_ERROR(adopt(result.position, result.type));
-      }
-    }
-    for (const XlaUpdate& update : convention_.updates) {
-      HLOX_RETURN_IF_ERROR(adopt(update.position, update.type));
-    }
-    return absl::OkStatus();
+    return call_.Execute(options);
   }
 
-  // The snapshot shares each value's memory, so no write can have been in place.
   bool SnapshotIsCurrent() const {
-    return std::all_of(snapshot_.begin(), snapshot_.end(), [](const auto& read) {
-      return read.first->value().buffer() == read.second;
-    });
+    return std::all_of(snapshot_.begin(), snapshot_.end(),
+                       [](const auto& read) { return read.first->version() == read.second; });
   }
 
   void WriteVariables() {
     for (const XlaUpdate& update : convention_.updates) {
-      Tensor &value = argument(update.argument).variable().value(),
-             &fresh = outputs_[update.position];
-      const bool was_in_place = value.has_value() && value.data() == fresh.data();
-      if (was_in_place) {
-        fresh = value;
-      } else {
-        value = fresh;
-      }
+      call_.Store(update.position, argument(update.argument).variable());
     }
   }
 
@@ -193,18 +164,13 @@ class Run {
     }
     for (int i = 0; i < context_.num_outputs(); ++i) {
       const XlaResult& result = convention_.results[i];
-      switch (result.kind) {
-        case XlaKind::kConstant:
-          context_.set_output(i, result.value);
-          break;
-        case XlaKind::kArray:
-          context_.set_output(i, outputs_[result.position]);
-          break;
-        case XlaKind::kVariable:
-          context_.set_output(i, argument(result.position));
-          break;
-        case XlaKind::kList:
-          context_.set_output(i, Unstack(outputs_[result.position]));
+      if (result.kind == XlaKind::kConstant) {
+        context_.set_output(i, result.value);
+      } else if (result.kind == XlaKind::kVariable) {
+        context_.set_output(i, argument(result.position));
+      } else {
+        HLOX_ASSIGN_OR_RETURN(Tensor array, call_.Output(result.position));
+        context_.set_output(i, result.kind == XlaKind::kList ? Unstack(array) : std::move(array));
       }
     }
     return absl::OkStatus();
@@ -214,10 +180,24 @@ class Run {
   const CallingConvention& convention_;
   hlox::OpKernelContext& context_;
   const int first_argument_;
-  absl::InlinedVector<std::unique_ptr<xla::PjRtBuffer>, 16> parameters_;
+  Call call_;
   std::vector<std::pair<Variable*, std::shared_ptr<hlox::TensorBuffer>>> snapshot_;
-  absl::InlinedVector<Tensor, 4> outputs_;
 };
+
+template <typename Call>
+absl::Status LaunchAs(const CompiledFunction& function, hlox::OpKernelContext& context,
+                      int first_argument) {
+  if (!function.convention.updates.empty() && !function.convention.has_loops) {
+    return Run<Call>(function, context, first_argument).InPlace();
+  }
+  while (true) {
+    const absl::StatusOr<bool> done = Run<Call>(function, context, first_argument).OnSnapshot();
+    // Polling lets the interruption record why the program stopped.
+    xla::Interruption* interruption = context.step().interruption;
+    if (absl::IsCancelled(done.status()) && interruption != nullptr) interruption->Requested();
+    if (!done.ok() || *done) return done.status();
+  }
+}
 
 }  // namespace
 
@@ -235,7 +215,8 @@ absl::Status DescribeArguments(const hlox::OpKernelContext& context,
       argument.type = variable.type();
       variables.emplace_back(&variable, i);
       std::lock_guard lock(variable.mutex());
-      if (variable.value().has_value()) argument.dims = variable.value().dims();
+      if (const Dims* dims = variable.dims()) argument.dims = *dims;
+      argument.sharding = variable.sharding();
     } else if (input.type() == DataType::kVariant) {
       argument.kind = XlaKind::kList;
       argument.type = input.list().element_type;
@@ -266,8 +247,10 @@ void AppendSignature(const std::vector<XlaArgument>& arguments, std::string& key
   for (const XlaArgument& argument : arguments) {
     const int32_t header[] = {
         static_cast<int>(argument.kind) << 8 | static_cast<int>(argument.type),
-        argument.dims ? static_cast<int>(argument.dims->size()) : -1, argument.same_as};
+        argument.dims ? static_cast<int>(argument.dims->size()) : -1, argument.same_as,
+        static_cast<int>(argument.sharding.size())};
     AppendBytes(header, std::size(header), key);
+    key += argument.sharding;
     if (argument.dims) AppendBytes(argument.dims->data(), argument.dims->size(), key);
     if (argument.value.has_value()) {
       AppendBytes(argument.value.data<char>(), argument.value.byte_size(), key);
@@ -281,16 +264,14 @@ absl::Status Launch(const CompiledFunction& function, hlox::OpKernelContext& con
     const Variable& variable = context.input(update.argument - first_argument).variable();
     HLOX_RETURN_IF_ERROR(variable.CheckAssignable(Tensor(update.type, update.dims, nullptr)));
   }
-  if (!function.convention.updates.empty() && !function.convention.has_loops) {
-    return Run(function, context, first_argument).InPlace();
+  const int num_devices = function.convention.num_devices;
+  if (hlox::StepStats* stats = context.step().stats) {
+    if (const auto memory = function.executable->GetCompiledMemoryStats(); memory.ok()) {
+      stats->NoteProgram(function.name, num_devices * memory->temp_size_in_bytes);
+    }
   }
-  while (true) {
-    const absl::StatusOr<bool> done = Run(function, context, first_argument).OnSnapshot();
-    // Polling lets the interruption record why the program stopped.
-    xla::Interruption* interruption = context.step().interruption;
-    if (absl::IsCancelled(done.status()) && interruption != nullptr) interruption->Requested();
-    if (!done.ok() || *done) return done.status();
-  }
+  return num_devices == 1 ? LaunchAs<SingleDeviceCall>(function, context, first_argument)
+                          : LaunchAs<PartitionedCall>(function, context, first_argument);
 }
 
 }  // namespace jit

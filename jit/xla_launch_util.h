@@ -34,8 +34,8 @@ absl::Status DescribeArguments(const hlox::OpKernelContext& context,
 void AppendSignature(const std::vector<XlaArgument>& arguments, std::string& key);
 
 // Runs the function on the kernel's inputs, which start at argument `first_argument`, and sets its
-// outputs. No array is copied. Updates of variables are atomic, and a failure leaves them
-// unchanged.
+// outputs. On one device, no array is copied. Updates of variables are atomic, and a failure leaves
+// them unchanged.
 absl::Status Launch(const CompiledFunction& function, hlox::OpKernelContext& context,
                     int first_argument = 0);
 

@@ -17,3 +17,25 @@ py_library(
         "//profiler/internal:_pywrap_traceme",
     ],
 )
+
+py_library(
+    name = "model_analyzer",
+    srcs = ["model_analyzer.py"],
+    deps = [
+        ":option_builder",
+        "//framework:defs",
+        "//framework:graph",
+        "//framework:run_metadata",
+        "//profiler/analysis:advice",
+        "//profiler/analysis:figures",
+        "//profiler/analysis:options",
+        "//profiler/analysis:outputs",
+        "//profiler/analysis:views",
+    ],
+)
+
+py_library(
+    name = "option_builder",
+    srcs = ["option_builder.py"],
+    deps = ["//profiler/analysis:options"],
+)

@@ -13,6 +13,8 @@ cc_library(
         "op_kernel.cc",
         "passes.cc",
         "resources.cc",
+        "sharded_tensor.cc",
+        "step_stats.cc",
         "tensor.cc",
         "types.cc",
     ],
@@ -22,7 +24,9 @@ cc_library(
         "op_kernel.h",
         "passes.h",
         "resources.h",
+        "sharded_tensor.h",
         "status_macros.h",
+        "step_stats.h",
         "tensor.h",
         "types.h",
     ],
@@ -48,6 +52,8 @@ cc_library(
     ],
     deps = [
         ":framework",
+        "//profiler/lib:memory_events",
+        "//profiler/lib:traceme",
         "//third_party:absl",
     ],
 )

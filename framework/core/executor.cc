@@ -4,6 +4,9 @@
 #include <exception>
 
 #include "absl/container/fixed_array.h"
+#include "framework/core/step_stats.h"
+#include "profiler/lib/memory_events.h"
+#include "profiler/lib/traceme.h"
 
 namespace hlox {
 
@@ -48,14 +51,18 @@ absl::Status Executor::RunNodes(Tensor* slots, Step& step) const {
   const auto compute = [&](const Instruction& instruction) -> absl::Status {
     context.inputs_ = instruction.inputs;
     context.outputs_ = instruction.outputs;
+    const Node& node = *instruction.node;
+    profiler::TraceMe trace(instruction.label, profiler::kInfo);
+    const profiler::MemoryOwner owner("tf_op", instruction.label);
+    const auto run = [&] { return instruction.kernel->Compute(context); };
     try {
-      HLOX_RETURN_IF_ERROR(instruction.kernel->Compute(context));
+      HLOX_RETURN_IF_ERROR(step.stats ? step.stats->Measure(function_, node, context, run) : run());
     } catch (const std::bad_alloc&) {
       return absl::ResourceExhaustedError("out of memory");
     }
     for (size_t i = 0; i < instruction.outputs.size(); ++i) {
       const DataType actual = slots[instruction.outputs[i]].type();
-      const DataType declared = instruction.node->output_types[i];
+      const DataType declared = node.output_types[i];
       if (actual != declared && !(instruction.switches && actual == DataType::kInvalid)) {
         return InvalidArgument("output ", i, " should be ", DataTypeName(declared), ", not ",
                                DataTypeName(actual));

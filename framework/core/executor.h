@@ -27,6 +27,7 @@ class Executor {
 
   struct Instruction {
     const Node* node;
+    std::string label;  // For the profiler: "scope/name:OpType".
     std::unique_ptr<OpKernel> kernel;
     std::vector<Operand> inputs;
     std::vector<int> outputs;

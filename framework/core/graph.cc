@@ -35,6 +35,14 @@ Node ArgNode(std::string name, int index, DataType type) {
   return node;
 }
 
+void CopySharding(const Node& source, int output, Node& argument) {
+  constexpr char kOutputAttr[] = "_XlaShardingOutput";  // Its place in a tuple of shardings.
+  if (const auto* sharding = source.FindAttr<std::string>(kShardingAttr)) {
+    argument.attrs[kShardingAttr] = {*sharding};
+    argument.attrs[kOutputAttr] = {source.AttrOr<int64_t>(kOutputAttr, output)};
+  }
+}
+
 Node RetvalNode(std::string name, int index, Output value, DataType type) {
   Node node = ArgNode(std::move(name), index, type);
   node.op = "_Retval";

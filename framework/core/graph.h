@@ -99,6 +99,14 @@ struct Function {
 Node ArgNode(std::string name, int index, DataType type);
 Node RetvalNode(std::string name, int index, Output value, DataType type);
 
+// How a node's outputs, or a variable, are spread over devices. Only a compiler reads the value.
+inline constexpr char kShardingAttr[] = "_XlaSharding";
+// Where the user's code made the node, as "file:line".
+inline constexpr char kSourceAttr[] = "_source";
+
+// Gives an `_Arg` the sharding of the output that it stands for.
+void CopySharding(const Node& source, int output, Node& argument);
+
 // Any thread may use it. Functions never change, and last as long as it does.
 class FunctionLibrary {
  public:

@@ -16,10 +16,12 @@
 namespace hlox {
 
 class Runtime;
+class StepStats;
 
 // What the nodes of one Session::Run share, those of the functions that it calls included.
 struct Step {
   xla::Interruption* interruption = nullptr;
+  StepStats* stats = nullptr;  // Null unless the caller asked for them.
   int call_depth = 0;
   // Loops ask `interruption` only now and then.
   int64_t next_poll_ns = 0;
@@ -57,6 +59,7 @@ class OpKernelContext {
 
   // An output that isn't set has no value, and the nodes that need it are skipped.
   int num_outputs() const { return outputs_.size(); }
+  const Tensor& output(int i) const { return slots_[outputs_[i]]; }
   void set_output(int i, Tensor value) { slots_[outputs_[i]] = std::move(value); }
   // Fails unless there are num_outputs() of them.
   absl::Status SetOutputs(Tensors values);

@@ -122,7 +122,7 @@ class Planner {
     const Node& node = construction.node;
     const KernelDef* definition = FindKernel(node.op);
     if (definition == nullptr) return absl::NotFoundError("no kernel is registered for this op");
-    Instruction instruction{&node};
+    Instruction instruction{&node, absl::StrCat(node.name, ":", node.op)};
     HLOX_ASSIGN_OR_RETURN(instruction.kernel, definition->create(construction));
     instruction.merges = definition->merges;
     instruction.switches = definition->switches;

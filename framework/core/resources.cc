@@ -6,6 +6,7 @@ namespace hlox {
 
 absl::StatusOr<Tensor> Variable::Read() {
   std::lock_guard lock(mutex_);
+  if (shards_.has_value()) return shards_.Gather();
   if (!value_.has_value()) return NotInitialized();
   return value_;
 }
@@ -21,8 +22,32 @@ absl::Status Variable::CheckAssignable(const Tensor& value) const {
 absl::Status Variable::Assign(Tensor value) {
   HLOX_RETURN_IF_ERROR(CheckAssignable(value));
   HLOX_ASSIGN_OR_RETURN(Tensor owned, value.Owned());
+  ShardedTensor no_shards;
   std::lock_guard lock(mutex_);
   std::swap(value_, owned);  // The old value is freed after the lock is released.
+  std::swap(shards_, no_shards);
+  return absl::OkStatus();
+}
+
+const Dims* Variable::dims() const {
+  if (shards_.has_value()) return &shards_.layout->dims;
+  return value_.has_value() ? &value_.dims() : nullptr;
+}
+
+absl::Status Variable::MakeWhole() {
+  if (!shards_.has_value()) return absl::OkStatus();
+  HLOX_ASSIGN_OR_RETURN(value_, shards_.Gather());
+  shards_ = {};
+  return absl::OkStatus();
+}
+
+absl::Status Variable::MakeSharded(const std::shared_ptr<const ShardLayout>& layout) {
+  if (shards_.has_value() && *shards_.layout == *layout) return absl::OkStatus();
+  HLOX_RETURN_IF_ERROR(MakeWhole());
+  if (!value_.has_value()) return absl::OkStatus();
+  HLOX_ASSIGN_OR_RETURN(shards_,
+                        ShardedTensor::Split(value_, layout, ShardedTensor::Memory::kCopy));
+  value_.Clear();
   return absl::OkStatus();
 }
 

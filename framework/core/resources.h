@@ -9,12 +9,15 @@
 #include <mutex>
 #include <string>
 
+#include "framework/core/sharded_tensor.h"
 #include "framework/core/tensor.h"
 
 namespace hlox {
 
 // A read shares the value's memory, and an update is in place only if the value IsExclusive(). So
 // whatever was read keeps its contents. The value's memory is never borrowed.
+//
+// The value is whole or in shards, as its last user left it. Reading shards gathers a copy.
 class Variable {
  public:
   Variable(std::string name, DataType type, StaticShape shape)
@@ -29,11 +32,27 @@ class Variable {
   absl::Status Assign(Tensor value);
   absl::Status CheckAssignable(const Tensor& value) const;
 
-  // For an update: hold mutex() while using value(), which has none before the first assignment.
-  // Lock several variables in the order of their addresses.
-  std::mutex& mutex() { return mutex_; }
-  Tensor& value() { return value_; }
   absl::Status NotInitialized() const;
+
+  // Hold mutex() for all that follows. Lock several variables in the order of their addresses.
+  std::mutex& mutex() { return mutex_; }
+
+  // At most one of these has a value, and neither has before the first assignment.
+  Tensor& value() { return value_; }
+  ShardedTensor& shards() { return shards_; }
+  // Null before the first assignment.
+  const Dims* dims() const;
+  // While this is held, any write makes it change.
+  const std::shared_ptr<TensorBuffer>& version() const {
+    return shards_.has_value() ? shards_.shards[0].buffer() : value_.buffer();
+  }
+
+  // These move the value, if there is one, to value() and to shards().
+  absl::Status MakeWhole();
+  absl::Status MakeSharded(const std::shared_ptr<const ShardLayout>& layout);
+
+  // Its handle's kShardingAttr.
+  std::string& sharding() { return sharding_; }
 
  private:
   const std::string name_;
@@ -41,6 +60,8 @@ class Variable {
   const StaticShape shape_;
   std::mutex mutex_;
   Tensor value_;
+  ShardedTensor shards_;
+  std::string sharding_;
 };
 
 // Objects by name, such as variables and a compiler's cache. A name is always used with one type.

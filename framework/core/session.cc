@@ -5,6 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "framework/core/graph_algorithms.h"
+#include "profiler/lib/traceme.h"
 
 namespace hlox {
 namespace {
@@ -27,7 +28,11 @@ absl::Status CheckAllFed(const Graph& graph) {
 
 }  // namespace
 
-absl::StatusOr<Tensors> Callable::Run(Tensors values, xla::Interruption* interruption) const {
+absl::StatusOr<Tensors> Callable::Run(Tensors values, xla::Interruption* interruption,
+                                      StepStats* stats) const {
+  profiler::TraceMe trace("SessionRun");
+  trace.AddMetadata("_r", 1);
+  trace.AddMetadata("plan", function().name);
   if (values.size() != feeds_.size()) {
     return InvalidArgument("got ", values.size(), " values for ", feeds_.size(), " feeds");
   }
@@ -38,7 +43,7 @@ absl::StatusOr<Tensors> Callable::Run(Tensors values, xla::Interruption* interru
                              feed.shape.ToString(), ", not ", values[i].ShapeString());
     }
   }
-  Step step{interruption};
+  Step step{interruption, stats};
   HLOX_RETURN_IF_ERROR(executor_->Run(values, step));
   for (size_t i = 0; i < values.size(); ++i) {
     if (!values[i].has_value()) {
@@ -95,7 +100,9 @@ absl::StatusOr<Function> Session::Extract(const std::vector<std::string>& feeds,
     const bool whole = node.output_types.size() == 1;
     const std::string label =
         whole ? node.name : absl::StrCat("_arg/", node.name, "_", output.number);
-    graph.Add(ArgNode(label, index, graph_.TypeOf(output)));
+    Node argument = ArgNode(label, index, graph_.TypeOf(output));
+    CopySharding(node, output.number, argument);
+    graph.Add(std::move(argument));
     if (whole) copies[output.node] = index;
     callable.feeds_.push_back({name, graph_.TypeOf(output), DeclaredShape(node)});
   }

@@ -26,8 +26,9 @@ class Callable {
   const std::vector<Feed>& feeds() const { return feeds_; }
 
   // `feeds` are in the order given to Session::Prepare. If one has the wrong type or shape, no node
-  // runs.
-  absl::StatusOr<Tensors> Run(Tensors feeds, xla::Interruption* interruption = nullptr) const;
+  // runs. `stats` receives the time and memory of each node.
+  absl::StatusOr<Tensors> Run(Tensors feeds, xla::Interruption* interruption = nullptr,
+                              StepStats* stats = nullptr) const;
 
   // The graph as the passes left it.
   const Function& function() const { return executor_->function(); }

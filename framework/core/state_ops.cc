@@ -39,7 +39,9 @@ KernelOr CreateHandle(const KernelConstruction& construction) {
   if (variable->type() != type) {
     return InvalidArgument("variable '", name, "' is already ", DataTypeName(variable->type()));
   }
-  return std::make_unique<HandleKernel>(Tensor::FromVariable(std::move(variable)));
+  std::lock_guard lock(variable->mutex());
+  variable->sharding() = node.AttrOr<std::string>(kShardingAttr, "");
+  return std::make_unique<HandleKernel>(Tensor::FromVariable(variable));
 }
 
 absl::Status Read(const Node&, OpKernelContext& context) {
@@ -53,14 +55,19 @@ absl::Status Assign(const Node&, OpKernelContext& context) {
 }
 
 absl::Status IsInitialized(const Node&, OpKernelContext& context) {
-  context.set_output(0, Tensor::FromBool(context.input(0).variable().Read().ok()));
+  Variable& variable = context.input(0).variable();
+  std::lock_guard lock(variable.mutex());
+  context.set_output(0, Tensor::FromBool(variable.dims() != nullptr));
   return absl::OkStatus();
 }
 
 absl::Status Shape(const Node& node, OpKernelContext& context) {
-  HLOX_ASSIGN_OR_RETURN(const Tensor value, context.input(0).variable().Read());
-  HLOX_ASSIGN_OR_RETURN(Tensor shape,
-                        IntegerTensor(node.output_types[0], {value.rank()}, value.dims()));
+  Variable& variable = context.input(0).variable();
+  std::lock_guard lock(variable.mutex());
+  const Dims* dims = variable.dims();
+  if (dims == nullptr) return variable.NotInitialized();
+  const int64_t rank = dims->size();
+  HLOX_ASSIGN_OR_RETURN(Tensor shape, IntegerTensor(node.output_types[0], {rank}, *dims));
   context.set_output(0, std::move(shape));
   return absl::OkStatus();
 }
@@ -95,6 +102,7 @@ KernelOr CreateGather(const KernelConstruction& construction) {
 
 // Makes a locked variable's value safe to update in place with `delta`.
 absl::Status PrepareUpdate(Variable& variable, const Tensor& delta) {
+  HLOX_RETURN_IF_ERROR(variable.MakeWhole());
   Tensor& value = variable.value();
   if (!value.has_value()) return variable.NotInitialized();
   if (value.type() != delta.type() || value.dims() != delta.dims()) {

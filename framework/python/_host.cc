@@ -2,6 +2,7 @@
 // would take longer than a small graph does. Objects are capsules, described in _host.pyi.
 
 #include "framework/core/session.h"
+#include "framework/core/step_stats.h"
 #include "framework/python/convert.h"
 #include "xla/python/gil.h"
 
@@ -97,8 +98,21 @@ std::optional<Tensor> ToFeed(const Plan& plan, const Callable::Feed& feed, PyObj
   return array ? ToTensor(array.get(), /*borrow=*/true) : std::nullopt;
 }
 
-PyObject* Run(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
-  if (count == 0) return PyErr_Format(PyExc_TypeError, "run() needs a plan");
+template <typename Convert>
+Ref ListOf(size_t size, Convert convert) {
+  Ref list(PyList_New(size));
+  for (size_t i = 0; list && i < size; ++i) {
+    Ref item = convert(i);
+    if (!item) return nullptr;
+    PyList_SET_ITEM(list.get(), i, item.release());
+  }
+  return list;
+}
+
+// Takes a plan and its feeds, and lists what `convert` makes of each result.
+template <typename Convert>
+PyObject* RunPlan(PyObject* const* arguments, Py_ssize_t count, StepStats* stats, Convert convert) {
+  if (count == 0) return PyErr_Format(PyExc_TypeError, "a run needs a plan");
   const auto* plan = static_cast<Plan*>(PyCapsule_GetPointer(arguments[0], kPlanCapsule));
   if (plan == nullptr) return nullptr;
   const std::vector<Callable::Feed>& declared = plan->callable->feeds();
@@ -114,15 +128,53 @@ PyObject* Run(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
     if (!tensor) return nullptr;
     feeds.push_back(*std::move(tensor));
   }
-  absl::StatusOr<Tensors> results = WithoutGil([&] { return plan->callable->Run(feeds, signals); });
+  absl::StatusOr<Tensors> results =
+      WithoutGil([&] { return plan->callable->Run(feeds, signals, stats); });
   if (!results.ok() || PyErr_Occurred()) return Raise(results.status());
-  Ref list(PyList_New(results->size()));
-  for (size_t i = 0; list && i < results->size(); ++i) {
-    Ref array = ToArray(std::move((*results)[i]));
-    if (!array) return nullptr;
-    PyList_SET_ITEM(list.get(), i, array.release());
+  return ListOf(results->size(), [&](size_t i) { return convert(std::move((*results)[i])); })
+      .release();
+}
+
+PyObject* Run(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+  return RunPlan(arguments, count, nullptr, ToArray);
+}
+
+Ref FromStats(const NodeStats& node) {
+  Ref outputs = ListOf(node.outputs.size(), [&](size_t i) {
+    const auto& [type, dims] = node.outputs[i];
+    return Ref(
+        Py_BuildValue("iN", static_cast<int>(type), FromAttr({StaticShape{dims}}).release()));
+  });
+  return Ref(Py_BuildValue("yyyLLLLLNy", node.scope.c_str(), node.name.c_str(), node.op.c_str(),
+                           node.runs, node.start_ns, node.nanoseconds, node.allocated_bytes,
+                           node.peak_bytes, outputs.release(), node.program.c_str()));
+}
+
+PyObject* RunMeasured(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+  StepStats stats;
+  const Ref results(RunPlan(arguments, count, &stats, ToArray));
+  if (!results) return nullptr;
+  Ref nodes = ListOf(stats.nodes().size(), [&](size_t i) { return FromStats(stats.nodes()[i]); });
+  return Py_BuildValue("ON", results.get(), nodes.release());
+}
+
+Ref ShardsOf(const Tensor& handle) {
+  if (handle.type() != DataType::kResource) {
+    return Raise(InvalidArgument("only a variable has shards, not ", handle.ShapeString()));
   }
-  return list.release();
+  Variable& variable = handle.variable();
+  const Tensors shards = WithoutGil([&] {
+    std::lock_guard lock(variable.mutex());
+    return variable.value().has_value() ? Tensors{variable.value()} : variable.shards().shards;
+  });
+  if (shards.empty()) return Raise(variable.NotInitialized());
+  return ListOf(shards.size(), [&](size_t i) { return ViewAsArray(shards[i]); });
+}
+
+PyObject* Shards(PyObject*, PyObject* plan) { return RunPlan(&plan, 1, nullptr, ShardsOf); }
+
+PyCFunction FastCall(PyObject* (*function)(PyObject*, PyObject* const*, Py_ssize_t)) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
 }
 
 PyObject* ShutDown(PyObject*, PyObject*) {
@@ -135,7 +187,9 @@ PyMethodDef functions[] = {
     {"set_graph", SetGraph, METH_VARARGS},
     {"add_function", AddFunction, METH_VARARGS},
     {"prepare", Prepare, METH_VARARGS},
-    {"run", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(Run)), METH_FASTCALL},
+    {"run", FastCall(Run), METH_FASTCALL},
+    {"run_measured", FastCall(RunMeasured), METH_FASTCALL},
+    {"shards", Shards, METH_O},
     {"shut_down", ShutDown, METH_NOARGS},
     {},
 };

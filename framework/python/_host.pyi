@@ -22,4 +22,10 @@ def prepare(
   """`convert_feed(value, type, name)` is called for a value that is no array of the feed's type."""
 
 def run(plan: Plan, /, *feeds: Any) -> list[Any]: ...
+def run_measured(plan: Plan, /, *feeds: Any) -> tuple[list[Any], list[tuple[Any, ...]]]:
+  """Also gives the fields of each NodeStats of step_stats.h."""
+
+def shards(plan: Plan, /) -> list[list[np.ndarray[Any, Any]]]:
+  """For each fetch, which is a variable's handle: read-only views of what each device holds."""
+
 def shut_down() -> None: ...

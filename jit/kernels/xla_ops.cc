@@ -63,7 +63,8 @@ class XlaLaunchOp final : public hlox::OpKernel {
   }
 
   absl::Status Compute(OpKernelContext& context) override {
-    profiler::TraceMe trace([&] { return "XlaLaunch " + resolver_.name(); });
+    profiler::TraceMe trace("XlaLaunch");
+    trace.AddMetadata("function", resolver_.name());
     HLOX_ASSIGN_OR_RETURN(const auto compiled, resolver_.Resolve(context));
     return Launch(*compiled, context);
   }
@@ -89,7 +90,8 @@ class XlaCompileOp final : public hlox::OpKernel {
   }
 
   absl::Status Compute(OpKernelContext& context) override {
-    profiler::TraceMe trace([&] { return "_XlaCompile " + resolver_.name(); }, profiler::kInfo);
+    profiler::TraceMe trace("_XlaCompile");
+    trace.AddMetadata("function", resolver_.name());
     HLOX_ASSIGN_OR_RETURN(auto compiled, resolver_.Resolve(context));
     const bool successful = compiled != nullptr;
     context.set_output(
@@ -120,7 +122,8 @@ class XlaRunOp final : public hlox::OpKernel {
     if (const int expected = compiled->num_arguments - compiled->num_constants; count != expected) {
       return hlox::InvalidArgument(compiled->name, " takes ", expected, " args, but got ", count);
     }
-    profiler::TraceMe trace([&] { return "_XlaRun " + compiled->name; });
+    profiler::TraceMe trace("_XlaRun");
+    trace.AddMetadata("function", compiled->name);
     return Launch(*compiled, context, compiled->num_constants);
   }
 };

@@ -9,6 +9,7 @@ py_library(
         ":context",
         ":functions",
         ":ops",
+        ":partitioning",
         ":values",
         "//framework:defs",
         "//framework:op_defs",
@@ -36,6 +37,7 @@ py_library(
     srcs = ["context.py"],
     deps = [
         ":functions",
+        ":shardings",
         ":values",
         "//framework:defs",
         "//framework:op_defs",
@@ -45,6 +47,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/hlo:sharding",
         "//xla/interpreter:evaluator",
     ],
 )
@@ -96,6 +99,7 @@ py_library(
         "//jit/tf2xla/lowerings:reductions",
         "//jit/tf2xla/lowerings:searching",
         "//jit/tf2xla/lowerings:shapes",
+        "//jit/tf2xla/lowerings:sharding",
         "//jit/tf2xla/lowerings:slicing",
         "//jit/tf2xla/lowerings:special",
         "//jit/tf2xla/lowerings:structure",
@@ -251,5 +255,32 @@ py_test(
         ":ops",
         "//framework:defs",
         "//framework:op_defs",
+    ],
+)
+
+py_library(
+    name = "partitioning",
+    srcs = ["partitioning.py"],
+    deps = [
+        ":shardings",
+        "//framework:op_defs",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo:sharding",
+        "//xla/passes:rewrite",
+        "//xla/service:flags",
+        "//xla/spmd:pipeline",
+        "//xla/spmd:tiling",
+    ],
+)
+
+py_library(
+    name = "shardings",
+    srcs = ["shardings.py"],
+    deps = [
+        "//framework:op_defs",
+        "//xla:xla_data_proto_py",
+        "//xla/hlo:sharding",
     ],
 )

@@ -41,8 +41,8 @@ def describe(
 def lower(
   functions: Sequence[FunctionDef], arguments: Sequence[Any], checked: bool
 ) -> tuple[Any, ...]:
-  """The module's proto, and then the fields of CallingConvention."""
-  module, parameters, results, updates = compiler.compile_function(
+  """The module's proto, the fields of CallingConvention, and the partitioner's report."""
+  module, parameters, results, updates, spread = compiler.compile_function(
     functions[0],
     {function.name: function for function in functions},
     [compiler.Argument(compiler.Kind(kind), *rest) for kind, *rest in arguments],
@@ -54,6 +54,10 @@ def lower(
     tuple((result.kind, result.dtype, result.position, result.value) for result in results),
     tuple(update._replace(dims=tuple(update.dims)) for update in updates),
     any(node.op in ("While", "StatelessWhile") for f in functions for node in f.nodes),
+    spread.devices,
+    spread.parameters,
+    spread.outputs,
+    spread.report.encode(errors="replace"),
   )
 
 

@@ -11,6 +11,7 @@ from hlox.framework.defs import FunctionDef
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import functions
 from hlox.jit.tf2xla import ops  # noqa: F401
+from hlox.jit.tf2xla import partitioning
 from hlox.jit.tf2xla import values
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import ir
@@ -34,6 +35,7 @@ class Argument(NamedTuple):
     dims: None for a variable that has no value yet, which takes no parameter.
     value: A constant's NumPy array.
     same_as: For a variable that an earlier argument also holds, that argument's number.
+    sharding: A variable's, as a serialized OpSharding.
   """
 
   kind: Kind
@@ -41,6 +43,7 @@ class Argument(NamedTuple):
   dims: tuple[int, ...] | None = ()
   value: Any = None
   same_as: int | None = None
+  sharding: bytes = b""
 
 
 class Result(NamedTuple):
@@ -80,12 +83,14 @@ class Compilation(NamedTuple):
     parameters: For each parameter of the module, the number of the argument to pass.
     results: One for each output of the function.
     updates: One for each variable that the function writes.
+    partitioning: How the module's parameters and results are spread over devices.
   """
 
   module: ir.Module
   parameters: tuple[int, ...]
   results: tuple[Result, ...]
   updates: tuple[Update, ...]
+  partitioning: partitioning.Partitioning
 
 
 def compile_function(
@@ -99,9 +104,11 @@ def compile_function(
 
   With `checked`, a run fails on the values that the fallback refuses, outside loops and branches.
   A function that writes variables is never checked: failing could leave them half written.
+  Like the fallback, a checked function ignores shardings.
   """
   c = context.Context(re.sub(r"\W", "_", function.name), functions.Library(library))
   c.rejections = [] if checked else None
+  c.shardings = None if checked else []
   inputs: list[values.Value] = []
   parameters: dict[int, ir.Instruction] = {}
   for number, argument in enumerate(arguments):
@@ -137,7 +144,20 @@ def compile_function(
       api_version="API_VERSION_STATUS_RETURNING",
     )
   module = ir.Module(c.name, c.finish(c.tuple_of(leaves)), tuple(aliases))
-  return Compilation(module, tuple(parameters), results, tuple(updates))
+  spread = partitioning.Partitioning()
+  if c.shardings is not None:
+    variables = {
+      number: argument.sharding
+      for number, argument in enumerate(arguments)
+      if argument.kind == Kind.VARIABLE
+    }
+    module, spread = partitioning.partition(
+      module,
+      c.shardings,
+      {x: variables[number] for number, x in parameters.items() if number in variables},
+      {update.position: variables[update.argument] for update in updates},
+    )
+  return Compilation(module, tuple(parameters), results, tuple(updates), spread)
 
 
 def _receive(c: context.Context, argument: Argument) -> values.Value:

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hlox.framework import defs
 from hlox.framework import op_defs
 from hlox.framework.defs import FunctionDef
 from hlox.framework.defs import NodeDef
 from hlox.framework.op_defs import OpError
 from hlox.jit.tf2xla import functions
+from hlox.jit.tf2xla import shardings
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.values import Value
 from hlox.xla.hlo import attributes
@@ -18,6 +20,7 @@ from hlox.xla.hlo import emitter
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.sharding import Sharding
 from hlox.xla.interpreter import evaluator
 
 Array = np.ndarray[Any, Any]
@@ -63,6 +66,7 @@ class Context(emitter.Emitter):
     attrs: Its attributes.
     rejections: If the code is to check values as it runs, the pred arrays that are true where one
       is wrong. Constants are checked at once in any case.
+    shardings: Those that were met, each with who asked for it. None to ignore them.
   """
 
   node: NodeDef
@@ -73,6 +77,7 @@ class Context(emitter.Emitter):
     self.library = library
     self.calls = functions.CallStack()
     self.rejections: list[Instruction] | None = None
+    self.shardings: list[tuple[str, Sharding]] | None = None
     self._scope = ""
     self._known: dict[Instruction, Any] = {}  # None for what isn't known until the run.
     self._outer: dict[Instruction, Instruction] = {}
@@ -82,6 +87,7 @@ class Context(emitter.Emitter):
     inner = Context(name, self.library)
     inner.metadata, inner.node, inner.calls = self.metadata, self.node, self.calls
     inner._scope, inner._known, inner._outer = self._scope, self._known, self._outer
+    inner.shardings = self.shardings
     return inner
 
   def equate(self, inner: Instruction, outer: Instruction) -> None:
@@ -91,6 +97,34 @@ class Context(emitter.Emitter):
   def literal(self, value: Any) -> Instruction:
     """A constant that shares the memory of an array that nobody will write to."""
     return self.op("constant", literal=np.asarray(value, order="C"))
+
+  def sharded(
+    self, x: Instruction, sharding: Sharding, unspecified_dims: Sequence[int] = ()
+  ) -> Instruction:
+    """`x`, spread over devices in that way."""
+    hint = self.sharding_call("Sharding", x, x.shape.dims, sharding, unspecified_dims)
+    del self._known[hint]
+    self.equate(hint, x)
+    return hint
+
+  def sharding_call(
+    self,
+    target: str,
+    x: Instruction,
+    dims: Sequence[int],
+    sharding: Sharding,
+    unspecified_dims: Sequence[int],
+  ) -> Instruction:
+    """One of the custom calls that the partitioner reads."""
+    assert self.shardings is not None
+    self.shardings.append((f"node '{self._scope}{self.node.name}'", sharding))
+    call = self.op("custom-call", x, shape=x.shape.with_dims(dims), custom_call_target=target)
+    call.annotations = {"sharding": sharding}
+    if unspecified_dims:
+      listed = ",".join(map(str, unspecified_dims))
+      call.annotations["backend_config"] = f"unspecified_dims=[{listed}]"
+    self._known[call] = None
+    return call
 
   def type_attr(self, name: str) -> et.ElementType:
     if self.attrs[name] not in op_defs.ELEMENT_TYPES:
@@ -133,11 +167,12 @@ class Context(emitter.Emitter):
       try:
         inputs = [outputs[name][number] for name, number in node.inputs]
         if node.op == "_Arg":
-          outputs[node.name] = [arguments[node.attrs["index"]]]
-          continue
+          inputs = [arguments[node.attrs["index"]]]
       except LookupError:
         raise OpError(f"node '{node.name}' of '{function.name}' lacks an input") from None
-      if node.op == "_Retval":
+      if node.op == "_Arg" and shardings.ATTRIBUTE not in node.attrs:
+        outputs[node.name] = inputs
+      elif node.op == "_Retval":
         results[node.attrs["index"]] = inputs[0]
       else:
         outputs[node.name] = self.lower(node, inputs)
@@ -147,12 +182,15 @@ class Context(emitter.Emitter):
   def lower(self, node: NodeDef, inputs: Sequence[Value]) -> list[Value]:
     """Lowers one node. Any failure is an OpError that names it."""
     self.node, self.attrs = node, node.attrs
-    self.metadata = attributes.Metadata(node.op, self._scope + node.name)
+    metadata = attributes.Metadata(node.op, self._scope + node.name, *defs.source_of(node))
     try:
-      if node.op not in LOWERINGS:
-        raise OpError(f"it can't be compiled: {op_defs.lookup(node.op).uncompilable}")
-      lowering = LOWERINGS[node.op]
-      result = lowering.emit(self, *self._operands(lowering, inputs))
+      self.metadata = metadata
+      result = list(inputs) if node.op == "_Arg" else self._emit(node, inputs)
+      outputs = result if isinstance(result, list) else [result]
+      if self.shardings is None or shardings.ATTRIBUTE not in node.attrs:
+        return outputs
+      self.node, self.metadata = node, metadata  # A call has lowered other nodes meanwhile.
+      return self._annotated(node, outputs)
     except _BAD_NODE as error:
       kind = NotConstantError if isinstance(error, NotConstantError) else OpError
       reason = str(error)
@@ -160,7 +198,23 @@ class Context(emitter.Emitter):
         shapes = ", ".join(str(x.shape) for x in map(values.array_of, inputs) if x is not None)
         reason = f"its attributes and inputs ({shapes}) don't fit: {reason}"
       raise kind(f"node '{node.name}' ({node.op}): {reason}") from error
-    return result if isinstance(result, list) else [result]
+
+  def _emit(self, node: NodeDef, inputs: Sequence[Value]) -> Any:
+    if node.op not in LOWERINGS:
+      raise OpError(f"it can't be compiled: {op_defs.lookup(node.op).uncompilable}")
+    lowering = LOWERINGS[node.op]
+    return lowering.emit(self, *self._operands(lowering, inputs))
+
+  def _annotated(self, node: NodeDef, outputs: list[Value]) -> list[Value]:
+    if node.op == "XlaSharding":  # Its lowering has read the attribute.
+      return outputs
+    attribute, first = node.attrs[shardings.ATTRIBUTE], node.attrs.get("_XlaShardingOutput", 0)
+    return [
+      self.sharded(x, shardings.parse(attribute, x.shape.rank, number))
+      if isinstance(x, Instruction)
+      else x
+      for number, x in enumerate(outputs, first)
+    ]
 
   def _operands(self, lowering: Lowering, inputs: Sequence[Value]) -> list[Any]:
     op_def = lowering.op_def

@@ -15,6 +15,7 @@ from hlox.jit.tf2xla.lowerings import products
 from hlox.jit.tf2xla.lowerings import reductions
 from hlox.jit.tf2xla.lowerings import searching
 from hlox.jit.tf2xla.lowerings import shapes
+from hlox.jit.tf2xla.lowerings import sharding
 from hlox.jit.tf2xla.lowerings import slicing
 from hlox.jit.tf2xla.lowerings import special
 from hlox.jit.tf2xla.lowerings import structure
@@ -36,6 +37,7 @@ FAMILIES = (
   reductions,
   searching,
   shapes,
+  sharding,
   slicing,
   special,
   structure,

@@ -185,6 +185,7 @@ _PROMISED = [
   "ResizeBilinear",
   "ResizeNearestNeighbor",
 ]
+_SHARDING = {"XlaSharding", "XlaSpmdFullToShardShape", "XlaSpmdShardToFullShape"}  # In tests/jit.
 _RANDOM = {"RandomUniform", "RandomStandardNormal"}  # fallback_test checks their distributions.
 
 _stored = functools.cache(case_lib.load)
@@ -249,7 +250,7 @@ class OpsTest(parameterized.TestCase):
     every = [case for name in cases.GROUPS for case in _group(name) if not case.fails]
     tested = {node.op for case in every for f in case.library.values() for node in f.nodes}
     self.assertEmpty(set(_PROMISED) - set(context.LOWERINGS))
-    self.assertEmpty(set(context.LOWERINGS) - tested - _RANDOM)
+    self.assertEmpty(set(context.LOWERINGS) - tested - _RANDOM - _SHARDING)
 
   @_each_group
   def test_uncompiled(self, name):

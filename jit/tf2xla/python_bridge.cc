@@ -43,7 +43,21 @@ Ref ArrayOrNone(const Tensor& tensor) {
 Ref FromArgument(const XlaArgument& argument) {
   return Tuple(static_cast<int>(argument.kind), hlox::python::FromDataType(argument.type),
                argument.dims ? IntegerTuple(*argument.dims) : None(), ArrayOrNone(argument.value),
-               argument.same_as < 0 ? None() : ToPython(argument.same_as));
+               argument.same_as < 0 ? None() : ToPython(argument.same_as),
+               Bytes(argument.sharding));
+}
+
+std::vector<std::shared_ptr<const hlox::ShardLayout>> ToLayouts(PyObject* tuple) {
+  std::vector<std::shared_ptr<const hlox::ShardLayout>> layouts;
+  for (PyObject* item : Items(tuple)) {
+    hlox::ShardLayout layout{
+        ToIntegers<hlox::Dims>(Item(item, 0)), ToIntegers<hlox::Dims>(Item(item, 1)), {}};
+    for (PyObject* offset : Items(Item(item, 2))) {
+      layout.offsets.push_back(ToIntegers<hlox::Dims>(offset));
+    }
+    layouts.push_back(std::make_shared<hlox::ShardLayout>(std::move(layout)));
+  }
+  return layouts;
 }
 
 class PythonCompiler final : public XlaCompiler {
@@ -69,7 +83,7 @@ class PythonCompiler final : public XlaCompiler {
     HLOX_ASSIGN_OR_RETURN(const Ref reply,
                           Call("lower", Tuple(TupleOf(functions, hlox::python::FromFunction),
                                               TupleOf(arguments, FromArgument), checked)));
-    LoweredFunction lowered{ToString(Item(reply.get(), 0)), {}};
+    LoweredFunction lowered{ToString(Item(reply.get(), 0)), {}, ToString(Item(reply.get(), 8))};
     CallingConvention& convention = lowered.convention;
     convention.parameters = ToIntegers(Item(reply.get(), 1));
     for (PyObject* item : Items(Item(reply.get(), 2))) {
@@ -86,6 +100,9 @@ class PythonCompiler final : public XlaCompiler {
            ToIntegers<hlox::Dims>(Item(item, 3)), IntegerAt(item, 4) != 0});
     }
     convention.has_loops = IntegerAt(reply.get(), 4) != 0;
+    convention.num_devices = IntegerAt(reply.get(), 5);
+    convention.parameter_layouts = ToLayouts(Item(reply.get(), 6));
+    convention.output_layouts = ToLayouts(Item(reply.get(), 7));
     return lowered;
   }
 

@@ -55,13 +55,10 @@ def infer(node: NodeDef, shapes: Sequence[StaticShape], known: Sequence[Any]) ->
   return [StaticShape(dims and (-1,) * len(dims)) for dims in agreed] or unknown
 
 
-def _lower(
-  node: NodeDef,
-  types: Sequence[DataType],
-  shapes: Sequence[tuple[int, ...]],
-  known: Sequence[Any],
-  probe: int,
-) -> list[Dims]:
+def lower_alone(
+  node: NodeDef, types: Sequence[DataType], shapes: Sequence[tuple[int, ...]], known: Sequence[Any]
+) -> tuple[context.Context, list[values.Value]]:
+  """Lowers a node on parameters, or on constants where `known` has them, and gives its outputs."""
   c = context.Context(node.name, functions.Library({}))
   inputs: list[values.Value] = []
   for data_type, dims, value in zip(types, shapes, known, strict=True):
@@ -69,10 +66,22 @@ def _lower(
     if is_variable:
       held = node.attrs.get("dtype", node.attrs.get("T"))
       data_type = held if held in op_defs.ELEMENT_TYPES else DataType.FLOAT32
-    shape = Shape(op_defs.ELEMENT_TYPES[data_type], tuple(probe if d < 0 else d for d in dims))
+    shape = Shape(op_defs.ELEMENT_TYPES[data_type], dims)
     x = c.parameter(shape) if value is None else c.literal(value)
     inputs.append(values.Variable(x) if is_variable else x)
-  return [x.shape.dims if x else None for x in map(values.array_of, c.lower(node, inputs))]
+  return c, c.lower(node, inputs)
+
+
+def _lower(
+  node: NodeDef,
+  types: Sequence[DataType],
+  shapes: Sequence[tuple[int, ...]],
+  known: Sequence[Any],
+  probe: int,
+) -> list[Dims]:
+  probed = [tuple(probe if d < 0 else d for d in dims) for dims in shapes]
+  _, outputs = lower_alone(node, types, probed, known)
+  return [x.shape.dims if x else None for x in map(values.array_of, outputs)]
 
 
 def _agreement(candidates: Sequence[Dims]) -> StaticShape:

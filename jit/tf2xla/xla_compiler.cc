@@ -48,6 +48,7 @@ std::string XlaArgument::ToString() const {
   if (same_as >= 0) return absl::StrCat("the variable of argument ", same_as);
   if (!dims) return "a variable without a value";
   const std::string shape = hlox::DataTypeName(type) + hlox::DimsToString(*dims);
+  if (!sharding.empty()) return "sharded " + shape;
   return kind == XlaKind::kConstant ? shape + " = " + ShowValue(value) : shape;
 }
 

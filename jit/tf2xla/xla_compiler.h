@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "framework/core/graph.h"
+#include "framework/core/sharded_tensor.h"
 
 namespace jit {
 
@@ -22,6 +23,7 @@ struct XlaArgument {
   std::optional<hlox::Dims> dims;  // Nothing for a variable that has no value yet.
   hlox::Tensor value;              // A constant's.
   int same_as = -1;                // An earlier argument that holds the same variable.
+  std::string sharding;            // A variable's, as a serialized OpSharding.
 
   std::string ToString() const;  // Such as "float32[2,3]" or "int32[2] = [4,1]".
 };
@@ -47,11 +49,15 @@ struct CallingConvention {
   std::vector<XlaResult> results;
   std::vector<XlaUpdate> updates;
   bool has_loops = false;
+  // If the program runs on several devices: how each parameter and each output is spread.
+  int num_devices = 1;
+  std::vector<std::shared_ptr<const hlox::ShardLayout>> parameter_layouts, output_layouts;
 };
 
 struct LoweredFunction {
   std::string module_proto;
   CallingConvention convention;
+  std::string partitioning;  // The partitioner's report, if there are several devices.
 };
 
 struct NodeFacts {
@@ -75,7 +81,7 @@ class XlaCompiler {
                                              const FunctionClosure& callees) = 0;
 
   // Lowers the first of `functions`. If `checked`, the program refuses what Interpret would, such
-  // as an index out of range.
+  // as an index out of range, and like Interpret it ignores shardings.
   virtual absl::StatusOr<LoweredFunction> Lower(const FunctionClosure& functions,
                                                 const std::vector<XlaArgument>& arguments,
                                                 bool checked) = 0;

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "py_test", "pybind_extension")
+load("//tools:defs.bzl", "cc_library", "py_library", "py_test", "pybind_extension")
 
 package(default_visibility = ["//tools/layers:profiler"])
 
@@ -61,5 +61,108 @@ py_test(
         "//profiler/convert:profile_testlib",
         "//profiler/convert:xplane_to_tools_data",
         "//profiler/rpc:capture_profile",
+    ],
+)
+
+py_library(
+    name = "flops_registry",
+    srcs = ["flops_registry.py"],
+    deps = [
+        ":shaped_graph",
+        "//framework:defs",
+        "//framework:graph",
+        "//framework:op_defs",
+        "//framework:run_metadata",
+        "//jit/tf2xla:functions",
+        "//jit/tf2xla:shape_inference",
+        "//xla/hlo:cost",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_test(
+    name = "flops_registry_test",
+    srcs = ["flops_registry_test.py"],
+    data = ["//profiler/internal/testdata:graphs.json.xz"],
+    deps = [
+        ":flops_registry",
+        "//framework:init",
+    ],
+)
+
+py_library(
+    name = "kernel_times",
+    srcs = ["kernel_times.py"],
+    visibility = [
+        "//framework:__pkg__",  # For its facade.
+        "//tools/layers:profiler",
+    ],
+    deps = [
+        ":_pywrap_profiler",
+        "//profiler/convert:summary",
+        "//profiler/convert:xplane_reader",
+    ],
+)
+
+py_library(
+    name = "loop_turns",
+    srcs = ["loop_turns.py"],
+    deps = [
+        "//framework:dtypes",
+        "//framework:graph",
+    ],
+)
+
+py_library(
+    name = "model_analyzer_testlib",
+    srcs = ["model_analyzer_testlib.py"],
+    deps = [
+        "//framework:init",
+        "//framework:train",
+        "//profiler:model_analyzer",
+        "//profiler/analysis:views",
+    ],
+)
+
+py_test(
+    name = "print_model_analysis_test",
+    srcs = ["print_model_analysis_test.py"],
+    deps = [
+        ":model_analyzer_testlib",
+        "//framework:init",
+        "//framework:ops",
+        "//profiler:model_analyzer",
+        "//profiler:option_builder",
+    ],
+)
+
+py_test(
+    name = "run_metadata_test",
+    srcs = ["run_metadata_test.py"],
+    deps = [
+        ":model_analyzer_testlib",
+        "//framework:init",
+        "//profiler:init",
+        "//profiler:model_analyzer",
+        "//profiler:option_builder",
+        "//profiler/convert:xplane_reader",
+    ],
+)
+
+py_library(
+    name = "shaped_graph",
+    srcs = ["shaped_graph.py"],
+    deps = [
+        ":loop_turns",
+        "//framework:defs",
+        "//framework:dtypes",
+        "//framework:graph",
+        "//framework:op_defs",
+        "//framework:ops",
+        "//framework:run_metadata",
+        "//framework:static_values",
+        "//framework:tracebacks",
+        "//jit/tf2xla:fallback",
+        "//jit/tf2xla:functions",
     ],
 )

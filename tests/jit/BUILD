@@ -52,3 +52,15 @@ py_test(
         "//framework:init",
     ],
 )
+
+py_test(
+    name = "sharding_test",
+    srcs = ["sharding_test.py"],
+    deps = [
+        ":jit_testing",
+        "//framework:init",
+        "//jit:activity",
+        "//jit:xla_sharding",
+        "//tests/framework:graph_testing",
+    ],
+)

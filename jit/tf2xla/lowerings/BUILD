@@ -293,3 +293,17 @@ py_library(
         "//xla/hlo:ir",
     ],
 )
+
+py_library(
+    name = "sharding",
+    srcs = ["sharding.py"],
+    deps = [
+        "//framework:defs",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//jit/tf2xla:shardings",
+        "//xla/hlo:ir",
+        "//xla/hlo:sharding",
+    ],
+)
