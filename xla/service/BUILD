@@ -46,10 +46,9 @@ py_library(
     name = "cpu",
     srcs = ["cpu.py"],
     deps = [
-        ":disk_cache",
-        ":donation",
+        ":cpu_description",
         ":executable",
-        ":pass_options",
+        ":native",
         ":presentation",
         ":request",
         ":stored_form",
@@ -198,9 +197,10 @@ py_library(
         ":op_descriptions",
         "//xla:hlo_proto_py",
         "//xla/backends/cpu:compiler",
+        "//xla/backends/cpu:line_table",
+        "//xla/backends/cpu:probes",
         "//xla/backends/cpu:program",
         "//xla/hlo:ir",
-        "//xla/hlo:proto_writer",
     ],
 )
 
@@ -215,10 +215,12 @@ py_library(
         ":presentation",
         ":request",
         ":stored_form",
+        "//xla/backends/cpu/library:lapack",
         "//xla/backends/gpu:compiler",
         "//xla/backends/gpu:target",
         "//xla/hlo:ir",
         "//xla/passes:options",
+        "//xla/pjrt/cpu:_symbols",
     ],
 )
 
@@ -257,8 +259,10 @@ py_library(
     name = "op_descriptions",
     srcs = ["op_descriptions.py"],
     deps = [
+        "//xla:hlo_proto_py",
         "//xla/hlo:cost",
         "//xla/hlo:ir",
+        "//xla/hlo:proto_writer",
         "//xla/passes/fusion:loop_fusion",
         "//xla/passes/fusion:nesting",
         "//xla/passes/fusion:roles",

@@ -1,9 +1,7 @@
 """Compiles a module for this processor, or finds it compiled, and loads the code."""
 
 import dataclasses
-import functools
-import hashlib
-import pathlib
+import importlib
 
 import numpy as np
 
@@ -13,14 +11,13 @@ from hlox.xla.backends.cpu import jit
 from hlox.xla.backends.cpu.library import lapack
 from hlox.xla.backends.cpu.library import runtime_calls
 from hlox.xla.backends.cpu.program import ENTRY_SYMBOL
+from hlox.xla.backends.cpu.program import Probes
 from hlox.xla.backends.cpu.program import Program
 from hlox.xla.hlo import ir
 from hlox.xla.passes.options import Options
 from hlox.xla.pjrt.cpu import _symbols
-from hlox.xla.service import disk_cache
-from hlox.xla.service import donation
 from hlox.xla.service import executable
-from hlox.xla.service import pass_options
+from hlox.xla.service import native
 from hlox.xla.service import presentation
 from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
@@ -48,6 +45,7 @@ class CpuExecutable(executable.Executable):
     self.temp_bytes = min(program.temp_bytes, _INT64_MAX)
     self.code_bytes = len(program.object_code) + sum(map(len, program.constants.values()))
     self.blocks = program.blocks
+    self.probes = program.probes
     if program.cost is not None and runtime_calls.CUSTOM_CALL not in program.imports:
       self.cost = min(int(program.cost), _INT64_MAX)
     self._optimized = optimized
@@ -62,65 +60,31 @@ class CpuExecutable(executable.Executable):
     self.entry = self._code.address(ENTRY_SYMBOL)
 
   def optimized_module(self) -> ir.Module:
-    optimized = self._optimized
-    if isinstance(optimized, bytes):
-      optimized = executable.protos().from_proto_bytes(optimized)
-    return presentation.present(optimized, self.module)
+    return presentation.present(self._flat_module(), self.module)
+
+  def describe(self) -> executable.Description:
+    description = importlib.import_module("hlox.xla.service.cpu_description")  # It needs protobuf.
+    return executable.Description(*description.describe(self._program, self._flat_module()))
+
+  def _flat_module(self) -> ir.Module:
+    if isinstance(self._optimized, ir.Module):
+      return self._optimized
+    module: ir.Module = executable.protos().from_proto_bytes(self._optimized)
+    return module
 
   def stored(self) -> stored_form.Stored:
-    program, optimized = dataclasses.asdict(self._program), self._optimized
+    program, optimized = dict(vars(self._program)), self._optimized
     if not isinstance(optimized, bytes):
       optimized = bytes(executable.protos().to_proto_bytes(optimized))
     sections = {
       "module": executable.protos().to_proto_bytes(self.module),
       "optimized": optimized,
       "code": program.pop("object_code"),
+      "sites": program.pop("pack_sites")(),
       **{_CONSTANT + name: copy.tobytes() for name, copy in self._constants.items()},
     }
-    details = {
-      "release": _release(),
-      "target": self._target,
-      "program": program,
-      "aliases": self.aliases,
-    }
+    details = native.stamp(self._target) | {"program": program, "aliases": self.aliases}
     return stored_form.Stored(self.platform, self.request, details, sections)
-
-
-def compile_module(module: ir.Module, request: Request) -> CpuExecutable:
-  module, options = donation.alias_donors(module), pass_options.for_request(request)
-  cache = None if options.dump_to else disk_cache.from_environment()
-  if cache is None:
-    return _compile(module, request, options)
-
-  proto = executable.protos().to_proto_bytes(module)
-  anywhere = dataclasses.replace(request, device_ids=())
-  settings = f"{_release()} {_target_name()} {anywhere} {sorted(options.disabled_passes)}\n"
-  key = hashlib.sha256(settings.encode() + proto).hexdigest()
-  try:
-    stored = stored_form.decode(cache.read(key) or b"")
-  except stored_form.FormatError:
-    pass
-  else:
-    if stored.details.get("key") == key:
-      return _load(module, request, stored)
-  result = _compile(module, request, options)
-  stored = result.stored()
-  stored.details["key"] = key  # So that an entry under the wrong name is not taken for this one.
-  cache.write(key, stored_form.encode(stored))
-  return result
-
-
-def restore(stored: stored_form.Stored) -> CpuExecutable:
-  """Uses the stored code if it is for this release and processor, and otherwise compiles."""
-  module = executable.protos().from_proto_bytes(stored.sections["module"])
-  if stored.details.get("release") == _release() and stored.details["target"] == _target_name():
-    return _load(module, stored.request, stored)
-  return compile_module(module, stored.request)
-
-
-def build_id() -> str:
-  """Equal in two processes if each can load the other's stored code without compiling."""
-  return hashlib.sha256(f"{_release()} {_target_name()}".encode()).hexdigest()[:16]
 
 
 def _compile(module: ir.Module, request: Request, options: Options) -> CpuExecutable:
@@ -130,13 +94,15 @@ def _compile(module: ir.Module, request: Request, options: Options) -> CpuExecut
 
 def _load(module: ir.Module, request: Request, stored: stored_form.Stored) -> CpuExecutable:
   fields, sections = stored.details["program"], stored.sections
+  sites = sections["sites"]
   restored = {
     "object_code": sections["code"],
     "constants": {
       k.removeprefix(_CONSTANT): v for k, v in sections.items() if k.startswith(_CONSTANT)
     },
     "imports": tuple(fields["imports"]),
-    "kernels": {symbol: tuple(names) for symbol, names in fields["kernels"].items()},
+    "probes": Probes(*fields["probes"]),
+    "pack_sites": lambda: sites,
   }
   aliases = tuple((output, parameter) for output, parameter in stored.details["aliases"])
   return CpuExecutable(
@@ -157,13 +123,7 @@ def _target_name() -> str:
   return " ".join([target.triple, target.cpu, *sorted(target.features)])
 
 
-@functools.cache
-def _release() -> str:
-  """A hash of the compiler and the runtime. A version number would miss an edit to either."""
-  root = pathlib.Path(__file__).parents[1]
-  folders = ("backends", "codegen", "hlo", "interpreter", "passes", "service", "spmd")
-  paths = [p for f in folders for p in (root / f).rglob("*.py") if not p.stem.endswith("_test")]
-  digest = hashlib.sha256()
-  for path in sorted([*paths, root / "pjrt" / "libhlox_core.so"]):
-    digest.update(path.read_bytes())
-  return digest.hexdigest()
+_BACKEND = native.Backend(_target_name, _compile, _load)
+compile_module = _BACKEND.compile_module
+restore = _BACKEND.restore
+build_id = _BACKEND.build_id

@@ -23,7 +23,7 @@ def describe(
   hlo_proto = hlo_pb2.HloProto(hlo_module=module, buffer_assignment=assignment)
 
   describer, rows = op_descriptions.Describer(optimized), []
-  for site in probes.unpack_sites(program.sites):
+  for site in probes.unpack_sites(program.pack_sites()):
     op = ops[site.instruction]
     name = written[op].name
     about = describer.describe(op, name)

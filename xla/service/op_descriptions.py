@@ -6,6 +6,7 @@ from typing import NamedTuple
 from hlox.xla import hlo_pb2
 from hlox.xla.hlo import cost
 from hlox.xla.hlo import proto_writer
+from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes.fusion import loop_fusion
@@ -47,9 +48,10 @@ class Describer:
 
   def __init__(self, module: Module) -> None:
     self._module = module
-    self._costs = cost.of_computations(module)
+    self._costs = dict[Computation, cost.Cost]()
     self._tile_bytes: dict[Instruction, int] = {}
     for computation in module.computations():
+      self._costs[computation] = cost.total(map(self._cost, computation.instructions))
       for op in computation.instructions:
         if _is_tile_fusion(op):
           self._tile_bytes |= _stage_bytes(op)
@@ -66,7 +68,7 @@ class Describer:
     framework_op = f"{scope}:{re.sub('[-:]', '_', kind)}"
     if op.opcode in nesting.CONTROL_FLOW or _is_tile_fusion(op):
       return OpDescription(_category(op, chief), framework_op, source, 0, 0)
-    flops = cost.of_instruction(op, self._costs).flops
+    flops = self._cost(op).flops
     moved = self._tile_bytes[op] if op in self._tile_bytes else self._bytes(op)
     return OpDescription(_category(op, chief), framework_op, source, flops, moved)
 
@@ -75,14 +77,20 @@ class Describer:
     about = self.describe(op, name)
     if not _is_tile_fusion(op):
       return about
-    flops = cost.of_instruction(op, self._costs).flops
-    return about._replace(flops=flops, bytes_accessed=self._bytes(op))
+    return about._replace(flops=self._cost(op).flops, bytes_accessed=self._bytes(op))
+
+  def _cost(self, op: Instruction) -> cost.Cost:
+    counted = cost.of_instruction(op, self._costs)
+    if op.opcode == "reduce-window" and roles.scan_axis(op):  # It combines once for each element.
+      each = self._costs[op.attrs["to_apply"]]
+      return counted._replace(flops=op.operands[0].shape.size * each.flops)
+    return counted
 
   def _chief(self, op: Instruction) -> Instruction:
     """The op that does most of a fusion's work, and so gives it its source line."""
 
     def work(inner: Instruction) -> tuple[bool, int]:
-      own = cost.of_instruction(inner, self._costs)
+      own = self._cost(inner)
       has_origin = inner.metadata is not None and inner.opcode not in ("parameter", "constant")
       return has_origin or inner.opcode in _PRODUCTS, (
         own.flops + _TRANSCENDENTAL_FLOPS * own.transcendentals
@@ -94,7 +102,7 @@ class Describer:
 
   def _bytes(self, op: Instruction) -> int:
     if op.opcode != "fusion":
-      return cost.of_instruction(op, self._costs).bytes_accessed
+      return self._cost(op).bytes_accessed
     return sum(_bytes_read(op)) + _bytes_written(op)
 
 
@@ -125,7 +133,8 @@ def _bytes_read(fusion: Instruction) -> list[int]:
 
   def read_by(user: Instruction, parameter: Instruction) -> int:
     if user is root and parameter in updated:
-      return _updates(root)[updated.index(parameter)].shape.bytes * (root.opcode == "scatter")
+      update: Instruction = _updates(root)[updated.index(parameter)]
+      return update.shape.bytes if root.opcode == "scatter" else 0
     is_part = user.opcode in _READ_A_PART and user.operands[0] is parameter
     return (user if is_part else parameter).shape.bytes
 

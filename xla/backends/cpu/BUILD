@@ -17,7 +17,10 @@ py_test(
 py_library(
     name = "jit",
     srcs = ["jit.py"],
-    deps = ["//xla/codegen/llvm:target"],
+    deps = [
+        ":elf",
+        "//xla/codegen/llvm:target",
+    ],
 )
 
 py_test(
@@ -75,6 +78,7 @@ py_library(
         "//xla/codegen/llvm:memory",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/passes:loops",
         "//xla/passes/fusion:combiner",
         "//xla/passes/fusion:nesting",
         "//xla/passes/fusion:roles",
@@ -219,6 +223,7 @@ py_library(
         ":abi",
         ":frame",
         ":kernel_emitter",
+        ":probes",
         "//xla/backends/cpu/library:call",
         "//xla/backends/cpu/library:dispatch",
         "//xla/codegen:buffer_plan",
@@ -254,5 +259,33 @@ py_library(
         "//xla/codegen/llvm:target",
         "//xla/codegen/llvm:vectors",
         "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "elf",
+    srcs = ["elf.py"],
+)
+
+py_library(
+    name = "line_table",
+    srcs = ["line_table.py"],
+    deps = [
+        ":elf",
+        ":program",
+        "//xla/codegen/llvm:builder",
+    ],
+)
+
+py_library(
+    name = "probes",
+    srcs = ["probes.py"],
+    deps = [
+        ":abi",
+        ":frame",
+        ":line_table",
+        ":program",
+        "//xla/codegen/llvm:builder",
+        "//xla/hlo:ir",
     ],
 )

@@ -7,11 +7,14 @@ from hlox.xla.backends.cpu.library.call import LibraryCall
 from hlox.xla.codegen.llvm.builder import Builder
 
 PARALLEL_FOR = "hlox_parallel_for"
+MARK = "hlox_mark"
+STAGE_SLOT = "hlox_stage_slot"
 CANCELLED = 2  # The RunStatus.
 
 # A RunContext is read as an array of pointers.
 BUFFERS_FIELD = 0
 _CANCELLED_FIELD = 1
+_SITE_FIELD = 3  # Of the EntryContext in xla/pjrt/cpu/tracing/run_trace.h.
 _POINTER_BYTES = 8
 
 
@@ -47,6 +50,24 @@ def parallel_for(b: Builder, context: str, function: str, closure: str, count: i
   b.statement(
     f"call void @{PARALLEL_FOR}(ptr {context}, ptr @{function}, ptr {closure}, i64 {count})"
   )
+
+
+def mark(b: Builder, context: str, span: int) -> None:
+  b.module.declare(MARK, "void", ["ptr", "i32"])
+  b.statement(f"call void @{MARK}(ptr {context}, i32 {span})")
+
+
+def store_site(b: Builder, context: str, site: int) -> None:
+  b.statement(f"store volatile i32 {site}, ptr {_entry_address(b, context, _SITE_FIELD)}")
+
+
+def stage_slot(b: Builder) -> str:
+  b.module.declare(STAGE_SLOT, "ptr", [])
+  return b.assign(f"call ptr @{STAGE_SLOT}()")
+
+
+def store_stage(b: Builder, slot: str, stage: int) -> None:
+  b.statement(f"store volatile i32 {stage}, ptr {slot}")
 
 
 def call_library(b: Builder, call: LibraryCall, context: str, buffers: str, predicate: str) -> str:

@@ -28,14 +28,17 @@ def compile_module(
     optimized = pipeline.optimize(module, options, target)
     symbols = _emit(optimized, target)
   level = 0 if _is_a_few_steps(optimized, symbols) else options.optimization_level
+  object_code = jit.compile_object(symbols.module.text(), target, level)
+  probes, pack_sites = symbols.prober.finish(optimized, object_code)
   result = program.Program(
-    object_code=jit.compile_object(symbols.module.text(), target, level),
+    object_code=object_code,
     constants=symbols.constants,
     imports=tuple(sorted(symbols.imports)),
     temp_bytes=symbols.spills.end,
     blocks=symbols.blocks,
     cost=int(min(symbols.cycles, 1 << 62)) if symbols.bounded else None,
-    kernels={symbol: tuple(names) for symbol, names in symbols.kernel_names.items()},
+    probes=probes,
+    pack_sites=pack_sites,
   )
   return result, optimized
 
@@ -50,6 +53,17 @@ def emit_assembly(module: Module, options: Options, target: Target | None = None
   return jit.assembly(emit_llvm(module, options, target), target, options.optimization_level)
 
 
+def plan_buffers(optimized: Module) -> buffer_plan.Plan:
+  """The plan that the module's code follows. It is made again, since few programs are profiled."""
+  return _plan(optimized, Symbols(ll.Module(host.host_target())))
+
+
+def _plan(module: Module, symbols: Symbols) -> buffer_plan.Plan:
+  # The optimised entry has one parameter for each leaf, and a flat tuple as its root.
+  donated = {alias.output_index[0]: alias.parameter for alias in module.aliases}
+  return buffer_plan.plan(module.entry, donated, buffer_plan.Rules(symbols.needs))
+
+
 def _is_a_few_steps(module: Module, symbols: Symbols) -> bool:
   """A few instructions that each run once gain nothing from the slower code generator."""
   instructions = module.entry.instructions
@@ -59,9 +73,7 @@ def _is_a_few_steps(module: Module, symbols: Symbols) -> bool:
 
 def _emit(module: Module, target: Target) -> Symbols:
   symbols = Symbols(ll.Module(target))
-  # The optimised entry has one parameter for each leaf, and a flat tuple as its root.
-  donated = {alias.output_index[0]: alias.parameter for alias in module.aliases}
-  plan = buffer_plan.plan(module.entry, donated, buffer_plan.Rules(symbols.needs))
+  plan = _plan(module, symbols)
   symbols.spills.end = plan.arena_bytes
   b = ll.Builder(symbols.module)
   shapes = [parameter.shape for parameter in module.entry.parameters]
@@ -72,5 +84,8 @@ def _emit(module: Module, target: Target) -> Symbols:
   b.statement(f"{frame.ARENA} = {abi.load_entry(b, frame.BUFFERS, count)}")
   activation = computation_emitter.Activation(module.entry, plan, 0, parameters, results, runs=1)
   computation_emitter.emit_function(symbols, b, activation)
-  b.define(program.ENTRY_SYMBOL, "i32", [f"ptr {frame.CONTEXT}"], linkage="external")
+  name, lines = program.ENTRY_SYMBOL, symbols.prober.lines
+  attributes = lines.attributes(b, name)
+  b.define(name, "i32", [f"ptr {frame.CONTEXT}"], linkage="external", attributes=attributes)
+  lines.finish()
   return symbols

@@ -21,12 +21,14 @@ from hlox.xla.codegen.llvm import memory
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes import loops
 from hlox.xla.passes.fusion import combiner
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import roles
 
 _CALL_CYCLES = 20
 _REGISTER_OP_CYCLES = 4
+_BYTES_COPIED_PER_CYCLE = 16
 _READ_MEMORY = frozenset(["dynamic-slice", "gather", "fusion", "call"])
 _PASSED = "%passed"  # An outlined function's table of the pointers that only its caller knows.
 
@@ -72,7 +74,7 @@ def _is_value(array: Array) -> bool:
 class _Emitter:
   def __init__(self, symbols: Symbols, frame: Frame, activation: Activation) -> None:
     self._symbols, self._frame, self._b = symbols, frame, frame.builder
-    self._activation, self._plan = activation, activation.plan
+    self._activation, self._plan, self._prober = activation, activation.plan, symbols.prober
     self._arrays: dict[Instruction, list[Array]] = {}
 
   def run(self) -> list[Array]:
@@ -103,12 +105,27 @@ class _Emitter:
     return address
 
   def _copy(self, before: Instruction | None) -> None:
-    b = self._b
+    b, start, size = self._b, len(self._b.lines), 0
     for target, source in self._plan.copies.get(before, ()):
       memory.copy(
         b, self._address(target).pointer(b), self._address(source).pointer(b), source.size
       )
-      self._symbols.cycles += self._activation.runs * source.size / 16
+      size += source.size
+    if size:
+      op = before or self._activation.computation.root
+      self._step(op, start, size / _BYTES_COPIED_PER_CYCLE, copied_bytes=size)
+
+  def _step(
+    self,
+    op: Instruction,
+    start: int,
+    cycles: float,
+    stages: Sequence[float] = (),
+    copied_bytes: int = 0,
+  ) -> None:
+    """Accounts for the code from line `start` on."""
+    self._symbols.cycles += self._activation.runs * cycles
+    self._prober.step(self._b, op, start, cycles, stages, copied_bytes)
 
   def _planned(self, instruction: Instruction) -> list[Array]:
     """The instruction's leaves. Only the large ones have memory yet."""
@@ -126,16 +143,22 @@ class _Emitter:
       case "reshape" | "bitcast":
         return [self._reinterpret(op, operands[0])]
       case "while":
-        return self._while(op, operands)
+        with self._prober.control_flow(self._b, op):
+          return self._while(op, operands)
       case "conditional":
-        return self._conditional(op, operands)
+        with self._prober.control_flow(self._b, op):
+          return self._conditional(op, operands)
       case "call":
         return self._outlined(op, operands)
     if op.opcode == "fusion" or dispatch.is_library_call(op):
       return self._call(op, operands)
     if dispatch.has_no_code(op):
       return self._in_memory(op, operands)
-    self._symbols.cycles += self._activation.runs * _REGISTER_OP_CYCLES
+    start, results = len(self._b.lines), self._on_registers(op, operands)
+    self._step(op, start, _REGISTER_OP_CYCLES)
+    return results
+
+  def _on_registers(self, op: Instruction, operands: list[Array]) -> list[Array]:
     if not buffer_plan.is_planned(op.shape):
       return register_ops.emit(self._frame, op, operands)
     (target,) = self._planned(op)
@@ -177,24 +200,25 @@ class _Emitter:
     return results
 
   def _call(self, op: Instruction, operands: list[Array]) -> list[Array]:
-    b, symbols, runs = self._b, self._symbols, self._activation.runs
+    b, symbols, start = self._b, self._symbols, len(self._b.lines)
     results = self._in_memory(op, operands)
     for result, operand in symbols.needs(op).in_place:
       operands[operand] = results[result]
     pointers = [self._frame.pointer(array) for array in (*operands, *results)]
-    symbols.cycles += runs * _CALL_CYCLES
     if dispatch.is_library_call(op):
-      call = symbols.library_call(op, runs)
+      call = symbols.library_call(op)
       table = abi.pointer_table(b, [*pointers, Address(ARENA, self._scratch(op)).pointer(b)])
       status = abi.call_library(b, call, CONTEXT, table, symbols.predicate(call.predicate))
       control.return_unless_zero(b, status, status)
+      self._step(op, start, _CALL_CYCLES + dispatch.cycles(op))
       return results
-    kernel = symbols.kernel(op, runs)
+    kernel = symbols.kernel(op, self._activation.runs)
     closure = abi.pointer_table(b, [*pointers, CONTEXT])
     if kernel.parallel:
       abi.parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
     else:
       b.statement(f"call void @{kernel.symbol}(ptr {closure}, i64 0, i64 {kernel.tiles})")
+    self._step(op, start, _CALL_CYCLES + kernel.cycles, kernel.stage_cycles)
     return results
 
   def _scratch(self, op: Instruction) -> int:
@@ -228,10 +252,13 @@ class _Emitter:
     callee, name = ll.Builder(b.module), self._symbols.new_name("part")
     emit_function(self._symbols, callee, activation)
     shared = [f"ptr {pointer}" for pointer in (CONTEXT, BUFFERS, ARENA)]
-    callee.define(name, "i32", [*shared, f"ptr {_PASSED}"])
+    attributes = self._prober.lines.attributes(callee, name)
+    callee.define(name, "i32", [*shared, f"ptr {_PASSED}"], attributes=attributes)
+    start = len(b.lines)
     table = abi.pointer_table(b, passed) if passed else "null"
     status = b.assign(f"call i32 @{name}({', '.join(shared)}, ptr {table})")
     control.return_unless_zero(b, status, status)
+    self._prober.called(b, start, callee)
     return results
 
   def _inline(self, activation: Activation) -> tuple[Frame, list[Array]]:
@@ -269,16 +296,24 @@ class _Emitter:
       other = phis.add_pointer(self._address(spare).pointer(b))
       current[number], following[number] = Array(state[number].shape, Address(one)), Address(other)
       swaps += [other, one]
-    self._symbols.bounded &= nesting.is_bounded(op)
+    trips, counter = loops.trip_count(op), None
+    if trips is None:
+      self._symbols.bounded = False
+      counter, turn = self._prober.new_counter(), phis.add(ll.constant(et.S64, 0))
     with phis.loop() as leave_unless:
+      self._prober.repeat((trips or 0) + 1, counter)
       inner, (goes_on,) = self._inline(self._activate(op, 1, current, [None]))
       leave_unless(register_ops.scalar(inner, goes_on))
       control.return_unless_zero(b, abi.cancel_flag(b, CONTEXT), str(abi.CANCELLED))
+      self._prober.repeat(trips or 0, counter)
       inner, results = self._inline(self._activate(op, 0, current, following))
       carried = [
         v.ref for n in in_registers for v in inner.registers.vectors(inner.lanes(results[n]))
       ]
-      phis.set_next(carried + swaps)
+      next_turn = [] if counter is None else [b.assign(f"add {turn}, 1")]
+      phis.set_next(carried + swaps + next_turn)
+    if counter is not None:
+      self._prober.add_to_counter(b, counter, turn.ref)
     for number in self._plan.spares[op]:
       home, last = frame.pointer(state[number]), frame.pointer(current[number])
       with control.only_if(b, b.value(et.PRED, 1, f"icmp ne ptr {home}, {last}")):
@@ -302,9 +337,10 @@ class _Emitter:
     for branch, label in enumerate(labels):
       b.statement(f"{label}:")
       parameters = [next(given) for _ in op.operands[branch + 1].shape.leaves()]
-      inner, own = self._inline(
-        self._activate(op, branch, parameters, [r.address for r in results])
-      )
+      with self._prober.branch(b):
+        inner, own = self._inline(
+          self._activate(op, branch, parameters, [r.address for r in results])
+        )
       values = [inner.registers.vectors(inner.lanes(own[number])) for number in small]
       arrivals.append((control.start_block(b), values))
       b.statement(f"br label %{after}")

@@ -5,12 +5,12 @@ import contextlib
 import ctypes
 import functools
 import os
-import struct
 import threading
 from typing import Any
 
 from llvmlite import binding as llvm
 
+from hlox.xla.backends.cpu import elf
 from hlox.xla.codegen.llvm.target import Target
 
 # Our value of each, and LLVM's default.
@@ -116,8 +116,9 @@ class LoadedObject:
 def load(object_code: bytes, symbols: Mapping[str, int]) -> LoadedObject:
   """Links an object against `symbols` and then the process's own, such as the C library's."""
   _initialize()
+  shared = list(elf.global_symbols(elf.sections(object_code)))
   linker = llvm.JITLibraryBuilder().add_object_img(object_code).add_current_process()
-  for name, is_defined in _global_symbols(object_code):
+  for name, is_defined, _ in shared:
     if is_defined:
       linker.export_symbol(name)
     elif name in symbols:
@@ -130,29 +131,8 @@ def load(object_code: bytes, symbols: Mapping[str, int]) -> LoadedObject:
     engine.close()
     missing = [
       name
-      for name, is_defined in _global_symbols(object_code)
+      for name, is_defined, _ in shared
       if not is_defined and name not in symbols and not hasattr(ctypes.CDLL(None), name)
     ]
     cause = f"undefined symbols: {', '.join(missing)}" if missing else str(error)
     raise RuntimeError(f"cannot load compiled code: {cause}") from None
-
-
-_ELF64_LITTLE_ENDIAN = b"\x7fELF\x02\x01"
-_SECTION = struct.Struct("<4xI16xQQI20x")  # Type, offset, size, link.
-_SYMBOL = struct.Struct("<IBxH16x")  # Name, binding and type, section.
-_SYMBOL_TABLE = 2
-
-
-def _global_symbols(object_code: bytes) -> Iterator[tuple[str, bool]]:
-  """Each name that an ELF object shares with others, and whether the object defines it."""
-  if not object_code.startswith(_ELF64_LITTLE_ENDIAN):
-    raise RuntimeError("cannot load compiled code: it is not a 64-bit ELF object")
-  start, count = struct.unpack_from("<Q12xH", object_code, 40)
-  sections = list(_SECTION.iter_unpack(object_code[start : start + count * _SECTION.size]))
-  for kind, offset, size, link in sections:
-    if kind == _SYMBOL_TABLE:
-      names = sections[link][1]
-      for name, info, section in _SYMBOL.iter_unpack(object_code[offset : offset + size]):
-        if info >> 4:
-          end = object_code.index(0, names + name)
-          yield object_code[names + name : end].decode(), section != 0

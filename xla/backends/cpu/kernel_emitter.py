@@ -35,14 +35,19 @@ class EmittedKernel(NamedTuple):
   parallel: bool
   cycles: float
   imports: set[str]
+  stage_cycles: list[float]  # Empty if there is one stage.
 
 
 def emit(module: ll.Module, symbol: str, kernel: kernels.Kernel, runs: float) -> EmittedKernel:
   """Adds the function to the module. `runs` says how often it will be called."""
   own_nests = [stage for stage in kernel.stages if isinstance(stage, Nest)]
   scheduled = [(nest, schedules.choose(nest, module.target, runs)) for nest in own_nests]
-  cycles = sum(plan.cycles for _, plan in scheduled)
-  cycles += sum(dispatch.cycles(s.instruction) for s in kernel.stages if not isinstance(s, Nest))
+  plans = (plan for _, plan in scheduled)
+  stage_cycles = [
+    next(plans).cycles if isinstance(stage, Nest) else dispatch.cycles(stage.instruction)
+    for stage in kernel.stages
+  ]
+  cycles = sum(stage_cycles)
   parallel = cycles >= _PARALLEL_CYCLES and kernel.rows > 1
   b, tiles, imports = Builder(module), 1, set[str]()
   if parallel or len(kernel.stages) > 1:
@@ -55,7 +60,9 @@ def emit(module: ll.Module, symbol: str, kernel: kernels.Kernel, runs: float) ->
     nest_emitter.emit(Scopes(b, _argument_bindings(b, kernel), {}), *scheduled[0])
   b.statement("ret void")
   b.define(symbol, "void", ["ptr %closure", "i64 %begin", "i64 %end"], linkage="hidden")
-  return EmittedKernel(symbol, tiles, parallel, cycles, imports)
+  return EmittedKernel(
+    symbol, tiles, parallel, cycles, imports, stage_cycles if len(stage_cycles) > 1 else []
+  )
 
 
 def _argument_bindings(b: Builder, kernel: kernels.Kernel) -> dict[ex.Buffer, Binding]:
@@ -73,9 +80,19 @@ class _TiledEmitter:
     self._bindings = _argument_bindings(b, kernel)
     self._scratch = {t: b.alloca(t.bytes // kernel.rows * tiling.rows) for t in kernel.temporaries}
     self._group = ix.Var(tiling.groups)
-    self.imports: set[str] = set()
+    # Tells the profiler's samples which stage they have met.
+    self._stage_slot = abi.stage_slot(b) if len(kernel.stages) > 1 else None
+    self.imports = {abi.STAGE_SLOT} if self._stage_slot else set()
 
   def emit(self, *, may_split: bool) -> None:
+    self._tiles(may_split)
+    self._enter_stage(0)
+
+  def _enter_stage(self, number: int) -> None:
+    if self._stage_slot:
+      abi.store_stage(self._b, self._stage_slot, number)
+
+  def _tiles(self, may_split: bool) -> None:
     b, tiling = self._b, self._tiling
     full, rest = divmod(tiling.group_rows, tiling.rows)
     cuts = self._cuts(full) if may_split and tiling.tiles_per_group > 1 else []
@@ -117,7 +134,8 @@ class _TiledEmitter:
       each = buffer.size // self._kernel.rows
       bindings[buffer] = Binding(pointer, rows * each, first * each)
     runs = self._runs * math.prod(var.extent for var in (tile, *given))
-    for stage in self._kernel.stages:
+    for number, stage in enumerate(self._kernel.stages, 1):
+      self._enter_stage(number)
       scopes = Scopes(self._b, bindings, {**given, tile: counter})
       if isinstance(stage, Nest):
         nest = self._restricted(stage, first, rows)

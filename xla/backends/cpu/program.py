@@ -1,8 +1,19 @@
 """What the CPU back end makes of a module."""
 
+from collections.abc import Callable
 import dataclasses
+from typing import NamedTuple
 
 ENTRY_SYMBOL = "hlox_entry"
+
+
+class Probes(NamedTuple):
+  """The numbers of `Probes` in xla/service/probes.h."""
+
+  sites: int
+  sampled_spans: list[bool]
+  counters: list[int]
+  labelled_bytes: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,7 +27,8 @@ class Program:
     temp_bytes: The size of the arena.
     blocks: Whether it may wait for another device or for the host.
     cost: A rough count of the cycles that a run takes, or None if a loop's length is unknown.
-    kernels: For each kernel's symbol, the names of the instructions that it runs.
+    probes: What the runtime needs to profile a run.
+    pack_sites: Gives the bytes for `probes.unpack_sites`, which few programs ever need.
   """
 
   object_code: bytes
@@ -25,4 +37,5 @@ class Program:
   temp_bytes: int
   blocks: bool
   cost: int | None
-  kernels: dict[str, tuple[str, ...]]
+  probes: Probes
+  pack_sites: Callable[[], bytes]

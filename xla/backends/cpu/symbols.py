@@ -9,6 +9,7 @@ import numpy as np
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import frame
 from hlox.xla.backends.cpu import kernel_emitter
+from hlox.xla.backends.cpu import probes
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.backends.cpu.library.call import LibraryCall
 from hlox.xla.codegen import buffer_plan
@@ -35,9 +36,9 @@ class Symbols:
   def __init__(self, module: ll.Module) -> None:
     self.module = module
     self.spills = frame.SpillArea(0)
+    self.prober = probes.Prober(module, self.spills)
     self.constants: dict[str, bytes] = {}
-    self.imports = {abi.PARALLEL_FOR}
-    self.kernel_names: dict[str, list[str]] = {}
+    self.imports = {abi.PARALLEL_FOR, abi.MARK}
     self.blocks = False
     self.cycles = 0.0
     self.bounded = True
@@ -84,16 +85,13 @@ class Symbols:
     emitted = self._emitted[id(kernel)]
     self.has_inner_functions = True
     self.imports.update(emitted.imports)
-    self.kernel_names.setdefault(emitted.symbol, []).append(fusion.name)
-    self.cycles += runs * emitted.cycles
     return emitted
 
-  def library_call(self, op: Instruction, runs: float) -> LibraryCall:
+  def library_call(self, op: Instruction) -> LibraryCall:
     call = self._plan(op)
     self.imports.add(call.symbol)
     self.blocks |= call.blocks
     self.bounded &= op.opcode != "custom-call"
-    self.cycles += runs * dispatch.cycles(op)
     return call
 
   def predicate(self, computation: Computation | None) -> str:

@@ -26,10 +26,6 @@ def callee_runs(instruction: Instruction, runs: float) -> float:
   return min(runs * repetitions(instruction), 1e15)
 
 
-def is_bounded(loop: Instruction) -> bool:
-  return loops.trip_count(loop) is not None
-
-
 def transform_sequences(
   module: Module, transform: Callable[[Computation, float], Computation]
 ) -> Module:
