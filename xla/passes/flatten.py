@@ -8,6 +8,7 @@ results are only ever taken apart. The entry has one parameter for each leaf and
 
 from collections.abc import Hashable, Sequence
 import dataclasses
+import functools
 import itertools
 from typing import Any, TypeAlias
 
@@ -16,6 +17,7 @@ from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo import tuples
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.attributes import Alias
+from hlox.xla.hlo.attributes import Metadata
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
@@ -31,6 +33,7 @@ _Value: TypeAlias = "Instruction | tuple[_Value, ...]"
 _IDENTITIES = frozenset({"copy", "add-dependency", "domain"})
 _SCALAR_IDENTITIES = frozenset({"broadcast", "reshape", "transpose", "slice", "reverse"})
 _STRUCTURAL = _IDENTITIES | {"tuple", "get-tuple-element", "opt-barrier", "while", "conditional"}
+_LONGEST_SCOPE = 1000  # Or names would take space that is quadratic in the depth of calls.
 
 
 def flatten(module: Module) -> Module:
@@ -47,7 +50,7 @@ class _Flattener:
 
   def __init__(self) -> None:
     # Bodies and branches are filled in later, so that nesting needs no recursion.
-    self.pending: list[tuple[Computation, Computation, bool]] = []
+    self.pending: list[tuple[Computation, Computation, bool, Metadata | None]] = []
     self._applied: dict[Computation, Computation] = {}
     self._plain: dict[Hashable, Computation] = {}
 
@@ -62,16 +65,20 @@ class _Flattener:
     result = block.run(old, [tuples.nest(parameter.shape, leaves) for parameter in old.parameters])
     return block.finish(old.name, block.add(terms.tuple_of(tuples.leaves(result))))
 
-  def region(self, old: Computation, *, returns_tuple: bool = True) -> Computation:
+  def region(
+    self, old: Computation, origin: Metadata | None, *, returns_tuple: bool = True
+  ) -> Computation:
     """A fresh flat version of a body, condition or branch, to be filled in later."""
     (parameter,) = old.parameters
     parameter = parameter.clone((), shapes.tuple_of(parameter.shape.leaves()))
     new = Computation(old.name, [parameter], [parameter], parameter)
-    self.pending.append((new, old, returns_tuple))
+    self.pending.append((new, old, returns_tuple, origin))
     return new
 
-  def fill(self, new: Computation, old: Computation, returns_tuple: bool) -> None:
-    block = _Block(self, new.parameters)
+  def fill(
+    self, new: Computation, old: Computation, returns_tuple: bool, origin: Metadata | None
+  ) -> None:
+    block = _Block(self, new.parameters, origin)
     leaves = iter(tuples.leaves(block.take_apart(new.parameters[0])))
     results = tuples.leaves(block.run(old, [tuples.nest(old.parameters[0].shape, leaves)]))
     new.root = block.add(terms.tuple_of(results)) if returns_tuple else results[0]
@@ -92,7 +99,10 @@ class _Flattener:
 class _Block:
   """The instructions of one new computation."""
 
-  def __init__(self, flattener: _Flattener, parameters: list[Instruction]) -> None:
+  def __init__(
+    self, flattener: _Flattener, parameters: list[Instruction], origin: Metadata | None = None
+  ) -> None:
+    self._origin = origin  # Of the call that is being inlined.
     self._flattener = flattener
     self.parameters = parameters
     self._instructions = list(parameters)
@@ -113,7 +123,9 @@ class _Block:
       for old in remaining:
         operands = [values[operand] for operand in old.operands]
         if old.opcode == "call" or old.opcode == "fusion":
-          callers.append((computation, values, remaining, old))
+          callers.append((computation, values, remaining, old, self._origin))
+          if old.opcode == "call":
+            self._origin = _within(self._origin, old.metadata)
           (computation,) = old.callees()
           values = dict(zip(computation.parameters, operands))
           remaining = iter(computation.instructions)
@@ -126,7 +138,7 @@ class _Block:
         result = values[computation.root]
         if not callers:
           return result
-        computation, values, remaining, call = callers.pop()
+        computation, values, remaining, call, self._origin = callers.pop()
         values[call] = result
 
   def _ordinary(self, old: Instruction, operands: list[_Value]) -> _Value:
@@ -136,6 +148,8 @@ class _Block:
     if old.opcode == "constant" and shape.is_tuple:
       return self._split_constant(shape, old.attrs["literal"])
     new = old.clone([self.assemble(o) if isinstance(o, tuple) else o for o in operands])
+    if self._origin:
+      new.metadata = _within(self._origin, old.metadata)
     if not old.attrs.keys().isdisjoint(ir.CALLEE_ATTRIBUTES):
       new = rewrite.with_callees(new, {c: self._flattener.applied(c) for c in old.callees()})
     self._instructions.append(new)
@@ -153,7 +167,7 @@ class _Block:
     if old.opcode == "opt-barrier":
       barriers = [self.add(old.clone([leaf], leaf.shape)) for leaf in tuples.leaves(operands[0])]
       return tuples.nest(old.shape, iter(barriers))
-    region = self._flattener.region
+    region = functools.partial(self._flattener.region, origin=self._origin)
     if old.opcode == "while":
       condition = region(old.attrs["condition"], returns_tuple=False)
       state = self._flat_tuple(operands[0])
@@ -163,6 +177,7 @@ class _Block:
       branches = tuple(map(region, old.attrs["branch_computations"]))
       new = rewrite.with_attrs(old, inputs, branch_computations=branches)
     new.shape = shapes.tuple_of(old.shape.leaves())
+    new.metadata = _within(self._origin, old.metadata)
     return tuples.nest(old.shape, iter(tuples.leaves(self.take_apart(self.add(new)))))
 
   def _flat_tuple(self, value: _Value) -> Instruction:
@@ -183,6 +198,18 @@ class _Block:
     if isinstance(value, tuple):
       return self.add(terms.tuple_of([self.assemble(element) for element in value]))
     return value
+
+
+@functools.lru_cache(1024)
+def _within(call: Metadata | None, own: Metadata | None) -> Metadata | None:
+  """JAX names an op relative to its function, and gives those of its own functions no line."""
+  if call is None or own is None:
+    return own or call
+  name = own.op_name
+  if call.op_name and not own.op_type and name.partition("/")[0] != call.op_name.partition("/")[0]:
+    name = f"{call.op_name[-_LONGEST_SCOPE:]}/{name}" if name else call.op_name
+  place = own if own.source_file else call
+  return Metadata(own.op_type, name, place.source_file, place.source_line)
 
 
 def _renumber_donations(module: Module) -> Module:

@@ -35,6 +35,25 @@ class FlattenTest(absltest.TestCase):
       ],
     )
 
+  def test_inlined_ops_are_placed_within_their_call(self):
+    module = testing.run(
+      """inner {
+        p = f32[] parameter(0)
+        a = f32[] negate(p), metadata={op_name="neg"}
+        b = f32[] sine(a), metadata={op_name="jit(f)/sin" source_file="b.py" source_line=2}
+      }
+      ENTRY main {
+        x = f32[] parameter(0)
+        y = f32[] call(x), to_apply=inner,
+          metadata={op_name="jit(f)/jit(g)" source_file="a.py" source_line=7}
+        z = f32[] cosine(y), metadata={op_name="cos"}
+      }"""
+    )
+    self.assertEqual(
+      [tuple(op.metadata[1:]) for op in module.entry.instructions if op.metadata],
+      [("jit(f)/jit(g)/neg", "a.py", 7), ("jit(f)/sin", "b.py", 2), ("cos", "", 0)],
+    )
+
   def test_each_loop_and_branch_gets_flat_computations_of_its_own(self):
     module = testing.run(
       """step { i = s32[] parameter(0); one = s32[] constant(1); r = s32[] add(i, one) }
