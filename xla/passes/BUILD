@@ -88,6 +88,7 @@ py_library(
         ":terms",
         "//xla/hlo:attributes",
         "//xla/hlo:ir",
+        "//xla/hlo:op_table",
         "//xla/hlo:shape",
         "//xla/hlo:tuples",
         "//xla/hlo:verifier",

@@ -13,6 +13,7 @@ import itertools
 from typing import Any, TypeAlias
 
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo import tuples
 from hlox.xla.hlo import verifier
@@ -106,13 +107,15 @@ class _Block:
     self._flattener = flattener
     self.parameters = parameters
     self._instructions = list(parameters)
+    self._effects: list[Instruction] = []  # Their callees may be too empty as yet to show it.
 
   def add(self, instruction: Instruction) -> Instruction:
     self._instructions.append(instruction)
     return instruction
 
   def finish(self, name: str, root: Instruction) -> Computation:
-    return dead_code.prune(Computation(name, self.parameters, self._instructions, root))
+    kept = dead_code.needed(self._instructions, [root, *self.parameters, *self._effects])
+    return Computation(name, self.parameters, kept, root)
 
   def run(self, computation: Computation, arguments: Sequence[_Value]) -> _Value:
     """Adds the instructions of `computation` and of all that it calls, and returns its result."""
@@ -152,6 +155,7 @@ class _Block:
       new.metadata = _within(self._origin, old.metadata)
     if not old.attrs.keys().isdisjoint(ir.CALLEE_ATTRIBUTES):
       new = rewrite.with_callees(new, {c: self._flattener.applied(c) for c in old.callees()})
+      self._note_effects(old, new)
     self._instructions.append(new)
     return self.take_apart(new) if shape.is_tuple else new
 
@@ -178,7 +182,12 @@ class _Block:
       new = rewrite.with_attrs(old, inputs, branch_computations=branches)
     new.shape = shapes.tuple_of(old.shape.leaves())
     new.metadata = _within(self._origin, old.metadata)
+    self._note_effects(old, new)
     return tuples.nest(old.shape, iter(tuples.leaves(self.take_apart(self.add(new)))))
+
+  def _note_effects(self, old: Instruction, new: Instruction) -> None:
+    if op_table.has_side_effect(old):
+      self._effects.append(new)
 
   def _flat_tuple(self, value: _Value) -> Instruction:
     return self.add(terms.tuple_of(tuples.leaves(value)))

@@ -67,6 +67,23 @@ class FlattenTest(absltest.TestCase):
     testing.assert_core(module)
     self.assertLen(module.computations(), 7)
 
+  def test_keeps_an_unused_loop_or_branch_for_its_effects(self):
+    module = testing.parse(
+      """say {
+        p = pred[] parameter(0)
+        r = pred[] custom-call(p), custom_call_target="say", custom_call_has_side_effect=true
+      }
+      same { p = pred[] parameter(0) }
+      ENTRY main {
+        p = pred[] parameter(0); idle = pred[] while(p), condition=same, body=same
+        loop = pred[] while(p), condition=same, body=say
+        branch = pred[] conditional(p, p, p), true_computation=say, false_computation=same
+        r = pred[] not(p)
+      }"""
+    )
+    callers = [op.name for op in flatten.flatten(module).entry.instructions if op.callees()]
+    self.assertEqual(callers, ["loop", "branch"])
+
   def test_renumbers_aliases_by_leaf(self):
     module = testing.parse(
       """HloModule m, input_output_alias={ {1,1}: (1, {1}, must-alias) }, buffer_donor={ (0, {1}) }
