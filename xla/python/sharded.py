@@ -7,7 +7,7 @@ import weakref
 import numpy as np
 
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import parser
+from hlox.xla.hlo import proto
 from hlox.xla.python import _runtime
 from hlox.xla.python.executable import Executable
 from hlox.xla.service import pass_options
@@ -31,11 +31,12 @@ def report(executable: Any) -> reports.Report:
     if executable not in _reports:
       _reports[executable] = reports.of(executable.hlo_modules()[0].module)
     return _reports[executable]
-  if not hasattr(executable, "cost_analysis") or hasattr(executable, "compile"):
+  if not hasattr(executable, "runtime_executable"):
     raise TypeError(
       f"expected an Executable or JAX's Compiled, but got {type(executable).__name__}"
     )
-  return reports.of(parser.parse_module(executable.as_text()))
+  (module,) = executable.runtime_executable().hlo_modules()  # Its text would lack constants.
+  return reports.of(proto.from_proto_bytes(module.as_serialized_hlo_module_proto()))
 
 
 def split_arguments(executable: Executable, arguments: Sequence[Any]) -> list[list[Any]]:
