@@ -26,7 +26,7 @@ Device& DeviceAt(int ordinal) {
 // Its presence tells the runtime that this object also stands in for NVIDIA's libraries.
 HLOX_EXPORT void hlox_simulator() {}
 
-// The calls so far of the function of that name, or else "errors", "instructions" (run by warps),
+// The calls so far of the function of that name, or else "errors", a field of Traffic,
 // "handles" (that are alive) or "bytes" (of device memory in use).
 HLOX_EXPORT int64_t hlox_simulator_count(const char* name) {
   const std::lock_guard lock(machine().mutex);

@@ -108,9 +108,11 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
     }
     const auto run = [function, launch](Task& task) {
       if (!function->module->is_loaded) Fail(kIllegalInstruction, "its module was unloaded");
-      const uint64_t instructions = RunGrid(*function->kernel, launch, task);
+      const Traffic traffic = RunGrid(*function->kernel, launch, task);
       const std::lock_guard lock(machine().mutex);
-      machine().counters["instructions"] += instructions;
+      machine().counters["instructions"] += traffic.instructions;
+      machine().counters["sectors"] += traffic.sectors;
+      machine().counters["bank_conflicts"] += traffic.bank_conflicts;
     };
     OwnStream(stream)->Enqueue({"kernel " + function->kernel->name, run});
   });

@@ -151,6 +151,22 @@ class InstructionTest(parameterized.TestCase):
     with self.assertRaisesRegex(testing.DriverError, message):
       _run(body)
 
+  @parameterized.parameters(
+    ("", "sectors", 16),  # Two warps each load and store 128 bytes.
+    ("ld.global.b32 %y, [%b]; bar.sync 0;", "sectors", 18),
+    ("st.shared.b32 [%s], %x;", "bank_conflicts", 0),
+    ("ld.shared.b32 %y, [tile];", "bank_conflicts", 0),
+    (
+      "and.b32 %y, %t, 31; mov.u32 %s, tile; mad.lo.u32 %s, %y, 8, %s; ld.shared.b32 %y, [%s];",
+      "bank_conflicts",
+      2,
+    ),
+  )
+  def test_traffic(self, body, counter, expected):
+    before = testing.count(counter)
+    _run(body)
+    self.assertEqual(testing.count(counter) - before, expected)
+
   def test_blocks_race(self):
     with self.assertRaisesRegex(testing.DriverError, "threads race: thread .* of block 1"):
       _run("add.s32 %x, %x, 1; bar.sync 0;", blocks=2)

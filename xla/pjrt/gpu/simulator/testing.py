@@ -25,7 +25,7 @@ def select(devices: int = 1) -> None:
 
 
 def count(name: str) -> int:
-  """The calls so far of a function, or "errors", "instructions", "handles" or "bytes"."""
+  """The calls so far of a function, "errors", "handles", "bytes", or a field of ptx/traffic.h."""
   function = ctypes.CDLL(str(PATH)).hlox_simulator_count
   function.restype = ctypes.c_int64
   return int(function(name.encode()))

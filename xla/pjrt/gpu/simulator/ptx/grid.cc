@@ -59,12 +59,12 @@ class GridRun {
     }
   }
 
-  uint64_t Run() {
+  Traffic Run() {
     const uint64_t blocks = Volume(launch_.grid);
     // Backwards, so that relying on their order shows, unless blocks may wait for earlier ones.
     for (uint64_t i = 0; i < blocks; ++i) RunBlock(kernel_.has_fences ? i : blocks - 1 - i);
     spaces_.Finish();
-    return executed_;
+    return traffic_;
   }
 
  private:
@@ -98,7 +98,7 @@ class GridRun {
   }
 
   void RunBlock(uint64_t index) {
-    block_ = {&spaces_, static_cast<uint32_t>(index), 1, 0, 0, 0};
+    block_ = {&spaces_, &traffic_, static_cast<uint32_t>(index), 1, 0, 0, 0};
     spaces_.StartBlock();
     const Dim3 id = Unravel(index, launch_.grid);
     size_t w = 0;
@@ -141,7 +141,7 @@ class GridRun {
       const Instruction& op = kernel_.code[pc_];
       const Mask active =
           op.guard == kSink ? mask : Holding(warp.rows[op.guard], op.guard_is_negated, mask);
-      ++executed_;
+      ++traffic_.instructions;
       if (active == 0) {
         ++pc_;
       } else if (op.flow == Flow::kNext) {
@@ -233,7 +233,7 @@ class GridRun {
   std::vector<std::array<Lanes, 3>> thread_ids_;
   std::vector<Lanes> rows_;
   int pc_ = 0;
-  uint64_t executed_ = 0;
+  Traffic traffic_;
 };
 
 }  // namespace
@@ -249,7 +249,7 @@ void CheckLimits(const Kernel& kernel, const Launch& launch) {
   HLOX_REQUIRE(uint64_t{kernel.shared.bytes} + launch.dynamic_shared_bytes <= 48 * 1024);
 }
 
-uint64_t RunGrid(const Kernel& kernel, const Launch& launch, Task& task) {
+Traffic RunGrid(const Kernel& kernel, const Launch& launch, Task& task) {
   return GridRun(kernel, launch, task).Run();
 }
 

@@ -7,6 +7,7 @@
 
 #include "xla/pjrt/gpu/simulator/memory.h"
 #include "xla/pjrt/gpu/simulator/ptx/kernel.h"
+#include "xla/pjrt/gpu/simulator/ptx/traffic.h"
 
 namespace xla::gpu::simulator {
 
@@ -19,8 +20,7 @@ struct Launch {
 
 // Fails if the launch is beyond the limits of compute capability 9.0, or of the kernel.
 void CheckLimits(const Kernel& kernel, const Launch& launch);
-// Returns how many instructions the warps ran.
-uint64_t RunGrid(const Kernel& kernel, const Launch& launch, Task& task);
+Traffic RunGrid(const Kernel& kernel, const Launch& launch, Task& task);
 
 }  // namespace xla::gpu::simulator
 

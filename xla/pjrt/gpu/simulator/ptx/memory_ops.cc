@@ -19,9 +19,18 @@ Spaces::Place Resolve(Warp& warp, const Instruction& op, int lane, uint32_t byte
                                      warp.first_thread + lane);
 }
 
+void NoteTraffic(const Warp& warp, const Instruction& op, Mask mask, uint32_t bytes) {
+  Bits addresses[kLanes];
+  int count = 0;
+  HLOX_FOR_LANES(lane, mask) addresses[count++] = AddressOf(warp, op, lane);
+  const Space space = op.space == Space::kGeneric ? Space::kGlobal : op.space;
+  warp.block->traffic->Note(space, addresses, count, bytes);
+}
+
 template <typename T>
 void Load(Warp& warp, const Instruction& op, Mask mask) {
   const uint32_t bytes = sizeof(T) * op.count;
+  NoteTraffic(warp, op, mask, bytes);
   HLOX_FOR_LANES(lane, mask) {
     const auto [data, shadow, offset] = Resolve(warp, op, lane, bytes, false);
     if (shadow) shadow->Check(offset, bytes, static_cast<Use>(op.variant), warp.visitor());
@@ -36,6 +45,7 @@ void Load(Warp& warp, const Instruction& op, Mask mask) {
 template <typename T>
 void Store(Warp& warp, const Instruction& op, Mask mask) {
   const uint32_t bytes = sizeof(T) * op.count;
+  NoteTraffic(warp, op, mask, bytes);
   HLOX_FOR_LANES(lane, mask) {
     const auto [data, shadow, offset] = Resolve(warp, op, lane, bytes, true);
     bool changes = false;
@@ -92,6 +102,7 @@ Bits Updated(const Instruction& op, Bits old, Bits b, Bits c, bool is_global) {
 
 void Atomic(Warp& warp, const Instruction& op, Mask mask) {
   const uint32_t bytes = op.type.width() / 8;
+  NoteTraffic(warp, op, mask, bytes);
   // The last lane goes first, so that relying on their order shows.
   for (int lane = kLanes - 1; lane >= 0; --lane) {
     if (!(mask >> lane & 1)) continue;

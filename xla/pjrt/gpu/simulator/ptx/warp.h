@@ -5,6 +5,7 @@
 
 #include "xla/pjrt/gpu/simulator/ptx/kernel.h"
 #include "xla/pjrt/gpu/simulator/ptx/races.h"
+#include "xla/pjrt/gpu/simulator/ptx/traffic.h"
 
 namespace xla::gpu::simulator {
 
@@ -14,6 +15,7 @@ inline constexpr Bits kUndefined = ~Bits{0};
 
 struct Block {
   Spaces* spaces;
+  Traffic* traffic;
   uint32_t index;
   uint32_t now, last_barrier;
   unsigned arrived, agreeing;  // At the last barrier: all threads, and those whose predicate held.
