@@ -11,14 +11,15 @@ py_library(
     name = "compiler",
     srcs = ["compiler.py"],
     deps = [
+        ":assembly",
         ":pipeline",
         ":planner",
         ":program",
         ":symbols",
         ":target",
         ":tasks",
-        "//xla/backends/cpu:jit",
         "//xla/backends/gpu/kernels:one_block",
+        "//xla/backends/gpu/kernels:side_by_side",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:target",
         "//xla/hlo:ir",
@@ -34,6 +35,7 @@ py_library(
         ":planner",
         ":target",
         "//xla/backends/cpu/library:flat_calls",
+        "//xla/backends/gpu/library:dispatch",
         "//xla/backends/gpu/passes:blocking",
         "//xla/backends/gpu/passes:overwrites",
         "//xla/backends/gpu/passes:products",
@@ -81,6 +83,7 @@ py_library(
         "//xla/backends/gpu/kernels:function",
         "//xla/backends/gpu/kernels:fusions",
         "//xla/backends/gpu/kernels:one_block",
+        "//xla/backends/gpu/kernels:side_by_side",
         "//xla/backends/gpu/kernels:sorts",
         "//xla/codegen:kernel",
         "//xla/codegen/llvm:builder",
@@ -100,5 +103,14 @@ py_library(
     deps = [
         ":program",
         "//xla/codegen:kernel",
+    ],
+)
+
+py_library(
+    name = "assembly",
+    srcs = ["assembly.py"],
+    deps = [
+        "//xla/backends/cpu:jit",
+        "//xla/codegen/llvm:builder",
     ],
 )

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from hlox.xla.backends.cpu import jit
+from hlox.xla.backends.gpu import assembly
 from hlox.xla.backends.gpu import pipeline
 from hlox.xla.backends.gpu import planner
 from hlox.xla.backends.gpu import program
 from hlox.xla.backends.gpu import tasks
 from hlox.xla.backends.gpu.kernels import one_block
+from hlox.xla.backends.gpu.kernels import side_by_side
 from hlox.xla.backends.gpu.program import Step
 from hlox.xla.backends.gpu.symbols import Symbols
 from hlox.xla.backends.gpu.target import SM_90
@@ -30,7 +31,7 @@ def compile_module(
     with runner.traced("lowering", module):
       symbols, plan, steps = _emit(optimized, options, target or SM_90)
   with runner.traced("llvm", module):
-    ptx = jit.assembly(symbols.module.text(), symbols.module.target)
+    ptx = assembly.to_ptx(symbols.module)
   constants = bytes(symbols.constants)
   return program.Program(ptx, steps, constants, plan.temp_bytes, plan.blocks), optimized
 
@@ -54,11 +55,16 @@ def _emit(
 
 
 def _steps(symbols: Symbols, sequence: Sequence[tasks.Task], *, merges: bool) -> tuple[Step, ...]:
-  runs = one_block.runs_of_small(sequence) if merges else [[task] for task in sequence]
-  return tuple(
-    symbols.launch_in_one_block(run) if len(run) > 1 else _step(symbols, run[0], merges=merges)
-    for run in runs
-  )
+  if not merges:
+    return tuple(_step(symbols, task, merges=False) for task in sequence)
+  runs = side_by_side.gather(one_block.runs_of_small(sequence))
+  return tuple(_merged(symbols, run) for run in runs)
+
+
+def _merged(symbols: Symbols, run: list[tasks.Task]) -> Step:
+  if isinstance(run, side_by_side.Abreast):
+    return symbols.launch_side_by_side(run)
+  return symbols.launch_in_one_block(run) if len(run) > 1 else _step(symbols, run[0], merges=True)
 
 
 def _step(symbols: Symbols, task: tasks.Task, *, merges: bool) -> Step:

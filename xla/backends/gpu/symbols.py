@@ -9,6 +9,7 @@ from hlox.xla.backends.gpu import program
 from hlox.xla.backends.gpu import tasks
 from hlox.xla.backends.gpu.kernels import fusions
 from hlox.xla.backends.gpu.kernels import one_block
+from hlox.xla.backends.gpu.kernels import side_by_side
 from hlox.xla.backends.gpu.kernels import sorts
 from hlox.xla.backends.gpu.kernels.function import Entry
 from hlox.xla.backends.gpu.kernels.function import Function
@@ -59,6 +60,14 @@ class Symbols:
     stem = "loop" if isinstance(group[0], tasks.Loop) else "steps"
     key = function.key()
     return self._launch(group[-1].name, stem, key, lambda: function, arguments, writer.written)
+
+  def launch_side_by_side(self, group: Sequence[tasks.Task]) -> Launch:
+    """It is known by the name of the task that writes most."""
+    members = [fusions.as_fusion(t) for t in group if isinstance(t, tasks.Fusion | program.Copy)]
+    function, arguments = side_by_side.write(self.module, members)
+    name = max(members, key=lambda task: sum(piece.size for piece in task.written)).name
+    written = [piece for task in members for piece in task.written]
+    return self._launch(name, "several", function.key(), lambda: function, arguments, written)
 
   def launch_sort(self, sort: Instruction, arrays: Sequence[Slice]) -> list[Launch]:
     launches, signature = [], (sort.shape, kernels.signature(sort.attrs["to_apply"]))

@@ -53,6 +53,16 @@ def walk(tasks: Sequence[Task]) -> Iterator[Task]:
       yield from walk([inner for branch in task.branches for inner in branch])
 
 
+def accesses(task: Task) -> tuple[Sequence[Slice], Sequence[Slice]]:
+  """What a fusion, copy, loop or branch itself reads, and what it writes."""
+  if isinstance(task, Fusion):
+    return task.read, task.written
+  if isinstance(task, program.Copy):
+    return [task.source], [task.target]
+  assert isinstance(task, Loop | Branch)
+  return [task.predicate if isinstance(task, Loop) else task.selector], []
+
+
 def overlap(one: Slice, other: Slice) -> bool:
   last_start = max(one.offset, other.offset)
   return one.buffer == other.buffer and all(last_start < s.offset + s.size for s in (one, other))

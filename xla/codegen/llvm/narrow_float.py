@@ -91,6 +91,9 @@ def narrow(x: Expr, element_type: et.ElementType) -> Expr:
     half = _vector_of("half", x.lanes)
     ref = x.builder.assign(f"fptrunc {x} to {half}")
     return x.derive(f"bitcast {half} {ref} to {llvm.type_text(et.F16, x.lanes)}", et.F16)
+  if element_type is et.BF16 and x.builder.target.is_gpu:
+    ref = x.builder.assign(f"fptrunc {x} to bfloat")
+    return x.derive(f"bitcast bfloat {ref} to i16", et.BF16)
   bits = x.bits()
   if element_type is et.BF16:
     code = select(x.is_nan(), bits | 0x400000, round_off(bits, 16)) >> 16

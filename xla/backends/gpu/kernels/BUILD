@@ -25,11 +25,16 @@ py_library(
         ":team",
         ":thread",
         ":transposes",
+        "//xla/backends/gpu:program",
         "//xla/backends/gpu:target",
+        "//xla/backends/gpu:tasks",
+        "//xla/codegen:expression",
+        "//xla/codegen:index",
         "//xla/codegen:kernel",
         "//xla/codegen:nest",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:scopes",
+        "//xla/hlo:element_type",
         "//xla/hlo:ir",
     ],
 )
@@ -56,6 +61,7 @@ py_library(
         ":function",
         ":fusions",
         ":nests",
+        ":rows",
         ":scatters",
         ":schedule",
         ":team",
@@ -64,7 +70,6 @@ py_library(
         "//xla/backends/gpu:target",
         "//xla/backends/gpu:tasks",
         "//xla/codegen:expression",
-        "//xla/codegen:index",
         "//xla/codegen:nest",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:control",
@@ -85,6 +90,7 @@ py_library(
         ":team",
         ":thread",
         "//xla/backends/gpu:target",
+        "//xla/backends/gpu:tasks",
         "//xla/codegen:expression",
         "//xla/codegen:kernel",
         "//xla/codegen:nest",
@@ -124,6 +130,7 @@ py_library(
         "//xla/codegen:nest",
         "//xla/codegen/llvm:elementwise",
         "//xla/codegen/llvm:vectors",
+        "//xla/hlo:element_type",
     ],
 )
 
@@ -190,5 +197,23 @@ py_library(
         "//xla/codegen:nest",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:memory",
+    ],
+)
+
+py_library(
+    name = "side_by_side",
+    srcs = ["side_by_side.py"],
+    deps = [
+        ":function",
+        ":fusions",
+        ":schedule",
+        ":thread",
+        "//xla/backends/gpu:program",
+        "//xla/backends/gpu:tasks",
+        "//xla/codegen:nest",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:control",
+        "//xla/codegen/llvm:expression",
+        "//xla/codegen/llvm:scopes",
     ],
 )

@@ -1,8 +1,12 @@
 """Writes the kernel for a fusion. It takes the operands, the results, and any scratch memory."""
 
+from collections.abc import Callable
 import math
+from typing import NamedTuple
 
+from hlox.xla.backends.gpu import program
 from hlox.xla.backends.gpu import target
+from hlox.xla.backends.gpu import tasks
 from hlox.xla.backends.gpu.kernels import nests
 from hlox.xla.backends.gpu.kernels import rows
 from hlox.xla.backends.gpu.kernels import scatters
@@ -11,15 +15,26 @@ from hlox.xla.backends.gpu.kernels import transposes
 from hlox.xla.backends.gpu.kernels.function import Function
 from hlox.xla.backends.gpu.kernels.team import Team
 from hlox.xla.backends.gpu.kernels.thread import Thread
+from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen import index as ix
 from hlox.xla.codegen import kernel as kernels
 from hlox.xla.codegen.kernel import Kernel
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm.scopes import Binding
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
 
 _MAX_BLOCKS = 1 << 30  # Beyond this, each thread takes several turns.
+
+
+class Grid(NamedTuple):
+  """The blocks that a nest takes, and what writes the code of their threads."""
+
+  blocks: int
+  threads: int
+  run: Callable[[Thread], None]
 
 
 def lower(fusion: Instruction) -> Kernel:
@@ -35,35 +50,62 @@ def only_nest(kernel: Kernel) -> Nest | None:
   return first if isinstance(first, Nest) and not others else None
 
 
+def as_fusion(task: tasks.Fusion | program.Copy) -> tasks.Fusion:
+  if isinstance(task, tasks.Fusion):
+    return task
+  nest = copying(task.source.size)
+  kernel = Kernel([nest.values[0].data], [nest.targets[0].data], [nest], nest.rows)
+  return tasks.Fusion(task.name, kernel, (task.source,), (task.target,))
+
+
+def copying(size: int) -> Nest:
+  """A nest that copies so many bytes."""
+  unit = et.integer(8 * math.gcd(size, 8), signed=False)
+  graph, var = ex.Graph(), ix.Var(size // unit.bytes)
+  new, old = (graph.load(ex.Buffer(unit, var.extent), ix.of(var)) for _ in range(2))
+  return Nest(graph, Kind.MAP, (var,), (new,), (old,))
+
+
 def write(module: ll.Module, kernel: Kernel) -> Function:
   nest = only_nest(kernel)
   if nest is None:
     return rows.write(module, kernel)
+  grid = grid_for(nest)
+  function = Function(module, min(grid.blocks, _MAX_BLOCKS), grid.threads)
+  given = enumerate([*kernel.operands, *kernel.results])
+  grid.run(Thread(function, {b: Binding(function.argument(n), b.size) for n, b in given}))
+  return function
 
-  def start(blocks: int, threads: int) -> Thread:
-    function = Function(module, min(blocks, _MAX_BLOCKS), threads)
-    given = enumerate([*kernel.operands, *kernel.results])
-    return Thread(function, {b: Binding(function.argument(n), b.size) for n, b in given})
 
-  def grid_of(count: int) -> Team:
-    threads = min(-(-count // target.WARP) * target.WARP, target.BLOCK)
-    return Team.of_block(start(-(-count // threads), threads)).in_every_block()
+def fits_blocks_of(nest: Nest, threads: int) -> bool:
+  """Whether `grid_for` can be asked for blocks of that size."""
+  if nest.kind in (Kind.MAP, Kind.SCATTER):
+    return not transposes.choose(nest)
+  totals = schedule.for_grid(nest)[0].width * sum(value.type.bytes for value in nest.values)
+  return threads * totals <= target.SHARED_BYTES
 
+
+def grid_for(nest: Nest, threads: int | None = None) -> Grid:
+  def dealing(count: int, run: Callable[[Team], None]) -> Grid:
+    size = threads or min(-(-count // target.WARP) * target.WARP, target.BLOCK)
+    return Grid(-(-count // size), size, lambda thread: run(Team.of_block(thread).in_every_block()))
+
+  everything = nests.Rows.of(nest)
   if tiling := transposes.choose(nest):
-    thread = start(tiling.blocks, tiling.threads)
-    transposes.run(thread, nest, tiling)
-    return thread.function
+    return Grid(tiling.blocks, tiling.threads, lambda thread: transposes.run(thread, nest, tiling))
   if nest.kind is Kind.MAP:
     is_large = nest.rows >= schedule.MIN_VECTORISED
     width = schedule.vector_width(nest, nest.loops[-1]) if is_large else 1
-    team = grid_of(nest.rows // width)
-    nests.run_map(team, nests.Rows.of(nest), width)
-  elif nest.kind is Kind.SCATTER:
-    team = grid_of(math.prod(var.extent for var in scatters.parallel_variables(nest)))
-    scatters.run(team, nest)
-  else:
-    folding, threads = schedule.for_grid(nest)
-    each = threads // folding.threads * (1 if folding.along_steps else folding.width)
-    team = Team.of_block(start(-(-nest.rows // each), threads))
-    nests.run_folding(team, nests.Rows.of(nest), folding, in_every_block=True)
-  return team.thread.function
+    return dealing(nest.rows // width, lambda team: nests.run_map(team, everything, width))
+  if nest.kind is Kind.SCATTER:
+    count = math.prod(var.extent for var in scatters.parallel_variables(nest))
+    return dealing(count, lambda team: scatters.run(team, nest))
+  folding, best = schedule.for_grid(nest)
+  size = threads or best
+  folding = folding._replace(threads=min(folding.threads, size))
+  each = size // folding.threads * (1 if folding.along_steps else folding.width)
+
+  def fold(thread: Thread) -> None:
+    nests.run_folding(Team.of_block(thread), everything, folding, in_every_block=True)
+
+  return Grid(-(-nest.rows // each), size, fold)

@@ -18,11 +18,11 @@ from hlox.xla.codegen.nest import Nest
 
 
 class Rows(NamedTuple):
-  """`count` iterations of a nest's loops, counted row-major from `first`."""
+  """`length` iterations of a nest's loops, counted row-major from `first`."""
 
   nest: Nest
   first: ix.Index
-  count: int
+  length: int
 
   @classmethod
   def of(cls, nest: Nest) -> "Rows":
@@ -53,7 +53,7 @@ def run_map(team: Team, rows: Rows, width: int, *, keeps: bool = False) -> None:
     return []
 
   unroll = schedule.TURNS if keeps else 1
-  team.share(rows.count, turn, width=width, unroll=unroll, together=keeps)
+  team.share(rows.length, turn, width=width, unroll=unroll, together=keeps)
 
 
 def run_folding(team: Team, rows: Rows, folding: Folding, *, in_every_block: bool = False) -> None:
@@ -70,7 +70,7 @@ def run_folding(team: Team, rows: Rows, folding: Folding, *, in_every_block: boo
     return []
 
   across = across.in_every_block() if in_every_block else across
-  across.share(rows.count, turn, width=row_width)
+  across.share(rows.length, turn, width=row_width)
 
 
 def _reduce(team: Team, nests: list[Nest], width: int, counts: Value | None) -> None:

@@ -6,7 +6,6 @@ at any condition. While a loop runs, its small arrays live in shared memory.
 
 import bisect
 from collections.abc import Sequence
-import math
 from typing import NamedTuple
 
 from hlox.xla.backends.gpu import program
@@ -14,6 +13,7 @@ from hlox.xla.backends.gpu import target
 from hlox.xla.backends.gpu import tasks
 from hlox.xla.backends.gpu.kernels import fusions
 from hlox.xla.backends.gpu.kernels import nests
+from hlox.xla.backends.gpu.kernels import rows
 from hlox.xla.backends.gpu.kernels import scatters
 from hlox.xla.backends.gpu.kernels import schedule
 from hlox.xla.backends.gpu.kernels.function import Function
@@ -22,7 +22,6 @@ from hlox.xla.backends.gpu.kernels.thread import Thread
 from hlox.xla.backends.gpu.program import Slice
 from hlox.xla.backends.gpu.tasks import Task
 from hlox.xla.codegen import expression as ex
-from hlox.xla.codegen import index as ix
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import control
 from hlox.xla.codegen.llvm import memory
@@ -54,9 +53,13 @@ def _measure(group: Sequence[Task]) -> Size | None:
   """None if they can't run inside a kernel."""
   size = Size()
   for task in tasks.walk(group):
-    if isinstance(task, tasks.Fusion) and (nest := fusions.only_nest(task.kernel)):
-      each = schedule.instructions(nest) + _OVERHEAD
-      work, code = nest.iterations * each, each + 8 * len(task.read + task.written)
+    if isinstance(task, tasks.Fusion) and (parts := rows.apart(task)):
+      work = code = 0
+      for part in parts:
+        nest = fusions.only_nest(part.kernel)
+        assert nest
+        each = schedule.instructions(nest) + _OVERHEAD
+        work, code = work + nest.iterations * each, code + each + 8 * len(part.read + part.written)
     elif isinstance(task, program.Copy):
       work, code = task.source.size, 2 * _OVERHEAD
     elif isinstance(task, tasks.Loop | tasks.Branch):
@@ -91,14 +94,10 @@ def is_counted(loop: tasks.Loop) -> bool:
   return loop.trip_count is not None and loop.trip_count <= MAX_TURNS
 
 
-def _accesses(task: Task) -> tuple[Sequence[Slice], Sequence[Slice]]:
-  """What a task itself reads, and what it writes."""
-  if isinstance(task, tasks.Fusion):
-    return task.read, task.written
-  if isinstance(task, program.Copy):
-    return [task.source], [task.target]
-  assert isinstance(task, tasks.Loop | tasks.Branch)
-  return [task.predicate if isinstance(task, tasks.Loop) else task.selector], []
+def _parts(task: Task) -> Sequence[Task]:
+  parts = rows.apart(task) if isinstance(task, tasks.Fusion) else [task]
+  assert parts
+  return parts
 
 
 def _regions(slices: Sequence[Slice]) -> list[Slice]:
@@ -121,8 +120,8 @@ class Writer:
   """
 
   def __init__(self, module: ll.Module, group: Sequence[Task]) -> None:
-    everything = list(tasks.walk(group))
-    accesses = list(map(_accesses, everything))
+    everything = [part for task in tasks.walk(group) for part in _parts(task)]
+    accesses = list(map(tasks.accesses, everything))
     self.arguments = _regions([piece for pair in accesses for side in pair for piece in side])
     self.written = {self._region(piece) for _, written in accesses for piece in written}
     threads = max(map(_threads_for, everything))
@@ -167,14 +166,14 @@ class Writer:
     self._reading, self._writing = set(), set()
 
   def _await_others(self, task: Task) -> None:
-    read, written = ({self._region(piece) for piece in side} for side in _accesses(task))
+    read, written = ({self._region(piece) for piece in side} for side in tasks.accesses(task))
     if (read | written) & self._writing or written & self._reading:
       self._settle()
     self._reading |= read
     self._writing |= written
 
   def _sequence(self, sequence: Sequence[Task]) -> None:
-    for task in sequence:
+    for task in [part for whole in sequence for part in _parts(whole)]:
       if isinstance(task, tasks.Loop):
         self._loop(task, None)
         continue
@@ -218,11 +217,8 @@ class Writer:
         self._settle()
 
   def _copy(self, to: str, source: str, size: int) -> None:
-    unit = et.integer(8 * math.gcd(size, 8), signed=False)
-    graph, var = ex.Graph(), ix.Var(size // unit.bytes)
-    new, old = (graph.load(ex.Buffer(unit, var.extent), ix.of(var)) for _ in range(2))
-    nest = Nest(graph, Kind.MAP, (var,), (new,), (old,))
-    self._nest(nest, {new.data: to, old.data: source})
+    nest = fusions.copying(size)
+    self._nest(nest, {nest.targets[0].data: to, nest.values[0].data: source})
 
   def _fusion(self, task: tasks.Fusion) -> None:
     nest, buffers = fusions.only_nest(task.kernel), task.kernel.operands + task.kernel.results
@@ -231,13 +227,13 @@ class Writer:
 
   def _nest(self, nest: Nest, pointers: dict[ex.Buffer, str]) -> None:
     bindings = {buffer: Binding(pointer, buffer.size) for buffer, pointer in pointers.items()}
-    team, rows = Team.of_block(Thread(self.function, bindings)), nests.Rows.of(nest)
+    team, everything = Team.of_block(Thread(self.function, bindings)), nests.Rows.of(nest)
     if nest.kind is Kind.MAP:
-      nests.run_map(team, rows, 1)
+      nests.run_map(team, everything, 1)
     elif nest.kind is Kind.SCATTER:
       scatters.run(team, nest)
     else:
-      nests.run_folding(team, rows, schedule.for_team(nest, nest.rows, team.size, 1))
+      nests.run_folding(team, everything, schedule.for_team(nest, nest.rows, team.size, 1))
 
 
 def _threads_for(task: Task) -> int:

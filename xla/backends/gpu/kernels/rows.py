@@ -7,6 +7,7 @@ in registers. Those that another thread needs go through shared memory.
 import math
 
 from hlox.xla.backends.gpu import target
+from hlox.xla.backends.gpu import tasks
 from hlox.xla.backends.gpu.kernels import nests
 from hlox.xla.backends.gpu.kernels import schedule
 from hlox.xla.backends.gpu.kernels.function import Function
@@ -21,6 +22,8 @@ from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
 
+_MAX_TAKEN_APART = 1 << 16  # Iterations.
+
 
 def _padded(size: int) -> int:
   return -(-size // target.VECTOR_BYTES) * target.VECTOR_BYTES
@@ -31,10 +34,42 @@ def _row_bytes(kernel: Kernel) -> int:
 
 
 def scratch_bytes(kernel: Kernel) -> int:
-  """Rows that are too long for shared memory stay in global memory, and mostly in its cache."""
-  if _row_bytes(kernel) <= target.SHARED_BYTES:
+  """Rows that are too long for shared memory stay in global memory, and mostly in its cache.
+
+  A small kernel has the memory too, in case it is taken `apart`.
+  """
+  if _row_bytes(kernel) <= target.SHARED_BYTES and not _is_small(kernel):
     return 0
   return sum(_padded(buffer.bytes) for buffer in kernel.temporaries)
+
+
+def _stages(kernel: Kernel) -> list[Nest]:
+  return [stage for stage in kernel.stages if isinstance(stage, Nest)]
+
+
+def _is_small(kernel: Kernel) -> bool:
+  return sum(stage.iterations for stage in _stages(kernel)) <= _MAX_TAKEN_APART
+
+
+def apart(task: tasks.Fusion) -> list[tasks.Fusion] | None:
+  """A task for each stage, so that one block can run them. None if they are too large for that."""
+  kernel = task.kernel
+  if len(kernel.stages) == 1:
+    return [task]
+  if not _is_small(kernel):
+    return None
+  homes = dict(zip(kernel.operands + kernel.results, task.read + task.written))
+  scratch = task.written[-1]
+  for buffer in kernel.temporaries:
+    homes[buffer] = scratch._replace(size=buffer.bytes)
+    scratch = scratch._replace(offset=scratch.offset + _padded(buffer.bytes))
+  parts = []
+  for stage in _stages(kernel):
+    read = list(dict.fromkeys(node.data for node in stage.nodes if node.op is ex.LOAD))
+    written = [node.data for node in stage.targets]
+    slices = (tuple(homes[buffer] for buffer in side) for side in (read, written))
+    parts.append(tasks.Fusion(task.name, Kernel(read, written, [stage], stage.rows), *slices))
+  return parts
 
 
 def write(module: ll.Module, kernel: Kernel) -> Function:
@@ -48,7 +83,7 @@ def write(module: ll.Module, kernel: Kernel) -> Function:
 
 
 def _write(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Thread:
-  stages = [stage for stage in kernel.stages if isinstance(stage, Nest)]
+  stages = _stages(kernel)
   longest = max(stage.iterations for stage in stages) // kernel.rows
   wide = [s for s in stages if s.iterations == longest * kernel.rows and s.variables]
   width = math.gcd(longest, *(schedule.vector_width(s, s.variables[-1]) for s in wide))
@@ -56,7 +91,7 @@ def _write(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Thre
   turns = 1 if is_heavy else 2 if kernel.rows * longest < 16 * target.BUSY_THREADS else 4
   size = schedule.threads_along(longest // width, min(turns, 16 // width), target.MAX_BLOCK)
   teams = 1 if size > target.WARP else target.BLOCK // 2 // size
-  in_shared = not scratch_bytes(kernel)
+  in_shared = _row_bytes(kernel) <= target.SHARED_BYTES
   while in_shared and teams * _row_bytes(kernel) > target.SHARED_BYTES:
     teams //= 2
   function = Function(module, -(-kernel.rows // teams), size * teams)

@@ -10,6 +10,7 @@ from hlox.xla.codegen.llvm import elementwise
 from hlox.xla.codegen.llvm.vectors import lanes_for as power_of_two
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
+from hlox.xla.hlo import element_type as et
 
 MIN_VECTORISED = 1 << 14  # Iterations. Fewer are done soonest by a thread each.
 TURNS = 4  # Loads that a thread of a reduction has in flight.
@@ -36,10 +37,14 @@ class Folding(NamedTuple):
 def instructions(nest: Nest) -> int:
   """About how many one iteration takes."""
   combining = sum(len(c.computation.instructions) - 2 * c.arity for c in nest.combiners)
-  return combining + sum(
-    2 if node.op is ex.LOAD else elementwise.cost(node.op, node.args[-1].type) if node.args else 0
-    for node in (*nest.nodes, *nest.targets)
-  )
+  return combining + sum(map(_cost, (*nest.nodes, *nest.targets)))
+
+
+def _cost(node: ex.Node) -> int:
+  if node.op is ex.LOAD or not node.args:
+    return 2 if node.op is ex.LOAD else 0
+  kind = node.args[-1].type
+  return elementwise.cost(node.op, et.F16 if kind is et.BF16 else kind)  # Both convert at once.
 
 
 def copies(nest: Nest, most: int) -> int:

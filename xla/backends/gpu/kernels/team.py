@@ -42,7 +42,7 @@ class Team:
     return across, Team(self.thread, inner, self.rank % inner, self.stride)
 
   def in_every_block(self) -> "Team":
-    size, rank = self.size * self.thread.function.blocks, self.thread.block * self.size + self.rank
+    size, rank = self.size * self.thread.blocks, self.thread.block * self.size + self.rank
     return Team(self.thread, size, rank)
 
   def leads(self) -> Value | None:

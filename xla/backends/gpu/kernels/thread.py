@@ -32,14 +32,21 @@ class Thread(Scopes):
 
   Attributes:
     rank: Its number in its block.
-    block: The number of its block.
+    block: The number of its block, among the `blocks` that share the work.
     fetched: The buffers that it has had to read from memory.
     unstored: The buffers whose elements it keeps only in registers.
   """
 
-  def __init__(self, function: Function, bindings: Mapping[ex.Buffer, Binding]) -> None:
-    rank, block = ix.Var(function.threads), ix.Var(function.blocks)
-    super().__init__(function.builder, bindings, {rank: function.thread, block: function.block})
+  def __init__(
+    self,
+    function: Function,
+    bindings: Mapping[ex.Buffer, Binding],
+    part: tuple[Value, int] | None = None,
+  ) -> None:
+    """`part` has `block` and `blocks`, where those are only some of the grid's."""
+    number, self.blocks = part or (function.block, function.blocks)
+    rank, block = ix.Var(function.threads), ix.Var(self.blocks)
+    super().__init__(function.builder, bindings, {rank: function.thread, block: number})
     self.function, self.rank, self.block = function, ix.of(rank), ix.of(block)
     self.fetched: set[ex.Buffer] = set()
     self.unstored: set[ex.Buffer] = set()
