@@ -8,13 +8,16 @@ py_binary(
     deps = [
         ":running",
         "//tests/fuzz:generator",
+        "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo:op_table",
         "//xla/hlo:printer",
         "//xla/hlo:shape",
         "//xla/hlo:sharding",
         "//xla/passes:rewrite",
         "//xla/passes:terms",
         "//xla/python:xla_client",
+        "//xla/spmd:tiling",
     ],
 )
 

@@ -14,19 +14,23 @@ import numpy as np
 
 from hlox.tests.fuzz import generator
 from hlox.tests.spmd import running
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import op_table
 from hlox.xla.hlo import printer
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.hlo.sharding import Sharding
 from hlox.xla.passes import rewrite
 from hlox.xla.passes import terms
 from hlox.xla.python import xla_client
+from hlox.xla.spmd import tiling
 
 DEVICE_COUNTS = (2, 4, 8)
 _LARGEST = 600
+_PARTLY_MANUAL = ("manual", "replicated")
 
 
-def sharding(source: random.Random, shape: Shape, order: list[int]) -> Sharding:
+def sharding(source: random.Random, shape: Shape, order: list[int], spare="replicated") -> Sharding:
   """Mostly on one mesh, whose devices are in `order`. Tiles need not be even."""
   if shape.is_tuple:
     return Sharding("tuple", elements=tuple(sharding(source, s, order) for s in shape.leaves()))
@@ -46,22 +50,60 @@ def sharding(source: random.Random, shape: Shape, order: list[int]) -> Sharding:
   for prime, target in zip(primes, targets):
     tiles[target] *= prime
   table = np.reshape(order, primes).transpose(axes)
-  return Sharding("tiled", tuple(tiles), tuple(table.ravel().tolist()), ("replicated",))
+  return Sharding("tiled", tuple(tiles), tuple(table.ravel().tolist()), (spare,))
+
+
+def _call(target: str, x: ir.Instruction, dims, where: Sharding) -> ir.Instruction:
+  call = terms.op("custom-call", x, shape=x.shape.with_dims(dims), custom_call_target=target)
+  call.annotations = {"sharding": where}
+  return call
+
+
+def in_manual_region(op: ir.Instruction, source: random.Random, order: list[int]):
+  """An elementwise op on pieces. Devices with the same piece may split it automatically."""
+  cut, dims, rank = sharding(source, op.shape, order), op.shape.dims, op.shape.rank
+  if cut.kind != "tiled" or any(size % parts for size, parts in zip(dims, cut.tiles)):
+    return None
+  entering = leaving = Sharding("manual")
+  copies, piece = cut.tiles[-1], tiling.shard_dims(cut, dims)
+  if 1 < copies < len(order):
+    pieces, axis = len(order) // copies, source.randrange(rank)
+    entering = Sharding("tiled", (*[1] * rank, pieces, copies), cut.devices, _PARTLY_MANUAL)
+    tiles = (*(copies if k == axis else 1 for k in range(rank)), pieces)
+    devices = np.reshape(cut.devices, (pieces, copies)).T.ravel().tolist()
+    leaving = Sharding("tiled", tiles, tuple(devices), ("manual",))
+  operands = [
+    _call("SPMDFullToShardShape", _call("Sharding", x, dims, cut), piece, entering)
+    for x in op.operands
+  ]
+  result = _call("Sharding", op.clone(operands, op.shape.with_dims(piece)), piece, leaving)
+  return _call("SPMDShardToFullShape", result, dims, cut)
 
 
 def annotate(module: ir.Module, source: random.Random, devices: int) -> ir.Module:
   order, density = source.sample(range(devices), devices), source.choice((0, 0.1, 0.3, 1))
 
-  def annotated(op: ir.Instruction, chance: float) -> ir.Instruction | None:
+  def annotated(
+    op: ir.Instruction, chance: float, spare: str = "replicated"
+  ) -> ir.Instruction | None:
     if op.opcode == "partition-id":  # It would make the devices' results differ.
       return terms.constant(op.shape.type, 0)
     if source.random() >= chance:
       return None
     copy = op.clone(op.operands)
-    copy.annotations = {"sharding": sharding(source, op.shape, order)}
+    copy.annotations = {"sharding": sharding(source, op.shape, order, spare)}
     return copy
 
-  module = rewrite.rewrite_module(module, lambda op: annotated(op, density))
+  def inner(op: ir.Instruction) -> ir.Instruction | None:
+    shapes = {(x.shape.dims, x.shape.layout) for x in (op, *op.operands)}
+    is_pointwise = op.opcode in op_table.ELEMENTWISE and shapes == {(op.shape.dims, None)}
+    if is_pointwise and op.shape.dims and source.random() < 0.05:
+      return in_manual_region(op, source, order)
+    may_be_a_sum = op.opcode != "parameter" and op.shape.type in (et.F32, et.S32, et.C64)
+    is_a_sum = may_be_a_sum and source.random() < 0.1
+    return annotated(op, density, "unreduced" if is_a_sum else "replicated")
+
+  module = rewrite.rewrite_module(module, inner)
   ends = {op: lambda op: annotated(op, 0.9) for op in (*module.entry.parameters, module.entry.root)}
   return dataclasses.replace(module, entry=rewrite.rewrite(module.entry, lambda _: None, ends))
 

@@ -1,5 +1,6 @@
 """Compiled programs."""
 
+import functools
 from typing import Any
 
 from hlox.xla.client.computation import HloModule
@@ -54,7 +55,8 @@ class Executable(_runtime.Launcher):
 
   def hlo_modules(self) -> list[HloModule]:
     """The optimised program of each partition."""
-    return [XlaComputation(proto).as_hlo_module() for proto in self._loaded().module_protos()]
+    read = functools.cache(XlaComputation)  # Partitions share one program, so it is read once.
+    return [read(proto).as_hlo_module() for proto in self._loaded().module_protos()]
 
   def get_compiled_memory_stats(self) -> _runtime.CompiledMemoryStats:
     return self._loaded().memory_stats()

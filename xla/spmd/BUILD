@@ -24,6 +24,7 @@ py_library(
         ":preparation",
         ":propagation",
         ":report",
+        ":routes",
         ":signature",
         ":single_device",
         ":tiling",
@@ -92,6 +93,7 @@ py_library(
     deps = [
         ":factors",
         ":markers",
+        ":routes",
         ":splits",
         ":tiling",
         "//xla/hlo:errors",
@@ -176,6 +178,7 @@ py_library(
     name = "preparation",
     srcs = ["preparation.py"],
     deps = [
+        ":fixed_windows",
         ":markers",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
@@ -298,5 +301,21 @@ py_library(
         ":tiling",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/spmd/ops:reducers",
+    ],
+)
+
+py_library(
+    name = "fixed_windows",
+    srcs = ["fixed_windows.py"],
+    deps = [
+        ":markers",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:numbering",
+        "//xla/passes:scalars",
+        "//xla/passes:terms",
     ],
 )

@@ -17,6 +17,7 @@ from hlox.xla.spmd import splits
 from hlox.xla.spmd import tiling as tilings
 from hlox.xla.spmd.factors import Rule
 from hlox.xla.spmd.ops import table
+from hlox.xla.spmd.routes import State
 from hlox.xla.spmd.splits import Split
 from hlox.xla.spmd.splits import WHOLE
 from hlox.xla.spmd.tiling import Placement
@@ -25,18 +26,24 @@ from hlox.xla.spmd.tiling import Placement
 class Slot:
   """What is known of one array. The attributes mean what those of a `Placement` do."""
 
-  __slots__ = ("dims", "manual", "nodes", "open", "tiling")
+  __slots__ = ("dims", "manual", "nodes", "open", "terms", "tiling")
 
   def __init__(self, dims: tilings.Dims) -> None:
     self.dims = dims
     self.tiling = tilings.whole(len(dims))
     self.open: Sequence[int] = range(len(dims))
-    self.manual = WHOLE
+    self.manual = self.terms = WHOLE
     self.nodes: list[Node] = []
 
   def place(self, placement: Placement) -> None:
     self.tiling, self.open = placement.tiling, sorted(placement.open & set(self.open))
-    self.manual = splits.join(self.manual, placement.manual)
+    self.manual, self.terms = splits.join(self.manual, placement.manual), placement.terms
+
+  @property
+  def state(self) -> State:
+    """A sum is left unfinished only if the devices that hold its terms are free for that."""
+    is_possible = splits.independent(*self.tiling, self.manual, self.terms)
+    return State(self.tiling, self.terms if is_possible else WHOLE)
 
 
 @dataclasses.dataclass(eq=False)
@@ -71,6 +78,12 @@ def is_free(op: Instruction) -> bool:
   return op.opcode in ("constant", "iota")
 
 
+def _crosses(node: Node) -> bool:
+  """Whether it is a collective between partitions. Outside a manual region, it starts one."""
+  op = node.op
+  return op is not None and op.opcode in op_table.COLLECTIVES and bool(op.attrs["channel_id"])
+
+
 class Graph:
   """Built from an entry computation.
 
@@ -89,6 +102,7 @@ class Graph:
     self.node_of: dict[Instruction, Node] = {}
     self._devices = devices
     self._groups: dict[object, Slot] = {}
+    self._grouped: set[Instruction] = set()
     self._guards: list[Node] = []
     top = Slot(())
     self.results = [self._placed(x.shape, p, top) for x, p in zip(entry.root.operands, results)]
@@ -103,6 +117,10 @@ class Graph:
     for x, slot in zip(entry.root.operands, self.results, strict=True):
       self._link(self._read(x), slot, top, carries_manual=False)
     self._spread_manual()
+    if unplaced := [node for node in self.nodes if _crosses(node) and node.manual.parts == 1]:
+      for node in unplaced:
+        node.manual = splits.each_device(devices)
+      self._spread_manual()
 
   def _placed(self, shape: Shape, placement: Placement, guard: Slot) -> Slot:
     slot = Slot(shape.dims)
@@ -115,6 +133,8 @@ class Graph:
   ) -> Iterator[tuple[ir.Computation, Slot]]:
     """Yields the computations to visit before it goes on."""
     uses = collections.Counter(x for op in computation.instructions for x in op.operands)
+    grouping = filter(markers.shard_group, computation.instructions)
+    self._grouped.update(x for op in grouping for x in op.operands)
     for op in computation.instructions:
       if op.opcode == "tuple":
         self.slots[op] = tuple(map(self._read, op.operands))
@@ -131,7 +151,7 @@ class Graph:
         self._operation(op, guard, uses)
 
   def _read(self, op: Instruction) -> Any:
-    return Slot(op.shape.dims) if is_free(op) else self.slots[op]
+    return Slot(op.shape.dims) if is_free(op) and op not in self._grouped else self.slots[op]
 
   def _fresh(self, op: Instruction) -> Any:
     self.slots[op] = tuples.nest(op.shape, (Slot(leaf.dims) for leaf in op.shape.leaves()))
@@ -182,8 +202,7 @@ class Graph:
     manual = markers.manual_of(op)
     if op.opcode == markers.CONSTRAINT:
       return splits.join(manual, op.attrs["placement"].manual)
-    crosses = op.opcode in op_table.COLLECTIVES and op.attrs["channel_id"] and manual.parts == 1
-    return splits.each_device(self._devices) if crosses or op.opcode == "partition-id" else manual
+    return splits.each_device(self._devices) if op.opcode == "partition-id" else manual
 
   def _while(self, op: Instruction, outer: Slot) -> Iterator[tuple[ir.Computation, Slot]]:
     state, guard = self._fresh(op), Slot(())
@@ -192,7 +211,10 @@ class Graph:
       self.slots[callee.parameters[0]] = state
       yield callee, guard
     self._guards.append(Node(None, [self._read(op.attrs["condition"].root)], [guard], outer))
-    self._link(self.slots[op.attrs["body"].root], state, guard)
+    following = self.slots[op.attrs["body"].root]
+    self._link(following, state, guard)
+    for slot, last in zip(state, following, strict=True):
+      slot.terms = last.terms  # An unreduced accumulator is summed once, after the loop.
 
   def _conditional(self, op: Instruction, outer: Slot) -> Iterator[tuple[ir.Computation, Slot]]:
     results, guard = self._fresh(op), Slot(())
@@ -214,7 +236,8 @@ class Graph:
         node.manual = manual = functools.reduce(splits.join, sources, node.manual)
         if node.op is not None and node.op.opcode == markers.LEAVE:
           manual = splits.join(node.guard.manual, markers.manual_of(node.op))
-          node.manual = splits.join(node.manual, splits.compose(*node.op.attrs["cut"]))
+          pieces = splits.compose(*node.op.attrs["cut"], node.op.attrs["terms"])
+          node.manual = splits.join(node.manual, pieces)
         for slot in node.results:
           if (joined := splits.join(slot.manual, manual)) != slot.manual:
             slot.manual, changed = joined, True

@@ -1,8 +1,9 @@
 """Turns every way of annotating a program into three ops, which survive inlining.
 
 Each passes on one array. `CONSTRAINT` has the attribute `placement`. `ENTER` and `LEAVE` go between
-a global array and its pieces in a manual region, and have the attribute `cut`, a tiling. Any op may
-have the annotations `MANUAL` (it runs at least that manually) and `DEVICE` (it runs only there).
+a global array and its pieces in a manual region, and have the attributes `cut`, a tiling, and
+`terms`, the split over which the pieces add up. Any op may have the annotations `MANUAL` (it runs
+at least that manually) and `DEVICE` (it runs only there).
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -54,6 +55,13 @@ def shard_group(instruction: Instruction) -> tuple[str, int] | None:
     return None
   number = re.match(r"\d*", shardy.attribute(instruction.annotations, "sharding_group_id"))
   return "shardy", int(number[0] or 0) if number else 0
+
+
+def unspecified(op: Instruction) -> frozenset[int]:
+  """The dimensions that a custom call's sharding leaves to propagation."""
+  found = re.search(r"unspecified_dims=\[([\d, ]*)\]", op.attrs.get("backend_config", ""))
+  named = map(int, re.findall(r"\d{1,9}", found[1] if found else ""))
+  return frozenset(axis for axis in named if axis < op.shape.rank)
 
 
 def remove(instruction: Instruction) -> Instruction | None:
@@ -121,10 +129,8 @@ class Reader:
     if not (placements := self.placements(op) or self._on_one_device(op)):
       return op.operands[0] if _is_hint(op) else None
     if _is_hint(op):
-      unspecified = _unspecified(op)
-      return _constrained(
-        op.operands[0], [p._replace(open=p.open | unspecified) for p in placements]
-      )
+      opened = [p._replace(open=p.open | unspecified(op)) for p in placements]
+      return _constrained(op.operands[0], opened)
     arrays = [p for p, leaf in zip(placements, op.shape.leaves()) if leaf.is_array] or placements
     where = {MANUAL: functools.reduce(splits.join, (p.manual for p in arrays), WHOLE)}
     if arrays[0].device is not None and len({p.device for p in arrays}) == 1:
@@ -146,8 +152,6 @@ class Reader:
     with _naming(border):
       manual_axes = shardy.attribute(border.annotations, "manual_axes")
       cuts = self.meshes.placements(text, manual_axes or "none")
-      if any(cut.unreduced for cut in cuts):
-        raise HloError("an unreduced array cannot enter or leave a manual region")
       return _checked(cuts, border.shape.leaves(), text)
 
   def _shardy_border(self, op: Instruction) -> Instruction:
@@ -157,7 +161,7 @@ class Reader:
       if len(op.operands) != len(leaves):
         raise HloError("it needs a result for each operand")
       pieces = [
-        _border(opcode, x, leaf, cut.tiling, cut.manual if opcode == ENTER else WHOLE)
+        _border(opcode, x, leaf, cut if opcode == ENTER else cut._replace(manual=WHOLE))
         for x, leaf, cut in zip(op.operands, leaves, cuts)
       ]
     return tuples.nest(op.shape, iter(pieces), terms.tuple_of)
@@ -167,14 +171,16 @@ class Reader:
     manual = own[0].manual if own and own[0].manual.parts > 1 else self._everyone()
     with _naming(op):
       cut = self._cut(given[0].tiling if given else tilings.whole(x.shape.rank), x, op, manual)
-      return _border(ENTER, x, op.shape, cut, splits.join(manual, splits.compose(*cut)))
+      manual = splits.join(manual, splits.compose(*cut))
+      return _border(ENTER, x, op.shape, Placement(cut, manual=manual))
 
   def _to_full(self, op: Instruction) -> Instruction:
     (x,), own = op.operands, self.placements(op)
     own = own or [Placement(tilings.whole(op.shape.rank))]
     with _naming(op):
-      full = _border(LEAVE, x, op.shape, self._cut(own[0].tiling, op, x, WHOLE), own[0].manual)
-    return _constrained(full, [own[0]._replace(open=_unspecified(op))])
+      cut = self._cut(own[0].tiling, op, x, WHOLE)
+      full = _border(LEAVE, x, op.shape, Placement(cut, manual=own[0].manual))
+    return _constrained(full, [own[0]._replace(open=unspecified(op))])
 
   def _cut(self, tiling: Tiling, full: Instruction, piece: Instruction, manual: Split) -> Tiling:
     """The part of each split that the shapes show to be manual. The rest stays automatic."""
@@ -217,11 +223,6 @@ def _is_hint(op: Instruction) -> bool:
   return is_identity and op.attrs.get("custom_call_target") in _HINTS
 
 
-def _unspecified(op: Instruction) -> frozenset[int]:
-  found = re.search(r"unspecified_dims=\[([\d, ]*)\]", op.attrs["backend_config"])
-  return frozenset(map(int, re.findall(r"\d+", found[1]))) if found else frozenset()
-
-
 def _annotated(op: Instruction, annotations: dict[str, Any] | None) -> Instruction:
   copy = op.clone(op.operands)
   copy.annotations = annotations
@@ -238,14 +239,16 @@ def _constrained(x: Instruction, placements: Iterable[Placement]) -> Instruction
   return tuples.nest(x.shape, iter(leaves), terms.tuple_of) if leaves else x
 
 
-def _border(opcode: str, x: Instruction, shape: Shape, cut: Tiling, manual: Split) -> Instruction:
+def _border(opcode: str, x: Instruction, shape: Shape, where: Placement) -> Instruction:
   if shape.type is et.TOKEN:
     return x
+  cut = where.tiling
   full, piece = (x.shape, shape) if opcode == ENTER else (shape, x.shape)
   fits = full.is_array and len(cut) == full.rank
   if not fits or piece != full.with_dims(tilings.local_dims(full.dims, cut)):
     raise HloError(f"{full} cut into {[split.parts for split in cut]} tiles doesn't give {piece}")
-  return Instruction(opcode, shape, (x,), {"cut": cut}, annotations={MANUAL: manual})
+  attrs = {"cut": cut, "terms": where.terms}
+  return Instruction(opcode, shape, (x,), attrs, annotations={MANUAL: where.manual})
 
 
 def _in_region(manual: Split, call: Instruction) -> Instruction:

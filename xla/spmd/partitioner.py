@@ -64,16 +64,20 @@ class Partitioner:
   def define(self, op: Instruction, local: Instruction) -> None:
     """Says that `local` holds the shards of `op`, tiled as propagation chose."""
     slots = tuples.leaves(self._graph.slots[op])
-    values = (
-      Stored(leaf, slot.tiling, slot.manual, x)
-      for leaf, slot, x in zip(op.shape.leaves(), slots, self.leaves(local), strict=True)
-    )
+    each = zip(op.shape.leaves(), slots, self.leaves(local), strict=True)
+    values = (self._held(leaf, slot, x, slot.state) for leaf, slot, x in each)
     self.values[op] = tuples.nest(op.shape, values)
+
+  def _held(self, shape: Shape, slot: Slot, x: Instruction, state: State) -> Value:
+    if state.terms.parts == 1:
+      return Stored(shape, state.tiling, slot.manual, x)
+    x = self.e.convert(x, reducers.wide_type(shape.type))
+    return Unreduced(shape, slot.tiling, slot.manual, x, state, "add")
 
   def pack(self, op: Instruction, slots: Any) -> Instruction:
     """A flat tuple of the shards of `op`, tiled as `slots` are."""
     pairs = zip(self.values[op], slots, strict=True)
-    return self.e.tuple_of([value.shard(self.e, slot.tiling) for value, slot in pairs])
+    return self.e.tuple_of([value.term(self.e, slot.state) for value, slot in pairs])
 
   def run(self, computation: ir.Computation) -> None:
     """The parameters must have been defined."""
@@ -82,8 +86,9 @@ class Partitioner:
       self.e.metadata = op.metadata or attributes.Metadata(op_name=op.name)
       if op in self._graph.node_of:
         value = self._operation(self._graph.node_of[op])
-        is_shared = isinstance(value, Unreduced) and uses[op] > 1
-        self.values[op] = value.settled(self.e) if is_shared else value
+        if isinstance(value, Unreduced) and uses[op] > 1 and self._graph.slots[op].terms.parts == 1:
+          value = value.settled(self.e)
+        self.values[op] = value
       elif op.opcode == "tuple":
         self.values[op] = tuple(self.values[x] for x in op.operands)
       elif op.opcode == "get-tuple-element":
@@ -144,9 +149,9 @@ class Partitioner:
   def _constrained(self, op: Instruction, value: Value, slot: Slot) -> Value:
     if op.attrs["placement"].device is not None and isinstance(value, Led):
       return value
-    if isinstance(value, Generated):
+    if isinstance(value, Generated) and slot.terms.parts == 1:
       return value.preferring(slot.tiling)
-    return Stored(op.shape, slot.tiling, slot.manual, value.shard(self.e, slot.tiling))
+    return self._held(op.shape, slot, value.term(self.e, slot.state), slot.state)
 
   def _generated(self, op: Instruction, operands: list[Value], slot: Slot) -> Value:
     e = self.e
@@ -182,7 +187,8 @@ class Partitioner:
     parts = splits.count(plan.choice)
     if not is_border:
       self._note_fallback(node, operands, parts)
-    shards = [value.shard(e, tiling) for value, tiling in zip(operands, plan.operands)]
+    entering = op.attrs["terms"] if op.opcode == markers.ENTER else splits.WHOLE
+    shards = [x.term(e, State(tiling, entering)) for x, tiling in zip(operands, plan.operands)]
     site = Site(
       e, op, rule, plan.choice, shards, plan.operands + plan.results, plan.reduced, node.manual
     )
@@ -196,7 +202,8 @@ class Partitioner:
         copies = single_device.copies(e.partitions, *tiling, slot.manual)
         values.append(Led(leaf, tiling, slot.manual, x, copies))
       else:
-        values.append(Stored(leaf, tiling, slot.manual, x))
+        leaving = op.attrs["terms"] if op.opcode == markers.LEAVE else splits.WHOLE
+        values.append(self._held(leaf, slot, x, State(tiling, leaving)))
     return values
 
   def _note_fallback(self, node: Node, operands: Sequence[Value], parts: int) -> None:

@@ -32,6 +32,7 @@ from hlox.xla.spmd import tiling as tilings
 from hlox.xla.spmd.device_emitter import DeviceEmitter
 from hlox.xla.spmd.graph import Graph
 from hlox.xla.spmd.partitioner import Partitioner
+from hlox.xla.spmd.routes import State
 from hlox.xla.spmd.tiling import Placement
 from hlox.xla.spmd.values import Led
 
@@ -95,11 +96,12 @@ def _dump(folder: pathlib.Path, module: ir.Module, result: Partitioned) -> None:
 class _Partitioning:
   def __init__(self, module: ir.Module, partitions: int, replicas: int, for_jax: bool) -> None:
     reader = markers.Reader(module, partitions)
-    if for_jax and reader.meshes:
-      module = signature.without_root_sharding(module)
+    if for_jax:
+      module, results = signature.jax_results(module, reader)
+    else:
+      results = signature.placements(module.entry.root, reader, for_jax)
     entry = module.entry
     parameters = [p for op in entry.parameters for p in signature.placements(op, reader, for_jax)]
-    results = signature.placements(entry.root, reader, for_jax)
     self._original, self._partitions, self._replicas = module, partitions, replicas
     self._flat = preparation.prepare(module, reader)
     self._graph = graph = Graph(self._flat.entry, parameters, results, partitions)
@@ -177,7 +179,7 @@ class _Partitioning:
           p.values[leaf] = Led(leaf.shape, where.tiling, where.manual, x, leaders)
     p.run(flat)
     shards = [
-      value.shard(p.e, where.tiling)
+      value.term(p.e, State(where.tiling, where.terms))
       if where.device is None
       else single_device.own_copy(p.e, value, single_device.led_by(where.device, partitions))
       for value, where in zip(p.values[flat.root], self._results)

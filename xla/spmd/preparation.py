@@ -12,6 +12,7 @@ from hlox.xla.passes import flatten
 from hlox.xla.passes import terms
 from hlox.xla.passes.expand import expand
 from hlox.xla.passes.expand import layouts
+from hlox.xla.spmd import fixed_windows
 from hlox.xla.spmd import markers
 from hlox.xla.spmd.ops import windows
 
@@ -47,7 +48,7 @@ def _expand(op: Instruction) -> Instruction | None:
     map(windows.is_plain, op.attrs["window"])
   )
   if not (op.opcode in _COMPOSITE or target in _COMPOSITE_TARGETS or is_padded):
-    return None
+    return fixed_windows.simplify(op)
   e = Emitter(metadata=op.metadata)
   result = expand.EXPANSIONS[op.opcode](e, op)
   for new in e.instructions:

@@ -38,6 +38,9 @@ def take_step(
 ) -> Instruction:
   """The shard after `step`, of an array of `dims` whose shard in the state `old` is `x`."""
   move = _Move(old, step.state, tilings.local_dims(dims, step.state.tiling), manual, reducer)
+  if x.shape.type.is_complex and step.state.terms != old.terms:  # Runtimes add only real numbers.
+    parts = (_STEPS[step.kind](e, e.elementwise(part, x), move) for part in ("real", "imag"))
+    return e.elementwise("complex", *parts)
   return _STEPS[step.kind](e, x, move)
 
 

@@ -20,6 +20,7 @@ _VALUE = re.compile(
   rf"(?P<rest>(?:{_NAME}|[^>\"])*)>"
 )
 _DIMENSION = re.compile(rf"\{{((?:{_NAME}|[^}}\"])*)\}}")
+_UNREDUCED = re.compile(f"unreduced={_DIMENSION.pattern}")
 _AXIS = re.compile(rf"({_NAME})(?::\((\d+)\)(\d+))?")  # "x":(2)4 is a factor of 4, after one of 2.
 
 _Axes = dict[str, Split]
@@ -90,11 +91,14 @@ class Meshes:
         used.append(axis)
         cuts += [axis] if not manual_axes or name in manual else []
       tiling.append(splits.compose(*cuts))
+    found = _UNREDUCED.search(value["rest"])
+    summed = re.findall(_NAME, found[1]) if found else []
+    terms = [axes[name] for name in axes if name in summed and (not manual_axes or name in manual)]
     return Placement(
       tuple(tiling),
       frozenset(k for k, dimension in enumerate(dimensions) if dimension.endswith("?")),
       splits.compose(*(axis for name, axis in axes.items() if name in manual)),
-      unreduced="unreduced=" in value["rest"],
+      terms=splits.compose(*terms),
     )
 
 

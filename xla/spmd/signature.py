@@ -19,25 +19,37 @@ from hlox.xla.spmd.graph import Slot
 from hlox.xla.spmd.tiling import Placement
 
 
-def placements(op: Instruction, reader: markers.Reader, choose: bool) -> list[Placement]:
+def placements(op: Instruction, reader: markers.Reader, for_jax: bool) -> list[Placement]:
   """What a parameter or the root asks for. With no annotation, it is replicated or to be chosen."""
   found = reader.placements(op) or [
-    tilings.undecided(leaf.rank) if choose else Placement(tilings.whole(leaf.rank))
+    tilings.undecided(leaf.rank) if for_jax else Placement(tilings.whole(leaf.rank))
     for leaf in op.shape.leaves()
   ]
-  if any(placement.unreduced for placement in found):
-    raise HloError(f"{op.name}: a parameter or result cannot be unreduced")
+  if for_jax:
+    return [where._replace(open=where.open | markers.unspecified(op)) for where in found]
+  if any(where.terms.parts > 1 for where in found):
+    raise HloError(f"{op.name}: a parameter or result can be unreduced only in JAX")
   return found
 
 
-def without_root_sharding(module: ir.Module) -> ir.Module:
-  """JAX says "replicated" there for a result that it leaves open. The others have constraints."""
-  root = module.entry.root
-  if root.opcode not in ("tuple", "get-tuple-element"):
-    return module
-  return dataclasses.replace(
-    module, entry=rewrite.rewrite(module.entry, lambda _: None, {root: markers.remove})
-  )
+def jax_results(module: ir.Module, reader: markers.Reader) -> tuple[ir.Module, list[Placement]]:
+  """The module without a sharding on a root tuple, and what JAX asks of each result.
+
+  That sharding says "replicated" also for a result that is left open. One that must be replicated
+  has a constraint under Shardy, and otherwise an unused reshape with the sharding.
+  """
+  entry, root = module.entry, module.entry.root
+  asked = placements(root, reader, for_jax=True)
+  if root.opcode != "tuple" or len(root.operands) != len(asked):
+    return module, asked
+  reshapes = [op for op in entry.instructions if op.opcode == "reshape"]
+  pinned = {op.operands[0] for op in reshapes if reader.placements(op)}
+  free = {op.operands[0] for op in reshapes} - pinned
+  for k, x in enumerate(root.operands):
+    if asked[k] == Placement(tilings.whole(x.shape.rank)) and (reader.meshes or x in free):
+      asked[k] = tilings.undecided(x.shape.rank)
+  entry = rewrite.rewrite(entry, lambda _: None, {root: markers.remove})
+  return dataclasses.replace(module, entry=entry), asked
 
 
 def settle(slot: Slot, asked: Placement, meshes: shardy.Meshes, even: bool) -> Placement:

@@ -29,7 +29,7 @@ class Placement(NamedTuple):
     manual: Devices in different parts of this hold unrelated arrays.
     device: The one device that holds it, if it is maximal.
     group: Arrays with the same number are to be tiled alike.
-    unreduced: Whether devices hold terms of a sum.
+    terms: Devices in different parts of this hold terms, and the array is their sum.
   """
 
   tiling: Tiling
@@ -37,7 +37,7 @@ class Placement(NamedTuple):
   manual: Split = WHOLE
   device: int | None = None
   group: int | None = None
-  unreduced: bool = False
+  terms: Split = WHOLE
 
 
 def whole(rank: int) -> Tiling:
@@ -65,14 +65,21 @@ def from_sharding(sharding: Sharding, rank: int, partitions: int) -> Placement:
   if sharding.kind == "unknown":
     return undecided(rank)._replace(group=group)
   if sharding.kind == "tiled":
-    return _from_tiles(sharding, rank, partitions)._replace(group=group)
+    return _from_tiles(sharding, rank, partitions, group)
   if sharding.kind == "maximal":
     _check_devices(sharding, partitions)
     return Placement(whole(rank), device=sharding.devices[0], group=group)
   if sharding.kind not in shardings.UNTILED_KINDS:
     raise HloError(f"an array cannot have the sharding {shardings.to_text(sharding)}")
-  manual = splits.each_device(partitions) if sharding.kind == "manual" else WHOLE
-  return Placement(whole(rank), manual=manual, group=group, unreduced=sharding.kind == "unreduced")
+  return _with_subgroups(whole(rank), [(sharding.kind, splits.each_device(partitions))], group)
+
+
+def _with_subgroups(tiling: Tiling, cuts: list[tuple[str, Split]], group: int | None) -> Placement:
+  manual, terms = (
+    splits.compose(*(cut for kind, cut in cuts if kind == wanted))
+    for wanted in ("manual", "unreduced")
+  )
+  return Placement(tiling, manual=manual, group=group, terms=terms)
 
 
 def _check_devices(sharding: Sharding, partitions: int) -> None:
@@ -88,7 +95,7 @@ def _check_devices(sharding: Sharding, partitions: int) -> None:
     raise HloError(f"the sharding {text} is missing device {missing} of {partitions}")
 
 
-def _from_tiles(sharding: Sharding, rank: int, partitions: int) -> Placement:
+def _from_tiles(sharding: Sharding, rank: int, partitions: int, group: int | None) -> Placement:
   if (given := len(sharding.tiles) - len(sharding.subgroups)) != rank:
     raise HloError(
       f"the sharding {shardings.to_text(sharding)} has the wrong rank: it tiles {given} "
@@ -97,20 +104,18 @@ def _from_tiles(sharding: Sharding, rank: int, partitions: int) -> Placement:
   _check_devices(sharding, partitions)
   places = np.unravel_index(np.argsort(sharding.devices), sharding.tiles)
   cuts = [splits.of(parts, held.tolist()) for parts, held in zip(sharding.tiles, places)]
-  manual = (cut for cut, kind in zip(cuts[rank:], sharding.subgroups) if kind == "manual")
-  return Placement(
-    tuple(cuts[:rank]), manual=splits.compose(*manual), unreduced="unreduced" in sharding.subgroups
-  )
+  return _with_subgroups(tuple(cuts[:rank]), list(zip(sharding.subgroups, cuts[rank:])), group)
 
 
 def to_sharding(placement: Placement, partitions: int) -> Sharding:
-  tiling, manual = placement.tiling, placement.manual
+  tiling, manual, terms = placement.tiling, placement.manual, placement.terms
   if placement.device is not None:
     return Sharding("maximal", devices=(placement.device,))
-  if splits.count(tiling) == 1 and manual.parts in (1, partitions):
-    return Sharding("replicated" if manual.parts == 1 else "manual")
-  named = {"manual": manual, "replicated": splits.spare(partitions, *tiling, manual)}
+  copies = splits.spare(partitions, *tiling, manual, terms)
+  named = {"manual": manual, "unreduced": terms, "replicated": copies}
   subgroups = {kind: split for kind, split in named.items() if split.parts > 1}
+  if splits.count(tiling) == 1 and len(subgroups) <= 1:
+    return Sharding(next(iter(subgroups), "replicated"))
   cuts = (*tiling, *subgroups.values())
   devices = sorted(range(partitions), key=splits.compose(*cuts).held.__getitem__)
   return Sharding("tiled", tuple(cut.parts for cut in cuts), tuple(devices), tuple(subgroups))

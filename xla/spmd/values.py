@@ -9,6 +9,7 @@ from hlox.xla.spmd import routes
 from hlox.xla.spmd import splits
 from hlox.xla.spmd import tiling as tilings
 from hlox.xla.spmd.device_emitter import DeviceEmitter
+from hlox.xla.spmd.ops import reducers
 from hlox.xla.spmd.routes import Route
 from hlox.xla.spmd.routes import State
 from hlox.xla.spmd.splits import Groups
@@ -33,6 +34,13 @@ class Value:
   def shard(self, e: DeviceEmitter, tiling: Tiling) -> Instruction:
     """This device's shard."""
     raise NotImplementedError
+
+  def term(self, e: DeviceEmitter, state: State) -> Instruction:
+    """This device's term of a sum that gives the array, in the array's type."""
+    x = self.shard(e, state.tiling)
+    if state.terms.parts == 1:
+      return x
+    return e.convert(reducers.only_where(e, e.is_first(state.terms), x), self.shape.type)
 
 
 class Stored(Value):
@@ -89,6 +97,11 @@ class Unreduced(Stored):
     super().__init__(shape, tiling, manual, terms)
     self.terms, self.state, self.reducer = terms, state, reducer
     self._shards, self._reducer = {state: terms}, reducer
+
+  def term(self, e: DeviceEmitter, state: State) -> Instruction:
+    if (state, "add") == (self.state, self.reducer):
+      return e.convert(self.terms, self.shape.type)
+    return super().term(e, state)
 
   def settled(self, e: DeviceEmitter) -> Stored:
     """For several users, each of which might otherwise combine the terms in its own way."""

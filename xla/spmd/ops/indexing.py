@@ -58,19 +58,33 @@ def _emit_dynamic_slice(site: Site) -> Instruction:
 
 
 def _dynamic_update_slice(op: Instruction, rule: Rule) -> None:
+  """Along most dimensions each device gets the whole update, unless it is large and stays put."""
   for axis, (whole, size) in enumerate(zip(*rule.dims[:2])):
-    rule.across(Role.PARALLEL, axis, (0, 1, -1) if whole == size else (0, -1))
+    if whole == size:
+      rule.across(Role.PARALLEL, axis, (0, 1, -1))
+    elif op.operands[2 + axis].opcode == "constant" and size > max(whole // 4, 1):
+      rule.across(Role.SHIFTED, axis, (0, 1, -1))
+    else:
+      rule.across(Role.PARALLEL, axis, (0, -1))
 
 
 def _emit_dynamic_update_slice(site: Site) -> Instruction:
   """Rewrites a window of the shard, no larger than the update, so that it happens in place."""
   e, (x, update, *indices) = site.e, site.operands
   crossed = [(k, s) for k, s in site.split_axes(0, Role.PARALLEL) if not site.rule.of[1][k]]
-  if not crossed:
+  if not (shifted := site.split_axes(0, Role.SHIFTED)) and not crossed:
     return site.clone()
-  starts = _starts(site, indices, site.rule.dims[1])
+  starts, places = _starts(site, indices, site.rule.dims[1]), {}
+  for axis, split in shifted:
+    chunk, (whole, size) = site.shape.dims[axis], (dims[axis] for dims in site.rule.dims[:2])
+    place = min(max(int(site.op.operands[2 + axis].attrs["literal"]), 0), whole - size)
+    firsts = [part * chunk - place for part in range(split.parts)]
+    x = site.line(0, axis).rechunk(x, chunk)
+    update = site.line(1, axis).ranges(update, firsts, chunk)
+    starts[axis], places[axis] = e.number(0), (e.per_part(split, firsts), size)
   dims = tuple(map(min, x.shape.dims, update.shape.dims))
-  sources, covered = [e.number(0)] * len(dims), []
+  sources = [e.number(0)] * len(dims)
+  covered = [e.within(e.positions(dims, k, first), 0, size) for k, (first, size) in places.items()]
   for axis, split in crossed:
     chunk, size, margin = x.shape.dims[axis], update.shape.dims[axis], dims[axis] - 1
     start = e.subtract(starts[axis], e.offset(split, chunk))
