@@ -25,18 +25,20 @@ from hlox.xla.passes.runner import Pass
 from hlox.xla.passes.simplify import simplify
 
 
-def optimize(module: Module, options: Options) -> Module:
+def optimize(
+  module: Module, options: Options, keeps: collectives.Keeps = collectives.is_native
+) -> Module:
   """The same program in Core HLO. `module` is not changed."""
-  return runner.run(passes(options), module, options)
+  return runner.run(passes(options, keeps), module, options)
 
 
-def passes(options: Options) -> list[Pass]:
+def passes(options: Options, keeps: collectives.Keeps = collectives.is_native) -> list[Pass]:
   """A pass that is listed again costs nothing if the module has not changed since it last ran."""
   keep = options.keep_subnormals
   flat = Pass("flatten", flatten.flatten, required=True)
   sweep = Pass("simplify", functools.partial(simplify.simplify, keep_subnormals=keep))
   scalar_sweep = functools.partial(simplify.simplify_scalar_computations, keep_subnormals=keep)
-  reducers = functools.partial(collectives.expand_reducers, options=options)
+  reducers = functools.partial(collectives.expand_reducers, options=options, keeps=keeps)
   merge_carries = Pass("merge-equal-carries", loop_carries.merge_equal_carries)
   remove_conditionals = Pass("remove-conditionals", conditionals.remove_conditionals)
   return [

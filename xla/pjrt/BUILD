@@ -18,6 +18,7 @@ cc_core_library(
         "//xla/pjrt/cpu/sort",
         "//xla/pjrt/distributed:mpi_network",
         "//xla/pjrt/gpu:client",
+        "//xla/pjrt/gpu/libraries",
     ],
 )
 

@@ -110,6 +110,7 @@ py_library(
     srcs = ["compiler_bridge.py"],
     deps = [
         ":_runtime",
+        "//profiler/internal:_pywrap_traceme",
         "//xla/hlo:ir",
         "//xla/service:cpu",
         "//xla/service:executable",
@@ -280,6 +281,7 @@ py_library(
         ":_runtime",
         ":client",
         ":distributed",
+        "//xla/pjrt/gpu:nvidia_libraries",
     ],
 )
 
@@ -296,7 +298,7 @@ py_library(
         ":_runtime",
         ":executable",
         "//xla/hlo:ir",
-        "//xla/hlo:parser",
+        "//xla/hlo:proto",
         "//xla/service:pass_options",
         "//xla/service:request",
         "//xla/spmd:pipeline",

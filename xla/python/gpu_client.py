@@ -3,16 +3,12 @@
 import dataclasses
 import enum
 import os
-import pathlib
-import sys
 from typing import NamedTuple
 
+from hlox.xla.pjrt.gpu import nvidia_libraries
 from hlox.xla.python import _runtime
 from hlox.xla.python import distributed
 from hlox.xla.python.client import Client
-
-# Where NVIDIA's wheels for CUDA 13 put their libraries, under the package `nvidia`.
-_WHEEL_FOLDERS = ("cu13/lib", "cudnn/lib", "nccl/lib")
 
 
 @dataclasses.dataclass(slots=True)
@@ -62,8 +58,7 @@ def prepare(config: GpuAllocatorConfig, world: distributed.World | None) -> Sett
   """Also tells the runtime where NVIDIA's libraries are."""
   if not isinstance(config, GpuAllocatorConfig):
     raise TypeError(f"expected a GpuAllocatorConfig, but got {type(config).__name__}")
-  folders = (pathlib.Path(root, "nvidia", name) for root in sys.path for name in _WHEEL_FOLDERS)
-  _runtime.gpu_set_library_folders([bytes(f.absolute()) for f in folders if os.path.isdir(f)])
+  _runtime.gpu_set_library_folders(list(map(bytes, nvidia_libraries.folders())))
   only_card = -1
   # Processes that share a machine would take each other's memory, so each gets one GPU.
   if world is not None and any(world.all_gather(b"shared" if world.local_rank else b"")):

@@ -218,9 +218,11 @@ py_library(
         "//xla/backends/cpu/library:lapack",
         "//xla/backends/gpu:compiler",
         "//xla/backends/gpu:target",
+        "//xla/backends/gpu/library:on_host",
         "//xla/hlo:ir",
         "//xla/passes:options",
         "//xla/pjrt/cpu:_symbols",
+        "//xla/pjrt/gpu:nvidia_libraries",
     ],
 )
 

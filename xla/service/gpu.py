@@ -2,12 +2,15 @@
 
 import dataclasses
 import importlib
-from typing import Any
 
+from hlox.xla.backends.cpu.library import lapack
 from hlox.xla.backends.gpu import compiler
+from hlox.xla.backends.gpu.library import on_host
 from hlox.xla.backends.gpu.target import SM_90
 from hlox.xla.hlo import ir
 from hlox.xla.passes.options import Options
+from hlox.xla.pjrt.cpu import _symbols
+from hlox.xla.pjrt.gpu import nvidia_libraries
 from hlox.xla.service import executable
 from hlox.xla.service import gpu_code
 from hlox.xla.service import native
@@ -15,7 +18,6 @@ from hlox.xla.service import presentation
 from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
 
-_TARGET = f"{SM_90.triple} {SM_90.cpu}"
 _INT64_MAX = 2**63 - 1
 
 
@@ -26,6 +28,7 @@ class _Needs:
   aliases: list[tuple[int, int]]
   temp_bytes: int
   blocks: bool
+  host_symbols: list[str]
 
 
 class GpuExecutable(executable.Executable):
@@ -47,16 +50,19 @@ class GpuExecutable(executable.Executable):
     self.code_bytes = len(code)
     self.blocks = needs.blocks
     self._code, self._needs, self._optimized = code, needs, optimized
+    self._target = _target()
 
   def device_code(self) -> bytes:
+    """Only a client asks for it, to load it."""
+    lapack.bind(self._needs.host_symbols, _symbols.registered())
     return self._code
 
   def optimized_module(self) -> ir.Module:
     return presentation.with_signature(self._flat_module(), self.module)
 
-  def describe(self) -> tuple[bytes, list[tuple[Any, ...]], list[tuple[int, int]]]:
+  def describe(self) -> executable.Description:
     description = importlib.import_module("hlox.xla.service.gpu_description")  # It loads protobuf.
-    return *description.describe(self._flat_module()), []
+    return executable.Description(*description.describe(self._flat_module()))
 
   def stored(self) -> stored_form.Stored:
     to_bytes, optimized = executable.protos().to_proto_bytes, self._optimized
@@ -65,7 +71,7 @@ class GpuExecutable(executable.Executable):
       "optimized": optimized if isinstance(optimized, bytes) else to_bytes(optimized),
       "code": self._code,
     }
-    details = native.stamp(_TARGET) | {"needs": dataclasses.asdict(self._needs)}
+    details = native.stamp(self._target) | {"needs": dataclasses.asdict(self._needs)}
     return stored_form.Stored(self.platform, self.request, details, sections)
 
   def _flat_module(self) -> ir.Module:
@@ -74,9 +80,14 @@ class GpuExecutable(executable.Executable):
     return optimized
 
 
+def _target() -> str:
+  return " ".join([SM_90.triple, SM_90.cpu, *sorted(nvidia_libraries.in_use())])
+
+
 def _compile(module: ir.Module, request: Request, options: Options) -> GpuExecutable:
   program, optimized = compiler.compile_module(module, options, SM_90)
-  needs = _Needs(list(executable.leaf_aliases(optimized)), program.temp_bytes, program.blocks)
+  aliases, symbols = executable.leaf_aliases(optimized), set(on_host.symbols(program.steps))
+  needs = _Needs(list(aliases), program.temp_bytes, program.blocks, sorted(symbols))
   return GpuExecutable(module, request, gpu_code.encode(program), needs, optimized)
 
 
@@ -85,7 +96,7 @@ def _load(module: ir.Module, request: Request, stored: stored_form.Stored) -> Gp
   return GpuExecutable(module, request, sections["code"], needs, sections["optimized"])
 
 
-_BACKEND = native.Backend(lambda: _TARGET, _compile, _load)
+_BACKEND = native.Backend(_target, _compile, _load)
 compile_module = _BACKEND.compile_module
 restore = _BACKEND.restore
 build_id = _BACKEND.build_id

@@ -6,6 +6,7 @@ import functools
 from hlox.xla.backends.cpu.library import flat_calls
 from hlox.xla.backends.gpu import planner
 from hlox.xla.backends.gpu import target
+from hlox.xla.backends.gpu.library import dispatch
 from hlox.xla.backends.gpu.passes import blocking
 from hlox.xla.backends.gpu.passes import overwrites
 from hlox.xla.backends.gpu.passes import products
@@ -30,6 +31,7 @@ from hlox.xla.passes.options import Options
 
 def optimize(module: Module, options: Options) -> Module:
   passes = [
+    _pass("expand-library-ops", dispatch.expand),  # It writes loops.
     _pass("note-trip-counts", trip_counts.note_trip_counts),
     # These write reductions, gathers and the like, which the later ones split and fuse.
     _pass("flatten-calls", flat_calls.flatten_calls),
@@ -44,7 +46,9 @@ def optimize(module: Module, options: Options) -> Module:
     _pass("fuse-tiles", blocking.fuse_rows, required=False),
     _pass("order", ordering.order),
   ]
-  module = runner.run(passes, pipeline.optimize(module, options), options, stage="gpu")
+  module = runner.run(
+    passes, pipeline.optimize(module, options, dispatch.has_reducer), options, stage="gpu"
+  )
   # Steps, and so profiles, know instructions by name.
   namer = names.Namer()
   for computation in module.computations():

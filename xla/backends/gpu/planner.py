@@ -71,7 +71,7 @@ class Planner:
 
   def _needs(self, op: Instruction) -> buffer_plan.Needs:
     if is_library_call(op):
-      return buffer_plan.Needs(dispatch.in_place(op), scratch_bytes=dispatch.scratch_bytes(op))
+      return buffer_plan.Needs(dispatch.describe(op).in_place)
     if op.opcode == "fusion":
       kernel = self._symbols.lower(op)
       return buffer_plan.Needs(kernel.in_place, kernel.overwritable, rows.scratch_bytes(kernel))
@@ -120,7 +120,7 @@ class Planner:
       operands[operand] = results[result]
     written = (*results, *[scratch] * bool(scratch.size))
     if is_library_call(op):
-      self.blocks |= dispatch.blocks(op)
+      self.blocks |= dispatch.describe(op).blocks
       return [dispatch.plan(op, (*operands, *written))]
     if op.opcode == "fusion":
       return [tasks.Fusion(op.name, self._symbols.lower(op), tuple(operands), written)]

@@ -1,5 +1,6 @@
 """Rewrites reductions across devices that the runtime lacks as an all-gather and a fold."""
 
+from collections.abc import Callable
 import functools
 
 from hlox.xla.hlo import element_type as et
@@ -16,14 +17,22 @@ REDUCERS = ("add", "multiply", "maximum", "minimum", "and", "or", "xor")
 _TYPES = (et.S8, et.S16, et.S32, et.S64, et.U8, et.U16, et.U32, et.U64, et.F32, et.F64)
 _OPCODES = ("all-reduce", "reduce-scatter")
 
+Keeps = Callable[[Instruction], bool]  # Says which reductions a back end runs as they are.
 
-def expand_reducers(module: Module, options: Options) -> Module:
+
+def is_native(instruction: Instruction) -> bool:
+  """Whether the CPU's runtime has the reducer."""
+  opcode = scalars.binary_opcode(instruction.attrs["to_apply"])
+  return opcode in REDUCERS and instruction.operands[0].shape.type in _TYPES
+
+
+def expand_reducers(module: Module, options: Options, keeps: Keeps = is_native) -> Module:
   """Runs before `expand`, since it writes `map`."""
   if not any(i.opcode in _OPCODES for c in module.computations() for i in c.instructions):
     return module
 
   def rule(instruction: Instruction) -> Instruction | None:
-    if instruction.opcode not in _OPCODES or _is_native(instruction):
+    if instruction.opcode not in _OPCODES or keeps(instruction):
       return None
     e = Emitter(metadata=instruction.metadata)
     results = [_all_reduce(e, instruction, x, options) for x in instruction.operands]
@@ -32,11 +41,6 @@ def expand_reducers(module: Module, options: Options) -> Module:
     return e.tuple_of(results) if instruction.shape.is_tuple else results[0]
 
   return rewrite.rewrite_module(module, rule)
-
-
-def _is_native(instruction: Instruction) -> bool:
-  opcode = scalars.binary_opcode(instruction.attrs["to_apply"])
-  return opcode in REDUCERS and instruction.operands[0].shape.type in _TYPES
 
 
 def _devices_per_id(instruction: Instruction, options: Options) -> int:

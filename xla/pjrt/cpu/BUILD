@@ -133,10 +133,10 @@ cc_library(
     name = "runtime_calls",
     srcs = [
         "collective.cc",
-        "collective.h",
         "collectives.cc",
         "host_calls.cc",
     ],
+    hdrs = ["collective.h"],
     deps = [
         ":abi",
         ":float_mode",

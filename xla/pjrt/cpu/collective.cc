@@ -62,6 +62,20 @@ bool Collective::ExpectSize(bool fits) {
   return fits || Refuse(absl::StrCat("its shapes don't fit a group of ", size()));
 }
 
+std::vector<int64_t> Collective::SourcesOfPairs() const {
+  std::vector<int64_t> sources(size(), -1);
+  for (Ids pair : groups_) sources[pair[1]] = pair[0];
+  return sources;
+}
+
+std::vector<int64_t> Collective::SourcesOfGroups() const {
+  std::vector<int64_t> sources(size(), groups_.empty() ? 0 : -1);
+  for (Ids group : groups_) {
+    for (int64_t id : group) sources[id] = group[0];
+  }
+  return sources;
+}
+
 int Collective::IdCount() const {
   if (scope_ == Scope::kDevices) return replica_.num_replicas * replica_.num_partitions;
   return scope_ == Scope::kPartitions ? replica_.num_partitions : replica_.num_replicas;

@@ -50,13 +50,18 @@ class Collective {
   Collective(const char* name, RunContext* context, void* const* buffers, const int64_t* settings);
 
   Settings numbers() const { return Settings(numbers_.data()); }
-  const std::vector<Ids>& groups() const { return groups_; }
+  const std::vector<int>& members() const { return members_; }  // As participants.
   int size() const { return members_.size(); }
   int place() const { return place_; }  // This participant's, among the members.
 
   // Finds this participant's group, or with `everyone` takes all ids as one. False after failing.
   bool Join(bool everyone = false);
   bool ExpectSize(bool fits);
+
+  // After joining everyone: whose arrays each member gets, or -1 if it gets zeros. The groups are
+  // pairs of a source and a target, or else each starts with the source of all its members.
+  std::vector<int64_t> SourcesOfPairs() const;
+  std::vector<int64_t> SourcesOfGroups() const;
 
   RunStatus Exchange(Audience audience, Folding folding, Route route);
 

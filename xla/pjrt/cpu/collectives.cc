@@ -127,23 +127,16 @@ RunStatus Forward(Collective& op, void* const* buffers, const std::vector<int64_
   });
 }
 
-// Its groups are pairs of a source and a target.
 RunStatus CollectivePermute(RunContext* context, void* const* buffers, const int64_t* settings) {
   Collective op("collective-permute", context, buffers, settings);
   if (!op.Join(/*everyone=*/true)) return kFailed;
-  std::vector<int64_t> sources(op.size(), -1);
-  for (Ids pair : op.groups()) sources[pair[1]] = pair[0];
-  return Forward(op, buffers, sources);
+  return Forward(op, buffers, op.SourcesOfPairs());
 }
 
 RunStatus CollectiveBroadcast(RunContext* context, void* const* buffers, const int64_t* settings) {
   Collective op("collective-broadcast", context, buffers, settings);
   if (!op.Join(/*everyone=*/true)) return kFailed;
-  std::vector<int64_t> sources(op.size(), op.groups().empty() ? 0 : -1);
-  for (Ids group : op.groups()) {
-    for (int64_t id : group) sources[id] = group[0];
-  }
-  return Forward(op, buffers, sources);
+  return Forward(op, buffers, op.SourcesOfGroups());
 }
 
 RunStatus ReplicaId(RunContext* context, void* const* buffers, const int64_t*) {

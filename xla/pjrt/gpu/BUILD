@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "cc_test", "py_test")
+load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:runtime"])
 
@@ -7,13 +7,21 @@ cc_library(
     hdrs = ["driver_api.h"],
 )
 
+# Only the test can compile it, with NVIDIA's headers.
+cc_library(
+    name = "api_check",
+    textual_hdrs = ["api_check.cc"],
+)
+
 py_test(
-    name = "driver_api_test",
-    srcs = ["driver_api_test.py"],
+    name = "api_test",
+    srcs = ["api_test.py"],
     data = [
+        "api_check.cc",
         "driver_api.h",
-        "driver_api_check.cc",
+        "//xla/pjrt/gpu/libraries:api.h",
     ],
+    deps = [":nvidia_libraries"],
 )
 
 cc_library(
@@ -33,6 +41,7 @@ cc_library(
     deps = [
         ":driver_api",
         "//third_party:absl",
+        "//xla/pjrt/cpu:replica",
     ],
 )
 
@@ -77,12 +86,10 @@ cc_library(
     name = "client",
     srcs = [
         "allocator.cc",
-        "allocator.h",
         "buffer.cc",
         "buffer.h",
         "client.cc",
         "device.cc",
-        "device.h",
         "exchange.cc",
         "exchange.h",
         "executable.cc",
@@ -103,7 +110,11 @@ cc_library(
         "step_runner.cc",
         "step_runner.h",
     ],
-    hdrs = ["client.h"],
+    hdrs = [
+        "allocator.h",
+        "client.h",
+        "device.h",
+    ],
     deps = [
         ":bfc_allocator",
         ":card",
@@ -125,4 +136,9 @@ cc_library(
         "//xla/service:custom_call_status",
         "//xla/service:probes",
     ],
+)
+
+py_library(
+    name = "nvidia_libraries",
+    srcs = ["nvidia_libraries.py"],
 )

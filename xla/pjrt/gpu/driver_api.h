@@ -1,5 +1,5 @@
 // The part of CUDA's driver API that hlox uses, declared here so that building needs no toolkit.
-// driver_api_test.py checks every line against NVIDIA's cuda.h.
+// api_test.py checks every line against NVIDIA's cuda.h.
 
 #ifndef HLOX_XLA_PJRT_GPU_DRIVER_API_H_
 #define HLOX_XLA_PJRT_GPU_DRIVER_API_H_

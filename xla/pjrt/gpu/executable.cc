@@ -39,10 +39,10 @@ absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> GpuExecutable::Load(
   return self;
 }
 
-absl::StatusOr<GpuExecutable::Run> GpuExecutable::Bind(
-    int local, Arguments arguments, const std::shared_ptr<StartingLine>& starting_line) const {
+absl::StatusOr<GpuExecutable::Run> GpuExecutable::Bind(int local, Arguments arguments,
+                                                       const Peers& peers) const {
   HLOX_RETURN_IF_ERROR(CheckArguments(local_[local], arguments));
-  Run run{std::make_unique<Execution>(loaded_[local], starting_line)};
+  Run run{std::make_unique<Execution>(loaded_[local], peers)};
   for (size_t i = 0; i < arguments.size(); ++i) {
     std::shared_ptr<Storage> storage = static_cast<GpuBuffer*>(arguments[i])->storage();
     if (storage == nullptr) return DeletedArgumentError(local_[local], i);
@@ -76,14 +76,18 @@ absl::Status GpuExecutable::Start(absl::Span<const Arguments> arguments,
   HLOX_RETURN_IF_ERROR(CheckNotForked());
   HLOX_RETURN_IF_ERROR(CheckListCount(arguments.size()));
   const int count = arguments.size();
-  const auto starting_line =
-      count > 1 && shared_->program.blocks ? std::make_shared<StartingLine>(count) : nullptr;
+  Peers peers;
+  if (shared_->program.blocks) {
+    if (count > 1) peers.starting_line = std::make_shared<StartingLine>(count);
+    const bool is_all_here = arguments.size() == devices_.size();
+    if (is_all_here) peers.rendezvous = std::make_shared<cpu::Rendezvous>(count);
+  }
   // Nothing is donated or started until every argument is known to be good.
   absl::InlinedVector<Run, 1> runs(count);
   for (int i = 0; i < count; ++i) {
     HLOX_RETURN_IF_ERROR(DeviceOf(i)->queue().AwaitRoom(options.interruption));
     HLOX_RETURN_IF_ERROR(DeviceOf(i)->state()->AwaitRoom(options.interruption));
-    HLOX_ASSIGN_OR_RETURN(runs[i], Bind(i, arguments[i], starting_line));
+    HLOX_ASSIGN_OR_RETURN(runs[i], Bind(i, arguments[i], peers));
   }
   bool launched = false;
   if (count == 1) {

@@ -34,8 +34,7 @@ class GpuExecutable final : public CompiledExecutable {
 
   // Of this process's participant number `local`.
   GpuDevice* DeviceOf(int local) const { return static_cast<GpuDevice*>(devices_[local_[local]]); }
-  absl::StatusOr<Run> Bind(int local, Arguments arguments,
-                           const std::shared_ptr<StartingLine>& starting_line) const;
+  absl::StatusOr<Run> Bind(int local, Arguments arguments, const Peers& peers) const;
   absl::StatusOr<bool> TryToLaunchHere(Run& run, Arguments arguments) const;
   absl::Status Start(absl::Span<const Arguments> arguments, const ExecutableRunOptions& options,
                      PjRtBuffers* outputs) const;

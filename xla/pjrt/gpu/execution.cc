@@ -10,13 +10,19 @@
 
 namespace xla::gpu {
 
-Execution::Execution(std::shared_ptr<LoadedProgram> program,
-                     std::shared_ptr<StartingLine> starting_line)
-    : program_(std::move(program)), starting_line_(std::move(starting_line)) {
+Execution::Execution(std::shared_ptr<LoadedProgram> program, const Peers& peers)
+    : program_(std::move(program)),
+      starting_line_(peers.starting_line),
+      replica_{info().options.num_replicas, info().options.num_partitions, program_->participant,
+               nullptr, peers.rendezvous} {
   bounded = !program_->shared->program.needs_thread;
   arguments_.reserve(info().parameters.size());
   outputs_.resize(info().outputs.size());
   for (std::shared_ptr<Storage>& output : outputs_) output = std::make_shared<Storage>();
+}
+
+Execution::~Execution() {
+  if (replica_.rendezvous != nullptr) replica_.rendezvous->Leave(replica_.participant);
 }
 
 void Execution::AddArgument(std::shared_ptr<Storage> storage, const ArrayShape& shape) {
@@ -89,7 +95,7 @@ absl::StatusOr<std::shared_ptr<Event>> Execution::Issue(const std::atomic<int32_
   }
   addresses.push_back(AddressOf(arena_));
   addresses.push_back(AddressOf(program_->constants));
-  HLOX_RETURN_IF_ERROR(RunSteps(*program_, addresses, cancelled));
+  HLOX_RETURN_IF_ERROR(RunSteps(*program_, replica_, addresses, cancelled));
   return card.events.Record(card.compute);
 }
 
@@ -105,7 +111,8 @@ absl::Status Execution::Launch(const std::atomic<int32_t>& cancelled) {
   if (absl::IsCancelled(end.status())) {
     end = absl::CancelledError(absl::StrCat("The run of ", info().name, " was cancelled"));
   } else if (!end.ok()) {
-    end = absl::InternalError(
+    end = absl::Status(
+        absl::IsResourceExhausted(end.status()) ? end.status().code() : absl::StatusCode::kInternal,
         absl::StrCat("The run of ", info().name, " failed: ", end.status().message()));
   }
   return Finish(std::move(end));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "xla/pjrt/cpu/rendezvous.h"
 #include "xla/pjrt/cpu/work_queue.h"
 #include "xla/pjrt/gpu/buffer.h"
 #include "xla/pjrt/gpu/loaded_program.h"
@@ -14,10 +15,16 @@
 
 namespace xla::gpu {
 
+// What the devices of one run share, if its program blocks.
+struct Peers {
+  std::shared_ptr<StartingLine> starting_line;  // Null if this process has only one of them.
+  std::shared_ptr<cpu::Rendezvous> rendezvous;  // Null if other processes have any.
+};
+
 class Execution final : public cpu::Task {
  public:
-  explicit Execution(std::shared_ptr<LoadedProgram> program,
-                     std::shared_ptr<StartingLine> starting_line = nullptr);
+  Execution(std::shared_ptr<LoadedProgram> program, const Peers& peers);
+  ~Execution() override;
 
   void AddArgument(std::shared_ptr<Storage> storage, const ArrayShape& shape);
   const std::shared_ptr<Storage>& output(int index) const { return outputs_[index]; }
@@ -44,6 +51,7 @@ class Execution final : public cpu::Task {
 
   const std::shared_ptr<LoadedProgram> program_;
   const std::shared_ptr<StartingLine> starting_line_;
+  cpu::Replica replica_;
   absl::InlinedVector<std::shared_ptr<Storage>, 8> arguments_, outputs_;
   std::vector<std::pair<int, ArrayShape>> relayouts_;  // Arguments, and the shapes that they have.
   const std::shared_ptr<Storage> completion_ = std::make_shared<Storage>();

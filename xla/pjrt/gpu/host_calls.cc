@@ -72,31 +72,62 @@ absl::Status Outfeed(const LibraryCall& call) try {
       "out of memory for values that the host has not taken from the outfeed");
 }
 
-// Settings: the callback's number, the count of operands, the count of all buffers, and their
-// sizes. xla/python/host_callbacks.py registers the handler, which is the CPU's too.
+// Calls `compute` on copies of the buffers in the host's memory, and then scratch memory.
+absl::Status WithCopies(const LibraryCall& call, size_t operands, int64_t scratch_bytes,
+                        absl::FunctionRef<absl::Status(void* const*)> compute) {
+  HLOX_RETURN_IF_ERROR(AwaitStream(call));
+  const size_t count = call.buffers.size();
+  std::vector<std::shared_ptr<void>> copies(count + 1);
+  std::vector<void*> table(count + 1);
+  for (size_t i = 0; i <= count; ++i) {
+    const int64_t size = i < count ? call.buffers[i].size : scratch_bytes;
+    HLOX_ASSIGN_OR_RETURN(copies[i], AllocateOnHost(size));
+    table[i] = copies[i].get();
+    if (i >= operands) continue;
+    HLOX_RETURN_IF_ERROR(Download(call.device->card, call.buffers[i].address, table[i], size));
+  }
+  HLOX_RETURN_IF_ERROR(compute(table.data()));
+  for (size_t i = operands; i < count; ++i) {
+    HLOX_RETURN_IF_ERROR(Write(call, i, table[i], call.buffers[i].size));
+  }
+  return absl::OkStatus();
+}
+
+// Settings: the callback's number, the count of operands, and more that only the handler reads.
+// xla/python/host_callbacks.py registers the handler, which is the CPU's too.
 absl::Status HostCallback(const LibraryCall& call) {
   using Fail = int32_t (*)(absl::Status* status, const char* message);
   using Handler = void (*)(void* const* buffers, const int64_t* settings, absl::Status*, Fail);
   const auto handler = reinterpret_cast<Handler>(cpu::LookUpSymbol("hlox_host_callback_handler"));
   if (handler == nullptr) return absl::InternalError("this process has no host callbacks");
-  const int operands = call.settings[1], count = call.settings[2];
-  const absl::Span<const int64_t> sizes = call.settings.subspan(3);
-  HLOX_RETURN_IF_ERROR(AwaitStream(call));
-  std::vector<std::shared_ptr<void>> copies(count);
-  std::vector<void*> table(count);
-  for (int i = 0; i < count; ++i) {
-    HLOX_ASSIGN_OR_RETURN(copies[i], AllocateOnHost(sizes[i]));
-    table[i] = copies[i].get();
-    if (i >= operands) continue;
-    HLOX_RETURN_IF_ERROR(Download(call.device->card, call.buffers[i].address, table[i], sizes[i]));
-  }
-  absl::Status status;
-  handler(table.data(), call.settings.data(), &status, [](absl::Status* status, const char* text) {
-    *status = absl::InternalError(text);
-    return 1;
+  return WithCopies(call, call.settings[1], 0, [&](void* const* buffers) {
+    absl::Status status;
+    handler(buffers, call.settings.data(), &status, [](absl::Status* status, const char* text) {
+      *status = absl::InternalError(text);
+      return 1;
+    });
+    return status;
   });
-  for (int i = operands; i < count && status.ok(); ++i) status = Write(call, i, table[i], sizes[i]);
-  return status;
+}
+
+// Runs the CPU's library function that `opaque` names. Settings: the count of operands, the bytes
+// of scratch memory, whether it is a collective, and then the function's own.
+absl::Status OnHost(const LibraryCall& call) {
+  const std::string symbol(call.opaque);
+  const auto function = reinterpret_cast<cpu::LibraryFunction>(cpu::LookUpSymbol(symbol));
+  if (function == nullptr) return absl::InternalError("the host has no function " + symbol);
+  if (call.settings[2] != 0 && call.replica.rendezvous == nullptr) {
+    return absl::FailedPreconditionError(
+        "collectives between processes need NCCL, which `pip install 'hlox[gpu]'` installs");
+  }
+  return WithCopies(call, call.settings[0], call.settings[1], [&](void* const* buffers) {
+    cpu::RunState state(nullptr, &call.replica);
+    cpu::RunContext context{buffers, &call.cancelled, &state};
+    if (function(&context, buffers, call.settings.data() + 3, nullptr) == cpu::kCancelled) {
+      return absl::CancelledError();
+    }
+    return state.failed() ? absl::InternalError(state.error()) : absl::OkStatus();
+  });
 }
 
 struct Targets {
@@ -152,12 +183,10 @@ absl::Status WriteId(const LibraryCall& call, uint32_t id) {
   return absl::OkStatus();
 }
 
-absl::Status ReplicaId(const LibraryCall& call) {
-  return WriteId(call, call.participant.replica());
-}
+absl::Status ReplicaId(const LibraryCall& call) { return WriteId(call, call.replica.replica_id()); }
 
 absl::Status PartitionId(const LibraryCall& call) {
-  return WriteId(call, call.participant.partition());
+  return WriteId(call, call.replica.partition_id());
 }
 
 // As on the CPU, each call starts at a random place among 2^128 counters.
@@ -171,6 +200,7 @@ absl::Status RngState(const LibraryCall& call) {
     RegisterLibraryFunction("hlox_infeed", {Infeed, LibraryKind::kBlocking}),
     RegisterLibraryFunction("hlox_outfeed", {Outfeed, LibraryKind::kBlocking}),
     RegisterLibraryFunction("hlox_host_callback", {HostCallback, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("hlox_on_host", {OnHost, LibraryKind::kBlocking}),
     RegisterLibraryFunction(std::string(kCustomCall), {CustomCall, LibraryKind::kEager}),
     RegisterLibraryFunction("hlox_replica_id", {ReplicaId, LibraryKind::kCapturable}),
     RegisterLibraryFunction("hlox_partition_id", {PartitionId, LibraryKind::kCapturable}),

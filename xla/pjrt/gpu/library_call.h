@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "xla/pjrt/cpu/replica.h"
 #include "xla/pjrt/gpu/driver_api.h"
 
 namespace xla::gpu {
@@ -23,6 +24,10 @@ struct DeviceSlice {
   int64_t size;
 
   void* pointer() const { return reinterpret_cast<void*>(address); }
+  template <typename T>
+  T* At(int64_t index) const {
+    return reinterpret_cast<T*>(address + index * sizeof(T));
+  }
 };
 
 // What the libraries keep for one device: handles, plans, communicators. Only one thread at a time
@@ -64,30 +69,20 @@ class Exchange {
                                             const std::atomic<int32_t>& cancelled) = 0;
 };
 
-// The device that runs a program, and the others that run it too.
-struct Participant {
-  int num_replicas = 1;
-  int num_partitions = 1;
-  int index = 0;                     // replica * num_partitions + partition.
-  absl::Span<const int> device_ids;  // Of all participants, by index. Unique across processes.
-
-  int replica() const { return index / num_partitions; }
-  int partition() const { return index % num_partitions; }
-};
-
 struct DeviceState;
 
 struct LibraryCall {
   // All work goes here, and the device's context is current. It differs between calls.
   CUstream stream;
-  absl::Span<const DeviceSlice> buffers;  // The operands' leaves, the result's, then scratch.
+  absl::Span<const DeviceSlice> buffers;  // The operands' leaves, and then the result's.
   absl::Span<const int64_t> settings;
   absl::string_view opaque;
-  const Participant& participant;
+  cpu::Replica& replica;  // It has a rendezvous if the program blocks, and is all in this process.
+  absl::Span<const int> device_ids;  // Of all participants. They are unique across processes.
   DeviceResources& resources;
   Exchange& exchange;
   const std::atomic<int32_t>& cancelled;  // A function that waits gives up once it isn't zero.
-  DeviceState* device = nullptr;          // For the runtime's own functions.
+  DeviceState* device;
 };
 
 enum class LibraryKind {

@@ -25,8 +25,7 @@ absl::StatusOr<CUmodule> LoadPtx(const std::string& ptx, const std::string& name
 LoadedProgram::LoadedProgram(std::shared_ptr<const SharedProgram> program, int index,
                              std::shared_ptr<DeviceState> device)
     : shared(std::move(program)),
-      participant{shared->info().options.num_replicas, shared->info().options.num_partitions, index,
-                  shared->device_ids},
+      participant(index),
       device(std::move(device)),
       graphs(new GraphCache[shared->program.graph_count]) {}
 

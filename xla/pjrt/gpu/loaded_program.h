@@ -34,7 +34,7 @@ struct LoadedProgram {
   ~LoadedProgram();
 
   const std::shared_ptr<const SharedProgram> shared;
-  const Participant participant;
+  const int participant;
   const std::shared_ptr<DeviceState> device;
   CUmodule module = nullptr;
   std::vector<CUfunction> kernels;

@@ -15,9 +15,10 @@ constexpr int64_t kTurnsAhead = 64;
 
 class Runner {
  public:
-  Runner(LoadedProgram& program, absl::Span<const CUdeviceptr> addresses,
+  Runner(LoadedProgram& program, cpu::Replica& replica, absl::Span<const CUdeviceptr> addresses,
          const std::atomic<int32_t>& cancelled)
       : program_(program),
+        replica_(replica),
         device_(*program.device),
         card_(device_.card),
         addresses_(addresses),
@@ -69,8 +70,9 @@ class Runner {
   absl::Status Call(const Step& step, CUstream stream) {
     absl::InlinedVector<DeviceSlice, 8> buffers;
     for (const Slice& slice : step.slices) buffers.push_back({Address(slice), slice.size});
-    return step.function.call({stream, buffers, step.settings, step.opaque, program_.participant,
-                               *device_.resources, *device_.exchange, cancelled_, &device_});
+    return step.function.call({stream, buffers, step.settings, step.opaque, replica_,
+                               program_.shared->device_ids, *device_.resources, *device_.exchange,
+                               cancelled_, &device_});
   }
 
   absl::Status RunGraph(const Step& step, CUstream stream) {
@@ -128,6 +130,7 @@ class Runner {
   }
 
   LoadedProgram& program_;
+  cpu::Replica& replica_;
   DeviceState& device_;
   Card& card_;
   const absl::Span<const CUdeviceptr> addresses_;
@@ -137,9 +140,10 @@ class Runner {
 
 }  // namespace
 
-absl::Status RunSteps(LoadedProgram& program, absl::Span<const CUdeviceptr> addresses,
+absl::Status RunSteps(LoadedProgram& program, cpu::Replica& replica,
+                      absl::Span<const CUdeviceptr> addresses,
                       const std::atomic<int32_t>& cancelled) {
-  return Runner(program, addresses, cancelled)
+  return Runner(program, replica, addresses, cancelled)
       .Run(program.shared->program.steps, program.device->card.compute);
 }
 

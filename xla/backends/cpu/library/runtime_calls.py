@@ -53,6 +53,12 @@ def outfeed(value: Shape) -> LibraryCall:
   return _feed("hlox_outfeed", value, first_buffer=0)
 
 
+def api_version(call: ir.Instruction) -> int:
+  if (version := call.attrs["api_version"]) not in _API_VERSIONS:
+    raise HloError(f"{call.name}: custom calls of {version} are not supported")
+  return _API_VERSIONS[version]
+
+
 def _list(values: Iterable[int]) -> tuple[int, ...]:
   values = tuple(values)
   return (len(values), *values)
@@ -142,11 +148,9 @@ def _custom_call(instruction: ir.Instruction) -> LibraryCall:
       f"{instruction.name}: unknown custom-call target {call.target!r}: "
       "register it with register_custom_call_target"
     )
-  if (version := instruction.attrs["api_version"]) not in _API_VERSIONS:
-    raise HloError(f"{instruction.name}: custom calls of {version} are not supported")
   settings = _list(custom_call_targets.symbol(call.target).encode()) + _list(call.arities)
-  settings += (_API_VERSIONS[version],)
-  if _API_VERSIONS[version] == 3:
+  settings += (api_version(instruction),)
+  if api_version(instruction) == 3:
     settings += _list(call.opaque.encode(errors="surrogateescape"))
   return LibraryCall(CUSTOM_CALL, settings, in_place=tuple(call.in_place))
 

@@ -6,8 +6,132 @@ py_library(
     name = "dispatch",
     srcs = ["dispatch.py"],
     deps = [
+        ":call",
+        ":cublas",
+        ":cudnn",
+        ":decompositions",
+        ":fourier",
+        ":nccl",
+        ":on_host",
+        ":runtime_calls",
         "//xla/backends/gpu:program",
         "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/passes:dead_code",
+        "//xla/passes/expand:collectives",
+        "//xla/passes/expand:core",
+        "//xla/pjrt/gpu:nvidia_libraries",
+    ],
+)
+
+py_library(
+    name = "call",
+    srcs = ["call.py"],
+    deps = [
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "cublas",
+    srcs = ["cublas.py"],
+    deps = [
+        ":call",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes/fusion:dots",
+    ],
+)
+
+py_library(
+    name = "cudnn",
+    srcs = ["cudnn.py"],
+    deps = [
+        ":call",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "decompositions",
+    srcs = ["decompositions.py"],
+    deps = [
+        ":call",
+        ":eliminations",
+        "//xla/backends/cpu/library:lapack",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "eliminations",
+    srcs = ["eliminations.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "fourier",
+    srcs = ["fourier.py"],
+    deps = [
+        ":call",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "nccl",
+    srcs = ["nccl.py"],
+    deps = [
+        ":call",
+        "//xla/backends/cpu/library:runtime_calls",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes:scalars",
+    ],
+)
+
+py_library(
+    name = "on_host",
+    srcs = ["on_host.py"],
+    deps = [
+        ":call",
+        "//xla/backends/cpu/library:fft",
+        "//xla/backends/cpu/library:lapack",
+        "//xla/backends/cpu/library:runtime_calls",
+        "//xla/backends/gpu:program",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "runtime_calls",
+    srcs = ["runtime_calls.py"],
+    deps = [
+        ":call",
+        "//xla/backends/cpu/library:flat_calls",
+        "//xla/backends/cpu/library:host_callback",
+        "//xla/backends/cpu/library:runtime_calls",
         "//xla/hlo:ir",
     ],
 )

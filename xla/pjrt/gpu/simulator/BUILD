@@ -54,6 +54,7 @@ cc_binary(
     deps = [
         ":machine",
         "//xla/pjrt/gpu:driver_api",
+        "//xla/pjrt/gpu/simulator/libraries",
         "//xla/pjrt/gpu/simulator/ptx",
     ],
 )

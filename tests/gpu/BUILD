@@ -1,0 +1,126 @@
+load("//tools:defs.bzl", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:top"])
+
+py_test(
+    name = "execution_test",
+    srcs = ["execution_test.py"],
+    deps = [
+        ":support",
+        "//tests/runtime:support",
+        "//xla/backends/gpu:compiler",
+        "//xla/backends/gpu:program",
+        "//xla/python:xla_client",
+        "//xla/python:xla_extension",
+        "//xla/service:stored_form",
+    ],
+)
+
+py_test(
+    name = "interop_test",
+    srcs = ["interop_test.py"],
+    deps = [
+        ":support",
+        "//tests/runtime:support",
+        "//xla/hlo:element_type",
+        "//xla/python:xla_client",
+        "//xla/python:xla_extension",
+    ],
+)
+
+py_test(
+    name = "memory_test",
+    srcs = ["memory_test.py"],
+    deps = [
+        ":support",
+        "//tests/runtime:support",
+        "//xla/hlo:element_type",
+        "//xla/python:_runtime",
+        "//xla/python:xla_client",
+        "//xla/python:xla_extension",
+    ],
+)
+
+py_library(
+    name = "support",
+    srcs = ["support.py"],
+    deps = [
+        "//tests/runtime:support",
+        "//xla/pjrt/gpu/simulator:testing",
+        "//xla/python:xla_client",
+        "//xla/python:xla_extension",
+    ],
+)
+
+py_test(
+    name = "benchmarks_test",
+    srcs = ["benchmarks_test.py"],
+    deps = [
+        ":compiled",
+        "//benchmarks:measurement",
+        "//benchmarks/programs:sets",
+        "//tests:engines",
+    ],
+)
+
+py_test(
+    name = "collectives_test",
+    srcs = ["collectives_test.py"],
+    deps = [
+        ":support",
+        "//tests/runtime:support",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "compiled",
+    srcs = ["compiled.py"],
+    deps = [
+        ":support",
+        "//benchmarks:measurement",
+        "//tests:comparison",
+        "//tests:engines",
+        "//xla/backends/gpu:compiler",
+        "//xla/backends/gpu:program",
+        "//xla/hlo:parser",
+        "//xla/passes:options",
+    ],
+)
+
+py_test(
+    name = "jax_test",
+    srcs = ["jax_test.py"],
+    data = ["//:entry_points"],
+    deps = [
+        ":support",
+        "//tests/runtime:support",
+    ],
+)
+
+py_test(
+    name = "libraries_test",
+    srcs = ["libraries_test.py"],
+    deps = [
+        ":support",
+        "//xla/hlo:linear_algebra",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "processes_test",
+    srcs = ["processes_test.py"],
+    deps = [
+        ":support",
+        "//tests/distributed:launch",
+        "//tests/runtime:support",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "shapes_test",
+    srcs = ["shapes_test.py"],
+    deps = [":compiled"],
+)

@@ -1,0 +1,104 @@
+"""JAX on the platform hlox_gpu, against its own CPU back end."""
+
+import glob
+
+from absl.testing import absltest
+from absl.testing import parameterized
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from hlox.tests.gpu import support
+from hlox.tests.runtime import support as runtime
+
+jax.config.update("jax_platforms", "hlox_gpu")
+
+X = np.random.default_rng(0).standard_normal((48, 48)).astype(np.float32)
+
+
+def _training_step(x):
+  def loss(w):
+    images = jax.lax.conv(
+      x.reshape(2, 8, 12, 12), w[:12, :24].reshape(8, 4, 3, 3).repeat(2, 1), (1, 1), "SAME"
+    )
+    return jnp.sum(jax.nn.log_softmax(jnp.tanh(images.reshape(48, 48) / 9) @ w)[:, 0])
+
+  return jax.value_and_grad(loss)(x.T)
+
+
+def _linear_algebra(x):
+  a = x @ x.T + 48 * jnp.eye(48)
+  solved = jnp.linalg.solve(a, x), jnp.linalg.cholesky(a), jnp.linalg.qr(a)
+  return solved, jnp.linalg.eigvalsh(a), jnp.linalg.svdvals(x), jnp.fft.irfft2(jnp.fft.rfft2(x) * 2)
+
+
+def _control_flow(x):
+  total = jax.lax.while_loop(lambda v: v.sum() < 900, lambda v: v + 1, x[0])
+  return jax.lax.cond(x[0, 0] > 0, jnp.sort, jnp.cumsum, total), jax.random.bits(jax.random.key(1))
+
+
+class JaxTest(support.GpuTest):
+  def test_devices(self):
+    array = jnp.arange(3)
+    self.assertEqual((jax.default_backend(), str(array.device)), ("hlox_gpu", "hlox_gpu:0"))
+    self.assertBetween(array.device.memory_stats()["bytes_in_use"], 12, 1 << 30)
+
+  @parameterized.product(
+    function=(_training_step, _linear_algebra, _control_flow), libraries=(support.LIBRARIES, "")
+  )
+  def test_programs(self, function, libraries):
+    expected = jax.jit(function)(jax.device_put(X, jax.devices("cpu")[0]))
+    with support.environment(HLOX_GPU_LIBRARIES=libraries):
+      results = jax.jit(lambda x: function(x))(X)
+    for got, want in zip(jax.tree.leaves(results), jax.tree.leaves(expected), strict=True):
+      self.assertEqual(got.device.platform, "hlox_gpu")
+      np.testing.assert_allclose(got, want, 0, 1e-4 * np.abs(want).max())
+
+  def test_callbacks_and_donation(self):
+    call = lambda x: jax.pure_callback(np.sinh, x, x + 1) * 2  # noqa: E731
+    argument = jnp.asarray(X[0])
+    result = jax.jit(call, donate_argnums=0)(argument)
+    np.testing.assert_allclose(result, 2 * np.sinh(X[0] + 1), 1e-6)
+    self.assertTrue(argument.is_deleted())
+
+  @parameterized.parameters("nccl", "")
+  def test_sharding(self, libraries):
+    self.two_devices()
+    mesh = jax.sharding.Mesh(jax.devices()[:2], ("rows",))
+    x = jax.device_put(X[:8], jax.NamedSharding(mesh, jax.P("rows")))
+    with support.environment(HLOX_GPU_LIBRARIES=libraries):
+      result = jax.jit(lambda x: (x - x.max(0)).T @ x)(x)
+    np.testing.assert_allclose(result, (X[:8] - X[:8].max(0)).T @ X[:8], atol=1e-4)
+
+  def test_dlpack_goes_by_way_of_the_host(self):
+    array = jnp.asarray(X) + 0
+    self.assertEqual(array.__dlpack_device__(), (1, 0))
+    buffer = support.xla_extension.dlpack_managed_tensor_to_buffer(array.__dlpack__(), self.client)
+    np.testing.assert_array_equal(buffer.to_py(), X)
+    back = jnp.from_dlpack(X)
+    self.assertEqual(back.device, array.device)
+    np.testing.assert_array_equal(back, X)
+
+  def test_its_profiler_gets_the_kernels(self):
+    folder = self.create_tempdir().full_path
+    with jax.profiler.trace(folder):
+      jax.jit(jnp.cosh)(X).block_until_ready()
+    (path,) = glob.glob(f"{folder}/**/*.xplane.pb", recursive=True)
+    plane = jax.profiler.ProfileData.from_file(path).find_plane_with_name("/device:GPU:0")
+    modules = [dict(event.stats)["hlo_module"] for line in plane.lines for event in line.events]
+    self.assertIn("jit_cosh", modules)
+
+  def test_without_a_driver_it_says_why(self):
+    script = """
+      import jax
+      try:
+        jax.devices()
+      except RuntimeError as error:
+        print(error)
+    """
+    output = runtime.python(script, JAX_PLATFORMS="hlox_gpu", HLOX_CUDA_DRIVER="absent.so")
+    self.assertIn("cannot load the CUDA driver (absent.so", output)
+
+
+if __name__ == "__main__":
+  absltest.main()

@@ -1,0 +1,25 @@
+"""Plans feeds, callbacks, custom calls and ids, which xla/pjrt/gpu/host_calls.cc runs."""
+
+from hlox.xla.backends.cpu.library import flat_calls
+from hlox.xla.backends.cpu.library import host_callback
+from hlox.xla.backends.cpu.library import runtime_calls as on_cpu
+from hlox.xla.backends.gpu.library.call import Call
+from hlox.xla.hlo.ir import Instruction
+
+
+def plan(op: Instruction) -> Call:
+  if host_callback.handles(op):
+    same = host_callback.plan(op)
+  elif op.opcode == "custom-call" and op.attrs["custom_call_target"] != flat_calls.INFEED:
+    return _custom_call(op)
+  else:
+    same = on_cpu.plan(op)
+  return Call(same.symbol, same.settings, blocks=same.blocks)
+
+
+def _custom_call(op: Instruction) -> Call:
+  """The target is looked up when the program is loaded, so compiling needs none."""
+  call = flat_calls.describe(op)
+  target, opaque = (text.encode(errors="surrogateescape") for text in (call.target, call.opaque))
+  settings = (on_cpu.api_version(op), len(target), *target)
+  return Call(on_cpu.CUSTOM_CALL, settings, opaque, tuple(call.in_place))

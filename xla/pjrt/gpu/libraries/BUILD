@@ -1,0 +1,34 @@
+load("//tools:defs.bzl", "cc_library")
+
+package(default_visibility = ["//tools/layers:runtime"])
+
+exports_files(["api.h"])
+
+cc_library(
+    name = "api",
+    hdrs = ["api.h"],
+    deps = ["//xla/pjrt/gpu:driver_api"],
+)
+
+cc_library(
+    name = "libraries",
+    srcs = [
+        "cublas.cc",
+        "cudnn.cc",
+        "cufft.cc",
+        "cusolver.cc",
+        "loading.h",
+        "nccl.cc",
+    ],
+    deps = [
+        ":api",
+        "//third_party:absl",
+        "//xla/pjrt/cpu:abi",
+        "//xla/pjrt/cpu:runtime_calls",
+        "//xla/pjrt/cpu:settings",
+        "//xla/pjrt/gpu:card",
+        "//xla/pjrt/gpu:client",
+        "//xla/pjrt/gpu:driver",
+        "//xla/pjrt/gpu:library_call",
+    ],
+)

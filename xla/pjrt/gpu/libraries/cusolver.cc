@@ -1,0 +1,129 @@
+// Decompositions of real matrices. xla/backends/gpu/library/decompositions.py says what the buffers
+// hold. The settings are the type, the batch, and the rows and columns of a matrix.
+
+#include <algorithm>
+
+#include "xla/pjrt/gpu/device.h"
+#include "xla/pjrt/gpu/libraries/loading.h"
+#include "xla/pjrt/gpu/transfers.h"
+
+namespace xla::gpu {
+namespace {
+
+struct Session : Cusolver {
+  absl::Status Open(const LibraryCall&) {
+    HLOX_RETURN_IF_ERROR(HLOX_CREATE(handle, *this, cusolverDnCreate, cusolverDnDestroy));
+    return HLOX_CREATE(params, *this, cusolverDnCreateParams, cusolverDnDestroyParams);
+  }
+
+  Owned<cusolverDnContext*> handle;
+  Owned<cusolverDnParams*> params;
+};
+
+// One matrix of the batch.
+struct Problem {
+  // Its share of a buffer.
+  template <typename T = void>
+  T* In(int buffer) const {
+    const DeviceSlice& slice = call.buffers[buffer];
+    return reinterpret_cast<T*>(slice.At<char>(slice.size / call.settings[1] * index));
+  }
+  int* info() const { return In<int>(call.buffers.size() - 1); }
+
+  // Calls `size(arguments..., &device_bytes, &host_bytes)`, and finds that much memory.
+  template <typename Size, typename... Arguments>
+  absl::Status Reserve(Size size, Arguments... arguments) {
+    const int status = size(solver.handle, solver.params, arguments..., &device_bytes, &host_bytes);
+    HLOX_RETURN_IF_ERROR(LibraryStatus(status, "cuSOLVER's query for a workspace"));
+    HLOX_ASSIGN_OR_RETURN(on_device, call.device->allocator->Allocate(device_bytes));
+    HLOX_ASSIGN_OR_RETURN(on_host, AllocateOnHost(host_bytes));
+    return absl::OkStatus();
+  }
+
+  // Calls `solve(arguments..., the workspaces, info)`.
+  template <typename Solve, typename... Arguments>
+  absl::Status Run(const char* name, Solve solve, Arguments... arguments) {
+    const int status = solve(solver.handle, solver.params, arguments..., on_device.get(),
+                             device_bytes, on_host.get(), host_bytes, info());
+    call.device->card.watcher.ReleaseAfterCompute(std::move(on_host));
+    return LibraryStatus(status, name);
+  }
+
+  const LibraryCall& call;
+  Session& solver;
+  const int64_t index;
+  const int type = call.settings[0] == F64 ? kCudaF64 : kCudaF32;
+  const int64_t m = call.settings[2], n = call.settings[3];
+  void* const a = In(0);
+  size_t device_bytes = 0, host_bytes = 0;
+  std::shared_ptr<void> on_device, on_host;
+};
+
+// For the functions whose query takes the arguments that they do.
+#define HLOX_SOLVE(p, symbol, ...)                                            \
+  HLOX_RETURN_IF_ERROR(p.Reserve(p.solver.symbol##_bufferSize, __VA_ARGS__)); \
+  return p.Run(#symbol, p.solver.symbol, __VA_ARGS__)
+
+absl::Status Potrf(Problem& p) {
+  HLOX_SOLVE(p, cusolverDnXpotrf, kCublasLower, p.n, p.type, p.a, p.m, p.type);
+}
+
+absl::Status Getrf(Problem& p) {
+  HLOX_RETURN_IF_ERROR(
+      p.Reserve(p.solver.cusolverDnXgetrf_bufferSize, p.m, p.n, p.type, p.a, p.m, p.type));
+  return p.Run("cusolverDnXgetrf", p.solver.cusolverDnXgetrf, p.m, p.n, p.type, p.a, p.m,
+               p.In<int64_t>(2), p.type);
+}
+
+absl::Status Geqrf(Problem& p) {
+  HLOX_SOLVE(p, cusolverDnXgeqrf, p.m, p.n, p.type, p.a, p.m, p.type, p.In(2), p.type);
+}
+
+absl::Status Syevd(Problem& p) {
+  HLOX_SOLVE(p, cusolverDnXsyevd, kCusolverWithVectors, kCublasLower, p.n, p.type, p.a, p.m, p.type,
+             p.In(2), p.type);
+}
+
+template <typename T, typename Size, typename Solve>
+absl::Status MultiplyReflectors(Problem& p, Size size, Solve solve) {
+  T *const a = p.In<T>(0), *const taus = p.In<T>(1);
+  const int k = p.call.buffers[1].size / p.call.settings[1] / sizeof(T);
+  int count = 0;
+  HLOX_RETURN_IF_ERROR(LibraryStatus(size(p.solver.handle, p.m, p.n, k, a, p.m, taus, &count),
+                                     "cusolverDnOrgqr_bufferSize"));
+  HLOX_ASSIGN_OR_RETURN(const auto memory, p.call.device->allocator->Allocate(count * sizeof(T)));
+  T* const work = static_cast<T*>(memory.get());
+  return LibraryStatus(solve(p.solver.handle, p.m, p.n, k, a, p.m, taus, work, count, p.info()),
+                       "cusolverDnOrgqr");
+}
+
+absl::Status Orgqr(Problem& p) {
+  const Session& s = p.solver;
+  return p.type == kCudaF64
+             ? MultiplyReflectors<double>(p, s.cusolverDnDorgqr_bufferSize, s.cusolverDnDorgqr)
+             : MultiplyReflectors<float>(p, s.cusolverDnSorgqr_bufferSize, s.cusolverDnSorgqr);
+}
+
+template <absl::Status (*kSolve)(Problem&)>
+absl::Status SolveEach(const LibraryCall& call) {
+  HLOX_ASSIGN_OR_RETURN(Session* const solver, OpenSession<Session>(call));
+  HLOX_RETURN_IF_ERROR(HLOX_CALL(*solver, cusolverDnSetStream, solver->handle, call.stream));
+  for (int64_t index = 0; index < call.settings[1]; ++index) {
+    if (call.cancelled != 0) return absl::CancelledError();
+    Problem problem{call, *solver, index};
+    HLOX_RETURN_IF_ERROR(kSolve(problem));
+  }
+  return absl::OkStatus();
+}
+
+// The library waits for the stream inside some of them.
+[[maybe_unused]] const bool kRegistered[] = {
+    RegisterLibraryFunction("cusolver_potrf", {SolveEach<Potrf>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_getrf", {SolveEach<Getrf>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_geqrf", {SolveEach<Geqrf>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_orgqr", {SolveEach<Orgqr>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_syevd", {SolveEach<Syevd>, LibraryKind::kBlocking}),
+};
+
+}  // namespace
+}  // namespace xla::gpu

@@ -1,0 +1,44 @@
+"""Finds NVIDIA's libraries without loading them. The compiler calls only those that are there."""
+
+import functools
+import os
+import pathlib
+import sys
+import sysconfig
+
+# The names of the files are also in libraries/api.h.
+FILES = {
+  "cublas": "libcublas.so.13",
+  "cudnn": "libcudnn.so.9",
+  "cufft": "libcufft.so.12",
+  "cusolver": "libcusolver.so.12",
+  "nccl": "libnccl.so.2",
+}
+_WHEEL_FOLDERS = ("cu13/lib", "cudnn/lib", "nccl/lib")  # Under the package `nvidia`.
+
+
+@functools.cache
+def folders() -> tuple[pathlib.Path, ...]:
+  """Where to look, in order: NVIDIA's wheels, and then an installation of CUDA."""
+  places = [pathlib.Path(root, "nvidia", name) for root in sys.path for name in _WHEEL_FOLDERS]
+  places += map(pathlib.Path, filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")))
+  places.append(pathlib.Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64"))
+  places.append(pathlib.Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or ""))
+  return tuple(place.absolute() for place in places if os.path.isdir(place))
+
+
+def in_use() -> frozenset[str]:
+  """Those that HLOX_GPU_LIBRARIES lists, or if it is not set, all that are installed."""
+  if (setting := os.environ.get("HLOX_GPU_LIBRARIES")) is None:
+    return _installed()
+  names = frozenset(filter(None, setting.lower().replace(" ", "").split(",")))
+  if unknown := names - FILES.keys():
+    raise ValueError(f'HLOX_GPU_LIBRARIES may list {", ".join(FILES)}, but has "{min(unknown)}"')
+  return names
+
+
+@functools.cache
+def _installed() -> frozenset[str]:
+  return frozenset(
+    name for name, file in FILES.items() if any(os.path.exists(f / file) for f in folders())
+  )
