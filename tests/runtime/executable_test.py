@@ -265,9 +265,6 @@ class OptionsTest(absltest.TestCase):
       TypeError, "num_replicas", client.compile, program, support.replicated("2")
     )
     self.assertRaisesRegex(TypeError, "XlaComputation", client.compile, support.DOUBLE)
-    options = support.replicated(1, 2)
-    options.executable_build_options.use_spmd_partitioning = True
-    self.assertRaisesRegex(RuntimeError, "SPMD", client.compile, program, options)
 
   def test_fast_math_changes_no_result(self):
     options = xla_client.CompileOptions()

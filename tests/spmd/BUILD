@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_binary", "py_library")
+load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:top"])
 
@@ -50,4 +50,50 @@ py_binary(
 py_library(
     name = "models",
     srcs = ["models.py"],
+)
+
+py_test(
+    name = "builder_test",
+    srcs = ["builder_test.py"],
+    deps = [
+        ":running",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "jax_test",
+    srcs = ["jax_test.py"],
+    deps = [
+        "//tests/jax:both",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "ops_test",
+    srcs = ["ops_test.py"],
+    deps = [
+        ":running",
+        "//xla/passes:testing",
+        "//xla/python:xla_client",
+        "//xla/spmd:testing",
+    ],
+)
+
+py_test(
+    name = "random_shardings_test",
+    srcs = ["random_shardings_test.py"],
+    deps = [":random_shardings"],
+)
+
+py_test(
+    name = "training_test",
+    srcs = ["training_test.py"],
+    deps = [
+        ":compare_with_jaxlib",
+        ":models",
+        "//tests/jax:both",
+        "//xla/python:xla_client",
+    ],
 )

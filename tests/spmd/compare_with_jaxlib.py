@@ -1,9 +1,10 @@
-"""Compiles sharded training steps with hlox and with jaxlib, and counts what each device does.
+"""Counts what a device does in sharded training steps. jaxlib's figures are in brackets.
 
 python -m hlox.tests.spmd.compare_with_jaxlib [--devices 8] [--report] [MODEL...]
 """
 
 import argparse
+import collections
 import re
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from hlox.xla.hlo import shape_text
 from hlox.xla.python import xla_client
 
 _LINE = re.compile(r"%([\w.-]+) = (.+?) ([a-z-]+)\(([^()]*)\)")
-_COLUMNS = "Step, Collectives, jaxlib's, KB, jaxlib's, MFLOP, jaxlib's, Fallbacks, Difference"
+_HEADER = "| Step | Weights | FLOPs | Collectives | Their KB | Fallbacks | Difference |"
 
 
 class Measures(NamedTuple):
@@ -53,6 +54,41 @@ def largest_difference(got, want) -> float:
   return max(float(np.abs(np.asarray(a) - np.asarray(b)).max()) for a, b in pairs)
 
 
+class Shares(NamedTuple):
+  """What the busiest device has, as a share of what a single device has."""
+
+  weight_bytes: float
+  flops: float
+  difference: float  # The largest, between their results.
+
+
+def against_one_device(model: models.Model, step, arguments) -> Shares:
+  alone, wholes = compile_step(model, jax.devices("hlox")[:1])
+  results, held = step(*arguments), collections.Counter()
+  for weight in jax.tree.leaves(results[0]):
+    held.update({shard.device: shard.data.nbytes for shard in weight.addressable_shards})
+  return Shares(
+    max(held.values()) / sum(weight.nbytes for weight in jax.tree.leaves(wholes[0])),
+    measure(step).flops / measure(alone).flops,
+    largest_difference(results, alone(*wholes)),
+  )
+
+
+def _row(name: str, model: models.Model, print_report: bool) -> None:
+  ours, x = compile_step(model, jax.devices("hlox"))
+  theirs, _ = compile_step(model, jax.devices("cpu"))
+  a, b, shares = measure(ours), measure(theirs), against_one_device(model, ours, x)
+  report = xla_client.sharding_report(ours)
+  print(
+    f"| `{name}` | {shares.weight_bytes:.2f} | {shares.flops:.2f} "
+    f"| {a.collectives} ({b.collectives}) | {a.bytes / 1e3:.0f} ({b.bytes / 1e3:.0f}) "
+    f"| {len(report.fallbacks)} | {shares.difference:.0e} |",
+    flush=True,
+  )
+  if print_report:
+    print(report)
+
+
 def main() -> None:
   options = argparse.ArgumentParser(description=__doc__)
   options.add_argument("models", nargs="*", metavar="MODEL", help=", ".join(models.MODELS))
@@ -61,19 +97,9 @@ def main() -> None:
   flags = options.parse_args()
   jax.config.update("jax_platforms", "hlox")
   jax.config.update("jax_num_cpu_devices", flags.devices)
-  print(f"| {_COLUMNS.replace(',', ' |')} |")
+  print(_HEADER)
   for name in flags.models or models.MODELS:
-    model = models.MODELS[name]()
-    (ours, x), (theirs, y) = (compile_step(model, jax.devices(p)) for p in ("hlox", "cpu"))
-    a, b, report = measure(ours), measure(theirs), xla_client.sharding_report(ours)
-    print(
-      f"| {name} | {a.collectives} | {b.collectives} | {a.bytes / 1e3:.0f} | {b.bytes / 1e3:.0f} "
-      f"| {a.flops / 1e6:.1f} | {b.flops / 1e6:.1f} | {len(report.fallbacks)} "
-      f"| {largest_difference(ours(*x), theirs(*y)):.0e} |",
-      flush=True,
-    )
-    if flags.report:
-      print(report)
+    _row(name, models.MODELS[name](), flags.report)
 
 
 if __name__ == "__main__":

@@ -313,7 +313,10 @@ py_library(
 py_library(
     name = "sharding",
     srcs = ["sharding.py"],
-    deps = [":syntax"],
+    deps = [
+        ":errors",
+        ":syntax",
+    ],
 )
 
 py_library(

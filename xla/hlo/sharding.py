@@ -1,10 +1,12 @@
 """How a value is spread over devices, in text (`{devices=[2,1]0,1}`) and as an OpSharding."""
 
+import collections
 import math
 import re
 from typing import Any, NamedTuple
 
 from hlox.xla.hlo import syntax
+from hlox.xla.hlo.errors import HloError
 
 _FLAT = rf'[^{{}}"]|{syntax.STRING_PATTERN}'
 _METADATA = re.compile(rf"metadata=\{{(?:{_FLAT}|\{{(?:{_FLAT})*+\}})*+\}}")
@@ -42,13 +44,24 @@ class Sharding(NamedTuple):
   text: str = ""
 
 
+class TilingError(HloError, ValueError):
+  """A tiling is well spelt, but makes no sense."""
+
+
 def tiled(tiles: tuple[int, ...], devices: tuple[int, ...], subgroups: tuple[str, ...]) -> Sharding:
-  """Raises ValueError unless there is one distinct device for each tile."""
-  one_each = len(set(devices)) == len(devices) == math.prod(tiles)
-  if not (one_each and tiles and min(tiles) > 0 and min(devices) >= 0):
-    raise ValueError(f"tiles {list(tiles)} need one distinct device each, not {list(devices)}")
+  """Raises TilingError unless there is one distinct device for each tile."""
+  if not tiles or min(tiles) < 1:
+    raise TilingError(f"the tiling {list(tiles)} must have at least one tile along each dimension")
+  if (count := math.prod(tiles)) != len(devices):
+    problem = "is missing a device" if count > len(devices) else "has too many devices"
+    raise TilingError(f"the tiling {problem}: tiles {list(tiles)} need {count}, not {len(devices)}")
+  device, uses = collections.Counter(devices).most_common(1)[0]
+  if uses > 1:
+    raise TilingError(f"the tiling repeats device {device}: each tile needs a distinct one")
+  if min(devices) < 0:
+    raise TilingError(f"the tiling names the negative device {min(devices)}")
   if len(subgroups) > len(tiles) or not set(subgroups) <= {*UNTILED_KINDS, "maximal"}:
-    raise ValueError(f"tiles {list(tiles)} cannot end in {list(subgroups)}")
+    raise TilingError(f"tiles {list(tiles)} cannot end in {list(subgroups)}")
   return Sharding("tiled", tiles, devices, subgroups)
 
 

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:passes"])
 
@@ -317,5 +317,57 @@ py_library(
         "//xla/passes:numbering",
         "//xla/passes:scalars",
         "//xla/passes:terms",
+    ],
+)
+
+py_test(
+    name = "pipeline_test",
+    srcs = ["pipeline_test.py"],
+    deps = [
+        ":pipeline",
+        ":report",
+        ":testing",
+        "//xla/hlo:errors",
+        "//xla/hlo:parser",
+        "//xla/hlo:printer",
+        "//xla/hlo:proto",
+        "//xla/passes:options",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "propagation_test",
+    srcs = ["propagation_test.py"],
+    deps = [
+        ":testing",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "routes_test",
+    srcs = ["routes_test.py"],
+    deps = [
+        ":routes",
+        ":splits",
+    ],
+)
+
+py_test(
+    name = "splits_test",
+    srcs = ["splits_test.py"],
+    deps = [":splits"],
+)
+
+py_library(
+    name = "testing",
+    srcs = ["testing.py"],
+    deps = [
+        ":pipeline",
+        "//xla/hlo:ir",
+        "//xla/hlo:sharding",
+        "//xla/passes:options",
+        "//xla/passes:testing",
     ],
 )

@@ -88,8 +88,6 @@ def _check_devices(sharding: Sharding, partitions: int) -> None:
     raise HloError(
       f"the sharding {text} names device {unknown[0]}, but there are {partitions} partitions"
     )
-  if len(set(devices)) < len(devices):
-    raise HloError(f"the sharding {text} repeats device {max(devices, key=devices.count)}")
   if sharding.kind == "tiled" and len(devices) < partitions:
     missing = min(set(range(partitions)) - set(devices))
     raise HloError(f"the sharding {text} is missing device {missing} of {partitions}")
