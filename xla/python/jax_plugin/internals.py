@@ -20,6 +20,7 @@ from jax._src.interpreters import mlir
 from jax._src.interpreters import pxla
 from jax._src.lax import lax
 from jax._src.lax import linalg
+from jax._src.lib import _profiler
 from jax._src.lib import xla_client
 from jax._src.lib.mlir import ir
 import jax.interpreters.mlir
@@ -86,7 +87,10 @@ def _wrap_functions() -> None:
 
 def make_client(platform: str, library: str, options: dict[str, Any]) -> Any:
   if not xla_client.pjrt_plugin_loaded(platform):
-    xla_client.load_pjrt_plugin_dynamically(platform, library)
+    is_first = not any(map(xla_client.pjrt_plugin_loaded, _PLATFORMS))
+    api = xla_client.load_pjrt_plugin_dynamically(platform, library)
+    if is_first:  # One profiler serves both platforms.
+      _profiler.register_plugin_profiler(api)
   return xla_bridge.make_pjrt_c_api_client(platform, options)
 
 

@@ -1,6 +1,7 @@
 #include "xla/pjrt/c_api/plugin/profiler.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 
 #include "profiler/lib/profiler_session.h"
@@ -68,7 +69,8 @@ Error* CollectData(PLUGIN_Profiler_CollectData_Args* args) {
 }
 
 PLUGIN_Profiler_Api MakeProfilerApi() {
-  PLUGIN_Profiler_Api api{PLUGIN_Profiler_Api_STRUCT_SIZE};
+  // jaxlib 0.10 crashes on any other size. What follows `collect_data` is optional in later ones.
+  PLUGIN_Profiler_Api api{offsetof(PLUGIN_Profiler_Api, consume)};
   api.error_destroy = [](auto* args) { delete args->error; };
   api.error_message = [](auto* args) {
     Expose(args->error->status.message(), args->message, args->message_size);
@@ -85,12 +87,6 @@ PLUGIN_Profiler_Api MakeProfilerApi() {
   api.start = Start;
   api.stop = Stop;
   api.collect_data = CollectData;
-  const auto unimplemented = [](auto*) {
-    return new Error{absl::UnimplementedError("hlox gives a profile only once it has stopped")};
-  };
-  api.consume = unimplemented;
-  api.consume_result_destroy = [](auto*) {};
-  api.serialize = unimplemented;
   return api;
 }
 
