@@ -94,6 +94,7 @@ Result XlaFunction::Resolve(const hlox::OpKernelContext& context, CompileMode mo
 
 Result XlaFunction::CompileAndReport(std::vector<XlaArgument> arguments, CompileMode mode) {
   profiler::TraceMe trace([&] { return "Compile " + name(); });
+  trace.AddMetadata("hlo_compile", 1);
   XlaJitCompilationActivity activity{name()};
   const auto start = std::chrono::steady_clock::now();
   std::string partitioning;

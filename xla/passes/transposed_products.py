@@ -45,7 +45,9 @@ def _fold_into_dot(transpose: Instruction) -> Instruction | None:
   for new, old in zip(("lhs", "rhs"), sides):
     changes[f"{new}_batch_dims"] = tuple(attrs[f"{old}_batch_dims"][k] for k in order[:batch])
     changes[f"{new}_contracting_dims"] = attrs[f"{old}_contracting_dims"]
-  return terms.op("dot", *operands, **{**attrs, **changes})
+  folded = terms.op("dot", *operands, **{**attrs, **changes})
+  folded.metadata = dot.metadata
+  return folded
 
 
 def _fold_into_convolution(transpose: Instruction) -> Instruction:

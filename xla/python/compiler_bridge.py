@@ -4,6 +4,7 @@ from collections.abc import Callable
 import importlib
 from types import ModuleType
 
+from hlox.profiler.internal._pywrap_traceme import TraceMe
 from hlox.xla.hlo import ir
 from hlox.xla.python import _runtime
 from hlox.xla.service import executable
@@ -19,7 +20,8 @@ class Compiler:
     self._load = load
 
   def compile(self, module: ir.Module, request: Request) -> Executable:
-    result: Executable = self._load().compile_module(module, request)
+    with TraceMe(f"Compile {module.name}", hlo_compile=1, hlo_module=module.name):
+      result: Executable = self._load().compile_module(module, request)
     return result
 
   def compile_proto(

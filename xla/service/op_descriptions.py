@@ -49,12 +49,8 @@ class Describer:
   def __init__(self, module: Module) -> None:
     self._module = module
     self._costs = dict[Computation, cost.Cost]()
-    self._tile_bytes: dict[Instruction, int] = {}
     for computation in module.computations():
       self._costs[computation] = cost.total(map(self._cost, computation.instructions))
-      for op in computation.instructions:
-        if _is_tile_fusion(op):
-          self._tile_bytes |= _stage_bytes(op)
 
   def describe(self, op: Instruction, name: str) -> OpDescription:
     """The work of a loop, a conditional or a tile fusion is left to the ops inside it."""
@@ -69,8 +65,7 @@ class Describer:
     if op.opcode in nesting.CONTROL_FLOW or _is_tile_fusion(op):
       return OpDescription(_category(op, chief), framework_op, source, 0, 0)
     flops = self._cost(op).flops
-    moved = self._tile_bytes[op] if op in self._tile_bytes else self._bytes(op)
-    return OpDescription(_category(op, chief), framework_op, source, flops, moved)
+    return OpDescription(_category(op, chief), framework_op, source, flops, self._bytes(op))
 
   def describe_whole(self, op: Instruction, name: str) -> OpDescription:
     """For a back end that times a tile fusion as one op."""
@@ -143,23 +138,3 @@ def _bytes_read(fusion: Instruction) -> list[int]:
 
 def _bytes_written(fusion: Instruction) -> int:
   return sum(value.shape.bytes for value in _updates(fusion.attrs["calls"].root) or [fusion])
-
-
-def _stage_bytes(fusion: Instruction) -> dict[Instruction, int]:
-  """The memory traffic of each stage of a tile fusion. What they hand on stays in the cache."""
-  fused = fusion.attrs["calls"]
-
-  def source(value: Instruction) -> Instruction:
-    while value.opcode in ("reshape", "get-tuple-element"):
-      value = value.operands[0]
-    return value
-
-  moved = {op: 0 for op in fused.instructions if op.opcode == "fusion"}
-  unread = set(fused.parameters)
-  for stage in moved:
-    for operand, size in zip(map(source, stage.operands), _bytes_read(stage), strict=True):
-      moved[stage] += size if operand in unread else 0
-      unread.discard(operand)
-  for result in fused.root.operands if fused.root.opcode == "tuple" else [fused.root]:
-    moved[source(result)] += result.shape.bytes
-  return moved

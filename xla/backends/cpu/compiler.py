@@ -26,9 +26,11 @@ def compile_module(
   target = target or host.host_target()
   with runner.collector_paused():
     optimized = pipeline.optimize(module, options, target)
-    symbols = _emit(optimized, target)
+    with runner.traced("lowering", module):
+      symbols = _emit(optimized, target)
   level = 0 if _is_a_few_steps(optimized, symbols) else options.optimization_level
-  object_code = jit.compile_object(symbols.module.text(), target, level)
+  with runner.traced("llvm", module):
+    object_code = jit.compile_object(symbols.module.text(), target, level)
   probes, pack_sites = symbols.prober.finish(optimized, object_code)
   result = program.Program(
     object_code=object_code,

@@ -31,7 +31,9 @@ def round_shared_products(computation: ir.Computation) -> ir.Computation:
   def rule(op: Instruction) -> Instruction | None:
     is_shared = next(originals) in shared
     if is_shared and op.opcode == "multiply" and op.shape.type in _OWN_PRECISION and op.shape.dims:
-      return op_table.make("reduce-precision", [op], op.shape, **_OWN_PRECISION[op.shape.type])
+      new = op_table.make("reduce-precision", [op], op.shape, **_OWN_PRECISION[op.shape.type])
+      new.name = op.name  # A fusion is named after its root, and profiles show that name.
+      return new
     return None
 
   return rewrite.rewrite(computation, rule)
