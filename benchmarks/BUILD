@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
+load("//tools:defs.bzl", "cc_shared_object", "py_binary", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:top"])
 
@@ -118,4 +118,27 @@ py_binary(
     name = "all_reduce",
     srcs = ["all_reduce.py"],
     deps = ["//xla/python:xla_client"],
+)
+
+py_binary(
+    name = "profiling",
+    srcs = ["profiling.py"],
+    data = [":libtraceme_loop.so"],
+    deps = [
+        ":machine",
+        "//benchmarks/programs:program",
+        "//benchmarks/programs:sets",
+        "//cli:progress",
+        "//profiler:init",
+        "//profiler/convert:summary",
+        "//profiler/convert:xplane_reader",
+        "//profiler/internal:_pywrap_profiler",
+        "//xla/python:xla_client",
+    ],
+)
+
+cc_shared_object(
+    name = "libtraceme_loop.so",
+    srcs = ["traceme_loop.cc"],
+    deps = ["//profiler/lib:traceme"],
 )

@@ -43,9 +43,8 @@ PyMethodDef functions[] = {
     Function<kCapture, kMonitor>(
         "monitor(service_addr, duration_ms, level=1, display_timestamp=False)\n--\n\n"
         "Watches a server for a while, and says how its time was spent."),
-    Function<kConvert, kFromFiles>(
-        "xspace_to_tools_data(paths, tool, options=None)\n--\n\n"
-        "Returns the tool's JSON and True, or what is wrong and False."),
+    Function<kConvert, kFromFiles>("xspace_to_tools_data(paths, tool, options=None)\n--\n\n"
+                                   "Returns the tool's JSON and True, or what is wrong and False."),
     Function<kConvert, kFromBytes>(
         "xspace_to_tools_data_from_byte_string(xspaces, filenames, tool, options=None)\n--\n\n"
         "Returns the tool's JSON and True, or what is wrong and False."),

@@ -2,6 +2,7 @@
 // recording a span.
 
 #include <Python.h>
+#include <structmember.h>
 
 #include <new>
 #include <string_view>
@@ -13,6 +14,25 @@ namespace {
 
 struct PyTraceMe {
   PyObject_HEAD alignas(TraceMe) char storage[sizeof(TraceMe)];
+};
+
+// Keeps the memory of a few objects for the next ones. The GIL guards it.
+template <typename Object>
+class Spares {
+ public:
+  static Object* New(PyTypeObject* type) {
+    if (count_ == 0) return PyObject_New(Object, type);
+    return reinterpret_cast<Object*>(PyObject_Init(objects_[--count_], type));
+  }
+  static void Free(PyObject* object) {
+    if (count_ == kMost) return PyObject_Free(object);
+    objects_[count_++] = object;
+  }
+
+ private:
+  static constexpr int kMost = 8;
+  static inline PyObject* objects_[kMost];
+  static inline int count_ = 0;
 };
 
 TraceMe& Trace(PyObject* self) {
@@ -119,7 +139,7 @@ PyObject* Construct(PyObject* type, PyObject* const* arguments, size_t flags, Py
     return self;
   }
   PyObject* self = WithoutSpan(
-      reinterpret_cast<PyObject*>(PyObject_New(PyTraceMe, reinterpret_cast<PyTypeObject*>(type))));
+      reinterpret_cast<PyObject*>(Spares<PyTraceMe>::New(reinterpret_cast<PyTypeObject*>(type))));
   if (self != nullptr &&
       !(Begin(self, arguments[0]) && AddKeywords(Trace(self), keys, arguments + 1))) {
     Py_CLEAR(self);
@@ -130,7 +150,8 @@ PyObject* Construct(PyObject* type, PyObject* const* arguments, size_t flags, Py
 void Deallocate(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
   Trace(self).~TraceMe();
-  type->tp_free(self);
+  const bool is_subclass = type->tp_dealloc != Deallocate;
+  is_subclass ? type->tp_free(self) : Spares<PyTraceMe>::Free(self);
   Py_DECREF(type);
 }
 
@@ -172,6 +193,73 @@ PyType_Spec specification = {"hlox.profiler.internal._pywrap_traceme.TraceMe", s
                              Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_IMMUTABLETYPE,
                              slots};
 
+// A `with` statement binds `__enter__` and `__exit__`, and Python's own bound methods would be most
+// of a span's cost. This is a plainer one. In the class, where it is a descriptor, `object` is the
+// ordinary method, and once it is bound, the span.
+struct QuickMethod {
+  PyObject_HEAD vectorcallfunc call;
+  PyObject* object;
+};
+
+QuickMethod& AsQuick(PyObject* method) { return *reinterpret_cast<QuickMethod*>(method); }
+
+PyObject* NewQuick(PyTypeObject* type, vectorcallfunc call, PyObject* object) {
+  QuickMethod* method = Spares<QuickMethod>::New(type);
+  if (method == nullptr) return nullptr;
+  method->call = call;
+  method->object = Py_NewRef(object);
+  return reinterpret_cast<PyObject*>(method);
+}
+
+PyObject* BindQuick(PyObject* self, PyObject* span, PyObject*) {
+  const QuickMethod& method = AsQuick(self);
+  if (!Py_IS_TYPE(method.object, &PyMethodDescr_Type)) return Py_NewRef(self);
+  if (span != nullptr && Py_IS_TYPE(span, PyDescr_TYPE(method.object))) {
+    return NewQuick(Py_TYPE(self), method.call, span);
+  }
+  return PyMethodDescr_Type.tp_descr_get(method.object, span, nullptr);
+}
+
+template <bool kExits>
+PyObject* CallQuick(PyObject* self, PyObject* const* arguments, size_t flags, PyObject* keys) {
+  PyObject* object = AsQuick(self).object;
+  if (Py_IS_TYPE(object, &PyMethodDescr_Type)) {
+    return PyObject_Vectorcall(object, arguments, flags, keys);
+  }
+  return kExits ? Stop(object, nullptr) : Enter(object, nullptr);
+}
+
+void DeallocateQuick(PyObject* self) {
+  PyTypeObject* type = Py_TYPE(self);
+  Py_DECREF(AsQuick(self).object);
+  Spares<QuickMethod>::Free(self);
+  Py_DECREF(type);
+}
+
+// Returns false on an exception.
+bool QuickenWithStatements(PyTypeObject* span_type) {
+  static PyMemberDef members[] = {
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(QuickMethod, call), READONLY}, {}};
+  static PyType_Slot slots[] = {{Py_tp_descr_get, reinterpret_cast<void*>(BindQuick)},
+                                {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
+                                {Py_tp_dealloc, reinterpret_cast<void*>(DeallocateQuick)},
+                                {Py_tp_members, members},
+                                {}};
+  static PyType_Spec specification = {
+      "hlox.profiler.internal._pywrap_traceme.method", sizeof(QuickMethod), 0,
+      Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+      slots};
+  auto* type = reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&specification));
+  const auto replace = [&](const char* name, vectorcallfunc call) {
+    PyObject* quick = NewQuick(type, call, PyDict_GetItemString(span_type->tp_dict, name));
+    const bool replaced = quick && PyDict_SetItemString(span_type->tp_dict, name, quick) == 0;
+    Py_XDECREF(quick);
+    PyType_Modified(span_type);
+    return replaced;
+  };
+  return type && replace("__enter__", CallQuick<false>) && replace("__exit__", CallQuick<true>);
+}
+
 PyMethodDef functions[] = {
     {"traceme_enabled", Enabled, METH_NOARGS, "Whether a profiler is recording spans."}, {}};
 
@@ -184,6 +272,7 @@ PyMODINIT_FUNC PyInit__pywrap_traceme() {
   PyObject* module = PyModule_Create(&profiler::definition);
   PyObject* type = module ? PyType_FromSpec(&profiler::specification) : nullptr;
   if (type == nullptr || PyModule_AddObject(module, "TraceMe", type) < 0) return nullptr;
-  reinterpret_cast<PyTypeObject*>(type)->tp_vectorcall = profiler::Construct;
-  return module;
+  auto* span_type = reinterpret_cast<PyTypeObject*>(type);
+  span_type->tp_vectorcall = profiler::Construct;
+  return profiler::QuickenWithStatements(span_type) ? module : nullptr;
 }

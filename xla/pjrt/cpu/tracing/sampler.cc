@@ -11,7 +11,8 @@ namespace xla::cpu {
 namespace {
 
 constexpr int kSignal = SIGURG;
-constexpr int64_t kPeriodNs = 250'007;  // A prime, so that it keeps step with nothing.
+// A prime, so that it keeps step with nothing. In a virtual machine, a signal takes about 25 us.
+constexpr int64_t kPeriodNs = 750'019;
 constexpr int kMostUselessSamples = 4;
 
 struct sigaction earlier_action;
