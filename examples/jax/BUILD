@@ -26,3 +26,8 @@ py_binary(
     name = "numpyro_nuts",
     srcs = ["numpyro_nuts.py"],
 )
+
+py_binary(
+    name = "profile_me",
+    srcs = ["profile_me.py"],
+)

@@ -22,11 +22,6 @@ class Change(NamedTuple):
     return self.kind.name == "MemoryAllocation"
 
   @property
-  def size(self) -> int:
-    stats = self.kind.stats
-    return int(stats.amount("allocation_bytes") or stats.amount("requested_bytes"))
-
-  @property
   def owner(self) -> str:
     return self.kind.stats.text("tf_op") or self.kind.stats.text("hlo_module")
 
@@ -100,7 +95,16 @@ def _follow(name: str, changes: list[Change]) -> Allocator:
   for index in live.values():
     alike[changes[index].owner, changes[index].contents].append(index)
   holders = [
-    Holder(owner, contents, sum(changes[index].size for index in indices), indices)
+    Holder(owner, contents, sum(_size(changes, index) for index in indices), indices)
     for (owner, contents), indices in alike.items()
   ]
   return Allocator(name, changes, peak_index, sorted(holders, key=lambda holder: -holder.bytes))
+
+
+def _size(changes: Sequence[Change], index: int) -> int:
+  """Some allocators count what was asked for as in use, and others what it was rounded up to."""
+  stats = changes[index].kind.stats
+  rounded = int(stats.amount("allocation_bytes"))
+  if index and changes[index].in_use - changes[index - 1].in_use == rounded:
+    return rounded
+  return int(stats.amount("requested_bytes", rounded))

@@ -51,7 +51,7 @@ class Line:
   Attributes:
     name: For people to read.
     kinds: For each event, an index into its plane's `kinds`.
-    starts: In picoseconds since the profile's first event.
+    starts: In picoseconds since the profile's start.
     durations: In picoseconds.
   """
 
@@ -93,7 +93,7 @@ class Profile:
     programs: Serialized `HloProto`s, by "NAME(PROGRAM_ID)".
     host: The machine's name, if known.
     warnings: The writer's errors and warnings, and the reader's.
-    duration: Picoseconds from the first event's start to the last one's end.
+    duration: Picoseconds for which the profiler was on, or else that its events span.
   """
 
   planes: Sequence[Plane]

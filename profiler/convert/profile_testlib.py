@@ -28,7 +28,7 @@ def event(name: str, start: float, duration: float, /, **stats: Value) -> Event:
 
 
 def op(name: str, start: float, duration: float, /, **stats: Value) -> Event:
-  return Event(name, start, duration, {"hlo_op": name, "hlo_module": "m", "program_id": 1} | stats)
+  return Event(name, start, duration, {"hlo_op": name, "hlo_module": "m", "program_id": 1, **stats})
 
 
 def memory(time: float, address: int, size: int, in_use: int, **stats: Value) -> Event:

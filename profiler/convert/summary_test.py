@@ -141,6 +141,12 @@ class MemoryTest(absltest.TestCase):
     self.assertEqual(holders, [("large", "", 500, 1), ("twice", "f32[]", 60, 2)])
     self.assertEqual(allocator.unexplained, 1000)
 
+  def test_sizes_are_counted_as_the_allocator_counts_them(self):
+    for counted in (10, 64):
+      events = [memory(n, n, 64, n * counted, requested_bytes=10, tf_op=str(n)) for n in (1, 2)]
+      (allocator,) = summarize(host(*events)).allocators
+      self.assertEqual({h.owner: h.bytes for h in allocator.holders}["2"], counted)
+
 
 if __name__ == "__main__":
   absltest.main()

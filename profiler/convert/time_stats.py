@@ -29,7 +29,7 @@ class Times:
   """Where the wall time went.
 
   Attributes:
-    total: From the first event to the last.
+    total: The profile's duration.
     compiling: While any thread compiled.
     running: While any thread or device ran a program or a node, and none compiled.
     programs: The dearest first.

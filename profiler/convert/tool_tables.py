@@ -19,7 +19,7 @@ _MOST_OVERVIEW_OPS = 10
 
 def overview_page(summaries: Sequence[Summary]) -> Any:
   """Four tables: the top ops, the programs, the hosts, and warnings."""
-  top = [
+  top: list[dict[str, str | float]] = [
     {
       "selfTimePercent": share,
       "cumulativeTimePercent": cumulative,
@@ -33,7 +33,7 @@ def overview_page(summaries: Sequence[Summary]) -> Any:
     f"{name}_time_ms": str(sum(getattr(summary.times, field) for summary in summaries) / 1e9)
     for name, field in (("total", "total"), ("compile", "compiling"), ("run", "running"))
   }
-  programs = [
+  programs: list[dict[str, str | float]] = [
     {
       "program": program.name,
       "compiles": program.compiles,
@@ -200,7 +200,7 @@ def _snapshot(change: memory_stats.Change) -> Any:
     "activityMetadata": {
       "memoryActivity": "ALLOCATION" if change.is_allocation else "DEALLOCATION",
       "requestedBytes": str(int(stats.amount("requested_bytes"))),
-      "allocationBytes": str(change.size),
+      "allocationBytes": str(int(stats.amount("allocation_bytes"))),
       "address": stats.text("addr"),
       "tfOpName": change.owner,
       "regionType": stats.text("region_type"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from google.protobuf import message
 import numpy as np
@@ -40,6 +40,9 @@ def read(data: bytes) -> Profile:
     programs = {name: proto for reader in readers for name, proto in reader.programs()}
     lines = [reader.lines() for reader in readers]
     first, last = _span([line for of_plane in lines for line in of_plane])
+    recorded = max(reader.recording_time() for reader in readers)
+    if 0 <= first <= last <= recorded <= _LONGEST_PS:  # Then times count from the profiler's start.
+      first, last = 0, recorded
     planes = [
       Plane(reader.name, reader.plane_stats(), reader.kinds, [_shift(one, first) for one in own])
       for reader, own in zip(readers, lines)
@@ -95,6 +98,11 @@ class _PlaneReader:
   def plane_stats(self) -> Stats:
     return self._read_stats(self._plane.stats)
 
+  def recording_time(self) -> int:
+    """For how many picoseconds the profiler was on, if this plane says. Otherwise 0."""
+    start, stop = map(self.plane_stats().get, ("profile_start_time", "profile_stop_time"))
+    return (stop - start) * 1000 if isinstance(start, int) and isinstance(stop, int) else 0
+
   def programs(self) -> Iterable[tuple[str, bytes]]:
     for kind in self._metadata.values():
       if isinstance(proto := kind.stats.get("Hlo Proto"), bytes):
@@ -113,7 +121,7 @@ class _PlaneReader:
         self.totals += 1
         continue
       stats = event.stats
-      key = (event.metadata_id, *stats[:]) if stats else event.metadata_id
+      key: Any = (event.metadata_id, *stats[:]) if stats else event.metadata_id
       number = numbers.get(key)
       if number is None:
         number = numbers[key] = self._add_kind(event)

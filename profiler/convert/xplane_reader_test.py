@@ -42,6 +42,12 @@ class XplaneReaderTest(parameterized.TestCase):
     self.assertEqual((a.starts.tolist(), b.starts.tolist()), ([6_000_000] * 2, [0]))
     self.assertEqual((profile.duration, profile.event_count, profile.host), (9_000_000, 3, "here"))
 
+  def test_idle_time_at_either_end_counts_if_it_is_known(self):
+    times = {"profile_start_time": 10**18, "profile_stop_time": 10**18 + 9000}
+    data = serialize(host(event("e", 2, 1)), testlib.plane("Task Environment", {}, **times))
+    profile = xplane_reader.read(data)
+    self.assertEqual((profile.planes[0].lines[0].starts[0], profile.duration), (2e6, 9e6))
+
   def test_an_events_stats_override_those_of_its_metadata(self):
     plane = host(event("e", 0, 1, a=1, b=2.5), event("e", 1, 1, c=b"\xff"))
     plane.event_metadata[1].stats.add(metadata_id=1, ref_value=2)

@@ -72,3 +72,15 @@ py_test(
         "//profiler/convert:xplane_reader",
     ],
 )
+
+py_test(
+    name = "html_page_test",
+    srcs = ["html_page_test.py"],
+    deps = [
+        ":browser",
+        ":html_page",
+        "//profiler/convert:profile_testlib",
+        "//profiler/convert:summary",
+        "//profiler/convert:xplane_reader",
+    ],
+)

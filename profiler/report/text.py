@@ -107,23 +107,33 @@ def _table(summary: Summary, by: str, layout: Layout) -> list[str]:
 
 
 def _ops(summary: Summary, layout: Layout) -> list[str]:
-  shown = summary.ops[: layout.top]
+  # An op that only holds others has no time of its own.
+  ops = [op for op in summary.ops if op.totals.time or not op.inclusive_time]
+  shown = ops[: layout.top]
   several_programs = len({(op.program, op.program_id) for op in summary.ops}) > 1
   several_devices = len({op.device for op in summary.ops}) > 1
   columns = [
     *_costs(summary, [op.totals for op in shown], [op.totals.calls for op in shown], "calls"),
     Column("op", "name", [op.name for op in shown]),
+    Column("fused from", "name", [_fused_from(op) for op in shown]),
     Column("program", "name", [op.program * several_programs for op in shown]),
     Column("device", "name", [op.device.partition(":")[2] * several_devices for op in shown]),
     Column("source line", "path", [_short_source(op.source) for op in shown]),
   ]
-  heading = _heading("Ops", len(shown), len(summary.ops))
+  heading = _heading("Ops", len(shown), len(ops))
   share = sum(summary.share(op.totals) for op in shown)
   lines = [f"{heading}: {share:.1%} of {units.duration(summary.op_time)}"]
   lines += lay_out(columns, layout.width)
   if any(op.totals.sampled for op in shown):
     lines.append("  ~ estimated by sampling")
   return lines
+
+
+def _fused_from(op: op_stats.Op) -> str:
+  """A fusion has the name of its last op, which may be its least."""
+  if len(op.parts) < 2:
+    return ""
+  return f"{op.framework_type or op.parts[-1].opcode} +{len(op.parts) - 1}"
 
 
 def _costs(
@@ -154,7 +164,7 @@ def _memory(summary: Summary, layout: Layout) -> Iterator[list[str]]:
   for allocator in summary.allocators[:_FEW]:
     shown = allocator.holders[: min(layout.top, _FEW)]
     rest = allocator.holders[len(shown) :]
-    rows = [(h.bytes, len(h.changes), h.contents, h.owner or "(no program)") for h in shown]
+    rows = [(h.bytes, len(h.changes), h.contents, h.owner or "(copied in)") for h in shown]
     if rest:
       buffers = sum(len(holder.changes) for holder in rest)
       rows.append((sum(holder.bytes for holder in rest), buffers, "", "(others)"))

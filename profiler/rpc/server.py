@@ -80,7 +80,7 @@ class _Handlers:
 
   def for_grpc(self) -> Any:
     grpc = service.grpc()
-    methods = {
+    methods: dict[str, tuple[Any, Any]] = {
       "Profile": (self._profile, messages.ProfileRequest),
       "Terminate": (self._terminate, messages.TerminateRequest),
       "Monitor": (self._monitor, messages.MonitorRequest),

@@ -73,3 +73,20 @@ py_test(
     srcs = ["limits_test.py"],
     deps = [":case"],
 )
+
+py_test(
+    name = "profile_test",
+    srcs = ["profile_test.py"],
+    data = [
+        "//:entry_points",
+        "//examples:dense_layer.pbtxt",
+        "//tests/profiler/testdata:profiles",
+    ],
+    deps = [
+        ":case",
+        "//framework:graph_proto_py",
+        "//profiler:init",
+        "//profiler/convert:summary",
+        "//profiler/report:peaks",
+    ],
+)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+import contextlib
 import json
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -41,7 +44,32 @@ def count(build_events: Iterable[str]) -> tuple[int, int]:
   return passed, failed
 
 
+def provide_browser() -> None:
+  """Installs Debian's Chromium if it is missing and this is root. Without it, one test skips."""
+  if os.environ.get("HLOX_BROWSER") or shutil.which("chromium"):
+    return
+  if os.geteuid() != 0 or not shutil.which("apt-get"):
+    print("Chromium can't be installed here; HLOX_BROWSER may name one", flush=True)
+    return
+  print("Installing Chromium, to test the profiler's page", flush=True)
+  install = ["install", "--yes", "--no-install-recommends", "chromium"]
+  # Only downloads are cut short: an installation that is would leave the system's packages broken.
+  steps = [
+    (["update"], 15),
+    ([*install, "--download-only"], 25),
+    ([*install, "--no-download"], None),
+  ]
+  environment = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+  for arguments, seconds in steps:
+    command = ["apt-get", "-qq", *arguments]
+    with contextlib.suppress(subprocess.TimeoutExpired):
+      subprocess.run(command, env=environment, timeout=seconds, stdout=subprocess.DEVNULL)
+  if not shutil.which("chromium"):
+    print("Chromium could not be installed, so the page's test will skip", flush=True)
+
+
 def main() -> None:
+  provide_browser()
   bazelw = cache.ROOT / "bazelw"
   with tempfile.NamedTemporaryFile("r") as events:
     options = ["--keep_going", "--curses=no", "--show_progress_rate_limit=30"]

@@ -23,7 +23,7 @@ function showMemory(data, view, theme) {
 
 function showHolders({peak, peakTime, holders, unexplained}) {
   const rows = holders.slice(0, 200).map(
-      ([bytes, buffers, contents, owner]) => [bytes, whole(buffers), contents, owner || '(no program)']);
+      ([bytes, buffers, contents, owner]) => [bytes, whole(buffers), contents, owner || '(copied in)']);
   if (unexplained) rows.push([unexplained, '', '', '(before the profile began)']);
   rows.sort((a, b) => b[0] - a[0]);
   const columns = [['Size', 'number'], ['Buffers', 'number'], ['Contents', 'name'], ['Allocated by', 'name path']];

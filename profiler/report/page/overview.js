@@ -57,7 +57,7 @@ function peakMemory(allocator) {
   return [
     byteSize(allocator.peak),
     element('p', {}, `${place}at ${duration(allocator.peakTime)}`),
-    bytes && element('p', {class: 'muted'}, `Largest: ${byteSize(bytes)}, ${contents || owner}`),
+    bytes && element('p', {class: 'muted'}, `Largest: ${byteSize(bytes)}, ${contents || owner || 'copied in'}`),
   ];
 }
 

@@ -17,6 +17,7 @@ py_library(
     srcs = ["formats.py"],
     data = [
         "//tests/hlo/testdata:dumps",
+        "//tests/profiler/testdata:profiles",
         "//tests/runtime:stored_executables",
     ],
     deps = [
