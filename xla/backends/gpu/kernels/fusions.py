@@ -1,6 +1,7 @@
 """Writes the kernel for a fusion. It takes the operands, the results, and any scratch memory."""
 
 from collections.abc import Callable
+import functools
 import math
 from typing import NamedTuple
 
@@ -96,7 +97,10 @@ def grid_for(nest: Nest, threads: int | None = None) -> Grid:
   if nest.kind is Kind.MAP:
     is_large = nest.rows >= schedule.MIN_VECTORISED
     width = schedule.vector_width(nest, nest.loops[-1]) if is_large else 1
-    return dealing(nest.rows // width, lambda team: nests.run_map(team, everything, width))
+    # Stores pass no cache on their way, so single elements must go to neighbouring threads.
+    joined = width if nests.stores_vectors(everything, width) else 1
+    run = functools.partial(nests.run_map, rows=everything, width=joined, unroll=width // joined)
+    return dealing(nest.rows // width, run)
   if nest.kind is Kind.SCATTER:
     count = math.prod(var.extent for var in scatters.parallel_variables(nest))
     return dealing(count, lambda team: scatters.run(team, nest))

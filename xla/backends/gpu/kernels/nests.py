@@ -40,7 +40,17 @@ def _values(nests: Sequence[Nest]) -> list[ex.Node]:
   return [value for nest in nests for value in nest.values]
 
 
-def run_map(team: Team, rows: Rows, width: int, *, keeps: bool = False) -> None:
+def stores_vectors(rows: Rows, width: int) -> bool:
+  """Whether each `width` rows of a map fill an aligned run of its targets."""
+  if width == 1:
+    return True
+  start = ix.of(ix.Var(rows.length // width)) * width
+  first, last = (nest.targets[0].index for nest in rows.taken([start, start + (width - 1)]))
+  numbers = [first.offset, *(weight for _, weight in first.terms)]
+  return last == first + (width - 1) and not any(number % width for number in numbers)
+
+
+def run_map(team: Team, rows: Rows, width: int, unroll: int = 1, *, keeps: bool = False) -> None:
   """If the team `keeps` the results in registers, they must not replace what the map reads."""
   thread = team.thread
 
@@ -52,7 +62,6 @@ def run_map(team: Team, rows: Rows, width: int, *, keeps: bool = False) -> None:
       thread.keep(_targets(nests), values)
     return []
 
-  unroll = schedule.TURNS if keeps else 1
   team.share(rows.length, turn, width=width, unroll=unroll, together=keeps)
 
 

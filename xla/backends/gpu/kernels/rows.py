@@ -38,9 +38,14 @@ def scratch_bytes(kernel: Kernel) -> int:
 
   A small kernel has the memory too, in case it is taken `apart`.
   """
-  if _row_bytes(kernel) <= target.SHARED_BYTES and not _is_small(kernel):
+  fits = _row_bytes(kernel) <= target.SHARED_BYTES
+  if not _is_small(kernel) and (fits or _stays_in_registers(kernel)):
     return 0
   return sum(_padded(buffer.bytes) for buffer in kernel.temporaries)
+
+
+def _stays_in_registers(kernel: Kernel) -> bool:
+  return _written(ll.Module(target.SM_90), kernel).fetched.isdisjoint(kernel.temporaries)
 
 
 def _stages(kernel: Kernel) -> list[Nest]:
@@ -73,16 +78,20 @@ def apart(task: tasks.Fusion) -> list[tasks.Fusion] | None:
 
 
 def write(module: ll.Module, kernel: Kernel) -> Function:
+  return _written(module, kernel).function
+
+
+def _written(module: ll.Module, kernel: Kernel) -> Thread:
   """Tries with registers alone, and again with memory for whatever that had to read back."""
   made, read_back = {*kernel.temporaries, *kernel.results}, set[ex.Buffer]()
   while True:
-    thread = _write(module, kernel, read_back)
+    thread = _attempt(module, kernel, read_back)
     if thread.fetched & made <= read_back:
-      return thread.function
+      return thread
     read_back |= thread.fetched & made
 
 
-def _write(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Thread:
+def _attempt(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Thread:
   stages = _stages(kernel)
   longest = max(stage.iterations for stage in stages) // kernel.rows
   wide = [s for s in stages if s.iterations == longest * kernel.rows and s.variables]
@@ -118,7 +127,7 @@ def _write(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Thre
       each = stage.rows // kernel.rows
       rows = nests.Rows(stage, row * each, each)
       if stage.kind is Kind.MAP:
-        nests.run_map(team, rows, math.gcd(width, each), keeps=True)
+        nests.run_map(team, rows, math.gcd(width, each), schedule.TURNS, keeps=True)
       else:
         nests.run_folding(team, rows, schedule.for_team(stage, each, size, width))
       if any(target.data in read_back for target in stage.targets):
