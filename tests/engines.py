@@ -13,6 +13,7 @@ Array = np.ndarray[Any, Any]
 
 BACK_ENDS = ("interpreter", "cpu")
 FAST_TIER = "cpu_level_0"
+GPU = "gpu"  # On the driver that HLOX_CUDA_DRIVER names, which may be the simulator.
 PEER = "jaxlib"
 PEER_DUMP = "jaxlib_dump"  # What XLA's optimiser makes of the program, run on hlox's CPU back end.
 PEERS = (PEER, PEER_DUMP)

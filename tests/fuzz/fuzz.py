@@ -23,7 +23,7 @@ from hlox.xla.hlo import printer
 def _parse_flags() -> argparse.Namespace:
   parser = argparse.ArgumentParser(description=__doc__)
   add = parser.add_argument
-  peers = (*engines.BACK_ENDS, engines.FAST_TIER, *engines.PEERS)
+  peers = (*engines.BACK_ENDS, engines.FAST_TIER, engines.GPU, *engines.PEERS)
   add("--peer", choices=peers, default="cpu", help="what to compare with the interpreter")
   add("--guarded", action="store_true", help="use guard pages, and each instruction set in turn")
   add("--focus", nargs="+", default=(), choices=generator.STEP_NAMES, help="steps to take often")

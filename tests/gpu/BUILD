@@ -124,3 +124,41 @@ py_test(
     srcs = ["shapes_test.py"],
     deps = [":compiled"],
 )
+
+py_test(
+    name = "kernels_test",
+    srcs = ["kernels_test.py"],
+    deps = [
+        ":compiled",
+        ":support",
+        "//benchmarks/programs:program",
+        "//tests:engines",
+        "//xla/backends/gpu:program",
+        "//xla/backends/gpu:target",
+    ],
+)
+
+py_test(
+    name = "ops_test",
+    srcs = ["ops_test.py"],
+    deps = [
+        ":support",
+        "//tests:engines",
+        "//tests/fuzz:checker",
+        "//tests/fuzz:generator",
+        "//tests/ops:groups",
+        "//tests/ops:harness",
+    ],
+)
+
+py_test(
+    name = "profile_test",
+    srcs = ["profile_test.py"],
+    deps = [
+        ":support",
+        "//profiler:init",
+        "//profiler/convert:summary",
+        "//profiler/convert:xplane_reader",
+        "//tests/profiler:support",
+    ],
+)

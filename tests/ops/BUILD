@@ -72,13 +72,8 @@ py_test(
     srcs = ["ops_test.py"],
     shard_count = 4,
     deps = [
-        ":conversion_cases",
-        ":elementwise_cases",
+        ":groups",
         ":harness",
-        ":linear_cases",
-        ":movement_cases",
-        ":reduction_cases",
-        ":structure_cases",
         "//tests:engines",
         "//xla/hlo:op_table",
     ],
@@ -110,5 +105,18 @@ py_library(
         ":harness",
         "//tests:engines",
         "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "groups",
+    srcs = ["groups.py"],
+    deps = [
+        ":conversion_cases",
+        ":elementwise_cases",
+        ":linear_cases",
+        ":movement_cases",
+        ":reduction_cases",
+        ":structure_cases",
     ],
 )

@@ -1,39 +1,18 @@
 """Every op and type, on both back ends and on jaxlib, against results from NumPy and SciPy."""
 
-import functools
 import re
 
 from absl.testing import absltest
 from absl.testing import parameterized
-import numpy as np
 
 from hlox.tests import engines
-from hlox.tests.ops import conversion_cases
-from hlox.tests.ops import elementwise_cases
 from hlox.tests.ops import harness
-from hlox.tests.ops import linear_cases
-from hlox.tests.ops import movement_cases
-from hlox.tests.ops import reduction_cases
-from hlox.tests.ops import structure_cases
+from hlox.tests.ops.groups import cases_of
+from hlox.tests.ops.groups import GROUPS
 from hlox.xla.hlo import op_table
-
-GROUPS = {
-  **conversion_cases.GROUPS,
-  **elementwise_cases.GROUPS,
-  **linear_cases.GROUPS,
-  **movement_cases.GROUPS,
-  **reduction_cases.GROUPS,
-  **structure_cases.GROUPS,
-}
 
 # Their results are not fixed by their operands, so effects_test.py has them.
 _WITH_EFFECTS = {"rng", "rng-get-and-update-state", "infeed", "outfeed"}
-
-
-@functools.cache
-def cases_of(group):
-  with np.errstate(all="ignore"):
-    return list(GROUPS[group]())
 
 
 class OpsTest(parameterized.TestCase):
