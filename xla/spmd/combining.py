@@ -18,6 +18,7 @@ from hlox.xla.passes import terms
 
 # The operands and results of a merged collective are all alive at once. An all-reduce's mostly are
 # anyway, but to merge the gathers of all layers' weights would undo the point of splitting them.
+# These bound what is alive beside the largest.
 _MOST_BYTES = {"all-reduce": 1 << 28}
 _MOST_OTHER_BYTES = 1 << 20
 
@@ -93,9 +94,10 @@ def _take(heap: list[tuple[int, int, Instruction]]) -> list[Instruction]:
     return max(op.shape.bytes, op.operands[0].shape.bytes)
 
   batch = [heapq.heappop(heap)[2]]
-  room = _MOST_BYTES.get(batch[0].opcode, _MOST_OTHER_BYTES) - size(batch[0])
-  while heap and (room := room - size(heap[0][2])) >= 0:
+  largest, room = size(batch[0]), _MOST_BYTES.get(batch[0].opcode, _MOST_OTHER_BYTES)
+  while heap and (room := room - min(largest, size(heap[0][2]))) >= 0:
     batch.append(heapq.heappop(heap)[2])
+    largest = max(largest, size(batch[-1]))
   return batch
 
 

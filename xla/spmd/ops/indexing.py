@@ -17,6 +17,10 @@ from hlox.xla.spmd.ops import reducers
 from hlox.xla.spmd.ops.site import Row
 from hlox.xla.spmd.ops.site import Site
 
+# A scatter is mostly a table's gradient, whose sum can join the all-reduce of the other gradients.
+# Gathering the updates instead takes a wait of its own, so it is only for large tables.
+_WAIT_FOR_UPDATES = 1 << 22
+
 
 def _clamped(e: DeviceEmitter, index: Instruction, low: int, high: int) -> Instruction:
   """An index of any integer type, in the emitter's."""
@@ -193,6 +197,7 @@ def _emit_gather(site: Site) -> Instruction:
 def _scatter(op: Instruction, rule: Rule) -> None:
   """Updates can be shared out only if the order in which they are applied doesn't matter."""
   rule.reducer, rule.leader = reducers.named(op.attrs["to_apply"]), len(op.operands) // 2
+  rule.work = _WAIT_FOR_UPDATES + 2 * op.operands[-1].shape.bytes
   _Indexing(op).describe(rule, Role.REDUCED if rule.reducer else Role.UNSPLIT, Role.PARALLEL)
 
 
