@@ -51,6 +51,7 @@ class MemoryTest(compiled.KernelTest):
     ("update", _update, [_MATRIX, _MATRIX, np.array(0)], 4),  # The other two passes are a copy.
     ("row_sums", lambda x: x.sum(1), [_MATRIX], 1),
     ("column_sums", lambda x: x.sum(0), [_MATRIX], 1),
+    ("column_means", lambda x: x.mean(0), [_MATRIX], 1),
     ("total", jnp.sum, [_MATRIX], 1),
     ("argmax", lambda x: x.argmax(1), [_MATRIX], 1),
     ("softmax", jax.nn.softmax, [_MATRIX], 2),
