@@ -86,6 +86,7 @@ cc_library(
         "search_ops.cc",
         "shape_ops.cc",
         "structure_ops.cc",
+        "suppression_ops.cc",
     ],
     deps = [
         ":executor",

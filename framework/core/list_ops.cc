@@ -1,6 +1,8 @@
-// Tensor lists, in which loops collect their results.
+// Tensor lists, in which loops collect their results, and optional values.
 
+#include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "framework/core/simple_kernel.h"
 
@@ -10,6 +12,7 @@ namespace {
 constexpr DataType kAny = Signature::kAny;
 constexpr DataType kList = DataType::kVariant;
 constexpr int64_t kLongestList = 1 << 25;
+constexpr int kDeepestList = 64;  // Freeing a list recurses.
 
 // A scalar stands for an unknown rank.
 absl::StatusOr<StaticShape> ToStaticShape(const Tensor& tensor) {
@@ -28,12 +31,49 @@ absl::Status CheckIndex(const TensorList& list, int64_t index) {
 }
 
 absl::StatusOr<TensorList> EmptyList(DataType type, const Tensor& element_shape) {
-  if (ByteWidth(type) == 0) {
+  if (ByteWidth(type) == 0 && type != kList) {
     return absl::UnimplementedError(absl::StrCat("lists can't hold the type ", DataTypeName(type)));
   }
   HLOX_ASSIGN_OR_RETURN(StaticShape shape, ToStaticShape(element_shape));
   return TensorList{type, std::move(shape), {}};
 }
+
+absl::Status NoteDepth(TensorList& list, const Tensor& item) {
+  if (item.type() == kList) list.depth = std::max(list.depth, item.list().depth + 1);
+  if (list.depth <= kDeepestList) return absl::OkStatus();
+  return InvalidArgument("lists can't be nested over ", kDeepestList, " deep");
+}
+
+// With `grows`, an index past the end makes the list longer.
+absl::Status Put(TensorList& list, int64_t index, Tensor item, bool grows) {
+  if (grows && index >= static_cast<int64_t>(list.elements.size()) && index < kLongestList) {
+    list.elements.resize(index + 1);
+  }
+  HLOX_RETURN_IF_ERROR(CheckIndex(list, index));
+  if (item.type() != list.element_type || !list.element_shape.Admits(item.dims())) {
+    return InvalidArgument("a list of ", DataTypeName(list.element_type),
+                           list.element_shape.ToString(), " can't hold ", item.ShapeString());
+  }
+  HLOX_RETURN_IF_ERROR(NoteDepth(list, item));
+  list.elements[index] = std::move(item);
+  return absl::OkStatus();
+}
+
+// Passes the first input on as the first output, which the kernel may then change.
+TensorList& Editable(OpKernelContext& context) {
+  Tensor handle = context.TakeInput(0);
+  context.set_output(0, handle.IsExclusive() ? std::move(handle) : Tensor::FromList(handle.list()));
+  return context.output(0).list();
+}
+
+// A copy of some rows of an array that has them, under `dims`.
+absl::StatusOr<Tensor> CopyRows(const Tensor& array, int64_t first, Dims dims) {
+  if (ByteWidth(array.type()) == 0) return InvalidArgument("can't cut ", array.ShapeString());
+  const int64_t stride = array.byte_size() / std::max<int64_t>(array.dims()[0], 1);
+  return Tensor::FromBytes(array.type(), std::move(dims), array.data<char>() + first * stride);
+}
+
+Dims RowDims(const Tensor& array) { return Dims(array.dims().begin() + 1, array.dims().end()); }
 
 // The shape of the elements, from an element that is set, or else from the list and `hint`.
 absl::StatusOr<Dims> ElementDims(const TensorList& list, const Tensor& hint) {
@@ -51,13 +91,25 @@ absl::StatusOr<Dims> ElementDims(const TensorList& list, const Tensor& hint) {
                          " is not fully known");
 }
 
-absl::Status Reserve(const Node& node, OpKernelContext& context) {
+absl::StatusOr<Tensor> ItemAt(const TensorList& list, int64_t index, const Tensor& shape_hint) {
+  HLOX_RETURN_IF_ERROR(CheckIndex(list, index));
+  if (list.elements[index].has_value()) return list.elements[index];
+  HLOX_ASSIGN_OR_RETURN(Dims dims, ElementDims(list, shape_hint));
+  return Tensor::Zeros(list.element_type, std::move(dims));
+}
+
+absl::Status Empty(const Node& node, OpKernelContext& context) {
   HLOX_ASSIGN_OR_RETURN(const DataType type, node.Attr<DataType>("element_dtype"));
   HLOX_ASSIGN_OR_RETURN(TensorList list, EmptyList(type, context.input(0)));
+  context.set_output(0, Tensor::FromList(std::move(list)));
+  return absl::OkStatus();
+}
+
+absl::Status Reserve(const Node& node, OpKernelContext& context) {
+  HLOX_RETURN_IF_ERROR(Empty(node, context));
   HLOX_ASSIGN_OR_RETURN(const int64_t length, ScalarInteger(context.input(1), "the length"));
   HLOX_RETURN_IF_ERROR(CheckLength(length));
-  list.elements.resize(length);
-  context.set_output(0, Tensor::FromList(std::move(list)));
+  context.output(0).list().elements.resize(length);
   return absl::OkStatus();
 }
 
@@ -65,18 +117,15 @@ absl::Status FromTensor(const Node&, OpKernelContext& context) {
   const Tensor& input = context.input(0);
   HLOX_ASSIGN_OR_RETURN(TensorList list, EmptyList(input.type(), context.input(1)));
   if (input.rank() == 0) return InvalidArgument("can't make a list of a scalar");
-  const Dims dims(input.dims().begin() + 1, input.dims().end());
+  const Dims dims = RowDims(input);
   if (!list.element_shape.Admits(dims)) {
     return InvalidArgument("the rows of ", input.ShapeString(), " are not of the shape ",
                            list.element_shape.ToString());
   }
   HLOX_RETURN_IF_ERROR(CheckLength(input.dims()[0]));
   if (input.dims()[0] == 0) list.element_shape.dims = dims;
-  const int64_t stride = CountElements(dims) * ByteWidth(input.type());
   for (int64_t i = 0; i < input.dims()[0]; ++i) {
-    HLOX_ASSIGN_OR_RETURN(Tensor row,
-                          Tensor::FromBytes(input.type(), dims, input.data<char>() + i * stride));
-    list.elements.push_back(std::move(row));
+    HLOX_ASSIGN_OR_RETURN(list.elements.emplace_back(), CopyRows(input, i, dims));
   }
   context.set_output(0, Tensor::FromList(std::move(list)));
   return absl::OkStatus();
@@ -89,53 +138,90 @@ absl::Status Length(const Node&, OpKernelContext& context) {
   return absl::OkStatus();
 }
 
-absl::Status GetItem(const Node&, OpKernelContext& context) {
-  const TensorList& list = context.input(0).list();
-  HLOX_ASSIGN_OR_RETURN(const int64_t index, ScalarInteger(context.input(1), "the index"));
-  HLOX_RETURN_IF_ERROR(CheckIndex(list, index));
-  Tensor item = list.elements[index];
-  if (!item.has_value()) {
-    HLOX_ASSIGN_OR_RETURN(Dims dims, ElementDims(list, context.input(2)));
-    HLOX_ASSIGN_OR_RETURN(item, Tensor::Zeros(list.element_type, std::move(dims)));
+absl::Status Split(const Node&, OpKernelContext& context) {
+  const Tensor& input = context.input(0);
+  HLOX_ASSIGN_OR_RETURN(TensorList list, EmptyList(input.type(), context.input(1)));
+  HLOX_ASSIGN_OR_RETURN(const Dims lengths, context.input(2).ToIntegers());
+  const absl::Status mismatch =
+      InvalidArgument("can't cut ", input.ShapeString(), " into ", DimsToString(lengths));
+  if (input.rank() == 0) return mismatch;
+  Dims dims = input.dims();
+  int64_t first = 0;
+  for (int64_t length : lengths) {
+    if (length < 0 || length > input.dims()[0] - first) return mismatch;
+    dims[0] = length;
+    HLOX_ASSIGN_OR_RETURN(Tensor part, CopyRows(input, first, dims));
+    HLOX_RETURN_IF_ERROR(Put(list, list.elements.size(), std::move(part), /*grows=*/true));
+    first += length;
   }
+  if (first != input.dims()[0]) return mismatch;
+  context.set_output(0, Tensor::FromList(std::move(list)));
+  return absl::OkStatus();
+}
+
+absl::Status ElementShape(const Node& node, OpKernelContext& context) {
+  const std::optional<Dims>& dims = context.input(0).list().element_shape.dims;
+  const Dims rank = dims ? Dims{static_cast<int64_t>(dims->size())} : Dims{};
+  HLOX_ASSIGN_OR_RETURN(Tensor shape,
+                        IntegerTensor(node.output_types[0], rank, dims.value_or(Dims{-1})));
+  context.set_output(0, std::move(shape));
+  return absl::OkStatus();
+}
+
+absl::Status GetItem(const Node&, OpKernelContext& context) {
+  HLOX_ASSIGN_OR_RETURN(const int64_t index, ScalarInteger(context.input(1), "the index"));
+  HLOX_ASSIGN_OR_RETURN(Tensor item, ItemAt(context.input(0).list(), index, context.input(2)));
   context.set_output(0, std::move(item));
   return absl::OkStatus();
 }
 
 absl::Status SetItem(const Node& node, OpKernelContext& context) {
-  Tensor result = context.TakeInput(0);
-  if (!result.IsExclusive()) result = Tensor::FromList(result.list());
-  TensorList& list = result.list();
   HLOX_ASSIGN_OR_RETURN(const int64_t index, ScalarInteger(context.input(1), "the index"));
-  if (index >= static_cast<int64_t>(list.elements.size()) && index < kLongestList &&
-      node.AttrOr("resize_if_index_out_of_bounds", false)) {
-    list.elements.resize(index + 1);
-  }
-  HLOX_RETURN_IF_ERROR(CheckIndex(list, index));
   Tensor item = context.TakeInput(2);
-  if (item.type() != list.element_type || !list.element_shape.Admits(item.dims())) {
-    return InvalidArgument("a list of ", DataTypeName(list.element_type),
-                           list.element_shape.ToString(), " can't hold ", item.ShapeString());
-  }
-  list.elements[index] = std::move(item);
-  context.set_output(0, std::move(result));
+  const bool grows = node.AttrOr("resize_if_index_out_of_bounds", false);
+  return Put(Editable(context), index, std::move(item), grows);
+}
+
+absl::Status PushBack(const Node&, OpKernelContext& context) {
+  Tensor item = context.TakeInput(1);
+  TensorList& list = Editable(context);
+  return Put(list, list.elements.size(), std::move(item), /*grows=*/true);
+}
+
+absl::Status PopBack(const Node&, OpKernelContext& context) {
+  TensorList& list = Editable(context);
+  if (list.elements.empty()) return InvalidArgument("the list is empty");
+  HLOX_ASSIGN_OR_RETURN(Tensor item, ItemAt(list, list.elements.size() - 1, context.input(1)));
+  list.elements.pop_back();
+  context.set_output(1, std::move(item));
   return absl::OkStatus();
 }
 
-absl::Status Stack(const Node& node, OpKernelContext& context) {
-  const TensorList& list = context.input(0).list();
-  const int64_t length = list.elements.size();
-  if (const auto expected = node.AttrOr<int64_t>("num_elements", -1);
-      expected >= 0 && expected != length) {
-    return InvalidArgument("expected a list of ", expected, " elements, not ", length);
+absl::Status Scatter(const Node&, OpKernelContext& context) {
+  const Tensor rows = context.input(1);
+  HLOX_ASSIGN_OR_RETURN(const Dims indices, context.input(2).ToIntegers());
+  if (rows.rank() == 0 || rows.dims()[0] != context.input(2).size()) {
+    return InvalidArgument(rows.ShapeString(), " must have ", indices.size(), " rows");
   }
-  HLOX_ASSIGN_OR_RETURN(const Dims element_dims, ElementDims(list, context.input(1)));
+  TensorList& list = Editable(context);
+  for (size_t i = 0; i < indices.size(); ++i) {
+    HLOX_ASSIGN_OR_RETURN(Tensor row, CopyRows(rows, i, RowDims(rows)));
+    HLOX_RETURN_IF_ERROR(Put(list, indices[i], std::move(row), /*grows=*/true));
+  }
+  return absl::OkStatus();
+}
+
+// An element without a value gives zeros.
+absl::Status SetStacked(OpKernelContext& context, const Tensors& elements, const Tensor& hint) {
+  const TensorList& list = context.input(0).list();
+  HLOX_ASSIGN_OR_RETURN(const Dims element_dims, ElementDims(list, hint));
+  const int64_t length = elements.size();
   Dims dims = element_dims;
   dims.insert(dims.begin(), length);
   HLOX_ASSIGN_OR_RETURN(Tensor result, Tensor::Allocate(list.element_type, std::move(dims)));
   const int64_t stride = length > 0 ? result.byte_size() / length : 0;
   for (int64_t i = 0; i < length; ++i) {
-    const Tensor& element = list.elements[i];
+    const Tensor& element = elements[i];
     if (!element.has_value()) {
       std::memset(result.data<char>() + i * stride, 0, stride);
     } else if (element.dims() == element_dims) {
@@ -149,7 +235,85 @@ absl::Status Stack(const Node& node, OpKernelContext& context) {
   return absl::OkStatus();
 }
 
+absl::Status Stack(const Node& node, OpKernelContext& context) {
+  const Tensors& elements = context.input(0).list().elements;
+  if (const auto expected = node.AttrOr<int64_t>("num_elements", -1);
+      expected >= 0 && expected != static_cast<int64_t>(elements.size())) {
+    return InvalidArgument("expected a list of ", expected, " elements, not ", elements.size());
+  }
+  return SetStacked(context, elements, context.input(1));
+}
+
+absl::Status Gather(const Node&, OpKernelContext& context) {
+  const TensorList& list = context.input(0).list();
+  HLOX_ASSIGN_OR_RETURN(const Dims indices, context.input(1).ToIntegers());
+  Tensors chosen;
+  for (int64_t index : indices) {
+    HLOX_RETURN_IF_ERROR(CheckIndex(list, index));
+    chosen.push_back(list.elements[index]);
+  }
+  return SetStacked(context, chosen, context.input(2));
+}
+
+absl::Status Concatenate(const Node&, OpKernelContext& context) {
+  const TensorList& list = context.input(0).list();
+  Tensors parts;
+  Dims lengths, dims;
+  for (size_t i = 0; i < list.elements.size(); ++i) {
+    HLOX_ASSIGN_OR_RETURN(const Tensor part, ItemAt(list, i, context.input(1)));
+    if (part.rank() == 0 || (i > 0 && RowDims(part) != RowDims(parts[0]))) {
+      return InvalidArgument("element ", i, ", ", part.ShapeString(), ", can't be concatenated");
+    }
+    lengths.push_back(part.dims()[0]);
+    parts.push_back(part);
+  }
+  dims = parts.empty() ? list.element_shape.dims.value_or(Dims{}) : parts[0].dims();
+  if (dims.empty()) return InvalidArgument("the list is empty, and its shape has no rows");
+  dims[0] = std::accumulate(lengths.begin(), lengths.end(), uint64_t{0});
+  HLOX_ASSIGN_OR_RETURN(Tensor result, Tensor::Allocate(list.element_type, std::move(dims)));
+  char* next = result.data<char>();
+  for (const Tensor& part : parts) next = std::copy_n(part.data<char>(), part.byte_size(), next);
+  const int64_t count = lengths.size();
+  HLOX_ASSIGN_OR_RETURN(Tensor sizes, IntegerTensor(DataType::kInt64, {count}, lengths));
+  return context.SetOutputs({result, sizes});
+}
+
+absl::Status Wrap(const Node&, OpKernelContext& context) {
+  TensorList optional{DataType::kInvalid, {}, context.TakeInputs()};
+  for (const Tensor& part : optional.elements) HLOX_RETURN_IF_ERROR(NoteDepth(optional, part));
+  context.set_output(0, Tensor::FromList(std::move(optional)));
+  return absl::OkStatus();
+}
+
+KernelOr CreateWrap(const KernelConstruction& construction) {
+  HLOX_RETURN_IF_ERROR(construction.CheckArity(-1, 1));
+  return MakeSimpleKernel(construction.node, Wrap);
+}
+
+absl::Status Unwrap(const Node&, OpKernelContext& context) {
+  const Tensors& components = context.input(0).list().elements;
+  if (components.empty()) return InvalidArgument("the optional has no value");
+  return context.SetOutputs(components);
+}
+
+KernelOr CreateUnwrap(const KernelConstruction& construction) {
+  const int outputs = construction.node.output_types.size();
+  return SimpleKernel({{kList}, outputs}, Unwrap)(construction);
+}
+
 const bool registered = [] {
+  RegisterKernel("OptionalNone", {CreateWrap});
+  RegisterKernel("OptionalFromValue", {CreateWrap});
+  RegisterKernel("OptionalGetValue", {CreateUnwrap});
+  RegisterKernel("EmptyTensorList", {SimpleKernel({{kAny, kAny}, 1}, Empty)});
+  RegisterKernel("TensorListSplit", {SimpleKernel({{kAny, kAny, kAny}, 1}, Split)});
+  RegisterKernel("TensorListElementShape", {SimpleKernel({{kList}, 1}, ElementShape)});
+  RegisterKernel("TensorListPushBack", {SimpleKernel({{kList, kAny}, 1}, PushBack)});
+  RegisterKernel("TensorListPopBack", {SimpleKernel({{kList, kAny}, 2}, PopBack)});
+  RegisterKernel("TensorListScatterIntoExistingList",
+                 {SimpleKernel({{kList, kAny, kAny}, 1}, Scatter)});
+  RegisterKernel("TensorListGather", {SimpleKernel({{kList, kAny, kAny}, 1}, Gather)});
+  RegisterKernel("TensorListConcatV2", {SimpleKernel({{kList, kAny, kAny}, 2}, Concatenate)});
   RegisterKernel("TensorListReserve", {SimpleKernel({{kAny, kAny}, 1}, Reserve)});
   RegisterKernel("TensorListFromTensor", {SimpleKernel({{kAny, kAny}, 1}, FromTensor)});
   RegisterKernel("TensorListLength", {SimpleKernel({{kList}, 1}, Length)});

@@ -91,6 +91,11 @@ absl::Status Unique(const Node& node, OpKernelContext& context) {
   HLOX_ASSIGN_OR_RETURN(Tensor indices, IntegerTensor(node.output_types[1], input.dims(), numbers));
   context.set_output(0, std::move(values));
   context.set_output(1, std::move(indices));
+  if (context.num_outputs() == 2) return absl::OkStatus();
+  std::vector<int64_t> totals(count);
+  for (int64_t number : numbers) ++totals[number];
+  HLOX_ASSIGN_OR_RETURN(Tensor counts, IntegerTensor(node.output_types[2], {count}, totals));
+  context.set_output(2, std::move(counts));
   return absl::OkStatus();
 }
 
@@ -121,8 +126,10 @@ absl::Status Where(const Node&, OpKernelContext& context) {
   return absl::OkStatus();
 }
 
-const bool registered = RegisterKernel("Unique", {SimpleKernel({{Signature::kAny}, 2}, Unique)}) &&
-                        RegisterKernel("Where", {SimpleKernel({{Signature::kAny}, 1}, Where)});
+const bool registered =
+    RegisterKernel("Unique", {SimpleKernel({{Signature::kAny}, 2}, Unique)}) &&
+    RegisterKernel("UniqueWithCounts", {SimpleKernel({{Signature::kAny}, 3}, Unique)}) &&
+    RegisterKernel("Where", {SimpleKernel({{Signature::kAny}, 1}, Where)});
 
 }  // namespace
 }  // namespace hlox

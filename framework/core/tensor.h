@@ -100,10 +100,12 @@ class Tensor {
 
 using Tensors = std::vector<Tensor>;
 
+// An optional value is a list without an element type, whose elements are its components.
 struct TensorList {
   DataType element_type = DataType::kInvalid;
   StaticShape element_shape;
   Tensors elements;  // One without a value reads as zeros.
+  int depth = 0;     // Of the lists inside it.
 };
 
 }  // namespace hlox

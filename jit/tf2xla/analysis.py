@@ -39,6 +39,8 @@ class Analysis:
         return op_defs.lookup(node.op).uncompilable
       if reason := _type_obstacle(node):
         return reason
+      if node.attrs.get("resize_if_index_out_of_bounds"):
+        return "its list may grow"
       callees = self._library.callees(node)
       for callee in callees:
         if reason := self.function_obstacle(callee):

@@ -15,7 +15,9 @@ def _node(op, *inputs, **attrs):
 
 
 class FallbackTest(parameterized.TestCase):
-  @parameterized.parameters(("RandomUniform", 0.5, 12**-0.5), ("RandomStandardNormal", 0, 1))
+  @parameterized.parameters(
+    ("RandomUniform", 0.5, 12**-0.5), ("RandomStandardNormal", 0, 1), ("TruncatedNormal", 0, 0.88)
+  )
   def test_random_ops_draw_anew_from_their_distribution(self, op, mean, deviation):
     dims = np.array([200, 200], np.int32)
     node = _node(op, dims, dtype=DataType.FLOAT32)
@@ -24,6 +26,18 @@ class FallbackTest(parameterized.TestCase):
     self.assertAlmostEqual(first.mean(), mean, delta=0.05)  # Ten standard errors, or more.
     self.assertAlmostEqual(first.std(), deviation, delta=0.05)
     self.assertLess((first == second).mean(), 0.01)
+
+  @parameterized.parameters(
+    ("RandomUniformInt", ([1, 9000], 1, 4), [0, 1 / 3, 1 / 3, 1 / 3]),
+    ("Multinomial", (np.log(np.float32([[1, 2, 7]])), 9000), [0.1, 0.2, 0.7]),
+    ("RandomShuffle", (np.repeat([0, 1], 4500),), [0.5, 0.5]),
+  )
+  def test_random_choices_have_their_frequencies(self, op, inputs, frequencies):
+    arrays = case_lib.case(op, *inputs).inputs
+    (first,), (second,) = (fallback.run(_node(op, *arrays), arrays) for _ in range(2))
+    counts = np.bincount(first.ravel()[:4500])
+    np.testing.assert_allclose(counts / 4500, frequencies, atol=0.06)  # Eight standard errors.
+    self.assertLess((first == second).mean(), 0.6)
 
   def test_only_a_write_marks_a_variable(self):
     variable = fallback.Variable(X)

@@ -186,7 +186,7 @@ _PROMISED = [
   "ResizeNearestNeighbor",
 ]
 _SHARDING = {"XlaSharding", "XlaSpmdFullToShardShape", "XlaSpmdShardToFullShape"}  # In tests/jit.
-_RANDOM = {"RandomUniform", "RandomStandardNormal"}  # fallback_test checks their distributions.
+_RANDOM = {op for op, x in context.LOWERINGS.items() if "seed2" in x.op_def.attrs}  # fallback_test.
 
 _stored = functools.cache(case_lib.load)
 _group = functools.cache(lambda name: list(cases.GROUPS[name]()))

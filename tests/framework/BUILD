@@ -113,3 +113,16 @@ py_binary(
     name = "record_lowered_graphs",
     srcs = ["record_lowered_graphs.py"],
 )
+
+py_test(
+    name = "host_graphs_test",
+    srcs = ["host_graphs_test.py"],
+    data = ["host_graphs.json.xz"],
+    deps = ["//framework:init"],
+)
+
+py_binary(
+    name = "record_host_graphs",
+    srcs = ["record_host_graphs.py"],
+    deps = [":record_lowered_graphs"],
+)

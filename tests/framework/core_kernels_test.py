@@ -36,6 +36,35 @@ def stack(handle):
   return raw.TensorListStack(input_handle=handle, element_shape=-1, element_dtype=hf.float32)
 
 
+def empty_list(dtype=hf.float32):
+  return raw.EmptyTensorList(element_shape=-1, max_num_elements=-1, element_dtype=dtype)
+
+
+def pop(handle):
+  return raw.TensorListPopBack(input_handle=handle, element_shape=-1, element_dtype=hf.float32)[1]
+
+
+def split_list(lengths):
+  return raw.TensorListSplit(tensor=[1.0, 2.0], element_shape=-1, lengths=np.int64(lengths))
+
+
+def nested_optionals(depth):
+  optional = raw.OptionalNone()
+  for _ in range(depth):
+    optional = raw.OptionalFromValue(components=[optional])
+  return optional
+
+
+def unwrap(optional):
+  return raw.OptionalGetValue(optional=optional, output_types=[hf.float32])
+
+
+def suppress(boxes, iou_threshold=0.5):
+  return raw.NonMaxSuppressionV2(
+    boxes=boxes, scores=[1.0], max_output_size=1, iou_threshold=iou_threshold
+  )
+
+
 class CoreKernelsTest(graph_testing.GraphTest):
   @parameterized.parameters(np.float16, ml_dtypes.bfloat16, np.float32, np.float64)
   def test_unique_and_where_on_zeros_and_nans(self, dtype):
@@ -88,6 +117,14 @@ class CoreKernelsTest(graph_testing.GraphTest):
     ("item", lambda: stack(set_item(new_list([1], 2), 0, [1, 2])), r"can't hold float32\[2\]"),
     ("unset", lambda: stack(new_list([-1], 2)), "not fully known"),
     ("ragged", lambda: stack(set_item(set_item(new_list(-1, 2), 0, 1), 1, [1])), "can't stack"),
+    ("pop", lambda: pop(empty_list()), "the list is empty"),
+    ("long_split", lambda: stack(split_list([1, 2])), r"can't cut float32\[2\] into \[1,2\]"),
+    ("short_split", lambda: stack(split_list([1])), "can't cut"),
+    ("no_value", lambda: unwrap(raw.OptionalNone()), "the optional has no value"),
+    ("deep", lambda: unwrap(nested_optionals(70)), "nested over 64 deep"),
+    ("optional", lambda: stack(nested_optionals(1)), "there are no arrays"),
+    ("boxes", lambda: suppress([[0.0, 1.0]]), r"the boxes float32\[1,2\] don't fit"),
+    ("threshold", lambda: suppress([[0.0] * 4], 2.0), "iou_threshold must be in"),
     ("random", lambda: raw.RandomUniform(shape=opaque([-2]), dtype=hf.float32), "no tensor can"),
     ("assert", lambda: hf.Assert(False, ["x is", [1, 2, 3, 4]]), r"\[x is\] \[1 2 3\.\.\.\]"),
   )

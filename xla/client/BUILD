@@ -113,3 +113,14 @@ py_test(
         "//xla:xla_data_proto_py",
     ],
 )
+
+py_library(
+    name = "decompositions",
+    srcs = ["decompositions.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+    ],
+)

@@ -94,6 +94,7 @@ py_library(
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/passes/expand:formula",
     ],
 )
 
@@ -102,8 +103,8 @@ py_library(
     srcs = ["indexing.py"],
     deps = [
         ":common",
-        ":reductions",
         ":shapes",
+        "//framework:op_defs",
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
@@ -118,6 +119,7 @@ py_library(
     srcs = ["lists.py"],
     deps = [
         ":common",
+        ":indexing",
         "//framework:op_defs",
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
@@ -198,7 +200,6 @@ py_library(
         "//jit/tf2xla:shape_inference",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
-        "//xla/hlo:shape",
     ],
 )
 
@@ -224,6 +225,7 @@ py_library(
         "//jit/tf2xla:context",
         "//xla/client/special:expression",
         "//xla/client/special:functions",
+        "//xla/client/special:incomplete",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
     ],
@@ -287,6 +289,7 @@ py_library(
         ":common",
         ":indexing",
         "//framework:defs",
+        "//framework:op_defs",
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
@@ -305,5 +308,106 @@ py_library(
         "//jit/tf2xla:shardings",
         "//xla/hlo:ir",
         "//xla/hlo:sharding",
+    ],
+)
+
+py_library(
+    name = "colors",
+    srcs = ["colors.py"],
+    deps = [
+        ":common",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:ir",
+        "//xla/passes/expand:formula",
+    ],
+)
+
+py_library(
+    name = "fourier",
+    srcs = ["fourier.py"],
+    deps = [
+        ":common",
+        "//framework:defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "host",
+    srcs = ["host.py"],
+    deps = [
+        ":structure",
+        "//framework:defs",
+        "//framework:op_defs",
+    ],
+)
+
+py_library(
+    name = "quantization",
+    srcs = ["quantization.py"],
+    deps = [
+        ":common",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/passes/expand:formula",
+    ],
+)
+
+py_library(
+    name = "random_numbers",
+    srcs = ["random_numbers.py"],
+    deps = [
+        ":common",
+        ":indexing",
+        ":reductions",
+        ":searching",
+        ":shapes",
+        "//framework:defs",
+        "//framework:op_defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes/expand:formula",
+        "//xla/passes/expand:random_numbers",
+    ],
+)
+
+py_library(
+    name = "segments",
+    srcs = ["segments.py"],
+    deps = [
+        ":common",
+        ":indexing",
+        ":reductions",
+        ":shapes",
+        "//framework:defs",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "solvers",
+    srcs = ["solvers.py"],
+    deps = [
+        ":common",
+        ":indexing",
+        "//jit/tf2xla:context",
+        "//jit/tf2xla:registry",
+        "//xla/client:decompositions",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+        "//xla/hlo:shape",
     ],
 )

@@ -113,6 +113,11 @@ elementwise("ComplexAbs", "x:T -> y:Tout", Tout=DataType.FLOAT32)(_opcode("abs")
 elementwise("Complex", "real:T, imag:T -> out:Tout", Tout=DataType.COMPLEX64)(_opcode("complex"))
 
 
+@elementwise("Angle", "input:T -> output:Tout", Tout=DataType.FLOAT32)
+def angle(c: Context, x: Array) -> Array:
+  return c.op("atan2", c.op("imag", x), c.op("real", x))
+
+
 def _unless_zero(c: Context, test: Array, result: Array) -> Array:
   return c.select(c.eq(test, 0), 0, result)
 

@@ -1,5 +1,7 @@
 """Patches of images, and resizing, which goes one axis at a time and finds positions in f32."""
 
+from collections.abc import Callable
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +14,11 @@ from hlox.jit.tf2xla.lowerings import windows
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction as Array
+from hlox.xla.passes.expand.formula import Term
+from hlox.xla.passes.expand.formula import where
 
 _ATTRS: dict[str, Any] = {"align_corners": False, "half_pixel_centers": False}
+_RESIZE = "images:T, const size:int32 -> resized_images:float32"
 _HALF = np.float32(0.5)
 
 
@@ -25,14 +30,17 @@ class _Neighbours(NamedTuple):
   weight: Any
 
 
+def _scale(c: Context, old: int, new: int) -> Any:
+  common.require(old > 0 and new > 0, "images must not be empty")
+  ends = int(c.attrs["align_corners"] and new > 1)
+  return np.float32(old - ends) / np.float32(new - ends)
+
+
 def _positions(c: Context, old: int, new: int) -> Any:
   """Where each new pixel is among the old ones."""
   corners, centers = c.attrs["align_corners"], c.attrs["half_pixel_centers"]
   common.require(not (corners and centers), "align_corners excludes half_pixel_centers")
-  common.require(old > 0 and new > 0, "images must not be empty")
-  ends = int(corners and new > 1)
-  scale = np.float32(old - ends) / np.float32(new - ends)
-  return (np.arange(new, dtype=np.float32) + _HALF * centers) * scale
+  return (np.arange(new, dtype=np.float32) + _HALF * centers) * _scale(c, old, new)
 
 
 def _nearest(c: Context, old: int, new: int) -> Array:
@@ -75,7 +83,7 @@ def resize_nearest_grad(c: Context, dy: Array, size: Any) -> Array:
   return dy
 
 
-@op("ResizeBilinear", "images:T, const size:int32 -> resized_images:float32", **_ATTRS)
+@op("ResizeBilinear", _RESIZE, **_ATTRS)
 def resize_bilinear(c: Context, x: Array, size: Any) -> Array:
   x = c.convert(x, et.F32)
   for axis, new in _sizes(x, size):
@@ -94,6 +102,135 @@ def resize_bilinear_grad(c: Context, dy: Array, x: Array) -> Array:
     weights = c.broadcast(c.constant(np.append(1 - weight, weight)), both.shape.dims, [axis])
     dy = _add_rows(c, c.multiply(both, weights), c.constant(np.append(before, after)), axis, old)
   return c.convert(dy, x.shape.type)
+
+
+def _weighted(c: Context, x: Array, axis: int, sources: Any, weights: Any) -> Array:
+  """Each new pixel is a weighted sum of old ones, which one row of `sources` lists."""
+  taps = indexing.gather(c, x, c.constant(sources.clip(0, x.shape.dims[axis] - 1), et.S32), axis, 0)
+  factors = c.broadcast(c.constant(weights, et.F32), taps.shape.dims, [axis, axis + 1])
+  return common.total(c, c.multiply(c.convert(taps, et.F32), factors), [axis + 1])
+
+
+def _normalized(weights: Any, sources: Any, old: int) -> Any:
+  """Without the pixels beyond the edges, and summing to one."""
+  weights = weights * ((sources >= 0) & (sources < old))
+  sums = weights.sum(1, keepdims=True)
+  return weights / np.where(sums, sums, 1)
+
+
+def _cubic(x: Any, b: float, c: float) -> Any:
+  """Mitchell and Netravali's family, of which Keys's kernels have b = 0."""
+  near = np.polyval([12 - 9 * b - 6 * c, 12 * b + 6 * c - 18, 0, 6 - 2 * b], x)
+  far = np.polyval([-b - 6 * c, 6 * b + 30 * c, -12 * b - 48 * c, 8 * b + 24 * c], x)
+  return np.where(x < 1, near, far) / 6
+
+
+# By name: the radius, and the weight at a distance within it.
+_KERNELS: dict[str, tuple[float, Callable[[Any], Any]]] = {
+  "lanczos1": (1, lambda x: np.sinc(x) ** 2),
+  "lanczos3": (3, lambda x: np.sinc(x) * np.sinc(x / 3)),
+  "lanczos5": (5, lambda x: np.sinc(x) * np.sinc(x / 5)),
+  "gaussian": (1.5, lambda x: np.exp(-2 * x * x)),
+  "box": (1, lambda x: np.heaviside(0.5 - x, 0.5)),
+  "triangle": (1, lambda x: 1 - x),
+  "keyscubic": (2, lambda x: _cubic(x, 0, 0.5)),
+  "mitchellcubic": (2, lambda x: _cubic(x, 1 / 3, 1 / 3)),
+}
+
+
+@op("ResizeBicubic", _RESIZE, **_ATTRS)
+def resize_bicubic(c: Context, x: Array, size: Any) -> Array:
+  """TensorFlow reads its weights from a table with 1,024 steps for each pixel."""
+  centers, offsets = c.attrs["half_pixel_centers"], np.arange(-1, 3)
+  for axis, new in _sizes(x, size):
+    old = x.shape.dims[axis]
+    before, fraction = np.divmod(_positions(c, old, new)[:, None] - _HALF * centers, 1)
+    sources, distances = before + offsets, abs(offsets - np.rint(fraction * 1024) / 1024)
+    weights = _cubic(distances, 0, 0.5 if centers else 0.75)
+    x = _weighted(c, x, axis, sources, _normalized(weights, sources, old) if centers else weights)
+  return x
+
+
+@op("ResizeArea", _RESIZE, align_corners=False)
+def resize_area(c: Context, x: Array, size: Any) -> Array:
+  for axis, new in _sizes(x, size):
+    scale = _scale(c, x.shape.dims[axis], new)
+    edges = np.arange(new + 1, dtype=np.float32)[:, None] * scale
+    sources = np.floor(edges[:-1]) + np.arange(math.ceil(scale) + 1)
+    overlaps = np.minimum(sources + 1, edges[1:]) - np.maximum(sources, edges[:-1])
+    x = _weighted(c, x, axis, sources, overlaps.clip(0) / scale)
+  return x
+
+
+@op(
+  "ScaleAndTranslate",
+  "images:T, const size:int32, const scale:float32, const translation:float32 "
+  "-> resized_images:float32",
+  kernel_type="lanczos3",
+  antialias=True,
+)
+def scale_and_translate(c: Context, x: Array, size: Any, scales: Any, shifts: Any) -> Array:
+  name = c.attrs["kernel_type"].lower()
+  common.require(name in _KERNELS, f"there is no kernel '{name}'")
+  common.require((scales > 0).all(), "the scales must be positive")
+  radius, kernel = _KERNELS[name]
+  for axis, new in _sizes(x, size):
+    old, step = x.shape.dims[axis], 1 / scales[axis - 1]
+    common.require(old > 0 and new > 0, "images must not be empty")
+    stretch = max(step, 1) if c.attrs["antialias"] else 1
+    centers = (np.arange(new, dtype=np.float32)[:, None] + _HALF) * step - shifts[axis - 1] * step
+    first = np.ceil(centers - radius * stretch - _HALF).clip(0)
+    sources = first + np.arange(min(int(2 * radius * stretch) + 1, old), dtype=np.float32)
+    distances = abs(sources + _HALF - centers) / stretch
+    is_inside = (distances < radius) & (centers >= 0) & (centers <= old)
+    x = _weighted(c, x, axis, sources, _normalized(kernel(distances) * is_inside, sources, old))
+  return x
+
+
+@op(
+  "CropAndResize",
+  "image:T, boxes:float32, box_ind:int32, const crop_size:int32 -> crops:float32",
+  method="bilinear",
+  extrapolation_value=0.0,
+)
+def crop_and_resize(c: Context, x: Array, boxes: Array, owners: Array, size: Any) -> Array:
+  common.require_rank(x, 4, "image")
+  (batch, *old, channels), count = x.shape.dims, owners.shape.size
+  common.require(boxes.shape.dims == (count, 4), f"the boxes must be [{count}, 4]: {boxes.shape}")
+  common.require(c.attrs["method"] in ("bilinear", "nearest"), "the method is unknown")
+  common.require_indices(c, owners, batch)
+  grid = (count, *common.dims_of(size))
+  common.require(min(*old, *grid[1:]) > 0, "images must not be empty")
+
+  def positions(axis: int) -> Term:
+    low, high = (
+      Term(c, c.broadcast(c.reshape(c.slice_axis(boxes, 1, i, i + 1), (count,)), grid, [0]))
+      for i in (axis, axis + 2)
+    )
+    last, steps = old[axis] - 1, grid[axis + 1] - 1
+    if not steps:
+      return 0.5 * (low + high) * last
+    return low * last + (high - low) * last / steps * c.iota(et.F32, grid, axis + 1)
+
+  def by_channel(term: Term) -> Term:
+    return Term(c, c.broadcast(term.instruction, (*grid, channels), range(3)))
+
+  def pixels(row: Term, column: Term) -> Term:
+    start = (Term(c, c.broadcast(owners, grid, [0])) * old[0] + row.convert(et.S32)) * old[1]
+    place = c.clamp(0, (start + column.convert(et.S32)).instruction, batch * math.prod(old) - 1)
+    flat = c.reshape(x, (batch * math.prod(old), channels))
+    return Term(c, indexing.gather(c, flat, place, 0, 0)).convert(et.F32)
+
+  def between(at: Term, value: Callable[[Term], Term]) -> Term:
+    if c.attrs["method"] == "nearest":
+      return value(at.apply("round-nearest-afz"))
+    before, after = value(at.apply("floor")), value(at.apply("ceil"))
+    return before + (after - before) * by_channel(at - at.apply("floor"))
+
+  rows, columns = positions(0), positions(1)
+  crops = between(rows, lambda row: between(columns, lambda column: pixels(row, column)))
+  is_inside = (rows >= 0) & (rows <= old[0] - 1) & (columns >= 0) & (columns <= old[1] - 1)
+  return where(by_channel(is_inside), crops, c.attrs["extrapolation_value"]).instruction
 
 
 @op(

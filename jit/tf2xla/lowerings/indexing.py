@@ -1,12 +1,13 @@
 """Gathers and scatters. Compiled, a gather clamps a bad index and a scatter skips it."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from hlox.framework.op_defs import REQUIRED
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
-from hlox.jit.tf2xla.lowerings import reductions
 from hlox.jit.tf2xla.lowerings import shapes
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
@@ -22,7 +23,6 @@ COMBINERS = {
   "Max": "maximum",
   "Min": "minimum",
 }
-_SEGMENTS = {"Sum": "add", "Prod": "multiply", "Max": "maximum", "Min": "minimum"}
 
 
 def gather(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> Array:
@@ -154,22 +154,6 @@ def scatter_nd(c: Context, indices: Array, updates: Array, dims: Any) -> Array:
   return tensor_scatter(c, zeros, indices, updates)
 
 
-@op(
-  " ".join(f"UnsortedSegment{name}" for name in _SEGMENTS),
-  "data:T, segment_ids:Tindices, const num_segments:Tnumsegments -> output:T",
-)
-def unsorted_segments(c: Context, x: Array, ids: Array, num_segments: Any) -> Array:
-  """Rows with a negative id are dropped."""
-  (count,), element_type = common.dims_of(num_segments), x.shape.type
-  common.require_indices(c, ids, count, least=ids.shape.type.integer_range[0])
-  opcode = _SEGMENTS[c.node.op.removeprefix("UnsortedSegment")]
-  initial = reductions.identity_of(opcode, element_type)
-  if np.isinf(float(initial)):
-    initial = np.sign(initial) * float(element_type.finfo.max)
-  empty = c.full(x.shape.with_dims((count, *x.shape.dims[ids.shape.rank :])), initial)
-  return scatter_rows(c, empty, ids, x, opcode)
-
-
 @op("DynamicStitch ParallelDynamicStitch", "const indices:N*int32, data:N*T -> merged:T")
 def dynamic_stitch(c: Context, indices: list[Any], data: list[Array]) -> Array:
   """The last row for an index wins, and rows that no index names are zero."""
@@ -183,16 +167,27 @@ def dynamic_stitch(c: Context, indices: list[Any], data: list[Array]) -> Array:
   return gather(c, padded, c.literal(sources), 0, 0)
 
 
-@op("SegmentSum SegmentMean", "data:T, const segment_ids:Tindices -> output:T")
-def sorted_segments(c: Context, x: Array, ids: Any) -> Array:
-  common.require(ids.ndim == 1 and (np.diff(ids, prepend=0) >= 0).all(), "the ids must increase")
-  counts = np.bincount(ids)
-  zeros = c.full(x.shape.with_dims((counts.size, *x.shape.dims[1:])), 0)
-  sums = scatter_rows(c, zeros, c.literal(ids), x, "add")
-  if c.node.op == "SegmentSum":
-    return sums
-  divisors = c.constant(np.maximum(counts, 1), x.shape.type)
-  return c.divide(sums, c.broadcast(divisors, sums.shape.dims, [0]))
+@op(
+  "DynamicPartition",
+  "data:T, const partitions:int32 -> outputs:num_partitions*T",
+  num_partitions=REQUIRED,
+)
+def dynamic_partition(c: Context, x: Array, partitions: Any) -> list[Array]:
+  rank, count = partitions.ndim, c.attrs["num_partitions"]
+  common.require(x.shape.dims[:rank] == partitions.shape, f"the partitions don't fit {x.shape}")
+  common.require_indices(c, c.literal(partitions), count)
+  rows = c.reshape(x, (partitions.size, *x.shape.dims[rank:]))
+  members = (np.flatnonzero(partitions == number) for number in range(count))
+  return [gather(c, rows, c.literal(each), 0, 0) for each in members]
+
+
+@op("UnravelIndex", "indices:Tidx, const dims:Tidx -> output:Tidx")
+def unravel_index(c: Context, indices: Array, dims: Any) -> Array:
+  sizes = common.dims_of(dims)
+  common.require_indices(c, indices, math.prod(sizes))
+  row = c.reshape(indices, (1, *indices.shape.dims))
+  strides = (math.prod(sizes[axis + 1 :]) for axis in range(len(sizes)))
+  return c.concatenate([c.remainder(c.divide(row, s), n) for s, n in zip(strides, sizes)], 0)
 
 
 @op("ReverseSequence", "input:T, seq_lengths:Tlen -> output:T", seq_dim=0, batch_dim=0)

@@ -7,6 +7,7 @@ from hlox.framework.op_defs import REQUIRED
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
+from hlox.jit.tf2xla.lowerings import indexing
 from hlox.jit.tf2xla.registry import op
 from hlox.jit.tf2xla.values import TensorList
 from hlox.xla.hlo import element_type as et
@@ -87,6 +88,27 @@ def get_item(c: Context, items: TensorList, index: Array, element_shape: Array) 
   if not items.length:  # The body of a loop over an empty list is compiled, but never runs.
     return c.full(stack.shape.with_dims(dims), 0)
   return c.reshape(c.dynamic_slice(stack, [index, *[0] * len(dims)], (1, *dims)), dims)
+
+
+@op(
+  "TensorListGather",
+  "input_handle:variant, indices:int32, element_shape:int32 -> values:element_dtype",
+  element_dtype=REQUIRED,
+)
+def gather(c: Context, items: TensorList, indices: Array, element_shape: Array) -> Array:
+  return indexing.gather(c, _stack(c, items, element_shape), indices, 0, 0)
+
+
+@op(
+  "TensorListConcatV2",
+  "input_handle:variant, element_shape:shape_type, shape leading_dims:int64 "
+  "-> tensor:element_dtype, lengths:int64",
+  element_dtype=REQUIRED,
+)
+def concatenate(c: Context, items: TensorList, element_shape: Array, _: Array) -> list[Array]:
+  stack = _stack(c, items, element_shape)
+  count, rows, *dims = stack.shape.dims
+  return [c.reshape(stack, (count * rows, *dims)), c.full(Shape(et.S64, (count,)), rows)]
 
 
 @op(

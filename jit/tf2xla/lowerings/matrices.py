@@ -1,6 +1,7 @@
 """The diagonals and bands of matrices. Several diagonals pack into rows, highest first."""
 
 from collections.abc import Sequence
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,22 @@ def band_part(c: Context, x: Array, lower: Array, upper: Array) -> Array:
   keeps_lower = c.or_(c.lt(lower, 0), c.le(below, lower))
   keeps_upper = c.or_(c.lt(upper, 0), c.le(c.negate(below), upper))
   return c.select(c.and_(keeps_lower, keeps_upper), x, 0)
+
+
+@op("Diag", "diagonal:T -> output:T")
+def tensor_diag(c: Context, x: Array) -> Array:
+  square = (x.shape.size,) * 2
+  spread = c.broadcast(c.reshape(x, square[:1]), square, [0])
+  matrix = c.select(c.eq(c.iota(et.S64, square, 0), c.iota(et.S64, square, 1)), spread, 0)
+  return c.reshape(matrix, x.shape.dims * 2)
+
+
+@op("DiagPart", "input:T -> diagonal:T")
+def tensor_diag_part(c: Context, x: Array) -> Array:
+  dims = x.shape.dims[: x.shape.rank // 2]
+  common.require(dims and x.shape.dims == dims * 2, f"the halves of the shape {x.shape} differ")
+  flat = c.reshape(x, (x.shape.size,))
+  return c.reshape(c.slice_axis(flat, 0, 0, x.shape.size, math.prod(dims) + 1), dims)
 
 
 class _Band(NamedTuple):

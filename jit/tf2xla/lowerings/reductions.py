@@ -77,12 +77,18 @@ def arg_best(c: Context, x: Array, dimension: Any) -> Array:
 @op("Cumsum Cumprod", "x:T, const axis:Tidx -> out:T", exclusive=False, reverse=False)
 def scan(c: Context, x: Array, axis_value: Any) -> Array:
   axis = common.axis_of(axis_value, x.shape.rank)
+  opcode = "add" if c.node.op == "Cumsum" else "multiply"
+  return cumulate(c, x, axis, opcode, exclusive=c.attrs["exclusive"], reverse=c.attrs["reverse"])
+
+
+def cumulate(
+  c: Context, x: Array, axis: int, opcode: str, *, exclusive: bool = False, reverse: bool = False
+) -> Array:
   if not x.shape.size:
     return x
-  opcode = "add" if c.node.op == "Cumsum" else "multiply"
-  size, reverse = x.shape.dims[axis], c.attrs["reverse"]
+  size = x.shape.dims[axis]
   initial = c.constant(identity_of(opcode, x.shape.type), x.shape.type)
-  if c.attrs["exclusive"]:
+  if exclusive:
     padding = [(0, 0)] * x.shape.rank
     padding[axis] = (-1, 1) if reverse else (1, -1)
     x = c.pad(x, initial, padding)

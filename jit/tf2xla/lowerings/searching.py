@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from hlox.framework.defs import DataType
+from hlox.framework.op_defs import REQUIRED
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import indexing
@@ -15,16 +18,30 @@ from hlox.xla.hlo.ir import Instruction as Array
   "LowerBound UpperBound", "sorted_inputs:T, values:T -> output:out_type", out_type=DataType.INT32
 )
 def search_sorted(c: Context, rows: Array, x: Array) -> Array:
-  """A binary search, which decides one bit of each position at a time."""
   common.require_rank(rows, 2, "sorted_inputs")
   common.require_rank(x, 2, "values")
+  position = bisect(c, rows, x, after_equals=c.node.op == "UpperBound")
+  return c.convert(position, c.type_attr("out_type"))
+
+
+@op("Bucketize", "input:T -> output:int32", boundaries=REQUIRED)
+def bucketize(c: Context, x: Array) -> Array:
+  boundaries = np.array([c.attrs["boundaries"]], np.float32)
+  common.require((np.diff(boundaries) >= 0).all(), "the boundaries must be sorted")
+  row = c.convert(c.reshape(x, (1, x.shape.size)), et.F64 if x.shape.type is et.F64 else et.F32)
+  buckets = bisect(c, c.constant(boundaries, row.shape.type), row, after_equals=True)
+  return c.reshape(buckets, x.shape.dims)
+
+
+def bisect(c: Context, rows: Array, x: Array, *, after_equals: bool) -> Array:
+  """Where each row of `x` falls in a sorted row. It decides one bit of each position at a time."""
   size, position = rows.shape.dims[1], c.full(x.shape.with_type(et.S32), 0)
   for bit in reversed(range(size.bit_length())):
     further = c.add(position, 1 << bit)
     last = indexing.gather(c, rows, c.subtract(c.minimum(further, size), 1), 1, 1)
-    is_before = c.lt(last, x) if c.node.op == "LowerBound" else c.not_(c.lt(x, last))
+    is_before = c.not_(c.lt(x, last)) if after_equals else c.lt(last, x)
     position = c.select(c.and_(c.le(further, size), is_before), further, position)
-  return c.convert(position, c.type_attr("out_type"))
+  return position
 
 
 @op("InTopKV2", "predictions:float32, targets:T, const k:T -> precision:bool")

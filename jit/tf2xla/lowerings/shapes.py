@@ -9,7 +9,6 @@ import numpy as np
 from hlox.framework.defs import DataType
 from hlox.framework.defs import NodeDef
 from hlox.framework.defs import StaticShape
-from hlox.framework.op_defs import REQUIRED
 from hlox.framework.op_defs import UNKNOWN_SHAPE
 from hlox.jit.tf2xla import shape_inference
 from hlox.jit.tf2xla.context import Context
@@ -17,7 +16,6 @@ from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction as Array
-from hlox.xla.hlo.shape import Shape
 
 _INT32 = DataType.INT32
 
@@ -189,19 +187,3 @@ def concat_offset(c: Context, dimension: Any, shapes: list[Any]) -> list[Array]:
     offsets.append(c.constant(offset))
     offset[axis] += dims[axis]
   return offsets
-
-
-@op(
-  "RandomUniform RandomStandardNormal",
-  "const shape:T -> output:dtype",
-  stateful=True,
-  shape_function=shape_in(0),
-  dtype=REQUIRED,
-  seed=0,
-  seed2=0,
-)
-def random(c: Context, dims: Any) -> Array:
-  result = Shape(c.type_attr("dtype"), tuple(common.dims_of(dims)))
-  distribution = "rng_uniform" if c.node.op == "RandomUniform" else "rng_normal"
-  bounds = [c.constant(bound, result.type) for bound in (0, 1)]
-  return c.op("rng", *bounds, shape=result, distribution=distribution)

@@ -1,10 +1,12 @@
 """Special functions, from the builder's formulas."""
 
 from collections.abc import Callable
+import math
 
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings.arithmetic import elementwise
 from hlox.xla.client.special import functions
+from hlox.xla.client.special import incomplete
 from hlox.xla.client.special.expression import X
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction as Array
@@ -17,13 +19,24 @@ _SCALED_ERFC = (
 )
 
 
-def _in_f64(formula: Callable[[X], X]) -> Callable[[Context, Array], Array]:
-  return lambda c, x: c.convert(formula(X(c, c.convert(x, et.F64))).instruction, x.shape.type)
+def _in_f64(formula: Callable[..., X]) -> Callable[..., Array]:
+  def emit(c: Context, *operands: Array) -> Array:
+    result = formula(*(X(c, c.convert(x, et.F64)) for x in operands))
+    return c.convert(result.instruction, operands[0].shape.type)
+
+  return emit
 
 
 elementwise("Lgamma")(_in_f64(functions.lgamma))
 elementwise("Digamma")(_in_f64(functions.digamma))
 elementwise("Erfinv")(_in_f64(functions.erf_inv))
+elementwise("Ndtri")(_in_f64(lambda p: functions.erf_inv(2 * p - 1) * math.sqrt(2)))
+elementwise("BesselI0e")(_in_f64(functions.bessel_i0e))
+elementwise("BesselI1e")(_in_f64(functions.bessel_i1e))
+elementwise("Igamma", "a:T, x:T -> z:T")(_in_f64(incomplete.igamma))
+elementwise("Igammac", "a:T, x:T -> z:T")(_in_f64(incomplete.igammac))
+elementwise("Betainc", "a:T, b:T, x:T -> z:T")(_in_f64(incomplete.betainc))
+elementwise("Zeta", "x:T, q:T -> z:T")(_in_f64(incomplete.zeta))
 
 
 @elementwise("Erfc", widen=True)

@@ -29,6 +29,7 @@ py_library(
         ":array_cases",
         ":math_cases",
         ":network_cases",
+        ":numeric_cases",
         ":state_cases",
     ],
 )
@@ -76,6 +77,15 @@ py_binary(
 py_library(
     name = "state_cases",
     srcs = ["state_cases.py"],
+    deps = [
+        ":case",
+        "//framework:defs",
+    ],
+)
+
+py_library(
+    name = "numeric_cases",
+    srcs = ["numeric_cases.py"],
     deps = [
         ":case",
         "//framework:defs",

@@ -154,3 +154,27 @@ def matrices() -> Iterator[Case]:
   yield case("MatrixDiagV3", integers(2), 1, 2, -1, 0)
   yield case("MatrixDiagPartV3", _X, 4, 0.0, fails=True)
   yield from (case("MatrixBandPart", _X, *band) for band in ((0, 0), (-1, 0), (1, -1), (1, 2)))
+
+
+def counting() -> Iterator[Case]:
+  for name in "Max", "Min", "Prod":
+    yield case(f"Segment{name}", floats(4, 2), [0, 0, 2, 2])
+  for name in "Sum", "Mean", "SqrtN":
+    yield case(f"SparseSegment{name}", floats(4, 2), [3, 0, 3], [0, 0, 2])
+  ids, unweighted = [[1, 3, 1], [0, 9, 2]], floats(0)
+  yield case("Bincount", ids, 4, floats(2, 3))
+  yield case("DenseBincount", ids[0], 3, _NONE)
+  yield from (case("DenseBincount", ids, 4, unweighted, binary_output=b) for b in (False, True))
+  yield case("DenseBincount", [1, -1], 4, unweighted, fails=True)
+  yield case("HistogramFixedWidth", floats(3, 4), [-1.0, 1.0], 4)
+  yield from (case("Bucketize", x, boundaries=(-1.0, 0.0, 3.0)) for x in (_X, integers(9)))
+  yield case("DynamicPartition", _X, [[0, 2, 0], [2, 2, 0]], num_partitions=3)
+  yield case("DynamicPartition", floats(2), [0, 2], num_partitions=2, fails=True)
+  yield from (case("UnravelIndex", i, [2, 3, 2], fails=i == 12) for i in (7, [0, 11, 4], 12))
+  places, size = of(T.INT64, [[0, 1], [1, 0], [1, 2]]), of(T.INT64, [2, 3])
+  yield case("SparseToDense", places, size, floats(3), 9.0)
+  yield case("SparseToDense", [0, 2], [4], 1, 0)
+  yield case("SparseToDense", places + 1, size, floats(3), 9.0, fails=True)
+  yield case("SparseTensorDenseMatMul", places, floats(3), size, floats(3, 4))
+  adjoints: dict[str, Any] = {"adjoint_a": True, "adjoint_b": True}
+  yield case("SparseTensorDenseMatMul", places, floats(3), size, floats(4, 2), **adjoints)

@@ -3,6 +3,7 @@
 from hlox.jit.tf2xla.testing import array_cases
 from hlox.jit.tf2xla.testing import math_cases
 from hlox.jit.tf2xla.testing import network_cases
+from hlox.jit.tf2xla.testing import numeric_cases
 from hlox.jit.tf2xla.testing import state_cases
 
 GROUPS = {
@@ -17,12 +18,19 @@ GROUPS = {
     array_cases.shapes,
     array_cases.slices,
     array_cases.indexing,
+    array_cases.counting,
     array_cases.matrices,
     network_cases.convolutions,
     network_cases.pooling,
     network_cases.normalization,
     network_cases.losses,
     network_cases.resizing,
+    network_cases.resampling,
+    network_cases.colors,
+    numeric_cases.random_numbers,
+    numeric_cases.transforms,
+    numeric_cases.solvers,
+    numeric_cases.special,
     state_cases.variables,
     state_cases.control_flow,
   )

@@ -151,3 +151,42 @@ def resizing() -> Iterator[Case]:
   for op in "ResizeBilinear", "ResizeNearestNeighbor":
     yield case(op, of(T.UINT8, integers(2, 2, 2, 1)), (3, 3))
     yield case(op, x, (0, 3), fails=True)
+
+
+def resampling() -> Iterator[Case]:
+  x = floats(1, 4, 7, 1) / 2
+  yield case("ResizeBicubic", x, (7, 3), align_corners=True)
+  yield case("ResizeBicubic", x, (7, 3), half_pixel_centers=True)
+  yield from (case("ResizeArea", x, (7, 3), align_corners=flag) for flag in (False, True))
+  for name in [
+    "lanczos1",
+    "lanczos3",
+    "lanczos5",
+    "gaussian",
+    "box",
+    "triangle",
+    "keyscubic",
+    "mitchellcubic",
+  ]:
+    yield case("ScaleAndTranslate", x, (6, 3), (1.5, 0.5), (0.0, 0.0), kernel_type=name)
+  yield case("ScaleAndTranslate", x, (6, 3), (1.0, 0.5), (1.25, -0.5), antialias=False)
+  images, boxes = floats(2, 4, 5, 2), [[0.1, 0.2, 0.9, 0.7], [1.0, -0.3, 0.25, 1.0]]
+  yield case("CropAndResize", images, boxes, [1, 0], (3, 4), extrapolation_value=7.0)
+  yield case("CropAndResize", images, boxes, [1, 0], (1, 3), method="nearest")
+  yield case("CropAndResize", images, boxes, [1, 2], (3, 4), fails=True)
+
+
+def colors() -> Iterator[Case]:
+  x = abs(floats(3, 4, 3)) / 2
+  x[0, 0], x[0, 1] = 0, 0.5  # Black and grey have no hue.
+  yield from (case(op, x) for op in ("RGBToHSV", "HSVToRGB"))
+  yield case("RGBToHSV", floats(2, 4), fails=True)
+  yield case("AdjustHue", x, -0.3)
+  yield from (case(op, x, 1.5) for op in ("AdjustSaturation", "AdjustContrastv2"))
+  x = floats(4, 3)
+  yield case("FakeQuantWithMinMaxArgs", x, min=0.3, max=1.4, num_bits=3)
+  yield case("FakeQuantWithMinMaxVars", x, -1.1, 1.4, narrow_range=True)
+  yield case("FakeQuantWithMinMaxVars", x, 0.0, 0.0)
+  yield case(
+    "FakeQuantWithMinMaxVarsPerChannel", x, [-1.1, -2.0, 0.0], [1.4, -0.7, 0.9], num_bits=4
+  )

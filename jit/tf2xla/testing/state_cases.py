@@ -7,6 +7,7 @@ from hlox.framework.defs import DataType as T
 from hlox.jit.tf2xla.testing.case import Case
 from hlox.jit.tf2xla.testing.case import case
 from hlox.jit.tf2xla.testing.case import floats
+from hlox.jit.tf2xla.testing.case import of
 from hlox.jit.tf2xla.testing.case import positive
 from hlox.jit.tf2xla.testing.case import program
 from hlox.jit.tf2xla.testing.case import Var
@@ -47,7 +48,9 @@ def _edit_list(g: Any, x: Any, index: Any) -> Any:
   sparse = g.TensorListReserve([-1], 3, element_dtype=_F32)
   sparse = g.TensorListSetItem(sparse, 1, _item(g, items, index))
   shape = g.TensorListElementShape(items, shape_type=T.INT32)
-  return _stack(g, sparse), g.TensorListLength(items), shape
+  chosen = g.TensorListGather(items, [3, 1], -1, element_dtype=_F32)
+  joined = g.TensorListConcatV2(items, -1, of(T.INT64, []), element_dtype=_F32)
+  return _stack(g, sparse), g.TensorListLength(items), shape, chosen, *joined
 
 
 def _recurrent(op: str) -> Any:

@@ -40,6 +40,7 @@ py_library(
     deps = [
         ":recording",
         "//xla/client:builder",
+        "//xla/client:decompositions",
         "//xla/client:records",
         "//xla/client:shape",
         "//xla/hlo:element_type",

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from hlox.xla.client import decompositions
 from hlox.xla.client import records
 from hlox.xla.client import shape as client_shape
 from hlox.xla.client.builder import builder_of
 from hlox.xla.client.builder import XlaOp
+from hlox.xla.client.decompositions import lapack
 from hlox.xla.client.operations import recording
 from hlox.xla.client.operations.recording import Integers
 from hlox.xla.client.operations.recording import Padding
@@ -121,23 +123,12 @@ def TriangularSolve(
 
 def QR(operand: XlaOp, full_matrices: bool) -> tuple[XlaOp, ...]:
   """(q, r). For m by n matrices, q has m columns if `full_matrices`, and min(m, n) otherwise."""
-
-  def factors(e: Emitter, a: Instruction) -> list[Instruction]:
-    packed, taus = e.elements(_lapack(e, linear_algebra.QR, a))
-    *batch, m, n = a.shape.dims
-    rows, columns, size = len(batch), len(batch) + 1, m if full_matrices else min(m, n)
-    reflectors = e.pad(packed, 0, [(0, 0)] * columns + [(0, size - n)])
-    q = _lapack(e, linear_algebra.HOUSEHOLDER_PRODUCT, reflectors, taus)
-    r = e.slice_axis(packed, rows, 0, size)
-    upper = e.le(e.iota(et.S64, r.shape.dims, rows), e.iota(et.S64, r.shape.dims, columns))
-    return [q, e.select(upper, r, 0)]
-
-  return _decompose(factors, operand)
+  return _decompose(lambda e, a: decompositions.qr(e, a, full_matrices), operand)
 
 
 def LU(operand: XlaOp) -> tuple[XlaOp, ...]:
   """(lu, pivots, permutation), where operand[permutation] = l @ u and l has a unit diagonal."""
-  return _decompose(lambda e, a: e.elements(_lapack(e, linear_algebra.LU, a)), operand)
+  return _decompose(lambda e, a: e.elements(lapack(e, linear_algebra.LU, a)), operand)
 
 
 def Eigh(
@@ -145,26 +136,18 @@ def Eigh(
 ) -> tuple[XlaOp, ...]:
   """(vectors as columns, ascending values). LAPACK converges fully whatever the two limits say."""
   flag = bool(lower)
-  return _decompose(lambda e, x: e.elements(_lapack(e, linear_algebra.EIGH, x, lower=flag)), a)
+  return _decompose(lambda e, x: e.elements(lapack(e, linear_algebra.EIGH, x, lower=flag)), a)
 
 
 def SVD(a: XlaOp, max_iter: int = 100, epsilon: float = 1e-6) -> tuple[XlaOp, ...]:
   """(u, descending d, v), with square u and v and a = u @ diag(d) @ v^H. Limits are as for Eigh."""
 
   def factors(e: Emitter, x: Instruction) -> list[Instruction]:
-    u, values, adjoint = e.elements(_lapack(e, linear_algebra.SVD, x))
+    u, values, adjoint = e.elements(lapack(e, linear_algebra.SVD, x))
     *batch, rows, columns = range(x.shape.rank)
     return [u, values, e.conjugate(e.transpose(adjoint, (*batch, columns, rows)))]
 
   return _decompose(factors, a)
-
-
-def _lapack(e: Emitter, target: str, *operands: Instruction, **flags: bool) -> Instruction:
-  config = linear_algebra.make_config(target, **flags)
-  shape = linear_algebra.result_shape(target, [x.shape for x in operands], config)
-  return e.op(
-    "custom-call", *operands, shape=shape, custom_call_target=target, backend_config=config
-  )
 
 
 def _decompose(

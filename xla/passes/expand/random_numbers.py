@@ -24,11 +24,11 @@ def _halves(x: Term) -> tuple[Term, Term]:
   return x.convert(et.U32), (x >> 32).convert(et.U32)
 
 
-def _join(low: Term, high: Term) -> Term:
+def join(low: Term, high: Term) -> Term:
   return low.convert(et.U64) | high.convert(et.U64) << 32
 
 
-def _advance(low: Term, high: Term, steps: Term | int) -> tuple[Term, Term]:
+def advance(low: Term, high: Term, steps: Term | int) -> tuple[Term, Term]:
   """Adds to a 128-bit counter."""
   total = low + steps
   return total, high + (total < low).convert(et.U64)
@@ -50,7 +50,7 @@ def _threefry(key: Term, counter: Term) -> list[Term]:
   return [x, y]
 
 
-def _philox(key: Term, low: Term, high: Term) -> list[Term]:
+def philox(key: Term, low: Term, high: Term) -> list[Term]:
   """Four u32 words for each 128-bit counter."""
   keys, words = list(_halves(key)), [*_halves(low), *_halves(high)]
   for _ in range(10):
@@ -81,7 +81,7 @@ def _interleave(e: Emitter, words: Sequence[Term], dims: Sequence[int]) -> Instr
 def _threefry_bits(e: Emitter, key: Term, counter: Term, shape: Shape) -> tuple[Instruction, int]:
   """Random bits, and the number of blocks that they took."""
   if shape.type.bits == 64:
-    return _join(*_threefry(key, _numbered(e, shape.dims) + counter)).instruction, shape.size
+    return join(*_threefry(key, _numbered(e, shape.dims) + counter)).instruction, shape.size
   # A block's two words are neighbours along the first even axis, or else along the longest.
   dims = shape.dims or (1,)
   axis = next((a for a, size in enumerate(dims) if size % 2 == 0), dims.index(max(dims)))
@@ -95,9 +95,9 @@ def _philox_bits(
 ) -> tuple[Instruction, int]:
   """Random bits, and the number of blocks that they took."""
   blocks = -(-shape.size // (2 if shape.type.bits == 64 else 4))
-  words = _philox(key, *_advance(low, high, _numbered(e, (1, blocks, 1, 1))))
+  words = philox(key, *advance(low, high, _numbered(e, (1, blocks, 1, 1))))
   if shape.type.bits == 64:
-    words = [_join(*words[:2]), _join(*words[2:])]
+    words = [join(*words[:2]), join(*words[2:])]
   return _interleave(e, words, shape.dims), blocks
 
 
@@ -111,7 +111,7 @@ def _rng_bit_generator(e: Emitter, instruction: Instruction) -> Instruction:
     bits, blocks = _threefry_bits(e, key, low, shape)
   else:
     bits, blocks = _philox_bits(e, key, low, high, shape)
-  words = [key, *_advance(low, high, blocks)][: state.shape.size]
+  words = [key, *advance(low, high, blocks)][: state.shape.size]
   state = e.concatenate([e.reshape(word.instruction, (1,)) for word in words], 0)
   return e.tuple_of([state, e.convert(bits, shape.type)])
 
@@ -119,7 +119,7 @@ def _rng_bit_generator(e: Emitter, instruction: Instruction) -> Instruction:
 def _fraction(low: Term, high: Term, element_type: et.ElementType) -> Term:
   """Uniform in [0, 1), from as many bits as the type holds exactly."""
   if element_type is et.F64:
-    return (_join(low, high) >> 11).convert(et.S64).convert(et.F64) * 2.0**-53
+    return (join(low, high) >> 11).convert(et.S64).convert(et.F64) * 2.0**-53
   return (low >> 8).convert(et.S32).convert(et.F32) * 2.0**-24
 
 
@@ -127,12 +127,12 @@ def _rng(e: Emitter, instruction: Instruction) -> Instruction:
   """Each element takes a Philox block of its own, so that all of this fuses into one loop."""
   shape = instruction.shape
   low, high = _state_words(e, e.op("rng-get-and-update-state", delta=shape.size))
-  words = _philox(low.like(0), *_advance(low, high, _numbered(e, shape.dims)))
+  words = philox(low.like(0), *advance(low, high, _numbered(e, shape.dims)))
   a, b = (formula.widened(e, operand) for operand in instruction.operands)
   if not shape.type.is_float:
     start = a.convert(et.U64)
     span = where(a < b, b.convert(et.U64) - start, 1)
-    return (start + _join(*words[:2]) % span).convert(shape.type).instruction
+    return (start + join(*words[:2]) % span).convert(shape.type).instruction
   fraction = _fraction(words[0], words[1], a.type)
   if instruction.attrs["distribution"] == "rng_normal":  # Box and Muller's method.
     radius = (-2 * (1 - fraction).apply("log")).apply("sqrt")

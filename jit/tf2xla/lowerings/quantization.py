@@ -1,0 +1,37 @@
+"""The rounding that quantization-aware training leaves in a model."""
+
+from typing import Any
+
+from hlox.jit.tf2xla.context import Context
+from hlox.jit.tf2xla.lowerings import common
+from hlox.jit.tf2xla.registry import op
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.ir import Instruction as Array
+from hlox.xla.passes.expand.formula import Term
+from hlox.xla.passes.expand.formula import where
+
+_LEVELS: dict[str, Any] = {"num_bits": 8, "narrow_range": False}
+
+
+@op(
+  "FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel",
+  "inputs:float32, min:float32, max:float32 -> outputs:float32",
+  **_LEVELS,
+)
+def fake_quantize(c: Context, x: Array, least: Array, most: Array) -> Array:
+  """The range is moved so that zero is one of its levels."""
+  common.require(2 <= c.attrs["num_bits"] <= 16, "'num_bits' must be from 2 to 16")
+  first, last = int(c.attrs["narrow_range"]), 2 ** c.attrs["num_bits"] - 1
+  low, high = (Term(c, common.broadcast_to(c, limit, x.shape.dims)) for limit in (least, most))
+  step, levels_per_unit = (high - low) / (last - first), (last - first) / (high - low)
+  zero = Term(c, c.clamp(first, (first - low / step).instruction, last)).apply("round-nearest-afz")
+  start, end = (first - zero) * step, (last - zero) * step
+  clamped = Term(c, c.clamp(start.instruction, x, end.instruction))
+  level = ((clamped - start) * levels_per_unit + 0.5).apply("floor")
+  return where((low == 0) & (high == 0), 0, level * step + start).instruction
+
+
+@op("FakeQuantWithMinMaxArgs", "inputs:float32 -> outputs:float32", min=-6.0, max=6.0, **_LEVELS)
+def fake_quantize_fixed(c: Context, x: Array) -> Array:
+  common.require(c.attrs["min"] < c.attrs["max"], "'min' must be less than 'max'")
+  return fake_quantize(c, x, *(c.constant(c.attrs[name], et.F32) for name in ("min", "max")))

@@ -1,0 +1,140 @@
+"""Ops that combine rows by their ids: segments, counts, and sparse tensors of a known shape."""
+
+from typing import Any
+
+import numpy as np
+
+from hlox.framework.defs import DataType
+from hlox.jit.tf2xla.context import Context
+from hlox.jit.tf2xla.lowerings import common
+from hlox.jit.tf2xla.lowerings import indexing
+from hlox.jit.tf2xla.lowerings import reductions
+from hlox.jit.tf2xla.lowerings import shapes
+from hlox.jit.tf2xla.registry import op
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.ir import Instruction as Array
+from hlox.xla.hlo.shape import Shape
+
+_SEGMENTS = {"Sum": "add", "Prod": "multiply", "Max": "maximum", "Min": "minimum"}
+
+
+@op(
+  " ".join(f"UnsortedSegment{name}" for name in _SEGMENTS),
+  "data:T, segment_ids:Tindices, const num_segments:Tnumsegments -> output:T",
+)
+def unsorted_segments(c: Context, x: Array, ids: Array, num_segments: Any) -> Array:
+  """Rows with a negative id are dropped."""
+  (count,), element_type = common.dims_of(num_segments), x.shape.type
+  common.require_indices(c, ids, count, least=ids.shape.type.integer_range[0])
+  opcode = _SEGMENTS[c.node.op.removeprefix("UnsortedSegment")]
+  initial = reductions.identity_of(opcode, element_type)
+  if np.isinf(float(initial)):
+    initial = np.sign(initial) * float(element_type.finfo.max)
+  empty = c.full(x.shape.with_dims((count, *x.shape.dims[ids.shape.rank :])), initial)
+  return indexing.scatter_rows(c, empty, ids, x, opcode)
+
+
+@op(
+  " ".join(f"Segment{name}" for name in (*_SEGMENTS, "Mean")),
+  "data:T, const segment_ids:Tindices -> output:T",
+)
+def sorted_segments(c: Context, x: Array, ids: Any) -> Array:
+  """A segment without rows is zero, or one for a product."""
+  common.require(ids.ndim == 1 and (np.diff(ids, prepend=0) >= 0).all(), "the ids must increase")
+  kind, counts, element_type = c.node.op.partition("Segment")[2], np.bincount(ids), x.shape.type
+  opcode, dims = _SEGMENTS.get(kind, "add"), (counts.size, *x.shape.dims[1:])
+
+  def by_row(values: Any) -> Array:
+    return c.broadcast(c.constant(values, element_type), dims, [0])
+
+  initial = np.where(counts, reductions.identity_of(opcode, element_type), kind == "Prod")
+  result = indexing.scatter_rows(c, by_row(initial), c.literal(ids), x, opcode)
+  if kind in _SEGMENTS:
+    return result
+  return c.divide(result, by_row(np.maximum(counts, 1) ** (1 if kind == "Mean" else 0.5)))
+
+
+@op(
+  "SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN",
+  "data:T, indices:Tidx, const segment_ids:Tsegmentids -> output:T",
+)
+def sparse_segments(c: Context, x: Array, indices: Array, ids: Any) -> Array:
+  return sorted_segments(c, indexing.gather(c, x, indices, 0, 0), ids)
+
+
+@op("DenseBincount", "input:Tidx, const size:Tidx, weights:T -> output:T", binary_output=False)
+def dense_bincount(c: Context, ids: Array, size: Any, weights: Array) -> Array:
+  """Each row of a matrix is counted apart. Empty weights stand for ones."""
+  common.require(ids.shape.rank <= 2, f"the input {ids.shape} has more than two dimensions")
+  common.require_indices(c, ids, ids.shape.type.integer_range[1])
+  (count,), batch = common.dims_of(size), ids.shape.dims[:-1]
+  is_binary = c.attrs.get("binary_output")
+  if is_binary or not weights.shape.size:
+    weights = c.full(ids.shape.with_type(weights.shape.type), 1)
+  column = (*ids.shape.dims, 1)
+  places = [*(c.iota(ids.shape.type, column) for _ in batch), c.reshape(ids, column)]
+  zeros = c.full(weights.shape.with_dims((*batch, count)), 0)
+  indices = c.concatenate(places, ids.shape.rank)
+  return indexing.scatter(c, zeros, indices, weights, "" if is_binary else "add")
+
+
+@op("Bincount", "arr:int32, const size:int32, weights:T -> bins:T")
+def bincount(c: Context, ids: Array, size: Any, weights: Array) -> Array:
+  flat_ids, flat_weights = (c.reshape(x, (x.shape.size,)) for x in (ids, weights))
+  return dense_bincount(c, flat_ids, size, flat_weights)
+
+
+@op(
+  "HistogramFixedWidth",
+  "values:T, value_range:T, const nbins:int32 -> out:dtype",
+  dtype=DataType.INT32,
+)
+def histogram(c: Context, x: Array, limits: Array, nbins: Any) -> Array:
+  count, limits = int(nbins), c.convert(limits, et.F64)
+  common.require(count > 0 and limits.shape.dims == (2,), "it needs some bins, and two limits")
+  low, high = (c.reshape(c.slice_axis(limits, 0, i, i + 1), ()) for i in (0, 1))
+  step = c.divide(c.subtract(high, low), count)
+  bins = c.convert(
+    c.clamp(0, c.divide(c.subtract(c.convert(x, et.F64), low), step), count - 1), et.S32
+  )
+  zeros = c.full(Shape(c.type_attr("dtype"), (count,)), 0)
+  return indexing.scatter_rows(
+    c, zeros, bins, c.full(zeros.shape.with_dims(x.shape.dims), 1), "add"
+  )
+
+
+@op(
+  "SparseToDense",
+  "sparse_indices:Tindices, const output_shape:Tindices, sparse_values:T, default_value:T "
+  "-> dense:T",
+  shape_function=shapes.shape_in(1),
+)
+def sparse_to_dense(c: Context, indices: Array, dims: Any, x: Array, default: Array) -> Array:
+  count, dims = (indices.shape.dims or (1,))[0], common.dims_of(dims)
+  indices = c.reshape(indices, (count, len(dims)))
+  common.require_indices(c, indices, np.array(dims, np.int64))
+  values = common.broadcast_to(c, x, (count,))
+  return indexing.scatter(c, c.broadcast(default, dims), indices, values, "")
+
+
+@op(
+  "SparseTensorDenseMatMul",
+  "a_indices:Tindices, a_values:T, const a_shape:int64, b:T -> product:T",
+  adjoint_a=False,
+  adjoint_b=False,
+)
+def sparse_product(c: Context, indices: Array, values: Array, a_shape: Any, b: Array) -> Array:
+  common.require_rank(b, 2, "b")
+  sizes, count = common.dims_of(a_shape), values.shape.size
+  common.require(indices.shape.dims == (count, 2), f"{indices.shape} can't place {count} values")
+  common.require_indices(c, indices, np.array(sizes, np.int64))
+  places = [c.reshape(c.slice_axis(indices, 1, i, i + 1), (count,)) for i in (0, 1)]
+  if c.attrs["adjoint_a"]:
+    sizes, places, values = sizes[::-1], places[::-1], c.conjugate(values)
+  if c.attrs["adjoint_b"]:
+    b = c.conjugate(c.transpose(b, (1, 0)))
+  common.require(sizes[1] == b.shape.dims[0], f"can't multiply {sizes} by {b.shape}")
+  terms = indexing.gather(c, b, places[1], 0, 0)
+  terms = c.multiply(terms, c.broadcast(values, terms.shape.dims, [0]))
+  zeros = c.full(b.shape.with_dims((sizes[0], b.shape.dims[1])), 0)
+  return indexing.scatter_rows(c, zeros, places[0], terms, "add")
