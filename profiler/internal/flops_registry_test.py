@@ -159,6 +159,12 @@ class RulesTest(parameterized.TestCase):
     self.assertEqual(by_op("registered", None, metadata), {"Square": 3})
     self.assertEqual(by_op("extra", None, metadata), {"Tanh": 3})
 
+  def test_shapes_that_are_computed(self):
+    x = given(3, 4)
+    rows = hf.cast(hf.cast(hf.shape_n([x, x])[1][0], hf.float32) * 2.5, hf.int32)
+    hf.square(hf.fill([rows], 1.0))
+    self.assertEqual(by_op("registered")["Square"], 7)
+
   def test_a_run_gives_the_shapes_of_gradients(self):
     x, weights = given(None, 6), hf.constant(np.ones([6, 2], np.float32))
     gradient = hf.gradients(hf.reduce_mean(hf.square(x @ weights + 1)), weights)

@@ -1,7 +1,7 @@
 """Works out all that can be known of a graph's shapes, through its functions and loops.
 
 The nodes are added to a scratch graph, whose shape inference does most of the work. It is helped by
-what a run showed, and by computing the small integer tensors that shapes are made of.
+what a run showed, and by computing the small tensors that shapes are made of.
 """
 
 from collections.abc import Mapping, Sequence
@@ -199,8 +199,10 @@ def _refine(tensor: Tensor, shape: Any) -> None:
 
 
 def _computed(op: Operation) -> list[Tensor]:
-  """The outputs as constants, if they are a few integers and the inputs are known."""
-  if op.stateful or not op.inputs or any(x.dtype not in _COUNTS for x in op.outputs):
+  """The outputs as constants, if they are a few numbers and the inputs are known."""
+  if op.type == "ShapeN":
+    return [ops.shape(x, op.attrs["out_type"]) for x in op.inputs]
+  if op.stateful or not op.inputs or any(x.dtype not in op_defs.ELEMENT_TYPES for x in op.outputs):
     return []
   known = [x.static_value() for x in op.inputs]
   sizes = [x.shape.num_elements() or 0 for x in (*op.inputs, *op.outputs)]
