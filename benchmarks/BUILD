@@ -142,3 +142,9 @@ cc_shared_object(
     srcs = ["traceme_loop.cc"],
     deps = ["//profiler/lib:traceme"],
 )
+
+py_binary(
+    name = "gpu_bandwidth",
+    srcs = ["gpu_bandwidth.py"],
+    deps = ["//xla/python:xla_client"],
+)

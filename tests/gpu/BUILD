@@ -57,6 +57,7 @@ py_test(
     srcs = ["benchmarks_test.py"],
     deps = [
         ":compiled",
+        ":support",
         "//benchmarks:measurement",
         "//benchmarks/programs:sets",
         "//tests:engines",
@@ -156,6 +157,7 @@ py_test(
     srcs = ["profile_test.py"],
     deps = [
         ":support",
+        "//benchmarks:gpu_bandwidth",
         "//profiler:init",
         "//profiler/convert:summary",
         "//profiler/convert:xplane_reader",

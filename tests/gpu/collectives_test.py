@@ -85,6 +85,21 @@ class CollectivesTest(support.GpuTest):
     ):
       _run(self.client, computation, [[np.ones(2, "f4")]] * 2, runtime.replicated(2))
 
+  @parameterized.parameters("nccl", "")
+  def test_a_peer_that_never_comes(self, libraries):
+    self.two_devices()
+    callees = """add { a = f32[] parameter(0); b = f32[] parameter(1); c = f32[] add(a, b) }
+      joins { x = f32[] parameter(0); y = f32[] all-reduce(x), to_apply=add }
+      leaves { x = f32[] parameter(0) }"""
+    body = "p = pred[] parameter(0); x = f32[] constant(1)"
+    body += "; y = f32[] conditional(p, x, x), true_computation=joins, false_computation=leaves"
+    computation, arguments = support.parse(body, callees=callees), [[np.True_], [np.False_]]
+    with (
+      support.environment(HLOX_GPU_LIBRARIES=libraries),
+      self.assertRaisesRegex(RuntimeError, "participant 1 failed or ended without joining"),
+    ):
+      _run(self.client, computation, arguments, runtime.replicated(2))
+
 
 if __name__ == "__main__":
   absltest.main()

@@ -1,6 +1,7 @@
 """Starting the GPU back end, its buffers and transfers, and its allocators."""
 
 import gc
+import textwrap
 
 from absl.testing import absltest
 from absl.testing import parameterized
@@ -177,17 +178,54 @@ class AllocatorTest(support.GpuTest):
     self.assertEqual(client.memory_stats()["peak_bytes_in_use"], 0)
 
   @support.only_simulated
+  @parameterized.parameters(
+    ({"MEM_FRACTION": ".25", "PREALLOCATE": "true"}, 16 * MB, 16 * MB),
+    ({"ALLOCATOR": "Bfc", "MEM_FRACTION": ".5", "PREALLOCATE": "False"}, 32 * MB, 2 * MB),
+    ({"ALLOCATOR": "PLATFORM", "MEM_FRACTION": ".5"}, 64 * MB, 8),
+  )
+  def test_the_variables_set_the_limit_and_what_is_taken(self, settings, limit, taken):
+    script = """
+      client = xla_client.get_local_backend("gpu")
+      buffer = client.buffer_from_pyval(np.ones(1))
+      print(client.memory_stats()["bytes_limit"], testing.count("bytes"))
+    """
+    variables = {f"XLA_PYTHON_CLIENT_{name}": value for name, value in settings.items()}
+    imports = "from hlox.xla.pjrt.gpu.simulator import testing\n"
+    variables |= {"HLOX_SIMULATOR_DEVICES": "1", "HLOX_SIMULATOR_MEMORY": str(64 * MB)}
+    output = runtime.python(imports + textwrap.dedent(script), **variables)
+    self.assertEqual(output, f"{limit} {taken}")
+
+  @support.only_simulated
+  def test_freeing_never_waits_and_comes_after_the_last_use(self):
+    gc.collect()  # What earlier tests left is freed before the counting starts.
+    client = support.new_client("PLATFORM")
+    double = client.compile(support.parse(runtime.DOUBLE))
+    names = ("cuStreamSynchronize", "cuEventSynchronize", "cuMemFree_v2")
+    before = np.array([support.count(name) for name in names])
+    buffer = client.buffer_from_pyval(MATRIX[0])
+    for _ in range(20):
+      (buffer,) = double.execute([buffer])  # The simulator faults on a free that is too early.
+    np.testing.assert_array_equal(buffer.to_py(), MATRIX[0] * 2**20)
+    support.new_client()  # Starting one waits for the last batch.
+    self.assertEqual(([support.count(name) for name in names] - before).tolist(), [0, 0, 20])
+
+  @support.only_simulated
   def test_a_client_gives_everything_back(self):
     def use_a_client():
       client = support.new_client()
       computation = support.parse(support.SEVERAL_STEPS, callees=support.LESS)
       executable = support.compile_unmerged(client, computation)
+      square = "x = f32[42,42] parameter(0); y = f32[42,42] dot(x, x), lhs_contracting_dims={1}"
+      with support.environment(HLOX_GPU_LIBRARIES="cublas"):
+        product = client.compile(support.parse(square + ", rhs_contracting_dims={0}"))
+      product.execute([client.buffer_from_pyval(np.ones((42, 42), np.float32))])
       buffer = client.buffer_from_pyval(np.ones(64, np.float32))
       for _ in range(4):
         executable.execute([buffer])  # The client goes while these are still on the stream.
 
     pairs = [
       ("cuMemAlloc_v2", "cuMemFree_v2"),
+      ("cublasCreate_v2", "cublasDestroy_v2"),
       ("cuModuleLoadDataEx", "cuModuleUnload"),
       ("cuGraphInstantiateWithFlags", "cuGraphExecDestroy"),
     ]

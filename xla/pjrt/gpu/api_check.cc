@@ -24,7 +24,7 @@ struct Plain<Result(Parameters...)> {
 #define HLOX_CHECK_VALUE(name, nvidia_name, value) \
   static_assert(nvidia_name == xla::gpu::name, #name);
 #define HLOX_CHECK_TYPE(symbol, ours) \
-  static_assert(std::is_same_v<Plain<decltype(&::symbol)>::Type, decltype(ours)>, #symbol);
+  static_assert(std::is_same_v<Plain<decltype(&symbol)>::Type, decltype(ours)>, #symbol);
 
 #define HLOX_CHECK_DRIVER(name, symbol, parameters) \
   HLOX_CHECK_TYPE(symbol, xla::gpu::DriverApi::name)
@@ -47,12 +47,24 @@ struct Plain<ncclUniqueId> {
   static_assert(sizeof(Type) == sizeof(ncclUniqueId) && alignof(Type) == alignof(ncclUniqueId));
 };
 
-#define HLOX_CHECK_FUNCTION(symbol, parameters) HLOX_CHECK_TYPE(symbol, symbol)
+namespace without_overloads {
+
+cublasStatus_t (&cublasGemmStridedBatchedEx)(cublasHandle_t, cublasOperation_t, cublasOperation_t,
+                                             int, int, int, const void*, const void*, cudaDataType,
+                                             int, long long, const void*, cudaDataType, int,
+                                             long long, const void*, void*, cudaDataType, int,
+                                             long long, int, cublasComputeType_t,
+                                             cublasGemmAlgo_t) = ::cublasGemmStridedBatchedEx;
+
+#define HLOX_CHECK_FUNCTION(symbol, parameters) HLOX_CHECK_TYPE(symbol, Table::symbol)
 #define HLOX_CHECK_LIBRARY(Name, file, FUNCTIONS) \
-  struct Checked##Name : xla::gpu::Name {         \
+  struct Name {                                   \
+    using Table = xla::gpu::Name;                 \
     FUNCTIONS(HLOX_CHECK_FUNCTION)                \
   };
 HLOX_LIBRARY_CONSTANTS(HLOX_CHECK_VALUE)
 HLOX_LIBRARIES(HLOX_CHECK_LIBRARY)
+
+}  // namespace without_overloads
 
 #endif

@@ -173,6 +173,12 @@ absl::Status Run(const LibraryCall& call) {
   cpu::RunContext context{nullptr, &call.cancelled, &state};
   cpu::Collective op("the collective", &context, nullptr, call.settings.data());
   if (!op.Join(kEveryone)) return absl::InvalidArgumentError(state.error());
+  // NCCL would wait for ever for a member that never comes, so those of one process meet first.
+  if (call.replica.rendezvous != nullptr) {
+    const cpu::RunStatus met = op.Exchange(cpu::Audience::kAll, {}, [](int, int, cpu::Visit) {});
+    if (met == cpu::kCancelled) return absl::CancelledError();
+    if (met != cpu::kOk) return absl::InternalError(state.error());
+  }
   std::vector<int> devices;
   for (int participant : op.members()) devices.push_back(call.device_ids[participant]);
   HLOX_ASSIGN_OR_RETURN(Session* const nccl, OpenSession<Session>(call));
