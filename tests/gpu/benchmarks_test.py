@@ -12,6 +12,7 @@ from hlox.benchmarks import measurement
 from hlox.benchmarks.programs import sets
 from hlox.tests import engines
 from hlox.tests.gpu import compiled
+from hlox.tests.gpu import support
 
 _RUN_ALL = flags.DEFINE_bool("run_all", False, "Whether to run the programs that take long, too.")
 
@@ -49,22 +50,24 @@ def _lowered(name):
 
 
 @functools.cache
-def _compiled(name):
-  return compiled.for_gpu(measurement.hlo_text(_lowered(name)))
+def _compiled(name, libraries):
+  with support.environment(HLOX_GPU_LIBRARIES=libraries):
+    return compiled.for_gpu(measurement.hlo_text(_lowered(name)))
 
 
 class BenchmarksTest(compiled.KernelTest):
   @_each(_PROGRAMS)
   @compiled.needs_ptxas
   def test_assembles_without_spills(self, name):
-    ptx = _compiled(name).ptx
-    kernels = compiled.assemble(ptx)
-    self.assertLen(kernels, ptx.count(".entry "))
-    self.assertEmpty({k: use for k, use in kernels.items() if use.spilled_bytes or use.stack_bytes})
+    for ptx in {_compiled(name, libraries).ptx for libraries in ("", support.LIBRARIES)}:
+      kernels = compiled.assemble(ptx)
+      self.assertLen(kernels, ptx.count(".entry "))
+      self.assertEmpty({k: u for k, u in kernels.items() if u.spilled_bytes or u.stack_bytes})
 
   @_each(_MOST_LAUNCHES)
   def test_launches(self, name):
-    self.assertBetween(len(compiled.launches(_compiled(name).steps)), 1, _MOST_LAUNCHES[name])
+    steps = _compiled(name, support.LIBRARIES).steps
+    self.assertBetween(len(compiled.launches(steps)), 1, _MOST_LAUNCHES[name])
 
   @_each(_PROGRAMS)
   def test_agrees_with_jaxlib(self, name):
@@ -73,7 +76,9 @@ class BenchmarksTest(compiled.KernelTest):
     lowered, (_, arguments) = _lowered(name), _PROGRAMS[name].make(np.random.default_rng(0))
     expected = [np.asarray(x) for x in jax.tree.leaves(lowered.compile()(*arguments))]
     inputs = [np.asarray(x) for x in jax.tree.leaves(arguments)]
-    measurement.check(engines.run(engines.GPU, measurement.hlo_text(lowered), inputs), expected)
+    with support.environment(HLOX_GPU_LIBRARIES=support.LIBRARIES):
+      results = engines.run(engines.GPU, measurement.hlo_text(lowered), inputs)
+    measurement.check(results, expected)
 
 
 if __name__ == "__main__":

@@ -48,10 +48,12 @@ class MemoryTest(compiled.KernelTest):
     ("odd_size", lambda x: x + 1, [_numbers(40_003)], 2),
     ("transpose", lambda x: x.T.ravel(), [_MATRIX], 2),
     ("transpose_of_batches", lambda x: x.transpose(2, 1, 0).ravel(), [_numbers(64, 5, 96)], 2),
+    ("transpose_of_a_sum", lambda *xs: sum(xs).T.ravel(), [_numbers(96, 128)] * 10, 11),
     ("update", _update, [_MATRIX, _MATRIX, np.array(0)], 4),  # The other two passes are a copy.
     ("row_sums", lambda x: x.sum(1), [_MATRIX], 1),
     ("column_sums", lambda x: x.sum(0), [_MATRIX], 1),
     ("column_means", lambda x: x.mean(0), [_MATRIX], 1),
+    ("middle_axis", lambda x: (x.swapaxes(1, 2) * 2).sum(2) * 3, [_numbers(12, 80, 64)], 1),
     ("total", jnp.sum, [_MATRIX], 1),
     ("argmax", lambda x: x.argmax(1), [_MATRIX], 1),
     ("softmax", jax.nn.softmax, [_MATRIX], 2),

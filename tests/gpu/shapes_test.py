@@ -62,7 +62,8 @@ def transposition(source):
   x = source.array(source.dims(2, 4), source.choice(_TYPES), 100)
   order = source.sample(range(x.ndim), x.ndim)
   y = source.array(x.transpose(order).shape, source.choice(_TYPES))
-  return lambda x, y: x.transpose(order) + y.astype(x.dtype), (x, y)
+  first = source.choice([lambda x: x, lambda x: jnp.roll(x, 1, 0) + x, lambda x: x > jnp.flip(x)])
+  return lambda x, y: first(x).transpose(order) + y.astype(x.dtype), (x, y)
 
 
 def reduction(source):

@@ -20,11 +20,11 @@ _MIN_ITERATIONS = 1 << 12
 
 
 class Tiling(NamedTuple):
-  """`loads` run along `read`, and the nest's targets along `written`."""
+  """`turned` are best computed along `read`, and the nest's targets run along `written`."""
 
   read: ix.Var
   written: ix.Var
-  loads: list[ex.Node]
+  turned: list[ex.Node]
   blocks: int
   threads: int
 
@@ -38,10 +38,29 @@ def choose(nest: Nest) -> Tiling | None:
   read = max(others, key=lambda var: len(along[var]), default=None)
   if read is None or not along[read] or min(read.extent, written.extent) < _MIN_EXTENT:
     return None
-  widest = max(node.type.bytes for node in along[read])
-  loads = along[read][: target.SHARED_BYTES // (_SIDE * _PITCH * widest)]
+  turned = min(along[read], _largest_formulas(nest, along[read], written), key=_bytes)
+  widest = max(node.type.bytes for node in turned)
+  turned = turned[: target.SHARED_BYTES // (_SIDE * _PITCH * widest)]
   threads = _SIDE * _SIDE // max(schedule.copies(nest, 8), 2)
-  return Tiling(read, written, loads, math.prod(_tile_counts(nest, read, written)), threads)
+  return Tiling(read, written, turned, math.prod(_tile_counts(nest, read, written)), threads)
+
+
+def _bytes(nodes: list[ex.Node]) -> int:
+  return sum(node.type.bytes for node in nodes)
+
+
+def _largest_formulas(nest: Nest, loads: list[ex.Node], written: ix.Var) -> list[ex.Node]:
+  """The last values that need some of `loads`, and nothing else that is read along `written`."""
+  needing, barred = set(loads), set[ex.Node]()
+  for node in nest.nodes:
+    is_other = node.op is ex.LOAD and written in node.vars and node not in needing
+    if is_other or not barred.isdisjoint(node.args):
+      barred.add(node)
+    elif not needing.isdisjoint(node.args):
+      needing.add(node)
+  needing -= barred
+  taken = [*nest.values, *(arg for node in nest.nodes if node in barred for arg in node.args)]
+  return [node for node in dict.fromkeys(taken) if node in needing] or loads
 
 
 def _tile_counts(nest: Nest, *tiled: ix.Var) -> list[int]:
@@ -49,11 +68,11 @@ def _tile_counts(nest: Nest, *tiled: ix.Var) -> list[int]:
 
 
 def run(thread: Thread, nest: Nest, tiling: Tiling) -> None:
-  b, function, (read, written, loads, _, threads) = thread.builder, thread.function, tiling
+  b, function, (read, written, turned, _, threads) = thread.builder, thread.function, tiling
   tile = ix.unflatten(thread.block, _tile_counts(nest, read, written))
   corner = dict(zip(nest.loops, tile, strict=True))
   corner |= {var: corner[var] * _SIDE for var in (read, written)}
-  arrays = [function.shared(_SIDE * _PITCH * node.type.bytes) for node in loads]
+  arrays = [function.shared(_SIDE * _PITCH * node.type.bytes) for node in turned]
   lane = thread.rank % _SIDE
   lines = [thread.rank // _SIDE + first for first in range(0, _SIDE, threads // _SIDE)]
 
@@ -62,13 +81,13 @@ def run(thread: Thread, nest: Nest, tiling: Tiling) -> None:
     common = thread.number(slot - slot.offset).value
     return [
       memory.offset(b, memory.offset(b, array, node.type, common), node.type, slot.offset)
-      for array, node in zip(arrays, loads, strict=True)
+      for array, node in zip(arrays, turned, strict=True)
     ]
 
   def fetch(line: ix.Index) -> list[Value]:
     inside = {read: corner[read] + lane, written: corner[written] + line}
     place = corner | {var: thread.clamped(index, var.extent) for var, index in inside.items()}
-    return thread.evaluate(nest.graph.substitute(loads, place))
+    return thread.evaluate(nest.graph.substitute(turned, place))
 
   for line, values in zip(lines, list(map(fetch, lines)), strict=True):
     for value, pointer in zip(values, pointers(lane, line), strict=True):
@@ -78,7 +97,7 @@ def run(thread: Thread, nest: Nest, tiling: Tiling) -> None:
     for line in lines:
       with thread.only_below(corner[read] + line, read.extent) as row:
         place = corner | {read: row, written: column}
-        turned = [memory.load(b, n.type, p) for n, p in zip(loads, pointers(line, lane))]
-        thread.keep(nest.graph.substitute(loads, place), turned)
+        for node, pointer in zip(nest.graph.substitute(turned, place), pointers(line, lane)):
+          thread.remember(node, memory.load(b, node.type, pointer))
         own = nest.substitute(place)
         thread.store(own.targets, thread.evaluate(own.values))

@@ -7,6 +7,9 @@ py_library(
     srcs = ["blocking.py"],
     deps = [
         "//xla/backends/gpu:target",
+        "//xla/backends/gpu/kernels:schedule",
+        "//xla/codegen:kernel",
+        "//xla/codegen:nest",
         "//xla/hlo:ir",
         "//xla/passes/fusion:combiner",
         "//xla/passes/fusion:grouping",

@@ -1,8 +1,13 @@
 """Sizes work for blocks of threads: splits what is too long for one, and fuses what shares rows."""
 
+from collections.abc import Callable
+import functools
 import math
 
 from hlox.xla.backends.gpu import target
+from hlox.xla.backends.gpu.kernels import schedule
+from hlox.xla.codegen import kernel as kernels
+from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.fusion import combiner
@@ -24,16 +29,10 @@ def split_reductions(computation: Computation) -> Computation:
   return reduction_trees.split_reductions(computation, _part_length)
 
 
-def _columns(reduce: Instruction) -> int:
-  """How many of its results have their inputs side by side."""
-  dims, axes = reduce.operands[0].shape.dims, reduce.attrs["dimensions"]
-  last = max(axis for axis in axes if dims[axis] > 1 or axis == min(axes))
-  return math.prod(dims[last + 1 :])
-
-
 def _part_length(op: Instruction, start: int, end: int) -> int | None:
   dims, axes = op.operands[0].shape.dims, op.attrs["dimensions"]
-  columns = min(_columns(op), target.WARP)
+  last = max(axis for axis in axes if dims[axis] > 1 or axis == min(axes))
+  columns = min(math.prod(dims[last + 1 :]), target.WARP)
   size, steps, length = math.prod(dims), roles.reduction_steps(op), math.prod(dims[start:end])
   later_steps = math.prod(dims[axis] for axis in axes if axis >= end)
   if size // (steps * columns) >= _ENOUGH_BLOCKS or steps * columns <= 4 * _BLOCK_ELEMENTS:
@@ -44,30 +43,43 @@ def _part_length(op: Instruction, start: int, end: int) -> int | None:
 
 
 def fuse_rows(computation: Computation) -> Computation:
-  return tile_fusion.fuse_tiles(computation, lambda _: 0, _accept)
+  accept = functools.partial(_accept, columns_of=functools.cache(_columns))
+  return tile_fusion.fuse_tiles(computation, lambda _: 0, accept)
 
 
-def _accept(first: grouping.Group, second: grouping.Group, rows: int) -> bool:
+def _accept(
+  first: grouping.Group, second: grouping.Group, rows: int, columns_of: Callable[[Instruction], int]
+) -> bool:
   """One team does a whole row, which pays if a reduction or a scan has it do that anyway."""
-  roots = [unit.members[0].attrs["calls"].root for unit in first.units + second.units]
-  folds = [root for root in roots if roles.role(root) is roles.Role.LOOP]
-  if rows < 2 or len(roots) > _MAX_STAGES or not folds:
+  stages = [unit.members[0] for unit in first.units + second.units]
+  folds = [stage for stage in stages if roles.role(_root(stage)) is roles.Role.LOOP]
+  if rows < 2 or len(stages) > _MAX_STAGES or not folds:
     return False
-  iterations = max(map(_iterations, roots))
+  iterations = max(_iterations(_root(stage)) for stage in stages)
   longest = _MAX_ROW if rows >= target.PROCESSORS // 2 else 2 * _BLOCK_ELEMENTS
-  return (
-    iterations >= _MIN_ELEMENTS
-    and iterations <= rows * longest
-    and all(_suits_teams(root, rows) for root in folds)
+  return _MIN_ELEMENTS <= iterations <= rows * longest and all(
+    _suits_teams(_root(fold), rows, columns_of(fold)) for fold in folds
   )
 
 
-def _suits_teams(root: Instruction, rows: int) -> bool:
-  """Each must have few results, and all of any columns, or it would read across memory."""
+def _root(fusion: Instruction) -> Instruction:
+  root: Instruction = fusion.attrs["calls"].root
+  return root
+
+
+def _columns(fusion: Instruction) -> int:
+  """How many results of a reduction or a scan have their inputs side by side in memory."""
+  (nest,) = kernels.from_fusion(fusion).stages
+  assert isinstance(nest, Nest)
+  return nest.loops[-1].extent if nest.loops and not schedule.reads_along_steps(nest) else 1
+
+
+def _suits_teams(root: Instruction, rows: int, columns: int) -> bool:
+  """A team must not read across memory, nor have most of its threads idle."""
   if root.opcode != "reduce":
-    return roles.scan_axis(root) is not None
+    return roles.scan_axis(root) is not None and not 1 < columns < target.WARP
   reorders = combiner.Combiner(root.attrs["to_apply"]).reorders
-  return reorders and _columns(root) <= _results(root) // rows <= _MAX_RESULTS
+  return reorders and columns <= _results(root) // rows <= _MAX_RESULTS
 
 
 def _results(root: Instruction) -> int:

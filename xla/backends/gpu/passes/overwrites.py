@@ -4,6 +4,8 @@ A scatter of maxima first finds the last index vector for each place. All others
 of range, which leaves the indices unique.
 """
 
+from typing import Any
+
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import shape as shapes
@@ -45,18 +47,12 @@ def _with_unique_indices(op: Instruction) -> Instruction | None:
     for axis, (extent, size) in enumerate(zip(dims, sizes, strict=True))
   ]
   dropped = [axis for axis in range(len(dims)) if axis not in batching]
-  last = e.op(
-    "scatter",
-    e.full(shapes.array(et.S32, corners), -1),
-    indices,
-    numbers,
-    **attrs
-    | {
-      "update_window_dims": (),
-      "inserted_window_dims": dropped,
-      "to_apply": emitter.scalar_computation("maximum", et.S32),
-    },
-  )
+  of_maxima: dict[str, Any] = attrs | {
+    "update_window_dims": (),
+    "inserted_window_dims": dropped,
+    "to_apply": emitter.scalar_computation("maximum", et.S32),
+  }
+  last = e.op("scatter", e.full(shapes.array(et.S32, corners), -1), indices, numbers, **of_maxima)
   winners = e.op(
     "gather",
     last,
