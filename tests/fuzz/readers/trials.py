@@ -10,6 +10,7 @@ import functools
 import json
 import resource
 import signal
+import warnings
 
 from hlox import framework
 from hlox.cli import graphs
@@ -92,6 +93,7 @@ def program(data: bytes) -> str:
 
 @_trial
 def graph(data: bytes) -> str:
+  warnings.filterwarnings("ignore", ".* failed to compile, and runs op by op")
   loaded = graphs.load(_NAME, data)
   flags = argparse.Namespace(fetch=[], inputs=[], seed=0)
   fetches = graphs.fetches(_NAME, loaded, flags)
