@@ -1,6 +1,6 @@
 """Counts what a device does in sharded training steps. jaxlib's figures are in brackets.
 
-python -m hlox.tests.spmd.compare_with_jaxlib [--devices 8] [--report] [MODEL...]
+python -m hlox.tests.spmd.compare_with_jaxlib [--devices 8] [--report] [STEP...]
 """
 
 import argparse
@@ -91,7 +91,7 @@ def _row(name: str, model: models.Model, print_report: bool) -> None:
 
 def main() -> None:
   options = argparse.ArgumentParser(description=__doc__)
-  options.add_argument("models", nargs="*", metavar="MODEL", help=", ".join(models.MODELS))
+  options.add_argument("models", nargs="*", metavar="STEP", help=", ".join(models.MODELS))
   options.add_argument("--devices", type=int, default=4, choices=(4, 8))
   options.add_argument("--report", action="store_true", help="print hlox's report on each")
   flags = options.parse_args()

@@ -72,6 +72,19 @@ class ShardyTest(Base):
     result = self.run_exchanging("", jax.grad(loss), self.x, self.y)
     assert_close(result, jax.jit(jax.grad(loss))(X, Y))
 
+  def test_a_gradient_that_a_scan_accumulates_is_summed_after_it(self):
+    def loss(weights, x):
+      def step(h, _):
+        return jnp.tanh(h @ weights[0] + weights[1]), None
+
+      return lax.scan(step, x, length=3)[0].sum()
+
+    weights, gradient = (X.T @ Y / 64, Y[0]), jax.jit(jax.grad(loss))
+    arguments = jax.device_put((weights, X), (on(), on(("a", "b"))))
+    (collective,) = xla_client.sharding_report(gradient.lower(*arguments).compile()).collectives
+    self.assertStartsWith(collective.computation, "main")
+    jax.tree.map(assert_close, gradient(*arguments), gradient(weights, X))
+
   def test_stencil_exchanges_only_halos(self):
     def smooth(x):
       return x.at[1:-1].set(x[2:] + x[:-2])

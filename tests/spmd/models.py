@@ -197,11 +197,23 @@ def recurrent() -> Model:
   return Model(loss, weights, (make.floats((LENGTH, BATCH, WIDTH), None, ("data", "model")),))
 
 
+def microbatched(model: Model) -> Model:
+  """Sums the loss over two halves of each device's batch, one after the other."""
+
+  def loss(w, *arguments):
+    *batch, constrain = arguments
+    halves = [x.reshape(-1, 2, *x.shape[1:]).swapaxes(0, 1) for x in batch]
+    return lax.map(lambda half: model.loss(w, *half, constrain), halves).mean()
+
+  return model._replace(loss=loss)
+
+
 _BOTH = ("data", "model")
 MODELS: dict[str, Callable[[], Model]] = {
   "data_by_model": transformer,
   "fused_qkv": lambda: transformer(fused=True),
   "data_parallel": lambda: transformer(batch=_BOTH, inner=None),
+  "microbatches": lambda: microbatched(transformer(batch=_BOTH, inner=None)),
   "fsdp": lambda: transformer(batch=_BOTH, inner=None, outer=_BOTH),
   "fsdp_by_model": lambda: transformer(outer="data", hints=("data",)),
   "sequence_parallel": lambda: transformer(hints=("data", "model")),

@@ -182,6 +182,17 @@ CASES = (
     "all-gather 448",
   ),
   (
+    "a_loop_accumulates_terms",
+    pass_testing.loop_text(
+      "x: f32[7,13], y: f32[13,13]",
+      "d = f32[13,13] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}\n"
+      "y2 = f32[13,13] add(y, d)",
+      f"{ODD} @rows; y = f32[13,13] parameter(1)",
+      "y",
+    ),
+    "all-reduce 676",
+  ),
+  (
     "conditional",
     f"""keep {{ {X} }}
     move {{ {X}; r = f32[8,16] negate(x) @columns }}

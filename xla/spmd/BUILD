@@ -101,6 +101,7 @@ py_library(
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
         "//xla/hlo:tuples",
+        "//xla/passes:regions",
         "//xla/spmd/ops:table",
     ],
 )
@@ -286,6 +287,7 @@ py_library(
         ":splits",
         ":tiling",
         ":values",
+        "//xla/hlo:ir",
         "//xla/spmd/ops:reducers",
     ],
 )

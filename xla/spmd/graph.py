@@ -12,6 +12,7 @@ from hlox.xla.hlo import tuples
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.passes import regions
 from hlox.xla.spmd import markers
 from hlox.xla.spmd import splits
 from hlox.xla.spmd import tiling as tilings
@@ -24,15 +25,20 @@ from hlox.xla.spmd.tiling import Placement
 
 
 class Slot:
-  """What is known of one array. The attributes mean what those of a `Placement` do."""
+  """What is known of one array. Most attributes mean what those of a `Placement` do.
 
-  __slots__ = ("dims", "manual", "nodes", "open", "terms", "tiling")
+  Attributes:
+    is_accumulated: Whether a loop only adds it up, so that its terms can be combined afterwards.
+  """
+
+  __slots__ = ("dims", "is_accumulated", "manual", "nodes", "open", "terms", "tiling")
 
   def __init__(self, dims: tilings.Dims) -> None:
     self.dims = dims
     self.tiling = tilings.whole(len(dims))
     self.open: Sequence[int] = range(len(dims))
     self.manual = self.terms = WHOLE
+    self.is_accumulated = False
     self.nodes: list[Node] = []
 
   def place(self, placement: Placement) -> None:
@@ -56,6 +62,7 @@ class Node:
     results: The arrays that it gives.
     guard: Devices in different manual parts of this may not all get here, or as often.
     manual: Devices in different parts of this must not exchange anything for it.
+    accumulator: For an add, which operand is a running total that its loop reads nowhere else.
   """
 
   op: Instruction | None
@@ -63,6 +70,7 @@ class Node:
   results: list[Slot]
   guard: Slot
   manual: Split = WHOLE
+  accumulator: int | None = None
 
   @functools.cached_property
   def rule(self) -> Rule:
@@ -76,6 +84,10 @@ def is_free(op: Instruction) -> bool:
     while op.opcode == markers.CONSTRAINT:
       op = op.operands[0]
   return op.opcode in ("constant", "iota")
+
+
+def count_uses(computation: ir.Computation) -> collections.Counter[Instruction]:
+  return collections.Counter(x for op in computation.instructions for x in op.operands)
 
 
 def _crosses(node: Node) -> bool:
@@ -132,7 +144,7 @@ class Graph:
     self, computation: ir.Computation, guard: Slot
   ) -> Iterator[tuple[ir.Computation, Slot]]:
     """Yields the computations to visit before it goes on."""
-    uses = collections.Counter(x for op in computation.instructions for x in op.operands)
+    uses = count_uses(computation)
     grouping = filter(markers.shard_group, computation.instructions)
     self._grouped.update(x for op in grouping for x in op.operands)
     for op in computation.instructions:
@@ -215,6 +227,21 @@ class Graph:
     self._link(following, state, guard)
     for slot, last in zip(state, following, strict=True):
       slot.terms = last.terms  # An unreduced accumulator is summed once, after the loop.
+    self._find_accumulators(op.attrs["body"], op.attrs["condition"])
+
+  def _find_accumulators(self, body: ir.Computation, condition: ir.Computation) -> None:
+    uses, tested = count_uses(body), set(regions.inputs(condition).values())
+    for read, index in regions.inputs(body).items():
+      total = body.root.operands[index]
+      is_added_to = total.opcode == "add" and read in total.operands and index not in tested
+      if is_added_to and uses[read] == uses[total] == 1:
+        self.node_of[total].accumulator = place = total.operands.index(read)
+        x = total.operands[1 - place]
+        while uses[x] == 1 and x in self.node_of:
+          self.slots[x].is_accumulated = True
+          if x.opcode not in ("transpose", "reshape", "reduce"):
+            break
+          x = x.operands[0]
 
   def _conditional(self, op: Instruction, outer: Slot) -> Iterator[tuple[ir.Computation, Slot]]:
     results, guard = self._fresh(op), Slot(())

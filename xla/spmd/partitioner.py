@@ -1,6 +1,5 @@
 """Writes one device's version of a computation, op by op."""
 
-import collections
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,6 +18,7 @@ from hlox.xla.spmd import splits
 from hlox.xla.spmd import sums
 from hlox.xla.spmd import tiling as tilings
 from hlox.xla.spmd.device_emitter import DeviceEmitter
+from hlox.xla.spmd.graph import count_uses
 from hlox.xla.spmd.graph import Graph
 from hlox.xla.spmd.graph import Node
 from hlox.xla.spmd.graph import Slot
@@ -81,9 +81,9 @@ class Partitioner:
 
   def run(self, computation: ir.Computation) -> None:
     """The parameters must have been defined."""
-    uses = collections.Counter(x for op in computation.instructions for x in op.operands)
+    uses = count_uses(computation)
     for op in computation.instructions:
-      self.e.metadata = op.metadata or attributes.Metadata(op_name=op.name)
+      self.e.metadata = op.metadata or attributes.Metadata(op_name=op.name or op.opcode)
       if op in self._graph.node_of:
         value = self._operation(self._graph.node_of[op])
         if isinstance(value, Unreduced) and uses[op] > 1 and self._graph.slots[op].terms.parts == 1:
@@ -143,7 +143,7 @@ class Partitioner:
 
   def _stripped(self, op: Instruction) -> Instruction:
     local = rewrite.with_callees(op, self._callees) if op.callees() else op.clone(op.operands)
-    local.annotations = None
+    local.annotations, local.metadata = None, self.e.metadata
     return local
 
   def _constrained(self, op: Instruction, value: Value, slot: Slot) -> Value:

@@ -96,6 +96,17 @@ class CodeTest(parameterized.TestCase):
     self.assertEqual(str(loop.shape), "(s32[], f32[4,8])")
     self.assertEqual(pass_testing.formula(loop.attrs["body"]), "add($0, 1), sine($1)")
 
+  @parameterized.parameters(("", "main"), ("z2 = f32[8,8] negate(y)", "body"))
+  def test_a_total_is_combined_after_its_loop_unless_that_reads_it(self, more, where):
+    text = pass_testing.loop_text(
+      "x: f32[8,16], y: f32[8,8], z: f32[8,8]",
+      f"d = f32[8,8] dot(x, x), {CONTRACT}; y2 = f32[8,8] add(y, d); {more}",
+      f"{X} @columns; y = f32[8,8] parameter(1); z = f32[8,8] parameter(2)",
+      "y, z",
+    )
+    (collective,) = testing.partition(text).report.collectives
+    self.assertEqual((collective.opcode, collective.computation), ("all-reduce", where))
+
   def test_the_input_is_left_alone_and_the_output_is_final(self):
     module = testing.parse(OPAQUE)
     before, done = printer.print_module(module), pipeline.partition(module, 4)

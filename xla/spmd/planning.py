@@ -45,7 +45,8 @@ def choose(node: Node, operands: Sequence[Value], result_bytes: Sequence[int]) -
     total = rule.work / splits.count(plan.choice)
     total += sum(value.cost(tiling) for value, tiling in zip(operands, plan.operands))
     for slot, tiling, size in zip(node.results, plan.results, result_bytes):
-      state = routes.State(tiling, plan.reduced)
+      is_put_off = slot.is_accumulated and rule.reducer == "add" and tiling == slot.tiling
+      state = routes.State(tiling, WHOLE if is_put_off else plan.reduced)
       total += routes.find(state, slot.tiling, slot.dims, size, slot.manual).cost
     return total + routes.LATENCY * _halos(rule, plan)
 

@@ -98,6 +98,13 @@ class Unreduced(Stored):
     self.terms, self.state, self.reducer = terms, state, reducer
     self._shards, self._reducer = {state: terms}, reducer
 
+  def shard(self, e: DeviceEmitter, tiling: Tiling) -> Instruction:
+    """Reports and profiles charge the collective to the op that made the terms."""
+    user, e.metadata = e.metadata, self.terms.metadata or e.metadata
+    x = super().shard(e, tiling)
+    e.metadata = user
+    return x
+
   def term(self, e: DeviceEmitter, state: State) -> Instruction:
     if (state, "add") == (self.state, self.reducer):
       return e.convert(self.terms, self.shape.type)
