@@ -83,7 +83,8 @@ class Rule:
     role, size, even = self.factors[factor]
     if role is Role.UNSPLIT or (even and size % split.parts):
       return False
-    return all(len({split.held[device] for device in group}) == 1 for group in self.peers)
+    count = len(split.held)  # Global ids go on into further replicas.
+    return all(len({split.held[device % count] for device in group}) == 1 for group in self.peers)
 
   def project(self, array: int, tiling: Tiling) -> Choice:
     """The splits of the factors that an array's tiling implies."""

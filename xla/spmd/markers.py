@@ -51,7 +51,7 @@ def device_of(instruction: Instruction) -> int | None:
 
 def shard_group(instruction: Instruction) -> tuple[str, int] | None:
   """The group that JAX's `shard_alike` puts the operand in."""
-  if instruction.attrs.get("custom_call_target") != _GROUP:
+  if instruction.attrs.get("custom_call_target") != _GROUP or instruction.shape.leaves():
     return None
   number = re.match(r"\d*", shardy.attribute(instruction.annotations, "sharding_group_id"))
   return "shardy", int(number[0] or 0) if number else 0
@@ -240,7 +240,7 @@ def _constrained(x: Instruction, placements: Iterable[Placement]) -> Instruction
 
 
 def _border(opcode: str, x: Instruction, shape: Shape, where: Placement) -> Instruction:
-  if shape.type is et.TOKEN:
+  if shape.type is x.shape.type is et.TOKEN:
     return x
   cut = where.tiling
   full, piece = (x.shape, shape) if opcode == ENTER else (shape, x.shape)

@@ -172,6 +172,7 @@ class ErrorsTest(parameterized.TestCase):
       f'{X} @rows; m = f32[3,16] custom-call(x), custom_call_target="SPMDFullToShardShape"',
       r"cut into \[4, 1\] tiles doesn't give f32\[3,16\]",
     ),
+    (f'{X} @rows; m = token[] custom-call(x), custom_call_target="SPMDFullToShardShape"', "token"),
     (on_mesh("[{'a'}, {'a'}]"), 'uses the mesh axis "a" twice'),
     (on_mesh("[{'c'}, {}]"), 'an axis that its mesh lacks: "c"'),
     (on_mesh("[{'a'}]"), "wrong rank"),
