@@ -63,6 +63,7 @@ class Scopes:
     self._counters = dict(given)
     self._depths: dict[ix.Var, int] = {}
     self._open = [_Scope(self)]
+    self._outermost = 0  # The depth that nothing is hoisted past.
 
   @contextlib.contextmanager
   def loop(self, var: ix.Var, initial: Sequence[Value]) -> Iterator[control.Loop]:
@@ -73,10 +74,13 @@ class Scopes:
       yield loop
 
   @contextlib.contextmanager
-  def nested(self) -> Iterator[None]:
+  def nested(self, *, hoists: bool = True) -> Iterator[None]:
     """Opens a scope for the body of a loop or a branch that has just begun."""
+    outermost = self._outermost
+    self._outermost = outermost if hoists else len(self._open)
     self._open.append(_Scope(self))
     yield
+    self._outermost = outermost
     for key in self._open.pop().keys:
       self.known.pop(key, None)
 
@@ -94,7 +98,7 @@ class Scopes:
     return self._open[self._depth(variables)]
 
   def _depth(self, variables: frozenset[ix.Var]) -> int:
-    return max([self._depths.get(var, 0) for var in variables], default=0)
+    return max([self._outermost, *[self._depths.get(var, 0) for var in variables]])
 
   def _by_depth(self, terms: Sequence[ix.Term]) -> list[tuple[ix.Term, ...]]:
     def depth(term: ix.Term) -> int:
