@@ -36,7 +36,7 @@ from hlox.profiler.internal import _pywrap_profiler
 from hlox.xla.python import xla_client
 
 _SHARE_TOLERANCE = 0.2
-_SHARE_SECONDS = 1.0
+_SHARE_SECONDS = 2.0
 _SPANS = 20_000
 _ROUNDS = 15
 _ROUND_SECONDS = 0.04
@@ -121,7 +121,7 @@ def _shares() -> bool:
   cosine = jax.numpy.cos
   cases = [  # With the turns of the loop, if there is one.
     ("products, at top level", _three_times_the_rows(_product, (256, 512)), 0),
-    ("cosines, at top level", _three_times_the_rows(cosine, (128, 512)), 0),
+    ("cosines, at top level", _three_times_the_rows(cosine, (512, 512)), 0),
     ("products, in a loop", _three_times_in_a_row(_product, (8, 32)), 2000),
     ("cosines, in a loop", _three_times_the_rows(cosine, (1, 256)), 2000),
     ("cosines, in a loop on registers", _three_times_in_a_row(cosine, (1, 8)), 20000),

@@ -5,7 +5,10 @@ package(default_visibility = ["//tools/layers:profiler"])
 py_library(
     name = "init",
     srcs = ["__init__.py"],
-    deps = [":recording"],
+    deps = [
+        ":recording",
+        "//profiler/rpc:server",  # keep
+    ],
 )
 
 py_library(

@@ -1,4 +1,4 @@
-"""Records where a program's time and memory go. See docs/tracing.md.
+"""Records where a program's time and memory go. See docs/profiling.md.
 
 Names are loaded on first use, since the compiler imports modules of this package.
 """

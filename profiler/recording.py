@@ -14,7 +14,7 @@ class ProfilerOptions(NamedTuple):
   """What to record.
 
   Attributes:
-    host_tracer_level: 0 for nothing; 1 for spans, runs and ops; 2 adds memory; 3 adds details.
+    host_tracer_level: 0 for nothing; 1 for spans, runs and ops; 2 adds memory and graph nodes.
     python_tracer_level: 1 records every call of a Python function.
     device_tracer_level: 0 leaves out the GPU.
     delay_ms: How long `start` waits first.

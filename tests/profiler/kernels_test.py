@@ -143,7 +143,7 @@ class KernelsTest(parameterized.TestCase):
   def test_samples_tell_apart_ops_that_the_compiler_thinks_equal(self):
     run = _loop(_TWO_OPS, 8)
     with support.recording() as recorded:
-      run(3_000_000)
+      run(10_000_000)
     ops = recorded.lines()
     self.assertTrue(ops[2].totals.sampled)
     self.assertGreater(ops[2].totals.time, 2 * ops[3].totals.time)
@@ -158,9 +158,9 @@ class KernelsTest(parameterized.TestCase):
       run = _loop("\n".join(body), 4)
     self.assertIn("@part.", compiles.call_args.args[0])
     with support.recording() as recorded:
-      run(400_000)
+      run(1_000_000)
     ops = recorded.lines()
-    self.assertEqual({ops[line].totals.calls for line in range(10, 22)}, {400_000})
+    self.assertEqual({ops[line].totals.calls for line in range(10, 22)}, {1_000_000})
     thirds = [sum(ops[n].totals.time for n in range(first, first + 4)) for first in (10, 14, 18)]
     self.assertGreater(min(thirds), recorded.summary.op_time / 10)
 

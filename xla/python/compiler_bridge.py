@@ -21,7 +21,9 @@ class Compiler:
 
   def compile(self, module: ir.Module, request: Request) -> Executable:
     with TraceMe(f"Compile {module.name}", hlo_compile=1, hlo_module=module.name):
-      result: Executable = self._load().compile_module(module, request)
+      with TraceMe("load-compiler", hlo_pass="load-compiler"):  # Slow the first time.
+        backend = self._load()
+      result: Executable = backend.compile_module(module, request)
     return result
 
   def compile_proto(

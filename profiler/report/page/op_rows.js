@@ -11,6 +11,7 @@ function rateText(row, field) {
 
 function limitText(data, row) {
   const limit = limitOf(data, row);
+  if (limit?.name === 'memory' && limit.fraction > 1) return 'in cache';
   return limit ? `${whole(100 * limit.fraction)}% ${limit.name}` : '';
 }
 
@@ -38,7 +39,8 @@ function tableColumns(data, field, title) {
   const details = field ? [
     hasCode && text('Code', '', 'name code', (row) => data.code.get(row.name) ?? ''),
   ] : [
-    text('Source line', '15%', 'name path', (op) => op.source, (op) => baseName(op.source)),
+    data.ops.some((op) => op.source) &&
+        text('Source line', '15%', 'name path', (op) => op.source, (op) => baseName(op.source)),
     text('Framework op', '', 'name path', (op) => op.framework),
   ];
   return [first, ...costs, ...details].filter(Boolean);

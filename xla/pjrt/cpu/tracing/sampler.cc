@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kSignal = SIGURG;
 // A prime, so that it keeps step with nothing. In a virtual machine, a signal takes about 25 us.
-constexpr int64_t kPeriodNs = 750'019;
+constexpr int64_t kPeriodNs = 1'000'003;
 constexpr int kMostUselessSamples = 4;
 
 struct sigaction earlier_action;

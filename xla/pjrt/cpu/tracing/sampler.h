@@ -1,4 +1,4 @@
-// Interrupts a thread that runs a compiled program, about 1,300 times a second, to see where it
+// Interrupts a thread that runs a compiled program, a thousand times a second, to see where it
 // is. The signal is SIGURG, which debuggers pass over and which does nothing if it is not handled.
 
 #ifndef HLOX_XLA_PJRT_CPU_TRACING_SAMPLER_H_
