@@ -186,6 +186,14 @@ class OtherTest(Base):
     ones = self.run_exchanging("", lambda x: shard_alike.shard_alike(x, jnp.ones(X.shape))[1], x)
     self.assertEqual(ones.sharding, x.sharding)
 
+  def test_a_batch_of_decompositions_is_split(self):
+    def spectra(matrices):
+      return jnp.linalg.svdvals(matrices), jnp.linalg.eigvalsh(matrices)
+
+    matrices = X.reshape(8, 4, 4)
+    results = self.run_exchanging("", spectra, jax.device_put(matrices, on(("a", "b"))))
+    assert_close(results, spectra(matrices))
+
   def test_a_stored_executable_keeps_its_shardings_and_report(self):
     x = jax.device_put(X, on("a", "b"))
     compiled = jax.jit(lambda x: x.sum(0) + np.arange(16)).lower(x).compile()

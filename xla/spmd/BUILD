@@ -189,6 +189,7 @@ py_library(
         "//xla/passes:flatten",
         "//xla/passes:terms",
         "//xla/passes/expand",
+        "//xla/passes/expand:jaxlib_lapack",
         "//xla/passes/expand:layouts",
         "//xla/spmd/ops:windows",
     ],

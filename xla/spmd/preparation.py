@@ -11,6 +11,7 @@ from hlox.xla.passes import dead_results
 from hlox.xla.passes import flatten
 from hlox.xla.passes import terms
 from hlox.xla.passes.expand import expand
+from hlox.xla.passes.expand import jaxlib_lapack
 from hlox.xla.passes.expand import layouts
 from hlox.xla.spmd import fixed_windows
 from hlox.xla.spmd import markers
@@ -18,7 +19,7 @@ from hlox.xla.spmd.ops import windows
 
 # These are partitioned as the ops that they are made of.
 _COMPOSITE = ("batch-norm-training", "batch-norm-inference", "batch-norm-grad", "rng-bit-generator")
-_COMPOSITE_TARGETS = ("TopK", "ApproxTopK")
+_COMPOSITE_TARGETS = frozenset(("TopK", "ApproxTopK", *jaxlib_lapack.TARGETS))
 _IDENTITY_TARGETS = ("LayoutConstraint", "MoveToDevice", "MoveToHost", "xla.sdy.PropagationBarrier")
 
 
