@@ -269,6 +269,7 @@ py_library(
         ":errors",
         ":graph_limits",
         ":graph_proto_py",
+        ":legacy_arrays",
         ":lowered_loops",
         ":node_checks",
         ":op_defs",
@@ -501,4 +502,10 @@ py_library(
         ":static_values",
         "//framework/python:_host",
     ],
+)
+
+py_library(
+    name = "legacy_arrays",
+    srcs = ["legacy_arrays.py"],
+    deps = [":graph_proto_py"],
 )

@@ -14,6 +14,7 @@ from hlox.framework import defs
 from hlox.framework import errors
 from hlox.framework import graph_limits
 from hlox.framework import graph_pb2
+from hlox.framework import legacy_arrays
 from hlox.framework import lowered_loops
 from hlox.framework import node_checks
 from hlox.framework import op_defs
@@ -97,7 +98,8 @@ def from_proto(proto: graph_pb2.GraphDef) -> defs.GraphDef:
   graph_limits.check_tensors(proto)
   library = {function.signature.name: function for function in proto.library.function}
   raised = outlining.Functions(library)
-  nodes = lowered_loops.raise_control_flow(_Body(library).read(proto.node), raised)
+  nodes = _Body(library).read(legacy_arrays.as_lists(proto.node))
+  nodes = lowered_loops.raise_control_flow(nodes, raised)
   # Functions that nothing calls are often left in a file, and may use any op.
   functions: dict[str, defs.FunctionDef] = {}
   waiting = node_checks.callees(nodes)

@@ -214,7 +214,8 @@ absl::Status Scatter(const Node&, OpKernelContext& context) {
 // An element without a value gives zeros.
 absl::Status SetStacked(OpKernelContext& context, const Tensors& elements, const Tensor& hint) {
   const TensorList& list = context.input(0).list();
-  HLOX_ASSIGN_OR_RETURN(const Dims element_dims, ElementDims(list, hint));
+  HLOX_ASSIGN_OR_RETURN(Dims element_dims, ElementDims(list, hint));
+  if (!elements.empty() && elements[0].has_value()) element_dims = elements[0].dims();
   const int64_t length = elements.size();
   Dims dims = element_dims;
   dims.insert(dims.begin(), length);

@@ -185,6 +185,7 @@ _PROMISED = [
   "ResizeBilinear",
   "ResizeNearestNeighbor",
 ]
+_LEGACY = {"TensorListScatterIntoExistingList"}  # In tests/framework/lowered_graphs_test.py.
 _SHARDING = {"XlaSharding", "XlaSpmdFullToShardShape", "XlaSpmdShardToFullShape"}  # In tests/jit.
 _RANDOM = {op for op, x in context.LOWERINGS.items() if "seed2" in x.op_def.attrs}  # fallback_test.
 
@@ -250,7 +251,7 @@ class OpsTest(parameterized.TestCase):
     every = [case for name in cases.GROUPS for case in _group(name) if not case.fails]
     tested = {node.op for case in every for f in case.library.values() for node in f.nodes}
     self.assertEmpty(set(_PROMISED) - set(context.LOWERINGS))
-    self.assertEmpty(set(context.LOWERINGS) - tested - _RANDOM - _SHARDING)
+    self.assertEmpty(set(context.LOWERINGS) - tested - _RANDOM - _SHARDING - _LEGACY)
 
   @_each_group
   def test_uncompiled(self, name):

@@ -88,6 +88,10 @@ class LoweredGraphsTest(parameterized.TestCase):
     with self.assertRaisesRegex(hf.errors.InvalidArgumentError, r"assertion failed: \[12\]"):
       session.run("y:0", {"x": 3, "n": 12})
 
+  def test_an_array_op_with_too_few_inputs(self):
+    with self.assertRaisesRegex(ValueError, r"'y' \(TensorArrayReadV3\) has 1 inputs, not 3"):
+      load({"array": "TensorArrayV3 n", "y": "TensorArrayReadV3 array"})
+
   def test_a_long_body(self):
     chain = {f"c{i + 1}": f"Identity c{i}" for i in range(3000)}
     graph = load(LOOP | chain | {"c0": "Identity double", "next": "NextIteration c3000"})

@@ -39,12 +39,15 @@ def nested_gradient(x, n):
   return gradient(lambda x: turns(n, step, x), x)
 
 
-def tensor_arrays(x, n):
+def growing_array(x, n):
   empty = tf.TensorArray(tf.float32, 0, dynamic_size=True, element_shape=[])
   grown = tf.while_loop(lambda i, _: i < n, lambda i, a: (i + 1, a.write(i, x[i])), (0, empty))[1]
-  scattered = grown.scatter([5, 0], x[:2])
+  return grown.scatter([n + 1, n], x[:2]).stack()
+
+
+def ragged_array(x, n):
   ragged = tf.TensorArray(tf.float32, 2, infer_shape=False).split(x, [n, tf.size(x) - n])
-  return [grown.stack(), scattered.gather([0, 5, 4]), ragged.read(1), ragged.concat()]
+  return [ragged.read(1), ragged.gather([1, 1]), ragged.concat(), growing_array(x, n)]
 
 
 def counts(x, n):
@@ -79,13 +82,17 @@ def as_one_vector(function):
   return joined
 
 
+def runs_of(x):
+  return [[x, np.int32(n)] for n in (0, 1, 4)]
+
+
 def main():
   x = np.random.default_rng(0).uniform(size=96).astype(np.float32)
   cases = {}
-  for f in loop_gradient, nested_gradient, tensor_arrays, counts, detections:
-    runs = [[x if f is detections else x[:6], np.int32(n)] for n in (0, 1, 4)]
+  for f in loop_gradient, nested_gradient, ragged_array, counts, detections:
     frozen = recording.frozen(as_one_vector(f), recording.COUNTED)
-    cases[f.__name__] = recording.record(*frozen, runs)
+    cases[f.__name__] = recording.record(*frozen, runs_of(x if f is detections else x[:6]))
+  cases["first_version"] = recording.record(*recording.first_version(growing_array), runs_of(x[:6]))
   PATH.write_bytes(lzma.compress(json.dumps(cases).encode()))
 
 

@@ -55,12 +55,21 @@ def recurrent(layer):
   return lambda x: model(x)
 
 
-def first_version():
-  """Control flow as TensorFlow 1 wrote it, with pivots and constant Enters."""
+def arrays(x, n):
+  def row(a):
+    return tf.scan(lambda total, b: total * 0.5 + a * b, x)
+
+  mapped = tf.map_fn(row, x)
+  chosen = tf.cond(n > 1, lambda: tf.foldl(tf.maximum, mapped), lambda: x)
+  return mapped + chosen
+
+
+def first_version(function):
+  """Control flow as TensorFlow 1 wrote it, with pivots, constant Enters and TensorArrayV3."""
   tf.compat.v1.disable_control_flow_v2()
   with tf.Graph().as_default() as graph:
     x, n = (tf.compat.v1.placeholder(spec.dtype, spec.shape) for spec in COUNTED)
-    y = cond_in_loop(x, n) + loop_in_cond(x, n)
+    y = function(x, n)
   tf.compat.v1.enable_control_flow_v2()
   return graph, [x, n], y
 
@@ -102,7 +111,9 @@ def main():
   }
   for f in nested_loops, cond_in_loop, switch_case, case_in_loop, loop_in_cond:
     cases[f.__name__] = record(*frozen(f, COUNTED), counts)
-  cases["first_version"] = record(*first_version(), counts)
+  both = first_version(lambda x, n: cond_in_loop(x, n) + loop_in_cond(x, n))
+  cases["first_version"] = record(*both, counts)
+  cases["first_version_arrays"] = record(*first_version(arrays), counts)
   PATH.write_bytes(lzma.compress(json.dumps(cases).encode()))
 
 

@@ -132,11 +132,6 @@ _host_op(
   element_dtype=REQUIRED,
 )
 _host_op(
-  "TensorListScatterIntoExistingList",
-  "input_handle:variant, tensor:element_dtype, indices:int32 -> output_handle:variant",
-  _GROWING,
-)
-_host_op(
   "TensorListSplit",
   "tensor:element_dtype, element_shape:shape_type, lengths:int64 -> output_handle:variant",
   "the elements of its list may differ in shape",

@@ -130,3 +130,15 @@ def set_item(c: Context, items: TensorList, index: Array, item: Array) -> Tensor
   if items.length:
     stack = c.dynamic_update_slice(stack, c.reshape(item, (1, *dims)), [index, *[0] * len(dims)])
   return items._replace(stack=stack)
+
+
+@op(
+  "TensorListScatterIntoExistingList",
+  "input_handle:variant, tensor:element_dtype, indices:int32 -> output_handle:variant",
+  resize_if_index_out_of_bounds=True,  # Only the importer of a TensorArrayV3 knows better.
+)
+def scatter(c: Context, items: TensorList, rows: Array, indices: Array) -> TensorList:
+  common.require(not c.attrs["resize_if_index_out_of_bounds"], "its list may grow")
+  common.require_indices(c, indices, items.length)
+  stack = items.stack or c.full(Shape(items.type, (items.length, *rows.shape.dims[1:])), 0)
+  return items._replace(stack=indexing.scatter_rows(c, stack, indices, rows, ""))
