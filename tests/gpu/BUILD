@@ -1,6 +1,9 @@
 load("//tools:defs.bzl", "py_library", "py_test")
 
-package(default_visibility = ["//tools/layers:top"])
+package(
+    default_testonly = True,
+    default_visibility = ["//tools/layers:top"],
+)
 
 py_test(
     name = "execution_test",

@@ -114,6 +114,14 @@ class ProductTest(LibraryTest):
     body += f", window={{{window}}}, dim_labels={labels}, feature_group_count={groups}"
     self.check(body, CONVOLVE, calls=1)
 
+  @parameterized.parameters(
+    ("f32[2,5,7,32]", "f32[1,1,32,40]", "f32[2,5,7,40]", "1x1", "b01f_01io->b01f"),
+    ("f64[13,32,2,10]", "f64[40,1,32,1]", "f64[2,40,5,7]", "2x2", "1fb0_o0i1->bf01"),
+  )
+  def test_a_pointwise_convolution_is_a_product(self, lhs, rhs, result, stride, labels):
+    body = f"x = {lhs} parameter(0); y = {rhs} parameter(1); z = {result} convolution(x, y)"
+    self.check(body + f", window={{size=1x1 stride={stride}}}, dim_labels={labels}", GEMM, calls=1)
+
 
 class FourierTest(LibraryTest):
   @parameterized.parameters(

@@ -40,6 +40,7 @@ py_library(
     srcs = ["cublas.py"],
     deps = [
         ":call",
+        "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",

@@ -5,11 +5,38 @@ import math
 from hlox.xla.backends.gpu.library.call import Call
 from hlox.xla.backends.gpu.library.call import INT_MAX
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.fusion import dots
 
 _TYPES = (et.F32, et.F64)
+
+
+def pointwise_as_dot(op: Instruction) -> Instruction | None:
+  """A convolution whose window is one point is a product, which leaves the features in place."""
+  attrs, (x, kernel) = op.attrs, op.operands
+  if attrs["feature_group_count"] * attrs["batch_group_count"] > 1 or not x.shape.size:
+    return None
+  if any(w._replace(stride=1) != WindowDimension() for w in attrs["window"]):
+    return None
+  e, labels = Emitter(), attrs["dim_labels"]
+  for axis, window in zip(labels.input_spatial, attrs["window"], strict=True):
+    x = e.slice_axis(x, axis, 0, x.shape.dims[axis], window.stride)
+  features = (labels.kernel_input_feature, labels.kernel_output_feature)
+  kernel = e.reshape(kernel, [kernel.shape.dims[axis] for axis in sorted(features)])
+  product = e.op(
+    "dot",
+    x,
+    kernel,
+    lhs_contracting_dims=(labels.input_feature,),
+    rhs_contracting_dims=(int(features[0] > features[1]),),
+  )
+  product.name = op.name
+  inputs = (labels.input_batch, *labels.input_spatial)
+  outputs = (labels.output_batch, *labels.output_spatial)
+  order = [out for _, out in sorted(zip(inputs, outputs, strict=True))] + [labels.output_feature]
+  return e.transpose(product, map(order.index, range(len(order))))
 
 
 def prepare_dot(op: Instruction) -> Instruction | None:

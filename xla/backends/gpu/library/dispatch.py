@@ -38,7 +38,8 @@ def expand(computation: Computation) -> Computation:
     if call.emitted_function(op):
       raise HloError(f"{op.name}: the target {op.attrs['custom_call_target']!r} is hlox's own")
     if op.opcode == "convolution":
-      return cudnn.prepare(op) if "cudnn" in libraries else None
+      product = cublas.pointwise_as_dot(op) if "cublas" in libraries else None
+      return product or (cudnn.prepare(op) if "cudnn" in libraries else None)
     if op.opcode == "fft":
       return fourier.expand(op, has_cufft="cufft" in libraries)
     if op.opcode in op_table.COLLECTIVES:
