@@ -183,6 +183,8 @@ py_library(
         "//framework:errors",
         "//framework:init",
         "//framework:op_defs",
+        "//xla/hlo:errors",
+        "//xla/hlo:limits",
         "//xla/hlo:shape",
     ],
 )

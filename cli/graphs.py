@@ -15,6 +15,8 @@ from hlox.cli.errors import UserError
 from hlox.framework import defs
 from hlox.framework import errors as graph_errors
 from hlox.framework import op_defs
+from hlox.xla.hlo import limits
+from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
 
 _PLACEHOLDERS = ("Placeholder", "PlaceholderWithDefault")
@@ -96,7 +98,12 @@ def _random_shape(name: str, node: defs.NodeDef) -> Shape:
   dims = _declared_dims(node)
   if dims is None:
     raise UserError(f"{name}: placeholder {_describe(node)} has no known rank; give it in --inputs")
-  return Shape(op_defs.ELEMENT_TYPES[node.output_types[0]], tuple(map(abs, dims)))  # -1 becomes 1.
+  shape = Shape(op_defs.ELEMENT_TYPES[node.output_types[0]], tuple(map(abs, dims)))  # -1 becomes 1.
+  try:
+    limits.check_shape(shape)
+  except HloError as error:
+    raise UserError(f"{name}: placeholder {node.name!r}: {error}") from None
+  return shape
 
 
 def _read_feeds(

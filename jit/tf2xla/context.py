@@ -203,7 +203,8 @@ class Context(emitter.Emitter):
     if node.op not in LOWERINGS:
       raise OpError(f"it can't be compiled: {op_defs.lookup(node.op).uncompilable}")
     lowering = LOWERINGS[node.op]
-    return lowering.emit(self, *self._operands(lowering, inputs))
+    with np.errstate(all="ignore"):  # Arithmetic on constants overflows silently, as the op would.
+      return lowering.emit(self, *self._operands(lowering, inputs))
 
   def _annotated(self, node: NodeDef, outputs: list[Value]) -> list[Value]:
     if node.op == "XlaSharding":  # Its lowering has read the attribute.

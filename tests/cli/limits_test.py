@@ -49,6 +49,16 @@ def constant(name, size):
   }}"""
 
 
+def placeholder(*dims):
+  shape = " ".join(f"dim {{ size: {size} }}" for size in dims)
+  return f"""node {{
+    name: "x" op: "Placeholder"
+    attr {{ key: "dtype" value {{ type: 1 }} }}
+    attr {{ key: "shape" value {{ shape {{ {shape} }} }} }}
+  }}
+  node {{ name: "y" op: "Neg" input: "x" attr {{ key: "T" value {{ type: 1 }} }} }}"""
+
+
 def entry(instruction):
   return f"ENTRY e {{ x = {instruction} }}"
 
@@ -75,6 +85,8 @@ class LimitsTest(case.CommandTest):
     ("large_result", entry(f"f32[{10**12}] iota(), iota_dimension=0"), "4000000000000 bytes"),
     ("deep_graph_calls", graph_calls(500, 1), "nest more than 100 deep"),
     ("doubling_graph_calls", graph_calls(60, 2), "over the limit of 10,000,000 nodes"),
+    ("vast_empty_placeholder", placeholder(0, 2**63 - 1), "may take 64 TiB at most"),
+    ("placeholder_rank", placeholder(*[1] * 65), "rank 65 is over the limit of 64"),
     ("repeated_values", "".join(constant(n, 10**8) for n in range(99)), "they may take 4 GiB"),
   )
   def test_program(self, text, pattern):
