@@ -92,7 +92,10 @@ def backend_for(program: Program, name: str | None) -> Any:
   """Starts the back end, so that loading LLVM isn't counted in the program's compile time."""
   check_xla_flags()
   with blaming("--backend"):
-    backend = xla_client.get_local_backend(program.platform if name is None else name)
+    try:
+      backend = xla_client.get_local_backend(program.platform if name is None else name)
+    except ValueError as error:  # A variable of the GPU's allocator is wrong.
+      raise UserError(str(error)) from None
   if backend.platform == "cpu":
     importlib.import_module("hlox.xla.service.cpu")
   return backend

@@ -230,7 +230,7 @@ class ChoiceTest(support.GpuTest):
   def test_an_unknown_library(self):
     with (
       support.environment(HLOX_GPU_LIBRARIES="cublas,mkl"),
-      self.assertRaisesRegex(ValueError, 'may list cublas, .* but has "mkl"'),
+      self.assertRaisesRegex(RuntimeError, 'may list cublas, .* but has "mkl"'),
     ):
       self.client.compile(support.parse(self.FFT))
 

@@ -33,7 +33,7 @@ def in_use() -> frozenset[str]:
     return _installed()
   names = frozenset(filter(None, setting.lower().replace(" ", "").split(",")))
   if unknown := names - FILES.keys():
-    raise ValueError(f'HLOX_GPU_LIBRARIES may list {", ".join(FILES)}, but has "{min(unknown)}"')
+    raise RuntimeError(f'HLOX_GPU_LIBRARIES may list {", ".join(FILES)}, but has "{min(unknown)}"')
   return names
 
 
