@@ -116,8 +116,8 @@ class Planner:
       for number, operand in enumerate(op.operands[1:]):
         branches.append(callee(number, [next(given) for _ in operand.shape.leaves()], results))
       return [tasks.Branch(op.name, operands[0], tuple(branches))]
-    for result, operand in self._needs(op).in_place:
-      operands[operand] = results[result]
+    for made, taken in self._needs(op).in_place:
+      operands[taken] = results[made]
     written = (*results, *[scratch] * bool(scratch.size))
     if is_library_call(op):
       self.blocks |= dispatch.describe(op).blocks
