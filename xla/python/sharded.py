@@ -57,7 +57,7 @@ def split_arguments(executable: Executable, arguments: Sequence[Any]) -> list[li
       )
     slices = tiling.shard_slices(sharding, dims, partitions)
     for own, partition in zip(shards, local):
-      part = whole[*slices[partition], ...]
+      part = _view(whole, slices[partition])
       own.append(np.zeros(tiling.shard_dims(sharding, dims), whole.dtype))
       own[-1][tuple(map(slice, part.shape))] = part
   return shards
@@ -75,6 +75,10 @@ def join_results(executable: Executable, shards: Sequence[Sequence[Any]]) -> lis
     slices = tiling.shard_slices(sharding, dims, partitions)
     wholes.append(whole := np.empty(dims, parts[0].dtype))
     for partition in sharding.devices[::-1] or (0,):
-      region = whole[*slices[partition], ...]
+      region = _view(whole, slices[partition])
       region[...] = parts[partition][tuple(map(slice, region.shape))]
   return wholes
+
+
+def _view(whole: Any, slices: Sequence[slice]) -> Any:
+  return whole[*slices, ...]  # The ellipsis keeps a scalar an array.
