@@ -1,7 +1,6 @@
 """Calls a function in another process, since it may crash or hang."""
 
 from collections.abc import Callable
-import math
 import multiprocessing
 from multiprocessing import connection
 import os
@@ -59,7 +58,7 @@ class Worker:
     except (EOFError, ConnectionError):
       self._process.join()
       failure = Failure("crash", f"the process ended with status {self._process.exitcode}")
-      if self._process.exitcode == -signal.SIGXCPU:
+      if self._process.exitcode == -signal.SIGPROF:
         failure = Failure("hang", f"no result in {self._limit_seconds} s")
     self._stop()
     self._start()
@@ -87,10 +86,10 @@ def _serve(
 ) -> None:
   os.environ.update(environment)
   resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-  hard_limit = resource.getrlimit(resource.RLIMIT_CPU)[1]
   while True:
     arguments, start = pipe.recv(), time.process_time()
-    resource.setrlimit(resource.RLIMIT_CPU, (math.ceil(start) + limit_seconds, hard_limit))
+    # Not RLIMIT_CPU, a total by sampled ticks, which drifts from `start` on a busy machine.
+    signal.setitimer(signal.ITIMER_PROF, limit_seconds)
     try:
       result = function(*arguments)
     except Exception as error:
