@@ -121,4 +121,5 @@ py_test(
 py_test(
     name = "cache_faults_test",
     srcs = ["cache_faults_test.py"],
+    deps = [":support"],  # keep
 )
