@@ -79,8 +79,9 @@ def _executables(count: int) -> list[bytes]:
 
 
 def _profiles(count: int) -> list[bytes]:
+  """New profiles hold times, which no seed repeats. So a short run has only the stored ones."""
   backend, found = xla_client.get_local_backend("cpu"), []
-  for seed in range(count // 30):
+  for seed in range(count // 40):
     case = generator.generate(seed, largest=24)
     session = _pywrap_profiler.ProfilerSession()
     session.start("", {})
