@@ -5,6 +5,7 @@ package(default_visibility = ["//tools/layers:top"])
 py_test(
     name = "client_test",
     srcs = ["client_test.py"],
+    tags = ["no-sandbox"],  # launch.py says why.
     deps = [
         ":launch",
         "//tests/runtime:support",
@@ -16,6 +17,7 @@ py_test(
 py_test(
     name = "failures_test",
     srcs = ["failures_test.py"],
+    tags = ["no-sandbox"],  # launch.py says why.
     deps = [
         ":launch",
         "//tests/runtime:support",
@@ -36,6 +38,7 @@ py_test(
         "//:entry_points",
         "//docs:distributed.md",
     ],
+    tags = ["no-sandbox"],  # launch.py says why.
     deps = [
         ":launch",
         "//xla/python:xla_client",  # keep

@@ -1,4 +1,8 @@
-"""Starts a function in several processes, with the `mpiexec` of the `mpi` extra, on loopback."""
+"""Starts a function in several processes, with the `mpiexec` of the `mpi` extra, on loopback.
+
+Tests that use this run outside Bazel's sandbox. Process ids repeat from one sandbox to the next,
+and so do the names of MPICH's shared memory: a job would start on what an aborted one left behind.
+"""
 
 import dataclasses
 import importlib.metadata
@@ -10,8 +14,6 @@ import sys
 import tempfile
 
 _ON_ONE_MACHINE = {"MPIR_CVAR_CH4_NETMOD": "ucx", "UCX_TLS": "self,sm"}
-# On a busy machine, MPICH's start-up now and then aborts so, before hlox has sent anything.
-_MPICH_RACE = "Fatal error in internal_Init_thread: Message truncated"
 # As if each process had a machine of its own.
 OVER_TCP = {
   "MPIR_CVAR_NOLOCAL": "1",
@@ -43,11 +45,6 @@ def run(function, *arguments, processes=2, **variables):
 
 
 def run_python(arguments, processes=2, **variables):
-  job = _launch(arguments, processes, variables)
-  return _launch(arguments, processes, variables) if _MPICH_RACE in job.errors else job
-
-
-def _launch(arguments, processes, variables):
   variables = _ON_ONE_MACHINE | {"MPI4PY_LIBMPI": _installed("libmpi.so.12")} | variables
   with tempfile.TemporaryDirectory() as folder:
     # MPICH's launcher for one machine. The usual one listens on every interface.

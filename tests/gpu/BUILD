@@ -115,6 +115,7 @@ py_test(
 py_test(
     name = "processes_test",
     srcs = ["processes_test.py"],
+    tags = ["no-sandbox"],  # launch.py says why.
     deps = [
         ":support",
         "//tests/distributed:launch",
