@@ -463,3 +463,21 @@ py_library(
     srcs = ["tuples.py"],
     deps = [":shape"],
 )
+
+py_library(
+    name = "ffi_attributes",
+    srcs = ["ffi_attributes.py"],
+    deps = [
+        ":element_type",
+        ":errors",
+    ],
+)
+
+py_test(
+    name = "ffi_attributes_test",
+    srcs = ["ffi_attributes_test.py"],
+    deps = [
+        ":errors",
+        ":ffi_attributes",
+    ],
+)
