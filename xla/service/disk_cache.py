@@ -7,6 +7,7 @@ or write costs only a compilation.
 import contextlib
 import os
 import pathlib
+import re
 import stat
 import tempfile
 import time
@@ -74,10 +75,8 @@ def from_environment() -> DiskCache | None:
 
 def in_folder(folder: pathlib.Path) -> DiskCache | None:
   """Makes the folder if need be. Warns, and returns None, if it can't be used or trusted."""
-  limit = os.environ.get("HLOX_CACHE_MAX_BYTES", str(_DEFAULT_MAX_BYTES))
-  if not limit.isdecimal():
-    raise ValueError(f"HLOX_CACHE_MAX_BYTES must be a number of bytes, but is {limit!r}")
-  folder = folder.expanduser()
+  limit = _max_bytes()
+  folder = pathlib.Path(os.path.expanduser(folder))  # An unknown user's name is no error here.
   try:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     status = folder.stat()
@@ -87,4 +86,14 @@ def in_folder(folder: pathlib.Path) -> DiskCache | None:
   if status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
     warnings.warn(f"not using the cache in {folder}: other users can write to it", stacklevel=1)
     return None
-  return DiskCache(folder, int(limit))
+  return DiskCache(folder, limit)
+
+
+def _max_bytes() -> int:
+  """kB and GB count in thousands; KiB, GiB and a bare K or G in powers of 1,024."""
+  text = os.environ.get("HLOX_CACHE_MAX_BYTES") or str(_DEFAULT_MAX_BYTES)
+  size = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) ?(?:b?|([kmgt])(b|ib|i|))", text.strip().lower())
+  if size is None:
+    raise ValueError(f"HLOX_CACHE_MAX_BYTES must be a size such as 500MB or 2GiB, but is {text!r}")
+  number, prefix, unit = size.groups(" ")
+  return int(float(number) * (1000 if unit == "b" else 1024) ** " kmgt".index(prefix))

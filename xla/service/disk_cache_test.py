@@ -15,6 +15,14 @@ class DiskCacheTest(absltest.TestCase):
     self.enter_context(mock.patch.dict(os.environ, variables))
     self.cache = disk_cache.from_environment()
 
+  def test_limit_may_have_a_unit(self):
+    for text, size in {"1kB": 1000, "1 KiB": 1024, "2k": 2048, "0.001MB": 1000, "9B": 9}.items():
+      os.environ["HLOX_CACHE_MAX_BYTES"] = text
+      cache = disk_cache.from_environment()
+      cache.write("over", bytes(size + 1))
+      cache.write("fits", bytes(size))
+      self.assertEqual((cache.read("over"), cache.read("fits")), (None, bytes(size)), text)
+
   def test_is_private(self):
     self.cache.write("a", b"code")
     modes = [path.stat().st_mode & 0o777 for path in (self.folder, *self.folder.iterdir())]
@@ -48,8 +56,8 @@ class DiskCacheTest(absltest.TestCase):
     os.environ["HLOX_CACHE_DIR"] = str(next(self.folder.iterdir()))
     with self.assertWarnsRegex(UserWarning, "not using the cache"):
       self.assertIsNone(disk_cache.from_environment())
-    os.environ["HLOX_CACHE_MAX_BYTES"] = "1GB"
-    self.assertRaisesRegex(ValueError, "1GB", disk_cache.from_environment)
+    os.environ["HLOX_CACHE_MAX_BYTES"] = "lots"
+    self.assertRaisesRegex(ValueError, "lots", disk_cache.from_environment)
     del os.environ["HLOX_CACHE_DIR"]
     self.assertIsNone(disk_cache.from_environment())
 
