@@ -141,6 +141,15 @@ def use_mpi_too(rank):
   program.fail("has left the job")
 
 
+def report_the_finalizing_thread(rank):
+  xla_client.get_local_backend("cpu")
+  from mpi4py import MPI
+
+  # MPI deletes this as it starts to finalise. Its "main thread" is the one that initialised it.
+  key = MPI.Comm.Create_keyval(delete_fn=lambda *_: print(MPI.Is_thread_main()))
+  MPI.COMM_SELF.Set_attr(key, None)
+
+
 class FailuresTest(absltest.TestCase):
   def test_client_outlives_failed_runs(self):
     self.assertEqual(launch.succeed(recover_from_failures, **launch.OVER_TCP), [["done"], []])
@@ -163,6 +172,9 @@ class FailuresTest(absltest.TestCase):
     job = launch.run(hang, "before")
     self.assertNotEqual(job.status, 0)
     self.assertIn("did not start a client within 0.2 s", job.errors)
+
+  def test_the_thread_that_initializes_mpi_finalizes_it(self):
+    self.assertEqual(launch.succeed(report_the_finalizing_thread), [["True"]] * 2)
 
   def test_program_may_use_and_finalize_mpi_itself(self):
     self.assertEqual(launch.succeed(use_mpi_too), [["3 2.0"]] * 2)

@@ -1,7 +1,9 @@
 """Joins the other processes that `mpiexec` started, and leaves them at exit."""
 
 import atexit
+from collections.abc import Callable
 from concurrent import futures
+import contextlib
 import ctypes
 import importlib
 import os
@@ -23,8 +25,10 @@ _joining: "futures.Future[World] | None" = None
 class World:
   """The processes of the job. `local_rank` numbers those that share a machine."""
 
-  def __init__(self, mpi: Any, owns_mpi: bool) -> None:
-    self._mpi, self._owns_mpi, self._pid = mpi, owns_mpi, os.getpid()
+  def __init__(self, mpi: Any, finalize: Callable[[], None]) -> None:
+    self._mpi = mpi
+    self._finalize = finalize
+    self._pid = os.getpid()
     self._has_left = False
     self._communicator = mpi.COMM_WORLD.Dup()
     self._communicator.Set_errhandler(mpi.ERRORS_RETURN)
@@ -49,8 +53,8 @@ class World:
       return
     parted = self._leave()
     self._mpi.COMM_SELF.Delete_attr(self._key)
-    if parted and self._owns_mpi:
-      self._mpi.Finalize()
+    if parted:
+      self._finalize()
 
   def _leave(self) -> bool:
     """Finalising waits for every process, so if one may never come the job is aborted instead."""
@@ -75,8 +79,8 @@ def current() -> World | None:
       if not _is_one_of_several():
         return None
       _joining = _start_joining()
-  timeout = _runtime.World.timeout()
-  if not futures.wait([_joining], min(timeout, threading.TIMEOUT_MAX)).done:
+  timeout = _timeout()
+  if not futures.wait([_joining], timeout).done:
     raise _runtime.XlaRuntimeError(
       f"Deadline exceeded: the job's other processes did not start a client within {timeout:g} s. "
       f"Raise HLOX_COLLECTIVE_TIMEOUT, or set {_SWITCH}=0 if the processes are independent"
@@ -99,55 +103,77 @@ def shut_down() -> None:
   _runtime.shut_down()
 
 
+def _timeout() -> float:
+  return min(_runtime.World.timeout(), threading.TIMEOUT_MAX)
+
+
 def _is_one_of_several() -> bool:
   sizes = [os.environ.get(name, "1") for name in _SIZE_VARIABLES]
   return os.environ.get(_SWITCH, "0" if set(sizes) == {"1"} else "1") != "0"
 
 
 def _start_joining() -> "futures.Future[World]":
-  """MPI's own waits have no timeout and ignore Ctrl-C, so another thread does them."""
   descriptor = os.environ.get("PMI_FD")
   if descriptor and not pathlib.Path("/proc/self/fd", descriptor).is_socket():
     raise _runtime.XlaRuntimeError(  # MPI would abort.
       "Failed precondition: this process has no connection to mpiexec, since its parent did not "
       f"pass on the descriptor PMI_FD. Set {_SWITCH}=0 if it is no part of the job"
     )
-  mpi, owns_mpi = _import_mpi()
-  joined: futures.Future[World] = futures.Future()
-
-  def join() -> None:
-    try:
-      _initialize(mpi)
-      joined.set_result(World(mpi, owns_mpi))
-    except Exception as error:
-      joined.set_exception(error)
-
+  thread = _MpiThread(_import_mpi())
   os.environ[_SWITCH] = "0"  # Programs that this one starts are no part of the job.
-  threading.Thread(target=join, name="hlox-join", daemon=True).start()
-  return joined
+  thread.start()
+  return thread.joined
 
 
-def _import_mpi() -> tuple[Any, bool]:
-  """The module, and whether the program has left its initialisation to us."""
+class _MpiThread(threading.Thread):
+  """Does MPI's own waits, which have no timeout and ignore Ctrl-C.
+
+  If it initialises MPI, it stays to finalise it, since MPI requires one thread to do both.
+  """
+
+  def __init__(self, mpi: Any) -> None:
+    super().__init__(name="hlox-mpi", daemon=True)
+    self.joined: futures.Future[World] = futures.Future()
+    self._mpi = mpi
+    self._may_finalize = threading.Event()
+
+  def run(self) -> None:
+    mpi = self._mpi
+    owns_mpi = not mpi.Is_initialized()
+    try:
+      library = ctypes.CDLL(mpi.__file__)  # Unlike mpi4py, ctypes releases the GIL.
+      if owns_mpi:
+        library.MPI_Init_thread(None, None, mpi.THREAD_MULTIPLE, ctypes.byref(ctypes.c_int()))
+        mpi.COMM_WORLD.Set_errhandler(mpi.ERRORS_RETURN)
+      if mpi.Is_finalized() or mpi.Query_thread() != mpi.THREAD_MULTIPLE:
+        raise _runtime.XlaRuntimeError(
+          "Failed precondition: hlox needs MPI to be running, with the thread level 'multiple'"
+        )
+      self.joined.set_result(World(mpi, self._finalize))
+    except Exception as error:
+      self.joined.set_exception(error)
+      return
+    if owns_mpi:
+      self._may_finalize.wait()
+      library.MPI_Finalize()
+
+  def _finalize(self) -> None:
+    self._may_finalize.set()
+    with contextlib.suppress(KeyboardInterrupt):
+      self.join(_timeout())
+    if self.is_alive():
+      print("hlox: exiting before MPI has finished finalising", file=sys.stderr, flush=True)
+
+
+def _import_mpi() -> Any:
+  """Unless the program has already imported it, initialising it is left to us."""
   try:
     package = importlib.import_module("mpi4py")
-    if is_ours := "mpi4py.MPI" not in sys.modules:
+    if "mpi4py.MPI" not in sys.modules:
       package.rc(initialize=False, finalize=False)
-    return importlib.import_module("mpi4py.MPI"), is_ours
+    return importlib.import_module("mpi4py.MPI")
   except (ImportError, RuntimeError) as error:
     raise _runtime.XlaRuntimeError(
       "Failed precondition: this process is one of several that mpiexec started, which needs "
       f"`pip install 'hlox[mpi]'`, or {_SWITCH}=0 if they are independent ({error})"
     ) from error
-
-
-def _initialize(mpi: Any) -> None:
-  if not mpi.Is_initialized():
-    # Unlike mpi4py, ctypes releases the GIL for it.
-    provided = ctypes.byref(ctypes.c_int())
-    ctypes.CDLL(mpi.__file__).MPI_Init_thread(None, None, mpi.THREAD_MULTIPLE, provided)
-    mpi.COMM_WORLD.Set_errhandler(mpi.ERRORS_RETURN)
-  if mpi.Is_finalized() or mpi.Query_thread() != mpi.THREAD_MULTIPLE:
-    raise _runtime.XlaRuntimeError(
-      "Failed precondition: hlox needs MPI to be running, with the thread level 'multiple'"
-    )
