@@ -102,10 +102,10 @@ class BufferTest(parameterized.TestCase):
       CLIENT.buffer_from_pyval(np.broadcast_to(np.int8(0), (2**50,)))
 
   @parameterized.parameters(
-    (16, {}, True),
-    (4, {}, False),
-    (0, {"force_copy": True}, False),
-    (0, {"host_buffer_semantics": Semantics.ZERO_COPY}, True),
+    (0, {}, False),
+    (0, {"force_copy": True, "host_buffer_semantics": Semantics.ZERO_COPY}, False),
+    (4, {"host_buffer_semantics": Semantics.ZERO_COPY}, False),
+    (16, {"host_buffer_semantics": Semantics.ZERO_COPY}, True),
     (0, {"host_buffer_semantics": Semantics.IMMUTABLE_ONLY_DURING_CALL}, False),
     (0, {"host_buffer_semantics": Semantics.IMMUTABLE_UNTIL_TRANSFER_COMPLETES}, False),
   )
@@ -116,10 +116,29 @@ class BufferTest(parameterized.TestCase):
     for view in (buffer.to_py(), np.asarray(buffer), np.from_dlpack(buffer)):
       self.assertEqual(view.ctypes.data, buffer.unsafe_buffer_pointer())
 
+  def test_a_read_only_view_of_what_can_be_written_is_copied(self):
+    array, path = np.zeros(64, np.uint8), self.create_tempfile(content=bytes(64)).full_path
+    view = array[:]
+    view.flags.writeable = False
+    views = [view, np.broadcast_to(array, 64), memoryview(array).toreadonly()]
+    buffers = [CLIENT.buffer_from_pyval(x) for x in (array, *views, np.memmap(path, mode="r"))]
+    array[:] = np.memmap(path, mode="r+")[:] = 1
+    self.assertEqual([buffer.to_py().max() for buffer in buffers], [0] * 5)
+
+  def test_what_cannot_be_written_is_shared(self):
+    frozen = np.zeros(4096, np.uint8)
+    frozen.flags.writeable = False
+    result = CLIENT.buffer_from_pyval(MATRIX)
+    for array in (frozen, frozen[64:], np.frombuffer(bytes(4096)), result.to_py(), result):
+      address = np.asarray(array).ctypes.data
+      self.assertEqual(CLIENT.buffer_from_pyval(array).unsafe_buffer_pointer(), address)
+      copy = CLIENT.buffer_from_pyval(array, force_copy=True)
+      self.assertNotEqual(copy.unsafe_buffer_pointer(), address)
+
   @parameterized.parameters(np.asarray, np.from_dlpack, memoryview, xla_client.Buffer.to_py)
   def test_view_keeps_the_memory(self, make_view):
     array = support.aligned(MATRIX)
-    source, buffer = weakref.ref(array), CLIENT.buffer_from_pyval(array)
+    source, buffer = weakref.ref(array), support.sharing(CLIENT, array)
     view = make_view(buffer)
     del array
     buffer.delete()

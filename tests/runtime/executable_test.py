@@ -145,7 +145,7 @@ class ExecutableTest(parameterized.TestCase):
     client, array = support.new_client(platform), support.aligned(ONES)
     donating = client.compile(support.parse(support.DOUBLE, DONATE_FIRST))
     reading = client.compile(support.parse(support.DOUBLE))
-    (twos,) = donating.execute([client.buffer_from_pyval(array)])
+    (twos,) = donating.execute([support.sharing(client, array)])
     view = twos.to_py()
     (fours,) = donating.execute([twos])
     with support.held_up(client):

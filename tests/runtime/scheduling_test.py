@@ -89,7 +89,7 @@ class SchedulingTest(parameterized.TestCase):
     array = support.aligned(ONES)
     alive = weakref.ref(array)
     with support.held_up(self.client):
-      self.double.execute([self.client.buffer_from_pyval(array)])
+      self.double.execute([support.sharing(self.client, array)])
       del array
       self.assertIsNotNone(alive())
     self.assertTrue(eventually(lambda: alive() is None))

@@ -74,6 +74,11 @@ def run(executable, *arguments):
   return xla_client.execute_with_python_values(executable, arguments, executable.client)
 
 
+def sharing(client, array):
+  semantics = xla_client.HostBufferSemantics.ZERO_COPY
+  return client.buffer_from_pyval(array, host_buffer_semantics=semantics)
+
+
 def aligned(values, offset=0):
   """A copy that starts `offset` bytes after a multiple of 64."""
   values = np.asarray(values)

@@ -184,6 +184,22 @@ class Buffer(_runtime.RawBuffer, DeviceArrayBase):
 _runtime.set_buffer_class(Buffer)
 
 
+def is_immutable(value: object) -> bool:
+  """Whether an array is read-only, and so is all that it is a view of.
+
+  Memory of any other owner may change: a file that is mapped read-only can still be written.
+  """
+  while True:
+    if isinstance(value, memoryview):
+      value = value.obj
+    elif not isinstance(value, np.ndarray):
+      return isinstance(value, bytes | _Pinned | Buffer)
+    elif value.flags.writeable or value.base is None:
+      return not value.flags.writeable and value.flags.owndata
+    else:
+      value = value.base
+
+
 def buffer_to_dlpack_managed_tensor(buffer: Buffer, take_ownership: bool = True) -> object:
   """A capsule named "dltensor". Taking ownership deletes the buffer."""
   return _runtime.to_dlpack(buffer, bool(take_ownership), False, None)

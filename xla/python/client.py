@@ -19,6 +19,7 @@ from hlox.xla.python import heap_profile
 from hlox.xla.python import host_values
 from hlox.xla.python.buffer import Buffer
 from hlox.xla.python.buffer import HostBufferSemantics
+from hlox.xla.python.buffer import is_immutable
 from hlox.xla.python.compile_options import CompileOptions
 from hlox.xla.python.device import Device
 from hlox.xla.python.executable import Executable
@@ -105,9 +106,9 @@ class Client:
     argument: Any,
     device: Device | None = None,
     force_copy: bool = False,
-    host_buffer_semantics: HostBufferSemantics = HostBufferSemantics.ZERO_COPY,
+    host_buffer_semantics: HostBufferSemantics | None = None,
   ) -> Buffer:
-    """By default, an array that is row-major and aligned to 16 bytes is shared, not copied."""
+    """By default, the array is copied unless nothing can write to it."""
     if device is None:
       device = self._local_devices[0]
     elif not isinstance(device, Device):
@@ -117,10 +118,13 @@ class Client:
         f"Invalid argument: Cannot copy value to device '{device}' with '{self.platform}' backend: "
         "it belongs to another client"
       )
-    if not isinstance(host_buffer_semantics, HostBufferSemantics):
+    if not isinstance(host_buffer_semantics, HostBufferSemantics | None):
       raise TypeError(f"expected a HostBufferSemantics, but got {host_buffer_semantics!r}")
     array, element_type = host_values.to_array(argument)
-    may_share = not force_copy and host_buffer_semantics is HostBufferSemantics.ZERO_COPY
+    if host_buffer_semantics is None:
+      may_share = not force_copy and is_immutable(array)
+    else:
+      may_share = not force_copy and host_buffer_semantics is HostBufferSemantics.ZERO_COPY
     buffer: Buffer = _runtime.buffer_from_array(array, element_type.number, device, may_share)
     return buffer
 
