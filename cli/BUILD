@@ -37,6 +37,8 @@ py_library(
     name = "compile",
     srcs = ["compile.py"],
     deps = [
+        ":devices",
+        ":environment",
         ":errors",
         ":files",
         ":program",
@@ -83,6 +85,7 @@ py_library(
     srcs = ["inputs.py"],
     deps = [
         ":archives",
+        ":binding",
         ":errors",
         ":files",
         ":program",
@@ -115,6 +118,7 @@ py_library(
     srcs = ["program.py"],
     deps = [
         ":archives",
+        ":environment",
         ":errors",
         ":files",
         ":graph_files",
@@ -123,8 +127,6 @@ py_library(
         "//xla/hlo:ir",
         "//xla/python:stablehlo",
         "//xla/python:xla_client",
-        "//xla/service:cpu",
-        "//xla/service:flags",
         "//xla/service:request",
         "//xla/service:stored_form",
     ],
@@ -136,6 +138,8 @@ py_library(
     deps = [
         ":archives",
         ":check",
+        ":devices",
+        ":environment",
         ":errors",
         ":files",
         ":graph_files",
@@ -175,6 +179,8 @@ py_library(
     srcs = ["graphs.py"],
     deps = [
         ":archives",
+        ":binding",
+        ":environment",
         ":errors",
         ":files",
         ":inputs",
@@ -222,6 +228,7 @@ py_library(
     name = "explain",
     srcs = ["explain.py"],
     deps = [
+        ":environment",
         ":files",
         ":graphs",
         ":progress",
@@ -243,6 +250,7 @@ py_library(
     name = "profile",
     srcs = ["profile.py"],
     deps = [
+        ":environment",
         ":errors",
         ":files",
         ":profile_recording",
@@ -326,5 +334,37 @@ py_library(
         ":profile_remote",
         ":profile_script",
         "//profiler/convert:summary",
+    ],
+)
+
+py_library(
+    name = "binding",
+    srcs = ["binding.py"],
+    deps = [
+        ":archives",
+        ":errors",
+    ],
+)
+
+py_library(
+    name = "devices",
+    srcs = ["devices.py"],
+    deps = [
+        ":errors",
+        ":program",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "environment",
+    srcs = ["environment.py"],
+    deps = [
+        ":errors",
+        "//xla/backends/cpu:host",
+        "//xla/python:gpu_client",
+        "//xla/service:cpu",
+        "//xla/service:disk_cache",
+        "//xla/service:flags",
     ],
 )

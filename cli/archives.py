@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import contextlib
 import dataclasses
 import math
+import pathlib
 import re
 from typing import Any, IO
 import zipfile
@@ -39,6 +40,7 @@ class StoredArray:
   fortran_order: bool
   stream: IO[bytes]
   key: str  # Its name in an archive, or "".
+  stem: str  # The name of its own .npy file, without the suffix, or "".
 
   def holds(self, element_type: et.ElementType) -> bool:
     if self.dtype.kind == "V":
@@ -74,7 +76,7 @@ def open_arrays(path: str) -> Iterator[list[StoredArray]]:
     start = file.read(len(NPY_MAGIC))
     file.seek(0)
     if start == NPY_MAGIC:
-      yield [_read_header(file, name)]
+      yield [_read_header(file, name, stem=pathlib.PurePath(path).stem)]
       return
     if not start.startswith(ZIP_MAGIC):
       fault = "not a NumPy .npz or .npy file" if start else "the file is empty"
@@ -103,7 +105,7 @@ def _is_foreign(dtype: np.dtype[Any]) -> bool:
   return dtype.type.__module__ != "numpy"
 
 
-def _read_header(stream: IO[bytes], label: str, key: str = "") -> StoredArray:
+def _read_header(stream: IO[bytes], label: str, key: str = "", stem: str = "") -> StoredArray:
   start = stream.read(len(NPY_MAGIC) + 2)
   if start[:-2] != NPY_MAGIC:
     raise UserError(f"{label} is not in NumPy's .npy format")
@@ -114,7 +116,7 @@ def _read_header(stream: IO[bytes], label: str, key: str = "") -> StoredArray:
     if isinstance(description, str):
       description = re.sub(r"^.?f1$", "V1", description)
     dtype, dims = np.dtype(description), tuple(map(int, header["shape"]))
-    return StoredArray(label, dtype, dims, bool(header["fortran_order"]), stream, key)
+    return StoredArray(label, dtype, dims, bool(header["fortran_order"]), stream, key, stem)
   except (ValueError, SyntaxError, TypeError, KeyError, OverflowError, RecursionError):
     raise UserError(f"{label} has a damaged .npy header") from None
 

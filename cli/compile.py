@@ -9,6 +9,8 @@ import time
 from types import ModuleType
 from typing import Any
 
+from hlox.cli import devices
+from hlox.cli import environment
 from hlox.cli import files
 from hlox.cli import program as programs
 from hlox.cli import progress
@@ -46,13 +48,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(flags: argparse.Namespace) -> int:
+  environment.check(flags.file)
   files.check_output(flags.output, [flags.file])
   if flags.emit == "executable" and flags.output in files.STANDARD_OUTPUT and sys.stdout.isatty():
     raise UserError("an executable is binary: name a file with --output, or choose another --emit")
   program = programs.load(flags.file)
+  if flags.emit == "executable" and not program.executable:
+    devices.require_one(program)
   emit: Callable[[Program, str], bytes]
   if (flags.backend or program.platform) == "gpu":
-    programs.check_xla_flags()
     platform, emit = "gpu", _emit_for_gpu
   else:
     backend = programs.backend_for(program, flags.backend)

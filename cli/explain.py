@@ -5,6 +5,7 @@ caused each recompile. Give --inputs several times to see what a change of shape
 import argparse
 
 from hlox import framework
+from hlox.cli import environment
 from hlox.cli import files
 from hlox.cli import graphs
 from hlox.cli import progress
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(flags: argparse.Namespace) -> int:
+  environment.check(flags.file)
   if flags.svg:
     files.check_output(flags.svg, [flags.file, *(p for step in flags.inputs or () for p in step)])
   name = files.display_name(flags.file)

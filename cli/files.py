@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 import contextlib
+import hashlib
 import io
 import os
 import secrets
@@ -15,6 +16,11 @@ from hlox.xla.hlo import limits
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")
 
+_IS_AN_INPUT = "it is also an input, which would be lost"
+
+# The size and hash of what has come through each pipe. Only they show which file was fed to it.
+_piped: set[tuple[int, bytes]] = set()
+
 
 def display_name(path: str) -> str:
   return {"-": "<stdin>", "": "''"}.get(path, path)
@@ -24,12 +30,19 @@ def display_name(path: str) -> str:
 def reading(path: str) -> Iterator[BinaryIO]:
   """A seekable stream, even for a pipe. `-` is standard input."""
   with _reporting(path, "read"), _open(path) as file:
-    yield file if file.seekable() else io.BytesIO(limits.read_file(file))
+    yield file if file.seekable() else io.BytesIO(_read_all(file))
 
 
 def read(path: str) -> bytes:
   with _reporting(path, "read"), _open(path) as file:
-    return limits.read_file(file)
+    return _read_all(file)
+
+
+def _read_all(file: BinaryIO) -> bytes:
+  data = limits.read_file(file)
+  if data and not file.seekable():
+    _piped.add((len(data), hashlib.sha256(data).digest()))
+  return data
 
 
 def _open(path: str) -> BinaryIO:
@@ -38,7 +51,10 @@ def _open(path: str) -> BinaryIO:
 
 def check_output(path: str, inputs: Iterable[str]) -> None:
   """Refuses a path that can't or mustn't be written, before any time is spent on its contents."""
+  input_files = {_identity(0 if other == "-" else other) for other in inputs} - {None}
   if path in STANDARD_OUTPUT:
+    if _identity(1) in input_files:
+      raise UserError(f"<stdout>: cannot write: {_IS_AN_INPUT}")
     return
   folder = os.path.dirname(os.path.realpath(path))
   if os.path.isdir(path) or not os.path.basename(path):
@@ -47,8 +63,8 @@ def check_output(path: str, inputs: Iterable[str]) -> None:
     return
   elif not os.path.isdir(folder):
     fault = f"there is no folder {os.path.dirname(path) or folder}"
-  elif any(_same_file(path, other) for other in inputs):
-    fault = "it is also an input, which would be lost"
+  elif _identity(path) in input_files:
+    fault = _IS_AN_INPUT
   elif not os.access(folder, os.W_OK | os.X_OK):
     fault = "its folder is not writable"
   elif os.path.exists(path) and not os.access(path, os.W_OK):
@@ -63,6 +79,8 @@ def writing(path: str) -> Iterator[BinaryIO]:
   """Writes beside `path` and then renames, so any failure leaves what was there before."""
   with _reporting(path, "write"):
     if path not in STANDARD_OUTPUT and not _is_device_or_pipe(path):
+      if _was_piped_in(path):
+        raise UserError(f"{path}: cannot write: {_IS_AN_INPUT}")
       with interrupts.catchable(), _replacing(os.path.realpath(path)) as file:
         yield file
       return
@@ -107,5 +125,17 @@ def _is_device_or_pipe(path: str) -> bool:
   return os.path.exists(path) and not os.path.isfile(path)
 
 
-def _same_file(a: str, b: str) -> bool:
-  return os.path.exists(a) and os.path.exists(b) and os.path.samefile(a, b)
+def _identity(file: str | int) -> tuple[int, int] | None:
+  """The same for every name and descriptor of a regular file, and None for anything else."""
+  try:
+    status = os.stat(file)
+  except OSError:
+    return None
+  return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def _was_piped_in(path: str) -> bool:
+  if not os.path.exists(path) or os.path.getsize(path) not in dict(_piped):
+    return False
+  with open(path, "rb") as file:
+    return (os.path.getsize(path), hashlib.file_digest(file, "sha256").digest()) in _piped

@@ -6,6 +6,8 @@ import contextlib
 
 from hlox import framework
 from hlox.cli import archives
+from hlox.cli import binding
+from hlox.cli import environment
 from hlox.cli import errors
 from hlox.cli import files
 from hlox.cli import inputs
@@ -33,6 +35,7 @@ def blaming(name: str) -> Iterator[None]:
 
 
 def load(name: str, data: bytes) -> defs.GraphDef:
+  environment.load_cpu_compiler()  # A session that can't compile would quietly do without.
   text = text_files.as_text(data)
   with blaming(name):
     return framework.load_graph_def(data if text is None else text.encode(errors="surrogateescape"))
@@ -122,6 +125,8 @@ def _read_feeds(
           f", but {name} takes {', '.join(map(_describe, required)) or 'none'}"
         )
       names = [node.name for node in required]
+      wanted = [binding.Input(f"placeholder {each!r}", [each]) for each in names]
+      stored = list(binding.arrange(stored, wanted))
     values = {}
     for key, array in zip(names, stored, strict=True):
       if key not in placeholders:

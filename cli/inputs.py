@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 import contextlib
 import os
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from hlox.cli import archives
+from hlox.cli import binding
 from hlox.cli import errors
 from hlox.cli import files
 from hlox.cli.archives import Array
@@ -30,18 +32,30 @@ class _Slot(NamedTuple):
     name = f"parameter {self.parameter.attrs['number']} ({self.parameter.name})"
     return f"an element of {name}" if self.parameter.shape.is_tuple else name
 
+  def names(self) -> list[str]:
+    """JAX numbers a parameter's name, and keeps the argument's own in the metadata."""
+    parameter = self.parameter
+    if parameter.shape.is_tuple:
+      return []
+    in_source = parameter.metadata.op_name if parameter.metadata else ""
+    return [parameter.name, in_source, re.sub(r"\.\d+$", "", parameter.name)]
+
 
 def read(program: Program, paths: Sequence[str]) -> list[Array]:
-  """The arrays of the files, in order. Nothing is converted: each must have its slot's shape."""
+  """The arrays of the files. Nothing is converted: each must have its slot's shape."""
   slots = _slots(program)
+  wanted = [binding.Input(str(slot), slot.names()) for slot in slots]
   with contextlib.ExitStack() as stack:
     stored = [array for path in paths for array in stack.enter_context(archives.open_arrays(path))]
     if len(stored) != len(slots):
       shapes = ", ".join(str(slot.shape) for slot in slots[:8]) + ", ..." * (len(slots) > 8)
+      absent = binding.missing(stored, wanted)
       raise UserError(
         f"{', '.join(map(files.display_name, paths))}: found {errors.count(len(stored), 'array')}, "
         f"but {program.name} takes {len(slots)}{f': {shapes}' if slots else ''}"
+        + (f"; none is named after {absent[0].label}" if absent else "")
       )
+    stored = list(binding.arrange(stored, wanted))
     for slot, array in zip(slots, stored):
       if array.dims != slot.shape.dims or not array.holds(slot.shape.type):
         fix = f"; save it as {slot.shape.type.dtype}" if array.dims == slot.shape.dims else ""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import importlib
 import io
 import os
+import re
 import signal
 import sys
 import traceback
@@ -46,6 +47,7 @@ examples:
 
 `hlox COMMAND --help` lists a command's options.
 """
+_NO_ROOM = re.compile(r"([^/\s]+): (failed to map segment|cannot map zero-fill|cannot allocate)")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -67,10 +69,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 128 + signal.SIGINT
   except BrokenPipeError:
     return 128 + signal.SIGPIPE
-  except Exception:
+  except Exception as error:
+    if library := _library_without_room(error):
+      print(f"hlox: out of memory: there is too little to load {library}", file=sys.stderr)
+      return errors.BAD_INPUT
     traceback.print_exc()
     print("hlox: this is a bug in hlox, not a fault in your input", file=sys.stderr)
     return errors.INTERNAL_ERROR
+
+
+def _library_without_room(error: BaseException | None) -> str | None:
+  """The loader says so only in words, and packages wrap its error in their own."""
+  while error is not None:
+    if isinstance(error, ImportError | OSError) and (found := _NO_ROOM.search(str(error))):
+      return found[1]
+    error = error.__cause__ or error.__context__
+  return None
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -10,6 +10,7 @@ import os
 import shutil
 import sys
 
+from hlox.cli import environment
 from hlox.cli import files
 from hlox.cli import profile_sources
 from hlox.cli import progress
@@ -72,10 +73,14 @@ def main(flags: argparse.Namespace) -> int:
     parser = argparse.ArgumentParser("hlox profile", "%(prog)s [OPTION...] FILE", add_help=False)
     _add_options(parser)
     parser.parse_args(flags.arguments, flags)
+  environment.check(flags.file)
   outputs = _outputs(flags)
   source = profile_sources.identify(flags.file)
+  inputs = [source.path, *(flags.inputs or ())]
+  if source.kind == "script":
+    inputs += [word.rpartition("=")[2] for word in flags.arguments] + flags.arguments
   for output in outputs.values():
-    files.check_output(output, [source.path, *(flags.inputs or ())])
+    files.check_output(output, inputs)
   for option, kinds in _USES.items():
     if getattr(flags, option) and source.kind not in kinds:
       raise UserError(f"--{option.replace('_', '-')}: {source.name} is a {source.kind}")

@@ -4,11 +4,11 @@ import argparse
 from collections.abc import Iterator
 import contextlib
 import dataclasses
-import importlib
 import re
 from typing import Any
 
 from hlox.cli import archives
+from hlox.cli import environment
 from hlox.cli import files
 from hlox.cli import graph_files
 from hlox.cli import text_files
@@ -17,7 +17,6 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.python import stablehlo
 from hlox.xla.python import xla_client
-from hlox.xla.service import flags as xla_flags
 from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
 
@@ -81,23 +80,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
   )
 
 
-def check_xla_flags() -> None:
-  try:
-    xla_flags.current()
-  except ValueError as error:
-    raise UserError(str(error)) from None
-
-
 def backend_for(program: Program, name: str | None) -> Any:
   """Starts the back end, so that loading LLVM isn't counted in the program's compile time."""
-  check_xla_flags()
   with blaming("--backend"):
-    try:
-      backend = xla_client.get_local_backend(program.platform if name is None else name)
-    except ValueError as error:  # A variable of the GPU's allocator is wrong.
-      raise UserError(str(error)) from None
+    backend = xla_client.get_local_backend(program.platform if name is None else name)
   if backend.platform == "cpu":
-    importlib.import_module("hlox.xla.service.cpu")
+    environment.load_cpu_compiler()
   return backend
 
 

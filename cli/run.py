@@ -7,6 +7,8 @@ import time
 from typing import Any
 
 from hlox.cli import check
+from hlox.cli import devices
+from hlox.cli import environment
 from hlox.cli import files
 from hlox.cli import graph_files
 from hlox.cli import inputs
@@ -27,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action="append",
     default=[],
     metavar="X.npz",
-    help="the arguments, in the archive's order or named after a graph's placeholders; may be "
+    help="the arguments, named after the parameters or placeholders, or else in order; may be "
     "repeated, and may be .npy files (default: random values)",
   )
   parser.add_argument(
@@ -52,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(flags: argparse.Namespace) -> int:
+  environment.check(flags.file)
   if flags.output is not None:
     files.check_output(flags.output, [flags.file, *flags.inputs])
   name, data = files.display_name(flags.file), files.read(flags.file)
@@ -85,8 +88,7 @@ def main(flags: argparse.Namespace) -> int:
 
 
 def refuse_what_needs_python(program: Program) -> None:
-  if program.request.num_replicas * program.request.num_partitions > 1:
-    raise UserError(f"{program.name}: it was compiled for several devices; run it from Python")
+  devices.require_one(program)
   if _has(program, "infeed"):
     raise UserError(f"{program.name}: it would wait for an infeed, which only Python can supply")
 

@@ -54,19 +54,19 @@ class CommandTest(parameterized.TestCase):
 
   def assert_refused(self, command, pattern):
     """The command fails with one line that matches `pattern`, and changes no file."""
-    before = self._files()
+    before = self.files()
     outcome = self.hlox(command)
     self.assertEqual((outcome.status, outcome.out), (2, ""), outcome.err)
     self.assertLen(outcome.err.splitlines(), 1)
     self.assertRegex(outcome.err, pattern)
-    self.assertEqual(self._files(), before)
+    self.assertEqual(self.files(), before)
 
   def assert_computes_the_layer(self, arguments, inputs="x.npz"):
     out = self.succeed(f"run {arguments} --inputs {inputs} --output y.npz")
     np.testing.assert_equal(load("y.npz"), self.expected)
     return out
 
-  def _files(self):
+  def files(self):
     return {name: pathlib.Path(name).read_bytes() for name in os.listdir() if os.path.isfile(name)}
 
 

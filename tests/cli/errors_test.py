@@ -89,6 +89,58 @@ class ErrorsTest(case.CommandTest):
       r"^one.npy: found 1 array, but layer.hlo takes 3: f32\[4,8\], f32\[8,16\], f32\[16\]$",
     )
 
+  def test_names_that_contradict_positions(self):
+    x, weights, bias = self.arrays
+    np.savez("some.npz", x, weights, bias=bias)  # NumPy writes the named ones first.
+    self.assert_refused(
+      "run layer.hlo --inputs some.npz",
+      r"^array 'bias' of some.npz is named after parameter 2 \(bias\), "
+      r"but is in the place of parameter 0 \(x\); name every array, or none$",
+    )
+    np.savez("two.npz", x=x, bias=bias)
+    self.assert_refused("run layer.hlo --inputs two.npz", r"none is named after .*\(weights\)$")
+    for name, array in zip(("x", "weights", "bias"), self.arrays):
+      np.save(name, array)
+    self.assert_refused(
+      "run layer.hlo --inputs weights.npy --inputs x.npy --inputs bias.npy",
+      "^weights.npy is named after parameter 1 .*reorder or rename the files$",
+    )
+
+  @parameterized.parameters(
+    ("HLOX_CACHE_MAX_BYTES", "plenty"),
+    ("HLOX_CPU", "abacus"),
+    ("HLOX_THREADS", "0"),
+    ("XLA_FLAGS", "'"),
+    ("XLA_FLAGS", "--xla_dump_to=layer.hlo/dump"),
+    ("XLA_PYTHON_CLIENT_MEM_FRACTION", "half"),
+  )
+  def test_bad_variable(self, name, value):
+    self.write("graph.pbtxt", 'node { name: "nothing" op: "NoOp" }')
+    commands = ("run layer.hlo", "compile layer.hlo -o out", "profile layer.hlo")
+    with mock.patch.dict(os.environ, {"HLOX_CACHE_DIR": "cache", name: value}):
+      for command in (*commands, "run graph.pbtxt", "explain graph.pbtxt"):
+        self.assert_refused(command, name)
+
+  def test_dump_that_would_replace_the_input(self):
+    with mock.patch.dict(os.environ, XLA_FLAGS="--xla_dump_to=."):
+      self.succeed("run layer.hlo")
+      for dump in pathlib.Path().glob("*.*.hlo"):
+        self.assert_refused(f"run {dump}", "is a dump there, which would be lost")
+
+  def test_report_that_would_replace_an_argument_of_a_script(self):
+    self.write("script.py", "")
+    self.assert_refused("profile --html x.npz script.py --data=x.npz", "it is also an input")
+
+  @parameterized.parameters(
+    ("", "all-gather(x), dimensions={0}, replica_groups={{0},{1},{2},{3}}"),
+    ("", "collective-permute(x), source_target_pairs={{0,3}}"),
+    (", replica_count=2, num_partitions=2", "collective-broadcast(x)"),
+  )
+  def test_program_for_more_devices(self, header, op):
+    self.write("p.hlo", f"HloModule p{header}\nENTRY e {{ x = f32[2] parameter(0) y = f32[2] {op} }}")
+    for command in ("run p.hlo", "profile p.hlo", "compile p.hlo -o out"):
+      self.assert_refused(command, "^p.hlo: it needs 4 devices, and this command has one")
+
   @parameterized.named_parameters(
     ("empty", lambda data: b"", "the file is empty"),
     ("cut_short", lambda data: data[:500], "damaged or cut short"),

@@ -1,11 +1,13 @@
 """What only a real process shows: imports, pipes and signals."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
 
 from absl.testing import absltest
+from absl.testing import parameterized
 
 from hlox.tests.cli import case
 
@@ -36,6 +38,33 @@ class ProcessTest(case.CommandTest):
     )
     self.assertEqual((done.returncode, done.stderr), (128 + signal.SIGPIPE, b""))
     self.assertEqual(case.load("y.npz")[1].tolist(), self.expected[1].tolist())
+
+  @parameterized.parameters(
+    "compile - --emit hlo -o layer.hlo < layer.hlo",
+    "compile - --emit hlo -o layer.hlo < <(cat layer.hlo)",
+    "compile layer.hlo --emit hlo -o - 1<> layer.hlo",
+    "run layer.hlo --inputs - -o x.npz < x.npz",
+    "run layer.hlo --inputs <(cat x.npz) -o x.npz",
+  )
+  def test_an_input_from_the_shell_is_not_overwritten(self, command):
+    before = self.files()
+    script = f"{shlex.join(HLOX)} {command} --backend interpreter"
+    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
+    self.assertEqual(done.returncode, 2)
+    self.assertEndsWith(done.stderr, "cannot write: it is also an input, which would be lost\n")
+    self.assertEqual(self.files(), before)
+
+  def test_too_little_memory_for_llvm(self):
+    script = """if True:
+      import resource, sys
+      from hlox.cli import main, run
+      pages = int(open("/proc/self/statm").read().split()[0])
+      limit = pages * resource.getpagesize() + (64 << 20)
+      resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+      sys.exit(main.main(["run", "layer.hlo"]))"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    self.assertEqual(done.stderr, "hlox: out of memory: there is too little to load libllvmlite.so\n")
+    self.assertEqual(done.returncode, 2)
 
   def test_long_work_shows_progress_on_a_terminal(self):
     self.write("endless.hlo", ENDLESS)

@@ -51,6 +51,27 @@ class RunTest(case.CommandTest):
     np.savez_compressed("rest.npz", weights.astype(">f4"), bias)
     self.assert_computes_the_layer("layer.hlo", inputs="x.npy --inputs rest.npz")
 
+  @parameterized.parameters(
+    ("x", "y", ""),
+    ("x.1", "y.2", ""),
+    ("Arg_0.1", "Arg_1.2", ', metadata={{op_name="{}"}}'),
+    ("x", "x.1", ', metadata={{op_name="{}"}}'),
+  )
+  def test_arrays_named_after_parameters_go_by_name(self, x, y, metadata):
+    self.write(
+      "minus.hlo",
+      f"""ENTRY e {{
+        {x} = f32[] parameter(0){metadata.format("x")}
+        {y} = f32[] parameter(1){metadata.format("y")}
+        ROOT difference = f32[] subtract({x}, {y})
+      }}""",
+    )
+    one, ten = np.float32([1, 10])
+    for arrays, expected in [({"y": one, "x": ten}, 9), ({"b": one, "a": ten}, -9)]:
+      np.savez("in.npz", **arrays)
+      self.succeed("run minus.hlo --inputs in.npz --output out.npy")
+      self.assertEqual(np.load("out.npy"), expected)
+
   def test_output_to_a_device(self):
     self.assertStartsWith(self.succeed("run layer.hlo --output /dev/null"), "result 0")
 
