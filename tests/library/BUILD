@@ -31,3 +31,13 @@ py_library(
         "//xla/python:xla_client",
     ],
 )
+
+py_test(
+    name = "lapack_threads_test",
+    srcs = ["lapack_threads_test.py"],
+    deps = [
+        ":running",
+        "//xla/hlo:linear_algebra",
+        "//xla/python:xla_client",
+    ],
+)

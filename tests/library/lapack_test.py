@@ -165,7 +165,7 @@ class LapackTest(parameterized.TestCase):
       for n, path in zip((2, 40), sys.argv[1:]):
         executable = cpu.deserialize_executable(open(path, "rb").read())
         (factor,) = executable.execute([cpu.buffer_from_pyval(9 * np.eye(n))])
-        print(factor.to_py().trace(), "scipy.linalg" in sys.modules)"""
+        print(factor.to_py().trace(), "hlox_openblas" in open("/proc/self/maps").read())"""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     printed = subprocess.check_output([sys.executable, "-c", script, *paths], env=environment)
     self.assertEqual(printed.split(), [b"6.0", b"False", b"120.0", b"True"])

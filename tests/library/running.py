@@ -31,17 +31,25 @@ def compile_op(opcode: str, *arguments: Any, **attrs: Any) -> Any:
   return xla_client.get_local_backend("cpu").compile(xla_client.XlaComputation.from_hlo_text(text))
 
 
+def compile_decomposition(target: str, *arguments: Any, **flags: bool) -> Any:
+  config = linear_algebra.make_config(target, **flags)
+  shape = linear_algebra.result_shape(target, list(map(_shape_of, arguments)), config)
+  return compile_op(
+    "custom-call", *arguments, shape=shape, custom_call_target=target, backend_config=config
+  )
+
+
+def _execute(executable: Any, arguments: Sequence[Any]) -> list[Any]:
+  buffers = list(map(executable.client.buffer_from_pyval, arguments))
+  return [x.to_py() for x in executable.execute(buffers)]
+
+
 def run(opcode: str, *arguments: Any, **attrs: Any) -> list[Any]:
-  buffers = list(map(xla_client.get_local_backend("cpu").buffer_from_pyval, arguments))
-  return [x.to_py() for x in compile_op(opcode, *arguments, **attrs).execute(buffers)]
+  return _execute(compile_op(opcode, *arguments, **attrs), arguments)
 
 
 def decompose(target: str, *arguments: Any, **flags: bool) -> list[Any]:
-  config = linear_algebra.make_config(target, **flags)
-  shape = linear_algebra.result_shape(target, list(map(_shape_of, arguments)), config)
-  return run(
-    "custom-call", *arguments, shape=shape, custom_call_target=target, backend_config=config
-  )
+  return _execute(compile_decomposition(target, *arguments, **flags), arguments)
 
 
 def assert_close(got: Any, want: Any, epsilons: float) -> None:

@@ -65,6 +65,8 @@ def main() -> None:
     "marker": found.folder / cache.MARKER,
     "links": {
       "conda": found.folder / "conda",
+      "openblas": found.site_packages / "scipy_openblas64/lib",
+      "openblas_metadata": next(found.site_packages.glob("scipy_openblas64-*.dist-info")),
       "pybind11_include": found.site_packages / "pybind11/include",
       "python_include": found.base.include,
     },

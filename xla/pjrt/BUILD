@@ -14,7 +14,7 @@ cc_core_library(
         "//xla/pjrt/cpu:runtime_calls",
         "//xla/pjrt/cpu/dense",
         "//xla/pjrt/cpu/fft",
-        "//xla/pjrt/cpu/lapack",
+        "//xla/pjrt/cpu/lapack:small",
         "//xla/pjrt/cpu/sort",
         "//xla/pjrt/distributed:mpi_network",
         "//xla/pjrt/gpu:client",

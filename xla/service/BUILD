@@ -221,7 +221,6 @@ py_library(
         "//xla/backends/gpu/library:on_host",
         "//xla/hlo:ir",
         "//xla/passes:options",
-        "//xla/pjrt/cpu:_symbols",
         "//xla/pjrt/gpu:nvidia_libraries",
     ],
 )

@@ -53,8 +53,8 @@ class CpuExecutable(executable.Executable):
     self._constants = {name: _aligned_copy(data) for name, data in program.constants.items()}
     self._program = dataclasses.replace(program, constants={})
 
+    lapack.load_for(program.imports)
     symbols = _symbols.registered()
-    lapack.bind(program.imports, symbols)
     symbols |= {name: copy.ctypes.data for name, copy in self._constants.items()}
     self._code = jit.load(program.object_code, symbols)
     self.entry = self._code.address(ENTRY_SYMBOL)

@@ -9,7 +9,6 @@ from hlox.xla.backends.gpu.library import on_host
 from hlox.xla.backends.gpu.target import SM_90
 from hlox.xla.hlo import ir
 from hlox.xla.passes.options import Options
-from hlox.xla.pjrt.cpu import _symbols
 from hlox.xla.pjrt.gpu import nvidia_libraries
 from hlox.xla.service import executable
 from hlox.xla.service import gpu_code
@@ -54,7 +53,7 @@ class GpuExecutable(executable.Executable):
 
   def device_code(self) -> bytes:
     """Only a client asks for it, to load it."""
-    lapack.bind(self._needs.host_symbols, _symbols.registered())
+    lapack.load_for(self._needs.host_symbols)
     return self._code
 
   def optimized_module(self) -> ir.Module:

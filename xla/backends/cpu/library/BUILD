@@ -107,6 +107,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
         "//xla/hlo:shape",
+        "//xla/pjrt/cpu/lapack:loader",
     ],
 )
 

@@ -1,9 +1,6 @@
 """Plans matrix decompositions and triangular solves, which xla/pjrt/cpu/lapack runs."""
 
-from collections.abc import Iterable, Mapping
-import ctypes
-import functools
-import importlib
+from collections.abc import Iterable
 import math
 
 from hlox.xla.backends.cpu.library.call import LibraryCall
@@ -11,6 +8,7 @@ from hlox.xla.hlo import errors
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.pjrt.cpu.lapack import loader
 
 _PREFIX = "hlox_lapack_"
 _FUNCTIONS = {
@@ -31,7 +29,8 @@ _SMALL_CHOLESKY_ORDER = 12
 _SMALL_LU_AREA = 100
 _SMALL_SOLVE_PRODUCTS = 512
 
-_INT_MAX = 2**31 - 1
+_PIVOTING = (linear_algebra.LU, linear_algebra.PIVOTED_QR)
+_S32_MAX = 2**31 - 1
 
 
 def handles(instruction: ir.Instruction) -> bool:
@@ -55,50 +54,20 @@ def plan(instruction: ir.Instruction) -> LibraryCall:
   flags = list(linear_algebra.check(instruction).values())
   if target == linear_algebra.HOUSEHOLDER_PRODUCT:
     flags.append(instruction.operands[1].shape.dims[-1])
-  if target in (linear_algebra.EIGH, linear_algebra.SVD):
-    # Their workspaces grow with the square of the order, and LAPACK counts them in an int.
-    m, n = matrices.dims[-2:]
-    if min(m, n) * (5 * min(m, n) + 7) + max(m, n) > _INT_MAX:
-      raise errors.HloError(f"{target}: {matrices} is too large for LAPACK")
+  if target in _PIVOTING and max(matrices.dims[-2:]) > _S32_MAX:
+    raise errors.HloError(f"{target}: {matrices} has too many rows or columns for pivots of s32")
   small = target == linear_algebra.LU and math.prod(matrices.dims[-2:]) <= _SMALL_LU_AREA
   return _call(_FUNCTIONS[target], matrices, flags, small=small)
 
 
 def _call(function: str, matrices: Shape, flags: Iterable[int], *, small: bool) -> LibraryCall:
   *batch, m, n = matrices.dims
-  if max(m, n) > _INT_MAX:
-    raise errors.HloError(f"{function}: {matrices} is too large for LAPACK")
   settings = (linear_algebra.ELEMENT_TYPES.index(matrices.type), math.prod(batch), m, n)
   symbol = ("hlox_small_" if small else _PREFIX) + function
   return LibraryCall(symbol, settings + tuple(map(int, flags)))
 
 
-def bind(imports: Iterable[str], symbols: Mapping[str, int]) -> None:
-  """Hands SciPy's LAPACK to the runtime, whose `symbols` are given, if any import needs it."""
+def load_for(imports: Iterable[str]) -> None:
+  """Adds the functions that call LAPACK to the table of symbols, if any import is one."""
   if any(name.startswith(_PREFIX) for name in imports):
-    _bind(symbols["hlox_bind_lapack"])
-
-
-@functools.cache
-def _bind(address: int) -> None:
-  capsules: dict[str, object] = {}
-  for name in ("cython_blas", "cython_lapack"):
-    # Importing scipy.linalg takes longer than most compilations.
-    capsules |= importlib.import_module(f"scipy.linalg.{name}").__pyx_capi__
-  get_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
-    ("PyCapsule_GetName", ctypes.pythonapi)
-  )
-  get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-  )
-
-  def find(name: bytes) -> int | None:
-    capsule = capsules.get(name.decode())
-    # A capsule's name is its function's signature, which shows the width of the integers.
-    if capsule is None or b", int *" not in get_name(capsule):
-      return None
-    return int(get_pointer(capsule, get_name(capsule)))
-
-  finder = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)
-  if not ctypes.CFUNCTYPE(ctypes.c_bool, finder)(address)(finder(find)):
-    raise RuntimeError("matrix decompositions need a SciPy whose LAPACK has 32-bit integers")
+    loader.load()

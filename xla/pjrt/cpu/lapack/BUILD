@@ -1,20 +1,69 @@
-load("//tools:defs.bzl", "cc_library")
+load("//tools:defs.bzl", "cc_library", "cc_shared_object", "py_library")
 
 package(default_visibility = ["//tools/layers:runtime"])
 
 cc_library(
-    name = "lapack",
-    srcs = [
+    name = "batch",
+    srcs = ["tiles.cc"],
+    hdrs = [
         "batch.h",
-        "householder.cc",
+        "elements.h",
         "matrix.h",
-        "routines.cc",
-        "routines.h",
-        "spectral.cc",
-        "triangular.cc",
+        "tiles.h",
     ],
     deps = [
         "//xla/pjrt/cpu:abi",
         "//xla/pjrt/cpu:parallel_ranges",
     ],
+)
+
+cc_library(
+    name = "small",
+    srcs = ["small.cc"],
+    deps = [":batch"],
+)
+
+# Under a name of its own, so that no other library shares it, and no tool that looks for OpenBLAS
+# gives it threads. The name is replaced in place, so it must keep its length.
+genrule(
+    name = "openblas",
+    srcs = ["//third_party:openblas"],
+    outs = ["libhlox_openblas_64_.so"],
+    cmd = "LC_ALL=C sed 's/libscipy_openblas64_[.]so/libhlox_openblas_64_.so/' $< > $@",
+    tags = ["in_place"],
+)
+
+genrule(
+    name = "openblas_license",
+    srcs = ["//third_party:openblas_license"],
+    outs = ["OPENBLAS_LICENSE.txt"],
+    cmd = "cp $< $@",
+)
+
+cc_shared_object(
+    name = "libhlox_lapack.so",
+    srcs = [
+        "blas.cc",
+        "blas.h",
+        "blas_exports.cc",
+        "forks.cc",
+        "householder.cc",
+        "libhlox_openblas_64_.so",
+        "routines.cc",
+        "routines.h",
+        "spectral.cc",
+        "triangular.cc",
+    ],
+    data = [
+        "OPENBLAS_LICENSE.txt",
+        "libhlox_openblas_64_.so",
+    ],
+    linkopts = ["-Wl,-rpath,$$ORIGIN"],
+    deps = [":batch"],
+)
+
+py_library(
+    name = "loader",
+    srcs = ["loader.py"],
+    data = [":libhlox_lapack.so"],
 )

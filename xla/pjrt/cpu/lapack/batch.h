@@ -10,7 +10,7 @@
 #include <new>
 
 #include "xla/pjrt/cpu/abi.h"
-#include "xla/pjrt/cpu/lapack/routines.h"
+#include "xla/pjrt/cpu/lapack/tiles.h"
 #include "xla/pjrt/cpu/parallel_ranges.h"
 
 namespace xla::cpu::lapack {
@@ -25,33 +25,42 @@ struct Batch {
   }
 
   void* const* buffers;
-  int m, n;
+  int64_t m, n;
   const int64_t* flags;
-  int k = std::min(m, n);
-  int64_t area = int64_t{m} * n;
+  int64_t k = std::min(m, n);
+  int64_t area = m * n;
+};
+
+// b is m by n.
+struct TriangularSystem : Batch {
+  bool left = flags[0], lower = flags[1], unit_diagonal = flags[2];
+  bool transpose = flags[3], conjugate = flags[4];
+  int64_t order = left ? m : n;
 };
 
 template <typename Operation>
 void RunEach(RunContext* context, const Batch& batch, int64_t count) {
-  // Above this, LAPACK starts threads of its own.
-  constexpr int64_t kLargestToShareOut = 96 * 96;
+  // A matrix up to this size has few tiles, so even a short batch is better shared out whole.
+  constexpr int64_t kLargestOfFewTiles = 256 * 256;
   const auto run = [&](int64_t begin, int64_t end) {
+    const ScopedRun scope(context);
     Operation operation{batch};
-    for (int64_t index = begin; index < end && !*context->cancelled; ++index) operation.Run(index);
+    try {
+      for (int64_t i = begin; i < end && !*context->cancelled; ++i) operation.Run(i);
+    } catch (const Cancelled&) {
+    }
   };
-  if (batch.area > kLargestToShareOut) return run(0, count);
+  if (batch.area > kLargestOfFewTiles && 2 * count <= ThreadCount(context)) return run(0, count);
   ParallelRanges(context, count, 20.0 + batch.area * (4.0 + batch.k), run);
 }
 
-template <template <typename> class Operation, bool kCallsLapack>
+template <template <typename> class Operation>
 RunStatus RunBatch(RunContext* context, void* const* buffers, const int64_t* settings,
                    PredicateFunction) {
-  if (kCallsLapack && !IsBound()) return Fail(context, "LAPACK has not been loaded");
   constexpr decltype(&RunEach<Operation<float>>) kByType[] = {
       RunEach<Operation<float>>, RunEach<Operation<double>>,
       RunEach<Operation<std::complex<float>>>, RunEach<Operation<std::complex<double>>>};
-  const Batch batch{buffers, static_cast<int>(settings[2]), static_cast<int>(settings[3]),
-                    settings + 4};
+  const Batch batch{buffers, settings[2], settings[3], settings + 4};
   try {
     if (settings[1] > 0) kByType[settings[0]](context, batch, settings[1]);
   } catch (const std::bad_alloc&) {
@@ -60,9 +69,9 @@ RunStatus RunBatch(RunContext* context, void* const* buffers, const int64_t* set
   return *context->cancelled ? kCancelled : kOk;
 }
 
-template <template <typename> class Operation, bool kCallsLapack = true>
+template <template <typename> class Operation>
 bool Register(const char* name) {
-  return RegisterSymbol(name, reinterpret_cast<void*>(&RunBatch<Operation, kCallsLapack>));
+  return RegisterSymbol(name, reinterpret_cast<void*>(&RunBatch<Operation>));
 }
 
 }  // namespace xla::cpu::lapack

@@ -8,28 +8,33 @@
 #include <complex>
 #include <cstdint>
 #include <limits>
+#include <numeric>
+#include <utility>
 
-#include "xla/pjrt/cpu/lapack/routines.h"
+#include "xla/pjrt/cpu/lapack/elements.h"
+#include "xla/pjrt/cpu/lapack/tiles.h"
 
 namespace xla::cpu::lapack {
-
-template <typename T>
-T Conjugate(T value) {
-  if constexpr (kIsComplex<T>) return std::conj(value);
-  return value;
-}
 
 // Writes the row-major `in` in column-major order. With the sizes swapped, it does the reverse.
 template <typename T>
 void Transpose(const T* in, int64_t rows, int64_t columns, T* out) {
   constexpr int64_t kTile = 16;
-  for (int64_t first = 0; first < rows; first += kTile) {
-    const int64_t last = std::min(first + kTile, rows);
-    for (int64_t column = 0; column < columns; ++column) {
-      for (int64_t row = first; row < last; ++row)
-        out[column * rows + row] = in[row * columns + column];
+  ForEachStrip(columns, 1.0 * rows * columns, [&](Range part) {
+    for (int64_t first = 0; first < rows; first += kTile) {
+      const int64_t last = std::min(first + kTile, rows);
+      for (int64_t column = part.begin; column < part.end; ++column) {
+        for (int64_t row = first; row < last; ++row)
+          out[column * rows + row] = in[row * columns + column];
+      }
     }
-  }
+  });
+}
+
+template <typename T>
+void Copy(const T* in, int64_t count, T* out) {
+  ForEachStrip(count, PassCycles<T>(2.0 * count),
+               [&](Range part) { std::copy_n(in + part.begin, part.size(), out + part.begin); });
 }
 
 template <typename T>
@@ -48,9 +53,16 @@ void FillWithNan(T* values, int64_t count) {
 // Zeroes what lies outside one triangle of a row-major square matrix.
 template <typename T>
 void KeepTriangle(T* a, int64_t n, bool lower) {
-  for (int64_t row = 0; row < n; ++row) {
-    std::fill(a + row * n + (lower ? row + 1 : 0), a + row * n + (lower ? n : row), T{0});
-  }
+  ForEachStrip(n, PassCycles<T>(0.5 * n * n), [&](Range rows) {
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      std::fill(a + row * n + (lower ? row + 1 : 0), a + row * n + (lower ? n : row), T{0});
+    }
+  });
+}
+
+inline void PivotsToPermutation(const int32_t* pivots, int64_t k, int64_t m, int32_t* permutation) {
+  std::iota(permutation, permutation + m, 0);
+  for (int64_t i = 0; i < k; ++i) std::swap(permutation[i], permutation[pivots[i]]);
 }
 
 }  // namespace xla::cpu::lapack

@@ -1,65 +1,69 @@
-// Calls LAPACK and BLAS through function pointers that Python takes from SciPy, so that nothing
-// is linked in, and programs without decompositions never load them.
+// Calls the routines of hlox's own copy of OpenBLAS, which has 64-bit integers and no threads.
 
 #ifndef HLOX_XLA_PJRT_CPU_LAPACK_ROUTINES_H_
 #define HLOX_XLA_PJRT_CPU_LAPACK_ROUTINES_H_
 
 #include <algorithm>
-#include <climits>
 #include <complex>
+#include <cstdint>
 #include <type_traits>
-#include <vector>
+
+#include "xla/pjrt/cpu/lapack/elements.h"
 
 namespace xla::cpu::lapack {
 
-template <typename T>
-using Real = decltype(std::abs(T{}));
-
-template <typename T>
-inline constexpr bool kIsComplex = !std::is_same_v<T, Real<T>>;
-
-// Named as for real types. For complex ones, orgqr is ungqr, syevd is heevd and sytrd is hetrd.
+// Named as for real types. For complex ones, orgqr is ungqr, sy is he, and ger is gerc.
 enum Routine {
   kGees,
   kGeev,
   kGehrd,
+  kGemm,
+  kGemv,
   kGeqp3,
   kGeqrf,
+  kGer,
   kGesdd,
   kGetrf,
+  kLaswp,
   kOrgqr,
   kPotrf,
   kSyevd,
+  kSymv,
+  kSyr2k,
+  kSyrk,
   kSytrd,
+  kTrmm,
   kTrsm,
   kRoutineCount
 };
-
-// Looks every routine up by its name, such as "dgetrf". Returns whether all were found.
-extern "C" bool hlox_bind_lapack(void* (*find)(const char* name));
-
-bool IsBound();
 
 // `type` counts through s, d, c, z.
 void* Address(Routine routine, int type);
 
 // Fortran takes everything by pointer.
 template <typename T>
-void* Argument(T& value) {
-  if constexpr (std::is_pointer_v<T>) {
-    return const_cast<std::remove_const_t<std::remove_pointer_t<T>>*>(value);
-  } else {
-    static_assert(std::is_same_v<T, int> || std::is_same_v<T, char>);
-    return &value;
-  }
-}
+class Argument {
+ public:
+  explicit Argument(T value) : value_(value) {}
 
-// Calls the routine for elements of type T. Each argument is a pointer, an int or a char.
-template <typename T, typename... Arguments>
-void Call(Routine routine, Arguments... arguments) {
-  using Function = void (*)(decltype(Argument(arguments))...);
+  const void* get() const {
+    if constexpr (std::is_pointer_v<T>) {
+      return value_;
+    } else {
+      return &value_;
+    }
+  }
+
+ private:
+  std::conditional_t<std::is_same_v<T, int>, int64_t, T> value_;
+};
+
+// Calls the routine for elements of type T, on this thread.
+template <typename T, typename... Values>
+void Call(Routine routine, Values... values) {
+  using Function = void (*)(decltype(Argument(values).get())...);
   const int type = 2 * kIsComplex<T> + std::is_same_v<Real<T>, double>;
-  reinterpret_cast<Function>(Address(routine, type))(Argument(arguments)...);
+  reinterpret_cast<Function>(Address(routine, type))(Argument(values).get()...);
 }
 
 // The workspace of a routine, which is sized by asking the routine on first use.
@@ -68,20 +72,20 @@ class Workspace {
  public:
   // Returns LAPACK's `info` from `call(work, lwork, info)`.
   template <typename Function>
-  int Run(const Function& call) {
-    int info = 0;
-    if (work_.empty()) {
+  int64_t Run(const Function& call) {
+    int64_t info = 0;
+    if (work_.size() == 0) {
       T size = 0;
       call(&size, -1, &info);
       // A float may have rounded the size down.
-      work_.resize(std::clamp(std::real(size) * (1 + 1e-6), 1.0, 1.0 * INT_MAX));
+      work_ = Array<T>(std::max(std::real(size) * (1 + 1e-6), 1.0));
     }
-    call(work_.data(), static_cast<int>(work_.size()), &info);
+    call(work_.data(), work_.size(), &info);
     return info;
   }
 
  private:
-  std::vector<T> work_;
+  Array<T> work_;
 };
 
 }  // namespace xla::cpu::lapack

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <complex>
 #include <cstdint>
-#include <vector>
 
 #include "xla/pjrt/cpu/lapack/batch.h"
 #include "xla/pjrt/cpu/lapack/matrix.h"
@@ -23,11 +22,11 @@ struct Eigh : Batch {
     Real<T>* values = At<Real<T>>(2, index, n);
     Transpose(At<T>(0, index, area), n, n, a.data());
     KeepTriangle(a.data(), n, !lower);
-    const auto solve = [&](T* work, int size, int* info) {
+    const auto solve = [&](T* work, int64_t size, int64_t* info) {
       const char triangle = lower ? 'L' : 'U';
       if constexpr (kIsComplex<T>) {
         Call<T>(kSyevd, 'V', triangle, n, a.data(), n, values, work, size, real_work.data(),
-                static_cast<int>(real_work.size()), int_work.data(), 3 + 5 * n, info);
+                real_work.size(), int_work.data(), 3 + 5 * n, info);
       } else {
         Call<T>(kSyevd, 'V', triangle, n, a.data(), n, values, work, size, int_work.data(),
                 3 + 5 * n, info);
@@ -41,9 +40,9 @@ struct Eigh : Batch {
     }
   }
 
-  std::vector<T> a = std::vector<T>(area);
-  std::vector<Real<T>> real_work = std::vector<Real<T>>(kIsComplex<T> ? 1 + 5 * n + 2 * area : 0);
-  std::vector<int> int_work = std::vector<int>(3 + 5 * n);
+  Array<T> a{area};
+  Array<Real<T>> real_work{kIsComplex<T> ? 1 + 5 * n + 2 * area : 0};
+  Array<int64_t> int_work{3 + 5 * n};
   Workspace<T> workspace{};
 };
 
@@ -65,14 +64,14 @@ struct Svd : Batch {
       return FillWithIdentity(vh, vh_rows, n);
     }
     Transpose(At<T>(0, index, area), m, n, a.data());
-    const auto solve = [&](T* work, int size, int* info) {
+    const auto solve = [&](T* work, int64_t size, int64_t* info) {
       const char job = !compute_uv ? 'N' : full_matrices ? 'A' : 'S';
       if constexpr (kIsComplex<T>) {
         Call<T>(kGesdd, job, m, n, a.data(), m, values, left.data(), m, right.data(),
-                std::max(vh_rows, 1), work, size, real_work.data(), int_work.data(), info);
+                std::max<int64_t>(vh_rows, 1), work, size, real_work.data(), int_work.data(), info);
       } else {
         Call<T>(kGesdd, job, m, n, a.data(), m, values, left.data(), m, right.data(),
-                std::max(vh_rows, 1), work, size, int_work.data(), info);
+                std::max<int64_t>(vh_rows, 1), work, size, int_work.data(), info);
       }
     };
     if (AllFinite(a.data(), area) && workspace.Run(solve) == 0) {
@@ -93,13 +92,13 @@ struct Svd : Batch {
   }
 
   bool compute_uv = flags[0], full_matrices = flags[1];
-  int u_columns = compute_uv * (full_matrices ? m : k);
-  int vh_rows = compute_uv * (full_matrices ? n : k);
-  std::vector<T> a = std::vector<T>(area);
-  std::vector<T> left = std::vector<T>(int64_t{m} * u_columns);
-  std::vector<T> right = std::vector<T>(int64_t{vh_rows} * n);
-  std::vector<Real<T>> real_work = std::vector<Real<T>>(RealWorkSize());
-  std::vector<int> int_work = std::vector<int>(int64_t{8} * k);
+  int64_t u_columns = compute_uv * (full_matrices ? m : k);
+  int64_t vh_rows = compute_uv * (full_matrices ? n : k);
+  Array<T> a{area};
+  Array<T> left{m * u_columns};
+  Array<T> right{vh_rows * n};
+  Array<Real<T>> real_work{RealWorkSize()};
+  Array<int64_t> int_work{8 * k};
   Workspace<T> workspace{};
 };
 
@@ -112,7 +111,7 @@ struct Eig : Batch {
     if (n == 0) return;
     Complex* values = At<Complex>(1, index, n);
     Transpose(At<T>(0, index, area), n, n, a.data());
-    const auto solve = [&](T* work, int size, int* info) {
+    const auto solve = [&](T* work, int64_t size, int64_t* info) {
       const char left = flags[0] ? 'V' : 'N', right = flags[1] ? 'V' : 'N';
       if constexpr (kIsComplex<T>) {
         Call<T>(kGeev, left, right, n, a.data(), n, values, vectors[0].data(), n, vectors[1].data(),
@@ -120,7 +119,7 @@ struct Eig : Batch {
       } else {
         Call<T>(kGeev, left, right, n, a.data(), n, &reals[0], &reals[n], vectors[0].data(), n,
                 vectors[1].data(), n, work, size, info);
-        for (int i = 0; i < n; ++i) values[i] = {reals[i], reals[n + i]};
+        for (int64_t i = 0; i < n; ++i) values[i] = {reals[i], reals[n + i]};
       }
     };
     const bool solved = AllFinite(a.data(), area) && workspace.Run(solve) == 0;
@@ -152,9 +151,9 @@ struct Eig : Batch {
     }
   }
 
-  std::vector<T> a = std::vector<T>(area);
-  std::vector<T> vectors[2] = {std::vector<T>(flags[0] * area), std::vector<T>(flags[1] * area)};
-  std::vector<Real<T>> reals = std::vector<Real<T>>(2 * n);
+  Array<T> a{area};
+  Array<T> vectors[2] = {Array<T>(flags[0] * area), Array<T>(flags[1] * area)};
+  Array<Real<T>> reals{2 * n};
   Workspace<T> workspace{};
 };
 
@@ -164,10 +163,10 @@ struct Schur : Batch {
   void Run(int64_t index) {
     if (n == 0) return;
     Transpose(At<T>(0, index, area), n, n, a.data());
-    const auto solve = [&](T* work, int size, int* info) {
+    const auto solve = [&](T* work, int64_t size, int64_t* info) {
       const char job = flags[0] ? 'V' : 'N';
       void* const unused = nullptr;  // What only sorting needs.
-      int sorted = 0;
+      int64_t sorted = 0;
       if constexpr (kIsComplex<T>) {
         Call<T>(kGees, job, 'N', unused, n, a.data(), n, &sorted, values.data(), vectors.data(), n,
                 work, size, reals.data(), unused, info);
@@ -184,10 +183,10 @@ struct Schur : Batch {
     if (flags[0]) Transpose(vectors.data(), n, n, At<T>(2, index, area));
   }
 
-  std::vector<T> a = std::vector<T>(area);
-  std::vector<T> vectors = std::vector<T>(flags[0] * area);
-  std::vector<T> values = std::vector<T>(n);
-  std::vector<Real<T>> reals = std::vector<Real<T>>(n);
+  Array<T> a{area};
+  Array<T> vectors{flags[0] * area};
+  Array<T> values{n};
+  Array<Real<T>> reals{n};
   Workspace<T> workspace{};
 };
 
