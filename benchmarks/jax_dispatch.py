@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> None:
   shapes = parser.parse_args(argv).shapes
   if shapes < 1:
     parser.error("--shapes must be at least 1")
-  jax.config.update("jax_platforms", "hlox")
+  jax.config.update("jax_platforms", "hlox,cpu")
   devices = [jax.devices(platform)[0] for platform in _PLATFORMS]
 
   print(f"{machine.describe()}.\n\n{'':32}{'CPU':>8}{'hlox':>8}{'ratio':>8}")

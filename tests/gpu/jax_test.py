@@ -11,7 +11,7 @@ import numpy as np
 from hlox.tests.gpu import support
 from hlox.tests.runtime import support as runtime
 
-jax.config.update("jax_platforms", "hlox_gpu")
+jax.config.update("jax_platforms", "hlox_gpu,cpu")
 
 X = np.random.default_rng(0).standard_normal((48, 48)).astype(np.float32)
 
@@ -40,7 +40,9 @@ def _control_flow(x):
 class JaxTest(support.GpuTest):
   def test_devices(self):
     array = jnp.arange(3)
-    self.assertEqual((jax.default_backend(), str(array.device)), ("hlox_gpu", "hlox_gpu:0"))
+    self.assertEqual((jax.default_backend(), str(array.device)), ("gpu", "cuda:0"))
+    for name in ("gpu", "cuda", "hlox_gpu"):
+      self.assertEqual(jax.devices(name)[0], array.device)
     self.assertBetween(array.device.memory_stats()["bytes_in_use"], 12, 1 << 30)
 
   @parameterized.product(
@@ -51,7 +53,7 @@ class JaxTest(support.GpuTest):
     with support.environment(HLOX_GPU_LIBRARIES=libraries):
       results = jax.jit(lambda x: function(x))(X)
     for got, want in zip(jax.tree.leaves(results), jax.tree.leaves(expected), strict=True):
-      self.assertEqual(got.device.platform, "hlox_gpu")
+      self.assertEqual(got.device.platform, "gpu")
       np.testing.assert_allclose(got, want, 0, 1e-4 * np.abs(want).max())
 
   def test_callbacks_and_donation(self):
@@ -70,14 +72,12 @@ class JaxTest(support.GpuTest):
       result = jax.jit(lambda x: (x - x.max(0)).T @ x)(x)
     np.testing.assert_allclose(result, (X[:8] - X[:8].max(0)).T @ X[:8], atol=1e-4)
 
-  def test_dlpack_goes_by_way_of_the_host(self):
+  def test_dlpack_stays_on_the_card(self):
     array = jnp.asarray(X) + 0
-    self.assertEqual(array.__dlpack_device__(), (1, 0))
-    buffer = support.xla_extension.dlpack_managed_tensor_to_buffer(array.__dlpack__(), self.client)
-    np.testing.assert_array_equal(buffer.to_py(), X)
-    back = jnp.from_dlpack(X)
-    self.assertEqual(back.device, array.device)
-    np.testing.assert_array_equal(back, X)
+    self.assertEqual(array.__dlpack_device__(), (2, 0))
+    again = jnp.from_dlpack(array)
+    self.assertEqual(again.unsafe_buffer_pointer(), array.unsafe_buffer_pointer())
+    np.testing.assert_array_equal(again + 1, X + 1)
 
   def test_its_profiler_gets_the_kernels(self):
     folder = self.create_tempdir().full_path

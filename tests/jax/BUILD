@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
+load("//tools:defs.bzl", "cc_library", "py_binary", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:top"])
 
@@ -60,4 +60,23 @@ py_test(
     name = "process_test",
     srcs = ["process_test.py"],
     data = ["//:entry_points"],
+)
+
+py_test(
+    name = "as_cpu_test",
+    srcs = ["as_cpu_test.py"],
+    data = ["//:entry_points"],
+)
+
+py_test(
+    name = "ffi_test",
+    srcs = ["ffi_test.py"],
+    data = ["ffi_handlers.cc"],
+    deps = [":both"],
+)
+
+# Only ffi_test compiles it, with the installed jaxlib's headers.
+cc_library(
+    name = "ffi_handlers",
+    textual_hdrs = ["ffi_handlers.cc"],
 )

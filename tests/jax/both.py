@@ -1,16 +1,17 @@
-"""Starts JAX with hlox as its default back end, and runs a function there and on the CPU."""
+"""Starts JAX with hlox as its default back end, and runs a function there and on jaxlib's CPU."""
 
 import jax
 import numpy as np
 
 DEVICES = 4
 
-jax.config.update("jax_platforms", "hlox")
+jax.config.update("jax_platforms", "hlox,cpu")
 jax.config.update("jax_num_cpu_devices", DEVICES)
 
 
 def run(function, *arguments, platform):
   device = jax.devices(platform)[0]
+  assert ("hlox" in device.client.platform_version) == (platform == "hlox")
   with jax.default_device(device):
     leaves = jax.tree.leaves(function(*arguments))
   assert leaves and all(leaf.devices() == {device} for leaf in leaves)

@@ -5,6 +5,8 @@ from absl.testing import parameterized
 import jax
 from jax import lax
 from jax.experimental import io_callback
+from jax.experimental import layout
+from jax.experimental.custom_partitioning import custom_partitioning
 import jax.numpy as jnp
 from jax.sharding import PartitionSpec as P
 import numpy as np
@@ -95,6 +97,55 @@ class ShardingTest(parameterized.TestCase):
     function = jax.jit(lambda x: io_callback(host, x, x), out_shardings=_on(P("a", "b")))
     np.testing.assert_array_equal(function(jax.device_put(_X, _on(P("a")))), _X + 1)
     self.assertLen(calls, 1)
+
+  def test_a_partitioned_callback_sees_shards(self):
+    seen = []
+    record = lambda x: jax.debug.callback(lambda v: seen.append(v.tolist()), x, partitioned=True)  # noqa: E731
+    jax.jit(lambda x: record(x + 1))(jax.device_put(np.arange(4), _on(P("a"))))
+    jax.effects_barrier()
+    self.assertCountEqual(seen, [[1, 2], [3, 4]] * 2)
+
+  def test_inspect_array_sharding(self):
+    seen = []
+
+    def function(x):
+      jax.debug.inspect_array_sharding(x.T * 2, callback=seen.append)
+      return x
+
+    jax.jit(function)(jax.device_put(_X, _on(P("a", "b"))))
+    self.assertEqual(seen, [_on(P("b", "a"))])
+
+  def test_custom_partitioning(self):
+    asked = []
+
+    def partition(mesh, operands, results):
+      asked.append([x.sharding.spec for x in (*operands, *results)])
+      local = lambda x, y: (lax.psum(x @ y, "b"), x + 100 * lax.axis_index("b"))  # noqa: E731
+      return mesh, local, (_on(P("a")), _on(P("a", "b"))), (_on(P("a", "b")), _on(P("b")))
+
+    product = custom_partitioning(lambda x, y: (x @ y, x))
+    rule = "i j, j k -> i k, i j"
+    product.def_partition(partition, sharding_rule=rule)
+    function = jax.jit(lambda x: jax.tree.map(jnp.negative, product(x, jnp.ones((8, 2)))))
+    first, second = function(jax.device_put(_X, _on(P("a", "b"))))
+    np.testing.assert_array_equal(first, -_X @ np.ones((8, 2)))
+    np.testing.assert_array_equal(second, -_X - np.repeat([0, 100], 4))
+    self.assertEqual(asked, [[P("a", "b"), P("b", None), P("a", None), P("a", "b")]])
+    self.assertTrue(first.sharding.is_equivalent_to(_on(P("a")), 2))
+
+  def test_a_partitioners_error_is_passed_on(self):
+    function = custom_partitioning(lambda x: x)
+    function.def_partition(lambda mesh, operands, result: 1 / 0, sharding_rule="i j -> i j")
+    with self.assertRaisesRegex(jax.errors.JaxRuntimeError, "ZeroDivisionError"):
+      jax.jit(function)(jax.device_put(_X, _on(P("a"))))
+
+  def test_sharded_results_keep_their_memory_and_layout(self):
+    where = layout.Format(layout.Layout((1, 0)), _on(P("a")).with_memory_kind("pinned_host"))
+    x = jax.device_put(_X, _on(P("a", "b")))
+    results = jax.jit(lambda x: (x + 1, x.T), out_shardings=(where, None))(x)
+    self.assertEqual([y.sharding.memory_kind for y in results], ["pinned_host", "device"])
+    self.assertEqual([y.format.layout.major_to_minor for y in results], [(1, 0), (0, 1)])
+    np.testing.assert_array_equal(results[0], _X + 1)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
 """JAX's transformations, arrays and compiled objects, on hlox."""
 
+import threading
+
 from absl.testing import absltest
 from absl.testing import parameterized
 import jax
 from jax import lax
+from jax.experimental import io_callback
+from jax.experimental import layout
 from jax.experimental import serialize_executable
 import jax.numpy as jnp
 from jax.scipy import special
@@ -34,10 +38,11 @@ def _special(w, x):
 
 
 class TransformationsTest(parameterized.TestCase):
-  def test_hlox_is_the_default_and_the_cpu_is_there_too(self):
-    self.assertEqual(jax.default_backend(), "hlox")
-    self.assertEqual([str(d) for d in jax.devices()], [f"hlox:{k}" for k in range(both.DEVICES)])
-    self.assertEqual(jax.devices("cpu")[0].platform, "cpu")
+  def test_hlox_is_the_default_and_jaxlibs_cpu_is_beside_it(self):
+    self.assertEqual(jax.default_backend(), "cpu")
+    self.assertEqual(jax.devices(), jax.devices("hlox"))
+    self.assertIn("hlox", jax.devices()[0].client.platform_version)
+    self.assertNotIn("hlox", jax.devices("cpu")[0].client.platform_version)
 
   @parameterized.named_parameters(
     (
@@ -73,9 +78,13 @@ class TransformationsTest(parameterized.TestCase):
     with self.assertRaisesRegex(jax.errors.JaxRuntimeError, "no_such_kernel"):
       call(jnp.ones(2))
 
-  def test_a_missing_type_is_named(self):
-    with self.assertRaisesRegex(jax.errors.JaxRuntimeError, "s2"):
-      jax.device_put(np.zeros(2, ml_dtypes.int2))
+  def test_results_are_row_major(self):
+    a = jnp.asarray(both.normal(3, 3))
+    for result in (a.T, jnp.linalg.inv(a), *jax.jit(lambda a: ((a @ a).T, jnp.linalg.qr(a)[0]))(a)):
+      self.assertTrue(np.asarray(result).flags.c_contiguous)
+
+  def test_platform_dependent_takes_the_cpus_branch(self):
+    self.assertEqual(lax.platform_dependent(0.0, cpu=jnp.sin, cuda=jnp.cos), 0)
 
 
 class ArraysTest(parameterized.TestCase):
@@ -104,12 +113,41 @@ class ArraysTest(parameterized.TestCase):
     np.testing.assert_array_equal(double(y), np.full(1000, 4))
     np.testing.assert_array_equal(view, np.full(1000, 2))
 
-  def test_dlpack(self):
-    x = jnp.arange(6.0).reshape(2, 3)
-    np.testing.assert_array_equal(np.from_dlpack(x), [[0, 1, 2], [3, 4, 5]])
-    imported = jnp.from_dlpack(np.arange(4, dtype=np.float32))
-    self.assertEqual(imported.device.platform, "hlox")
-    np.testing.assert_array_equal(imported + x[1, 0], [3, 4, 5, 6])
+  def test_results_in_pinned_host_memory(self):
+    x = jnp.arange(4.0)
+    host = x.sharding.with_memory_kind("pinned_host")
+    function = jax.jit(lambda x: (x + 1, x * 2), out_shardings=(host, x.sharding))
+    parts = serialize_executable.serialize(function.lower(x).compile())
+    loaded = serialize_executable.deserialize_and_load(*parts, execution_devices=jax.devices()[:1])
+    for results in (function(x), loaded(x)):
+      self.assertEqual([y.sharding.memory_kind for y in results], ["pinned_host", "device"])
+      np.testing.assert_array_equal(results, [[1, 2, 3, 4], [0, 2, 4, 6]])
+    back = jax.jit(lambda y: jax.device_put(y, x.sharding) + 1, out_shardings=x.sharding)
+    np.testing.assert_array_equal(back(results[0]), [2, 3, 4, 5])
+
+  def test_other_layouts(self):
+    host = both.normal(2, 3, 4)
+    where = layout.Format(layout.Layout((2, 0, 1)), jnp.ones(1).sharding)
+    x = jax.device_put(host, where)
+    doubled = jax.jit(lambda x: x * 2, out_shardings=where, donate_argnums=0)(x + 0)
+    for array, expected in ((x, host), (doubled, 2 * host)):
+      self.assertEqual(array.format.layout.major_to_minor, (2, 0, 1))
+      np.testing.assert_array_equal(array, expected)
+      np.testing.assert_array_equal(array[1] - 1, expected[1] - 1)
+    np.testing.assert_array_equal(jax.device_put(x, jax.devices()[1]) + 1, host + 1)
+    self.assertEqual(np.from_dlpack(x).strides, (12, 4, 24))
+
+  def test_transfers_do_not_wait_for_a_run(self):
+    released = threading.Event()
+    self.addCleanup(released.set)
+    wait = lambda x: released.wait() and x  # noqa: E731
+    x = jax.jit(lambda x: io_callback(wait, x, x))(np.arange(4, dtype=ml_dtypes.int4))
+    copies = [jax.device_put(x, device, may_alias=False) for device in jax.devices()[:2]]
+    x.copy_to_host_async()
+    self.assertFalse(any(array.is_ready() for array in (x, *copies)))
+    released.set()
+    for array in (x, *copies):
+      self.assertEqual(np.asarray(array).tolist(), [0, 1, 2, 3])
 
 
 class CompiledTest(absltest.TestCase):
@@ -120,8 +158,8 @@ class CompiledTest(absltest.TestCase):
 
   def test_analyses(self):
     compiled = self.lowered.compile()
-    for costs in (self.lowered.cost_analysis(), compiled.cost_analysis()):
-      self.assertEqual((costs["flops"], costs["transcendentals"]), (2 * 8 * 8 * 16, 64))
+    costs = compiled.cost_analysis()
+    self.assertEqual((costs["flops"], costs["transcendentals"]), (2 * 8 * 8 * 16, 64))
     memory = compiled.memory_analysis()
     self.assertEqual((memory.argument_size_in_bytes, memory.output_size_in_bytes), (512, 256))
     self.assertRegex(compiled.as_text(), r"(?s)tanh\(.*ENTRY.*fusion\(")
@@ -131,8 +169,18 @@ class CompiledTest(absltest.TestCase):
     loaded = serialize_executable.deserialize_and_load(*parts, execution_devices=jax.devices()[:1])
     np.testing.assert_allclose(loaded(self.x), np.tanh(self.x @ self.x.T), atol=1e-5)
 
+  def test_compiler_options(self):
+    tiny = np.float32(1e-30)
+    lowered = jax.jit(lambda x: x * 1e-10).lower(tiny)
+    self.assertEqual(lowered.compile({"xla_gpu_autotune_level": 0})(tiny), 0)
+    self.assertNotEqual(np.asarray(lowered.compile({"xla_cpu_ftz": False})(tiny)), 0)
+    with self.assertRaisesRegex(jax.errors.JaxRuntimeError, "option: 'xla_cpu_fzt'.*'xla_cpu_ftz'"):
+      lowered.compile({"xla_cpu_fzt": False})
+    with self.assertRaisesRegex(jax.errors.JaxRuntimeError, "xla_cpu_ftz, 'maybe' is not"):
+      lowered.compile({"xla_cpu_ftz": "maybe"})
+
   def test_export(self):
-    exported = jax.export.export(jax.jit(jnp.sin))(self.x)
+    exported = jax.export.export(jax.jit(jnp.sin), platforms=["cpu", "cuda"])(self.x)
     np.testing.assert_allclose(exported.call(self.x), np.sin(self.x), atol=1e-6)
 
 

@@ -95,7 +95,7 @@ def main() -> None:
   options.add_argument("--devices", type=int, default=4, choices=(4, 8))
   options.add_argument("--report", action="store_true", help="print hlox's report on each")
   flags = options.parse_args()
-  jax.config.update("jax_platforms", "hlox")
+  jax.config.update("jax_platforms", "hlox,cpu")
   jax.config.update("jax_num_cpu_devices", flags.devices)
   print(_HEADER)
   for name in flags.models or models.MODELS:

@@ -31,6 +31,7 @@ layers(
                 "//xla/pjrt",
                 "//xla/pjrt/cpu/...",
                 "//xla/pjrt/distributed",
+                "//xla/pjrt/ffi",
                 "//xla/pjrt/gpu/...",
             ],
         ),

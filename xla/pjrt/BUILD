@@ -25,6 +25,7 @@ cc_core_library(
 cc_library(
     name = "executable_run_options",
     hdrs = ["executable_run_options.h"],
+    deps = ["//xla/pjrt/ffi:run"],
 )
 
 cc_library(

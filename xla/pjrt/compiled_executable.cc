@@ -107,6 +107,11 @@ absl::Status CompiledExecutable::DeletedArgumentError(int participant, int index
                    participant / num_partitions(), ": it has been deleted or donated"));
 }
 
+ffi::Run CompiledExecutable::NewFfiRun(ffi::Sites& sites, const ExecutableRunOptions& options) {
+  static std::atomic<int64_t> launches{0};
+  return {&sites, options.ffi_user_data, launches.fetch_add(1, std::memory_order_relaxed) + 1};
+}
+
 void CompiledExecutable::Donate(Arguments arguments) const {
   for (const ProgramInfo::Alias& alias : info().aliases) arguments[alias.parameter]->Delete();
 }

@@ -42,6 +42,8 @@ class CompiledExecutable : public PjRtLoadedExecutable {
   absl::Status CheckArguments(int participant, Arguments arguments) const;
   absl::Status DeletedArgumentError(int participant, int index) const;
   void Donate(Arguments arguments) const;
+  // What the FFI handlers of one launch are told, but for the device.
+  static ffi::Run NewFfiRun(ffi::Sites& sites, const ExecutableRunOptions& options);
 
   const Executable& executable_;
   const std::vector<PjRtDevice*> devices_;

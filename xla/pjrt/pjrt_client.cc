@@ -34,6 +34,17 @@ std::vector<PjRtDevice*> PjRtClient::local_devices() const {
   return local;
 }
 
+absl::StatusOr<std::unique_ptr<PjRtBuffer>> PjRtClient::BufferInLayout(const void* data,
+                                                                       const ArrayShape& shape,
+                                                                       std::shared_ptr<void> owner,
+                                                                       PjRtDevice* device) {
+  if (!shape.minor_to_major.empty()) {
+    return absl::UnimplementedError("This platform cannot take an array as " + shape.ToString());
+  }
+  return BufferFromHostBuffer(data, shape.type, shape.dimensions, shape.ByteStrides(),
+                              std::move(owner), device);
+}
+
 absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> PjRtClient::Compile(
     const HloModule& module, const CompileOptions& options) {
   if (const auto assigned = AssignDevices(options); !assigned.ok()) return assigned.status();

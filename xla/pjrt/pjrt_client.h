@@ -61,14 +61,26 @@ class PjRtBuffer {
   virtual absl::Status BlockHostUntilReady(Interruption* interruption) = 0;
   // Passes that status to `callback`, now or on another thread. It must not wait for the device.
   virtual void OnReady(std::function<void(absl::Status)> callback) = 0;
+  // Says that the caller wants such a callback soon. If it `may_block` for it, a brief run that has
+  // not started is done on this thread, and a wait that could never end is an error.
+  virtual absl::Status PrepareToWait(bool may_block) { return absl::OkStatus(); }
 
   // Waits for the contents, which stay valid and unchanged for as long as the pointer is held.
   virtual absl::StatusOr<std::shared_ptr<void>> AcquireExternalReference(
       Interruption* interruption) = 0;
-  // The same, but it also waits for the runs that read the buffer, and deletes it.
+  // Gives such a pointer at once. The contents are there when the buffer is ready.
+  virtual absl::StatusOr<std::shared_ptr<void>> AcquireEarlyReference() {
+    return AcquireExternalReference(nullptr);
+  }
+  // Passes such a pointer to `callback`, as OnReady passes the status.
+  virtual void OnContents(std::function<void(absl::StatusOr<std::shared_ptr<void>>)> callback) {
+    callback(AcquireExternalReference(nullptr));
+  }
+  // Like AcquireExternalReference, but it also waits for the runs that read the buffer, and deletes
+  // it.
   virtual absl::StatusOr<std::shared_ptr<void>> ReleaseOwnership(Interruption* interruption) = 0;
 
-  // The device may be another client's.
+  // The device may be another client's. The copy may be made after this returns.
   virtual absl::StatusOr<std::unique_ptr<PjRtBuffer>> CopyToDevice(PjRtDevice* device,
                                                                    Interruption* interruption) = 0;
 };
@@ -108,6 +120,12 @@ class PjRtClient {
   virtual absl::StatusOr<std::unique_ptr<PjRtBuffer>> BufferFromHostBuffer(
       const void* data, PrimitiveType type, const Dimensions& dimensions,
       const Dimensions& byte_strides, std::shared_ptr<void> owner, PjRtDevice* device) = 0;
+
+  // The same for memory that is already in the layout of `shape`, which the buffer keeps.
+  virtual absl::StatusOr<std::unique_ptr<PjRtBuffer>> BufferInLayout(const void* data,
+                                                                     const ArrayShape& shape,
+                                                                     std::shared_ptr<void> owner,
+                                                                     PjRtDevice* device);
 
   virtual absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> Load(
       std::shared_ptr<Executable> executable) = 0;

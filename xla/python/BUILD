@@ -23,6 +23,7 @@ pybind_extension(
         "interruption.cc",
         "interruption.h",
         "launcher.cc",
+        "python_callbacks.cc",
         "python_compiler.cc",
         "traceback.cc",
     ],
@@ -38,10 +39,12 @@ pybind_extension(
         "//xla/pjrt/cpu:float_mode",
         "//xla/pjrt/cpu:replica",
         "//xla/pjrt/cpu:strided_copy",
+        "//xla/pjrt/cpu:threads",
         "//xla/pjrt/cpu:work_queue",
         "//xla/pjrt/distributed:mpi_network",
         "//xla/pjrt/distributed:network",
         "//xla/pjrt/distributed:world",
+        "//xla/pjrt/ffi",
         "//xla/pjrt/gpu:client",
         "//xla/pjrt/gpu:driver",
         "//xla/service:probes",
@@ -116,6 +119,7 @@ py_library(
         "//xla/service:executable",
         "//xla/service:gpu",
         "//xla/service:interpreter",
+        "//xla/service:overrides",
         "//xla/service:request",
         "//xla/service:stored_form",
     ],
@@ -169,10 +173,10 @@ py_library(
     deps = [
         ":_runtime",
         ":client",
+        ":custom_calls",
         ":distributed",
         ":gpu_client",
         ":plugin_client",
-        "//xla/pjrt/cpu:custom_call_targets",
         "//xla/service:flags",
     ],
 )
@@ -221,16 +225,6 @@ py_library(
 )
 
 py_library(
-    name = "host_callbacks",
-    srcs = ["host_callbacks.py"],
-    deps = [
-        "//xla/backends/cpu/library:host_callback",
-        "//xla/hlo:ir",
-        "//xla/pjrt/cpu:_symbols",
-    ],
-)
-
-py_library(
     name = "plugin_client",
     srcs = ["plugin_client.py"],
     deps = [
@@ -250,14 +244,15 @@ py_library(
         ":_runtime",
         ":compiler_bridge",
         ":distributed",
-        ":host_callbacks",
         ":stablehlo",
         "//xla:hlo_proto_py",
+        "//xla/hlo:ir",
         "//xla/hlo:proto",
         "//xla/hlo:sharding",
         "//xla/service:executable",
+        "//xla/service:memories",
         "//xla/service:pass_options",
-        "//xla/service:request",
+        "//xla/spmd:hosted",
         "//xla/spmd:pipeline",
     ],
 )
@@ -265,7 +260,15 @@ py_library(
 py_library(
     name = "stablehlo",
     srcs = ["stablehlo.py"],
-    deps = ["//xla/hlo:errors"],
+    deps = [
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo:tuples",
+        "//xla/service:executable",
+        "//xla/service:layouts",
+        "//xla/service:memories",
+    ],
 )
 
 py_library(
@@ -304,5 +307,16 @@ py_library(
         "//xla/spmd:pipeline",
         "//xla/spmd:report",
         "//xla/spmd:tiling",
+    ],
+)
+
+py_library(
+    name = "custom_calls",
+    srcs = ["custom_calls.py"],
+    deps = [
+        ":_runtime",
+        "//xla/pjrt/cpu:custom_call_targets",
+        "//xla/pjrt/ffi:_registry",
+        "//xla/pjrt/ffi:handlers",
     ],
 )

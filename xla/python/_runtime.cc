@@ -1,6 +1,7 @@
 // The bindings of the runtime. The public classes are the Python ones that wrap these.
 
 #include "xla/pjrt/c_api/client/client.h"
+#include "xla/pjrt/cpu/abi.h"
 #include "xla/pjrt/cpu/allocator.h"
 #include "xla/pjrt/cpu/client.h"
 #include "xla/pjrt/cpu/work_queue.h"
@@ -326,6 +327,8 @@ PYBIND11_MODULE(_runtime, module) {
   BindBufferFunctions(module);
   BindGpu(module);
   module.attr("signals") = py::capsule(Signals());  // For other extensions that run programs.
+  cpu::RegisterSymbol("hlox_plugin_interruption", PendingSignals());
+  module.def("serve_python_callbacks", ServePythonCallbacks);
   module.def("register_compiler", RegisterCompiler);
   module.def("memory_stats", MemoryStats);
   module.def("capsule_contents", [](py::capsule capsule) {

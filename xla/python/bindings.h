@@ -47,6 +47,13 @@ std::shared_ptr<Executable> ToExecutable(py::handle executable);
 // `compiler` is an hlox.xla.python.compiler_bridge.Compiler.
 void RegisterCompiler(const std::string& platform, py::handle compiler);
 
+// python_callbacks.cc
+
+// Returns the address of an FFI handler for JAX's Python callbacks, given that of jaxlib's. It
+// calls `run(callback, operands, results)`, with (memoryview, element type, dims) for each array.
+// That returns None, or the text of an error.
+uintptr_t ServePythonCallbacks(uintptr_t jaxlib_handler, py::handle run);
+
 }  // namespace xla::python
 
 #endif  // HLOX_XLA_PYTHON_BINDINGS_H_

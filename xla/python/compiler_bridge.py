@@ -3,14 +3,31 @@
 from collections.abc import Callable
 import importlib
 from types import ModuleType
+from typing import Any
 
 from hlox.profiler.internal._pywrap_traceme import TraceMe
 from hlox.xla.hlo import ir
 from hlox.xla.python import _runtime
 from hlox.xla.service import executable
+from hlox.xla.service import overrides
 from hlox.xla.service import stored_form
 from hlox.xla.service.executable import Executable
 from hlox.xla.service.request import Request
+
+
+def to_request(
+  num_replicas: int,
+  num_partitions: int,
+  device_ids: list[int],
+  optimization_level: int,
+  keep_subnormals: bool,
+  named_options: dict[str, str],
+) -> Request:
+  """From the fields of `CompileOptions` in compiler.h."""
+  request = Request(
+    num_replicas, num_partitions, tuple(device_ids), optimization_level, keep_subnormals
+  )
+  return overrides.apply(request, named_options)
 
 
 class Compiler:
@@ -26,19 +43,8 @@ class Compiler:
       result: Executable = backend.compile_module(module, request)
     return result
 
-  def compile_proto(
-    self,
-    proto: bytes,
-    num_replicas: int,
-    num_partitions: int,
-    device_ids: list[int],
-    optimization_level: int,
-    keep_subnormals: bool,
-  ) -> Executable:
-    request = Request(
-      num_replicas, num_partitions, tuple(device_ids), optimization_level, keep_subnormals
-    )
-    return self.compile(executable.protos().from_proto_bytes(proto), request)
+  def compile_proto(self, proto: bytes, *options: Any) -> Executable:
+    return self.compile(executable.protos().from_proto_bytes(proto), to_request(*options))
 
   def deserialize(self, data: bytes) -> Executable:
     """An executable of another platform is compiled again, from the HLO that it holds."""

@@ -2,30 +2,29 @@
 
 #include <Python.h>
 #include <signal.h>
-#include <unistd.h>
 
 #include <initializer_list>
 
+#include "xla/pjrt/cpu/threads.h"
+#include "xla/pjrt/cpu/work_queue.h"
 #include "xla/python/gil.h"
 
 namespace xla::python {
 namespace {
 
-// Python runs its handlers on the main thread, so it can't while that thread is in compiled code.
-// For that case, a handler of ours goes in front of Python's and raises this flag.
+using cpu::OnMainThread;
+
+// Python runs its handlers on the main thread, so it can't while that thread is in compiled code or
+// in a host's own wait. For those cases, a handler of ours goes in front of Python's.
 std::atomic<int32_t> sigint_arrived{0};
 std::atomic<void (*)(int)> python_handler{nullptr};
 // A program that handles SIGINT itself may want the run to finish.
-bool sigint_raises = false;
+std::atomic<bool> sigint_raises{false};
 
 void OnSigint(int number) {
   sigint_arrived = 1;
   python_handler.load()(number);
-}
-
-bool OnMainThread() {
-  thread_local const bool is_main = gettid() == getpid();
-  return is_main;
+  if (sigint_raises) cpu::WorkQueue::NoteInterruption();
 }
 
 bool SigintRaisesKeyboardInterrupt() {
@@ -40,7 +39,25 @@ bool SigintRaisesKeyboardInterrupt() {
   return raises;
 }
 
-class PythonSignals final : public Interruption {
+// Returns whether our handler is in place.
+bool InstallHandler() {
+  struct sigaction action;
+  if (!OnMainThread() || sigaction(SIGINT, nullptr, &action) != 0) return false;
+  // Python puts its own handler back whenever the program sets one.
+  if (action.sa_handler == OnSigint) return true;
+  if (action.sa_flags & SA_SIGINFO || action.sa_handler == SIG_DFL ||
+      action.sa_handler == SIG_IGN) {
+    return false;
+  }
+  // Any other handler may be one that calls ours.
+  if (python_handler != nullptr && python_handler != action.sa_handler) return false;
+  sigint_raises = SigintRaisesKeyboardInterrupt();
+  python_handler = action.sa_handler;
+  action.sa_handler = OnSigint;
+  return sigaction(SIGINT, &action, nullptr) == 0;
+}
+
+class PythonSignals : public Interruption {
  public:
   bool Requested() override {
     if (!OnMainThread()) return false;
@@ -48,24 +65,26 @@ class PythonSignals final : public Interruption {
     return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
   }
 
-  const std::atomic<int32_t>* CancelFlag() override {
-    struct sigaction action;
-    if (!OnMainThread() || sigaction(SIGINT, nullptr, &action) != 0) return nullptr;
-    // Python puts its own handler back whenever the program sets one.
-    if (action.sa_handler != OnSigint) {
-      if (action.sa_flags & SA_SIGINFO || action.sa_handler == SIG_DFL ||
-          action.sa_handler == SIG_IGN) {
-        return nullptr;
-      }
-      // Any other handler may be one that calls ours.
-      if (python_handler != nullptr && python_handler != action.sa_handler) return nullptr;
-      sigint_raises = SigintRaisesKeyboardInterrupt();
-      python_handler = action.sa_handler;
-      action.sa_handler = OnSigint;
-      sigaction(SIGINT, &action, nullptr);
-    }
+  void Watch() final {
+    if (InstallHandler()) cpu::WorkQueue::StartWatchdog();
+  }
+
+  const std::atomic<int32_t>* CancelFlag() final {
+    if (!InstallHandler()) return nullptr;
     sigint_arrived = 0;
     return sigint_raises ? &sigint_arrived : nullptr;
+  }
+};
+
+class PendingKeyboardInterrupt final : public PythonSignals {
+ public:
+  bool Requested() override {
+    if (!OnMainThread() || !Py_IsInitialized()) return false;
+    GilHeld gil;
+    if (!PyOS_InterruptOccurred()) return false;
+    const bool raises = SigintRaisesKeyboardInterrupt();
+    PyErr_SetInterrupt();  // Asking has cleared it.
+    return raises;
   }
 };
 
@@ -73,6 +92,11 @@ class PythonSignals final : public Interruption {
 
 Interruption* Signals() {
   static auto* signals = new PythonSignals;
+  return signals;
+}
+
+Interruption* PendingSignals() {
+  static auto* signals = new PendingKeyboardInterrupt;
   return signals;
 }
 

@@ -9,6 +9,10 @@ namespace xla::python {
 // called without the GIL.
 Interruption* Signals();
 
+// Stops a wait at Ctrl-C, but runs no handler: the signal stays pending. It is for the plugin,
+// whose host cannot pass an exception on.
+Interruption* PendingSignals();
+
 }  // namespace xla::python
 
 #endif  // HLOX_XLA_PYTHON_INTERRUPTION_H_

@@ -4,8 +4,8 @@ import atexit
 import os
 from typing import Any
 
-from hlox.xla.pjrt.cpu import custom_call_targets
 from hlox.xla.python import _runtime
+from hlox.xla.python import custom_calls
 from hlox.xla.python import distributed
 from hlox.xla.python import gpu_client
 from hlox.xla.python import plugin_client
@@ -14,9 +14,6 @@ from hlox.xla.python.gpu_client import GpuAllocatorConfig
 from hlox.xla.service import flags
 
 _TARGET_CAPSULE = "xla._CUSTOM_CALL_TARGET"
-
-# A capsule may own its function, and a program may be running one that has since been replaced.
-_capsules: list[object] = []
 
 # Runs finish, or are cancelled, while Python still works.
 atexit.register(distributed.shut_down)
@@ -64,21 +61,16 @@ def get_plugin_client(
   return plugin_client.PluginClient(path, options)
 
 
-def register_custom_call_target(name: bytes | str, fn: object, platform: str) -> None:
+def register_custom_call_target(
+  name: bytes | str, fn: object, platform: str, api_version: int = 0
+) -> None:
   """`platform` is XLA's name for it. Any but "Host" and "CUDA" has no effect."""
-  if not isinstance(name, bytes | str) or type(fn).__name__ != "PyCapsule":
+  is_typed = api_version == 1
+  if not isinstance(name, bytes | str) or not (is_typed or type(fn).__name__ == "PyCapsule"):
     raise TypeError(f"expected a name and a capsule, but got {name!r} and {fn!r}")
-  capsule_name, address = _runtime.capsule_contents(fn)
-  if capsule_name != _TARGET_CAPSULE:
+  if not is_typed and (capsule_name := _runtime.capsule_contents(fn)[0]) != _TARGET_CAPSULE:
     raise _runtime.XlaRuntimeError(
       f"Invalid argument: a custom-call target must be a capsule named {_TARGET_CAPSULE}, "
       f"but this one is named {capsule_name}"
     )
-  if platform == "Host":
-    _capsules.append(fn)
-    text = name.decode(errors="surrogateescape") if isinstance(name, bytes) else name
-    custom_call_targets.register(text, address)
-  elif platform == "CUDA":
-    _capsules.append(fn)
-    data = name if isinstance(name, bytes) else name.encode(errors="surrogateescape")
-    _runtime.gpu_register_target(data, address)
+  custom_calls.register(name, fn, platform, api_version)

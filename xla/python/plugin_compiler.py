@@ -7,19 +7,22 @@ import pathlib
 from typing import Any
 
 from hlox.xla import hlo_pb2
+from hlox.xla.hlo import ir
 from hlox.xla.hlo import proto
 from hlox.xla.hlo import sharding
 from hlox.xla.python import _runtime
 from hlox.xla.python import compiler_bridge
 from hlox.xla.python import distributed
-from hlox.xla.python import host_callbacks
 from hlox.xla.python import stablehlo
 from hlox.xla.service import executable
+from hlox.xla.service import memories
 from hlox.xla.service import pass_options
-from hlox.xla.service.request import Request
+from hlox.xla.spmd import hosted
 from hlox.xla.spmd import pipeline
 
 LIBRARY = str(pathlib.Path(__file__).parents[1] / "pjrt/c_api/plugin/libhlox_pjrt.so")
+
+jax_host: hosted.Host | None = None  # Set when JAX starts hlox.
 
 
 class _Executable:
@@ -27,7 +30,7 @@ class _Executable:
 
   def __init__(self, compiled: executable.Executable, source: bytes) -> None:
     self._compiled = compiled
-    self._callbacks = host_callbacks.used_by(compiled.module)
+    self.parameter_memories, self.output_memories = memories.kinds_of(compiled.module)
     self._fingerprint = hashlib.sha256(source + str(compiled.request).encode()).hexdigest()
 
   def __getattr__(self, name: str) -> Any:
@@ -51,30 +54,30 @@ class _Executable:
 class _Compiler:
   """Takes programs of one format. xla/python/python_compiler.cc calls it."""
 
-  def __init__(
-    self, backend: str, to_hlo_proto: Callable[[bytes], bytes], *, for_jax: bool
-  ) -> None:
+  def __init__(self, backend: str, read: Callable[[bytes], ir.Module], *, for_jax: bool) -> None:
     self._backend = compiler_bridge.COMPILERS[backend]
-    self._to_hlo_proto = to_hlo_proto
+    self._read = read
     self._for_jax = for_jax
 
-  def compile_proto(
-    self, code: bytes, replicas: int, partitions: int, device_ids: list[int], *options: Any
-  ) -> _Executable:
-    module = proto.from_proto_bytes(self._to_hlo_proto(code))
-    request = Request(replicas, partitions, tuple(device_ids), *options)
-    if partitions > 1:
+  def compile_proto(self, code: bytes, *options: Any) -> _Executable:
+    request = compiler_bridge.to_request(*options)
+    module = self._read(code)
+    if request.num_partitions > 1:
       settings = pass_options.for_request(request)
-      module = pipeline.partition(module, partitions, settings, for_jax=self._for_jax).module
+      host = jax_host if self._for_jax else None
+      parts = pipeline.partition(
+        module, request.num_partitions, settings, for_jax=self._for_jax, host=host
+      )
+      module = memories.with_kinds(parts.module, memories.kinds_of(module))
     return _Executable(self._backend.compile(module, request), code)
 
   def deserialize(self, data: bytes) -> _Executable:
     return _Executable(self._backend.deserialize(data), data)
 
 
-for _platform, _backend in (("hlox", "cpu"), ("hlox_gpu", "gpu")):
-  _runtime.register_compiler(f"{_platform}:hlo", _Compiler(_backend, bytes, for_jax=False))
+for _name in ("cpu", "gpu"):
   _runtime.register_compiler(
-    f"{_platform}:mlir", _Compiler(_backend, stablehlo.to_hlo_proto, for_jax=True)
+    f"{_name}:hlo", _Compiler(_name, proto.from_proto_bytes, for_jax=False)
   )
+  _runtime.register_compiler(f"{_name}:mlir", _Compiler(_name, stablehlo.to_module, for_jax=True))
 atexit.register(distributed.shut_down)

@@ -95,6 +95,10 @@ ProgramInfo ToProgramInfo(py::handle executable) {
     const auto pair = ToIntegers<std::vector<int>>(alias);
     info.aliases.push_back({pair.at(0), pair.at(1)});
   }
+  for (py::handle kind : executable.attr("parameter_memories"))
+    info.parameter_memories.push_back(ToText(kind));
+  for (py::handle kind : executable.attr("output_memories"))
+    info.output_memories.push_back(ToText(kind));
   info.temp_bytes = executable.attr("temp_bytes").cast<int64_t>();
   info.code_bytes = executable.attr("code_bytes").cast<int64_t>();
   info.blocks = executable.attr("blocks").cast<bool>();
@@ -167,11 +171,13 @@ class PythonCompiler final : public Compiler {
     return CallPython<std::shared_ptr<Executable>>([&] {
       py::list device_ids;
       for (int id : options.device_ids) device_ids.append(id);
+      py::dict overrides;
+      for (const auto& [name, value] : options.overrides) overrides[py::str(name)] = value;
       return ToExecutable(py::handle(object_.get())
                               .attr("compile_proto")(py::bytes(module.serialized_proto()),
                                                      options.num_replicas, options.num_partitions,
                                                      device_ids, options.optimization_level,
-                                                     options.keep_subnormals));
+                                                     options.keep_subnormals, overrides));
     });
   }
 

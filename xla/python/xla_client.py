@@ -118,9 +118,15 @@ def sharding_report(executable: Any) -> Any:
   return importlib.import_module("hlox.xla.python.sharded").report(executable)
 
 
-def register_custom_call_target(name: bytes | str, fn: object, platform: str = "cpu") -> None:
-  """`fn` is a capsule named `xla._CUSTOM_CALL_TARGET`, of a `void(void* out, const void** in)`."""
-  _xla.register_custom_call_target(name, fn, xla_platform_names.get(platform, platform))
+def register_custom_call_target(
+  name: bytes | str, fn: object, platform: str = "cpu", api_version: int = 0
+) -> None:
+  """`fn` is a capsule named `xla._CUSTOM_CALL_TARGET`, of a `void(void* out, const void** in)`.
+
+  With `api_version` 1, it is a handler of the typed FFI, as `jax.ffi.register_ffi_target` takes.
+  """
+  platform = xla_platform_names.get(platform, platform)
+  _xla.register_custom_call_target(name, fn, platform, api_version)
 
 
 register_cpu_custom_call_target = register_custom_call_target

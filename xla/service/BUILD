@@ -271,3 +271,24 @@ py_library(
         "//xla/passes/fusion:tile_fusion",
     ],
 )
+
+py_library(
+    name = "memories",
+    srcs = ["memories.py"],
+    deps = ["//xla/hlo:ir"],
+)
+
+py_library(
+    name = "overrides",
+    srcs = ["overrides.py"],
+    deps = [
+        ":request",
+        ":xla_option_names",
+        "//xla/hlo:errors",
+    ],
+)
+
+py_library(
+    name = "xla_option_names",
+    srcs = ["xla_option_names.py"],
+)

@@ -27,6 +27,8 @@ struct CompileOptions {
   std::vector<int> device_ids;
   int optimization_level = 3;
   bool keep_subnormals = false;
+  // XLA's own options, by name, with their values as text.
+  std::map<std::string, std::string> overrides = {};
 };
 
 // What it takes to run a compiled program.
@@ -42,6 +44,10 @@ struct ProgramInfo {
   std::vector<ArrayShape> parameters;  // The leaves of all parameters, in order.
   std::vector<ArrayShape> outputs;     // The leaves of the result.
   std::vector<Alias> aliases;
+  // The kind of memory that the host has asked for, such as "pinned_host", for each of the leaves
+  // above. These are empty if all are in the device's own.
+  std::vector<std::string> parameter_memories;
+  std::vector<std::string> output_memories;
   int64_t temp_bytes = 0;
   int64_t code_bytes = 0;       // Constants included.
   bool blocks = false;          // Whether it may wait for another device or for the host.

@@ -44,6 +44,8 @@ class Executable(abc.ABC):
 
   platform: str
   aliases: tuple[tuple[int, int], ...] = ()
+  parameter_memories: Sequence[str] = ()
+  output_memories: Sequence[str] = ()
   temp_bytes = 0
   code_bytes = 0
   blocks = False

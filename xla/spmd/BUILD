@@ -19,6 +19,7 @@ py_library(
         ":combining",
         ":device_emitter",
         ":graph",
+        ":hosted",
         ":markers",
         ":partitioner",
         ":preparation",
@@ -121,6 +122,7 @@ py_library(
     name = "markers",
     srcs = ["markers.py"],
     deps = [
+        ":hosted",
         ":shardy",
         ":splits",
         ":tiling",
@@ -141,6 +143,7 @@ py_library(
     deps = [
         ":device_emitter",
         ":graph",
+        ":hosted",
         ":markers",
         ":planning",
         ":report",
@@ -151,8 +154,10 @@ py_library(
         ":tiling",
         ":values",
         "//xla/hlo:attributes",
+        "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sharding",
         "//xla/hlo:tuples",
         "//xla/passes:numbering",
         "//xla/passes:rewrite",
@@ -372,5 +377,18 @@ py_library(
         "//xla/hlo:sharding",
         "//xla/passes:options",
         "//xla/passes:testing",
+    ],
+)
+
+py_library(
+    name = "hosted",
+    srcs = ["hosted.py"],
+    deps = [
+        ":factors",
+        ":shardy",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo:sharding",
     ],
 )

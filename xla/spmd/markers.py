@@ -21,6 +21,7 @@ from hlox.xla.hlo.shape import Shape
 from hlox.xla.hlo.sharding import Sharding
 from hlox.xla.passes import rewrite
 from hlox.xla.passes import terms
+from hlox.xla.spmd import hosted
 from hlox.xla.spmd import shardy
 from hlox.xla.spmd import splits
 from hlox.xla.spmd import tiling as tilings
@@ -83,7 +84,8 @@ class Reader:
     """What the instruction's annotation asks of each leaf, if it has one."""
     annotations, leaves = instruction.annotations or {}, instruction.shape.leaves()
     with _naming(instruction):
-      if self.meshes and (text := shardy.attribute(annotations, "sharding")) and leaves:
+      text = "" if _maximal(instruction) else shardy.attribute(annotations, "sharding")
+      if self.meshes and text and leaves:
         return _checked(self.meshes.placements(text), leaves, text)
       sharding: Sharding | None = annotations.get("sharding")
       if sharding is None:
@@ -126,13 +128,19 @@ class Reader:
       return self._shardy_border(op)
     if target == _TO_FULL and len(op.operands) == 1:
       return self._to_full(op)
+    if target in hosted.ON_SHARDS:  # JAX says that it is on one device, as it does of any callback.
+      return _annotated(op, {MANUAL: manual_of(op)})
     if not (placements := self.placements(op) or self._on_one_device(op)):
       return op.operands[0] if _is_hint(op) else None
     if _is_hint(op):
       opened = [p._replace(open=p.open | unspecified(op)) for p in placements]
       return _constrained(op.operands[0], opened)
     arrays = [p for p, leaf in zip(placements, op.shape.leaves()) if leaf.is_array] or placements
-    where = {MANUAL: functools.reduce(splits.join, (p.manual for p in arrays), WHOLE)}
+    where: dict[str, Any] = {
+      MANUAL: functools.reduce(splits.join, (p.manual for p in arrays), WHOLE)
+    }
+    if target == hosted.CUSTOM:
+      where["frontend_attributes"] = (op.annotations or {}).get("frontend_attributes", ())
     if arrays[0].device is not None and len({p.device for p in arrays}) == 1:
       return _annotated(op, {DEVICE: arrays[0].device})
     if op.opcode == "outfeed":
@@ -140,8 +148,7 @@ class Reader:
     return _constrained(_annotated(op, where), placements)
 
   def _on_one_device(self, op: Instruction) -> list[Placement] | None:
-    sharding = (op.annotations or {}).get("sharding")
-    if sharding is None or sharding.kind != "maximal":
+    if (sharding := _maximal(op)) is None:
       return None
     with _naming(op):
       return [self._from_sharding(sharding, 0, self._partitions)]
@@ -212,6 +219,14 @@ def _checked(placements: list[Placement], leaves: Sequence[Shape], text: str) ->
   if [len(p.tiling) for p in placements] != [leaf.rank for leaf in leaves]:
     raise HloError(f"the sharding {text} has the wrong rank")
   return placements
+
+
+def _maximal(op: Instruction) -> Sharding | None:
+  """The op's sharding, if that puts all of its results on one device."""
+  sharding: Sharding | None = (op.annotations or {}).get("sharding")
+  if sharding is not None and len(set(sharding.elements)) == 1:
+    sharding = sharding.elements[0]
+  return sharding if sharding is not None and sharding.kind == "maximal" else None
 
 
 def _origin(x: Instruction) -> Instruction:

@@ -7,10 +7,13 @@ from hlox.xla.hlo import attributes
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo import tuples
+from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.hlo.sharding import Sharding
 from hlox.xla.passes import numbering
 from hlox.xla.passes import rewrite
+from hlox.xla.spmd import hosted
 from hlox.xla.spmd import markers
 from hlox.xla.spmd import planning
 from hlox.xla.spmd import single_device
@@ -27,6 +30,7 @@ from hlox.xla.spmd.ops import table
 from hlox.xla.spmd.ops.site import Site
 from hlox.xla.spmd.report import Fallback
 from hlox.xla.spmd.routes import State
+from hlox.xla.spmd.tiling import Placement
 from hlox.xla.spmd.tiling import Tiling
 from hlox.xla.spmd.values import Generated
 from hlox.xla.spmd.values import Led
@@ -35,6 +39,10 @@ from hlox.xla.spmd.values import Unreduced
 from hlox.xla.spmd.values import Value
 
 _RANDOM = ("rng", "rng-get-and-update-state")
+
+
+def _config(op: Instruction) -> bytes:
+  return bytes(op.attrs["backend_config"].encode(errors="surrogateescape"))
 
 
 class Partitioner:
@@ -47,12 +55,17 @@ class Partitioner:
   """
 
   def __init__(
-    self, e: DeviceEmitter, graph: Graph, callees: Mapping[ir.Computation, ir.Computation]
+    self,
+    e: DeviceEmitter,
+    graph: Graph,
+    callees: Mapping[ir.Computation, ir.Computation],
+    host: hosted.Host | None,
   ) -> None:
     self.e = e
     self.values: dict[Instruction, Any] = {}
     self.fallbacks: list[Fallback] = []
     self._graph, self._callees = graph, callees
+    self._host = host
 
   def local_shape(self, shape: Shape, slots: Any) -> Shape:
     leaves = (
@@ -130,10 +143,19 @@ class Partitioner:
       assert slot is not None
       return self._generated(op, operands, slot)
     local = self._stripped(op)
-    if (leaders := single_device.leaders(op, node.manual, self.e.partitions)) is not None:
+    target = op.attrs.get("custom_call_target")
+    values: list[Value]
+    if target in hosted.ON_SHARDS:
+      values = self._on_shards(node, local, operands)
+    elif target == hosted.INSPECT and self._host:
+      self._host.inspect(_config(op), self._sharding(node.operands[0]))
+      values = operands
+    elif target == hosted.CUSTOM and self._host:
+      values = self._custom(self._host, node, local, operands)
+    elif (leaders := single_device.leaders(op, node.manual, self.e.partitions)) is not None:
       self._note_fallback(node, operands, 1)
       result = single_device.run(self.e, local, operands, leaders)
-      values: list[Value] = [
+      values = [
         Led(leaf, tilings.whole(leaf.rank), slot.manual, x, leaders)
         for leaf, slot, x in zip(op.shape.leaves(), node.results, self.leaves(result))
       ]
@@ -145,6 +167,35 @@ class Partitioner:
     local = rewrite.with_callees(op, self._callees) if op.callees() else op.clone(op.operands)
     local.annotations, local.metadata = None, self.e.metadata
     return local
+
+  def _sharding(self, array: Slot | Value) -> Sharding:
+    return tilings.to_sharding(Placement(array.tiling, manual=array.manual), self.e.partitions)
+
+  def _on_shards(self, node: Node, op: Instruction, operands: list[Value]) -> list[Value]:
+    shards = [value.shard(self.e, slot.tiling) for value, slot in zip(operands, node.operands)]
+    local = self.e.append(rewrite.with_attrs(op, shards, operand_layout_constraints=None))
+    each = zip(op.shape.leaves(), node.results, self.leaves(local))
+    return [Stored(leaf, tilings.whole(leaf.rank), slot.manual, x) for leaf, slot, x in each]
+
+  def _custom(
+    self, host: hosted.Host, node: Node, op: Instruction, operands: list[Value]
+  ) -> list[Value]:
+    e, leaves = self.e, op.shape.leaves()
+    local = host.partition(
+      _config(op),
+      [hosted.Sharded(x.shape, self._sharding(slot)) for x, slot in zip(operands, node.operands)],
+      [hosted.Sharded(leaf, self._sharding(slot)) for leaf, slot in zip(leaves, node.results)],
+    )
+    if (len(local.operands), len(local.results)) != (len(operands), len(leaves)):
+      raise HloError(f"{op.name}: its partitioner must give a sharding for each array")
+
+    def tiling(shape: Shape, sharding: Sharding) -> Tiling:
+      return tilings.from_sharding(sharding, shape.rank, e.partitions).tiling
+
+    shards = [x.shard(e, tiling(x.shape, how)) for x, how in zip(operands, local.operands)]
+    results = self.leaves(e.op("call", *shards, to_apply=local.module.entry))
+    each = zip(leaves, local.results, node.results, results, strict=True)
+    return [Stored(leaf, tiling(leaf, how), slot.manual, x) for leaf, how, slot, x in each]
 
   def _constrained(self, op: Instruction, value: Value, slot: Slot) -> Value:
     if op.attrs["placement"].device is not None and isinstance(value, Led):

@@ -22,6 +22,7 @@ from hlox.xla.passes import rewrite
 from hlox.xla.passes import runner
 from hlox.xla.passes.options import Options
 from hlox.xla.spmd import combining
+from hlox.xla.spmd import hosted
 from hlox.xla.spmd import markers
 from hlox.xla.spmd import preparation
 from hlox.xla.spmd import propagation
@@ -52,7 +53,12 @@ class Partitioned(NamedTuple):
 
 
 def partition(
-  module: ir.Module, partitions: int, options: Options | None = None, *, for_jax: bool = False
+  module: ir.Module,
+  partitions: int,
+  options: Options | None = None,
+  *,
+  for_jax: bool = False,
+  host: hosted.Host | None = None,
 ) -> Partitioned:
   """A module that has been partitioned already is left as it is.
 
@@ -62,6 +68,7 @@ def partition(
     options: Give the number of replicas, where to dump, and whether to verify.
     for_jax: Whether parameters and results without a sharding get one by propagation. Otherwise
       they are replicated.
+    host: Answers the custom calls of `hosted`.
   """
   if reports.is_partitioned(module):
     if (done := describe(module)).report.partitions != partitions:
@@ -69,7 +76,8 @@ def partition(
     return done
   options = options or Options()
   with runner.traced("partition", module), runner.collector_paused():
-    result = describe(_Partitioning(module, partitions, options.num_replicas, for_jax).module())
+    partitioning = _Partitioning(module, partitions, options.num_replicas, for_jax, host)
+    result = describe(partitioning.module())
   if options.dump_to is not None:
     _dump(pathlib.Path(options.dump_to), module, result)
   if options.verify:
@@ -94,7 +102,10 @@ def _dump(folder: pathlib.Path, module: ir.Module, result: Partitioned) -> None:
 
 
 class _Partitioning:
-  def __init__(self, module: ir.Module, partitions: int, replicas: int, for_jax: bool) -> None:
+  def __init__(
+    self, module: ir.Module, partitions: int, replicas: int, for_jax: bool, host: hosted.Host | None
+  ) -> None:
+    self._host = host
     reader = markers.Reader(module, partitions)
     if for_jax:
       module, results = signature.jax_results(module, reader)
@@ -150,7 +161,7 @@ class _Partitioning:
 
   def _start(self, name: str) -> Partitioner:
     e = DeviceEmitter(name, self._partitions, self._replicas, self._index_type)
-    return Partitioner(e, self._graph, self._done)
+    return Partitioner(e, self._graph, self._done, self._host)
 
   def _finish(self, partitioner: Partitioner, root: ir.Instruction) -> ir.Computation:
     self._fallbacks += partitioner.fallbacks

@@ -7,6 +7,7 @@ from hlox.xla.backends.cpu.library.call import LibraryCall
 from hlox.xla.codegen.llvm.builder import Builder
 
 PARALLEL_FOR = "hlox_parallel_for"
+LONG_PARALLEL_FOR = "hlox_long_parallel_for"
 MARK = "hlox_mark"
 STAGE_SLOT = "hlox_stage_slot"
 CANCELLED = 2  # The RunStatus.
@@ -50,6 +51,13 @@ def parallel_for(b: Builder, context: str, function: str, closure: str, count: i
   b.statement(
     f"call void @{PARALLEL_FOR}(ptr {context}, ptr @{function}, ptr {closure}, i64 {count})"
   )
+
+
+def long_parallel_for(b: Builder, context: str, function: str, closure: str, count: int) -> str:
+  """Returns the status, which says if the run was cancelled part of the way through."""
+  b.module.declare(LONG_PARALLEL_FOR, "i32", ["ptr", "ptr", "ptr", "i64"])
+  arguments = f"ptr {context}, ptr @{function}, ptr {closure}, i64 {count}"
+  return b.assign(f"call i32 @{LONG_PARALLEL_FOR}({arguments})")
 
 
 def mark(b: Builder, context: str, span: int) -> None:

@@ -26,6 +26,7 @@ from hlox.xla.passes.fusion import combiner
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import roles
 
+_INTERRUPTIBLE_CYCLES = 100_000_000  # Ctrl-C need not wait for the end of a longer kernel.
 _CALL_CYCLES = 20
 _REGISTER_OP_CYCLES = 4
 _BYTES_COPIED_PER_CYCLE = 16
@@ -214,7 +215,10 @@ class _Emitter:
       return results
     kernel = symbols.kernel(op, self._activation.runs)
     closure = abi.pointer_table(b, [*pointers, CONTEXT])
-    if kernel.parallel:
+    if kernel.parallel and kernel.cycles > _INTERRUPTIBLE_CYCLES:
+      status = abi.long_parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
+      control.return_unless_zero(b, status, status)
+    elif kernel.parallel:
       abi.parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
     else:
       b.statement(f"call void @{kernel.symbol}(ptr {closure}, i64 0, i64 {kernel.tiles})")

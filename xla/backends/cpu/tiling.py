@@ -15,6 +15,7 @@ from hlox.xla.passes.fusion import tile_fusion
 _TILE_BYTES = 8 << 10  # Of the largest array, so that a few of them fit the first-level cache.
 _TILE_CYCLES = 3000  # Enough to make up for claiming a tile and starting its loops.
 _MAX_TILES = 512
+_LONGEST_TILE_CYCLES = 30_000_000  # Ctrl-C is noticed between tiles.
 _LIBRARY_ROWS = 64  # A matrix product wants this many rows for each pass over its other operand.
 
 
@@ -57,7 +58,9 @@ def choose(
 
 def _wanted_rows(kernel: kernels.Kernel, cycles: float) -> float:
   if len(kernel.stages) == 1:
-    return kernel.rows * max(_TILE_CYCLES / cycles, 1 / _MAX_TILES)
+    return kernel.rows * min(
+      max(_TILE_CYCLES / cycles, 1 / _MAX_TILES), _LONGEST_TILE_CYCLES / cycles
+    )
   inputs = [buffer for buffer in kernel.operands if buffer.size % kernel.rows == 0]
   shares = [_TILE_BYTES / max(b.bytes for b in (*kernel.temporaries, *kernel.results, *inputs))]
   for stage in kernel.stages:

@@ -9,13 +9,17 @@ namespace xla::c_api {
 namespace {
 
 // The numbers of fields, by message.
-enum CompileOptionsProto { kBuildOptions = 3 };
+enum CompileOptionsProto { kBuildOptions = 3, kOverrides = 7 };
+enum MapEntry { kKey = 1, kValue = 2 };
+enum OptionOverrideProto { kString = 1, kBool = 2, kInteger = 3 };
 enum ExecutableBuildOptionsProto {
   kDeviceOrdinal = 1,
+  kDebugOptions = 3,
   kNumReplicas = 4,
   kNumPartitions = 5,
   kDeviceAssignment = 9,
 };
+enum DebugOptions { kOptimizationLevel = 31, kFlushSubnormals = 493 };
 enum DeviceAssignmentProto { kReplicaCount = 1, kComputationCount = 2, kComputationDevices = 3 };
 enum ComputationDevice { kReplicaDeviceIds = 1 };
 enum HloModuleProto { kHostProgramShape = 4 };
@@ -23,6 +27,13 @@ enum HloModuleProtoWithConfig { kModule = 1, kConfig = 2 };
 enum HloModuleConfigProto { kEntryLayout = 1, kConfigReplicas = 4, kConfigPartitions = 5 };
 
 int ToCount(int64_t field) { return field == 0 ? 1 : std::clamp<int64_t>(field, -1, INT_MAX); }
+
+// No option that hlox acts on is a double, so those are left empty.
+std::string OverrideAsText(const WireMessage& value) {
+  if (!value.RepeatedIntegers(kBool).empty()) return value.Integer(kBool) != 0 ? "true" : "false";
+  if (!value.RepeatedIntegers(kInteger).empty()) return std::to_string(value.Integer(kInteger));
+  return std::string(value.Bytes(kString));
+}
 
 }  // namespace
 
@@ -32,11 +43,16 @@ absl::StatusOr<CompileOptions> ParseCompileOptions(absl::string_view bytes) {
   const auto build = all ? WireMessage::Parse(all->Bytes(kBuildOptions)) : std::nullopt;
   const auto assignment =
       build ? WireMessage::Parse(build->Bytes(kDeviceAssignment)) : std::nullopt;
-  if (!assignment) return malformed;
+  const auto debug = build ? WireMessage::Parse(build->Bytes(kDebugOptions)) : std::nullopt;
+  if (!assignment || !debug) return malformed;
 
   CompileOptions options;
   options.num_replicas = ToCount(build->Integer(kNumReplicas));
   options.num_partitions = ToCount(build->Integer(kNumPartitions));
+  for (int64_t level : debug->RepeatedIntegers(kOptimizationLevel))
+    options.optimization_level = level;
+  for (int64_t flushes : debug->RepeatedIntegers(kFlushSubnormals))
+    options.keep_subnormals = !flushes;
   std::vector<std::vector<int64_t>> partitions;
   for (absl::string_view partition : assignment->RepeatedBytes(kComputationDevices)) {
     const auto devices = WireMessage::Parse(partition);
@@ -49,6 +65,12 @@ absl::StatusOr<CompileOptions> ParseCompileOptions(absl::string_view bytes) {
   }
   if (partitions.empty() && build->Integer(kDeviceOrdinal) > 0) {
     options.device_ids.push_back(build->Integer(kDeviceOrdinal));
+  }
+  for (absl::string_view bytes : all->RepeatedBytes(kOverrides)) {
+    const auto entry = WireMessage::Parse(bytes);
+    const auto value = entry ? WireMessage::Parse(entry->Bytes(kValue)) : std::nullopt;
+    if (!value) return malformed;
+    options.overrides[std::string(entry->Bytes(kKey))] = OverrideAsText(*value);
   }
   return options;
 }

@@ -11,7 +11,7 @@
 
 namespace xla::c_api {
 
-// CompileOptionsProto. Only the replicas, partitions and devices have a place in both.
+// CompileOptionsProto. The replicas, partitions and devices go both ways; the rest are only read.
 absl::StatusOr<CompileOptions> ParseCompileOptions(absl::string_view bytes);
 std::string SerializeCompileOptions(const CompileOptions& options);
 

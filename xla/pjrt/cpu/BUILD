@@ -63,6 +63,22 @@ cc_library(
 )
 
 cc_library(
+    name = "host_memory",
+    hdrs = ["host_memory.h"],
+    deps = [
+        ":allocator",
+        "//third_party:absl",
+    ],
+)
+
+cc_library(
+    name = "foreign_call",
+    srcs = ["foreign_call.cc"],
+    hdrs = ["foreign_call.h"],
+    deps = [":float_mode"],
+)
+
+cc_library(
     name = "guard_pages",
     srcs = ["guard_pages.cc"],
     hdrs = ["guard_pages.h"],
@@ -112,6 +128,7 @@ cc_library(
         "//third_party:absl",
         "//xla/pjrt:executable_run_options",
         "//xla/pjrt:pjrt_client",
+        "//xla/pjrt/ffi:run",
     ],
 )
 
@@ -139,12 +156,14 @@ cc_library(
     hdrs = ["collective.h"],
     deps = [
         ":abi",
-        ":float_mode",
+        ":foreign_call",
+        ":host_memory",
         ":reducers",
         ":replica",
         ":settings",
         "//third_party:absl",
         "//xla/pjrt/distributed:world",
+        "//xla/pjrt/ffi",
         "//xla/service:custom_call_status",
     ],
 )
@@ -167,6 +186,7 @@ cc_library(
         ":abi",
         ":allocator",
         ":float_mode",
+        ":foreign_call",
         ":guard_pages",
         ":replica",
         ":strided_copy",

@@ -43,6 +43,8 @@ using LibraryFunction = RunStatus (*)(RunContext* context, void* const* buffers,
 
 // Records why the run failed, and returns kFailed. Any thread of the run may call it.
 RunStatus Fail(RunContext* context, const char* message);
+// The same, with the number of an absl::StatusCode other than kInternal.
+RunStatus FailWithCode(RunContext* context, int code, const char* message);
 
 // How many threads a parallel loop started here would have: 1 inside another parallel loop.
 int ThreadCount(const RunContext* context);
@@ -56,6 +58,11 @@ bool RegisterSymbol(const char* name, void* address);
 // cache, and then helps the others. Inside another parallel loop, it runs on the calling thread.
 extern "C" void hlox_parallel_for(RunContext* context, TaskFunction function, void* closure,
                                   int64_t count);
+
+// The same for a loop that may take seconds. It leaves tasks out once the run is cancelled, and
+// then returns kCancelled, after which nothing may read what they would have written.
+extern "C" RunStatus hlox_long_parallel_for(RunContext* context, TaskFunction function,
+                                            void* closure, int64_t count);
 
 }  // namespace xla::cpu
 

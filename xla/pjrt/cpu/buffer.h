@@ -27,6 +27,11 @@ class CpuBuffer final : public PjRtBuffer {
   void OnReady(std::function<void(absl::Status)> callback) override;
   absl::StatusOr<std::shared_ptr<void>> AcquireExternalReference(
       Interruption* interruption) override;
+  absl::Status PrepareToWait(bool may_block) override {
+    return device_->queue().PrepareToWait(producer_, may_block);
+  }
+  absl::StatusOr<std::shared_ptr<void>> AcquireEarlyReference() override;
+  void OnContents(std::function<void(absl::StatusOr<std::shared_ptr<void>>)> callback) override;
   absl::StatusOr<std::shared_ptr<void>> ReleaseOwnership(Interruption* interruption) override;
   absl::StatusOr<std::unique_ptr<PjRtBuffer>> CopyToDevice(PjRtDevice* device,
                                                            Interruption* interruption) override;
@@ -40,6 +45,7 @@ class CpuBuffer final : public PjRtBuffer {
   }
 
  private:
+  absl::StatusOr<std::shared_ptr<Storage>> StorageFor(const char* caller) const;
   absl::StatusOr<std::shared_ptr<void>> AwaitContents(const char* caller,
                                                       Interruption* interruption);
 

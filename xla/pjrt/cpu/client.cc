@@ -41,21 +41,14 @@ class CpuClient final : public PjRtClient {
   absl::StatusOr<std::unique_ptr<PjRtBuffer>> BufferFromHostBuffer(
       const void* data, PrimitiveType type, const Dimensions& dimensions,
       const Dimensions& byte_strides, std::shared_ptr<void> owner, PjRtDevice* device) override {
-    if (device->client() != this) {
-      return absl::InvalidArgumentError("Cannot copy a value to a device of another client");
-    }
-    if (!device->is_local()) return NotLocalError(*device);
-    const ArrayShape shape{type, dimensions, {}};
-    const bool aligned = reinterpret_cast<uintptr_t>(data) % std::max(ByteWidth(type), 1) == 0;
-    std::shared_ptr<Storage> storage;
-    if (owner != nullptr && data != nullptr && aligned && HasLayoutOf(byte_strides, shape)) {
-      storage = std::make_shared<Storage>(data, std::move(owner));
-    } else {
-      storage = std::make_shared<Storage>();
-      if (absl::Status made = storage->Allocate(shape.ByteSize()); !made.ok()) return made;
-      StridedCopy(data, byte_strides, shape, storage->data());
-    }
-    return std::make_unique<CpuBuffer>(shape, static_cast<CpuDevice*>(device), std::move(storage));
+    return MakeBuffer(data, byte_strides, {type, dimensions, {}}, std::move(owner), device);
+  }
+
+  absl::StatusOr<std::unique_ptr<PjRtBuffer>> BufferInLayout(const void* data,
+                                                             const ArrayShape& shape,
+                                                             std::shared_ptr<void> owner,
+                                                             PjRtDevice* device) override {
+    return MakeBuffer(data, shape.ByteStrides(), shape, std::move(owner), device);
   }
 
   absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> Load(
@@ -74,6 +67,28 @@ class CpuClient final : public PjRtClient {
   }
 
  private:
+  absl::StatusOr<std::unique_ptr<PjRtBuffer>> MakeBuffer(const void* data,
+                                                         const Dimensions& byte_strides,
+                                                         const ArrayShape& shape,
+                                                         std::shared_ptr<void> owner,
+                                                         PjRtDevice* device) {
+    if (device->client() != this) {
+      return absl::InvalidArgumentError("Cannot copy a value to a device of another client");
+    }
+    if (!device->is_local()) return NotLocalError(*device);
+    const bool aligned =
+        reinterpret_cast<uintptr_t>(data) % std::max(ByteWidth(shape.type), 1) == 0;
+    std::shared_ptr<Storage> storage;
+    if (owner != nullptr && data != nullptr && aligned && HasLayoutOf(byte_strides, shape)) {
+      storage = std::make_shared<Storage>(data, std::move(owner));
+    } else {
+      storage = std::make_shared<Storage>();
+      if (absl::Status made = storage->Allocate(shape.ByteSize()); !made.ok()) return made;
+      StridedCopy(data, byte_strides, shape, storage->data());
+    }
+    return std::make_unique<CpuBuffer>(shape, static_cast<CpuDevice*>(device), std::move(storage));
+  }
+
   absl::StatusOr<CpuExecutable::Terms> TermsFor(const ProgramInfo& info,
                                                 const std::vector<PjRtDevice*>& devices) const {
     const size_t local = std::count_if(devices.begin(), devices.end(),

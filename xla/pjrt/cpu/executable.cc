@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "xla/pjrt/cpu/buffer.h"
+#include "xla/pjrt/cpu/foreign_call.h"
 #include "xla/pjrt/cpu/rendezvous.h"
 #include "xla/pjrt/cpu/threads.h"
 
@@ -28,6 +29,20 @@ CpuExecutable::CpuExecutable(std::shared_ptr<Program> program, std::vector<PjRtD
       terms_(std::move(terms)),
       asynchronous_(asynchronous) {}
 
+Replica CpuExecutable::NewLaunch(const ExecutableRunOptions& options) const {
+  Replica launch{num_replicas(), num_partitions()};
+  if (info().blocks) launch.rendezvous = std::make_shared<Rendezvous>(local_.size());
+  launch.ffi = NewFfiRun(program_->ffi_sites(), options);
+  return launch;
+}
+
+Replica CpuExecutable::ReplicaOf(int local, Replica launch) const {
+  launch.participant = local_[local];
+  launch.ffi.device_ordinal = DeviceOf(local)->id();
+  if (info().blocks) launch.feeds = DeviceOf(local)->feeds();
+  return launch;
+}
+
 absl::Status CpuExecutable::Bind(int participant, Arguments arguments, Execution& execution) const {
   if (absl::Status fit = CheckArguments(participant, arguments); !fit.ok()) return fit;
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -43,21 +58,28 @@ absl::Status CpuExecutable::Bind(int participant, Arguments arguments, Execution
 bool CpuExecutable::SuitsCaller(Arguments arguments, const ExecutableRunOptions& options) const {
   // With an idle queue, the arguments are ready and no side effect is overtaken.
   if (program_->IsShort() && DeviceOf(0)->queue().idle()) return true;
-  if (!options.prefer_calling_thread || info().blocks) return false;
+  const auto are_ready = [&] {
+    return std::all_of(arguments.begin(), arguments.end(), std::mem_fn(&PjRtBuffer::IsReady));
+  };
+  // The queue may be waiting for this very thread, or for one that has handed it some work.
+  if (ScopedForeignCall::OnThisThread() != nullptr) return terms_ == nullptr && are_ready();
+  if (info().blocks) return false;
+  if (ScopedForeignCall::OnAnyThread() && !OnMainThread()) return are_ready();
   // A caller that is running the program can't poll its Interruption.
-  return (options.interruption == nullptr || program_->IsBrief()) &&
-         std::all_of(arguments.begin(), arguments.end(), std::mem_fn(&PjRtBuffer::IsReady));
+  return options.prefer_calling_thread &&
+         (options.interruption == nullptr || program_->IsBrief()) && are_ready();
 }
 
 absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments,
                                                    const ExecutableRunOptions& options) {
   static constexpr std::atomic<int32_t> kNeverCancelled{0};
-  Execution execution(program_, ReplicaOf(0));
+  Execution execution(program_, ReplicaOf(0, NewLaunch(options)));
   execution.OverwriteDonatedViews(options.overwrite_donated_views);
   if (absl::Status bound = Bind(local_[0], arguments, execution); !bound.ok()) return bound;
   Donate(arguments);
   const bool may_cancel = options.interruption != nullptr && !program_->IsBounded();
-  const std::atomic<int32_t>* cancelled = may_cancel ? options.interruption->CancelFlag() : nullptr;
+  const std::atomic<int32_t>* cancelled = ScopedForeignCall::OnThisThread();
+  if (cancelled == nullptr && may_cancel) cancelled = options.interruption->CancelFlag();
   execution.Run(cancelled != nullptr ? *cancelled : kNeverCancelled);
   if (!execution.status().ok()) return execution.status();
   PjRtBuffers outputs(info().outputs.size());
@@ -71,17 +93,15 @@ absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
                                     const ExecutableRunOptions& options, PjRtBuffers* outputs) {
   Interruption* const interruption = options.interruption;
   const int count = local_.size();
+  if (interruption != nullptr && !program_->IsBounded()) interruption->Watch();
   for (int i = 0; i < count; ++i) {
-    if (absl::Status room = DeviceOf(i)->queue().AwaitRoom(interruption); !room.ok()) return room;
+    if (absl::Status room = DeviceOf(i)->queue().AwaitRoom(options); !room.ok()) return room;
   }
   // Nothing is donated or started until every argument is known to be good.
-  const auto rendezvous = info().blocks ? std::make_shared<Rendezvous>(count) : nullptr;
+  const Replica launch = NewLaunch(options);
   absl::InlinedVector<std::unique_ptr<Execution>, 1> executions;
   for (int i = 0; i < count; ++i) {
-    Replica replica = ReplicaOf(i);
-    if (info().blocks) replica.feeds = DeviceOf(i)->feeds();
-    replica.rendezvous = rendezvous;
-    executions.push_back(std::make_unique<Execution>(program_, std::move(replica)));
+    executions.push_back(std::make_unique<Execution>(program_, ReplicaOf(i, launch)));
     executions[i]->OverwriteDonatedViews(options.overwrite_donated_views);
     const absl::Status bound = Bind(local_[i], arguments[i], *executions[i]);
     if (!bound.ok()) return bound;
@@ -119,6 +139,7 @@ absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
 
   for (int i = 0; i < count && !asynchronous_; ++i) {
     absl::Status status = DeviceOf(i)->queue().Await(tickets[i], interruption);
+    if (absl::IsCancelled(status) && options.succeeds_if_interrupted) break;
     if (status.ok() && !outputs[i].empty())
       status = outputs[i][0]->BlockHostUntilReady(interruption);
     if (!status.ok()) return status;

@@ -30,7 +30,9 @@ class CpuExecutable final : public CompiledExecutable {
  private:
   // Of this process's participant number `local`.
   CpuDevice* DeviceOf(int local) const { return static_cast<CpuDevice*>(devices_[local_[local]]); }
-  Replica ReplicaOf(int local) const { return {num_replicas(), num_partitions(), local_[local]}; }
+  // What the devices of one launch share.
+  Replica NewLaunch(const ExecutableRunOptions& options) const;
+  Replica ReplicaOf(int local, Replica launch) const;
   absl::Status Bind(int participant, Arguments arguments, Execution& execution) const;
   bool SuitsCaller(Arguments arguments, const ExecutableRunOptions& options) const;
   absl::StatusOr<PjRtBuffers> RunHere(Arguments arguments, const ExecutableRunOptions& options);

@@ -19,6 +19,8 @@ constexpr int64_t kUntimedNanoseconds = 1'000;  // Reading the clock would be a 
 constexpr int64_t kShortNanoseconds = 50'000;
 constexpr int64_t kBriefNanoseconds = 200'000'000;
 constexpr int64_t kBoundedNanoseconds = 2'000'000'000;
+constexpr int64_t kLeastPatienceNanoseconds = 1'000'000'000;
+constexpr int64_t kMostPatienceNanoseconds = 60'000'000'000;
 
 }  // namespace
 
@@ -41,10 +43,18 @@ bool Program::IsBounded() const {
   return !info().blocks && info().cost && nanoseconds_ < kBoundedNanoseconds;
 }
 
+std::chrono::nanoseconds Program::Patience() const {
+  if (!has_finished_.load(std::memory_order_relaxed)) return {};
+  const int64_t last = nanoseconds_.load(std::memory_order_relaxed);
+  return std::chrono::nanoseconds(
+      std::min(kLeastPatienceNanoseconds + 2 * last, kMostPatienceNanoseconds));
+}
+
 Execution::Execution(std::shared_ptr<Program> program, Replica replica)
     : program_(std::move(program)), replica_(std::move(replica)) {
   suits_caller = program_->IsBrief();
   bounded = program_->IsBounded();
+  patience = program_->Patience();
   arguments_.reserve(program_->info().parameters.size());
   outputs_.resize(program_->info().outputs.size());
   for (std::shared_ptr<Storage>& output : outputs_) output = std::make_shared<Storage>();
@@ -102,12 +112,14 @@ absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
     Storage& output = *outputs_[i];
     const int64_t bytes = program_->output_bytes_[i];
     const int donor = program_->donors_[i];
+    std::lock_guard placing(output.placing);
+    const bool may_inherit = donor >= 0 && output.data() == nullptr;
     // Earlier runs have let go by now, so any other holder is a view that must not see a change.
-    if (donor >= 0 && arguments_[donor].use_count() == 1 && arguments_[donor]->is_own()) {
+    if (may_inherit && arguments_[donor].use_count() == 1 && arguments_[donor]->is_own()) {
       // Unlike reading the count, dropping a reference is ordered after the other holders' reads.
       std::shared_ptr<Storage>(arguments_[donor]).reset();
       output.TakeMemoryOf(*arguments_[donor]);
-    } else if (donor >= 0 && overwrite_views_ && !arguments_[donor]->is_own() &&
+    } else if (may_inherit && overwrite_views_ && !arguments_[donor]->is_own() &&
                reinterpret_cast<uintptr_t>(buffers[donor]) % Allocator::kAlignment == 0) {
       output.View(arguments_[donor]);
     } else {
@@ -143,11 +155,14 @@ absl::Status Execution::CallEntry(void* const* buffers, const std::atomic<int32_
   if (result == kCancelled)
     return absl::CancelledError("The run of " + info.name + " was cancelled");
   if (result != kOk || state.failed()) {
-    return absl::InternalError("The run of " + info.name + " failed: " + state.error());
+    const auto code =
+        state.failed() ? absl::StatusCode{state.error_code()} : absl::StatusCode::kInternal;
+    return absl::Status(code, "The run of " + info.name + " failed: " + state.error());
   }
   if (program_->timed_) {
     const std::chrono::nanoseconds elapsed = Clock::now() - start;
     program_->nanoseconds_.store(elapsed.count(), std::memory_order_relaxed);
+    program_->has_finished_.store(true, std::memory_order_relaxed);
   }
   return absl::OkStatus();
 }

@@ -31,6 +31,10 @@ class Program {
   bool IsBrief() const;
   // Whether a run's length is known, and is one that is worth waiting for.
   bool IsBounded() const;
+  // How long a run may take before it counts as stuck. Zero until one has finished.
+  std::chrono::nanoseconds Patience() const;
+
+  ffi::Sites& ffi_sites() { return ffi_sites_; }
 
  private:
   friend class Execution;
@@ -41,6 +45,8 @@ class Program {
   std::vector<int> donors_;  // For each output, the parameter that it aliases, or -1.
   bool timed_;
   std::atomic<int64_t> nanoseconds_;  // Of the last run, or a guess before the first.
+  std::atomic<bool> has_finished_{false};
+  ffi::Sites ffi_sites_;
 };
 
 // One run of a program on one device.

@@ -9,10 +9,12 @@
 #include "absl/container/inlined_vector.h"
 #include "xla/pjrt/cpu/abi.h"
 #include "xla/pjrt/cpu/feed.h"
-#include "xla/pjrt/cpu/float_mode.h"
+#include "xla/pjrt/cpu/foreign_call.h"
+#include "xla/pjrt/cpu/host_memory.h"
 #include "xla/pjrt/cpu/replica.h"
 #include "xla/pjrt/cpu/run_state.h"
 #include "xla/pjrt/cpu/settings.h"
+#include "xla/pjrt/ffi/call.h"
 #include "xla/service/custom_call_status.h"
 
 namespace xla::cpu {
@@ -106,7 +108,7 @@ RunStatus CustomCall(RunContext* context, void* const* buffers, const int64_t* s
   const auto in = static_cast<const void**>(pair[0]);
   const int64_t version = reader.Next();
   XlaCustomCallStatus status;
-  ScopedFloatMode mode(kKeepSubnormals);  // The target may be any code, Python's included.
+  ScopedForeignCall foreign(context->cancelled);
   if (version == 1) {
     Invoke(target, out, in);
   } else if (version == 2) {
@@ -116,6 +118,15 @@ RunStatus CustomCall(RunContext* context, void* const* buffers, const int64_t* s
     Invoke(target, out, in, opaque.c_str(), opaque.size(), &status);
   }
   return status.message ? Fail(context, (symbol + " failed: " + *status.message).c_str()) : kOk;
+}
+
+RunStatus FfiCall(RunContext* context, void* const* buffers, const int64_t* settings,
+                  PredicateFunction) {
+  ScopedForeignCall foreign(context->cancelled);
+  const absl::Status status =
+      ffi::Call(settings, buffers, {*context->state->replica(), std::nullopt, AllocateOnHost});
+  if (status.ok()) return kOk;
+  return FailWithCode(context, status.raw_code(), std::string(status.message()).c_str());
 }
 
 // Each call starts at a random place among 2^128 counters. So no two calls' ranges meet, whether in
@@ -129,6 +140,7 @@ RunStatus RngState(RunContext* context, void* const* buffers, const int64_t*, Pr
     RegisterSymbol("hlox_infeed", reinterpret_cast<void*>(Infeed)),
     RegisterSymbol("hlox_outfeed", reinterpret_cast<void*>(Outfeed)),
     RegisterSymbol("hlox_custom_call", reinterpret_cast<void*>(CustomCall)),
+    RegisterSymbol("hlox_ffi_call", reinterpret_cast<void*>(FfiCall)),
     RegisterSymbol("hlox_rng_state", reinterpret_cast<void*>(RngState)),
 };
 

@@ -3,6 +3,8 @@
 
 #include <memory>
 
+#include "xla/pjrt/ffi/run.h"
+
 namespace xla::distributed {
 class Conversation;
 }
@@ -22,6 +24,7 @@ struct Replica {
   std::shared_ptr<Rendezvous> rendezvous;
   // Null unless it also has devices in other processes.
   std::shared_ptr<distributed::Conversation> conversation;
+  ffi::Run ffi;
 
   int replica_id() const { return participant / num_partitions; }
   int partition_id() const { return participant % num_partitions; }

@@ -2,12 +2,17 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "xla/pjrt/cpu/thread_pool.h"
 
 namespace xla::cpu {
 namespace {
+
+constexpr int kInternalError = 13;  // In absl::StatusCode.
+// A long loop looks at the cancel flag about this many times.
+constexpr int64_t kChecksPerLongLoop = 1 << 16;
 
 struct SymbolTable {
   std::mutex mutex;
@@ -23,8 +28,10 @@ SymbolTable& Symbols() {
   return *table;
 }
 
-[[maybe_unused]] const bool kRegistered =
-    RegisterSymbol("hlox_parallel_for", reinterpret_cast<void*>(&hlox_parallel_for));
+[[maybe_unused]] const bool kRegistered[] = {
+    RegisterSymbol("hlox_parallel_for", reinterpret_cast<void*>(&hlox_parallel_for)),
+    RegisterSymbol("hlox_long_parallel_for", reinterpret_cast<void*>(&hlox_long_parallel_for)),
+};
 
 }  // namespace
 
@@ -45,12 +52,18 @@ void RunState::ParallelFor(TaskFunction function, void* closure, int64_t count) 
   used_pool_->ParallelFor(function, closure, count);
 }
 
-void RunState::Fail(const char* message) {
-  if (!failed_.exchange(true)) error_ = message;
+void RunState::Fail(int code, const char* message) {
+  if (failed_.exchange(true)) return;
+  error_ = message;
+  error_code_ = code;
 }
 
 RunStatus Fail(RunContext* context, const char* message) {
-  context->state->Fail(message);
+  return FailWithCode(context, kInternalError, message);
+}
+
+RunStatus FailWithCode(RunContext* context, int code, const char* message) {
+  context->state->Fail(code, message);
   return kFailed;
 }
 
@@ -58,6 +71,24 @@ int ThreadCount(const RunContext* context) { return context->state->threads(); }
 
 void hlox_parallel_for(RunContext* context, TaskFunction function, void* closure, int64_t count) {
   context->state->ParallelFor(function, closure, count);
+}
+
+RunStatus hlox_long_parallel_for(RunContext* context, TaskFunction function, void* closure,
+                                 int64_t count) {
+  struct Loop {
+    const std::atomic<int32_t>& cancelled;
+    TaskFunction function;
+    void* closure;
+    int64_t step;
+  } loop{*context->cancelled, function, closure, count / kChecksPerLongLoop + 1};
+  const TaskFunction in_steps = [](void* closure, int64_t begin, int64_t end) {
+    const Loop& loop = *static_cast<Loop*>(closure);
+    for (; begin < end && loop.cancelled == 0; begin += loop.step) {
+      loop.function(loop.closure, begin, std::min(begin + loop.step, end));
+    }
+  };
+  hlox_parallel_for(context, in_steps, &loop, count);
+  return loop.cancelled == 0 ? kOk : kCancelled;
 }
 
 bool RegisterSymbol(const char* name, void* address) {

@@ -30,9 +30,10 @@ class RunState {
   Replica* replica() const { return replica_; }
 
   // Keeps the first message. Read it only after the run.
-  void Fail(const char* message);
+  void Fail(int code, const char* message);
   bool failed() const { return failed_.load(); }
   const std::string& error() const { return error_; }
+  int error_code() const { return error_code_; }
 
  private:
   ThreadPool& pool() const;
@@ -42,6 +43,7 @@ class RunState {
   ThreadPool* used_pool_ = nullptr;
   std::atomic<bool> failed_{false};
   std::string error_;
+  int error_code_ = 0;
 };
 
 // What has been passed to RegisterSymbol.

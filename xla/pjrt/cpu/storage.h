@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -26,7 +27,9 @@ class Storage {
     if (is_own()) Allocator::Default().Free(data_, bytes_);
   }
 
+  // Does nothing if it has memory.
   absl::Status Allocate(int64_t bytes) {
+    if (data_ != nullptr) return absl::OkStatus();
     bytes_ = bytes;
     data_ = Allocator::Default().Allocate(bytes);
     if (data_ != nullptr) return absl::OkStatus();
@@ -47,6 +50,7 @@ class Storage {
   bool is_own() const { return data_ != nullptr && owner_ == nullptr; }
 
   absl::Status error;  // Why the run that was to fill it failed.
+  std::mutex placing;  // Held while an output is given memory, which a reader may ask for early.
 
  private:
   void* data_ = nullptr;

@@ -122,6 +122,15 @@ void LeaveCpu(int cpu) {
   }
 }
 
+bool OnMainThread() {
+  static thread_local std::optional<bool> is_main;
+  // The thread that forks is the child's main one.
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { is_main = true; });
+  if (!is_main) is_main = gettid() == getpid();
+  return *is_main;
+}
+
 bool HasStackForCompiledCode() {
   thread_local const uintptr_t limit = StackLimit();
   const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));

@@ -28,6 +28,9 @@ std::optional<pthread_t> StartThread(const char* name, std::function<void()> bod
 // Moves the calling thread to any other CPU that it may use, and leaves its affinity as it was.
 void LeaveCpu(int cpu);
 
+// Whether this is the thread that started the process, which is the one that handles Ctrl-C.
+bool OnMainThread();
+
 // Whether the calling thread has enough stack left for compiled code.
 bool HasStackForCompiledCode();
 

@@ -15,6 +15,19 @@ constexpr std::chrono::microseconds kPrompt{100};
 // How often a dozing thread looks in, and for how long after the last task.
 constexpr std::chrono::milliseconds kDozePeriod{2};
 constexpr std::chrono::milliseconds kDozeLength{20};
+// A run is cancelled no sooner than this after an interruption. JAX looks for signals every 200 ms,
+// and must raise KeyboardInterrupt before it sees the run fail.
+constexpr std::chrono::milliseconds kNotice{300};
+constexpr std::chrono::milliseconds kWatchPeriod{20};
+
+std::atomic<bool> has_watchdog{false};
+std::atomic<bool> is_interrupted{false};
+std::atomic<uint32_t> watchdog_signal{0};
+
+void WakeWatchdog() {
+  ++watchdog_signal;
+  FutexWakeAll(watchdog_signal);
+}
 
 struct Registry {
   std::mutex mutex;
@@ -57,10 +70,15 @@ WorkQueue::~WorkQueue() {
   queues.erase(std::find(queues.begin(), queues.end(), this));
 }
 
-absl::Status WorkQueue::AwaitRoom(Interruption* interruption) {
+absl::Status WorkQueue::AwaitRoom(const ExecutableRunOptions& options) {
   const Ticket last = enqueued_.load(std::memory_order_relaxed);
   if (last < kMaxInFlight || IsDone(last - kMaxInFlight + 1)) return absl::OkStatus();
-  return Await(last - kMaxInFlight / 2, interruption);  // One sleep then makes room for many.
+  // One sleep makes room for many.
+  const absl::Status status = Await(last - kMaxInFlight / 2, options.interruption);
+  if (!absl::IsCancelled(status) || !options.succeeds_if_interrupted) return status;
+  Lock lock(mutex_);
+  given_up_to_ = enqueued_ + 1;  // The task that is about to come is one of those.
+  return absl::OkStatus();
 }
 
 WorkQueue::Ticket WorkQueue::Enqueue(std::unique_ptr<Task> task) {
@@ -88,7 +106,7 @@ void WorkQueue::Rouse(Lock& lock, bool urgent) {
   }
 }
 
-void WorkQueue::RunNext(Lock& lock, const std::atomic<int32_t>* cancelled) {
+void WorkQueue::RunNext(Lock& lock) {
   std::unique_ptr<Task> task = std::move(waiting_.front());
   waiting_.pop_front();
   const Ticket ticket = done_ + 1;
@@ -96,9 +114,9 @@ void WorkQueue::RunNext(Lock& lock, const std::atomic<int32_t>* cancelled) {
   runner_ = std::this_thread::get_id();
   running_is_bounded_ = task->bounded;
   cancel_running_.store(!task->bounded && ticket <= cancelled_up_to_, std::memory_order_relaxed);
-  if (cancelled == nullptr || cancel_running_ != 0) cancelled = &cancel_running_;
+  if (!task->bounded) running_is_due_ = Clock::now() + task->patience;
   lock.unlock();
-  task->Run(*cancelled);
+  task->Run(cancel_running_);
   task.reset();
   lock.lock();
   running_ = false;
@@ -120,31 +138,35 @@ void WorkQueue::RunNext(Lock& lock, const std::atomic<int32_t>* cancelled) {
   lock.lock();
 }
 
-absl::Status WorkQueue::Await(Ticket ticket, Interruption* interruption) {
-  if (IsDone(ticket)) return absl::OkStatus();
-  const std::atomic<int32_t>* cancelled = nullptr;
-  bool interrupted = false, asked_for_flag = false;
-  const Clock::time_point arrival = Clock::now();
-  Clock::time_point next_poll = arrival + Interruption::kPollPeriod;
-  Lock lock(mutex_);
-  if (running_ && runner_ == std::this_thread::get_id()) {
+absl::Status WorkQueue::BeginWait(Ticket ticket) {
+  if (running_ && runner_ == std::this_thread::get_id() && !IsDone(ticket)) {
     return absl::FailedPreconditionError(
         "A callback cannot wait for the device that is running it");
   }
+  if (OnMainThread()) awaited_by_main_thread_ = std::max(awaited_by_main_thread_, ticket);
+  return absl::OkStatus();
+}
+
+// Returns whether there was a task for it.
+bool WorkQueue::RunNextForCaller(Lock& lock, Clock::time_point arrival) {
+  if (running_ || waiting_.empty()) return false;
+  const bool suits = waiting_.front()->suits_caller && HasStackForCompiledCode();
+  if (!suits && thread_ != Thread::kAbsent) return false;
+  caller_expected_ = waiting_.size() == 1 && arrival - last_enqueue_ < kPrompt;
+  RunNext(lock);
+  return true;
+}
+
+absl::Status WorkQueue::Await(Ticket ticket, Interruption* interruption) {
+  if (IsDone(ticket)) return absl::OkStatus();
+  bool interrupted = false;
+  const Clock::time_point arrival = Clock::now();
+  Clock::time_point next_poll = arrival + Interruption::kPollPeriod;
+  Lock lock(mutex_);
+  if (absl::Status possible = BeginWait(ticket); !possible.ok()) return possible;
   while (!IsDone(ticket) && !interrupted) {
-    const Task* next = running_ ? nullptr : waiting_.front().get();
-    if (next && ((next->suits_caller && HasStackForCompiledCode()) || thread_ == Thread::kAbsent)) {
-      if (!next->bounded && interruption != nullptr && !asked_for_flag) {
-        lock.unlock();
-        cancelled = interruption->CancelFlag();
-        asked_for_flag = true;
-        lock.lock();
-        continue;
-      }
-      caller_expected_ = waiting_.size() == 1 && arrival - last_enqueue_ < kPrompt;
-      RunNext(lock, next->bounded ? nullptr : cancelled);
-    } else {
-      if (next) Rouse(lock, /*urgent=*/true);
+    if (!RunNextForCaller(lock, arrival)) {
+      if (!running_) Rouse(lock, /*urgent=*/true);
       if (IsDone(ticket)) break;
       first_awaited_ = std::min(first_awaited_, ticket);
       Sleep(lock, caller_signal_, Interruption::kPollPeriod);
@@ -156,19 +178,80 @@ absl::Status WorkQueue::Await(Ticket ticket, Interruption* interruption) {
       lock.lock();
     }
   }
-  if (interrupted) CancelUpTo(ticket);
   if (!waiting_.empty() && !running_) Rouse(lock, /*urgent=*/true);
-  return interrupted ? absl::CancelledError("The wait was interrupted") : absl::OkStatus();
+  if (!interrupted) return absl::OkStatus();
+  GiveUp();
+  lock.unlock();
+  StartWatchdog();
+  WakeWatchdog();
+  return absl::CancelledError("The wait was interrupted");
+}
+
+absl::Status WorkQueue::PrepareToWait(Ticket ticket, bool may_block) {
+  if (IsDone(ticket)) return absl::OkStatus();
+  const Clock::time_point arrival = Clock::now();
+  Lock lock(mutex_);
+  if (absl::Status possible = BeginWait(ticket); !possible.ok() && may_block) return possible;
+  if (may_block && ticket == done_ + 1) RunNextForCaller(lock, arrival);
+  if (!waiting_.empty() && !running_) Rouse(lock, /*urgent=*/true);
+  return absl::OkStatus();
 }
 
 void WorkQueue::WhenDone(Ticket ticket, std::function<void()> callback) {
   Lock lock(mutex_);
-  if (IsDone(ticket)) {
-    lock.unlock();
-    return callback();
+  if (!IsDone(ticket)) return void(callbacks_.emplace_back(ticket, std::move(callback)));
+  lock.unlock();
+  callback();
+}
+
+void WorkQueue::GiveUp() {
+  const Clock::time_point now = Clock::now();
+  if (IsDone(given_up_to_)) {
+    given_up_at_ = now;
+    is_patient_ = true;
+  } else if (now - given_up_at_ > kNotice) {  // One interruption may be reported in two ways.
+    given_up_at_ = now;
+    is_patient_ = false;
   }
-  callbacks_.emplace_back(ticket, std::move(callback));
-  if (!running_) Rouse(lock, /*urgent=*/true);
+  given_up_to_ = std::max<Ticket>(given_up_to_, enqueued_);
+}
+
+// Returns whether there is still a task to watch.
+bool WorkQueue::CancelIfOverdue() {
+  if (IsDone(given_up_to_) || cancelled_up_to_ >= given_up_to_) return false;
+  const Clock::time_point now = Clock::now();
+  const bool is_overdue =
+      running_ && !running_is_bounded_ && (now > running_is_due_ || !is_patient_);
+  if (is_overdue && now - given_up_at_ > kNotice) CancelUpTo(given_up_to_);
+  return true;
+}
+
+void WorkQueue::NoteInterruption() {
+  is_interrupted = true;
+  WakeWatchdog();
+}
+
+void WorkQueue::StartWatchdog() {
+  if (has_watchdog.load(std::memory_order_relaxed) || has_watchdog.exchange(true)) return;
+  is_interrupted = false;
+  const auto handle = StartThread("hlox-watchdog", WatchdogMain);
+  handle ? void(pthread_detach(*handle)) : void(has_watchdog = false);
+}
+
+void WorkQueue::WatchdogMain() {
+  while (true) {
+    const uint32_t seen = watchdog_signal.load();
+    const bool interrupted = is_interrupted.exchange(false);
+    std::optional<std::chrono::nanoseconds> timeout;
+    Lock all(AllQueues().mutex);
+    for (WorkQueue* queue : AllQueues().queues) {
+      std::lock_guard lock(queue->mutex_);
+      if (interrupted && !queue->IsDone(queue->awaited_by_main_thread_)) queue->GiveUp();
+      if (queue->CancelIfOverdue()) timeout = kWatchPeriod;
+    }
+    all.unlock();
+    FutexWait(watchdog_signal, seen, timeout);
+  }
 }
 
 void WorkQueue::CancelUpTo(Ticket ticket) {
@@ -184,7 +267,7 @@ void WorkQueue::ThreadMain() {
     if (!waiting_.empty() && !running_) {
       if (waiting_.size() > 1 || !waiting_.front()->suits_caller || age >= kGrace) {
         caller_expected_ = false;
-        RunNext(lock, nullptr);
+        RunNext(lock);
         continue;
       }
       timeout = kGrace - age;
@@ -248,6 +331,7 @@ void WorkQueue::AfterFork(bool in_child) {
     }
     queue->mutex_.unlock();
   }
+  if (in_child) has_watchdog = false;
   AllQueues().mutex.unlock();
 }
 

@@ -32,6 +32,8 @@ struct Task {
   bool suits_caller = false;
   // Whether it is certain to end soon. Such a task is never cancelled.
   bool bounded = false;
+  // How long any other may run before an interruption cancels it.
+  std::chrono::nanoseconds patience{0};
 };
 
 class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
@@ -44,7 +46,7 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   ~WorkQueue();
 
   // Holds back a caller that has run ahead. Call it before Enqueue.
-  absl::Status AwaitRoom(Interruption* interruption);
+  absl::Status AwaitRoom(const ExecutableRunOptions& options);
   Ticket Enqueue(std::unique_ptr<Task> task);
 
   // A task is destroyed before it counts as done.
@@ -53,9 +55,17 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   // Whether the task was unfinished when this process was forked, and so will never run here.
   bool WasLost(Ticket ticket) const;
 
-  // An interruption cancels the unbounded tasks up to `ticket`.
+  // An interruption gives up the tasks that are queued: once one of them outlasts its patience, it
+  // is cancelled, with the unbounded ones behind it. Giving them up again ends the patience.
   absl::Status Await(Ticket ticket, Interruption* interruption);
   void WhenDone(Ticket ticket, std::function<void()> callback);
+  // For a caller that is about to wait for such a callback. See PjRtBuffer::PrepareToWait.
+  absl::Status PrepareToWait(Ticket ticket, bool may_block);
+
+  // Gives up the tasks of each queue that the main thread is waiting for. A signal handler may call
+  // it, once StartWatchdog has been called.
+  static void NoteInterruption();
+  static void StartWatchdog();
 
   // Cancels unbounded tasks, and lets the thread end when the rest are done.
   void Close();
@@ -70,9 +80,14 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   enum class Thread { kAbsent, kAwake, kDozing, kAsleep };
 
   void CancelUpTo(Ticket ticket);
-  void RunNext(Lock& lock, const std::atomic<int32_t>* cancelled);
+  void GiveUp();
+  bool CancelIfOverdue();
+  absl::Status BeginWait(Ticket ticket);
+  bool RunNextForCaller(Lock& lock, Clock::time_point arrival);
+  void RunNext(Lock& lock);
   void Rouse(Lock& lock, bool urgent);
   void ThreadMain();
+  static void WatchdogMain();
   static void BeforeFork();
   static void AfterFork(bool in_child);
 
@@ -86,8 +101,13 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   bool running_ = false;
   std::thread::id runner_;
   bool running_is_bounded_ = false;
+  Clock::time_point running_is_due_;
   std::atomic<int32_t> cancel_running_{0};
   Ticket cancelled_up_to_ = 0;
+  Ticket awaited_by_main_thread_ = 0;
+  Ticket given_up_to_ = 0;
+  Clock::time_point given_up_at_;
+  bool is_patient_ = true;
 
   Thread thread_ = Thread::kAbsent;
   bool closed_ = false;

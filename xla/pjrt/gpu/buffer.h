@@ -40,6 +40,9 @@ class GpuBuffer final : public Buffer {
   bool IsReady() const override;
   absl::Status BlockHostUntilReady(Interruption* interruption) override;
   void OnReady(std::function<void(absl::Status)> callback) override;
+  absl::Status PrepareToWait(bool may_block) override {
+    return device_->queue().PrepareToWait(producer_, may_block);
+  }
   absl::StatusOr<std::shared_ptr<void>> AcquireExternalReference(
       Interruption* interruption) override;
   absl::StatusOr<std::shared_ptr<void>> ReleaseOwnership(Interruption* interruption) override;

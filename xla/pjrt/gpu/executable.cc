@@ -76,7 +76,10 @@ absl::Status GpuExecutable::Start(absl::Span<const Arguments> arguments,
   HLOX_RETURN_IF_ERROR(CheckNotForked());
   HLOX_RETURN_IF_ERROR(CheckListCount(arguments.size()));
   const int count = arguments.size();
+  if (options.interruption != nullptr && shared_->program.needs_thread)
+    options.interruption->Watch();
   Peers peers;
+  peers.ffi = NewFfiRun(*shared_->ffi_sites, options);
   if (shared_->program.blocks) {
     if (count > 1) peers.starting_line = std::make_shared<StartingLine>(count);
     const bool is_all_here = arguments.size() == devices_.size();
@@ -85,8 +88,9 @@ absl::Status GpuExecutable::Start(absl::Span<const Arguments> arguments,
   // Nothing is donated or started until every argument is known to be good.
   absl::InlinedVector<Run, 1> runs(count);
   for (int i = 0; i < count; ++i) {
-    HLOX_RETURN_IF_ERROR(DeviceOf(i)->queue().AwaitRoom(options.interruption));
-    HLOX_RETURN_IF_ERROR(DeviceOf(i)->state()->AwaitRoom(options.interruption));
+    HLOX_RETURN_IF_ERROR(DeviceOf(i)->queue().AwaitRoom(options));
+    const absl::Status room = DeviceOf(i)->state()->AwaitRoom(options.interruption);
+    if (!absl::IsCancelled(room) || !options.succeeds_if_interrupted) HLOX_RETURN_IF_ERROR(room);
     HLOX_ASSIGN_OR_RETURN(runs[i], Bind(i, arguments[i], peers));
   }
   bool launched = false;

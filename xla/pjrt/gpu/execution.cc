@@ -13,8 +13,14 @@ namespace xla::gpu {
 Execution::Execution(std::shared_ptr<LoadedProgram> program, const Peers& peers)
     : program_(std::move(program)),
       starting_line_(peers.starting_line),
-      replica_{info().options.num_replicas, info().options.num_partitions, program_->participant,
-               nullptr, peers.rendezvous} {
+      replica_{info().options.num_replicas,
+               info().options.num_partitions,
+               program_->participant,
+               nullptr,
+               peers.rendezvous,
+               nullptr,
+               peers.ffi} {
+  replica_.ffi.device_ordinal = program_->device->card.ordinal;
   bounded = !program_->shared->program.needs_thread;
   arguments_.reserve(info().parameters.size());
   outputs_.resize(info().outputs.size());
@@ -111,9 +117,8 @@ absl::Status Execution::Launch(const std::atomic<int32_t>& cancelled) {
   if (absl::IsCancelled(end.status())) {
     end = absl::CancelledError(absl::StrCat("The run of ", info().name, " was cancelled"));
   } else if (!end.ok()) {
-    end = absl::Status(
-        absl::IsResourceExhausted(end.status()) ? end.status().code() : absl::StatusCode::kInternal,
-        absl::StrCat("The run of ", info().name, " failed: ", end.status().message()));
+    end = absl::Status(end.status().code(), absl::StrCat("The run of ", info().name,
+                                                         " failed: ", end.status().message()));
   }
   return Finish(std::move(end));
 }

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla/pjrt/cpu/run_state.h"
 #include "xla/pjrt/cpu/settings.h"
+#include "xla/pjrt/ffi/call.h"
 #include "xla/pjrt/gpu/device.h"
 #include "xla/pjrt/gpu/driver.h"
 #include "xla/pjrt/gpu/transfers.h"
@@ -93,23 +94,6 @@ absl::Status WithCopies(const LibraryCall& call, size_t operands, int64_t scratc
   return absl::OkStatus();
 }
 
-// Settings: the callback's number, the count of operands, and more that only the handler reads.
-// xla/python/host_callbacks.py registers the handler, which is the CPU's too.
-absl::Status HostCallback(const LibraryCall& call) {
-  using Fail = int32_t (*)(absl::Status* status, const char* message);
-  using Handler = void (*)(void* const* buffers, const int64_t* settings, absl::Status*, Fail);
-  const auto handler = reinterpret_cast<Handler>(cpu::LookUpSymbol("hlox_host_callback_handler"));
-  if (handler == nullptr) return absl::InternalError("this process has no host callbacks");
-  return WithCopies(call, call.settings[1], 0, [&](void* const* buffers) {
-    absl::Status status;
-    handler(buffers, call.settings.data(), &status, [](absl::Status* status, const char* text) {
-      *status = absl::InternalError(text);
-      return 1;
-    });
-    return status;
-  });
-}
-
 // Runs the CPU's library function that `opaque` names. Settings: the count of operands, the bytes
 // of scratch memory, whether it is a collective, and then the function's own.
 absl::Status OnHost(const LibraryCall& call) {
@@ -126,7 +110,7 @@ absl::Status OnHost(const LibraryCall& call) {
     if (function(&context, buffers, call.settings.data() + 3, nullptr) == cpu::kCancelled) {
       return absl::CancelledError();
     }
-    return state.failed() ? absl::InternalError(state.error()) : absl::OkStatus();
+    return absl::Status(absl::StatusCode{state.error_code()}, state.error());
   });
 }
 
@@ -157,9 +141,20 @@ void Invoke(void* function, Arguments... arguments) {
   reinterpret_cast<void (*)(Arguments...)>(function)(arguments...);
 }
 
-absl::Status CustomCall(const LibraryCall& call) {
+absl::InlinedVector<void*, 16> Pointers(const LibraryCall& call) {
   absl::InlinedVector<void*, 16> buffers;
   for (const DeviceSlice& buffer : call.buffers) buffers.push_back(buffer.pointer());
+  return buffers;
+}
+
+absl::Status FfiCall(const LibraryCall& call) {
+  const auto allocate = [&](int64_t bytes) { return call.device->allocator->Allocate(bytes); };
+  return ffi::Call(call.settings.data(), Pointers(call).data(),
+                   {call.replica, static_cast<void*>(call.stream), allocate});
+}
+
+absl::Status CustomCall(const LibraryCall& call) {
+  absl::InlinedVector<void*, 16> buffers = Pointers(call);
   void* const target = FindTarget(call.settings);
   XlaCustomCallStatus status;
   if (call.settings[0] == 1) {
@@ -199,9 +194,9 @@ absl::Status RngState(const LibraryCall& call) {
 [[maybe_unused]] const bool kRegistered[] = {
     RegisterLibraryFunction("hlox_infeed", {Infeed, LibraryKind::kBlocking}),
     RegisterLibraryFunction("hlox_outfeed", {Outfeed, LibraryKind::kBlocking}),
-    RegisterLibraryFunction("hlox_host_callback", {HostCallback, LibraryKind::kBlocking}),
     RegisterLibraryFunction("hlox_on_host", {OnHost, LibraryKind::kBlocking}),
     RegisterLibraryFunction(std::string(kCustomCall), {CustomCall, LibraryKind::kEager}),
+    RegisterLibraryFunction("hlox_ffi_call", {FfiCall, LibraryKind::kEager}),
     RegisterLibraryFunction("hlox_replica_id", {ReplicaId, LibraryKind::kCapturable}),
     RegisterLibraryFunction("hlox_partition_id", {PartitionId, LibraryKind::kCapturable}),
     RegisterLibraryFunction("hlox_rng_state", {RngState, LibraryKind::kEager}),

@@ -1,4 +1,4 @@
-// The library functions that are the runtime's own: feeds, callbacks, custom calls, ids, and
+// The library functions that are the runtime's own: feeds, custom calls, ids, and
 // the CPU's library.
 
 #ifndef HLOX_XLA_PJRT_GPU_HOST_CALLS_H_

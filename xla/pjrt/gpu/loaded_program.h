@@ -19,6 +19,7 @@ struct SharedProgram {
   Program program;
   std::vector<int> device_ids;  // Of all participants, in whichever process.
   int64_t id;                   // In profiles.
+  std::unique_ptr<ffi::Sites> ffi_sites = std::make_unique<ffi::Sites>();
 
   const ProgramInfo& info() const { return executable->info(); }
 };

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "absl/strings/str_cat.h"
-#include "xla/pjrt/cpu/allocator.h"
 #include "xla/pjrt/cpu/strided_copy.h"
 #include "xla/pjrt/gpu/driver.h"
 
@@ -74,16 +72,6 @@ absl::Status Download(Card& card, CUdeviceptr from, void* to, int64_t bytes) {
 
 bool HasRoomToPrefetch(const Card& card, int64_t bytes) {
   return bytes <= kMostPinnedBytes / 2 - card.pinned_bytes_in_use();
-}
-
-absl::StatusOr<std::shared_ptr<void>> AllocateOnHost(int64_t bytes) {
-  void* memory = cpu::Allocator::Default().Allocate(bytes);
-  if (memory == nullptr) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("Out of memory allocating ", bytes, " bytes on the host"));
-  }
-  return std::shared_ptr<void>(
-      memory, [bytes](void* memory) { cpu::Allocator::Default().Free(memory, bytes); });
 }
 
 }  // namespace xla::gpu

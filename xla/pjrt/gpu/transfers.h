@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "xla/pjrt/cpu/host_memory.h"
 #include "xla/pjrt/gpu/card.h"
 #include "xla/service/array_shape.h"
 
@@ -32,7 +33,7 @@ absl::StatusOr<Staged> StartDownload(Card& card, CUstream stream, CUdeviceptr fr
 // Whether that much pinned memory can be spared for a copy that nobody is waiting for yet.
 bool HasRoomToPrefetch(const Card& card, int64_t bytes);
 
-absl::StatusOr<std::shared_ptr<void>> AllocateOnHost(int64_t bytes);
+using cpu::AllocateOnHost;
 
 }  // namespace xla::gpu
 

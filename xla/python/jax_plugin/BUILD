@@ -11,19 +11,21 @@ py_library(
 py_library(
     name = "callbacks",
     srcs = ["callbacks.py"],
-    deps = ["//xla/python:host_callbacks"],
+    deps = [
+        "//xla/backends/cpu/library:ffi",
+        "//xla/hlo:element_type",
+        "//xla/pjrt/ffi:_registry",
+        "//xla/pjrt/ffi:handlers",
+        "//xla/python:_runtime",
+    ],
 )
 
 py_library(
     name = "internals",
     srcs = ["internals.py"],
     deps = [
-        ":callbacks",
-        ":tridiagonal",
-        "//xla/hlo:proto",
-        "//xla/python:host_callbacks",
-        "//xla/python:stablehlo",
-        "//xla/service:executable",
+        "//xla/pjrt/ffi:handlers",
+        "//xla/python:custom_calls",
     ],
 )
 
@@ -31,7 +33,11 @@ py_library(
     name = "startup",
     srcs = ["startup.py"],
     deps = [
+        ":callbacks",
         ":internals",
+        ":partitioning",
+        "//xla/backends/cpu/library:ffi",
+        "//xla/python:custom_calls",
         "//xla/python:distributed",
         "//xla/python:gpu_client",
         "//xla/python:plugin_compiler",
@@ -42,6 +48,15 @@ py_library(
 )
 
 py_library(
-    name = "tridiagonal",
-    srcs = ["tridiagonal.py"],
+    name = "partitioning",
+    srcs = ["partitioning.py"],
+    deps = [
+        ":internals",
+        "//xla:xla_data_proto_py",
+        "//xla/hlo:errors",
+        "//xla/hlo:shape",
+        "//xla/hlo:sharding",
+        "//xla/python:stablehlo",
+        "//xla/spmd:hosted",
+    ],
 )

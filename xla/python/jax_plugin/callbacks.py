@@ -1,49 +1,51 @@
 """Passes arrays between a running program and one of JAX's callbacks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 import functools
+import traceback
 from typing import Any
 
-import jax
 import numpy as np
 
-from hlox.xla.python import host_callbacks
+from hlox.xla.backends.cpu.library import ffi
+from hlox.xla.hlo import element_type as et
+from hlox.xla.pjrt.ffi import _registry
+from hlox.xla.pjrt.ffi import handlers
+from hlox.xla.python import _runtime
+
+# An array's memory, which is valid only during the call, its element type's number, and its dims.
+_Array = tuple[memoryview, int, list[int]]
 
 
-def register(
-  function: Callable[..., Any], operands: Sequence[Any], results: Sequence[Any], *, has_token: bool
-) -> host_callbacks.Callback:
-  """`operands` and `results` have shapes and dtypes. A token comes before each, and is skipped."""
-  first = int(has_token)
+def serve(jaxlib_handlers: Mapping[str, Any]) -> None:
+  own = handlers.address(jaxlib_handlers["xla_ffi_python_cpu_callback"]["execute"])
+  handler = _runtime.serve_python_callbacks(own, _run)
+  for target in ffi.PYTHON_CALLBACKS:
+    _registry.add_handlers(ffi.HOST, target.encode(), (0, 0, 0, handler))
 
-  def call(inputs: Sequence[memoryview], outputs: Sequence[memoryview]) -> None:
+
+def _run(
+  function: Callable[..., Any], operands: Sequence[_Array], results: Sequence[_Array]
+) -> str | None:
+  """Returns the text of an error. JAX's wrapper checks the results, and None stands for a token."""
+  try:
     # The callback may keep its arguments, and the program will reuse their memory.
-    arguments = [_array(*pair).copy() for pair in zip(inputs[first:], operands, strict=True)]
-    values = function(*arguments)
-    if len(values) != len(results):
-      raise RuntimeError(
-        "Mismatched number of outputs from callback. "
-        f"Expected: {len(results)}, Actual: {len(values)}"
-      )
-    for index, (memory, result) in enumerate(zip(outputs[first:], results, strict=True)):
-      _array(memory, result)[...] = _checked(index, np.asarray(values[index]), result)
-
-  return host_callbacks.Callback(_name(function), call)
+    values = function(*(None if x is None else x.copy() for x in map(_view, operands)))
+    for result, value in zip(map(_view, results), values, strict=True):
+      if result is not None:
+        result[...] = value
+  except BaseException:
+    message = f"the callback {_name(function)} raised an exception:\n{traceback.format_exc()}"
+    return message.replace("\0", "").encode(errors="replace").decode()
+  return None
 
 
-def _array(memory: memoryview, like: Any) -> np.typing.NDArray[Any]:
-  return np.frombuffer(memory, like.dtype).reshape(like.shape)
-
-
-def _checked(index: int, value: np.typing.NDArray[Any], expected: Any) -> np.typing.NDArray[Any]:
-  """The messages begin as JAX's own do, since programs match them."""
-  dtype = jax.dtypes.canonicalize_dtype(value.dtype)
-  for what, want, got in (("shape", expected.shape, value.shape), ("dtype", expected.dtype, dtype)):
-    if want != got:
-      raise RuntimeError(
-        f"Incorrect output {what} for return value #{index}: Expected: {want}, Actual: {got}"
-      )
-  return value
+def _view(array: _Array) -> np.typing.NDArray[Any] | None:
+  memory, number, dims = array
+  element_type = et.BY_NUMBER[number]
+  return (
+    None if element_type is et.TOKEN else np.frombuffer(memory, element_type.dtype).reshape(dims)
+  )
 
 
 def _name(function: Any) -> str:
@@ -52,8 +54,8 @@ def _name(function: Any) -> str:
     cells = getattr(function, "__closure__", None) or ()
     is_wrapper = cells and function.__module__.startswith("jax.")
     closure = dict(zip(function.__code__.co_freevars, cells)) if is_wrapper else {}
-    if "callback" in closure:
-      function = closure["callback"].cell_contents
+    if inner := closure.get("callback_without_token") or closure.get("callback"):
+      function = inner.cell_contents
     elif isinstance(function, functools.partial):
       function = function.func
     else:

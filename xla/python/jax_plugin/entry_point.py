@@ -5,25 +5,55 @@ JAX starts every back end that it knows of, so hlox loads nothing unless it has 
 
 import functools
 import importlib
+import os
+import pathlib
+from types import ModuleType
 from typing import Any
 
 import jax
-from jax._src import xla_bridge
+import jax.extend.backend
 
-PLATFORMS = ("hlox", "hlox_gpu")
+# Each of hlox's names, and the platform whose place it takes unless that is asked for beside it.
+PLATFORMS = {"hlox": "cpu", "hlox_gpu": "cuda"}
 
 
 def initialize() -> None:
-  platforms = (jax.config.jax_platforms or "").split(",")
-  if set(PLATFORMS) & set(platforms) and "cpu" not in platforms:
-    # JAX gives callbacks their arguments on a CPU device. The first platform stays the default.
-    jax.config.update("jax_platforms", ",".join([*platforms, "cpu"]))
-  for platform in PLATFORMS:
-    factory = functools.partial(_make_client, platform)
-    xla_bridge.register_backend_factory(platform, factory, priority=-1, fail_quietly=True)
+  for name in PLATFORMS:
+    factory = functools.partial(_make_client, name)
+    jax.extend.backend.register_backend_factory(name, factory, priority=-1, fail_quietly=True)
+  asked = _asked()
+  if not set(PLATFORMS) & set(asked):
+    # A script that asks for the CPU stays on hlox, if hlox is what its user asked for.
+    asked = _asked_by_user()
+    if not set(PLATFORMS) & set(asked) or "cpu" in asked:
+      return
+    factory = functools.partial(_make_client, "hlox", in_place_of="cpu")
+    jax.extend.backend.register_backend_factory("cpu", factory, priority=0, fail_quietly=False)
+  _startup().listen_for_handlers(on_gpu="hlox_gpu" in asked and "cuda" not in asked)
 
 
-def _make_client(platform: str) -> Any:
-  if platform not in (jax.config.jax_platforms or "").split(","):
-    raise RuntimeError(f"it starts only when asked for: set JAX_PLATFORMS={platform}")
-  return importlib.import_module("hlox.xla.python.jax_plugin.startup").make_client(platform)
+def _asked() -> list[str]:
+  return str(jax.config.jax_platforms or "").split(",")
+
+
+def _asked_by_user() -> list[str]:
+  """JAX_PLATFORMS as it is now and as the process got it, since scripts often overwrite it."""
+  prefix = b"JAX_PLATFORMS="
+  original = pathlib.Path("/proc/self/environ")
+  entries = original.read_bytes().split(b"\0") if os.access(original, os.R_OK) else []
+  values = [
+    os.fsdecode(entry.removeprefix(prefix)) for entry in entries if entry.startswith(prefix)
+  ]
+  values.append(os.environ.get("JAX_PLATFORMS", ""))
+  return next((value.split(",") for value in values if "hlox" in value), [])
+
+
+def _startup() -> ModuleType:
+  return importlib.import_module("hlox.xla.python.jax_plugin.startup")
+
+
+def _make_client(name: str, in_place_of: str | None = None) -> Any:
+  asked = _asked()
+  if in_place_of is None and name not in asked:
+    raise RuntimeError(f"it starts only when asked for: set JAX_PLATFORMS={name}")
+  return _startup().start(name, asked)

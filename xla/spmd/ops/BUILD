@@ -100,6 +100,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/spmd:factors",
+        "//xla/spmd:hosted",
         "//xla/spmd:markers",
         "//xla/spmd:tiling",
     ],

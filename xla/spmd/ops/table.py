@@ -4,6 +4,7 @@ import functools
 
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.spmd import hosted
 from hlox.xla.spmd import markers
 from hlox.xla.spmd.factors import Role
 from hlox.xla.spmd.factors import Rule
@@ -33,7 +34,9 @@ def rule(op: Instruction) -> Rule:
   result = Rule(dims, len(operands))
   is_border = op.opcode in (markers.ENTER, markers.LEAVE)
   is_plain = not any(0 in each for each in dims) and markers.device_of(op) is None
-  if op.opcode in ROWS and (is_border or is_plain):
+  if op.attrs.get("custom_call_target") == hosted.CUSTOM:
+    hosted.describe(op, result)
+  elif op.opcode in ROWS and (is_border or is_plain):
     ROWS[op.opcode].describe(op, result)
   return result
 

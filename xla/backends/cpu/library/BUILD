@@ -133,8 +133,8 @@ py_library(
         ":call",
         ":convolution",
         ":dot",
+        ":ffi",
         ":fft",
-        ":host_callback",
         ":lapack",
         ":runtime_calls",
         ":sort",
@@ -249,11 +249,15 @@ py_library(
 )
 
 py_library(
-    name = "host_callback",
-    srcs = ["host_callback.py"],
+    name = "ffi",
+    srcs = ["ffi.py"],
     deps = [
         ":call",
+        ":flat_calls",
+        "//xla/hlo:element_type",
         "//xla/hlo:errors",
+        "//xla/hlo:ffi_attributes",
         "//xla/hlo:ir",
+        "//xla/pjrt/ffi:_registry",
     ],
 )

@@ -5,8 +5,8 @@ import math
 
 from hlox.xla.backends.cpu.library import convolution
 from hlox.xla.backends.cpu.library import dot
+from hlox.xla.backends.cpu.library import ffi
 from hlox.xla.backends.cpu.library import fft
-from hlox.xla.backends.cpu.library import host_callback
 from hlox.xla.backends.cpu.library import lapack
 from hlox.xla.backends.cpu.library import runtime_calls
 from hlox.xla.backends.cpu.library import sort
@@ -51,8 +51,8 @@ def plan(op: Instruction) -> LibraryCall:
     return _plan_product(op, [operand.shape for operand in op.operands], _product(op).shape)
   if lapack.handles(op):
     return lapack.plan(op)
-  if host_callback.handles(op):
-    return host_callback.plan(op)
+  if ffi.handles(op):
+    return ffi.plan(op)
   return _PLANNERS.get(op.opcode, runtime_calls.plan)(op)
 
 

@@ -54,9 +54,8 @@ def outfeed(value: Shape) -> LibraryCall:
 
 
 def api_version(call: ir.Instruction) -> int:
-  if (version := call.attrs["api_version"]) not in _API_VERSIONS:
-    raise HloError(f"{call.name}: custom calls of {version} are not supported")
-  return _API_VERSIONS[version]
+  """Of a custom call that is not typed."""
+  return _API_VERSIONS[call.attrs["api_version"]]
 
 
 def _list(values: Iterable[int]) -> tuple[int, ...]:

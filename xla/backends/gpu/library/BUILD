@@ -116,6 +116,7 @@ py_library(
     srcs = ["on_host.py"],
     deps = [
         ":call",
+        "//xla/backends/cpu/library:ffi",
         "//xla/backends/cpu/library:fft",
         "//xla/backends/cpu/library:lapack",
         "//xla/backends/cpu/library:runtime_calls",
@@ -130,8 +131,8 @@ py_library(
     srcs = ["runtime_calls.py"],
     deps = [
         ":call",
+        "//xla/backends/cpu/library:ffi",
         "//xla/backends/cpu/library:flat_calls",
-        "//xla/backends/cpu/library:host_callback",
         "//xla/backends/cpu/library:runtime_calls",
         "//xla/hlo:ir",
     ],

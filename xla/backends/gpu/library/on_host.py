@@ -1,10 +1,11 @@
 """Has the CPU's library run an op on copies of its arrays. See xla/pjrt/gpu/host_calls.cc.
 
-It is for what neither NVIDIA's libraries nor generated kernels do.
+It is for what neither NVIDIA's libraries nor generated kernels do, and for Python callbacks.
 """
 
 from collections.abc import Iterator, Sequence
 
+from hlox.xla.backends.cpu.library import ffi
 from hlox.xla.backends.cpu.library import fft
 from hlox.xla.backends.cpu.library import lapack
 from hlox.xla.backends.cpu.library import runtime_calls
@@ -17,12 +18,17 @@ _FUNCTION = "hlox_on_host"
 
 
 def handles(op: Instruction) -> bool:
+  if ffi.handles(op):
+    return op.attrs["custom_call_target"] in ffi.PYTHON_CALLBACKS
   return op.opcode == "fft" or op.opcode in op_table.COLLECTIVES or lapack.handles(op)
 
 
 def plan(op: Instruction) -> Call:
   has_peers = op.opcode in op_table.COLLECTIVES
-  call = (runtime_calls if has_peers else fft if op.opcode == "fft" else lapack).plan(op)
+  if ffi.handles(op):
+    call = ffi.plan(op)
+  else:
+    call = (runtime_calls if has_peers else fft if op.opcode == "fft" else lapack).plan(op)
   settings = (len(op.operands), call.scratch_bytes, int(has_peers), *call.settings)
   return Call(_FUNCTION, settings, call.symbol.encode(), blocks=True)
 

@@ -1,20 +1,20 @@
-"""Plans feeds, callbacks, custom calls and ids, which xla/pjrt/gpu/host_calls.cc runs."""
+"""Plans feeds, custom calls and ids, which xla/pjrt/gpu/host_calls.cc runs."""
 
+from hlox.xla.backends.cpu.library import ffi
 from hlox.xla.backends.cpu.library import flat_calls
-from hlox.xla.backends.cpu.library import host_callback
 from hlox.xla.backends.cpu.library import runtime_calls as on_cpu
 from hlox.xla.backends.gpu.library.call import Call
 from hlox.xla.hlo.ir import Instruction
 
 
 def plan(op: Instruction) -> Call:
-  if host_callback.handles(op):
-    same = host_callback.plan(op)
+  if ffi.handles(op):
+    same = ffi.plan(op, ffi.CUDA)
   elif op.opcode == "custom-call" and op.attrs["custom_call_target"] != flat_calls.INFEED:
     return _custom_call(op)
   else:
     same = on_cpu.plan(op)
-  return Call(same.symbol, same.settings, blocks=same.blocks)
+  return Call(same.symbol, same.settings, in_place=same.in_place, blocks=same.blocks)
 
 
 def _custom_call(op: Instruction) -> Call:

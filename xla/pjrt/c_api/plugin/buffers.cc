@@ -7,7 +7,9 @@
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/events.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
+#include "xla/pjrt/c_api/plugin/slots.h"
 #include "xla/pjrt/c_api/plugin/waiting.h"
+#include "xla/pjrt/cpu/host_memory.h"
 #include "xla/pjrt/cpu/strided_copy.h"
 #include "xla/pjrt/gpu/client.h"
 
@@ -36,7 +38,6 @@ absl::Status ApplyLayout(const PJRT_Buffer_MemoryLayout* layout, ArrayShape& sha
   return absl::OkStatus();
 }
 
-// The shape of a new buffer, which is always row-major.
 absl::StatusOr<ArrayShape> NewShape(PJRT_Buffer_Type type, const int64_t* dimensions, size_t rank,
                                     const PJRT_Buffer_MemoryLayout* layout) {
   const absl::StatusOr<PrimitiveType> element = ToPrimitiveType(type);
@@ -46,24 +47,38 @@ absl::StatusOr<ArrayShape> NewShape(PJRT_Buffer_Type type, const int64_t* dimens
     return absl::InvalidArgumentError("Negative dimension in " + shape.ToString());
   }
   if (absl::Status applied = ApplyLayout(layout, shape); !applied.ok()) return applied;
-  if (!shape.minor_to_major.empty()) {
-    return absl::UnimplementedError("hlox keeps arrays row-major, not as " + shape.ToString());
-  }
   return shape;
 }
 
-// Takes `args.memory`, or else the default memory of `args.device`.
+// `args.memory`, or else the default memory of `args.device`.
 template <typename Args>
-absl::Status MakeBuffer(Args& args, const void* data, const ArrayShape& shape,
-                        const Dimensions& strides, std::shared_ptr<void> owner) {
+absl::StatusOr<Memory*> MemoryOf(const Args& args) {
   if (args.memory == nullptr && args.device == nullptr) {
     return absl::InvalidArgumentError("A buffer needs a device or a memory");
   }
-  auto* memory = static_cast<Memory*>(args.memory ? args.memory : args.device->memories.front());
-  auto buffer = args.client->client->BufferFromHostBuffer(
-      data, shape.type, shape.dimensions, strides, std::move(owner), memory->device->device);
+  return static_cast<Memory*>(args.memory ? args.memory : args.device->memories.front());
+}
+
+template <typename Args>
+absl::Status MakeBuffer(Args& args, const void* data, const ArrayShape& shape,
+                        const Dimensions& strides, std::shared_ptr<void> owner) {
+  const auto memory = MemoryOf(args);
+  if (!memory.ok()) return memory.status();
+  PjRtClient& client = *args.client->client;
+  PjRtDevice* const device = (*memory)->device->device;
+  if (!shape.minor_to_major.empty() && !cpu::HasLayoutOf(strides, shape)) {
+    auto arranged = cpu::AllocateOnHost(shape.ByteSize());
+    if (!arranged.ok()) return arranged.status();
+    cpu::StridedCopy(data, strides, shape, arranged->get());
+    owner = *std::move(arranged);
+    data = owner.get();
+  }
+  auto buffer = shape.minor_to_major.empty()
+                    ? client.BufferFromHostBuffer(data, shape.type, shape.dimensions, strides,
+                                                  std::move(owner), device)
+                    : client.BufferInLayout(data, shape, std::move(owner), device);
   if (!buffer.ok()) return buffer.status();
-  args.buffer = new PJRT_Buffer(*std::move(buffer), memory);
+  args.buffer = new PJRT_Buffer(*std::move(buffer), *memory);
   return absl::OkStatus();
 }
 
@@ -71,7 +86,7 @@ absl::Status FromHost(PJRT_Client_BufferFromHostBuffer_Args& args) {
   const auto shape = NewShape(args.type, args.dims, args.num_dims, args.device_layout);
   if (!shape.ok()) return shape.status();
   Dimensions strides(args.byte_strides, args.byte_strides + args.num_byte_strides);
-  if (strides.empty()) strides = shape->ByteStrides();
+  if (strides.empty()) strides = ArrayShape{shape->type, shape->dimensions}.ByteStrides();
   if (strides.size() != args.num_dims) {
     return absl::InvalidArgumentError("The strides do not fit " + shape->ToString());
   }
@@ -96,34 +111,43 @@ absl::Status CreateView(PJRT_Client_CreateViewOfDeviceBuffer_Args& args) {
                         user = args.on_delete_callback_arg](void* data) {
     if (callback != nullptr) callback(data, user);
   };
-  if (gpu::AsGpu(args.client->local_devices.front()->device) != nullptr) {
-    return absl::UnimplementedError("hlox's plugin cannot make a view of a GPU's memory");
+  std::shared_ptr<void> owner(args.device_buffer_ptr, release);
+  if (gpu::AsGpu(args.client->local_devices.front()->device) == nullptr) {
+    return MakeBuffer(args, args.device_buffer_ptr, *shape, shape->ByteStrides(), std::move(owner));
   }
-  return MakeBuffer(args, args.device_buffer_ptr, *shape, shape->ByteStrides(),
-                    std::shared_ptr<void>(args.device_buffer_ptr, release));
+  const auto memory = MemoryOf(args);
+  if (!memory.ok()) return memory.status();
+  auto buffer = gpu::AsGpu((*memory)->device->device)
+                    ->Import(*shape, args.device_buffer_ptr, std::move(owner));
+  if (buffer.ok()) args.buffer = new PJRT_Buffer(*std::move(buffer), *memory);
+  return buffer.status();
 }
 
-// In the memory of the buffer's own device.
+// In the memory of the buffer's own device. The C API lets the contents come later, with the ready
+// event. They do only after Ctrl-C, so that the host's own wait raises it in place of an error.
 absl::StatusOr<std::shared_ptr<void>> Contents(PjRtBuffer& buffer) {
   gpu::Buffer* on_gpu = gpu::AsGpu(&buffer);
   if (!on_gpu && buffer.IsReady()) return buffer.AcquireExternalReference(nullptr);
   ScopedGilRelease released;
   if (on_gpu) return on_gpu->Export({}, /*take_ownership=*/false, PythonSignals());
-  return buffer.AcquireExternalReference(PythonSignals());
+  auto contents = buffer.AcquireExternalReference(PythonSignals());
+  return absl::IsCancelled(contents.status()) ? buffer.AcquireEarlyReference() : contents;
 }
 
-absl::Status CopyToHost(PjRtBuffer& buffer, const ArrayShape& host_shape, void* host) {
+PJRT_Event* CopyToHost(PjRtBuffer& buffer, const ArrayShape& host_shape, void* host) {
   gpu::Buffer* on_gpu = gpu::AsGpu(&buffer);
   std::optional<ScopedGilRelease> released;
   if (on_gpu) released.emplace();
   if (on_gpu && host_shape.minor_to_major == buffer.shape().minor_to_major) {
-    return on_gpu->CopyToHost(host, PythonSignals());
+    return new PJRT_Event{on_gpu->CopyToHost(host, PythonSignals()), nullptr};
   }
-  const auto contents =
-      on_gpu ? buffer.AcquireExternalReference(PythonSignals()) : Contents(buffer);
-  if (contents.ok())
-    cpu::StridedCopy(contents->get(), buffer.shape().ByteStrides(), host_shape, host);
-  return contents.status();
+  const auto outcome = std::make_shared<Outcome>();
+  buffer.OnContents([=, strides = buffer.shape().ByteStrides()](const auto& contents) {
+    if (contents.ok()) cpu::StridedCopy(contents->get(), strides, host_shape, host);
+    outcome->Set(contents.status());
+  });
+  buffer.PrepareToWait(/*may_block=*/false).IgnoreError();
+  return new PJRT_Event{absl::OkStatus(), outcome};
 }
 
 absl::Status ToHost(PJRT_Buffer_ToHostBuffer_Args& args) {
@@ -142,7 +166,7 @@ absl::Status ToHost(PJRT_Buffer_ToHostBuffer_Args& args) {
     return absl::InvalidArgumentError(
         absl::StrCat(shape.ToString(), " does not fit in ", args.dst_size, " bytes"));
   }
-  args.event = new PJRT_Event{CopyToHost(*args.src->buffer, host_shape, args.dst), nullptr};
+  args.event = CopyToHost(*args.src->buffer, host_shape, args.dst);
   return absl::OkStatus();
 }
 
@@ -186,26 +210,26 @@ absl::Status UnsafePointer(PJRT_Buffer_UnsafePointer_Args& args) {
 }
 
 void AddShapeFunctions(PJRT_Api& api) {
-  api.PJRT_Buffer_ElementType = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Buffer_ElementType) = [](auto* args) -> PJRT_Error* {
     args->type = ToBufferType(args->buffer->buffer->shape().type);
     return nullptr;
   };
-  api.PJRT_Buffer_Dimensions = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Buffer_Dimensions) = [](auto* args) -> PJRT_Error* {
     args->dims = args->buffer->buffer->shape().dimensions.data();
     args->num_dims = args->buffer->buffer->shape().dimensions.size();
     return nullptr;
   };
-  api.PJRT_Buffer_UnpaddedDimensions = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Buffer_UnpaddedDimensions) = [](auto* args) -> PJRT_Error* {
     args->unpadded_dims = args->buffer->buffer->shape().dimensions.data();
     args->num_dims = args->buffer->buffer->shape().dimensions.size();
     return nullptr;
   };
-  api.PJRT_Buffer_DynamicDimensionIndices = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Buffer_DynamicDimensionIndices) = [](auto* args) -> PJRT_Error* {
     args->dynamic_dim_indices = nullptr;
     args->num_dynamic_dims = 0;
     return nullptr;
   };
-  api.PJRT_Buffer_OnDeviceSizeInBytes = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Buffer_OnDeviceSizeInBytes) = [](auto* args) -> PJRT_Error* {
     args->on_device_size_in_bytes = args->buffer->buffer->shape().ByteSize();
     return nullptr;
   };
@@ -215,45 +239,48 @@ void AddShapeFunctions(PJRT_Api& api) {
 
 void AddBufferFunctions(PJRT_Api& api) {
   AddShapeFunctions(api);
-  api.PJRT_Client_BufferFromHostBuffer = Serve<FromHost>;
-  api.PJRT_Client_CreateViewOfDeviceBuffer = Serve<CreateView>;
-  api.PJRT_Buffer_ToHostBuffer = Serve<ToHost>;
-  api.PJRT_Buffer_IncreaseExternalReferenceCount = Serve<AddReference>;
-  api.PJRT_Buffer_DecreaseExternalReferenceCount = Serve<DropReference>;
-  api.PJRT_Buffer_OpaqueDeviceMemoryDataPointer = Serve<DataPointer>;
-  api.PJRT_Buffer_UnsafePointer = Serve<UnsafePointer>;
-  api.PJRT_Buffer_CopyToDevice = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Client_BufferFromHostBuffer) = Serve<FromHost>;
+  HLOX_GROWN_SLOT(api, PJRT_Client_CreateViewOfDeviceBuffer, buffer) = Serve<CreateView>;
+  HLOX_SLOT(api, PJRT_Buffer_ToHostBuffer) = Serve<ToHost>;
+  HLOX_SLOT(api, PJRT_Buffer_IncreaseExternalReferenceCount) = Serve<AddReference>;
+  HLOX_SLOT(api, PJRT_Buffer_DecreaseExternalReferenceCount) = Serve<DropReference>;
+  HLOX_SLOT(api, PJRT_Buffer_OpaqueDeviceMemoryDataPointer) = Serve<DataPointer>;
+  HLOX_SLOT(api, PJRT_Buffer_UnsafePointer) = Serve<UnsafePointer>;
+  HLOX_SLOT(api, PJRT_Buffer_CopyToDevice) = [](auto* args) {
     return Copy(*args->buffer, args->dst_device->memories.front(), args->dst_buffer);
   };
-  api.PJRT_Buffer_CopyToMemory = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Buffer_CopyToMemory) = [](auto* args) {
     return Copy(*args->buffer, args->dst_memory, args->dst_buffer);
   };
-  api.PJRT_Buffer_Destroy = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Buffer_Destroy) = [](auto* args) -> PJRT_Error* {
     delete args->buffer;
     return nullptr;
   };
-  api.PJRT_Buffer_Delete = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Buffer_Delete) = [](auto* args) -> PJRT_Error* {
     args->buffer->buffer->Delete();
     return nullptr;
   };
-  api.PJRT_Buffer_IsDeleted = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Buffer_IsDeleted) = [](auto* args) -> PJRT_Error* {
     args->is_deleted = args->buffer->buffer->IsDeleted();
     return nullptr;
   };
-  api.PJRT_Buffer_IsOnCpu = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Buffer_IsOnCpu) = [](auto* args) -> PJRT_Error* {
     args->is_on_cpu = gpu::AsGpu(args->buffer->buffer.get()) == nullptr;
     return nullptr;
   };
-  api.PJRT_Buffer_Device = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Buffer_Device) = [](auto* args) -> PJRT_Error* {
     args->device = args->buffer->memory->device;
     return nullptr;
   };
-  api.PJRT_Buffer_Memory = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Buffer_Memory) = [](auto* args) -> PJRT_Error* {
     args->memory = args->buffer->memory;
     return nullptr;
   };
-  api.PJRT_Buffer_ReadyEvent = [](auto* args) -> PJRT_Error* {
-    args->event = ReadyEvent(*args->buffer->buffer);
+  HLOX_SLOT(api, PJRT_Buffer_ReadyEvent) = [](auto* args) -> PJRT_Error* {
+    // JAX asks for the event when it is about to wait. If it only polls, it keeps the GIL.
+    PjRtBuffer& buffer = *args->buffer->buffer;
+    const absl::Status possible = buffer.PrepareToWait(/*may_block=*/!HoldsGil());
+    args->event = possible.ok() ? ReadyEvent(buffer) : new PJRT_Event{possible, nullptr};
     return nullptr;
   };
 }

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
+#include "xla/pjrt/c_api/plugin/slots.h"
 #include "xla/pjrt/c_api/plugin/waiting.h"
 #include "xla/pjrt/distributed/world.h"
 #include "xla/pjrt/gpu/client.h"
@@ -52,8 +53,8 @@ void ReadGpuOption(absl::string_view name, const PJRT_NamedValue& option,
 absl::Status Create(PJRT_Client_Create_Args& args) {
   auto handle = std::make_unique<PJRT_Client>();
   handle->version = "hlox";
-  cpu::ClientOptions options{"hlox"};
-  gpu::ClientOptions gpu_options{"hlox_gpu"};
+  cpu::ClientOptions options{"cpu"};
+  gpu::ClientOptions gpu_options{"cuda"};
   bool on_gpu = false;
   int64_t processes = 1;
   for (const PJRT_NamedValue& option : absl::MakeSpan(args.create_options, args.num_options)) {
@@ -80,6 +81,7 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
   auto client = MakeClient(std::move(options), on_gpu ? &gpu_options : nullptr, processes);
   if (!client.ok()) return client.status();
   handle->client = *std::move(client);
+  handle->compiler = on_gpu ? "gpu" : "cpu";
   for (PjRtDevice* device : handle->client->devices()) {
     PJRT_Device& added = handle->own_devices.emplace_back(device);
     handle->devices.push_back(&added);
@@ -113,44 +115,44 @@ absl::Status DefaultDeviceAssignment(PJRT_Client_DefaultDeviceAssignment_Args& a
 }  // namespace
 
 void AddClientFunctions(PJRT_Api& api) {
-  api.PJRT_Client_Create = Serve<Create>;
-  api.PJRT_Client_Destroy = [](auto* args) -> PJRT_Error* {
+  HLOX_GROWN_SLOT(api, PJRT_Client_Create, client) = Serve<Create>;
+  HLOX_SLOT(api, PJRT_Client_Destroy) = [](auto* args) -> PJRT_Error* {
     delete args->client;
     return nullptr;
   };
-  api.PJRT_Client_PlatformName = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Client_PlatformName) = [](auto* args) {
     return Expose(args->client->client->platform_name(), args->platform_name,
                   args->platform_name_size);
   };
-  api.PJRT_Client_PlatformVersion = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Client_PlatformVersion) = [](auto* args) {
     return Expose(args->client->version, args->platform_version, args->platform_version_size);
   };
-  api.PJRT_Client_ProcessIndex = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Client_ProcessIndex) = [](auto* args) -> PJRT_Error* {
     args->process_index = args->client->client->host_id();
     return nullptr;
   };
-  api.PJRT_Client_Devices = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Client_Devices) = [](auto* args) -> PJRT_Error* {
     args->devices = args->client->devices.data();
     args->num_devices = args->client->devices.size();
     return nullptr;
   };
-  api.PJRT_Client_AddressableDevices = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Client_AddressableDevices) = [](auto* args) -> PJRT_Error* {
     args->addressable_devices = args->client->local_devices.data();
     args->num_addressable_devices = args->client->local_devices.size();
     return nullptr;
   };
-  api.PJRT_Client_AddressableMemories = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Client_AddressableMemories) = [](auto* args) -> PJRT_Error* {
     args->addressable_memories = args->client->memories.data();
     args->num_addressable_memories = args->client->memories.size();
     return nullptr;
   };
-  api.PJRT_Client_LookupDevice = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Client_LookupDevice) = [](auto* args) {
     return LookUp(args->client->devices, args->id, args->device);
   };
-  api.PJRT_Client_LookupAddressableDevice = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Client_LookupAddressableDevice) = [](auto* args) {
     return LookUp(args->client->local_devices, args->local_hardware_id, args->addressable_device);
   };
-  api.PJRT_Client_DefaultDeviceAssignment = Serve<DefaultDeviceAssignment>;
+  HLOX_SLOT(api, PJRT_Client_DefaultDeviceAssignment) = Serve<DefaultDeviceAssignment>;
 }
 
 }  // namespace xla::c_api

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
+#include "xla/pjrt/c_api/plugin/slots.h"
 #include "xla/pjrt/cpu/allocator.h"
 #include "xla/pjrt/gpu/client.h"
 
@@ -31,9 +32,7 @@ constexpr PJRT_Memory_FunctionTable kMemoryFunctions = {PJRT_Memory_FunctionTabl
 
 template <typename Stats>
 void Report(const Stats& stats, PJRT_Device_MemoryStats_Args* args) {
-  char* const start = reinterpret_cast<char*>(args);
-  std::fill(start + offsetof(PJRT_Device_MemoryStats_Args, bytes_in_use),
-            start + std::min(args->struct_size, sizeof(*args)), 0);
+  *args = {args->struct_size, args->extension_start, args->device};
   args->bytes_in_use = stats.bytes_in_use;
   args->peak_bytes_in_use = stats.peak_bytes_in_use;
   args->num_allocs = stats.num_allocs;
@@ -54,51 +53,51 @@ PJRT_Error* MemoryStats(PJRT_Device_MemoryStats_Args* args) {
 }
 
 void AddDescriptionFunctions(PJRT_Api& api) {
-  api.PJRT_DeviceDescription_Id = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_DeviceDescription_Id) = [](auto* args) -> PJRT_Error* {
     args->id = args->device_description->id;
     return nullptr;
   };
-  api.PJRT_DeviceDescription_ProcessIndex = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_DeviceDescription_ProcessIndex) = [](auto* args) -> PJRT_Error* {
     args->process_index = args->device_description->process_index;
     return nullptr;
   };
-  api.PJRT_DeviceDescription_Attributes = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_DeviceDescription_Attributes) = [](auto* args) -> PJRT_Error* {
     args->attributes = nullptr;
     args->num_attributes = 0;
     return nullptr;
   };
-  api.PJRT_DeviceDescription_Kind = [](auto* args) {
+  HLOX_SLOT(api, PJRT_DeviceDescription_Kind) = [](auto* args) {
     return Expose(args->device_description->kind, args->device_kind, args->device_kind_size);
   };
-  api.PJRT_DeviceDescription_DebugString = [](auto* args) {
+  HLOX_SLOT(api, PJRT_DeviceDescription_DebugString) = [](auto* args) {
     return Expose(args->device_description->short_name, args->debug_string,
                   args->debug_string_size);
   };
-  api.PJRT_DeviceDescription_ToString = [](auto* args) {
+  HLOX_SLOT(api, PJRT_DeviceDescription_ToString) = [](auto* args) {
     return Expose(args->device_description->long_name, args->to_string, args->to_string_size);
   };
 }
 
 void AddMemoryFunctions(PJRT_Api& api) {
-  api.PJRT_Memory_Id = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Memory_Id) = [](auto* args) -> PJRT_Error* {
     const Memory& memory = AsMemory(args->memory);
     args->id = memory.device->description.id * std::size(kMemoryKinds) + memory.kind;
     return nullptr;
   };
-  api.PJRT_Memory_Kind = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Memory_Kind) = [](auto* args) {
     return Expose(kMemoryKinds[AsMemory(args->memory).kind], args->kind, args->kind_size);
   };
-  api.PJRT_Memory_Kind_Id = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Memory_Kind_Id) = [](auto* args) -> PJRT_Error* {
     args->kind_id = AsMemory(args->memory).kind;
     return nullptr;
   };
-  api.PJRT_Memory_DebugString = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Memory_DebugString) = [](auto* args) {
     return Expose(AsMemory(args->memory).description, args->debug_string, args->debug_string_size);
   };
-  api.PJRT_Memory_ToString = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Memory_ToString) = [](auto* args) {
     return Expose(AsMemory(args->memory).description, args->to_string, args->to_string_size);
   };
-  api.PJRT_Memory_AddressableByDevices = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Memory_AddressableByDevices) = [](auto* args) -> PJRT_Error* {
     args->devices = &AsMemory(args->memory).device;
     args->num_devices = 1;
     return nullptr;
@@ -110,36 +109,36 @@ void AddMemoryFunctions(PJRT_Api& api) {
 void AddDeviceFunctions(PJRT_Api& api) {
   AddDescriptionFunctions(api);
   AddMemoryFunctions(api);
-  api.PJRT_Device_GetDescription = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Device_GetDescription) = [](auto* args) -> PJRT_Error* {
     args->device_description = &args->device->description;
     return nullptr;
   };
-  api.PJRT_Device_GetAttributes = [](auto* args) -> PJRT_Error* {
+  HLOX_GROWN_SLOT(api, PJRT_Device_GetAttributes, num_attributes) = [](auto* args) -> PJRT_Error* {
     args->attributes = nullptr;
     args->num_attributes = 0;
     args->device_attributes = nullptr;
     args->attributes_deleter = [](PJRT_Device_Attributes*) {};
     return nullptr;
   };
-  api.PJRT_Device_IsAddressable = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Device_IsAddressable) = [](auto* args) -> PJRT_Error* {
     args->is_addressable = args->device->device->is_local();
     return nullptr;
   };
-  api.PJRT_Device_LocalHardwareId = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Device_LocalHardwareId) = [](auto* args) -> PJRT_Error* {
     args->local_hardware_id = args->device->local_hardware_id;
     return nullptr;
   };
-  api.PJRT_Device_AddressableMemories = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Device_AddressableMemories) = [](auto* args) -> PJRT_Error* {
     args->memories = args->device->memories.data();
     args->num_memories = args->device->memories.size();
     return nullptr;
   };
-  api.PJRT_Device_DefaultMemory = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Device_DefaultMemory) = [](auto* args) -> PJRT_Error* {
     args->memory = args->device->memories.front();
     return nullptr;
   };
-  api.PJRT_Device_MemoryStats = MemoryStats;
-  api.PJRT_Device_ClearMemoryStats = [](auto* args) -> PJRT_Error* {
+  HLOX_GROWN_SLOT(api, PJRT_Device_MemoryStats, bytes_in_use) = MemoryStats;
+  HLOX_SLOT(api, PJRT_Device_ClearMemoryStats) = [](auto* args) -> PJRT_Error* {
     gpu::Device* card = gpu::AsGpu(args->device->device);
     card != nullptr ? void(card->Stats(/*reset_peak=*/true))
                     : cpu::Allocator::Default().ResetPeak();
@@ -153,7 +152,7 @@ PJRT_Device::PJRT_Device(xla::PjRtDevice* device)
     : device(device),
       description{device->id(), device->host_id(), device->device_kind(),
                   absl::StrCat(device->client()->platform_name(), ":", device->id()),
-                  absl::StrCat(device->client()->platform_name() == "hlox" ? "Hlox" : "HloxGpu",
+                  absl::StrCat(device->client()->platform_name() == "cpu" ? "Hlox" : "HloxGpu",
                                "Device(id=", device->id(), ")")} {
   for (xla::c_api::Memory& memory : own_memories) {
     memory.vtable = &xla::c_api::kMemoryFunctions;

@@ -1,5 +1,7 @@
 #include "xla/pjrt/c_api/plugin/errors.h"
 
+#include "xla/pjrt/c_api/plugin/slots.h"
+
 namespace xla::c_api {
 namespace {
 
@@ -43,11 +45,11 @@ void AddErrorFunctions(PJRT_Api& api) {
   api.PJRT_Error_Message = [](auto* args) {
     Message(args->error, &args->message, &args->message_size);
   };
-  api.PJRT_Error_GetCode = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Error_GetCode) = [](auto* args) -> PJRT_Error* {
     args->code = Code(args->error);
     return nullptr;
   };
-  api.PJRT_Error_ForEachPayload = [](auto*) -> PJRT_Error* { return nullptr; };
+  HLOX_SLOT(api, PJRT_Error_ForEachPayload) = [](auto*) -> PJRT_Error* { return nullptr; };
 }
 
 }  // namespace xla::c_api

@@ -1,6 +1,7 @@
 #include "xla/pjrt/c_api/plugin/events.h"
 
 #include "xla/pjrt/c_api/plugin/errors.h"
+#include "xla/pjrt/c_api/plugin/slots.h"
 
 namespace xla::c_api {
 
@@ -60,17 +61,17 @@ PJRT_Error* OnReady(PJRT_Event_OnReady_Args* args) {
 }  // namespace
 
 void AddEventFunctions(PJRT_Api& api) {
-  api.PJRT_Event_Destroy = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Event_Destroy) = [](auto* args) -> PJRT_Error* {
     delete args->event;
     return nullptr;
   };
-  api.PJRT_Event_IsReady = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Event_IsReady) = [](auto* args) -> PJRT_Error* {
     args->is_ready = !args->event->pending || args->event->pending->IsSet();
     return nullptr;
   };
-  api.PJRT_Event_Error = [](auto* args) { return Await(*args->event); };
-  api.PJRT_Event_Await = [](auto* args) { return Await(*args->event); };
-  api.PJRT_Event_OnReady = OnReady;
+  HLOX_SLOT(api, PJRT_Event_Error) = [](auto* args) { return Await(*args->event); };
+  HLOX_SLOT(api, PJRT_Event_Await) = [](auto* args) { return Await(*args->event); };
+  HLOX_SLOT(api, PJRT_Event_OnReady) = OnReady;
 }
 
 }  // namespace xla::c_api

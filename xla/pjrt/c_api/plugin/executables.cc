@@ -4,6 +4,7 @@
 #include "xla/pjrt/c_api/messages.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
+#include "xla/pjrt/c_api/plugin/slots.h"
 
 PJRT_Executable::PJRT_Executable(std::shared_ptr<xla::PjRtLoadedExecutable> loaded,
                                  std::shared_ptr<xla::Executable> compiled)
@@ -15,9 +16,13 @@ PJRT_Executable::PJRT_Executable(std::shared_ptr<xla::PjRtLoadedExecutable> load
     output_dimensions.insert(output_dimensions.end(), dimensions.begin(), dimensions.end());
     output_ranks.push_back(dimensions.size());
   }
-  while (memory_kinds.data.size() < std::max(info.parameters.size(), info.outputs.size())) {
-    memory_kinds.Add(xla::c_api::kMemoryKinds[0]);
-  }
+  const auto list = [](const std::vector<std::string>& kinds, size_t count, auto& memories) {
+    for (size_t i = 0; i < count; ++i) {
+      memories.Add(i < kinds.size() ? kinds[i] : xla::c_api::kMemoryKinds[0]);
+    }
+  };
+  list(info.parameter_memories, info.parameters.size(), parameter_memories);
+  list(info.output_memories, info.outputs.size(), output_memories);
 }
 
 namespace xla::c_api {
@@ -89,36 +94,36 @@ absl::Status MemoryStats(PJRT_Executable_GetCompiledMemoryStats_Args& args) {
   all.peak_memory_in_bytes = all.total_size_in_bytes = all.total_allocation_bytes =
       uint64_t{0} + all.argument_size_in_bytes + all.output_size_in_bytes -
       all.alias_size_in_bytes + all.temp_size_in_bytes;
-  std::memcpy(&args, &all, std::min(args.struct_size, sizeof(all)));  // An older caller has fewer.
+  args = all;
   return absl::OkStatus();
 }
 
 void AddSignatureFunctions(PJRT_Api& api) {
-  api.PJRT_Executable_NumOutputs = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Executable_NumOutputs) = [](auto* args) -> PJRT_Error* {
     args->num_outputs = args->executable->output_types.size();
     return nullptr;
   };
-  api.PJRT_Executable_OutputElementTypes = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Executable_OutputElementTypes) = [](auto* args) -> PJRT_Error* {
     args->output_types = args->executable->output_types.data();
     args->num_output_types = args->executable->output_types.size();
     return nullptr;
   };
-  api.PJRT_Executable_OutputDimensions = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Executable_OutputDimensions) = [](auto* args) -> PJRT_Error* {
     args->num_outputs = args->executable->output_ranks.size();
     args->dims = args->executable->output_dimensions.data();
     args->dim_sizes = args->executable->output_ranks.data();
     return nullptr;
   };
-  api.PJRT_Executable_OutputMemoryKinds = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Executable_OutputMemoryKinds) = [](auto* args) -> PJRT_Error* {
     args->num_outputs = args->executable->output_types.size();
-    args->memory_kinds = args->executable->memory_kinds.data.data();
-    args->memory_kind_sizes = args->executable->memory_kinds.sizes.data();
+    args->memory_kinds = args->executable->output_memories.data.data();
+    args->memory_kind_sizes = args->executable->output_memories.sizes.data();
     return nullptr;
   };
-  api.PJRT_Executable_ParameterMemoryKinds = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Executable_ParameterMemoryKinds) = [](auto* args) -> PJRT_Error* {
     args->num_parameters = args->executable->compiled->info().parameters.size();
-    args->memory_kinds = args->executable->memory_kinds.data.data();
-    args->memory_kind_sizes = args->executable->memory_kinds.sizes.data();
+    args->memory_kinds = args->executable->parameter_memories.data.data();
+    args->memory_kind_sizes = args->executable->parameter_memories.sizes.data();
     return nullptr;
   };
 }
@@ -127,32 +132,33 @@ void AddSignatureFunctions(PJRT_Api& api) {
 
 void AddExecutableFunctions(PJRT_Api& api) {
   AddSignatureFunctions(api);
-  api.PJRT_Executable_Fingerprint = Serve<Fingerprint>;
-  api.PJRT_Executable_Serialize = Serve<Serialize>;
-  api.PJRT_Executable_OptimizedProgram = Serve<OptimizedProgram>;
-  api.PJRT_Executable_GetCostAnalysis = Serve<CostAnalysis>;
-  api.PJRT_Executable_GetCompiledMemoryStats = Serve<MemoryStats>;
-  api.PJRT_Executable_Destroy = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Executable_Fingerprint) = Serve<Fingerprint>;
+  HLOX_SLOT(api, PJRT_Executable_Serialize) = Serve<Serialize>;
+  HLOX_SLOT(api, PJRT_Executable_OptimizedProgram) = Serve<OptimizedProgram>;
+  HLOX_SLOT(api, PJRT_Executable_GetCostAnalysis) = Serve<CostAnalysis>;
+  HLOX_GROWN_SLOT(api, PJRT_Executable_GetCompiledMemoryStats, temp_size_in_bytes) =
+      Serve<MemoryStats>;
+  HLOX_SLOT(api, PJRT_Executable_Destroy) = [](auto* args) -> PJRT_Error* {
     delete args->executable;
     return nullptr;
   };
-  api.PJRT_Executable_Name = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Executable_Name) = [](auto* args) {
     return Expose(args->executable->loaded->name(), args->executable_name,
                   args->executable_name_size);
   };
-  api.PJRT_Executable_NumReplicas = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Executable_NumReplicas) = [](auto* args) -> PJRT_Error* {
     args->num_replicas = args->executable->loaded->num_replicas();
     return nullptr;
   };
-  api.PJRT_Executable_NumPartitions = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Executable_NumPartitions) = [](auto* args) -> PJRT_Error* {
     args->num_partitions = args->executable->loaded->num_partitions();
     return nullptr;
   };
-  api.PJRT_Executable_SizeOfGeneratedCodeInBytes = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Executable_SizeOfGeneratedCodeInBytes) = [](auto* args) -> PJRT_Error* {
     args->size_in_bytes = args->executable->loaded->SizeOfGeneratedCodeInBytes();
     return nullptr;
   };
-  api.PJRT_Executable_GetCompileOptions = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Executable_GetCompileOptions) = [](auto* args) -> PJRT_Error* {
     HandOver(SerializeCompileOptions(args->executable->compiled->info().options),
              args->serialized_bytes, args->serialized_bytes_size, args->serialized_compile_options,
              args->serialized_compile_options_deleter);

@@ -7,6 +7,7 @@
 #include "xla/pjrt/c/pjrt_c_api_shardings_extension.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
+#include "xla/pjrt/c_api/plugin/slots.h"
 #include "xla/pjrt/c_api/wire.h"
 
 struct PJRT_Layouts_MemoryLayout {
@@ -42,11 +43,11 @@ PJRT_Error* ListLayouts(PJRT_Executable& executable, const std::vector<ArrayShap
 PJRT_Layouts_Extension MakeLayoutsExtension() {
   PJRT_Layouts_Extension api{
       {PJRT_Layouts_Extension_STRUCT_SIZE, PJRT_Extension_Type_Layouts, nullptr}};
-  api.PJRT_Layouts_MemoryLayout_Destroy = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Layouts_MemoryLayout_Destroy) = [](auto* args) -> PJRT_Error* {
     delete args->layout;
     return nullptr;
   };
-  api.PJRT_Layouts_MemoryLayout_Serialize = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Layouts_MemoryLayout_Serialize) = [](auto* args) -> PJRT_Error* {
     HandOver(args->layout->text, args->serialized_bytes, args->serialized_bytes_size,
              args->serialized_layout, args->serialized_layout_deleter);
     return nullptr;
@@ -55,18 +56,18 @@ PJRT_Layouts_Extension MakeLayoutsExtension() {
     args->layout = new Layout(MakeLayout(args->num_dims));
     return nullptr;
   };
-  api.PJRT_Layouts_PJRT_Client_GetDefaultLayout = default_layout;
-  api.PJRT_Layouts_PJRT_Topology_GetDefaultLayout = default_layout;
-  api.PJRT_Layouts_PJRT_Buffer_MemoryLayout = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Layouts_PJRT_Client_GetDefaultLayout) = default_layout;
+  HLOX_SLOT(api, PJRT_Layouts_PJRT_Topology_GetDefaultLayout) = default_layout;
+  HLOX_SLOT(api, PJRT_Layouts_PJRT_Buffer_MemoryLayout) = [](auto* args) -> PJRT_Error* {
     const ArrayShape& shape = args->buffer->buffer->shape();
     args->layout = new Layout(MakeLayout(shape.dimensions.size(), shape.minor_to_major));
     return nullptr;
   };
-  api.PJRT_Layouts_PJRT_Executable_GetOutputLayouts = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Layouts_PJRT_Executable_GetOutputLayouts) = [](auto* args) {
     return ListLayouts(*args->executable, args->executable->compiled->info().outputs, args->layouts,
                        args->num_outputs);
   };
-  api.PJRT_Layouts_PJRT_Executable_GetParameterLayouts = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Layouts_PJRT_Executable_GetParameterLayouts) = [](auto* args) {
     return ListLayouts(*args->executable, args->executable->compiled->info().parameters,
                        args->layouts, args->num_parameters);
   };

@@ -3,6 +3,7 @@
 #ifndef HLOX_XLA_PJRT_C_API_PLUGIN_HANDLES_H_
 #define HLOX_XLA_PJRT_C_API_PLUGIN_HANDLES_H_
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <memory>
@@ -18,6 +19,12 @@ namespace xla::c_api {
 
 // Every kind is the same memory. They exist so that programs that offload to the host still run.
 inline constexpr absl::string_view kMemoryKinds[] = {"device", "pinned_host", "unpinned_host"};
+
+// The place of a kind in that list. An unknown one is the device's own.
+inline int MemoryKindNumber(absl::string_view kind) {
+  const auto found = std::find(std::begin(kMemoryKinds), std::end(kMemoryKinds), kind);
+  return found == std::end(kMemoryKinds) ? 0 : found - kMemoryKinds;
+}
 
 struct Memory : PJRT_Memory {
   PJRT_Device* device = nullptr;
@@ -62,6 +69,7 @@ struct PJRT_Device {
 struct PJRT_Client {
   std::unique_ptr<xla::PjRtClient> client;
   std::string version;
+  std::string compiler;  // "cpu" or "gpu".
   std::deque<PJRT_Device> own_devices;
   std::vector<PJRT_Device*> devices;  // By id.
   std::vector<PJRT_Device*> local_devices;
@@ -89,7 +97,8 @@ struct PJRT_Executable {
   std::vector<PJRT_Buffer_Type> output_types;
   std::vector<int64_t> output_dimensions;
   std::vector<size_t> output_ranks;
-  xla::c_api::StringList memory_kinds;  // Enough for the parameters, and for the outputs.
+  xla::c_api::StringList parameter_memories;
+  xla::c_api::StringList output_memories;
 
   // Computing an answer may take Python's lock, so it is done outside the mutex.
   template <typename T>
@@ -104,12 +113,25 @@ struct PJRT_Executable {
   std::vector<std::shared_ptr<void>> answers;
 };
 
+struct PJRT_ExecuteContext {
+  const std::shared_ptr<xla::ffi::UserData> user_data = std::make_shared<xla::ffi::UserData>();
+};
+
 struct PJRT_LoadedExecutable {
-  std::shared_ptr<xla::PjRtLoadedExecutable> loaded;
-  std::shared_ptr<xla::Executable> compiled;
+  struct Program {
+    std::shared_ptr<xla::PjRtLoadedExecutable> loaded;
+    std::shared_ptr<xla::Executable> compiled;
+  };
+
+  // An error once it has been deleted.
+  absl::StatusOr<std::shared_ptr<const Program>> Get() const {
+    if (auto held = std::atomic_load(&program)) return held;
+    return absl::InvalidArgumentError("The executable has been deleted");
+  }
+
+  std::shared_ptr<const Program> program;
   std::vector<PJRT_Device*> devices;  // The local ones.
   std::vector<PJRT_LogicalDeviceIds> logical_ids;
-  std::atomic<bool> deleted{false};
 };
 
 namespace xla::c_api {
@@ -119,6 +141,7 @@ void AddClientFunctions(PJRT_Api& api);
 void AddDeviceFunctions(PJRT_Api& api);
 void AddExecutableFunctions(PJRT_Api& api);
 void AddExtensions(PJRT_Api& api);
+void AddFfiExtension(PJRT_Api& api);
 void AddLoadedExecutableFunctions(PJRT_Api& api);
 
 }  // namespace xla::c_api

@@ -6,16 +6,18 @@
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/events.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
+#include "xla/pjrt/c_api/plugin/slots.h"
 #include "xla/pjrt/c_api/plugin/waiting.h"
 
 namespace xla::c_api {
 namespace {
 
+using Program = PJRT_LoadedExecutable::Program;
+
 // xla/python/plugin_compiler.py registers a compiler for each format of program.
 absl::StatusOr<std::shared_ptr<Compiler>> CompilerFor(const PJRT_Client& client,
                                                       absl::string_view format) {
-  auto compiler =
-      Compiler::GetForPlatform(absl::StrCat(client.client->platform_name(), ":", format));
+  auto compiler = Compiler::GetForPlatform(absl::StrCat(client.compiler, ":", format));
   if (compiler.ok()) return compiler;
   return absl::FailedPreconditionError(
       absl::StrCat("hlox has no compiler for the format \"", format,
@@ -45,11 +47,12 @@ absl::Status Load(PJRT_Client& client, std::shared_ptr<Executable> compiled,
                   PJRT_LoadedExecutable*& result) {
   auto loaded = client.client->Load(compiled);
   if (!loaded.ok()) return loaded.status();
-  result = new PJRT_LoadedExecutable{*std::move(loaded), std::move(compiled)};
-  const int partitions = result->loaded->num_partitions();
-  for (int index : result->loaded->local_participants()) {
+  const auto program = std::make_shared<Program>(Program{*std::move(loaded), std::move(compiled)});
+  result = new PJRT_LoadedExecutable{program};
+  const int partitions = program->loaded->num_partitions();
+  for (int index : program->loaded->local_participants()) {
     result->logical_ids.push_back({index / partitions, index % partitions});
-    result->devices.push_back(client.devices[result->loaded->devices()[index]->id()]);
+    result->devices.push_back(client.devices[program->loaded->devices()[index]->id()]);
   }
   return absl::OkStatus();
 }
@@ -75,10 +78,7 @@ absl::Status Deserialize(PJRT_Executable_DeserializeAndLoad_Args& args) {
   auto compiled =
       (*compiler)->Deserialize({args.serialized_executable, args.serialized_executable_size});
   if (!compiled.ok()) return compiled.status();
-  const bool has_options =
-      args.struct_size >= PJRT_STRUCT_SIZE(PJRT_Executable_DeserializeAndLoad_Args,
-                                           overridden_serialized_compile_options_size);
-  if (has_options && args.overridden_serialized_compile_options != nullptr) {
+  if (args.overridden_serialized_compile_options != nullptr) {
     const auto options = ParseCompileOptions({args.overridden_serialized_compile_options,
                                               args.overridden_serialized_compile_options_size});
     if (!options.ok()) return options.status();
@@ -91,22 +91,27 @@ absl::Status Deserialize(PJRT_Executable_DeserializeAndLoad_Args& args) {
   return Load(*args.client, *compiled, args.loaded_executable);
 }
 
+// The caller's options, with zeros for those that it is too old to have.
+PJRT_ExecuteOptions OptionsOf(const PJRT_LoadedExecutable_Execute_Args& args) {
+  PJRT_ExecuteOptions options{};
+  if (args.options != nullptr) {
+    std::memcpy(&options, args.options, std::min(args.options->struct_size, sizeof(options)));
+  }
+  return options;
+}
+
 // Collects one device's arguments. One that would be donated but mustn't be is replaced by a copy.
 template <typename List>
-absl::Status Gather(const PJRT_LoadedExecutable_Execute_Args& args, size_t device, List& list,
-                    PjRtBuffers& copies) {
-  for (size_t i = 0; i < args.num_args; ++i) {
-    list.push_back(args.argument_lists[device][i]->buffer.get());
-  }
-  if (args.options == nullptr || args.options->num_non_donatable_input_indices == 0) {
-    return absl::OkStatus();
-  }
+absl::Status Gather(absl::Span<PJRT_Buffer* const> arguments, const ProgramInfo& info,
+                    const PJRT_ExecuteOptions& options, List& list, PjRtBuffers& copies) {
+  for (PJRT_Buffer* argument : arguments) list.push_back(argument->buffer.get());
+  if (info.aliases.empty() || options.num_non_donatable_input_indices == 0) return absl::OkStatus();
   std::vector<bool> kept(list.size());
-  for (int64_t index : absl::MakeSpan(args.options->non_donatable_input_indices,
-                                      args.options->num_non_donatable_input_indices)) {
+  for (int64_t index : absl::MakeSpan(options.non_donatable_input_indices,
+                                      options.num_non_donatable_input_indices)) {
     if (static_cast<size_t>(index) < kept.size()) kept[index] = true;
   }
-  for (const ProgramInfo::Alias& alias : args.executable->compiled->info().aliases) {
+  for (const ProgramInfo::Alias& alias : info.aliases) {
     if (static_cast<size_t>(alias.parameter) >= kept.size() || !kept[alias.parameter]) continue;
     PjRtBuffer*& argument = list[alias.parameter];
     ScopedGilRelease released;
@@ -117,11 +122,13 @@ absl::Status Gather(const PJRT_LoadedExecutable_Execute_Args& args, size_t devic
   return absl::OkStatus();
 }
 
-void Scatter(PJRT_LoadedExecutable_Execute_Args& args, size_t device, PjRtBuffers& outputs,
-             const PjRtBuffers& completions) {
-  PJRT_Memory* memory = args.executable->devices[device]->memories.front();
+void Scatter(PJRT_LoadedExecutable_Execute_Args& args, const ProgramInfo& info, size_t device,
+             PjRtBuffers& outputs, const PjRtBuffers& completions) {
+  const std::vector<PJRT_Memory*>& memories = args.executable->devices[device]->memories;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    args.output_lists[device][i] = new PJRT_Buffer(std::move(outputs[i]), memory);
+    const int kind =
+        i < info.output_memories.size() ? MemoryKindNumber(info.output_memories[i]) : 0;
+    args.output_lists[device][i] = new PJRT_Buffer(std::move(outputs[i]), memories[kind]);
   }
   if (args.device_complete_events == nullptr) return;
   args.device_complete_events[device] =
@@ -129,74 +136,88 @@ void Scatter(PJRT_LoadedExecutable_Execute_Args& args, size_t device, PjRtBuffer
 }
 
 absl::Status Execute(PJRT_LoadedExecutable_Execute_Args& args) {
-  const PJRT_LoadedExecutable& executable = *args.executable;
-  if (executable.deleted) return absl::InvalidArgumentError("The executable has been deleted");
+  const auto program = args.executable->Get();
+  if (!program.ok()) return program.status();
+  const std::vector<PJRT_Device*>& devices = args.executable->devices;
   if (args.execute_device != nullptr &&
-      (executable.devices.size() != 1 || args.execute_device != executable.devices[0])) {
+      (devices.size() != 1 || args.execute_device != devices[0])) {
     return absl::UnimplementedError("An executable runs only on all the devices it was loaded for");
   }
+  PjRtLoadedExecutable& loaded = *(*program)->loaded;
+  const ProgramInfo& info = (*program)->compiled->info();
+  const PJRT_ExecuteOptions given = OptionsOf(args);
   PjRtBuffers copies, completions;
-  ExecutableRunOptions options{PythonSignals()};
+  ExecutableRunOptions options{PythonSignals(), /*succeeds_if_interrupted=*/true};
   if (args.device_complete_events != nullptr) options.completions = &completions;
+  if (given.context != nullptr) options.ffi_user_data = given.context->user_data;
+  const auto gather = [&](size_t device, auto& list) {
+    return Gather({args.argument_lists[device], args.num_args}, info, given, list, copies);
+  };
 
   if (args.num_devices == 1) {
     absl::InlinedVector<PjRtBuffer*, 16> arguments;
-    if (absl::Status status = Gather(args, 0, arguments, copies); !status.ok()) return status;
-    auto outputs = executable.loaded->Execute(arguments, options);
-    if (outputs.ok()) Scatter(args, 0, *outputs, completions);
+    if (absl::Status status = gather(0, arguments); !status.ok()) return status;
+    auto outputs = loaded.Execute(arguments, options);
+    if (outputs.ok()) Scatter(args, info, 0, *outputs, completions);
     return outputs.status();
   }
   std::vector<std::vector<PjRtBuffer*>> arguments(args.num_devices);
   for (size_t i = 0; i < args.num_devices; ++i) {
-    if (absl::Status status = Gather(args, i, arguments[i], copies); !status.ok()) return status;
+    if (absl::Status status = gather(i, arguments[i]); !status.ok()) return status;
   }
-  auto outputs = executable.loaded->ExecuteOnLocalDevices(arguments, options);
+  auto outputs = loaded.ExecuteOnLocalDevices(arguments, options);
   if (!outputs.ok()) return outputs.status();
-  for (size_t i = 0; i < args.num_devices; ++i) Scatter(args, i, (*outputs)[i], completions);
+  for (size_t i = 0; i < args.num_devices; ++i) Scatter(args, info, i, (*outputs)[i], completions);
   return absl::OkStatus();
 }
 
-PJRT_Error* GetDeviceAssignment(PJRT_LoadedExecutable_GetDeviceAssignment_Args* args) {
-  CompileOptions options = args->executable->compiled->info().options;
+absl::Status GetDeviceAssignment(PJRT_LoadedExecutable_GetDeviceAssignment_Args& args) {
+  const auto program = args.executable->Get();
+  if (!program.ok()) return program.status();
+  CompileOptions options = (*program)->compiled->info().options;
   options.device_ids.clear();
-  for (const PjRtDevice* device : args->executable->loaded->devices()) {
+  for (const PjRtDevice* device : (*program)->loaded->devices()) {
     options.device_ids.push_back(device->id());
   }
-  HandOver(SerializeDeviceAssignment(options), args->serialized_bytes, args->serialized_bytes_size,
-           args->serialized_device_assignment, args->serialized_device_assignment_deleter);
-  return nullptr;
+  HandOver(SerializeDeviceAssignment(options), args.serialized_bytes, args.serialized_bytes_size,
+           args.serialized_device_assignment, args.serialized_device_assignment_deleter);
+  return absl::OkStatus();
+}
+
+absl::Status GetExecutable(PJRT_LoadedExecutable_GetExecutable_Args& args) {
+  const auto program = args.loaded_executable->Get();
+  if (program.ok()) args.executable = new PJRT_Executable((*program)->loaded, (*program)->compiled);
+  return program.status();
 }
 
 }  // namespace
 
 void AddLoadedExecutableFunctions(PJRT_Api& api) {
-  api.PJRT_Client_Compile = Serve<Compile>;
-  api.PJRT_Executable_DeserializeAndLoad = Serve<Deserialize>;
-  api.PJRT_LoadedExecutable_Execute = Serve<Execute>;
-  api.PJRT_LoadedExecutable_GetDeviceAssignment = GetDeviceAssignment;
-  api.PJRT_LoadedExecutable_Destroy = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Client_Compile) = Serve<Compile>;
+  HLOX_GROWN_SLOT(api, PJRT_Executable_DeserializeAndLoad, loaded_executable) = Serve<Deserialize>;
+  HLOX_SLOT(api, PJRT_LoadedExecutable_Execute) = Serve<Execute>;
+  HLOX_SLOT(api, PJRT_LoadedExecutable_GetDeviceAssignment) = Serve<GetDeviceAssignment>;
+  HLOX_SLOT(api, PJRT_LoadedExecutable_Destroy) = [](auto* args) -> PJRT_Error* {
     delete args->executable;
     return nullptr;
   };
-  api.PJRT_LoadedExecutable_Delete = [](auto* args) -> PJRT_Error* {
-    args->executable->deleted = true;
+  HLOX_SLOT(api, PJRT_LoadedExecutable_Delete) = [](auto* args) -> PJRT_Error* {
+    // Queued runs, and handles from GetExecutable, keep what they need.
+    std::atomic_store(&args->executable->program, {});
     return nullptr;
   };
-  api.PJRT_LoadedExecutable_IsDeleted = [](auto* args) -> PJRT_Error* {
-    args->is_deleted = args->executable->deleted;
+  HLOX_SLOT(api, PJRT_LoadedExecutable_IsDeleted) = [](auto* args) -> PJRT_Error* {
+    args->is_deleted = !args->executable->Get().ok();
     return nullptr;
   };
-  api.PJRT_LoadedExecutable_GetExecutable = [](auto* args) -> PJRT_Error* {
-    const PJRT_LoadedExecutable& executable = *args->loaded_executable;
-    args->executable = new PJRT_Executable(executable.loaded, executable.compiled);
-    return nullptr;
-  };
-  api.PJRT_LoadedExecutable_AddressableDevices = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_LoadedExecutable_GetExecutable) = Serve<GetExecutable>;
+  HLOX_SLOT(api, PJRT_LoadedExecutable_AddressableDevices) = [](auto* args) -> PJRT_Error* {
     args->addressable_devices = args->executable->devices.data();
     args->num_addressable_devices = args->executable->devices.size();
     return nullptr;
   };
-  api.PJRT_LoadedExecutable_AddressableDeviceLogicalIds = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api,
+            PJRT_LoadedExecutable_AddressableDeviceLogicalIds) = [](auto* args) -> PJRT_Error* {
     args->addressable_device_logical_ids = args->executable->logical_ids.data();
     args->num_addressable_device_logical_ids = args->executable->logical_ids.size();
     return nullptr;

@@ -6,6 +6,7 @@
 #include "xla/pjrt/c_api/plugin/events.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
 #include "xla/pjrt/c_api/plugin/profiler.h"
+#include "xla/pjrt/c_api/plugin/slots.h"
 
 namespace xla::c_api {
 namespace {
@@ -41,11 +42,11 @@ PJRT_Api MakeApi() {
   for (size_t at = offsetof(PJRT_Api, PJRT_Error_Destroy); at < sizeof(api); at += sizeof(filler)) {
     std::memcpy(reinterpret_cast<char*>(&api) + at, &filler, sizeof(filler));
   }
-  api.PJRT_Plugin_Initialize = [](auto*) -> PJRT_Error* { return nullptr; };
-  api.PJRT_Plugin_Attributes = Attributes;
-  for (auto add :
-       {AddErrorFunctions, AddEventFunctions, AddClientFunctions, AddDeviceFunctions,
-        AddBufferFunctions, AddExecutableFunctions, AddLoadedExecutableFunctions, AddExtensions}) {
+  HLOX_SLOT(api, PJRT_Plugin_Initialize) = [](auto*) -> PJRT_Error* { return nullptr; };
+  HLOX_SLOT(api, PJRT_Plugin_Attributes) = Attributes;
+  for (auto add : {AddErrorFunctions, AddEventFunctions, AddClientFunctions, AddDeviceFunctions,
+                   AddBufferFunctions, AddExecutableFunctions, AddLoadedExecutableFunctions,
+                   AddExtensions, AddFfiExtension}) {
     add(api);
   }
   AddProfilerExtension(api);

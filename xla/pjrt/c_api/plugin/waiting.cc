@@ -3,6 +3,8 @@
 #include <cxxabi.h>
 #include <unistd.h>
 
+#include "xla/pjrt/cpu/run_state.h"
+
 // These are null unless the process has them.
 extern "C" {
 [[gnu::weak]] int Py_IsInitialized();
@@ -10,8 +12,6 @@ extern "C" {
 [[gnu::weak]] void* PyGILState_GetThisThreadState();
 [[gnu::weak]] void* PyEval_SaveThread();
 [[gnu::weak]] void PyEval_RestoreThread(void* thread);
-[[gnu::weak]] int PyOS_InterruptOccurred();
-[[gnu::weak]] void PyErr_SetInterrupt();
 }
 
 namespace xla::c_api {
@@ -22,32 +22,19 @@ void* PythonThread() {
   return running ? PyGILState_GetThisThreadState() : nullptr;
 }
 
-class Signals final : public Interruption {
- public:
-  bool Requested() override {
-    void* const thread = PythonThread();
-    // Only the main thread sees signals, and Python never ends that one in RestoreThread.
-    if (thread == nullptr || gettid() != getpid()) return false;
-    const bool held = PyGILState_Check();
-    if (!held) PyEval_RestoreThread(thread);
-    const bool interrupted = PyOS_InterruptOccurred();
-    if (interrupted) PyErr_SetInterrupt();
-    if (!held) PyEval_SaveThread();
-    return interrupted;
-  }
-
-  const std::atomic<int32_t>* CancelFlag() override { return nullptr; }
-};
-
 }  // namespace
 
 Interruption* PythonSignals() {
-  static auto* const signals = new Signals;
-  return signals;
+  // xla/python/_runtime.cc registers it. Without that module there is no compiler either.
+  static std::atomic<void*> signals{nullptr};
+  if (signals == nullptr) signals = cpu::LookUpSymbol("hlox_plugin_interruption");
+  return static_cast<Interruption*>(signals.load());
 }
 
+bool HoldsGil() { return PythonThread() != nullptr && PyGILState_Check(); }
+
 ScopedGilRelease::ScopedGilRelease() {
-  if (PythonThread() != nullptr && PyGILState_Check()) thread_ = PyEval_SaveThread();
+  if (HoldsGil()) thread_ = PyEval_SaveThread();
 }
 
 ScopedGilRelease::~ScopedGilRelease() {

@@ -11,6 +11,8 @@ namespace xla::c_api {
 // Stops a wait at Ctrl-C, and leaves the signal pending for Python to raise.
 Interruption* PythonSignals();
 
+bool HoldsGil();
+
 // The C API calls transfers asynchronous, so a caller may hold the GIL during one. A program that
 // is being waited for may need it for a callback.
 class ScopedGilRelease {
