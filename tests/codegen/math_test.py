@@ -74,6 +74,10 @@ class MathTest(parameterized.TestCase):
     self.assertEqual(run("power", *zip(*powers)), [x**y for x, y in powers])
     self.assertEqual(run("power", [x * x for x in range(999)], [0.5] * 999), list(range(999)))
     self.assertEqual(run("cbrt", [x**3 for x in range(-200, 200)]), list(range(-200, 200)))
+    info = element_type.finfo
+    exponents = list(range(info.minexp - info.nmant, info.maxexp))
+    self.assertEqual(run("exp2", exponents), [2.0**n for n in exponents])
+    self.assertEqual(run("log2", [2.0**n for n in exponents]), exponents)
     self.assertEqual(run("rsqrt", [1, 4, 0.25]), [1, 0.5, 2])
     for opcode in ("exponential", "cosine", "cosh"):
       self.assertEqual(run(opcode, [0, -0.0, 1e-30]), [1, 1, 1])

@@ -30,7 +30,9 @@ def _erf(x: Array) -> Array:
 REFERENCES: dict[str, Callable[..., Array]] = {
   "exponential": np.exp,
   "exponential-minus-one": np.expm1,
+  "exp2": np.exp2,
   "log": np.log,
+  "log2": np.log2,
   "log-plus-one": np.log1p,
   "power": np.power,
   "sqrt": np.sqrt,

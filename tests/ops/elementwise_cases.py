@@ -150,7 +150,9 @@ _APPROXIMATE: _Functions = {
   "power": np.power,
   "exponential": np.exp,
   "exponential-minus-one": np.expm1,
+  "exp2": np.exp2,
   "log": np.log,
+  "log2": np.log2,
   "log-plus-one": np.log1p,
   "logistic": special.expit,
   "erf": special.erf,
@@ -168,7 +170,7 @@ _APPROXIMATE: _Functions = {
   "atanh": np.arctanh,
 }
 
-_NOT_IN_JAXLIB = ("fma", "asin", "acos", "sinh", "cosh", "asinh", "acosh", "atanh")
+_NOT_IN_JAXLIB = ("fma", "exp2", "log2", "asin", "acos", "sinh", "cosh", "asinh", "acosh", "atanh")
 
 # Every 8-bit float is computed as f32 in the same way, so only two of them try every function.
 _FULLY_TRIED = (et.F8E4M3FN, et.F8E5M2, et.F16, et.BF16, et.F32, et.F64)

@@ -96,8 +96,8 @@ def parameter(text):
 
 
 def sample_instructions():
-  module = parser.parse_module(samples.every_op())
-  return [i for computation in module.computations() for i in computation.instructions]
+  modules = [parser.parse_module(text) for text in (samples.every_op(), samples.newest_ops())]
+  return [i for module in modules for c in module.computations() for i in c.instructions]
 
 
 class OpTableTest(parameterized.TestCase):

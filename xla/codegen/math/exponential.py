@@ -1,4 +1,4 @@
-"""exp, expm1 and the hyperbolic functions.
+"""exp, exp2, expm1 and the hyperbolic functions.
 
 All write x as n ln 2 + r, with r small, and scale a polynomial in r by 2^n.
 """
@@ -29,8 +29,17 @@ def _reduce(x: Expr, shift: float) -> tuple[Expr, Expr, Expr]:
   return shifted, n, multiply_add(n, -low, multiply_add(n, -high, x))
 
 
-def _clamp(x: Expr) -> Expr:
-  """Stops a little beyond where exp(x) vanishes and where exp(x) / 2 overflows."""
+def _reduce_binary(x: Expr, shift: float) -> tuple[Expr, Expr, Expr]:
+  """Like `_reduce`, for the exponent of a power of two. A whole number leaves r = 0."""
+  shifted = x + shift
+  n = shifted - shift
+  return shifted, n, (x - n) * _LN2
+
+
+def _clamp(x: Expr, *, binary: bool) -> Expr:
+  """Stops a little beyond where the power vanishes and where half of it overflows."""
+  if binary:
+    return at_most(at_least(x, by_type(x, -152, -1077)), by_type(x, 130, 1026))
   return at_most(at_least(x, by_type(x, -105, -746)), by_type(x, 90, 711))
 
 
@@ -45,12 +54,13 @@ def _exp_of_reduced(r: Expr) -> Expr:
   return polynomial(r, (1, 1, *coefficients.EXPM1[r.type]))
 
 
-def exp(x: Expr, *, halved: bool = False) -> Expr:
-  """e^x, or e^x / 2 without overflowing early."""
+def exp(x: Expr, *, halved: bool = False, binary: bool = False) -> Expr:
+  """e^x, or 2^x if `binary`. If `halved`, it is half of that, without overflowing early."""
   if x.builder.target.has_avx512:
-    return exp_by_table(x, halved=halved)
+    return exp_by_table(x, halved=halved, binary=binary)
   shift = primitives.rounding_shift(x) + 2 * EXPONENT_BIAS[x.type] - halved
-  shifted, _, r = _reduce(_clamp(x), shift)
+  reduce = _reduce_binary if binary else _reduce
+  shifted, _, r = reduce(_clamp(x, binary=binary), shift)
   return _scale_in_two_steps(_exp_of_reduced(r), shifted.bits())
 
 
@@ -60,11 +70,14 @@ def exp_of_moderate(x: Expr) -> Expr:
   return _exp_of_reduced(r) * primitives.power_of_two(shifted.bits(), x.type)
 
 
-def exp_by_table(x: Expr, low: Expr | None = None, *, halved: bool = False) -> Expr:
-  """e^x with n in sixteenths. Given `low`, it is e^(x + low), to little more than half an ULP."""
+def exp_by_table(
+  x: Expr, low: Expr | None = None, *, halved: bool = False, binary: bool = False
+) -> Expr:
+  """`exp` with n in sixteenths. Given `low`, it is e^(x + low), to little more than half an ULP."""
   has_scale = x.builder.target.has_avx512
   shift = primitives.rounding_shift(x) / 16 + 2 * EXPONENT_BIAS[x.type]
-  shifted, n, r = _reduce(x if has_scale else _clamp(x), shift)
+  reduce = _reduce_binary if binary else _reduce
+  shifted, n, r = reduce(x if has_scale else _clamp(x, binary=binary), shift)
   if has_scale or low is not None:
     # A huge or infinite x leaves nonsense in r, but then n alone decides the result.
     r = primitives.bounded(r if low is None else r + low, 0.03)

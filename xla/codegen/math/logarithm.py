@@ -1,4 +1,4 @@
-"""log, log1p and the inverse hyperbolic functions.
+"""log, log2, log1p and the inverse hyperbolic functions.
 
 All write x as m 2^e, with m near 1, so that log x = e ln 2 + log m.
 """
@@ -48,13 +48,14 @@ def _table_entries(m: Expr, *tables: tuple[float, ...]) -> list[Expr]:
   return primitives.look_up([coefficients.LOG_INVERSES[m.type], *tables], shifted)
 
 
-def log(x: Expr) -> Expr:
+def _mantissa_log_and_exponent(x: Expr) -> tuple[Expr, Expr]:
+  """log m and e."""
   if x.builder.target.has_avx512:
     m, e = decompose(x)
     inverse, base = _table_entries(m, coefficients.LOG_TABLE[x.type])
     r = multiply_add(m, inverse, -1)
     small = multiply_add(r * r, polynomial(r, coefficients.LOG_NEAR_TABLE[x.type]), r)
-    return multiply_add(e, _LN2, base + small)
+    return base + small, e
   m, e = _decompose_bits(x, math.sqrt(0.5))
   f = m - 1
   if x.type is et.F32:
@@ -65,7 +66,17 @@ def log(x: Expr) -> Expr:
     square = s * s
     series = polynomial(square, [2 * c for c in coefficients.ATANH[x.type]])
     small = multiply_add(s, multiply_add(square, series, -f), f)
+  return small, e
+
+
+def log(x: Expr) -> Expr:
+  small, e = _mantissa_log_and_exponent(x)
   return multiply_add(e, _LN2, small)
+
+
+def log2(x: Expr) -> Expr:
+  small, e = _mantissa_log_and_exponent(x)
+  return multiply_add(small, 1 / _LN2, e)
 
 
 def log_in_two_parts(x: Expr) -> tuple[Expr, Expr]:

@@ -124,7 +124,7 @@ OPS = (
   *_family("is-finite", 1, _uniform(_FLOAT, _TO_PRED)),
   *_family("floor ceil round-nearest-afz round-nearest-even erf", 1, _same_floats),
   *_family("sqrt rsqrt cbrt logistic", 1, _uniform(_INEXACT)),
-  *_family("exponential exponential-minus-one log log-plus-one", 1, _uniform(_INEXACT)),
+  *_family("exponential exponential-minus-one exp2 log log-plus-one log2", 1, _uniform(_INEXACT)),
   *_family("sine cosine tan asin acos sinh cosh tanh asinh acosh atanh", 1, _uniform(_INEXACT)),
   *_family("not", 1, _uniform(_BITS)),
   *_family("popcnt count-leading-zeros", 1, _uniform(_INTEGER)),

@@ -6,3 +6,8 @@ import pathlib
 def every_op() -> str:
   """A module with every attribute, and every opcode that XLA and hlox both read."""
   return pathlib.Path(__file__).with_name("every_op.hlo").read_text()
+
+
+def newest_ops() -> str:
+  """A module with the opcodes and attributes that the oldest supported jaxlib doesn't read."""
+  return pathlib.Path(__file__).with_name("newest_ops.hlo").read_text()

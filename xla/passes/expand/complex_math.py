@@ -6,6 +6,7 @@ functions"; infinities and NaN follow Annex G of the C standard.
 """
 
 from collections.abc import Callable
+import decimal
 import math
 from typing import NamedTuple
 
@@ -155,16 +156,22 @@ def _cbrt(z: Complex) -> Complex:
   return Complex(radius * angle.apply("cosine"), _zero_wins(angle, radius * angle.apply("sine")))
 
 
-def _log_magnitude(z: Complex) -> Term:
+def _log_magnitude(z: Complex, *, binary: bool = False) -> Term:
   larger, smaller = _larger_part(z), abs(z.re).apply("minimum", abs(z.im))
   near_one = (larger > 0.5) & (larger < 2)
   excess = (larger - 1) * (larger + 1) + smaller * smaller
   rest = where(near_one, excess, _ratio_squared(z, larger)).apply("log-plus-one")
+  if binary:  # Exact at powers of two.
+    return where(near_one, 0, larger.apply("log2")) + 0.5 / math.log(2) * rest
   return where(near_one, 0, larger.apply("log")) + 0.5 * rest
 
 
 def _log(z: Complex) -> Complex:
   return Complex(_log_magnitude(z), z.im.apply("atan2", z.re))
+
+
+def _log2(z: Complex) -> Complex:
+  return Complex(_log_magnitude(z, binary=True), z.im.apply("atan2", z.re) / math.log(2))
 
 
 def _log1p(z: Complex) -> Complex:
@@ -179,11 +186,30 @@ def _is_steep(x: Term) -> Term:
 
 
 def _exp(z: Complex) -> Complex:
-  steep = _is_steep(z.re)
-  first = where(steep, z.re * 0.5, z.re).apply("exponential")
+  return _exponential(z, "exponential", _is_steep(z.re), _on_unit_circle(z.im))
+
+
+def _on_unit_circle(angle: Term) -> Complex:
+  return Complex(angle.apply("cosine"), angle.apply("sine"))
+
+
+def _exp2(z: Complex) -> Complex:
+  # The angle is kept in two parts, since the rounding error of a large one would show.
+  ln2_high = float(z.im.type.dtype.type(math.log(2)))
+  ln2_low = float(decimal.Decimal(2).ln() - decimal.Decimal(ln2_high))
+  high = z.im * ln2_high
+  low = z.im.apply("fma", ln2_high, -high) + z.im * ln2_low
+  cosine, sine = _multiply(_on_unit_circle(high), _on_unit_circle(low))
+  direction = Complex(cosine, where(z.im == 0, z.im, sine))
+  return _exponential(z, "exp2", z.re >= z.re.type.finfo.maxexp, direction)
+
+
+def _exponential(z: Complex, opcode: str, steep: Term, direction: Complex) -> Complex:
+  """`direction` times that function of the real part, which is applied in halves where steep."""
+  first = where(steep, z.re * 0.5, z.re).apply(opcode)
   second = where(steep, first, 1)
-  re = first * z.im.apply("cosine") * second
-  im = _zero_wins(z.im, first * z.im.apply("sine") * second)
+  re = first * direction.re * second
+  im = _zero_wins(z.im, first * direction.im * second)
   no_angle = (abs(z.re) == _INF) & ~z.im.apply("is-finite")
   return _choose(no_angle, (first, first * 0), Complex(re, im))
 
@@ -297,10 +323,12 @@ FUNCTIONS: dict[str, Callable[..., Complex]] = {
   "cosh": lambda z: _hyperbolic(z, odd=False),
   "cosine": lambda z: _hyperbolic(_times_i(z), odd=False),
   "divide": _divide,
+  "exp2": _exp2,
   "exponential": _exp,
   "exponential-minus-one": _expm1,
   "log": _log,
   "log-plus-one": _log1p,
+  "log2": _log2,
   "logistic": _logistic,
   "maximum": lambda x, y: _extreme(x, y, "GE"),
   "minimum": lambda x, y: _extreme(x, y, "LE"),

@@ -33,6 +33,7 @@ _FUNCTIONS = _STANDARD | {
   "sign": lambda z: z / abs(z),
 }
 _INF, _NAN = np.inf, np.nan
+_LN2 = np.log(np.longdouble(2))
 
 
 def _apply(opcode, *operands, real_result=False):
@@ -67,6 +68,17 @@ class ComplexMathTest(parameterized.TestCase):
     operands = [_of_every_size(dtype, seed) for seed in range(1 + (opcode == "divide"))]
     exact = _FUNCTIONS[opcode](*(x.astype(np.clongdouble) for x in operands))
     self._assert_accurate(_apply(opcode, *operands), exact)
+
+  @parameterized.parameters(np.complex64, np.complex128)
+  def test_base_two(self, dtype):
+    z = _of_every_size(dtype, 0)
+    self._assert_accurate(_apply("log2", z), np.log2(z.astype(np.clongdouble)))
+    z = np.random.default_rng(0).uniform(-120, 120, 4000).view(complex).astype(dtype)
+    self._assert_accurate(_apply("exp2", z), np.exp(z.astype(np.clongdouble) * _LN2))
+    exponents = np.arange(-120, 128).astype(dtype)
+    powers = np.exp2(exponents.real.astype(float)).astype(dtype)
+    np.testing.assert_array_equal(_apply("exp2", exponents), powers)
+    np.testing.assert_array_equal(_apply("log2", powers), exponents)
 
   def test_magnitude_and_power_are_accurate(self):
     z = _of_every_size(np.complex64, 0)
