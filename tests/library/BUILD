@@ -31,3 +31,22 @@ py_library(
         "//xla/python:xla_client",
     ],
 )
+
+py_test(
+    name = "jaxlib_calls_test",
+    srcs = ["jaxlib_calls_test.py"],
+    deps = [
+        ":lowered",
+        "//xla/passes/expand:custom_calls",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "lowered",
+    srcs = ["lowered.py"],
+    deps = [
+        "//xla/python:stablehlo",
+        "//xla/python:xla_client",
+    ],
+)

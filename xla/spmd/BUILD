@@ -189,8 +189,8 @@ py_library(
         "//xla/passes:flatten",
         "//xla/passes:terms",
         "//xla/passes/expand",
-        "//xla/passes/expand:jaxlib_lapack",
         "//xla/passes/expand:layouts",
+        "//xla/passes/expand/jaxlib_calls:table",
         "//xla/spmd/ops:windows",
     ],
 )

@@ -11,15 +11,15 @@ from hlox.xla.passes import dead_results
 from hlox.xla.passes import flatten
 from hlox.xla.passes import terms
 from hlox.xla.passes.expand import expand
-from hlox.xla.passes.expand import jaxlib_lapack
 from hlox.xla.passes.expand import layouts
+from hlox.xla.passes.expand.jaxlib_calls import table as jaxlib_calls
 from hlox.xla.spmd import fixed_windows
 from hlox.xla.spmd import markers
 from hlox.xla.spmd.ops import windows
 
 # These are partitioned as the ops that they are made of.
 _COMPOSITE = ("batch-norm-training", "batch-norm-inference", "batch-norm-grad", "rng-bit-generator")
-_COMPOSITE_TARGETS = frozenset(("TopK", "ApproxTopK", *jaxlib_lapack.TARGETS))
+_COMPOSITE_TARGETS = frozenset(("TopK", "ApproxTopK", *jaxlib_calls.TARGETS))
 _IDENTITY_TARGETS = ("LayoutConstraint", "MoveToDevice", "MoveToHost", "xla.sdy.PropagationBarrier")
 
 

@@ -88,12 +88,12 @@ py_library(
     deps = [
         ":combining",
         ":formula",
-        ":jaxlib_lapack",
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
         "//xla/hlo:shape",
+        "//xla/passes/expand/jaxlib_calls:table",
     ],
 )
 

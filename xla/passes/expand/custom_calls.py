@@ -9,7 +9,7 @@ from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.expand import combining
 from hlox.xla.passes.expand import formula
-from hlox.xla.passes.expand import jaxlib_lapack
+from hlox.xla.passes.expand.jaxlib_calls import table as jaxlib_calls
 
 # With one partition, a shard is the whole array.
 _ANNOTATIONS = (
@@ -20,6 +20,7 @@ _ANNOTATIONS = (
   "SPMDShardToFullShape",
   "Sharding",
   "annotate_device_placement",
+  "dce_sink",
   "xla.sdy.FuncResultSharding",
   "xla.sdy.GlobalToLocalShape",
   "xla.sdy.LocalToGlobalShape",
@@ -65,7 +66,7 @@ def _approximate_top_k(e: Emitter, call: Instruction) -> Instruction:
 
 _TARGETS = {
   **dict.fromkeys(_ANNOTATIONS, _annotation),
-  **dict.fromkeys(jaxlib_lapack.TARGETS, jaxlib_lapack.translate),
+  **dict.fromkeys(jaxlib_calls.TARGETS, jaxlib_calls.translate),
   "AllocateBuffer": _allocate_buffer,
   "ApproxTopK": _approximate_top_k,
   "TopK": _top_k,

@@ -36,9 +36,12 @@ def advance(low: Term, high: Term, steps: Term | int) -> tuple[Term, Term]:
 
 def _threefry(key: Term, counter: Term) -> list[Term]:
   """Two u32 words for each u64 counter."""
-  first, second = _halves(key)
-  keys = (first, second, first ^ second ^ _THREEFRY_PARITY)
-  x, y = _halves(counter)
+  return threefry(*_halves(key), *_halves(counter))
+
+
+def threefry(first_key: Term, second_key: Term, x: Term, y: Term) -> list[Term]:
+  """Threefry-2x32 with 20 rounds, on u32 words."""
+  keys = (first_key, second_key, first_key ^ second_key ^ _THREEFRY_PARITY)
   x, y = x + keys[0], y + keys[1]
   for number in range(20):
     distance = _THREEFRY_ROTATIONS[number % 8]

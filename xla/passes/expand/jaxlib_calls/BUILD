@@ -1,0 +1,156 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:passes"])
+
+py_library(
+    name = "cholesky_update",
+    srcs = ["cholesky_update.py"],
+    deps = [
+        ":matrices",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/passes/expand:formula",
+    ],
+)
+
+py_library(
+    name = "cusolver",
+    srcs = ["cusolver.py"],
+    deps = [
+        ":cholesky_update",
+        ":lapack",
+        ":matrices",
+        ":pivots",
+        ":routine",
+        ":tridiagonal",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+    ],
+)
+
+py_library(
+    name = "elementwise",
+    srcs = ["elementwise.py"],
+    deps = [
+        ":routine",
+        "//xla/client/special:expression",
+        "//xla/client/special:functions",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/passes/expand:formula",
+        "//xla/passes/expand:random_numbers",
+    ],
+)
+
+py_library(
+    name = "lapack",
+    srcs = ["lapack.py"],
+    deps = [
+        ":matrices",
+        ":reflectors",
+        ":routine",
+        ":tridiagonal",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+    ],
+)
+
+py_library(
+    name = "matrices",
+    srcs = ["matrices.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "pivots",
+    srcs = ["pivots.py"],
+    deps = [
+        ":matrices",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+        "//xla/passes:terms",
+    ],
+)
+
+py_library(
+    name = "reflectors",
+    srcs = ["reflectors.py"],
+    deps = [
+        ":matrices",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "routine",
+    srcs = ["routine.py"],
+    deps = [
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ffi_attributes",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+        "//xla/passes/expand:combining",
+    ],
+)
+
+py_library(
+    name = "sparse",
+    srcs = ["sparse.py"],
+    deps = [
+        ":matrices",
+        ":routine",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "table",
+    srcs = ["table.py"],
+    deps = [
+        ":cusolver",
+        ":elementwise",
+        ":lapack",
+        ":routine",
+        ":sparse",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "tridiagonal",
+    srcs = ["tridiagonal.py"],
+    deps = [
+        ":matrices",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+    ],
+)

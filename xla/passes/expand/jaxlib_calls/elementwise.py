@@ -1,0 +1,40 @@
+"""The elementwise functions that JAX lowers to calls, as ops that fuse and partition."""
+
+from collections.abc import Callable
+import functools
+
+from hlox.xla.client.special import functions
+from hlox.xla.client.special.expression import X
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.emitter import Emitter
+from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.expand import random_numbers
+from hlox.xla.passes.expand.formula import Term
+from hlox.xla.passes.expand.jaxlib_calls.routine import Results
+from hlox.xla.passes.expand.jaxlib_calls.routine import Routine
+
+
+def _special(formula: Callable[[X], X], e: Emitter, call: Instruction) -> Results:
+  (x,) = call.operands
+  if not x.shape.type.is_float:
+    raise HloError(f"needs real floating-point values, but has {x.shape}")
+  return [e.convert(formula(X(e, e.convert(x, et.F64))).instruction, x.shape.type)]
+
+
+def _threefry(e: Emitter, call: Instruction) -> Results:
+  if any(x.shape.type is not et.U32 for x in call.operands):
+    raise HloError("needs u32 keys and counters")
+  return [
+    word.instruction for word in random_numbers.threefry(*(Term(e, x) for x in call.operands))
+  ]
+
+
+ROUTINES = {
+  **{
+    f"{platform}_{formula.__name__}_ffi": Routine(functools.partial(_special, formula), (0,))
+    for platform in ("cpu", "cu")
+    for formula in (functions.digamma, functions.lgamma)
+  },
+  "cu_threefry2x32_ffi": Routine(_threefry, (0, 0, 0, 0)),
+}
