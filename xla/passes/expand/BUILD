@@ -93,6 +93,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
         "//xla/hlo:shape",
+        "//xla/passes/expand/jaxlib_calls:routine",
         "//xla/passes/expand/jaxlib_calls:table",
     ],
 )
@@ -282,24 +283,6 @@ py_test(
         "//xla/passes:flatten",
         "//xla/passes:testing",
     ],
-)
-
-py_library(
-    name = "jaxlib_lapack",
-    srcs = ["jaxlib_lapack.py"],
-    deps = [
-        ":combining",
-        "//xla/hlo:emitter",
-        "//xla/hlo:errors",
-        "//xla/hlo:ir",
-        "//xla/hlo:linear_algebra",
-    ],
-)
-
-py_test(
-    name = "jaxlib_lapack_test",
-    srcs = ["jaxlib_lapack_test.py"],
-    deps = [":testing"],
 )
 
 py_test(

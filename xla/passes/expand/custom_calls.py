@@ -1,7 +1,5 @@
 """The custom calls that are only annotations, or that ordinary ops can do."""
 
-import re
-
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.emitter import Emitter
@@ -9,6 +7,7 @@ from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.expand import combining
 from hlox.xla.passes.expand import formula
+from hlox.xla.passes.expand.jaxlib_calls import routine
 from hlox.xla.passes.expand.jaxlib_calls import table as jaxlib_calls
 
 # With one partition, a shard is the whole array.
@@ -52,12 +51,11 @@ def _top_k(e: Emitter, call: Instruction) -> Instruction:
 
 def _approximate_top_k(e: Emitter, call: Instruction) -> Instruction:
   """Gives the exact answer. The operands are some arrays, and an initial value for each."""
-  axis = re.search(r"reduction_dim\W+(\d+)", call.attrs["backend_config"])
+  dimension = routine.number(call, "reduction_dim")
   comparators, arrays = call.attrs["called_computations"], call.operands[: len(call.operands) // 2]
   results = call.shape.leaves()
-  if not axis or len(comparators) != 1 or not results or int(axis[1]) >= results[0].rank:
+  if len(comparators) != 1 or not results or not 0 <= dimension < results[0].rank:
     raise HloError("needs a comparator, and a valid reduction_dim in its backend_config")
-  dimension = int(axis[1])
   sort = e.op("sort", *arrays, dimensions=(dimension,), is_stable=True, to_apply=comparators[0])
   parts = combining.results(e, combining.simplify_callee(e, sort) or sort)
   parts = [e.slice_axis(part, dimension, 0, results[0].dims[dimension]) for part in parts]

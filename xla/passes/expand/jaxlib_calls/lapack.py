@@ -2,7 +2,7 @@
 
 The results that JAX reads are the same. An iteration that fails shows as NaN, which is what JAX
 would make of it, so most calls give an `info` of zero. So are the results that a mode leaves
-undefined. The public functions also serve cuSOLVER's calls, which only name their options otherwise.
+undefined. The public functions also serve cuSOLVER's calls, whose options have other names.
 """
 
 from hlox.xla.hlo import element_type as et
