@@ -27,6 +27,7 @@ py_wheel(
     name = "wheel",
     pyproject = "pyproject.toml",
     readme = "README.md",
+    visibility = ["//tools/layers:top"],
     deps = [":installed"],
 )
 

@@ -42,6 +42,7 @@ py_library(
 py_library(
     name = "measurement",
     srcs = ["measurement.py"],
+    data = ["//:entry_points"],
     deps = [
         "//benchmarks/programs:program",
         "//xla/python:xla_client",

@@ -47,6 +47,48 @@ class Effort:
   seconds: float = 0.06
 
 
+class ThroughJax:
+  """One of JAX's platforms, as its users reach it."""
+
+  def __init__(self, platform: str) -> None:
+    self._device = jax.devices(platform)[0]
+    if ("hlox" in self._device.client.platform_version) != (platform == "hlox"):
+      raise RuntimeError(f"JAX's platform {platform} is served by the other side")
+
+  def compiler(self, program: Program) -> Callable[[], Any]:
+    function, arguments = program.make(np.random.default_rng(0))
+    lowered = jax.jit(function, keep_unused=True).lower(*jax.device_put(arguments, self._device))
+    return lambda: lowered.compile()
+
+  def runner(self, executable: Any, arguments: Tree) -> Callable[[], list[Any]]:
+    arrays = jax.block_until_ready(jax.device_put(arguments, self._device))
+    return lambda: [x.block_until_ready() for x in jax.tree.leaves(executable(*arrays))]
+
+  def temp_bytes(self, executable: Any) -> int:
+    return int(executable.memory_analysis().temp_size_in_bytes)
+
+
+class ThroughClient:
+  """hlox's own client, which is given HLO text."""
+
+  def __init__(self) -> None:
+    self._backend = xla_client.get_local_backend("cpu")
+
+  def compiler(self, program: Program) -> Callable[[], Any]:
+    text = hlo_text(lower(program))
+    return lambda: self._backend.compile(xla_client.XlaComputation.from_hlo_text(text))
+
+  def runner(self, executable: Any, arguments: Tree) -> Callable[[], list[Any]]:
+    buffers = [self._backend.buffer_from_pyval(np.asarray(x)) for x in jax.tree.leaves(arguments)]
+    return lambda: [output.block_until_ready() for output in executable.execute(buffers)]
+
+  def temp_bytes(self, executable: Any) -> int:
+    return int(executable.get_compiled_memory_stats().temp_size_in_bytes)
+
+
+Side = ThroughJax | ThroughClient
+
+
 def lower(program: Program) -> Any:
   function, arguments = program.make(np.random.default_rng(0))
   return jax.jit(function, keep_unused=True).lower(*arguments)
@@ -58,39 +100,31 @@ def hlo_text(lowered: Any) -> str:
   return str(lowered.compiler_ir("hlo").get_hlo_module().to_string(options))
 
 
-def measure(program: Program, backend: Any, effort: Effort) -> Result:
+def measure(program: Program, hlox: Side, effort: Effort) -> Result:
   """Raises WrongResultError unless the results agree, on the timed arguments and on others.
 
-  Each compiler starts from the program as JAX hands it over, so hlox's time includes parsing. It
+  Each compiler starts from the program as JAX hands it over, so its time includes reading that. It
   runs to the first result, less one warm run, so that work put off until then is counted.
   """
-  lowered = lower(program)
-  text = hlo_text(lowered)
+  sides = (ThroughJax("cpu"), hlox)
+  compilers = [side.compiler(program) for side in sides]
   gc.collect()  # Neither compiler pays for the garbage that tracing left.
-  their_compile, theirs = _timed(lowered.compile)
-  our_compile, ours = _timed(lambda: backend.compile(xla_client.XlaComputation.from_hlo_text(text)))
+  compiles, executables = zip(*map(_timed, compilers))
 
-  def runners(seed: int) -> tuple[Callable[[], Tree], Callable[[], Tree]]:
+  def runners(seed: int) -> list[Callable[[], list[Any]]]:
     arguments = program.make(np.random.default_rng(seed))[1]
-    arrays = jax.block_until_ready(jax.device_put(arguments))
-    buffers = [backend.buffer_from_pyval(np.asarray(x)) for x in jax.tree.leaves(arguments)]
-    return (
-      lambda: jax.block_until_ready(theirs(*arrays)),
-      lambda: [output.block_until_ready() for output in ours.execute(buffers)],
-    )
+    return [side.runner(executable, arguments) for side, executable in zip(sides, executables)]
 
   calls = runners(0)
-  their_first, our_first = (_timed(call)[0] for call in calls)
-  their_run, our_run = race(calls, effort)
+  firsts = [_timed(call)[0] for call in calls]
+  runs = race(calls, effort)
   for run_theirs, run_ours in (runners(1), calls):
-    check([x.to_py() for x in run_ours()], [np.asarray(x) for x in jax.tree.leaves(run_theirs())])
-  their_temp = theirs.memory_analysis().temp_size_in_bytes
-  our_temp = ours.get_compiled_memory_stats().temp_size_in_bytes
-  return Result(
-    program,
-    jaxlib=Cost(their_run, their_compile + max(their_first - their_run, 0), their_temp),
-    hlox=Cost(our_run, our_compile + max(our_first - our_run, 0), our_temp),
+    check(list(map(np.asarray, run_ours())), list(map(np.asarray, run_theirs())))
+  costs = (
+    Cost(run, compiled + max(first - run, 0), side.temp_bytes(executable))
+    for side, executable, compiled, first, run in zip(sides, executables, compiles, firsts, runs)
   )
+  return Result(program, *costs)
 
 
 def race(calls: Sequence[Callable[[], object]], effort: Effort) -> list[float]:

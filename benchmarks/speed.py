@@ -1,6 +1,7 @@
 """Races hlox against jaxlib's XLA in one process: run time, compile time and temporary memory.
 
-Every result is checked against jaxlib's. The exit status is 1 if a program fails or is wrong.
+Both are reached through JAX. Every result is checked against jaxlib's, and the exit status is 1 if
+a program fails or is wrong.
 
 sets:
   core      the 24 programs behind the headline figures (the default)
@@ -14,7 +15,6 @@ from collections.abc import Mapping, Sequence
 import os
 import pathlib
 import sys
-from typing import Any
 
 import jax
 import numpy as np
@@ -26,7 +26,6 @@ from hlox.benchmarks import report
 from hlox.benchmarks.programs import sets
 from hlox.benchmarks.programs.program import Program
 from hlox.cli import progress
-from hlox.xla.python import xla_client
 
 _WARM_UP = Program("warm_up", "fusion", lambda _: (lambda x: x + 1, (np.float32(1),)))
 
@@ -45,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
       print(*(f"{title:10}{p.family:10}{p.name}" for p in programs), sep="\n")
     return 0
   # Both sides run on the CPU, and really compile.
-  jax.config.update("jax_platforms", "cpu")
+  jax.config.update("jax_platforms", "cpu,hlox")
   jax.config.update("jax_enable_compilation_cache", False)
   os.environ.pop("HLOX_CACHE_DIR", None)
   if flags.dump:
@@ -55,24 +54,25 @@ def main(argv: Sequence[str] | None = None) -> int:
       (flags.dump / f"{program.name}.hlo").write_text(text)
     return 0
   effort = measurement.Effort(1, 0) if flags.quick else measurement.Effort()
-  return 0 if run(chosen, effort, markdown=flags.markdown, chart_path=flags.chart) else 1
+  hlox = measurement.ThroughClient() if flags.client else measurement.ThroughJax("hlox")
+  return 0 if run(chosen, hlox, effort, markdown=flags.markdown, chart_path=flags.chart) else 1
 
 
 def run(
   chosen: Mapping[str, Sequence[Program]],
+  hlox: measurement.Side,
   effort: measurement.Effort,
   *,
   markdown: bool = False,
   chart_path: pathlib.Path | None = None,
 ) -> bool:
   """Measures and reports some sets of programs. Returns whether all of them were right."""
-  backend = xla_client.get_local_backend("cpu")
-  measurement.measure(_WARM_UP, backend, measurement.Effort(1, 0))  # Start-up isn't compile time.
+  measurement.measure(_WARM_UP, hlox, measurement.Effort(1, 0))  # Start-up isn't compile time.
   print(f"{machine.describe()}.\n{report.LEGEND}")
   results = {}
   for title, programs in chosen.items():
     print(f"\n### {title}\n" if markdown else f"\n{title}")
-    results[title] = _run_set(programs, backend, effort, markdown, growth=title == "scaling")
+    results[title] = _run_set(programs, hlox, effort, markdown, growth=title == "scaling")
   if chart_path and (drawn := {t: r for t, r in results.items() if r and t != "scaling"}):
     chart_path.write_text(chart.draw(drawn, machine.describe()))
   return all(len(results[title]) == len(programs) for title, programs in chosen.items())
@@ -80,7 +80,7 @@ def run(
 
 def _run_set(
   programs: Sequence[Program],
-  backend: Any,
+  hlox: measurement.Side,
   effort: measurement.Effort,
   markdown: bool,
   growth: bool,
@@ -90,7 +90,7 @@ def _run_set(
   results, failures = [], []
   for program in progress.track(programs, lambda program: program.name):
     try:
-      results.append(measurement.measure(program, backend, effort))
+      results.append(measurement.measure(program, hlox, effort))
       row = report.program_row(results[-1])
     except Exception as error:  # One broken program shouldn't hide the others' figures.
       failures.append(f"{program.name} failed: {type(error).__name__}: {error!s:.300}")
@@ -115,6 +115,7 @@ def _parser() -> argparse.ArgumentParser:
   add("names", nargs="*", metavar="NAME", help="a set, `all`, a family within them, or a program")
   add("--list", action="store_true", help="name the programs, and run none")
   add("--quick", action="store_true", help="check the results, and time only one run of each")
+  add("--client", action="store_true", help="reach hlox through its own client, and not JAX")
   add("--markdown", action="store_true", help="print the tables as Markdown")
   add("--chart", type=pathlib.Path, metavar="X.svg", help="draw the run and compile ratios")
   add("--dump", type=pathlib.Path, metavar="DIR", help="write each program's HLO, and run none")

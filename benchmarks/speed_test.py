@@ -27,6 +27,8 @@ from hlox.benchmarks.programs.program import FAMILIES
 from hlox.benchmarks.programs.program import normal
 from hlox.benchmarks.programs.program import Program
 
+jax.config.update("jax_platforms", "cpu,hlox")
+
 SVG = "{http://www.w3.org/2000/svg}"
 TINY = [
   Program("tiny_sum", "fusion", lambda rng: (jnp.add, (normal(rng, 5), normal(rng, 5)))),
@@ -65,7 +67,7 @@ class HarnessTest(parameterized.TestCase):
       return text.replace(" add(", " subtract(") if "f32[5]" in text else text
 
     with mock.patch.object(measurement, "hlo_text", miscompile):
-      status, out = printed(speed.main, ["--quick"])
+      status, out = printed(speed.main, ["--quick", "--client"])
     self.assertEqual(status, 1)
     self.assertIn("tiny_sum failed: WrongResultError: result 0", out)
     self.assertIn("Mean of dense (1)", out)

@@ -25,3 +25,9 @@ py_test(
         "//xla/hlo:element_type",
     ],
 )
+
+py_test(
+    name = "wheel_test",
+    srcs = ["wheel_test.py"],
+    data = ["//:wheel"],
+)

@@ -1,5 +1,6 @@
 """JAX on the platform hlox_gpu, against its own CPU back end."""
 
+import ctypes
 import glob
 
 from absl.testing import absltest
@@ -9,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from hlox.tests.gpu import support
+from hlox.tests.jax import ffi_library
 from hlox.tests.runtime import support as runtime
 
 jax.config.update("jax_platforms", "hlox_gpu,cpu")
@@ -78,6 +80,26 @@ class JaxTest(support.GpuTest):
     again = jnp.from_dlpack(array)
     self.assertEqual(again.unsafe_buffer_pointer(), array.unsafe_buffer_pointer())
     np.testing.assert_array_equal(again + 1, X + 1)
+
+  def test_an_ffi_handler_gets_the_stream_and_the_cards_memory(self):
+    library = ffi_library.build()
+    copy = ctypes.CFUNCTYPE(None, *[ctypes.c_uint64] * 4)(
+      lambda *words: support.driver("cuMemcpyDtoDAsync_v2", *words)
+    )
+    jax.ffi.register_ffi_target("swap", jax.ffi.pycapsule(library.swap_halves), platform="CUDA")
+    call = jax.ffi.ffi_call("swap", X[0], input_output_aliases={0: 0})
+    address = np.uint64(ctypes.cast(copy, ctypes.c_void_p).value)
+    result = jax.jit(lambda x: call(x + 1, copy=address) * 2)(X[0])
+    np.testing.assert_array_equal(result, np.roll(X[0] + 1, 24) * 2)
+
+  def test_alone_it_has_hloxs_cpu_for_callbacks(self):
+    script = """
+      import jax
+      print(jax.jit(lambda x: jax.pure_callback(abs, x, x - 3))(1.0), jax.default_backend())
+      print(jax.devices("cpu")[0].client.platform_version.count("hlox"), jax.config.jax_platforms)
+    """
+    output = support.python(script, JAX_PLATFORMS="hlox_gpu")
+    self.assertEqual(output.split(), ["2.0", "gpu", "1", "hlox_gpu"])
 
   def test_its_profiler_gets_the_kernels(self):
     folder = self.create_tempdir().full_path

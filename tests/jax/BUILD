@@ -71,11 +71,16 @@ py_test(
 py_test(
     name = "ffi_test",
     srcs = ["ffi_test.py"],
-    data = ["ffi_handlers.cc"],
     deps = [":both"],
 )
 
-# Only ffi_test compiles it, with the installed jaxlib's headers.
+py_library(
+    name = "ffi_library",
+    srcs = ["ffi_library.py"],
+    data = ["ffi_handlers.cc"],
+)
+
+# Only ffi_library compiles it, with the installed jaxlib's headers.
 cc_library(
     name = "ffi_handlers",
     textual_hdrs = ["ffi_handlers.cc"],

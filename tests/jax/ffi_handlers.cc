@@ -1,4 +1,4 @@
-// Handlers for ffi_test.py, which compiles them against the installed jaxlib's headers.
+// Handlers for the tests. ffi_library.py compiles them against the installed jaxlib's headers.
 
 #include <algorithm>
 #include <atomic>
@@ -112,3 +112,23 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(
         .Ctx<ffi::RunId>()
         .Ctx<ffi::ScratchAllocator>()
         .Ret<Integers>());
+
+// For a GPU. `copy` is the address of a function that puts a copy on the stream.
+static ffi::Error SwapHalves(void* stream, ffi::ScratchAllocator scratch, Floats, uint64_t copy,
+                             ffi::Result<Floats> x) {
+  const auto enqueue = reinterpret_cast<void (*)(void*, void*, size_t, void*)>(copy);
+  const size_t half = x->size_bytes() / 2;
+  char* const first = static_cast<char*>(x->untyped_data());
+  void* const spare = *scratch.Allocate(half);
+  enqueue(spare, first, half, stream);
+  enqueue(first, first + half, half, stream);
+  enqueue(first + half, spare, half, stream);
+  return ffi::Error::Success();
+}
+XLA_FFI_DEFINE_HANDLER_SYMBOL(swap_halves, SwapHalves,
+                              ffi::Ffi::Bind()
+                                  .Ctx<ffi::PlatformStream<void*>>()
+                                  .Ctx<ffi::ScratchAllocator>()
+                                  .Arg<Floats>()
+                                  .Attr<uint64_t>("copy")
+                                  .Ret<Floats>());

@@ -2,8 +2,6 @@
 
 import ctypes
 import gc
-import pathlib
-import subprocess
 
 from absl.testing import absltest
 import jax
@@ -13,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from hlox.tests.jax import both
+from hlox.tests.jax import ffi_library
 
-_SOURCE = pathlib.Path(__file__).with_name("ffi_handlers.cc")
 _X = np.arange(6, dtype=np.float32).reshape(2, 3)
 _SCALAR = jax.ShapeDtypeStruct((), np.int32)
 
@@ -25,11 +23,7 @@ def _capsule(address):
 
 def setUpModule():
   global _library
-  path = pathlib.Path(absltest.get_default_test_tmpdir(), "handlers.so")
-  path.parent.mkdir(parents=True, exist_ok=True)
-  options = ["-std=c++17", "-w", "-shared", "-fPIC", "-I", jax.ffi.include_dir()]
-  subprocess.run(["g++", *options, _SOURCE, "-o", path], check=True)
-  _library = ctypes.CDLL(path)
+  _library = ffi_library.build()
   _library.counter_id.restype = _library.counter_info.restype = ctypes.c_void_p
   # As a library does on import, before JAX has a back end.
   counter = {

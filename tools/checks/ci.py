@@ -1,4 +1,4 @@
-"""Runs every test, stops the Bazel server, and ends with a count of the test cases."""
+"""Runs every test, then JAX's on its other version, and ends with a count of the test cases."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from typing import Any
 import urllib.request
 from xml.etree import ElementTree
 
+from hlox.tools.checks import jax_versions
 from hlox.tools.env import cache
+
+_BAZELW = cache.ROOT / "bazelw"
 
 
 def _cases(result: dict[str, Any]) -> Iterable[ElementTree.Element]:
@@ -68,19 +71,25 @@ def provide_browser() -> None:
     print("Chromium could not be installed, so the page's test will skip", flush=True)
 
 
-def main() -> None:
-  provide_browser()
-  bazelw = cache.ROOT / "bazelw"
+def _test(*arguments: str) -> tuple[int, int]:
+  """Returns how many test cases passed and failed. At least one has failed if Bazel did."""
   with tempfile.NamedTemporaryFile("r") as events:
     options = ["--keep_going", "--curses=no", "--show_progress_rate_limit=30"]
     options += [f"--build_event_json_file={events.name}", *sys.argv[1:]]
-    try:
-      status = subprocess.run([bazelw, "test", "//...", *options], cwd=cache.ROOT).returncode
-    finally:
-      subprocess.run([bazelw, "shutdown"], cwd=cache.ROOT)
+    status = subprocess.run([_BAZELW, "test", *options, *arguments], cwd=cache.ROOT).returncode
     passed, failed = count(events)
-  print(f"{passed} passed, {max(failed, int(status != 0))} failed")
-  sys.exit(status)
+  return passed, max(failed, int(status != 0))
+
+
+def main() -> None:
+  provide_browser()
+  try:
+    runs = [_test("//..."), _test(*jax_versions.other_end(), *jax_versions.TARGETS)]
+  finally:
+    subprocess.run([_BAZELW, "shutdown"], cwd=cache.ROOT)
+  passed, failed = map(sum, zip(*runs))
+  print(f"{passed} passed, {failed} failed")
+  sys.exit(failed > 0)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import dataclasses
 import json
 import pathlib
 import platform
+import subprocess
 
 from hlox.tools.env import cache
 from hlox.tools.env import conda
@@ -55,12 +56,20 @@ def ensure() -> Environment:
   return Environment(base, cache.entry(f"python{base.version}-{key}", install))
 
 
+def _platform_tag() -> str:
+  """With a newer compiler or C library, the code needs symbols that manylinux_2_34 lacks."""
+  gcc = int(subprocess.check_output(["g++", "-dumpversion"], text=True).split(".")[0])
+  glibc = tuple(map(int, platform.libc_ver()[1].split(".")))
+  system = "manylinux_2_34" if gcc <= 12 and glibc <= (2, 36) else "linux"
+  return f"{system}_{platform.machine()}"
+
+
 def main() -> None:
   found = ensure()
   abi = "cp" + found.base.version.replace(".", "")
   description = {
     "python": found.python,
-    "wheel_tag": f"{abi}-{abi}-manylinux_2_34_{platform.machine()}",
+    "wheel_tag": f"{abi}-{abi}-{_platform_tag()}",
     "embedding_linkopts": found.base.embedding_linkopts(),
     "marker": found.folder / cache.MARKER,
     "links": {

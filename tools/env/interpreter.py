@@ -63,6 +63,11 @@ def _candidates(versions: tuple[str, ...]) -> Iterator[str]:
         yield from map(str, sorted(folder.parent.glob(f"versions/{version}.*/bin/python")))
 
 
+def find_version(version: str) -> Interpreter | None:
+  probed = filter(None, map(_probe, _candidates((version,))))
+  return next((found for found in probed if found.version == version), None)
+
+
 def find() -> Interpreter:
   """Returns the Python that HLOX_PYTHON names by version or path, or else any supported one."""
   wanted = os.environ.get("HLOX_PYTHON", "")

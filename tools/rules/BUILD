@@ -1,1 +1,4 @@
-exports_files(["python_stub.sh"])
+exports_files([
+    "old_libstdcxx.cc",
+    "python_stub.sh",
+])

@@ -6,6 +6,10 @@ _CORE_FILE = "libhlox_core.so"
 
 _WARNINGS = ["-Wall", "-Werror"]
 
+# Each shared object gets its own hidden copy. That file says why.
+_OLD_LIBSTDCXX = "//tools/rules:old_libstdcxx.cc"
+_WRAP = "-Wl,--wrap=_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE"
+
 # tools/dev copies the outputs of targets with this tag into the source tree.
 _IN_PLACE = ["in_place"]
 
@@ -42,37 +46,40 @@ def cc_core_library(name, deps):
     """
     if native.package_relative_label(name) != Label(_CORE):
         fail("the core library must be " + _CORE)
+    cc_library(name = name + "_old_libstdcxx", srcs = [_OLD_LIBSTDCXX])
     native.cc_shared_library(
         name = name,
-        deps = deps + ["//third_party:absl"],
+        deps = deps + [name + "_old_libstdcxx", "//third_party:absl"],
         exports_filter = ["//:__subpackages__", "@environment//:__pkg__"],
         shared_lib_name = _CORE_FILE,
         tags = _IN_PLACE,
-        user_link_flags = ["-Wl,-soname," + _CORE_FILE, "-Wl,-z,defs"],
+        user_link_flags = ["-Wl,-soname," + _CORE_FILE, "-Wl,-z,defs", _WRAP],
         visibility = ["//visibility:public"],
     )
 
-def cc_shared_object(name, copts = [], linkopts = [], data = [], tags = [], **kwargs):
+def cc_shared_object(name, srcs = [], copts = [], linkopts = [], data = [], tags = [], **kwargs):
     """A .so file that takes from the core library whichever of its `deps` are there.
 
     Its other deps are linked in. Its own sources export only what they mark as visible.
 
     Args:
       name: the file's name, ending in .so.
+      srcs: as for cc_binary.
       copts: as for cc_binary.
       linkopts: as for cc_binary.
       data: as for cc_binary.
       tags: as for cc_binary.
-      **kwargs: other attributes of cc_binary, such as srcs and deps.
+      **kwargs: other attributes of cc_binary, such as deps.
     """
     root = "/".join([".." for _ in native.package_name().split("/")])
     cc_binary(
         name = name,
+        srcs = srcs + [_OLD_LIBSTDCXX],
         copts = ["-fvisibility=hidden"] + copts,
         data = data + [_CORE],
         dynamic_deps = [_CORE],
         # The same relative path serves runfiles, the checkout and the wheel.
-        linkopts = ["-Wl,-rpath,$$ORIGIN/%s/%s" % (root, _CORE_PACKAGE)] + linkopts,
+        linkopts = ["-Wl,-rpath,$$ORIGIN/%s/%s" % (root, _CORE_PACKAGE), _WRAP] + linkopts,
         linkshared = True,
         tags = _IN_PLACE + tags,
         **kwargs

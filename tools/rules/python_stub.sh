@@ -4,7 +4,8 @@ if [ -d "$0.runfiles" ]; then
   RUNFILES_DIR=$(cd "$0.runfiles" && pwd)
 fi
 export RUNFILES_DIR="${RUNFILES_DIR:?cannot find the runfiles of $0}"
-export PYTHONPATH="$RUNFILES_DIR"
+# tools/newest_jax puts its packages ahead of the locked ones.
+export PYTHONPATH="$RUNFILES_DIR${HLOX_PACKAGES:+:$HLOX_PACKAGES}"
 # Otherwise the main file's folder is searched first, where a types.py hides the standard module.
 export PYTHONSAFEPATH=1
 

@@ -73,6 +73,7 @@ def _cpu_client() -> Any:
     custom_calls.register_unless_known(target, handler)
   count = jax.config.jax_num_cpu_devices
   options = {
+    "platform": "cpu",
     "device_count": count if count > 0 else flags.current().host_device_count,
     "asynchronous": bool(jax.config.values["jax_cpu_enable_async_dispatch"]),
   }
@@ -83,7 +84,7 @@ def _cpu_client() -> Any:
 def _gpu_client() -> Any:
   service, world = importlib.import_module("hlox.xla.service.gpu"), gpu_client.job()
   settings = gpu_client.prepare(gpu_client.allocator_from_environment(), world)
-  return _client("hlox_gpu", service, world, {"gpu": True, **settings._asdict()})
+  return _client("hlox_gpu", service, world, {"platform": "cuda", "gpu": True, **settings._asdict()})
 
 
 def _client(

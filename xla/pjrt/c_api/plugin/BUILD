@@ -1,9 +1,19 @@
-load("//tools:defs.bzl", "cc_shared_object")
+load("//tools:defs.bzl", "cc_library", "cc_shared_object", "cc_test")
 
 package(default_visibility = ["//tools/layers:c_api"])
 
 cc_shared_object(
     name = "libhlox_pjrt.so",
+    deps = [":plugin"],
+)
+
+cc_test(
+    name = "plugin_test",
+    deps = [":plugin"],
+)
+
+cc_library(
+    name = "plugin",
     srcs = [
         "buffers.cc",
         "client.cc",
@@ -24,6 +34,7 @@ cc_shared_object(
         "waiting.cc",
         "waiting.h",
     ],
+    copts = ["-fvisibility=hidden"],
     deps = [
         "//profiler/lib:profiler_session",
         "//third_party:absl",

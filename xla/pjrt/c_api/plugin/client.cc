@@ -48,13 +48,13 @@ void ReadGpuOption(absl::string_view name, const PJRT_NamedValue& option,
   }
 }
 
-// Reads the options `device_count`, `asynchronous`, `version`, `num_nodes`, `gpu` and those of the
-// GPU. Others are for other plugins.
+// Reads the options `device_count`, `asynchronous`, `version`, `platform`, `num_nodes`, `gpu` and
+// those of the GPU. Others are for other plugins.
 absl::Status Create(PJRT_Client_Create_Args& args) {
   auto handle = std::make_unique<PJRT_Client>();
   handle->version = "hlox";
-  cpu::ClientOptions options{"cpu"};
-  gpu::ClientOptions gpu_options{"cuda"};
+  cpu::ClientOptions options{"hlox"};
+  gpu::ClientOptions gpu_options{"hlox_gpu"};
   bool on_gpu = false;
   int64_t processes = 1;
   for (const PJRT_NamedValue& option : absl::MakeSpan(args.create_options, args.num_options)) {
@@ -70,6 +70,8 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
       options.asynchronous = option.bool_value;
     } else if (name == "version" && option.type == PJRT_NamedValue_kString) {
       handle->version.assign(option.string_value, option.value_size);
+    } else if (name == "platform" && option.type == PJRT_NamedValue_kString) {
+      options.platform = gpu_options.platform = {option.string_value, option.value_size};
     } else if (name == "num_nodes" && option.type == PJRT_NamedValue_kInt64) {
       processes = option.int64_value;
     } else if (name == "gpu" && option.type == PJRT_NamedValue_kBool) {
@@ -83,7 +85,7 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
   handle->client = *std::move(client);
   handle->compiler = on_gpu ? "gpu" : "cpu";
   for (PjRtDevice* device : handle->client->devices()) {
-    PJRT_Device& added = handle->own_devices.emplace_back(device);
+    PJRT_Device& added = handle->own_devices.emplace_back(device, on_gpu);
     handle->devices.push_back(&added);
     if (!device->is_local()) continue;
     added.local_hardware_id = handle->local_devices.size();

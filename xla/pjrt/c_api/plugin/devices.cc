@@ -148,12 +148,11 @@ void AddDeviceFunctions(PJRT_Api& api) {
 
 }  // namespace xla::c_api
 
-PJRT_Device::PJRT_Device(xla::PjRtDevice* device)
+PJRT_Device::PJRT_Device(xla::PjRtDevice* device, bool on_gpu)
     : device(device),
       description{device->id(), device->host_id(), device->device_kind(),
                   absl::StrCat(device->client()->platform_name(), ":", device->id()),
-                  absl::StrCat(device->client()->platform_name() == "cpu" ? "Hlox" : "HloxGpu",
-                               "Device(id=", device->id(), ")")} {
+                  absl::StrCat(on_gpu ? "HloxGpu" : "Hlox", "Device(id=", device->id(), ")")} {
   for (xla::c_api::Memory& memory : own_memories) {
     memory.vtable = &xla::c_api::kMemoryFunctions;
     memory.device = this;

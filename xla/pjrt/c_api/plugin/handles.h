@@ -57,7 +57,7 @@ struct PJRT_DeviceDescription {
 };
 
 struct PJRT_Device {
-  explicit PJRT_Device(xla::PjRtDevice* device);
+  PJRT_Device(xla::PjRtDevice* device, bool on_gpu);
 
   xla::PjRtDevice* device;
   int local_hardware_id = -1;  // Its place among the local devices.
