@@ -80,11 +80,10 @@ def _slots(program: Program) -> list[_Slot]:
 def _random_array(generator: np.random.Generator, shape: Shape) -> Array:
   kind = shape.type
   if kind is et.PRED or kind.is_integer:
-    value_bits = 1 if kind is et.PRED else kind.bits - kind.is_signed
-    limit = min(1 << value_bits, _LARGEST_RANDOM_INTEGER + 1)
+    limit = min(max(kind.integer_range[1], 1), _LARGEST_RANDOM_INTEGER) + 1  # In s1, 1 is -1.
     return generator.integers(limit, size=shape.dims, dtype=np.uint8)
   if kind.is_complex:
     part = shape.with_type(et.REAL_PART[kind])
     return np.asarray(_random_array(generator, part) + 1j * _random_array(generator, part))
   unit = generator.random(shape.dims, np.float64 if kind is et.F64 else np.float32)
-  return np.asarray(1 - unit if kind is et.F8E8M0FNU else 2 * unit - 1)  # That type is positive.
+  return np.asarray(1 - unit if kind in et.UNSIGNED_FLOATS else 2 * unit - 1)

@@ -31,7 +31,7 @@ PLAIN_OPS = sorted(op_table.ELEMENTWISE - EXPANDED - WITH_OWN_TEST)
 
 
 def is_f8(element_type):
-  return element_type.is_float and element_type.bits == 8
+  return element_type.is_float and element_type.bytes == 1
 
 
 def targets_for(op, turn):
@@ -198,7 +198,7 @@ class ElementwiseTest(parameterized.TestCase):
     op = runner.Op(opcode, [element_type] * 2, element_type, known={position: number})
     self.check(op, arrays, TARGETS[-1:])
 
-  @parameterized.parameters(et.S4, et.U4, et.S8, et.S32, et.U32, et.S64, et.U64)
+  @parameterized.parameters(et.S1, et.U2, et.S4, et.U4, et.S8, et.S32, et.U32, et.S64, et.U64)
   def test_integer_constants(self, element_type):
     shifts = ["shift-left", "shift-right-logical", "shift-right-arithmetic"]
     for opcode in ["divide", "remainder", "power", *shifts]:

@@ -50,3 +50,13 @@ py_library(
         "//xla/python:xla_client",
     ],
 )
+
+py_test(
+    name = "lowerings_test",
+    srcs = ["lowerings_test.py"],
+    deps = [
+        ":lowered",
+        "//xla/python:stablehlo",
+        "//xla/python:xla_client",
+    ],
+)

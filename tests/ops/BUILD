@@ -112,11 +112,21 @@ py_library(
     name = "groups",
     srcs = ["groups.py"],
     deps = [
+        ":composite_cases",
         ":conversion_cases",
         ":elementwise_cases",
         ":linear_cases",
         ":movement_cases",
         ":reduction_cases",
         ":structure_cases",
+    ],
+)
+
+py_library(
+    name = "composite_cases",
+    srcs = ["composite_cases.py"],
+    deps = [
+        ":harness",
+        "//xla/hlo:element_type",
     ],
 )

@@ -35,6 +35,8 @@ def _converted(x: Array, target: et.ElementType) -> Array:
 
 def _converts(source: et.ElementType) -> Iterator[Case]:
   (x,) = samples.operands(source, 1)
+  if source.bytes == 1 and source not in (et.PRED, et.F8E8M0FNU):  # Whose least value is flushed.
+    x[-(1 << source.bits) :] = np.arange(1 << source.bits, dtype=np.uint8).view(x.dtype)
   for target in et.ARRAY_TYPES:
     both_sizes = source in _ON_PEER and target in _ON_PEER
     peer_ulps = 0 if both_sizes and not source.is_complex else None
@@ -45,7 +47,7 @@ def _converts(source: et.ElementType) -> Iterator[Case]:
 def _bitcast_converts() -> Iterator[Case]:
   for count in (3, 301):
     data = harness.generator(count).integers(0, 256, (count, 8), np.uint8)
-    for element_type in (*harness.FLOATS, *(t for t in harness.INTEGERS if t.bits > 4)):
+    for element_type in (t for t in (*harness.FLOATS, *harness.INTEGERS) if t.bits >= 8):
       x = data.view(element_type.dtype)
       if element_type.is_float:  # A processor may quieten a NaN that it only moves.
         x = np.where(np.isnan(harness.wide(x)), harness.cast(1, element_type), x)
@@ -56,10 +58,29 @@ def _bitcast_converts() -> Iterator[Case]:
         pieces = x.view(np.uint8).reshape(*x.shape, -1)
         yield harness.op_case("bitcast-convert", [x], pieces)
         yield harness.op_case("bitcast-convert", [pieces], x)
-    nibbles = harness.cast(np.stack([data & 15, data >> 4], axis=-1), et.U4)
-    yield harness.op_case("bitcast-convert", [data], nibbles)
-    yield harness.op_case("bitcast-convert", [nibbles], data)
-    yield harness.op_case("bitcast-convert", [nibbles], harness.cast(harness.wide(nibbles), et.S4))
+    yield from _bitcasts_within_bytes(data)
+
+
+def _bitcasts_within_bytes(data: Array) -> Iterator[Case]:
+  def pieces(x: Array, width: int, element_type: et.ElementType) -> Array:
+    shifts = np.arange(0, width, element_type.bits, dtype=np.uint8)
+    return (x.view(np.uint8)[..., None] >> shifts & element_type.mask).view(element_type.dtype)
+
+  for element_type in (et.S1, et.U2, et.U4, et.F4E2M1FN):
+    peer_ulps = 0 if element_type is et.U4 else None
+    parts = pieces(data, 8, element_type)
+    yield harness.op_case("bitcast-convert", [data], parts, peer_ulps=peer_ulps)
+    yield harness.op_case("bitcast-convert", [parts], data, peer_ulps=peer_ulps)
+  nibbles = pieces(data, 8, et.S4)
+  yield harness.op_case("bitcast-convert", [nibbles.view(et.U4.dtype)], nibbles)
+  floats = nibbles.view(et.F4E2M1FN.dtype)
+  for x, y in (
+    (nibbles, floats),
+    (nibbles, pieces(nibbles, 4, et.S2)),
+    (floats, pieces(floats, 4, et.U1)),
+  ):
+    yield harness.op_case("bitcast-convert", [x], y, peer_ulps=None)
+    yield harness.op_case("bitcast-convert", [y], x, peer_ulps=None)
 
 
 def _reduced_precision() -> Iterator[Case]:

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from hlox.tests.ops import composite_cases
 from hlox.tests.ops import conversion_cases
 from hlox.tests.ops import elementwise_cases
 from hlox.tests.ops import linear_cases
@@ -12,6 +13,7 @@ from hlox.tests.ops import reduction_cases
 from hlox.tests.ops import structure_cases
 
 GROUPS = {
+  **composite_cases.GROUPS,
   **conversion_cases.GROUPS,
   **elementwise_cases.GROUPS,
   **linear_cases.GROUPS,

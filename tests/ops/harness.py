@@ -23,6 +23,8 @@ FLOATS = tuple(t for t in et.ARRAY_TYPES if t.is_float)
 COMPLEX = (et.C64, et.C128)
 # One type of each size in memory and kind, for ops that treat the rest alike.
 REPRESENTATIVES = (et.PRED, et.S4, et.U8, et.BF16, et.S32, et.F32, et.F64, et.C64, et.C128)
+# jaxlib's CPU cannot compile these, and some of its versions lack the last.
+_NOT_ON_PEER = frozenset({et.S1, et.U1, et.F6E2M3FN, et.F6E3M2FN, et.F8E5M3FNU})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -117,6 +119,8 @@ def generator(*key: object) -> np.random.Generator:
 
 def cast(x: Any, element_type: et.ElementType) -> Array:
   with np.errstate(all="ignore"):
+    if element_type in et.FINITE_FLOATS:  # For ml_dtypes, the sign of a NaN would matter.
+      x = np.where(np.asarray(x) != x, -0.0, x)
     return np.asarray(x).astype(element_type.dtype)
 
 
@@ -146,10 +150,15 @@ def normal(element_type: et.ElementType, dims: Sequence[int]) -> Array:
   return cast(real + 1j * imaginary if element_type.is_complex else real, element_type)
 
 
+def _suits_peer(case: Case) -> bool:
+  types = map(type_of, (*case.inputs, *case.expected))
+  return case.peer_ulps is not None and _NOT_ON_PEER.isdisjoint(types)
+
+
 def failures(cases: Sequence[Case], engine: str) -> list[str]:
   """Runs the cases on an engine, and describes each that is wrong."""
   on_peer = engine == engines.PEER
-  cases = [case for case in cases if case.peer_ulps is not None or not on_peer]
+  cases = [case for case in cases if not on_peer or _suits_peer(case)]
   if not cases:
     return []
   try:

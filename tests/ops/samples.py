@@ -43,7 +43,9 @@ def _random(element_type: et.ElementType, count: int, source: np.random.Generato
     bits = source.integers(-(1 << 63), 1 << 63, count)
     return harness.cast(bits >> source.integers(64 - element_type.bits, 64, count), element_type)
   values = source.standard_normal(count) * 10 ** source.uniform(-2, 1.5, count)
-  return harness.cast(np.abs(values) if element_type is et.F8E8M0FNU else values, element_type)
+  return harness.cast(
+    np.abs(values) if element_type in et.UNSIGNED_FLOATS else values, element_type
+  )
 
 
 def operands(element_type: et.ElementType, arity: int) -> list[Array]:

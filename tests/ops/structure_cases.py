@@ -125,10 +125,16 @@ def _collectives_alone() -> Iterator[Case]:
       ("all-to-all", "replica_groups={{0}}, dimensions={0}"),
       ("collective-permute", "source_target_pairs={{0,0}}"),
       ("collective-broadcast", "replica_groups={{0}}"),
+      ("collective-reduce", "replica_groups={{0}}, to_apply=reducer"),
     ):
       yield op_case(opcode, [x], x, attributes, add, peer_ulps=None)
     yield op_case(
       "collective-permute", [x], np.zeros_like(x), "source_target_pairs={}", peer_ulps=None
+    )
+    lists = [np.array([number], np.int32) for number in (0, 2, 1, 2)]
+    expected = np.concatenate([-x[:1], x[:2], -x[3:]])
+    yield op_case(
+      "ragged-all-to-all", [x, -x, *lists], expected, "replica_groups={}", peer_ulps=None
     )
   for opcode in ("replica-id", "partition-id"):
     yield op_case(opcode, [], np.array(0, np.uint32))

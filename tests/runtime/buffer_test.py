@@ -180,7 +180,7 @@ class BufferTest(parameterized.TestCase):
 
 
 class DlpackTest(parameterized.TestCase):
-  @parameterized.parameters(*(t for t in et.ARRAY_TYPES if t.bits > 4))
+  @parameterized.parameters(*(t for t in et.ARRAY_TYPES if t.bits >= 8 and t is not et.F8E5M3FNU))
   def test_round_trip(self, element_type):
     for dims in [(), (0, 2), (2, 3)]:
       values = np.resize(np.arange(1, 7), dims).astype(element_type.dtype)

@@ -163,6 +163,52 @@ class CollectivesTest(parameterized.TestCase):
       run(platform, body, VALUES, partitions=2)[0], VALUES[[1, 0, 3, 2]]
     )
 
+  def test_roots(self, platform):
+    roots = np.array([[1, 0]] * 4, np.int32)
+    dynamic = "has_dynamic_root=true"
+    body = f"""{X} r = s32[2] parameter(1); n = f32[2,4,3] negate(x)
+      a = f32[2,4,3] collective-reduce(x), {PAIRS}, to_apply=f
+      b = (f32[2,4,3], f32[2,4,3]) collective-reduce(x, n, r), {PAIRS}, {dynamic}, to_apply=f
+      c = (f32[2,4,3], f32[2,4,3]) collective-broadcast(x, n, r), {PAIRS}, {dynamic}
+      t = (f32[2,4,3], (f32[2,4,3], f32[2,4,3]), (f32[2,4,3], f32[2,4,3])) tuple(a, b, c)"""
+    results = run(platform, body, VALUES, roots, callees=reducer("add"))
+    for device, group in GROUP_OF.items():
+      total, place = VALUES[group].sum(0), group.index(device)
+      reduced = [total * (place == 0), total * (place == 1), -total * (place == 0)]
+      wanted = [*reduced, VALUES[group[1]], -VALUES[group[0]]]
+      np.testing.assert_array_equal([result[device] for result in results], wanted)
+
+  def test_ragged_all_to_all(self, platform):
+    data = np.arange(1, 25, dtype=np.float32).reshape(4, 3, 2)
+    # The first of a pair keeps one row and sends two. The second sends one, and keeps none.
+    first, second = [[0, 1], [1, 2], [3, 0], [1, 1]], [[2, 0], [1, 0], [1, 2], [2, 0]]
+    lists = np.array([second, first, second, first], np.int32).swapaxes(0, 1)
+    body = f"""x = f32[3,2] parameter(0); o = f32[4,2] parameter(1)
+      a = s32[2] parameter(2); b = s32[2] parameter(3); c = s32[2] parameter(4)
+      d = s32[2] parameter(5); y = f32[4,2] ragged-all-to-all(x, o, a, b, c, d), {PAIRS}"""
+    wanted = np.full((4, 4, 2), -1, np.float32)
+    (results,) = run(platform, body, data, wanted, *lists)
+    for a, b in ((3, 0), (1, 2)):
+      wanted[a, 3], wanted[a, 1], wanted[b, :2] = data[a, 0], data[b, 2], data[a, 1:]
+    np.testing.assert_array_equal(results, wanted)
+
+  def test_asynchronous_forms(self, platform):
+    x, whole = "f32[2,4,3]", "f32[4,4,3]"
+    body = f"""{X} a = {x} all-reduce-start(x), {PAIRS}, to_apply=f
+      b = ({x}, {whole}) all-gather-start(x), {PAIRS}, dimensions={{0}}
+      c = ({x}, {x}, u32[], u32[]) collective-permute-start(x), source_target_pairs={{{{0,1}}}}
+      d = (({x}), {x}) collective-broadcast-start(x), {PAIRS}
+      e = (({x}), {x}) collective-broadcast-update(d); g = ({x}, {x}, u32[]) copy-start(x)
+      p = {x} all-reduce-done(a); q = {whole} all-gather-done(b); u = {x} copy-done(g)
+      r = {x} collective-permute-done(c); s = {x} collective-broadcast-done(e)
+      t = ({x}, {whole}, {x}, {x}, {x}) tuple(p, q, r, s, u)"""
+    results = run(platform, body, VALUES, callees=reducer("add"))
+    for device, group in GROUP_OF.items():
+      values = VALUES[group]
+      wanted = values.sum(0), np.concatenate(values), VALUES[0] * (device == 1), values[0]
+      for result, want in zip(results, (*wanted, VALUES[device]), strict=True):
+        np.testing.assert_array_equal(result[device], want)
+
   def test_groups_that_do_not_fit_the_run(self, platform):
     for collective, message in (
       ("f32[2,4,3] all-reduce(x), replica_groups={{0,1,2,7}}, to_apply=f", "7"),

@@ -28,16 +28,23 @@ class PrimitiveType(NamedIntEnum):
 
   PRIMITIVE_TYPE_INVALID = 0
   PRED = et.PRED.number
+  S1 = et.S1.number
+  S2 = et.S2.number
   S4 = et.S4.number
   S8 = et.S8.number
   S16 = et.S16.number
   S32 = et.S32.number
   S64 = et.S64.number
+  U1 = et.U1.number
+  U2 = et.U2.number
   U4 = et.U4.number
   U8 = et.U8.number
   U16 = et.U16.number
   U32 = et.U32.number
   U64 = et.U64.number
+  F4E2M1FN = et.F4E2M1FN.number
+  F6E2M3FN = et.F6E2M3FN.number
+  F6E3M2FN = et.F6E3M2FN.number
   F8E3M4 = et.F8E3M4.number
   F8E4M3 = et.F8E4M3.number
   F8E4M3FN = et.F8E4M3FN.number
@@ -45,6 +52,7 @@ class PrimitiveType(NamedIntEnum):
   F8E4M3B11FNUZ = et.F8E4M3B11FNUZ.number
   F8E5M2 = et.F8E5M2.number
   F8E5M2FNUZ = et.F8E5M2FNUZ.number
+  F8E5M3FNU = et.F8E5M3FNU.number
   F8E8M0FNU = et.F8E8M0FNU.number
   F16 = et.F16.number
   BF16 = et.BF16.number

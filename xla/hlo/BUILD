@@ -112,9 +112,11 @@ py_library(
         ":ir",
         ":limits",
         ":shape",
+        "//xla/hlo/ops:asynchronous",
         "//xla/hlo/ops:checks",
         "//xla/hlo/ops:collective",
         "//xla/hlo/ops:declaration",
+        "//xla/hlo/ops:dot_variants",
         "//xla/hlo/ops:effects",
         "//xla/hlo/ops:elementwise",
         "//xla/hlo/ops:indexing",
@@ -141,6 +143,7 @@ py_library(
         ":scanner",
         ":shape",
         ":shape_text",
+        ":synchronous",
         ":syntax",
         ":verifier",
         "//xla/hlo/ops:checks",
@@ -285,6 +288,7 @@ py_library(
         ":op_table",
         ":shape",
         ":sharding",
+        ":synchronous",
         ":syntax",
         ":value_proto",
         ":verifier",
@@ -479,5 +483,19 @@ py_test(
     deps = [
         ":errors",
         ":ffi_attributes",
+    ],
+)
+
+py_library(
+    name = "synchronous",
+    srcs = ["synchronous.py"],
+    deps = [
+        ":emitter",
+        ":errors",
+        ":ir",
+        ":op_table",
+        ":shape",
+        "//xla/hlo/ops:asynchronous",
+        "//xla/hlo/ops:checks",
     ],
 )

@@ -46,6 +46,8 @@ SYNTAXES: dict[str, syntax.Syntax] = {
 IGNORED = frozenset(
   (
     *("origin", "statistics", "schedule", "mode", "inferred_dimension"),
+    *("async_execution_thread", "cross_program_prefetch_index", "conv_kind"),
+    "is_stable",  # Of a topk, which is always stable here.
     *("outer_dimension_partitions", "output_to_operand_aliasing"),
   )
 )

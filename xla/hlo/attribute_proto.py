@@ -31,6 +31,27 @@ def _rows(row: Callable[..., Any], fields: Sequence[str], inner: str = "") -> _C
   return _Codec(read, fill)
 
 
+def _sides(record: Any) -> _Codec:
+  """For a message that may have a message for lhs and one for rhs, with the record's fields."""
+
+  def read_side(message: Any) -> Any:
+    if getattr(message, "scale_subdimensions", None):
+      raise ValueError("scales with subdimensions are not supported")
+    return record(*(_plain(getattr(message, name)) for name in record._fields))
+
+  def read(field: Any) -> tuple[Any, ...]:
+    return tuple(
+      read_side(getattr(field, s)) if field.HasField(s) else None for s in ("lhs", "rhs")
+    )
+
+  def fill(value: Iterable[Any], field: Any) -> None:
+    for message, each in zip((field.lhs, field.rhs), value):
+      if each:
+        message.MergeFrom(type(message)(**each._asdict()))
+
+  return _Codec(read, fill)
+
+
 def _plain(value: Any) -> Any:
   return value if isinstance(value, int) else tuple(value)
 
@@ -57,6 +78,8 @@ _CODECS = {
   syntax.WINDOW: _rows(attributes.WindowDimension, _WINDOW_FIELDS, "dimensions"),
   syntax.PAIRS: _rows(lambda *pair: pair, ("source", "target")),
   syntax.ALIASING: _rows(lambda *triple: triple, _ALIASING_FIELDS),
+  syntax.BLOCK_SCALING: _sides(attributes.BlockScaling),
+  syntax.SPARSITY: _sides(attributes.Sparsity),
   syntax.DIM_LABELS: _Codec(
     lambda field: syntax.DIM_LABELS.normalize(getattr(field, name) for name in _LABEL_FIELDS),
     lambda value, field: field.MergeFrom(type(field)(**dict(zip(_LABEL_FIELDS, value)))),

@@ -39,6 +39,40 @@ class ConvolutionDimensions(NamedTuple):
   output_spatial: tuple[int, ...]
 
 
+class BlockScaling(NamedTuple):
+  """Which operands of a dot-general scale one of its factors, and in what blocks.
+
+  Each list is empty, or has an entry for each dimension. Zero, there and in `zero_idx`, is unset.
+  """
+
+  scale_idx: int = 0
+  zero_idx: int = 0
+  strides: tuple[int, ...] = ()
+  steps: tuple[int, ...] = ()
+  block_sizes: tuple[int, ...] = ()
+
+
+class Blocks(NamedTuple):
+  """Along a dimension, a block has `size` elements, in runs of `step` every `stride`."""
+
+  size: int
+  stride: int
+  step: int
+
+
+class Sparsity(NamedTuple):
+  """A factor that stores `num_non_zero` of each `block_size` elements, which lie `stride` apart.
+
+  The operand numbered `idx` says which they are.
+  """
+
+  num_non_zero: int
+  block_size: int
+  dimension: int
+  stride: int
+  idx: int
+
+
 class Metadata(NamedTuple):
   """Where an instruction came from."""
 

@@ -115,6 +115,9 @@ def _calls(instruction: ir.Instruction) -> tuple[int, ...]:
       return (results[0].size * (window - 1),)
     case "select-and-scatter":
       return (operands[1].shape.size * (window - 1), operands[1].shape.size)
+    case "scan":
+      stack = results[0] if len(results) > instruction.attrs["num_carries"] else operands[0].shape
+      return (stack.dims[instruction.attrs["dimensions"][0]],)
     case "scatter":
       return (operands[-1].shape.size,)
   return (1,)
@@ -123,7 +126,7 @@ def _calls(instruction: ir.Instruction) -> tuple[int, ...]:
 def _flops(instruction: ir.Instruction, size: int) -> int:
   attrs, operands = instruction.attrs, [operand.shape for operand in instruction.operands]
   match instruction.opcode:
-    case "dot":
+    case "dot" | "dot-general" | "ragged-dot" | "scaled-dot":
       return 2 * size * math.prod(operands[0].dims[d] for d in attrs["lhs_contracting_dims"])
     case "convolution":
       labels, (lhs, rhs), result = attrs["dim_labels"], operands, instruction.shape

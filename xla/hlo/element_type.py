@@ -59,6 +59,11 @@ class ElementType:
     return (self.bits + 7) // 8
 
   @property
+  def mask(self) -> int:
+    """The bits that hold a value. In memory, the others of its byte are written as zeros."""
+    return (1 << self.bits) - 1
+
+  @property
   def is_integer(self) -> bool:
     return self.kind is Kind.SIGNED or self.kind is Kind.UNSIGNED
 
@@ -90,16 +95,23 @@ def _declare(name: str, number: int, kind: Kind, bits: int, dtype_name: str) -> 
 
 
 PRED = _declare("pred", 1, Kind.PRED, 8, "bool")
+S1 = _declare("s1", 30, Kind.SIGNED, 1, "int1")
+S2 = _declare("s2", 26, Kind.SIGNED, 2, "int2")
 S4 = _declare("s4", 21, Kind.SIGNED, 4, "int4")
 S8 = _declare("s8", 2, Kind.SIGNED, 8, "int8")
 S16 = _declare("s16", 3, Kind.SIGNED, 16, "int16")
 S32 = _declare("s32", 4, Kind.SIGNED, 32, "int32")
 S64 = _declare("s64", 5, Kind.SIGNED, 64, "int64")
+U1 = _declare("u1", 31, Kind.UNSIGNED, 1, "uint1")
+U2 = _declare("u2", 27, Kind.UNSIGNED, 2, "uint2")
 U4 = _declare("u4", 22, Kind.UNSIGNED, 4, "uint4")
 U8 = _declare("u8", 6, Kind.UNSIGNED, 8, "uint8")
 U16 = _declare("u16", 7, Kind.UNSIGNED, 16, "uint16")
 U32 = _declare("u32", 8, Kind.UNSIGNED, 32, "uint32")
 U64 = _declare("u64", 9, Kind.UNSIGNED, 64, "uint64")
+F4E2M1FN = _declare("f4e2m1fn", 32, Kind.FLOAT, 4, "float4_e2m1fn")
+F6E2M3FN = _declare("f6e2m3fn", 36, Kind.FLOAT, 6, "float6_e2m3fn")
+F6E3M2FN = _declare("f6e3m2fn", 35, Kind.FLOAT, 6, "float6_e3m2fn")
 F8E3M4 = _declare("f8e3m4", 29, Kind.FLOAT, 8, "float8_e3m4")
 F8E4M3 = _declare("f8e4m3", 28, Kind.FLOAT, 8, "float8_e4m3")
 F8E4M3FN = _declare("f8e4m3fn", 20, Kind.FLOAT, 8, "float8_e4m3fn")
@@ -107,6 +119,7 @@ F8E4M3FNUZ = _declare("f8e4m3fnuz", 25, Kind.FLOAT, 8, "float8_e4m3fnuz")
 F8E4M3B11FNUZ = _declare("f8e4m3b11fnuz", 23, Kind.FLOAT, 8, "float8_e4m3b11fnuz")
 F8E5M2 = _declare("f8e5m2", 19, Kind.FLOAT, 8, "float8_e5m2")
 F8E5M2FNUZ = _declare("f8e5m2fnuz", 24, Kind.FLOAT, 8, "float8_e5m2fnuz")
+F8E5M3FNU = _declare("f8e5m3fnu", 37, Kind.FLOAT, 8, "float8_e5m3fnu")
 F8E8M0FNU = _declare("f8e8m0fnu", 33, Kind.FLOAT, 8, "float8_e8m0fnu")
 F16 = _declare("f16", 10, Kind.FLOAT, 16, "float16")
 BF16 = _declare("bf16", 16, Kind.FLOAT, 16, "bfloat16")
@@ -123,6 +136,8 @@ BY_NUMBER = {t.number: t for t in BY_NAME.values()}
 BY_DTYPE_NAME = {t.dtype_name: t for t in ARRAY_TYPES}
 REAL_PART = {C64: F32, C128: F64}
 COMPLEX_OF = {F32: C64, F64: C128}
+UNSIGNED_FLOATS = (F8E5M3FNU, F8E8M0FNU)  # A negative number becomes NaN.
+FINITE_FLOATS = (F4E2M1FN, F6E2M3FN, F6E3M2FN)  # Overflow saturates, and NaN becomes -0.
 
 
 class _ByDtype(Mapping[np.dtype[Any], ElementType]):

@@ -125,6 +125,8 @@ def _parse_floats(tokens: list[str], element_type: et.ElementType) -> Array:
   with np.errstate(all="ignore"):
     values = wide.astype(element_type.dtype)
     overflowed = np.isfinite(wide) > np.isfinite(values)
+  if element_type in et.FINITE_FLOATS:
+    overflowed = ~(np.abs(wide) <= float(element_type.finfo.max))
   if overflowed.any():
     raise HloError(f"{excerpt(tokens[overflowed.argmax()])} is out of range for {element_type}")
   for index, payload in payloads.items():

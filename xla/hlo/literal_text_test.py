@@ -17,8 +17,8 @@ class LiteralTextTest(parameterized.TestCase):
   @parameterized.named_parameters((t.name, t) for t in et.ARRAY_TYPES)
   def test_every_bit_survives(self, element_type):
     data = np.random.default_rng(0).integers(0, 256, 4096 * element_type.bytes, np.uint8)
-    if element_type is et.PRED or element_type.bits == 4:
-      data &= 1 if element_type is et.PRED else 15
+    if element_type is et.PRED or element_type.bits < 8:
+      data &= 1 if element_type is et.PRED else element_type.mask
     values = data.view(element_type.dtype).reshape(2, 8, -1)
     shape = shapes.array(element_type, values.shape)
     parsed = literal_text.parse_literal(literal_text.print_literal(values), shape)

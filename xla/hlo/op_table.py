@@ -1,6 +1,7 @@
 """Every opcode, and the checked way to make an instruction. The rows are in ops/, by family."""
 
 from collections.abc import Iterable
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import limits
 from hlox.xla.hlo.errors import excerpt
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.ops import asynchronous
 from hlox.xla.hlo.ops import checks
 from hlox.xla.hlo.ops import collective
+from hlox.xla.hlo.ops import dot_variants
 from hlox.xla.hlo.ops import effects
 from hlox.xla.hlo.ops import elementwise
 from hlox.xla.hlo.ops import indexing
@@ -24,10 +27,14 @@ from hlox.xla.hlo.ops.declaration import Op
 from hlox.xla.hlo.ops.declaration import Shapes
 from hlox.xla.hlo.shape import Shape
 
-_FAMILIES = (structure, elementwise, movement, indexing, reduction, linear, collective, effects)
+_FAMILIES = (
+  *(structure, elementwise, movement, indexing, reduction),
+  *(linear, dot_variants, collective, effects),
+)
 OPS: dict[str, Op] = {op.name: op for family in _FAMILIES for op in family.OPS}
 ELEMENTWISE = frozenset(name for name, op in OPS.items() if op.elementwise)
 COLLECTIVES = frozenset(op.name for op in collective.OPS if op.side_effect)
+DIRECTED = frozenset({"collective-reduce", "ragged-all-to-all"})
 
 _SIDE_EFFECTS = frozenset(name for name, op in OPS.items() if op.side_effect)
 _CALLERS = frozenset(
@@ -43,11 +50,26 @@ def lookup(opcode: str) -> Op:
     return op
   if opcode in ("dynamic-reshape", "set-dimension-size"):
     raise HloError(f"{opcode}: {limits.DYNAMIC_SHAPES}")
-  if opcode in ("send", "recv") or opcode.endswith(("-start", "-update", "-done")):
-    raise HloError(f"{opcode}: asynchronous ops are not supported")
-  if opcode in ("ragged-all-to-all", "ragged-dot", "scaled-dot", "scan"):
-    raise HloError(f"{opcode}: this op is not supported")
+  if opcode in ("send", "recv", "send-done", "recv-done"):
+    raise HloError(f"{opcode}: transfers over channels are not supported")
+  if opcode == "shuffle":
+    raise HloError("shuffle: this op of XLA's own is not supported, and StableHLO has none")
   raise HloError(f"unknown opcode {excerpt(opcode)}")
+
+
+def lookup_for_reading(opcode: str) -> Op:
+  """Like `lookup`, but it also has the halves of asynchronous ops."""
+  return OPS.get(opcode) or _asynchronous_rows().get(opcode) or lookup(opcode)
+
+
+@functools.cache
+def _asynchronous_rows() -> dict[str, Op]:
+  return asynchronous.rows(OPS)
+
+
+def is_directed(instruction: ir.Instruction) -> bool:
+  """Whether it is a collective that needs more than the runtime's fixed patterns of exchange."""
+  return instruction.opcode in DIRECTED or instruction.attrs.get("has_dynamic_root", False)
 
 
 def make(

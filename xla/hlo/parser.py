@@ -15,6 +15,7 @@ from hlox.xla.hlo import literal_text
 from hlox.xla.hlo import module_header
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape_text
+from hlox.xla.hlo import synchronous
 from hlox.xla.hlo import syntax
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.errors import excerpt
@@ -36,7 +37,7 @@ _OPCODE = re.compile(r"\s*([\w-]+)\s*\(")
 _COMPUTATION = re.compile(rf"\s*(ENTRY\s+)?%?({NAME_PATTERN})\s*")
 _ARROW = re.compile(r"\s*->")
 _OPERAND_NAME = re.compile(rf"\s*%?({NAME_PATTERN})\s*(,|\))")
-_STARTS_SHAPE = re.compile(r"\s*(\(|\w+\[)")
+_STARTS_SHAPE = re.compile(r"\s*(b?\(|\w+\[)")
 _FLAT_METADATA = re.compile(rf'\{{(?:[^{{}}"]++|{syntax.STRING_PATTERN})*+\}}')
 _MAX_INLINE_DEPTH = limits.MAX_CALL_DEPTH // 2  # Each level takes several Python frames.
 _LEAVES = ("parameter", "constant")  # They have a number or a value in place of operands.
@@ -136,8 +137,8 @@ class _Parser:
     position = self._scanner.skip_space(position)
     if not names or not self._text.startswith("}", position):
       raise self._scanner.expected(position, "an instruction or '}'" if names else "an instruction")
-    instructions = list(names.values())
     try:
+      instructions = synchronous.make_synchronous(list(names.values()))
       parameters = verifier.ordered_parameters(name, instructions)
       computation = ir.Computation(name, parameters, instructions, root or instructions[-1])
       self._depths[computation] = verifier.call_depth(name, [depth])
@@ -212,7 +213,7 @@ class _Parser:
     if not opcode:
       raise scanner.expected(position, "an opcode and '('")
     try:
-      form = Form(op_table.lookup(opcode[1]), shape, {}, None)
+      form = Form(op_table.lookup_for_reading(opcode[1]), shape, {}, None)
       operands: list[ir.Instruction] = []
       if form.op.name in _LEAVES:
         position = self._leaf(form, opcode.end())

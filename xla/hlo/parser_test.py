@@ -71,7 +71,7 @@ class FormsTest(parameterized.TestCase):
   def test_top_k_may_say_that_it_is_stable(self):
     module = parser.parse_module("""ENTRY main { x = f32[5] parameter(0)
       top = (f32[2], s32[2]) topk(x), k=2, largest=true, is_stable=true }""")
-    self.assertTrue(module.entry.root.attrs["is_stable"])
+    self.assertEqual(module.entry.root.attrs, {"k": 2, "largest": True})
 
   def test_inline_computations(self):
     body = "{\n a = f32[] parameter(0)\n ROOT n = f32[] negate(a)\n}"
@@ -175,7 +175,8 @@ class ErrorsTest(parameterized.TestCase):
     ("y = f33[8] negate(x)", "3:7: unknown or unsupported element type 'f33'"),
     ("y = f32[<=8] negate(x)", "3:7: .*dynamic shapes are not supported"),
     ("y = f32[8] set-dimension-size(x, x)", "3:14: .*dynamic shapes are not supported"),
-    ("y = f32[8] copy-start(x)", "3:14: .*asynchronous ops are not supported"),
+    ("y = f32[8] copy-start(x)", r"3:14: copy-start: .*has no element \{0\}"),
+    ("y = f32[8] send(x)", "3:14: send: transfers over channels are not supported"),
     ("y = f32[8] negate(x), colour=red", "3:25: negate: unknown attribute colour"),
     ("y = f32[8] reverse(x)", "3:14: reverse: missing attribute dimensions"),
     ("y = f32[8] reverse(x), dimensions={a}", "3:37: reverse: dimensions: cannot read '{a}'"),

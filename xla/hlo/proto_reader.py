@@ -10,6 +10,7 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import module_header
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import sharding
+from hlox.xla.hlo import synchronous
 from hlox.xla.hlo import syntax
 from hlox.xla.hlo import value_proto
 from hlox.xla.hlo import verifier
@@ -95,7 +96,7 @@ class _Reader:
     root = defined.get(message.root_id & _LOCAL_ID)
     if root is None:
       raise HloError(f"the root of computation {message.name} is not among its instructions")
-    instructions = list(defined.values())
+    instructions = synchronous.make_synchronous(list(defined.values()))
     parameters = verifier.ordered_parameters(message.name, instructions)
     computation = ir.Computation(message.name or "computation", parameters, instructions, root)
     self._depths[computation] = verifier.call_depth(message.name, [depth])
@@ -125,7 +126,7 @@ class _Reader:
     return form.instantiate(name, operands, metadata), form.depth
 
   def _form(self, message: hlo_pb2.HloInstructionProto, defined: dict[int, ir.Instruction]) -> Form:
-    op = op_table.lookup(message.opcode)
+    op = op_table.lookup_for_reading(message.opcode)
     if (shape := self._shapes.get(key := message.shape.SerializeToString())) is None:
       shape = self._shapes[key] = value_proto.shape_from_proto(message.shape)
     if message.HasField("backend_config_payload"):

@@ -65,7 +65,7 @@ class ProtoTest(parameterized.TestCase):
     (lambda m, i: i[2].operand_ids.append(i[3].id), "operand 4 is not defined before it"),
     (lambda m, i: i[2].called_computation_ids.append(1), "computation 1 is not defined before"),
     (lambda m, i: i[1].literal.f32s.pop(), "wrong number of elements"),
-    (lambda m, i: setattr(i[0].shape, "element_type", xla_data_pb2.S2), "element type S2"),
+    (lambda m, i: setattr(i[0].shape, "element_type", xla_data_pb2.BUFFER), "element type BUFFER"),
     (lambda m, i: i[0].shape.is_dynamic_dimension.append(True), "dynamic shapes"),
     (lambda m, i: i[0].shape.layout.minor_to_major.append(4), "permutation"),
     (lambda m, i: setattr(i[0].sharding, "type", 3), "sharding is invalid"),

@@ -91,6 +91,8 @@ class _Writer:
       attrs = attrs | {"outfeed_shape": instruction.operands[0].shape}
     elif opcode == "custom-call":
       message.constrain_layout = attrs["operand_layout_constraints"] is not None
+    elif opcode == "topk":
+      message.is_stable = True
     elif opcode == "fusion":
       self.fused.append(attrs["calls"])
     for name, attribute in op_table.OPS[opcode].attributes.items():

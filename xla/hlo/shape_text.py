@@ -12,7 +12,8 @@ from hlox.xla.hlo.shape import Shape
 
 # A layout's braces hold a digit or a colon first, which tells them from a computation's body.
 ARRAY_PATTERN = r"[a-z]\w*+\[[^\]\n]*+\](?:\{[\d, ]*+(?::[^{}\n]*+)?\})?"
-_PIECE = re.compile(rf"\s*({ARRAY_PATTERN}|[(),])")
+# A buffer, `b(f32[2])`, is an array that custom calls pass on. It is read as that array.
+_PIECE = re.compile(rf"\s*(?:b\(({ARRAY_PATTERN})\)|({ARRAY_PATTERN}|[(),]))")
 _ARRAY = re.compile(r"(\w+)\[(.*?)\](?:\{([^:}]*).*)?")
 _NUMBERS = re.compile(r"\s*(?:\d{1,30}\s*(?:,\s*\d{1,30}\s*)*)?", re.ASCII)
 
@@ -32,7 +33,7 @@ def read_shape(text: str, position: int) -> tuple[Shape, int]:
   after_value = False
   while True:
     match = _PIECE.match(text, position)
-    piece = match[1] if match else ""
+    piece = (match[1] or match[2]) if match else ""
     closes = piece == ")" and bool(open_tuples) and (after_value or not open_tuples[-1])
     if not match or not (closes or (piece != ")" and after_value == (piece == ","))):
       wanted = "',' or ')' in a tuple shape" if after_value else "a shape"

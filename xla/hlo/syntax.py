@@ -288,6 +288,53 @@ def _print_aliasing(value: Any) -> str:
   return "{" + ", ".join(f"{print_list(a)}: ({n}, {print_list(b)})" for a, n, b in value) + "}"
 
 
+def _for_each_side(
+  example: str,
+  record: Callable[..., Any],
+  parse: Callable[[dict[str, tuple[int, ...]]], Any],
+  fields: Callable[[Any], dict[str, Any]],
+) -> Syntax:
+  """A record, or None, for lhs and for rhs. In text, each field is some integers, such as `1x4`."""
+
+  def parse_sides(text: str) -> tuple[Any, ...]:
+    sides = dict.fromkeys(("lhs", "rhs"))
+    for side, inside in find_all(r"([lr]hs)\s*=\s*\{([^{}]*)\}", unbrace(text)):
+      pairs = find_all(r"(\w+)\s*=\s*([-\dx]+)", inside)
+      try:
+        sides[side] = parse({name: integers(value.split("x")) for name, value in pairs})
+      except (KeyError, TypeError):
+        raise ValueError(text) from None
+    return tuple(sides.values())
+
+  def print_side(value: Any) -> str:
+    return " ".join(f"{k}={'x'.join(map(str, np.ravel(v)))}" for k, v in fields(value).items())
+
+  def print_sides(value: Any) -> str:
+    sides = (f"{side}={{{print_side(each)}}}" for side, each in zip(("lhs", "rhs"), value) if each)
+    return "{" + " ".join(sides) + "}"
+
+  def normalize(value: Any) -> tuple[Any, ...]:
+    lhs, rhs = (each and record(*each) for each in value)
+    return lhs, rhs
+
+  return Syntax(example, parse_sides, print_sides, normalize)
+
+
+def _parse_block_scaling(fields: dict[str, Any]) -> attributes.BlockScaling:
+  (scales,), (zeros,) = fields.pop("scale_idx"), fields.pop("zero_idx", (0,))
+  return attributes.BlockScaling(scales, zeros, **fields)
+
+
+def _parse_sparsity(fields: dict[str, tuple[int, ...]]) -> attributes.Sparsity:
+  return attributes.Sparsity(
+    *fields["sparsity"], *fields["dimension"], *fields["stride"], *fields["idx"]
+  )
+
+
+def _sparsity_fields(value: attributes.Sparsity) -> dict[str, Any]:
+  return dict(zip(("sparsity", "dimension", "stride", "idx"), (value[:2], *value[2:])))
+
+
 def _parsed_elsewhere(text: str) -> Any:
   raise HloError(f"{text} has no meaning outside a module")
 
@@ -337,6 +384,18 @@ PRECISIONS = Syntax(
   lambda text: tuple(map(PRECISION.parse, items_of(unbrace(text)))),
   print_list,
   lambda value: tuple(map(PRECISION.parse, value)),
+)
+BLOCK_SCALING = _for_each_side(
+  "{lhs={scale_idx=2 zero_idx=3 block_sizes=1x32}}",
+  attributes.BlockScaling,
+  _parse_block_scaling,
+  lambda value: {name: field for name, field in value._asdict().items() if field},
+)
+SPARSITY = _for_each_side(
+  "{rhs={sparsity=1x4 dimension=0 stride=1 idx=2}}",
+  attributes.Sparsity,
+  _parse_sparsity,
+  _sparsity_fields,
 )
 # The parser and printer resolve these themselves, since they need names or the result's shape.
 COMPUTATION = Syntax("a computation's name", _parsed_elsewhere)

@@ -34,6 +34,8 @@ def shape_to_proto(shape: Shape, message: Any = None) -> Any:
 
 def shape_from_proto(message: Any) -> Shape:
   """Recursion is safe here: protobuf's own parser limits how deeply messages nest."""
+  if message.element_type == xla_data_pb2.BUFFER and len(message.tuple_shapes) == 1:
+    return shape_from_proto(message.tuple_shapes[0])
   element_type = et.BY_NUMBER.get(message.element_type)
   if element_type is None:
     known = message.element_type in xla_data_pb2.PrimitiveType.values()
@@ -82,8 +84,8 @@ def literal_from_proto(message: Any) -> Any:
     raise HloError(f"a literal of {shape} has the wrong number of elements")
   if shape.type in _LISTED:
     flat = np.array(stored[:], shape.type.dtype)
-  elif shape.type.bits == 4:  # XLA leaves anything in the high half of each byte.
-    flat = (np.frombuffer(stored, np.uint8) & 15).view(shape.type.dtype)
+  elif shape.type.bits < 8:  # XLA leaves anything in the high bits of each byte.
+    flat = (np.frombuffer(stored, np.uint8) & shape.type.mask).view(shape.type.dtype)
   else:
     flat = np.frombuffer(stored, shape.type.dtype)
   if shape.layout is not None:

@@ -33,6 +33,8 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo/ops:declaration",
     ],
 )
 
@@ -43,6 +45,7 @@ py_library(
         ":environment",
         ":rule",
         "//xla/hlo:ir",
+        "//xla/hlo:tuples",
     ],
 )
 
@@ -111,6 +114,7 @@ py_library(
         ":control_flow",
         ":conversion",
         ":custom_calls",
+        ":dot_variants",
         ":elementwise",
         ":environment",
         ":indexing",
@@ -253,5 +257,19 @@ py_test(
         "//xla/hlo:op_table",
         "//xla/hlo:parser",
         "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "dot_variants",
+    srcs = ["dot_variants.py"],
+    deps = [
+        ":contraction",
+        ":numerics",
+        ":rule",
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo/ops:dot_variants",
     ],
 )

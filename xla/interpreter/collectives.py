@@ -127,9 +127,44 @@ def _collective_permute(context: Context, instruction: ir.Instruction, *operands
   return rule.pack(instruction, [np.zeros_like(x) for x in operands])
 
 
+@RULES.define("ragged-all-to-all")
+def _ragged_all_to_all(context: Context, instruction: ir.Instruction, *operands: Array) -> Value:
+  (inputs, _, *lists), place = _meet(context, instruction, operands)
+  output = operands[1].copy()
+  for x, *own_lists in zip(inputs, *lists[:3]):
+    messages = (np.array_split(each, len(inputs))[place].tolist() for each in own_lists)
+    for source, count, start in zip(*messages):
+      rows = np.arange(max(start, 0), min(start + count, len(output)))
+      if x.size:
+        output[rows] = x[np.clip(rows - start + source, 0, len(x) - 1)]
+  return output
+
+
+def _roots(instruction: ir.Instruction, operands: Sequence[Array], size: int) -> list[int]:
+  """For each value, its root's place in a group of that size."""
+  if not instruction.attrs["has_dynamic_root"]:
+    return [0] * len(operands)
+  return list(np.clip(operands[-1], 0, size - 1).tolist())
+
+
+@RULES.define("collective-reduce")
+def _collective_reduce(context: Context, instruction: ir.Instruction, *operands: Array) -> Value:
+  """Devices other than the root get zeros."""
+  gathered, place = _meet(context, instruction, operands)
+  results = [
+    _reduce(context, instruction, values) if root == place else np.zeros_like(values[0])
+    for values, root in zip(gathered, _roots(instruction, operands, len(gathered[0])))
+  ]
+  return rule.pack(instruction, results)
+
+
 @RULES.define("collective-broadcast")
 def _collective_broadcast(context: Context, instruction: ir.Instruction, *operands: Array) -> Value:
   """The first of each group sends to the rest. A device in no group gets zeros."""
+  if instruction.attrs["has_dynamic_root"]:
+    gathered, _ = _meet(context, instruction, operands)
+    roots = _roots(instruction, operands, len(gathered[0]))
+    return rule.pack(instruction, [values[root] for values, root in zip(gathered, roots)])
   environment = context.environment
   brought = environment.exchange(instruction, operands)
   by_id = _devices_by_id(environment, instruction)

@@ -7,6 +7,8 @@ import numpy as np
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
+from hlox.xla.hlo.ops.declaration import Attrs
+from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import numerics
 from hlox.xla.interpreter import rule
 from hlox.xla.interpreter import windows
@@ -33,7 +35,10 @@ def _as_matrices(x: Array, batch: tuple[int, ...], contracting: tuple[int, ...])
 
 @RULES.define("dot")
 def _dot(context: Context, instruction: ir.Instruction, lhs: Array, rhs: Array) -> Array:
-  attrs, shape = instruction.attrs, instruction.shape
+  return dot(context, instruction.attrs, instruction.shape, lhs, rhs)
+
+
+def dot(context: Context, attrs: Attrs, shape: Shape, lhs: Array, rhs: Array) -> Array:
   lhs, rhs = _factor(context, lhs, shape.type), _factor(context, rhs, shape.type)
   lhs = _as_matrices(lhs, attrs["lhs_batch_dims"], attrs["lhs_contracting_dims"])
   rhs = _as_matrices(rhs, attrs["rhs_batch_dims"], attrs["rhs_contracting_dims"])

@@ -1,6 +1,9 @@
 """Calls, loops, branches, tuples and tokens."""
 
+import numpy as np
+
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import tuples
 from hlox.xla.interpreter import rule
 from hlox.xla.interpreter.environment import Value
 from hlox.xla.interpreter.rule import Array
@@ -45,6 +48,25 @@ def _while(context: Context, instruction: ir.Instruction, state: Value) -> Value
     context.environment.poll()
     state = context.call(instruction.attrs["body"], [state])
   return state
+
+
+@RULES.define("scan")
+def _scan(context: Context, instruction: ir.Instruction, *operands: Array) -> Value:
+  attrs, shapes = instruction.attrs, instruction.shape.leaves()
+  (axis,), count = attrs["dimensions"], attrs["num_carries"]
+  inputs, carries = operands[: len(operands) - count], operands[len(operands) - count :]
+  outputs = [np.zeros(shape.dims, shape.type.dtype) for shape in shapes[: len(shapes) - count]]
+  steps = range((*inputs, *outputs)[0].shape[axis])
+  for step in reversed(steps) if attrs["is_reverse"] else steps:
+    context.environment.poll()
+    place = (*[slice(None)] * axis, step, ...)
+    results = tuples.leaves(
+      context.call(attrs["to_apply"], [*(x[place] for x in inputs), *carries])
+    )
+    for output, result in zip(outputs, results):
+      output[place] = result
+    carries = tuple(results[len(outputs) :])
+  return rule.pack(instruction, [*outputs, *carries])
 
 
 @RULES.define("conditional")

@@ -24,12 +24,10 @@ def _bitcast_convert(_: Context, instruction: ir.Instruction, x: Array) -> Array
   if source.bits == target.bits:
     return x.view(target.dtype)
   data = x.ravel()
-  if source.bits == 4:
-    data = numerics.bits_of(data)
-    data = data[0::2] | data[1::2] << 4
-  if target.bits == 4:
-    data = data.view(np.uint8)
-    data = np.stack([data & 0xF, data >> 4], axis=-1)
+  if min(source.bits, target.bits) < 8:
+    data = data.view(np.uint8).reshape(-1, source.bytes)
+    bits = np.unpackbits(data, axis=1, count=source.bits, bitorder="little")
+    data = np.packbits(bits.reshape(-1, target.bits), axis=1, bitorder="little")
   return data.view(target.dtype).reshape(instruction.shape.dims)
 
 
@@ -57,5 +55,7 @@ def _stochastic_convert(_: Context, instruction: ir.Instruction, x: Array, rando
   target: et.ElementType = instruction.shape.type
   x = numerics.double(x)
   fraction, whole = np.modf(np.abs(x))
-  threshold = np.ldexp(np.nan_to_num(fraction), 8 * random.itemsize).astype(random.dtype)
+  threshold = np.ldexp(np.nan_to_num(fraction), numerics.type_of(random).bits)
+  random = numerics.widen(random)
+  threshold = threshold.astype(random.dtype)
   return numerics.saturate(np.copysign(whole + (random < threshold), x), target)

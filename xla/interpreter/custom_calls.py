@@ -13,7 +13,7 @@ from hlox.xla.interpreter.rule import Context
 RULES = rule.Table()
 
 # Targets that only say how or where to keep their operand.
-_ANNOTATIONS = ("Sharding", "LayoutConstraint", "annotate_device_placement")
+_ANNOTATIONS = ("Sharding", "LayoutConstraint", "annotate_device_placement", "Pin", "Unpin")
 
 
 def is_built_in(target: str) -> bool:

@@ -17,6 +17,7 @@ from hlox.xla.interpreter import contraction
 from hlox.xla.interpreter import control_flow
 from hlox.xla.interpreter import conversion
 from hlox.xla.interpreter import custom_calls
+from hlox.xla.interpreter import dot_variants
 from hlox.xla.interpreter import elementwise
 from hlox.xla.interpreter import indexing
 from hlox.xla.interpreter import linear_algebra
@@ -39,6 +40,7 @@ RULES: dict[str, Rule] = {
   **control_flow.RULES,
   **conversion.RULES,
   **custom_calls.RULES,
+  **dot_variants.RULES,
   **elementwise.RULES,
   **indexing.RULES,
   **linear_algebra.RULES,

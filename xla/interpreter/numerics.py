@@ -34,7 +34,7 @@ def type_of(x: Array) -> et.ElementType:
 
 
 def widen(x: Array) -> Array:
-  """The same values in a type that NumPy computes in: narrow floats as f32, 4 bits as 8."""
+  """The same values in a type that NumPy computes in: narrow floats as f32, integers as bytes."""
   wider = _wider(x.dtype)
   return x if wider == x.dtype else x.astype(wider)
 
@@ -74,11 +74,20 @@ def load(context: Context, x: Array) -> Array:
 def store(context: Context, x: Array, element_type: et.ElementType) -> Array:
   """Rounds or wraps the result of arithmetic to its type."""
   x, dtype = np.asarray(x), element_type.dtype
+  if element_type in et.UNSIGNED_FLOATS and x.dtype == np.float64:
+    x = np.where(x < 0, np.nan, x)  # In f32, a tiny negative number might become -0.
   working = x.astype(_wider(dtype), copy=False)
   # XLA rounds f64 twice on the way to bf16, and once on the way to the other narrow floats.
   if working.dtype != dtype and x.dtype == np.float64 and element_type is not et.BF16:
     working = round_to_odd(working, x - working)
-  return flush(context, working).astype(dtype, copy=False)
+  return narrow(flush(context, working), element_type)
+
+
+def narrow(x: Array, element_type: et.ElementType) -> Array:
+  """Undoes `widen`. In a type that has no NaN, ml_dtypes would keep a trace of a NaN's sign."""
+  if element_type in et.FINITE_FLOATS:
+    x = np.where(np.isnan(x), -0.0, x)
+  return x.astype(element_type.dtype, copy=False)
 
 
 def round_to_odd(nearest: Array, error: Array) -> Array:
@@ -90,7 +99,7 @@ def round_to_odd(nearest: Array, error: Array) -> Array:
 def bits_of(x: Array) -> Array:
   """The bit patterns of real values, as unsigned integers of at least a byte."""
   bits = x.view(f"u{x.itemsize}")
-  return np.asarray(bits & 0xF) if type_of(x).bits == 4 else bits
+  return np.asarray(bits & type_of(x).mask) if type_of(x).bits < 8 else bits
 
 
 def integer_range(element_type: et.ElementType) -> tuple[int, int]:

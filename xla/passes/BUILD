@@ -207,6 +207,8 @@ py_library(
         "//xla/hlo:ir",
         "//xla/passes/expand",
         "//xla/passes/expand:collectives",
+        "//xla/passes/expand:composites",
+        "//xla/passes/expand:exchanges",
         "//xla/passes/expand:layouts",
         "//xla/passes/simplify",
     ],

@@ -18,6 +18,8 @@ from hlox.xla.passes import partial_sorts
 from hlox.xla.passes import runner
 from hlox.xla.passes import transposed_products
 from hlox.xla.passes.expand import collectives
+from hlox.xla.passes.expand import composites
+from hlox.xla.passes.expand import exchanges
 from hlox.xla.passes.expand import expand
 from hlox.xla.passes.expand import layouts
 from hlox.xla.passes.options import Options
@@ -38,14 +40,17 @@ def passes(options: Options, keeps: collectives.Keeps = collectives.is_native) -
   flat = Pass("flatten", flatten.flatten, required=True)
   sweep = Pass("simplify", functools.partial(simplify.simplify, keep_subnormals=keep))
   scalar_sweep = functools.partial(simplify.simplify_scalar_computations, keep_subnormals=keep)
+  directed = functools.partial(exchanges.expand_exchanges, options=options)
   reducers = functools.partial(collectives.expand_reducers, options=options, keeps=keeps)
   merge_carries = Pass("merge-equal-carries", loop_carries.merge_equal_carries)
   remove_conditionals = Pass("remove-conditionals", conditionals.remove_conditionals)
   return [
     # First, since a bitcast means something only under the layouts that it was written with.
     Pass("remove-layouts", layouts.remove_layouts, required=True),
+    Pass("expand-composites", composites.expand_composites, required=True),
     # Expansions see no calls and no nested tuples, but may write both.
     flat,
+    Pass("expand-exchanges", directed, required=True),
     Pass("expand-reducers", reducers, required=True),
     Pass("expand", expand.expand, required=True),
     flat,

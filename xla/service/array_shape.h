@@ -36,9 +36,17 @@ enum PrimitiveType : int {
   F8E4M3B11FNUZ = 23,
   F8E5M2FNUZ = 24,
   F8E4M3FNUZ = 25,
+  S2 = 26,
+  U2 = 27,
   F8E4M3 = 28,
   F8E3M4 = 29,
+  S1 = 30,
+  U1 = 31,
+  F4E2M1FN = 32,
   F8E8M0FNU = 33,
+  F6E3M2FN = 35,
+  F6E2M3FN = 36,
+  F8E5M3FNU = 37,
 };
 
 const char* PrimitiveTypeName(PrimitiveType type);

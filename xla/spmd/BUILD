@@ -189,6 +189,7 @@ py_library(
         "//xla/passes:flatten",
         "//xla/passes:terms",
         "//xla/passes/expand",
+        "//xla/passes/expand:composites",
         "//xla/passes/expand:layouts",
         "//xla/passes/expand/jaxlib_calls:table",
         "//xla/spmd/ops:windows",

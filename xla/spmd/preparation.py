@@ -10,6 +10,7 @@ from hlox.xla.passes import dead_code
 from hlox.xla.passes import dead_results
 from hlox.xla.passes import flatten
 from hlox.xla.passes import terms
+from hlox.xla.passes.expand import composites
 from hlox.xla.passes.expand import expand
 from hlox.xla.passes.expand import layouts
 from hlox.xla.passes.expand.jaxlib_calls import table as jaxlib_calls
@@ -20,7 +21,10 @@ from hlox.xla.spmd.ops import windows
 # These are partitioned as the ops that they are made of.
 _COMPOSITE = ("batch-norm-training", "batch-norm-inference", "batch-norm-grad", "rng-bit-generator")
 _COMPOSITE_TARGETS = frozenset(("TopK", "ApproxTopK", *jaxlib_calls.TARGETS))
-_IDENTITY_TARGETS = ("LayoutConstraint", "MoveToDevice", "MoveToHost", "xla.sdy.PropagationBarrier")
+_IDENTITY_TARGETS = (
+  *("LayoutConstraint", "MoveToDevice", "MoveToHost", "Pin", "Unpin"),
+  "xla.sdy.PropagationBarrier",
+)
 
 
 def prepare(module: ir.Module, reader: markers.Reader) -> ir.Module:
@@ -30,7 +34,7 @@ def prepare(module: ir.Module, reader: markers.Reader) -> ir.Module:
   # Within a call, layouts don't change the signature.
   entry = e.finish(e.op("call", *parameters, to_apply=module.entry))
   module = layouts.remove_layouts(dataclasses.replace(module, entry=entry, aliases=(), donors=()))
-  module = flatten.flatten(reader.mark(module))
+  module = flatten.flatten(reader.mark(composites.expand_composites(module)))
   expanded = dead_code.rewrite_and_prune(module, _expand)
   return dead_results.remove_dead_results(
     module if expanded is module else flatten.flatten(expanded)

@@ -10,15 +10,15 @@ import numpy as np
 from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo import element_type as et
 
-_SCALAR_TYPES = {t: f"i{t.bits}" for t in et.ARRAY_TYPES if not t.is_complex}
-_SCALAR_TYPES.update({et.PRED: "i1", et.S4: "i8", et.U4: "i8", et.F32: "float", et.F64: "double"})
+_SCALAR_TYPES = {t: f"i{8 * t.bytes}" for t in et.ARRAY_TYPES if not t.is_complex}
+_SCALAR_TYPES.update({et.PRED: "i1", et.F32: "float", et.F64: "double"})
 _FLUSHES_F32 = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 
 
 def type_text(element_type: et.ElementType, lanes: int = 1) -> str:
   """The LLVM type of a value in registers.
 
-  Floats narrower than f32 are held as their bits, and 4-bit integers are extended to a byte.
+  Floats narrower than f32 are held as their bits, and narrower integers are extended to a byte.
   """
   scalar = _SCALAR_TYPES[element_type]
   return scalar if lanes == 1 else f"<{lanes} x {scalar}>"

@@ -46,7 +46,7 @@ def bitcast(x: Expr, to: et.ElementType) -> Expr:
 
 def reduce_precision(x: Expr, exponent_bits: int, mantissa_bits: int) -> Expr:
   """Rounds as a float with these fields and no subnormals would, without changing the type."""
-  if x.type.bits == 8:
+  if x.type.bits <= 8:
     # Some of these types spend the top exponent on numbers, so their bits can't be worked on.
     reduced = reduce_precision(narrow_float.widen(x), exponent_bits, mantissa_bits)
     return narrow_float.narrow(reduced, x.type)

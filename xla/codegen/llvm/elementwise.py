@@ -128,13 +128,13 @@ def _total_order_key(x: Expr) -> Expr:
 
 
 def from_memory(builder: Builder, value: Value) -> Value:
-  """A loaded value in its register form. Only 4-bit integers differ: the high bits are noise."""
+  """A loaded value in its register form. Below a byte's width, the high bits are noise."""
   return integer_ops.wrap(Expr(builder, *value)).value
 
 
 def to_memory(builder: Builder, value: Value) -> Value:
-  """A value as it is stored. A 4-bit integer has zeros in the high bits, as in ml_dtypes."""
-  return (Expr(builder, *value) & 15).value if value.type is et.S4 else value
+  """A value as it is stored. Below a byte's width, the high bits are zeros, as in ml_dtypes."""
+  return integer_ops.zero_extended(Expr(builder, *value)).value
 
 
 # For f32 and f64, in instructions. A division or root counts for the time that it takes.

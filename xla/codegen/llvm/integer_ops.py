@@ -1,6 +1,6 @@
 """Integer arithmetic that has a defined result for every input, as in XLA.
 
-A 4-bit integer is computed as a byte. Its result may need `wrap` afterwards.
+An integer that is narrower than a byte is computed as one. Its result may need `wrap` afterwards.
 """
 
 from collections.abc import Callable
@@ -13,14 +13,20 @@ from hlox.xla.hlo import element_type as et
 
 
 def wrap(x: Expr) -> Expr:
-  """Extends the low four bits of a 4-bit integer over its byte. Other types pass through."""
-  if x.type is et.S4:
-    return x << 4 >> 4
-  return x & 15 if x.type is et.U4 else x
+  """Extends the bits of a type that is narrower than a byte over it. Other types pass through."""
+  if x.type.bits >= 8:
+    return x
+  return _sign_extended(x) if x.type.is_signed else (x.bits() & x.type.mask).bitcast(x.type)
 
 
-def _as_unsigned(x: Expr) -> Expr:
-  return x & 15 if x.type is et.S4 else x
+def zero_extended(x: Expr) -> Expr:
+  """Undoes what `wrap` does to a signed integer."""
+  return x & x.type.mask if x.type.is_signed and x.type.bits < 8 else x
+
+
+def _sign_extended(x: Expr) -> Expr:
+  spare = 8 - x.type.bits
+  return (x << spare).apply("ashr", spare)
 
 
 def _divide(x: Expr, y: Expr, *, remainder: bool) -> Expr:
@@ -65,8 +71,8 @@ def _shift(instruction: str, x: Expr, amount: Expr) -> Expr:
 
 def _shift_right_arithmetic(x: Expr, amount: Expr) -> Expr:
   last = x.type.bits - 1
-  if x.type is et.U4:
-    x = (x << 4).apply("ashr", 4)
+  if x.type.bits < 8 and not x.type.is_signed:
+    x = _sign_extended(x)
   if amount.known is None:
     return x.apply("ashr", amount.intrinsic("umin", last))
   return x.apply("ashr", amount if 0 <= amount.known <= last else last)
@@ -74,8 +80,8 @@ def _shift_right_arithmetic(x: Expr, amount: Expr) -> Expr:
 
 def _count_leading_zeros(x: Expr) -> Expr:
   zero_is_poison = Expr(x.builder, *llvm.constant(et.PRED, False))
-  count = _as_unsigned(x).intrinsic("ctlz", zero_is_poison)
-  return count - 4 if x.type.bits == 4 else count
+  count = zero_extended(x).intrinsic("ctlz", zero_is_poison)
+  return count - (8 - x.type.bits) if x.type.bits < 8 else count
 
 
 def _power(x: Expr, y: Expr) -> Expr:
@@ -147,12 +153,12 @@ OPS: dict[str, Callable[..., Expr]] = {
   "negate": Expr.__neg__,
   "not": Expr.__invert__,
   "or": Expr.__or__,
-  "popcnt": lambda x: _as_unsigned(x).intrinsic("ctpop"),
+  "popcnt": lambda x: zero_extended(x).intrinsic("ctpop"),
   "power": _power,
   "remainder": lambda x, y: _divide(x, y, remainder=True),
   "shift-left": lambda x, y: _shift("shl", x, y),
   "shift-right-arithmetic": _shift_right_arithmetic,
-  "shift-right-logical": lambda x, y: _shift("lshr", _as_unsigned(x), y),
+  "shift-right-logical": lambda x, y: _shift("lshr", zero_extended(x), y),
   "sign": _sign,
   "subtract": Expr.__sub__,
   "xor": Expr.__xor__,

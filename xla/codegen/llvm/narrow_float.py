@@ -14,7 +14,10 @@ from hlox.xla.hlo import element_type as et
 
 
 class Format(NamedTuple):
-  """How a float type is encoded. Codes are bit patterns without the sign, unless NaN's is it."""
+  """How a float type is encoded. Codes are bit patterns without the sign, unless NaN's is it.
+
+  In a type that has no NaN, `nan_code` is that of -0.
+  """
 
   exponent_bits: int
   mantissa_bits: int
@@ -33,7 +36,8 @@ def format_of(element_type: et.ElementType) -> Format:
   info = element_type.finfo
   samples = np.array([float(info.max), math.nan, math.inf]).astype(element_type.dtype)
   largest, nan, infinity = samples.view(f"u{element_type.bytes}").tolist()
-  return Format(info.nexp, info.nmant, 1 - info.minexp, largest, nan, infinity != nan)
+  has_infinity = infinity not in (nan, largest)
+  return Format(info.nexp, info.nmant, 1 - info.minexp, largest, nan, has_infinity)
 
 
 def is_narrow(element_type: et.ElementType) -> bool:
@@ -65,14 +69,16 @@ def widen(x: Expr) -> Expr:
     return bits.bitcast(et.F32)
   form = format_of(x.type)
   sign_mask = 1 << (x.type.bits - 1)
-  magnitude = code & (sign_mask - 1)
+  magnitude = code if x.type in et.UNSIGNED_FLOATS else code & (sign_mask - 1)
   moved = magnitude << (23 - form.mantissa_bits)
   subnormal = magnitude.cast("sitofp", et.F32) * 2.0 ** (1 - form.bias - form.mantissa_bits)
   is_subnormal = magnitude < 1 << form.mantissa_bits
   bits = select(is_subnormal, subnormal.bitcast(et.S32), moved + ((127 - form.bias) << 23))
+  if x.type in et.UNSIGNED_FLOATS:
+    return select(code.eq(form.nan_code), 0x7FC00000, bits).bitcast(et.F32)
   if form.has_negative_zero:
     bits = select(magnitude > form.largest_code, moved | 0x7F800000, bits)
-  else:
+  elif x.type not in et.FINITE_FLOATS:
     bits = select(code.eq(form.nan_code), 0x7FC00000, bits)
   return (bits | (code & sign_mask) << (32 - x.type.bits)).bitcast(et.F32)
 
@@ -83,8 +89,10 @@ def round_off(bits: Expr, count: int) -> Expr:
 
 
 def narrow(x: Expr, element_type: et.ElementType) -> Expr:
-  """The nearest narrow float to an f32 or f64. A type without infinity overflows to NaN."""
+  """The nearest narrow float to an f32 or f64. Without infinity, overflow gives NaN, if any."""
   if x.type is et.F64:
+    if element_type in et.UNSIGNED_FLOATS:  # In f32, a tiny negative number might become -0.
+      x = select(x < 0, math.nan, x)
     # XLA rounds twice on the way to bf16, and once on the way to the others.
     x = x.cast("fptrunc", et.F32) if element_type is et.BF16 else _round_to_odd(x)
   if element_type is et.F16 and _has_half_instructions(x):
@@ -114,11 +122,16 @@ def _encode(x: Expr, element_type: et.ElementType) -> Expr:
   exponent = 1 - form.bias + dropped
   subnormal = (magnitude + 2.0**exponent).bits() - ((127 + exponent) << 23)
   code = select(magnitude < 2.0 ** (1 - form.bias), subnormal, normal)
+  sign = (x.bits() >> 31) << (element_type.bits - 1)
+  if element_type in et.FINITE_FLOATS:
+    return select(x.is_nan(), form.nan_code, code.intrinsic("umin", form.largest_code) | sign)
+  if element_type in et.UNSIGNED_FLOATS:
+    return select(x < 0, form.nan_code, code.intrinsic("umin", form.nan_code))
   if form.has_infinity:
     code = select(x.is_nan(), form.nan_code, code.intrinsic("umin", form.largest_code + 1))
   else:
     code = code.intrinsic("umin", form.nan_code)
-  signed = code | (x.bits() >> 31) << (element_type.bits - 1)
+  signed = code | sign
   return signed if form.has_negative_zero else select(code.eq(0), 0, signed)
 
 

@@ -129,3 +129,28 @@ py_library(
         "//xla/hlo:syntax",
     ],
 )
+
+py_library(
+    name = "asynchronous",
+    srcs = ["asynchronous.py"],
+    deps = [
+        ":checks",
+        ":declaration",
+        "//xla/hlo:shape",
+        "//xla/hlo:syntax",
+    ],
+)
+
+py_library(
+    name = "dot_variants",
+    srcs = ["dot_variants.py"],
+    deps = [
+        ":checks",
+        ":declaration",
+        ":linear",
+        "//xla/hlo:attributes",
+        "//xla/hlo:errors",
+        "//xla/hlo:shape",
+        "//xla/hlo:syntax",
+    ],
+)

@@ -18,6 +18,7 @@ CHANNEL = Attribute("channel_id", syntax.INTEGER, "channel_id", None)
 _GROUPS = Attribute("replica_groups", syntax.REPLICA_GROUPS, "replica_groups", (), True)
 _COMMON = (CHANNEL, _GROUPS, checks.flag("constrain_layout"))
 _GLOBAL_IDS = checks.flag("use_global_device_ids")
+_DYNAMIC_ROOT = checks.flag("has_dynamic_root")
 
 
 def _expect_devices(what: str, devices: Sequence[int]) -> None:
@@ -111,10 +112,38 @@ def _collective_permute(operands: Shapes, attrs: Attrs, declared: Shape) -> Shap
   return checks.one_or_tuple(operands)
 
 
+def _without_roots(operands: Shapes, attrs: Attrs) -> Shapes:
+  """A last operand may give, for each of the others, its root's place in the group."""
+  checks.expect_operands(operands, 1 + attrs["has_dynamic_root"])
+  if not attrs["has_dynamic_root"]:
+    return operands
+  checks.expect_shape("the roots", operands[-1], Shape(et.S32, (len(operands) - 1,)))
+  _expect_shard_count(attrs, None)
+  return operands[:-1]
+
+
 def _collective_broadcast(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
-  checks.expect_operands(operands, 1)
   _group_size(attrs)
-  return checks.one_or_tuple(operands)
+  return checks.one_or_tuple(_without_roots(operands, attrs))
+
+
+def _collective_reduce(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
+  _expect_shard_count(attrs, None)
+  return _all_reduce(_without_roots(operands, attrs), attrs, declared)
+
+
+def _ragged_all_to_all(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
+  """Takes the input, the output, and for each message its two offsets and two sizes."""
+  data, output, *lists = operands
+  if not data.dims or data.dims[1:] != output.dims[1:] or not output.dims:
+    raise HloError(f"{data} and {output} must have rows of one shape")
+  checks.expect_same_type(data, output)
+  checks.expect_same_dims(lists)
+  _expect_shard_count(attrs, None)
+  is_even = lists[0].rank == 1 and not lists[0].size % (_group_size(attrs) or 1)
+  if not is_even or not all(each.type.is_integer for each in lists):
+    raise HloError(f"needs lists of integers, with as many for each device, but has {lists}")
+  return output
 
 
 def _device_number(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
@@ -169,7 +198,26 @@ OPS = (
     Attribute("source_target_pairs", syntax.PAIRS, "source_target_pairs"),
     side_effect=True,
   ),
-  Op("collective-broadcast", None, _collective_broadcast, CHANNEL, _GROUPS, side_effect=True),
+  Op(
+    "collective-broadcast",
+    None,
+    _collective_broadcast,
+    CHANNEL,
+    _GROUPS,
+    _DYNAMIC_ROOT,
+    side_effect=True,
+  ),
+  Op(
+    "collective-reduce",
+    None,
+    _collective_reduce,
+    *_COMMON,
+    _GLOBAL_IDS,
+    _DYNAMIC_ROOT,
+    checks.callee("to_apply"),
+    side_effect=True,
+  ),
+  Op("ragged-all-to-all", 6, _ragged_all_to_all, CHANNEL, _GROUPS, side_effect=True),
   Op("replica-id", 0, _device_number),
   Op("partition-id", 0, _device_number),
 )

@@ -88,6 +88,8 @@ def _convert(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
 
 def _stochastic_convert(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   shape = _same_floats(operands[:1], attrs, declared)
+  if shape.type.bits.bit_count() != 1:
+    raise HloError(f"no type of random bits is as wide as the elements of {shape}")
   random_bits = Shape(et.integer(shape.type.bits, signed=False), shape.dims)
   checks.expect_shape("the random bits", operands[1], random_bits)
   return _convert(operands, attrs, declared)
@@ -99,6 +101,8 @@ def _bitcast_convert(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   old, new = shape.type.bits, declared.type.bits
   if shape.type.is_complex != declared.type.is_complex:
     raise HloError(f"cannot reinterpret {shape} as {declared.type}: only one is complex")
+  if max(old, new) % min(old, new):
+    raise HloError(f"cannot reinterpret {shape} as {declared.type}: their widths don't divide")
   if old >= new:
     return Shape(declared.type, shape.dims + ((old // new,) if old > new else ()))
   if shape.dims[-1:] != (new // old,):

@@ -22,7 +22,7 @@ def _product_type(lhs: Shape, rhs: Shape, declared: Shape) -> et.ElementType:
   return max(lhs.type, rhs.type, key=lambda t: (t.is_complex, t.is_float, t.bits, t.is_signed))
 
 
-def _dot(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
+def dot_shape(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   lhs, rhs = operands
   free = []
   for side, shape in (("lhs", lhs), ("rhs", rhs)):
@@ -122,28 +122,25 @@ def _dot_dimensions(name: str, *, always_printed: bool = False) -> Attribute:
   return Attribute(f"{name}_dims", syntax.INTEGERS, field, (), always_printed)
 
 
-_PRECISION = Attribute(
+PRECISION = Attribute(
   "operand_precision", syntax.PRECISIONS, "precision_config.operand_precision", ()
 )
 _ALGORITHMS = (
   "any_f8_any_f8_f32 any_f8_any_f8_f32_fast_accum f16_f16_f16 f16_f16_f32 bf16_bf16_bf16 "
   "bf16_bf16_f32 bf16_bf16_f32_x3 bf16_bf16_f32_x6 tf32_tf32_f32 tf32_tf32_f32_x3 f32_f32_f32 "
-  "f64_f64_f64 bf16_bf16_f32_x9"
+  "f64_f64_f64 bf16_bf16_f32_x9 bf16_bf16_fp8x3 bf16_bf16_fp8x4"
 )
 _ALGORITHM = syntax.enum("unset", *(f"dot_{name}" for name in _ALGORITHMS.split()))
+ALGORITHM = Attribute("algorithm", _ALGORITHM, "precision_config.algorithm", "unset")
+DOT_DIMENSIONS = (
+  _dot_dimensions("lhs_batch"),
+  _dot_dimensions("lhs_contracting", always_printed=True),
+  _dot_dimensions("rhs_batch"),
+  _dot_dimensions("rhs_contracting", always_printed=True),
+)
 
 OPS = (
-  Op(
-    "dot",
-    2,
-    _dot,
-    _dot_dimensions("lhs_batch"),
-    _dot_dimensions("lhs_contracting", always_printed=True),
-    _dot_dimensions("rhs_batch"),
-    _dot_dimensions("rhs_contracting", always_printed=True),
-    _PRECISION,
-    Attribute("algorithm", _ALGORITHM, "precision_config.algorithm", "unset"),
-  ),
+  Op("dot", 2, dot_shape, *DOT_DIMENSIONS, PRECISION, ALGORITHM),
   Op(
     "convolution",
     2,
@@ -152,7 +149,7 @@ OPS = (
     Attribute("dim_labels", syntax.DIM_LABELS, "convolution_dimension_numbers"),
     Attribute("feature_group_count", syntax.INTEGER, "feature_group_count", 1),
     Attribute("batch_group_count", syntax.INTEGER, "batch_group_count", 1),
-    _PRECISION,
+    PRECISION,
   ),
   Op(
     "fft",

@@ -91,7 +91,41 @@ _BATCH_NORM = (
   Attribute("feature_index", syntax.INTEGER, "feature_index"),
 )
 
+
+def _scan(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
+  """The callee takes a slice of each input and the carries, and gives slices and new carries."""
+  count, results = attrs["num_carries"], declared.elements if declared.is_tuple else (declared,)
+  if not 0 <= count <= min(len(operands), len(results)):
+    raise HloError(f"cannot have {count} carries")
+  inputs, carries = operands[: len(operands) - count], operands[len(operands) - count :]
+  stacks = [*inputs, *results[: len(results) - count]]
+  slices, lengths = [], set()
+  for stack in stacks:
+    axis = checks.single_axis(attrs["dimensions"], stack)
+    slices.append(stack.with_dims(stack.dims[:axis] + stack.dims[axis + 1 :]))
+    lengths.add(stack.dims[axis])
+  if len(lengths) != 1:
+    raise HloError(f"needs inputs or outputs of one length along its dimension, but has {stacks}")
+  pack = shapes.tuple_of if declared.is_tuple else checks.one_or_tuple
+  given = pack([*slices[len(inputs) :], *carries])
+  checks.expect_signature(
+    "the callee", attrs["to_apply"], [*slices[: len(inputs)], *carries], given
+  )
+  return pack([*stacks[len(inputs) :], *carries])
+
+
 OPS = (
+  Op(
+    "scan",
+    None,
+    _scan,
+    checks.DIMENSIONS,
+    Attribute("num_carries", syntax.INTEGER, "num_carries"),
+    checks.flag("is_reverse"),
+    Attribute("is_associative", syntax.enum("unset", "true", "false"), "is_associative", "unset"),
+    checks.callee("to_apply"),
+    shaped=True,
+  ),
   Op("reduce", None, _reduce, checks.DIMENSIONS, checks.callee("to_apply")),
   Op("reduce-window", None, _reduce_window, checks.WINDOW, checks.callee("to_apply")),
   Op(
@@ -109,7 +143,6 @@ OPS = (
     _top_k,
     Attribute("k", syntax.INTEGER, "k"),
     Attribute("largest", syntax.BOOL, "largest", True, always_printed=True),
-    checks.flag("is_stable"),  # Newer XLA writes it. Ours is stable either way.
   ),
   Op("batch-norm-training", 3, _batch_norm(2, with_statistics=True), *_BATCH_NORM),
   Op("batch-norm-inference", 5, _batch_norm(4, with_statistics=False), *_BATCH_NORM),

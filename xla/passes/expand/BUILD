@@ -106,6 +106,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:shape",
     ],
 )
 
@@ -275,6 +276,7 @@ py_test(
     srcs = ["expand_test.py"],
     deps = [
         ":complex_math",
+        ":composites",
         ":core",
         ":expand",
         ":layouts",
@@ -342,5 +344,72 @@ py_library(
         "//xla/passes:options",
         "//xla/passes:rewrite",
         "//xla/passes:scalars",
+    ],
+)
+
+py_library(
+    name = "composites",
+    srcs = ["composites.py"],
+    deps = [
+        ":dot_variants",
+        ":formula",
+        ":scans",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
+    ],
+)
+
+py_library(
+    name = "dot_variants",
+    srcs = ["dot_variants.py"],
+    deps = [
+        ":formula",
+        ":items",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo/ops:dot_variants",
+    ],
+)
+
+py_library(
+    name = "exchanges",
+    srcs = ["exchanges.py"],
+    deps = [
+        ":collectives",
+        ":items",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/passes:options",
+        "//xla/passes:rewrite",
+    ],
+)
+
+py_library(
+    name = "items",
+    srcs = ["items.py"],
+    deps = [
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "scans",
+    srcs = ["scans.py"],
+    deps = [
+        ":combining",
+        ":formula",
+        ":items",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes:terms",
     ],
 )

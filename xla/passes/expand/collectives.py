@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 import functools
+from typing import Any
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
@@ -37,7 +38,7 @@ def expand_reducers(module: Module, options: Options, keeps: Keeps = is_native) 
     e = Emitter(metadata=instruction.metadata)
     results = [_all_reduce(e, instruction, x, options) for x in instruction.operands]
     if instruction.opcode == "reduce-scatter":
-      results = _own_shards(e, instruction, results, _group_size(instruction, options))
+      results = _own_shards(e, instruction, results, group_size(instruction, options))
     return e.tuple_of(results) if instruction.shape.is_tuple else results[0]
 
   return rewrite.rewrite_module(module, rule)
@@ -48,8 +49,10 @@ def _devices_per_id(instruction: Instruction, options: Options) -> int:
   return options.num_partitions if attrs["channel_id"] and not attrs["use_global_device_ids"] else 1
 
 
-def _group_size(instruction: Instruction, options: Options) -> int:
+def group_size(instruction: Instruction, options: Options) -> int:
   groups = instruction.attrs["replica_groups"]
+  if instruction.attrs["channel_id"] and "use_global_device_ids" not in instruction.attrs:
+    return len(groups[0]) if groups else options.num_partitions
   ids = len(groups[0]) if groups else options.num_replicas
   return ids * _devices_per_id(instruction, options)
 
@@ -73,7 +76,7 @@ def _all_reduce(e: Emitter, old: Instruction, x: Instruction, options: Options) 
     return e.op("map", a, b, dimensions=range(len(dims)), to_apply=old.attrs["to_apply"])
 
   if len(set(map(len, groups))) <= 1:
-    return functools.reduce(combine, gather(groups, _group_size(old, options)))
+    return functools.reduce(combine, gather(groups, group_size(old, options)))
 
   # An all-gather's groups are all of one size. So gather from everyone, and pick a group's total.
   ids, width = sorted(id_ for group in groups for id_ in group), _devices_per_id(old, options)
@@ -90,16 +93,20 @@ def _all_reduce(e: Emitter, old: Instruction, x: Instruction, options: Options) 
   return result
 
 
-def _own_shards(
-  e: Emitter, old: Instruction, totals: list[Instruction], size: int
-) -> list[Instruction]:
-  # Scattering 0, 1, 2, ... over the same groups tells each device its place in its own.
-  attrs = old.attrs | {
+def place_in_group(e: Emitter, attrs: dict[str, Any], size: int) -> Instruction:
+  """Scattering 0, 1, 2, ... over a reduction's groups tells each device its place in its own."""
+  attrs = attrs | {
     "dimensions": (0,),
     "to_apply": emitter.scalar_computation("maximum", et.S64),
   }
   places = e.iota(et.S64, (size,))
-  place = e.reshape(e.op("reduce-scatter", places, shape=places.shape.with_dims((1,)), **attrs), ())
+  return e.reshape(e.op("reduce-scatter", places, shape=places.shape.with_dims((1,)), **attrs), ())
+
+
+def _own_shards(
+  e: Emitter, old: Instruction, totals: list[Instruction], size: int
+) -> list[Instruction]:
+  place = place_in_group(e, old.attrs, size)
   (axis,) = old.attrs["dimensions"]
   shards = []
   for total, shape in zip(totals, old.shape.leaves()):

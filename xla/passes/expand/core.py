@@ -17,7 +17,7 @@ TRIANGULAR = frozenset({"cholesky", "triangular-solve"})
 # These apply `to_apply` to scalars.
 COMBINING = frozenset({"reduce", "reduce-window", "scatter", "sort"})
 # These take and give arrays in memory, of any type.
-LIBRARY = op_table.COLLECTIVES | {
+LIBRARY = op_table.COLLECTIVES - op_table.DIRECTED | {
   "cholesky",
   "custom-call",
   "fft",

@@ -15,9 +15,11 @@ _ANNOTATIONS = (
   "LayoutConstraint",
   "MoveToDevice",
   "MoveToHost",
+  "Pin",
   "SPMDFullToShardShape",
   "SPMDShardToFullShape",
   "Sharding",
+  "Unpin",
   "annotate_device_placement",
   "dce_sink",
   "xla.sdy.FuncResultSharding",
@@ -67,6 +69,7 @@ _TARGETS = {
   **dict.fromkeys(jaxlib_calls.TARGETS, jaxlib_calls.translate),
   "AllocateBuffer": _allocate_buffer,
   "ApproxTopK": _approximate_top_k,
+  "CreateBuffer": _allocate_buffer,
   "TopK": _top_k,
 }
 

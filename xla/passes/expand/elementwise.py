@@ -1,8 +1,11 @@
 """Elementwise ops, and other small ones, in the forms that back ends leave out."""
 
+import functools
+
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes.expand import formula
 from hlox.xla.passes.expand.formula import Term
 from hlox.xla.passes.expand.formula import where
@@ -60,15 +63,30 @@ def _bitcast_convert(e: Emitter, instruction: Instruction) -> Instruction | None
     return x
   if x.shape.type.bits == shape.type.bits:
     return None
-  # In memory, each 4-bit element has a byte to itself, so pairs are packed and unpacked by shifts.
-  if x.shape.type.bits == 4:
-    pairs = e.reshape(e.convert(e.bitcast_convert(x, et.U4), et.U8), (x.shape.size // 2, 2))
-    x = e.or_(e.slice_axis(pairs, 1, 0, 1), e.shift_left(e.slice_axis(pairs, 1, 1, 2), 4))
-  if shape.type.bits == 4:
-    packed = e.op("bitcast", x, shape=x.shape.with_type(et.U8).with_dims((x.shape.bytes, 1)))
-    pairs = e.concatenate([packed, e.shift_right_logical(packed, 4)], 1)
-    return e.reshape(e.convert(pairs, shape.type), shape.dims)
+  if x.shape.type.bits < min(8, shape.type.bits):
+    return _pack(e, x, shape)
+  if shape.type.bits < 8:
+    return _unpack(e, x, shape)
   return e.op("bitcast", x, shape=shape)
+
+
+def _pack(e: Emitter, x: Instruction, shape: Shape) -> Instruction:
+  """In memory, each narrow element has a byte to itself, so they are joined by shifts."""
+  width = x.shape.type.bits
+  count = min(8, shape.type.bits) // width
+  pieces = e.convert(e.bitcast_convert(x, et.integer(width, signed=False)), et.U8)
+  pieces = e.reshape(pieces, (x.shape.size // count, count))
+  shifted = [e.shift_left(e.slice_axis(pieces, 1, k, k + 1), k * width) for k in range(count)]
+  return e.op("bitcast", functools.reduce(e.or_, shifted), shape=shape)
+
+
+def _unpack(e: Emitter, x: Instruction, shape: Shape) -> Instruction:
+  width = shape.type.bits
+  whole = e.op("bitcast", x, shape=Shape(et.U8, (x.shape.bytes, 1)))
+  starts = range(0, min(8, x.shape.type.bits), width)
+  pieces = e.concatenate([e.shift_right_logical(whole, start) for start in starts], 1)
+  bits = e.and_(pieces, shape.type.mask)
+  return e.op("bitcast", bits, shape=shape)
 
 
 EXPANSIONS: dict[str, formula.Expansion] = {

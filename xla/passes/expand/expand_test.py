@@ -6,6 +6,7 @@ from hlox.xla.hlo import op_table
 from hlox.xla.passes import flatten
 from hlox.xla.passes import testing
 from hlox.xla.passes.expand import complex_math
+from hlox.xla.passes.expand import composites
 from hlox.xla.passes.expand import core
 from hlox.xla.passes.expand import expand
 from hlox.xla.passes.expand import layouts
@@ -17,6 +18,7 @@ _LEFT_TO_OTHER_PASSES = {"add-dependency", "call", "copy", "domain", "fusion", "
 class ExpandTest(parameterized.TestCase):
   def test_every_op_is_core_or_has_an_expansion(self):
     handled = core.OPCODES | expand.EXPANSIONS.keys() | _LEFT_TO_OTHER_PASSES | {"complex"}
+    handled |= composites.EXPANSIONS.keys() | op_table.DIRECTED
     self.assertSameElements(op_table.OPS, handled)
 
   def test_every_elementwise_op_that_takes_complex_numbers_has_a_formula(self):
@@ -54,7 +56,9 @@ class ExpandTest(parameterized.TestCase):
     with self.assertRaisesRegex(errors.HloError, problem):
       core.check_core(testing.parse(text))
 
-  @parameterized.parameters("send", "recv", "dynamic-reshape", "set-dimension-size")
+  @parameterized.parameters(
+    "send", "recv", "send-done", "shuffle", "dynamic-reshape", "set-dimension-size"
+  )
   def test_refused_ops_are_named(self, opcode):
     with self.assertRaisesRegex(errors.HloError, f"{opcode}: .*not supported"):
       testing.parse(f"x = f32[2] parameter(0); y = f32[2] {opcode}(x)")

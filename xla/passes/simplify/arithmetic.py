@@ -90,13 +90,13 @@ def _divide_by_power_of_two(divide: Instruction) -> Instruction | None:
 @RULES.on("negate")
 def _negate_twice(negate: Instruction) -> Instruction | None:
   (x,) = negate.operands
-  return x.operands[0] if x.opcode == "negate" and x.shape.type is not et.F8E8M0FNU else None
+  return x.operands[0] if x.opcode == "negate" and x.shape.type not in et.UNSIGNED_FLOATS else None
 
 
 @RULES.on("abs")
 def _abs_ignores_sign(instruction: Instruction) -> Instruction | None:
   (x,) = instruction.operands
-  if x.opcode == "negate" and x.shape.type.is_float and x.shape.type is not et.F8E8M0FNU:
+  if x.opcode == "negate" and x.shape.type.is_float and x.shape.type not in et.UNSIGNED_FLOATS:
     return instruction.clone(x.operands)
   return x if x.opcode == "abs" else None
 

@@ -7,6 +7,9 @@
 namespace xla::c_api {
 namespace {
 
+// The next enumerator after the last one that the pinned header has.
+constexpr auto kF8E5M3FNU = static_cast<PJRT_Buffer_Type>(PJRT_Buffer_Type_F6E3M2FN + 1);
+
 constexpr std::pair<PrimitiveType, PJRT_Buffer_Type> kTypes[] = {
     {PRED, PJRT_Buffer_Type_PRED},
     {S8, PJRT_Buffer_Type_S8},
@@ -34,16 +37,14 @@ constexpr std::pair<PrimitiveType, PJRT_Buffer_Type> kTypes[] = {
     {F8E4M3, PJRT_Buffer_Type_F8E4M3},
     {F8E3M4, PJRT_Buffer_Type_F8E3M4},
     {F8E8M0FNU, PJRT_Buffer_Type_F8E8M0FNU},
-};
-
-constexpr std::pair<const char*, PJRT_Buffer_Type> kMissingTypes[] = {
-    {"s1", PJRT_Buffer_Type_S1},
-    {"u1", PJRT_Buffer_Type_U1},
-    {"s2", PJRT_Buffer_Type_S2},
-    {"u2", PJRT_Buffer_Type_U2},
-    {"f4e2m1fn", PJRT_Buffer_Type_F4E2M1FN},
-    {"f6e2m3fn", PJRT_Buffer_Type_F6E2M3FN},
-    {"f6e3m2fn", PJRT_Buffer_Type_F6E3M2FN},
+    {S1, PJRT_Buffer_Type_S1},
+    {U1, PJRT_Buffer_Type_U1},
+    {S2, PJRT_Buffer_Type_S2},
+    {U2, PJRT_Buffer_Type_U2},
+    {F4E2M1FN, PJRT_Buffer_Type_F4E2M1FN},
+    {F6E2M3FN, PJRT_Buffer_Type_F6E2M3FN},
+    {F6E3M2FN, PJRT_Buffer_Type_F6E3M2FN},
+    {F8E5M3FNU, kF8E5M3FNU},
 };
 
 }  // namespace
@@ -59,11 +60,7 @@ absl::StatusOr<PrimitiveType> ToPrimitiveType(PJRT_Buffer_Type type) {
   for (const auto& [ours, theirs] : kTypes) {
     if (theirs == type) return ours;
   }
-  std::string name = absl::StrCat("number ", type);
-  for (const auto& [known, theirs] : kMissingTypes) {
-    if (theirs == type) name = known;
-  }
-  return absl::UnimplementedError("hlox does not support the element type " + name);
+  return absl::UnimplementedError(absl::StrCat("hlox does not support element type number ", type));
 }
 
 }  // namespace xla::c_api

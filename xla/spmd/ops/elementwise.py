@@ -13,7 +13,7 @@ from hlox.xla.spmd.ops.site import Row
 from hlox.xla.spmd.ops.site import Site
 
 _COST_OF_A_BYTE = 16  # For ops that pass over their operands many times.
-_PLACELESS_TARGETS = ("AllocateBuffer", "annotate_device_placement")
+_PLACELESS_TARGETS = ("AllocateBuffer", "CreateBuffer", "annotate_device_placement")
 
 
 def _elementwise(op: Instruction, rule: Rule) -> None:
@@ -67,6 +67,8 @@ def _collective(op: Instruction, rule: Rule) -> None:
     rule.peers = attrs.get("source_target_pairs") or attrs.get("replica_groups", ())
     if not rule.peers or attrs.get("use_global_device_ids") is False:
       return
+  if op_table.is_directed(op):
+    return
   mixes_operands = op.opcode == "all-to-all"
   for arrays in [range(2 * count)] if mixes_operands else [(k, count + k) for k in range(count)]:
     for axis in range(len(rule.dims[arrays[0]])):

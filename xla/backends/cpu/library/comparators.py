@@ -95,7 +95,7 @@ def _as_comparison(instruction: ir.Instruction) -> _Comparison | None:
   key = first._replace(operand=first.operand // 2)
   if key.type.is_float and instruction.attrs["type"] != "TOTALORDER":
     key = key._replace(merges_zeros=True, rejects_nan=True)
-  if key.type.bits == 8 and (key.rejects_nan or key.type is et.F8E8M0FNU):
+  if key.type.bytes == 1 and (key.rejects_nan or key.type is et.F8E8M0FNU):
     return None  # The table of ranks can neither report a NaN nor flush a subnormal.
   signs = _SIGNS[instruction.attrs["direction"]]
   return _Comparison(key, tuple(-sign for sign in signs) if first.operand % 2 else signs)

@@ -29,7 +29,7 @@ def random_values(element_type: et.ElementType, dims: Sequence[int], distinct: i
   random = np.random.default_rng([element_type.number, *dims])
   count = distinct or int(np.prod(dims))
   noise = np.frombuffer(random.bytes(count * element_type.bytes), np.uint8)
-  mask = 1 if element_type is et.PRED else 15 if element_type.bits == 4 else 255
+  mask = 1 if element_type is et.PRED else element_type.mask & 255
   values = (noise & mask).view(element_type.dtype)
   if element_type.is_float:
     special = np.array([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf]).astype(element_type.dtype)
@@ -92,10 +92,11 @@ def total_order(values: Array) -> Array:
   element_type = et.BY_DTYPE[values.dtype]
   if not element_type.is_float:
     return values.astype(np.uint64 if element_type is et.U64 else np.int64)
-  if element_type is et.F8E8M0FNU:
+  if element_type in et.UNSIGNED_FLOATS:
     return values.view(np.uint8)
   bits = values.view(f"i{values.itemsize}").astype(np.int64)
-  order = np.where(bits < 0, bits ^ ((1 << (element_type.bits - 1)) - 1), bits)
+  magnitudes = bits & (element_type.mask >> 1)
+  order = np.where(bits == magnitudes, bits, ~magnitudes)
   if element_type.name.endswith("fnuz"):
     order[order == -1] = -1000  # In place of -0, these have their NaN.
   return order

@@ -6,12 +6,12 @@ py_library(
     name = "cholesky_update",
     srcs = ["cholesky_update.py"],
     deps = [
-        ":matrices",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/passes/expand:formula",
+        "//xla/passes/expand:items",
     ],
 )
 
@@ -29,6 +29,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
+        "//xla/passes/expand:dot_variants",
     ],
 )
 
@@ -61,6 +62,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
+        "//xla/passes/expand:items",
     ],
 )
 
@@ -84,6 +86,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
         "//xla/passes:terms",
+        "//xla/passes/expand:items",
     ],
 )
 
@@ -96,6 +99,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
+        "//xla/passes/expand:items",
     ],
 )
 
@@ -118,13 +122,14 @@ py_library(
     deps = [
         ":matrices",
         ":routine",
-        "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
         "//xla/hlo:shape",
+        "//xla/passes/expand:items",
+        "//xla/passes/expand:scans",
     ],
 )
 
@@ -147,10 +152,10 @@ py_library(
     name = "tridiagonal",
     srcs = ["tridiagonal.py"],
     deps = [
-        ":matrices",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
+        "//xla/passes/expand:items",
     ],
 )

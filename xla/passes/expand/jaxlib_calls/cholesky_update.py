@@ -4,9 +4,9 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.expand import items
 from hlox.xla.passes.expand.formula import Term
 from hlox.xla.passes.expand.formula import where
-from hlox.xla.passes.expand.jaxlib_calls import matrices
 
 
 def update(e: Emitter, factor: Instruction, w: Instruction) -> Instruction:
@@ -20,14 +20,14 @@ def update(e: Emitter, factor: Instruction, w: Instruction) -> Instruction:
 
 
 def _rotate(e: Emitter, k: Instruction, factor: Instruction, w: Instruction) -> list[Instruction]:
-  row = matrices.item(e, factor, -2, k)
-  x, y = (Term(e, matrices.item(e, vector, -1, k)) for vector in (row, w))
+  row = items.item(e, factor, -2, k)
+  x, y = (Term(e, items.item(e, vector, -1, k)) for vector in (row, w))
   scale = abs(x).apply("maximum", abs(y))  # So that the squares cannot overflow.
   x, y, is_done = x / scale, y / scale, y == 0
   length = (x * x + y * y).apply("sqrt")
   cosine, sine = (
-    Term(e, matrices.spread(e, part.instruction, w))
+    Term(e, items.spread(e, part.instruction, w))
     for part in (where(is_done, 1, x / length), where(is_done, 0, y / length))
   )
-  factor = matrices.with_item(e, factor, -2, k, (cosine * row + sine * w).instruction)
+  factor = items.with_item(e, factor, -2, k, (cosine * row + sine * w).instruction)
   return [e.add(k, 1), factor, (cosine * w - sine * row).instruction]

@@ -4,6 +4,7 @@ from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.expand import dot_variants
 from hlox.xla.passes.expand.jaxlib_calls import cholesky_update
 from hlox.xla.passes.expand.jaxlib_calls import lapack
 from hlox.xla.passes.expand.jaxlib_calls import matrices
@@ -69,6 +70,11 @@ def _syrk(e: Emitter, call: Instruction) -> Results:
   return [e.add(e.multiply(square, alpha), e.multiply(c, beta))]
 
 
+def _block_scaled_dot(e: Emitter, call: Instruction) -> Results:
+  lhs, rhs = (dot_variants.dequantize(e, *call.operands[side::2]) for side in (0, 1))
+  return [e.convert(matrices.product(e, lhs, matrices.transpose(e, rhs)), call.shape.type)]
+
+
 def _cholesky_update(e: Emitter, call: Instruction) -> Results:
   return [cholesky_update.update(e, *call.operands)]
 
@@ -86,6 +92,7 @@ def _pivots_to_permutation(e: Emitter, call: Instruction) -> Results:
 
 ROUTINES = {
   **{f"cusolver_{name}_ffi": lapack.BY_NAME[name] for name in ("geqrf", "getrf", "orgqr", "ormqr")},
+  "__op$block_scaled_dot": Routine(_block_scaled_dot, (2, 2, 2, 2)),
   "cu_cholesky_update_ffi": Routine(_cholesky_update, (2, 1)),
   "cu_lu_pivots_to_permutation": Routine(_pivots_to_permutation, (1,)),
   "cu_tridiagonal_solve_perturbed": lapack.PERTURBED_GTSV,

@@ -10,6 +10,7 @@ from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.expand import items
 from hlox.xla.passes.expand.jaxlib_calls import matrices
 from hlox.xla.passes.expand.jaxlib_calls import reflectors
 from hlox.xla.passes.expand.jaxlib_calls import routine
@@ -34,7 +35,7 @@ def cholesky(e: Emitter, a: Instruction, *, lower: bool) -> Results:
   if not a.shape.size:
     return [factor]
   rows, columns = matrices.row_and_column_numbers(e, a)
-  corner = matrices.item(e, matrices.item(e, factor, -1, 0), -1, 0)
+  corner = items.item(e, items.item(e, factor, -1, 0), -1, 0)
   merged = e.select(e.compare(rows, columns, "GE" if lower else "LE"), factor, a)
   return [merged, e.convert(e.ne(corner, corner), et.S32)]
 

@@ -5,6 +5,7 @@ from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import terms
+from hlox.xla.passes.expand import items
 from hlox.xla.passes.expand.jaxlib_calls import matrices
 
 
@@ -18,7 +19,7 @@ def to_permutation(e: Emitter, pivots: Instruction, size: int) -> Instruction:
   # that is out of range, such as the padding, do nothing.
   steps = 1 << max(count - 1, 0).bit_length()
   dims, axis = (*batch, steps, size), len(batch)
-  other = e.broadcast(matrices.pad_end(e, pivots, -1, steps, -1), dims, range(axis + 1))
+  other = e.broadcast(items.pad_end(e, pivots, -1, steps, -1), dims, range(axis + 1))
   step, row = matrices.row_and_column_numbers(e, other)
   other = e.select(e.and_(e.ge(other, 0), e.lt(other, size)), other, step)
   sources = e.select(e.eq(row, step), other, e.select(e.eq(row, other), step, row))

@@ -9,6 +9,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.expand import items
 from hlox.xla.passes.expand.jaxlib_calls import matrices
 
 _BLOCK = 48  # Wide enough for efficient products, while V^H V stays a small part of the work.
@@ -32,13 +33,13 @@ def multiply(
   rows, columns = matrices.row_and_column_numbers(e, vectors)
   vectors = e.select(e.gt(rows, columns), vectors, e.convert(e.eq(rows, columns), c.shape.type))
   # A tau of zero makes the identity.
-  vectors, taus = (matrices.pad_end(e, x, -1, blocks * width) for x in (vectors, taus))
+  vectors, taus = (items.pad_end(e, x, -1, blocks * width) for x in (vectors, taus))
 
   def step(
     e: Emitter, turn: Instruction, c: Instruction, vectors: Instruction, taus: Instruction
   ) -> list[Instruction]:
     start = e.multiply(turn if adjoint else e.subtract(blocks - 1, turn), width)
-    block, scales = (matrices.slice_at(e, x, -1, start, width) for x in (vectors, taus))
+    block, scales = (items.slice_at(e, x, -1, start, width) for x in (vectors, taus))
     return [e.add(turn, 1), _apply_block(e, block, scales, c, adjoint=adjoint), vectors, taus]
 
   state = [e.constant(0, et.S32), c, vectors, taus]
@@ -52,7 +53,7 @@ def _apply_block(
   duals = matrices.adjoint(e, vectors)
   overlaps, shares = matrices.product(e, duals, vectors), matrices.product(e, duals, c)
   scales = e.conjugate(taus) if adjoint else taus
-  overlaps, shares = (e.multiply(matrices.spread(e, scales, x), x) for x in (overlaps, shares))
+  overlaps, shares = (e.multiply(items.spread(e, scales, x), x) for x in (overlaps, shares))
   weights = e.op(
     "triangular-solve", overlaps, shares, left_side=True, lower=adjoint, unit_diagonal=True
   )

@@ -7,7 +7,6 @@ from collections.abc import Callable
 import functools
 from typing import NamedTuple
 
-from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import linear_algebra
@@ -15,6 +14,8 @@ from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.passes.expand import items
+from hlox.xla.passes.expand import scans
 from hlox.xla.passes.expand.jaxlib_calls import matrices
 from hlox.xla.passes.expand.jaxlib_calls import routine
 from hlox.xla.passes.expand.jaxlib_calls.routine import Results
@@ -61,16 +62,7 @@ def _sum_at(e: Emitter, shape: Shape, indices: Instruction, values: Instruction)
 
 
 def _running_sum(e: Emitter, x: Instruction) -> Instruction:
-  size = x.shape.size
-  if not size:
-    return x
-  return e.op(
-    "reduce-window",
-    x,
-    e.constant(0, x.shape.type),
-    window=[attributes.WindowDimension(size, padding_low=size - 1)],
-    to_apply=emitter.scalar_computation("add", x.shape.type),
-  )
+  return scans.running(e, x, 0, "add")
 
 
 def _product(e: Emitter, entries: _Entries, x: Instruction, shape: Shape) -> Instruction:
@@ -79,17 +71,8 @@ def _product(e: Emitter, entries: _Entries, x: Instruction, shape: Shape) -> Ins
   if not x.shape.size:
     return e.full(shape, 0)
   values, rows, columns = entries
-  taken = e.op(
-    "gather",
-    e.convert(x, shape.type),
-    columns,
-    offset_dims=range(1, x.shape.rank),
-    collapsed_slice_dims=(0,),
-    start_index_map=(0,),
-    index_vector_dim=1,
-    slice_sizes=(1, *x.shape.dims[1:]),
-  )
-  terms = e.multiply(matrices.spread(e, e.convert(values, shape.type), taken), taken)
+  taken = items.take(e, e.convert(x, shape.type), columns)
+  terms = e.multiply(items.spread(e, e.convert(values, shape.type), taken), taken)
   is_inside = e.and_(e.ge(columns, 0), e.lt(columns, x.shape.dims[0]))
   return _sum_at(e, shape, e.select(is_inside, rows, -1), terms)
 

@@ -6,7 +6,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes.expand.jaxlib_calls import matrices
+from hlox.xla.passes.expand import items
 
 # One equation: its three entries from the column being eliminated on, then its right-hand sides.
 # With a leading dimension more, all the equations.
@@ -29,7 +29,7 @@ def solve(
   if not b.shape.size:
     return b, e.broadcast(e.constant(False), batch)
   lower, main, upper = bands
-  upper = matrices.pad_end(e, e.slice_axis(upper, -1, 0, size - 1), -1, size)
+  upper = items.pad_end(e, e.slice_axis(upper, -1, 0, size - 1), -1, size)
   axis = len(batch)
   rows = [
     e.transpose(x, (axis, *range(axis), *range(axis + 1, x.shape.rank)))
@@ -50,17 +50,17 @@ def _triangularize(e: Emitter, rows: _Row) -> _Row:
   def step(e: Emitter, i: Instruction, *state: Instruction) -> list[Instruction]:
     current, given, done = state[:count], state[count : 2 * count], state[2 * count :]
     following = e.add(i, 1)
-    pivot, rest = _eliminate(e, current, [matrices.item(e, x, 0, following) for x in given])
+    pivot, rest = _eliminate(e, current, [items.item(e, x, 0, following) for x in given])
     return [following, *rest, *given, *_with_row(e, done, i, pivot)]
 
-  first = _from_next_column(e, [matrices.item(e, x, 0, 0) for x in rows])
+  first = _from_next_column(e, [items.item(e, x, 0, 0) for x in rows])
   state = [e.constant(0, et.S32), *first, *rows, *(e.like(x, 0) for x in rows)]
   _, *state = e.while_loop(lambda e, i, *_: e.lt(i, size - 1), step, state)
   return _with_row(e, state[2 * count :], e.constant(size - 1, et.S32), state[:count])
 
 
 def _with_row(e: Emitter, rows: _Row, index: Instruction, row: _Row) -> _Row:
-  return [matrices.with_item(e, x, 0, index, value) for x, value in zip(rows, row)]
+  return [items.with_item(e, x, 0, index, value) for x, value in zip(rows, row)]
 
 
 def _from_next_column(e: Emitter, row: _Row) -> _Row:
@@ -70,10 +70,10 @@ def _from_next_column(e: Emitter, row: _Row) -> _Row:
 def _eliminate(e: Emitter, current: _Row, below: _Row) -> tuple[_Row, _Row]:
   """The row with the larger first entry, and what it leaves of the other."""
   swap = e.lt(e.abs(current[0]), e.abs(below[0]))
-  pivot = [e.select(matrices.spread(e, swap, x), y, x) for x, y in zip(current, below)]
-  other = [e.select(matrices.spread(e, swap, x), x, y) for x, y in zip(current, below)]
+  pivot = [e.select(items.spread(e, swap, x), y, x) for x, y in zip(current, below)]
+  other = [e.select(items.spread(e, swap, x), x, y) for x, y in zip(current, below)]
   factor = e.select(e.eq(pivot[0], 0), 0, e.divide(other[0], pivot[0]))
-  rest = [e.subtract(y, e.multiply(matrices.spread(e, factor, x), x)) for x, y in zip(pivot, other)]
+  rest = [e.subtract(y, e.multiply(items.spread(e, factor, x), x)) for x, y in zip(pivot, other)]
   return pivot, _from_next_column(e, rest)
 
 
@@ -95,9 +95,9 @@ def _substitute(e: Emitter, rows: _Row) -> Instruction:
   def step(e: Emitter, turn: Instruction, *state: Instruction) -> list[Instruction]:
     near, far, solution, *given = state
     i = e.subtract(size - 1, turn)
-    pivot, first, second, b = (matrices.spread(e, matrices.item(e, x, 0, i), near) for x in given)
+    pivot, first, second, b = (items.spread(e, items.item(e, x, 0, i), near) for x in given)
     x = e.divide(e.subtract(e.subtract(b, e.multiply(second, far)), e.multiply(first, near)), pivot)
-    return [e.add(turn, 1), x, near, matrices.with_item(e, solution, 0, i, x), *given]
+    return [e.add(turn, 1), x, near, items.with_item(e, solution, 0, i, x), *given]
 
   b = rows[-1]
   zeros = e.full(b.shape.with_dims(b.shape.dims[1:]), 0)
