@@ -76,7 +76,6 @@ py_binary(
         "//benchmarks/programs:program",
         "//benchmarks/programs:sets",
         "//cli:progress",
-        "//xla/python:xla_client",
     ],
 )
 

@@ -13,8 +13,12 @@ class WheelTest(absltest.TestCase):
     wheels = list(pathlib.Path(__file__).parents[1].glob("hlox-*manylinux*.whl"))
     if not wheels:
       self.skipTest("it needs the wheel from Bazel, built where that is a manylinux one")
-    report = subprocess.check_output([sys.executable, "-m", "auditwheel", "show", *wheels], text=True)
-    found = re.search(r'consistent with the following platform tag: "(\w+)"', " ".join(report.split()))
+    report = subprocess.check_output(
+      [sys.executable, "-m", "auditwheel", "show", *wheels], text=True
+    )
+    found = re.search(
+      r'consistent with the following platform tag: "(\w+)"', " ".join(report.split())
+    )
     self.assertEqual(found and found[1], wheels[0].stem.rpartition("-")[2], report)
 
 

@@ -98,6 +98,7 @@ py_test(
     data = ["//:entry_points"],
     deps = [
         ":support",
+        "//tests/jax:ffi_library",
         "//tests/runtime:support",
     ],
 )

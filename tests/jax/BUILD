@@ -71,7 +71,10 @@ py_test(
 py_test(
     name = "ffi_test",
     srcs = ["ffi_test.py"],
-    deps = [":both"],
+    deps = [
+        ":both",
+        ":ffi_library",
+    ],
 )
 
 py_library(

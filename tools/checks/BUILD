@@ -81,7 +81,10 @@ py_test(
 py_binary(
     name = "ci",
     srcs = ["ci.py"],
-    deps = ["//tools/env:cache"],
+    deps = [
+        ":jax_versions",
+        "//tools/env:cache",
+    ],
 )
 
 py_test(
@@ -104,4 +107,14 @@ py_library(
     name = "links",
     srcs = ["links.py"],
     deps = [":source_tree"],
+)
+
+py_binary(
+    name = "jax_versions",
+    srcs = ["jax_versions.py"],
+    deps = [
+        "//tools/env:cache",
+        "//tools/env:conda",
+        "//tools/env:interpreter",
+    ],
 )

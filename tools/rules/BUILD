@@ -1,4 +1,7 @@
-exports_files([
-    "old_libstdcxx.cc",
-    "python_stub.sh",
-])
+exports_files(["python_stub.sh"])
+
+filegroup(
+    name = "old_libstdcxx",
+    srcs = ["old_libstdcxx.cc"],
+    visibility = ["//visibility:public"],
+)

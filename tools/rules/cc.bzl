@@ -7,7 +7,7 @@ _CORE_FILE = "libhlox_core.so"
 _WARNINGS = ["-Wall", "-Werror"]
 
 # Each shared object gets its own hidden copy. That file says why.
-_OLD_LIBSTDCXX = "//tools/rules:old_libstdcxx.cc"
+_OLD_LIBSTDCXX = "//tools/rules:old_libstdcxx"
 _WRAP = "-Wl,--wrap=_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE"
 
 # tools/dev copies the outputs of targets with this tag into the source tree.

@@ -84,7 +84,9 @@ def _cpu_client() -> Any:
 def _gpu_client() -> Any:
   service, world = importlib.import_module("hlox.xla.service.gpu"), gpu_client.job()
   settings = gpu_client.prepare(gpu_client.allocator_from_environment(), world)
-  return _client("hlox_gpu", service, world, {"platform": "cuda", "gpu": True, **settings._asdict()})
+  return _client(
+    "hlox_gpu", service, world, {"platform": "cuda", "gpu": True, **settings._asdict()}
+  )
 
 
 def _client(
