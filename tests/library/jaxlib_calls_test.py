@@ -12,6 +12,7 @@ from jax.extend import random
 from jax.lax import linalg
 import jax.numpy as jnp
 from jaxlib import xla_client as peer
+import mpmath
 import numpy as np
 
 from hlox.tests.library import lowered
@@ -185,6 +186,33 @@ class SparseTest(parameterized.TestCase):
 
 
 class OtherCallsTest(parameterized.TestCase):
+  @parameterized.product(name=("lgamma", "digamma"), dtype=(np.float32, np.float64))
+  def test_gamma_functions_round_well(self, name, dtype):
+    generator = np.random.default_rng(0)
+    roots = np.array([1, 2, 1.4616321449683622])[:, None]
+    x = np.concatenate(
+      [
+        generator.uniform(-12, 14, 300),
+        10 ** generator.uniform(-30, 30, 100),
+        -(10 ** generator.uniform(-30, 3, 100)),
+        (roots + generator.normal(size=40) * 10 ** generator.uniform(-7, -1, 40)).ravel(),
+      ]
+    ).astype(dtype)
+    (got,) = _ffi(f"cpu_{name}_ffi", [x], x)
+    function = mpmath.digamma if name == "digamma" else lambda x: mpmath.loggamma(x).real
+    with mpmath.workprec(120):
+      errors = [abs(y - function(mpmath.mpf(x))) for x, y in zip(x.tolist(), got.tolist())]
+    self.assertLess((np.array(errors, float) / np.spacing(abs(got))).max(), 0.55)
+
+  @parameterized.parameters(np.float16, np.float32, np.float64)
+  def test_special_values_of_gamma_functions(self, dtype):
+    x = np.array([0, -0.0, -1, -3e4, np.inf, -np.inf, np.nan], dtype)
+    inf, nan = np.inf, np.nan
+    np.testing.assert_array_equal(_ffi("cu_lgamma_ffi", [x], x), [[inf] * 6 + [nan]])
+    np.testing.assert_array_equal(
+      _ffi("cu_digamma_ffi", [x], x), [[-inf, inf, nan, nan, inf, nan, nan]]
+    )
+
   def test_threefry(self):
     key, counters = np.array([7, 2**32 - 9], np.uint32), np.arange(6, dtype=np.uint32)
     operands = np.full(3, key[0]), np.full(3, key[1]), counters[:3], counters[3:]

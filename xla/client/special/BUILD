@@ -48,3 +48,19 @@ py_test(
         ":tables",
     ],
 )
+
+py_library(
+    name = "pairs",
+    srcs = ["pairs.py"],
+    deps = [":expression"],
+)
+
+py_library(
+    name = "precise_gamma",
+    srcs = ["precise_gamma.py"],
+    deps = [
+        ":expression",
+        ":functions",
+        ":pairs",
+    ],
+)

@@ -55,6 +55,7 @@ class X:
 
 exp, expm1 = _function("exponential"), _function("exponential-minus-one")
 log, log1p, sqrt = _function("log"), _function("log-plus-one"), _function("sqrt")
+exp2, log2 = _function("exp2"), _function("log2")
 sin, tan, erf = _function("sine"), _function("tan"), _function("erf")
 floor, nearest, sign = _function("floor"), _function("round-nearest-even"), _function("sign")
 

@@ -24,7 +24,7 @@ BERNOULLI = (
   *(43867 / 798, -174611 / 330, 854513 / 138, -236364091 / 2730),
 )
 ASYMPTOTIC = 10  # From here on, eight terms of the series for lgamma and digamma are exact in f64.
-_DIGAMMA_ROOT = (1.4616321449683622, 9.549995429965697e-17)  # As the sum of two f64s.
+DIGAMMA_ROOT = (1.4616321449683622, 9.549995429965697e-17)  # As the sum of two f64s.
 
 
 def erfc(x: X) -> X:
@@ -99,7 +99,7 @@ def lgamma(x: X) -> X:
 def digamma_of_positive(x: X) -> X:
   n = floor(x)
   z = x - n  # digamma(1 + z) is tabulated, and digamma(x + 1) = digamma(x) + 1 / x.
-  from_root = z - (_DIGAMMA_ROOT[0] - 1) - _DIGAMMA_ROOT[1]
+  from_root = z - (DIGAMMA_ROOT[0] - 1) - DIGAMMA_ROOT[1]
   small = from_root * chebyshev(2 * z - 1, tables.DIGAMMA) - where(n < 1, 1 / x, 0)
   for k in range(1, ASYMPTOTIC - 1):
     small = small + where(n > k, 1 / (z + k), 0)

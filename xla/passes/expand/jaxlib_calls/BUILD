@@ -40,6 +40,7 @@ py_library(
         ":routine",
         "//xla/client/special:expression",
         "//xla/client/special:functions",
+        "//xla/client/special:precise_gamma",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:errors",

@@ -4,6 +4,8 @@ from collections.abc import Callable
 import functools
 
 from hlox.xla.client.special import functions
+from hlox.xla.client.special import precise_gamma
+from hlox.xla.client.special.expression import where
 from hlox.xla.client.special.expression import X
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
@@ -15,11 +17,21 @@ from hlox.xla.passes.expand.jaxlib_calls.routine import Results
 from hlox.xla.passes.expand.jaxlib_calls.routine import Routine
 
 
-def _special(formula: Callable[[X], X], e: Emitter, call: Instruction) -> Results:
+def _lgamma(x: X, *, is_double: bool) -> X:
+  return (precise_gamma if is_double else functions).lgamma(x)
+
+
+def _digamma(x: X, *, is_double: bool) -> X:
+  """Unlike XLA's, JAX's has the limits from either side at zero."""
+  return where(x.equals(0), -1 / x, (precise_gamma if is_double else functions).digamma(x))
+
+
+def _special(formula: Callable[..., X], e: Emitter, call: Instruction) -> Results:
   (x,) = call.operands
   if not x.shape.type.is_float:
     raise HloError(f"needs real floating-point values, but has {x.shape}")
-  return [e.convert(formula(X(e, e.convert(x, et.F64))).instruction, x.shape.type)]
+  result = formula(X(e, e.convert(x, et.F64)), is_double=x.shape.type is et.F64)
+  return [e.convert(result.instruction, x.shape.type)]
 
 
 def _threefry(e: Emitter, call: Instruction) -> Results:
@@ -32,9 +44,9 @@ def _threefry(e: Emitter, call: Instruction) -> Results:
 
 ROUTINES = {
   **{
-    f"{platform}_{formula.__name__}_ffi": Routine(functools.partial(_special, formula), (0,))
+    f"{platform}_{name}_ffi": Routine(functools.partial(_special, formula), (0,))
     for platform in ("cpu", "cu")
-    for formula in (functions.digamma, functions.lgamma)
+    for name, formula in (("digamma", _digamma), ("lgamma", _lgamma))
   },
   "cu_threefry2x32_ffi": Routine(_threefry, (0, 0, 0, 0)),
 }
