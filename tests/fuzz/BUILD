@@ -84,6 +84,7 @@ py_library(
     name = "generator",
     srcs = ["generator.py"],
     deps = [
+        ":composite_steps",
         ":control_steps",
         ":dense_steps",
         ":device_steps",
@@ -172,6 +173,17 @@ py_library(
     srcs = ["device_steps.py"],
     deps = [
         ":scope",
+        "//xla/hlo:element_type",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "composite_steps",
+    srcs = ["composite_steps.py"],
+    deps = [
+        ":scope",
+        "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:shape",
     ],

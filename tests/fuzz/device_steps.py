@@ -20,6 +20,7 @@ def collective(scope: Scope) -> Value:
     "reduce-scatter": {**groups, **axis, **reducer},
     "all-to-all": {**groups, **axis},
     "collective-broadcast": {**groups},
+    "collective-reduce": {**groups, **reducer},
     "collective-permute": {"source_target_pairs": scope.random.choice((((0, 0),), ()))},
   }
   opcode = scope.random.choice(list(choices))

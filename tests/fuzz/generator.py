@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 import dataclasses
 import random
 
+from hlox.tests.fuzz import composite_steps
 from hlox.tests.fuzz import control_steps
 from hlox.tests.fuzz import dense_steps
 from hlox.tests.fuzz import device_steps
@@ -35,14 +36,16 @@ _FAMILIES: tuple[_Steps, ...] = (
     **dense_steps.RARE_STEPS,
     **control_steps.RARE_STEPS,
     **device_steps.RARE_STEPS,
+    **composite_steps.RARE_STEPS,
   },
 )
 _STEPS_BY_NAME = {step.__name__.rstrip("_"): step for family in _FAMILIES for step in family}
 STEP_NAMES = sorted(_STEPS_BY_NAME)
 
 _COMMON_TYPES = (et.F32, et.F32, et.F32, et.S32, et.F64)
-_OTHER_TYPES = tuple(t for t in et.ARRAY_TYPES if t is not et.F8E8M0FNU)  # Which has no zero.
-_PORTABLE_TYPES = [t for t in _OTHER_TYPES if t.bits >= 8 and t is not et.F8E5M3FNU]
+_OTHER_TYPES = tuple(
+  t for t in et.ARRAY_TYPES if t not in et.UNSIGNED_FLOATS
+)  # The data has signs.
 _SIZES = (6, 24, 24, 100, 256, 256, 300, 600, 600, 2_000, 2_000, 5_000, 20_000, 70_000, 300_000)
 
 
@@ -96,7 +99,7 @@ def _settings(
     steps += [_STEPS_BY_NAME[name] for name in source.choices(focus, k=len(steps))]
   types = source.choices(_COMMON_TYPES, k=source.randint(1, 2))
   if source.random() < 0.5:
-    others = [t for t in _OTHER_TYPES if not portable or t in _PORTABLE_TYPES]
+    others = [t for t in _OTHER_TYPES if not portable or t.bits >= 8]
     common = [t for t in others if not (t.is_float and t.bytes == 1)]
     types = types[:1] + source.choices(others + common * 2, k=source.randint(1, 3))
   size = min(source.choice(_SIZES), largest)

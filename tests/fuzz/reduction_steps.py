@@ -40,7 +40,7 @@ class _Reduction:
     opcodes += ["maximum", "minimum"] * (not x.type.is_complex)
     self.opcode = scope.random.choice(opcodes)
     self.terms = terms + 1 if self.opcode == "add" else 1
-    if x.type.is_float and x.type.bits == 8 and self.opcode != "add":
+    if x.type.is_float and x.type.bytes == 1 and self.opcode != "add":
       x = scope.cast(x, et.F16)  # Which has infinities.
     self.x = scope.with_room(x, self.terms)
     self.initial = _identity(scope, self.opcode, self.x.type)

@@ -38,7 +38,10 @@ py_binary(
 py_test(
     name = "linalg_test",
     srcs = ["linalg_test.py"],
-    deps = [":both"],
+    deps = [
+        ":both",
+        "//xla/python:xla_client",
+    ],
 )
 
 py_test(
@@ -79,4 +82,14 @@ py_test(
 cc_library(
     name = "ffi_handlers",
     textual_hdrs = ["ffi_handlers.cc"],
+)
+
+py_test(
+    name = "newest_test",
+    srcs = ["newest_test.py"],
+    deps = [
+        ":both",
+        "//xla/hlo:element_type",
+        "//xla/python:xla_client",
+    ],
 )

@@ -9,10 +9,22 @@ from jax.scipy import linalg
 import numpy as np
 
 from hlox.tests.jax import both
+from hlox.xla.python import xla_client
 
 
 def _gram(a):
   return a @ a.conj().T + jnp.eye(len(a), dtype=a.dtype)
+
+
+def _eig(a):
+  """The sign of each vector is arbitrary."""
+  values, vectors = jnp.linalg.eig(a)
+  return values, abs(vectors), a @ vectors / vectors
+
+
+def _schur(a):
+  form, vectors = linalg.schur(a)
+  return abs(form), abs(vectors), vectors @ form @ vectors.conj().T
 
 
 def _tridiagonal_solve(a):
@@ -26,10 +38,11 @@ _FUNCTIONS = {
   "bare_cholesky": lambda a: lax.linalg.cholesky_p.bind(jnp.stack([_gram(a), -_gram(a)])),
   "lu": lambda a: (linalg.lu(a[:3]), jnp.linalg.slogdet(a), jnp.linalg.inv(a)),
   "qr": lambda a: (jnp.linalg.qr(a[:, :3]), linalg.qr(a, pivoting=True)),
+  "qr_multiply": lambda a: linalg.qr_multiply(a, a[:2]),
   "eigh": lambda a: jnp.linalg.eigh(_gram(a)),
-  "eig": jnp.linalg.eig,
+  "eig": _eig,
   "svd": lambda a: (jnp.linalg.svd(a[:3]), jnp.linalg.pinv(a), jnp.linalg.lstsq(a[:, :2], a[0])),
-  "schur": lambda a: (linalg.schur(a), linalg.sqrtm(_gram(a))),
+  "schur": lambda a: (_schur(a), linalg.sqrtm(_gram(a))),
   "hessenberg": lambda a: linalg.hessenberg(a, calc_q=True),
   "tridiagonal": lambda a: lax.linalg.tridiagonal(_gram(a)),
   "tridiagonal_solve": _tridiagonal_solve,
@@ -37,6 +50,7 @@ _FUNCTIONS = {
   "batched": lambda a: jax.vmap(jnp.linalg.solve)(jnp.stack([a, a.T]), a[:2]),
   "gradient": jax.grad(lambda a: jnp.linalg.eigvalsh(_gram(a))[-1] + jnp.linalg.slogdet(a)[1]),
 }
+_BATCHED = ("cholesky", "lu", "qr", "qr_multiply", "eigh", "tridiagonal", "tridiagonal_solve")
 
 
 class LinalgTest(parameterized.TestCase):
@@ -49,6 +63,18 @@ class LinalgTest(parameterized.TestCase):
     with jax.enable_x64():
       matrix = both.normal(5, 5, dtype=np.complex128)
       both.assert_agree(jax.jit(_FUNCTIONS[name]), matrix, tolerance=1e-12)
+
+  @parameterized.parameters(*_BATCHED)
+  def test_each_device_takes_its_own_matrices(self, name):
+    function = jax.vmap(_FUNCTIONS[name])
+    matrices = both.normal(2 * both.DEVICES, 5, 5)
+    rows = jax.NamedSharding(jax.sharding.Mesh(np.array(jax.devices()), ("i",)), jax.P("i"))
+    compiled = jax.jit(function, in_shardings=rows).lower(matrices).compile()
+    report = xla_client.sharding_report(compiled)
+    self.assertEmpty([*report.collectives, *report.fallbacks])
+    wanted = both.run(jax.jit(function), matrices, platform="hlox")
+    for got, want in zip(jax.tree.leaves(compiled(matrices)), wanted, strict=True):
+      np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-4)
 
 
 if __name__ == "__main__":

@@ -130,3 +130,13 @@ py_library(
         "//xla/hlo:element_type",
     ],
 )
+
+py_test(
+    name = "barrier_test",
+    srcs = ["barrier_test.py"],
+    deps = [
+        ":structure_cases",
+        "//tests:engines",
+        "//xla/python:xla_client",
+    ],
+)

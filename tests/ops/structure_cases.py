@@ -114,6 +114,22 @@ def _conditionals() -> Iterator[Case]:
       yield op_case("conditional", operands, expected, attributes, callees)
 
 
+def barriers() -> Iterator[Case]:
+  """x * x - square is zero, unless the product reaches the difference unrounded."""
+  for element_type, dims in itertools.product((et.F32, et.F64), ((), (8,), (100,), (700, 30))):
+    x = np.full(dims, 1 + 2.0 ** -(element_type.finfo.nmant // 2 + 2), element_type.dtype)
+    shape = harness.shape_of(x)
+    text = f"""ENTRY case {{
+      x = {shape} parameter(0)
+      square = {shape} parameter(1)
+      product = {shape} multiply(x, x)
+      kept = {shape} opt-barrier(product)
+      ROOT difference = {shape} subtract(kept, square)
+    }}"""
+    inputs = [x, np.asarray(x * x)]
+    yield Case(f"opt-barrier of {shape}", text, inputs, [np.zeros_like(x)], peer_ulps=None)
+
+
 def _collectives_alone() -> Iterator[Case]:
   add = harness.reducer("add", et.F32)
   for size in _SIZES:
@@ -155,6 +171,7 @@ def _random_bits() -> Iterator[Case]:
 
 
 GROUPS = {
+  "barriers": barriers,
   "calls": _calls,
   "loops": _loops,
   "conditionals": _conditionals,

@@ -17,7 +17,9 @@ _ANNOTATIONS = ("Sharding", "LayoutConstraint", "annotate_device_placement", "Pi
 
 
 def is_built_in(target: str) -> bool:
-  return target in linear_algebra.TARGETS or target in _ANNOTATIONS or target == "TopK"
+  return (
+    target in linear_algebra.TARGETS or target in _ANNOTATIONS or target in ("TopK", "dce_sink")
+  )
 
 
 @RULES.define("custom-call")
@@ -29,6 +31,8 @@ def _custom_call(context: Context, instruction: ir.Instruction, *operands: Value
     return operands[0]
   if target == "AllocateBuffer" and instruction.shape.is_array:
     return np.zeros(instruction.shape.dims, instruction.shape.type.dtype)
+  if target == "dce_sink":
+    return ()
   if target == "TopK":
     return sorting.top_k(operands[0], instruction.shape.elements[0].dims[-1], largest=True)
   return context.environment.custom_call(instruction, operands)

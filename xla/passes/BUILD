@@ -22,6 +22,8 @@ py_library(
     deps = [
         ":rewrite",
         "//xla/hlo:ir",
+        "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:shared_products",
     ],
 )
 
@@ -189,7 +191,6 @@ py_library(
     name = "pipeline",
     srcs = ["pipeline.py"],
     deps = [
-        ":barriers",
         ":conditionals",
         ":dead_results",
         ":empty_arrays",

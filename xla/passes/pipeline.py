@@ -3,7 +3,6 @@
 import functools
 
 from hlox.xla.hlo.ir import Module
-from hlox.xla.passes import barriers
 from hlox.xla.passes import conditionals
 from hlox.xla.passes import dead_results
 from hlox.xla.passes import empty_arrays
@@ -80,5 +79,4 @@ def passes(options: Options, keeps: collectives.Keeps = collectives.is_native) -
     Pass("remove-dead-results", dead_results.remove_dead_results),
     # Late, since uninitialised stacks are never equal, and so cannot be merged.
     Pass("leave-stacks-unfilled", loop_stacks.leave_stacks_unfilled),
-    Pass("remove-barriers", barriers.remove_barriers, required=True),
   ]

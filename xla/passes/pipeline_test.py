@@ -37,7 +37,7 @@ class PipelineTest(parameterized.TestCase):
     evaluator.evaluate(module.entry, [np.array(7, np.int32)], recorder)
     self.assertEqual(recorder.written, [5, 5, *[7, 0, 14, 1, 28, 2][: 2 * trips]])
 
-  def test_barriers_go_only_at_the_end(self):
+  def test_equal_ops_are_not_merged_across_a_barrier(self):
     module = testing.parse(
       """x = f32[] parameter(0); a = f32[] sine(x); t = (f32[], f32[]) tuple(x, a)
       u = (f32[], f32[]) opt-barrier(t); y = f32[] get-tuple-element(u), index=0

@@ -145,6 +145,7 @@ py_library(
         "//xla/codegen/llvm:elementwise",
         "//xla/codegen/llvm:target",
         "//xla/hlo:ir",
+        "//xla/passes:barriers",
         "//xla/passes:options",
         "//xla/passes:pipeline",
         "//xla/passes:runner",

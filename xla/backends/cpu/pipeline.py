@@ -11,6 +11,7 @@ from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.passes import barriers
 from hlox.xla.passes import pipeline
 from hlox.xla.passes import runner
 from hlox.xla.passes.fusion import concatenates
@@ -47,8 +48,10 @@ def _passes(target: Target) -> list[runner.Pass]:
     _pass("split-concatenates", lambda computation, _: concatenates.split_wide(computation)),
     _pass("flatten-calls", lambda computation, _: flat_calls.flatten_calls(computation)),
     _pass("round-shared-products", lambda c, _: shared_products.round_shared_products(c)),
+    _pass("round-before-barriers", lambda c, _: barriers.round_before_barriers(c)),
     _pass("fuse-loops", fuse_loops),
     _pass("fuse-tiles", lambda c, _: tile_fusion.fuse_tiles(c, dispatch.tile_rows), required=False),
+    _pass("remove-barriers", lambda computation, _: barriers.remove_barriers(computation)),
     # Fusion moves instructions, so their order is settled after it, and cut into functions last.
     _pass("order", lambda computation, _: ordering.order(computation)),
     _pass("outline", lambda computation, _: outlining.outline_parts(computation, machine)),

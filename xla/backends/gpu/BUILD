@@ -44,6 +44,7 @@ py_library(
         "//xla/codegen/llvm:elementwise",
         "//xla/hlo:ir",
         "//xla/hlo:names",
+        "//xla/passes:barriers",
         "//xla/passes:options",
         "//xla/passes:pipeline",
         "//xla/passes:runner",
@@ -71,6 +72,7 @@ py_library(
         "//xla/codegen:buffer_plan",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
+        "//xla/passes/expand:core",
     ],
 )
 

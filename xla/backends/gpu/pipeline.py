@@ -17,6 +17,7 @@ from hlox.xla.hlo import names
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.passes import barriers
 from hlox.xla.passes import pipeline
 from hlox.xla.passes import runner
 from hlox.xla.passes.fusion import concatenates
@@ -42,8 +43,10 @@ def optimize(module: Module, options: Options) -> Module:
     _pass("split-reductions", blocking.split_reductions),
     _pass("split-concatenates", concatenates.split_wide),
     _pass("round-shared-products", shared_products.round_shared_products),
+    _pass("round-before-barriers", barriers.round_before_barriers),
     _pass("fuse-loops", _fuse_loops),
     _pass("fuse-tiles", blocking.fuse_rows, required=False),
+    _pass("remove-barriers", barriers.remove_barriers),
     _pass("order", ordering.order),
   ]
   module = runner.run(

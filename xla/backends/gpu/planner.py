@@ -21,6 +21,7 @@ from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.passes.expand import core
 
 _PLUMBING = ("bitcast", "constant", "get-tuple-element", "parameter", "reshape", "tuple")
 
@@ -45,7 +46,7 @@ def is_library_call(op: Instruction) -> bool:
 
 
 def _leaves_memory_as_it_is(op: Instruction) -> bool:
-  return op.opcode in _PLUMBING or op.attrs.get("custom_call_target") == "AllocateBuffer"
+  return op.opcode in _PLUMBING or op.attrs.get("custom_call_target") in core.CODELESS_TARGETS
 
 
 class Planner:

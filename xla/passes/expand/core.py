@@ -30,7 +30,9 @@ LIBRARY = op_table.COLLECTIVES - op_table.DIRECTED | {
   "triangular-solve",
 }
 _PLUMBING = frozenset({"bitcast", "constant", "get-tuple-element", "parameter", "tuple"})
-_OTHERS = frozenset({"after-all", "conditional", "iota", "while"})
+_OTHERS = frozenset({"after-all", "conditional", "iota", "opt-barrier", "while"})
+# Custom calls that give memory as it is, or only keep their operands from being dead code.
+CODELESS_TARGETS = ("AllocateBuffer", "dce_sink")
 
 OPCODES = frozenset().union(
   ELEMENTWISE, MOVEMENT, INDEXING, CONTRACTIONS, COMBINING, LIBRARY, _PLUMBING, _OTHERS

@@ -21,7 +21,6 @@ _ANNOTATIONS = (
   "Sharding",
   "Unpin",
   "annotate_device_placement",
-  "dce_sink",
   "xla.sdy.FuncResultSharding",
   "xla.sdy.GlobalToLocalShape",
   "xla.sdy.LocalToGlobalShape",
@@ -42,6 +41,13 @@ def _allocate_buffer(e: Emitter, call: Instruction) -> Instruction:
   if not call.shape.is_array:
     raise HloError(f"must give an array, not {call.shape}")
   return e.full(call.shape, 0)
+
+
+def _sink(e: Emitter, call: Instruction) -> Instruction:
+  """The call stays, so that its operands are computed. Back ends write no code for it."""
+  if call.shape != shapes.tuple_of(()) or not all(x.shape.is_array for x in call.operands):
+    raise HloError("must take arrays, and give nothing")
+  return call
 
 
 def _top_k(e: Emitter, call: Instruction) -> Instruction:
@@ -70,6 +76,7 @@ _TARGETS = {
   "AllocateBuffer": _allocate_buffer,
   "ApproxTopK": _approximate_top_k,
   "CreateBuffer": _allocate_buffer,
+  "dce_sink": _sink,
   "TopK": _top_k,
 }
 

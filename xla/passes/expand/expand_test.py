@@ -11,8 +11,8 @@ from hlox.xla.passes.expand import core
 from hlox.xla.passes.expand import expand
 from hlox.xla.passes.expand import layouts
 
-# Flattening removes these, and the last pass the barriers.
-_LEFT_TO_OTHER_PASSES = {"add-dependency", "call", "copy", "domain", "fusion", "opt-barrier"}
+# Flattening removes these.
+_LEFT_TO_OTHER_PASSES = {"add-dependency", "call", "copy", "domain", "fusion"}
 
 
 class ExpandTest(parameterized.TestCase):

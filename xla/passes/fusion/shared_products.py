@@ -30,13 +30,18 @@ def round_shared_products(computation: ir.Computation) -> ir.Computation:
 
   def rule(op: Instruction) -> Instruction | None:
     is_shared = next(originals) in shared
-    if is_shared and op.opcode == "multiply" and op.shape.type in _OWN_PRECISION and op.shape.dims:
-      new = op_table.make("reduce-precision", [op], op.shape, **_OWN_PRECISION[op.shape.type])
-      new.name = op.name  # A fusion is named after its root, and profiles show that name.
-      return new
-    return None
+    return rounded(op) if is_shared and op.opcode == "multiply" and op.shape.dims else None
 
   return rewrite.rewrite(computation, rule)
+
+
+def rounded(op: Instruction) -> Instruction | None:
+  """The same value, which no multiply-add can see through. None if its type has no such risk."""
+  if op.shape.type not in _OWN_PRECISION:
+    return None
+  new = op_table.make("reduce-precision", [op], op.shape, **_OWN_PRECISION[op.shape.type])
+  new.name = op.name  # A fusion is named after its root, and profiles show that name.
+  return new
 
 
 def is_rounding(instruction: Instruction) -> bool:

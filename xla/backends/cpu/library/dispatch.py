@@ -36,7 +36,7 @@ _PRODUCTS_PER_CYCLE = 24
 def has_no_code(op: Instruction) -> bool:
   """Whether there is nothing to compute: the result is a token, empty, or left uninitialised."""
   if op.opcode == "custom-call":
-    return bool(op.attrs["custom_call_target"] == "AllocateBuffer")
+    return op.attrs["custom_call_target"] in core.CODELESS_TARGETS
   return op.opcode not in _CALLS and all(not s.is_array or not s.size for s in op.shape.leaves())
 
 
