@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_binary", "py_library", "py_test")
+load("//tools:defs.bzl", "cc_library", "py_binary", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:top"])
 
@@ -38,7 +38,10 @@ py_binary(
 py_test(
     name = "linalg_test",
     srcs = ["linalg_test.py"],
-    deps = [":both"],
+    deps = [
+        ":both",
+        "//xla/python:xla_client",
+    ],
 )
 
 py_test(
@@ -60,4 +63,41 @@ py_test(
     name = "process_test",
     srcs = ["process_test.py"],
     data = ["//:entry_points"],
+)
+
+py_test(
+    name = "as_cpu_test",
+    srcs = ["as_cpu_test.py"],
+    data = ["//:entry_points"],
+)
+
+py_test(
+    name = "ffi_test",
+    srcs = ["ffi_test.py"],
+    deps = [
+        ":both",
+        ":ffi_library",
+    ],
+)
+
+py_library(
+    name = "ffi_library",
+    srcs = ["ffi_library.py"],
+    data = ["ffi_handlers.cc"],
+)
+
+# Only ffi_library compiles it, with the installed jaxlib's headers.
+cc_library(
+    name = "ffi_handlers",
+    textual_hdrs = ["ffi_handlers.cc"],
+)
+
+py_test(
+    name = "newest_test",
+    srcs = ["newest_test.py"],
+    deps = [
+        ":both",
+        "//xla/hlo:element_type",
+        "//xla/python:xla_client",
+    ],
 )

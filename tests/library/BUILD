@@ -33,6 +33,35 @@ py_library(
 )
 
 py_test(
+    name = "jaxlib_calls_test",
+    srcs = ["jaxlib_calls_test.py"],
+    deps = [
+        ":lowered",
+        "//xla/passes/expand:custom_calls",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "lowered",
+    srcs = ["lowered.py"],
+    deps = [
+        "//xla/python:stablehlo",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "lowerings_test",
+    srcs = ["lowerings_test.py"],
+    deps = [
+        ":lowered",
+        "//xla/python:stablehlo",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
     name = "lapack_threads_test",
     srcs = ["lapack_threads_test.py"],
     deps = [

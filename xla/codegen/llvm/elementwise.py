@@ -128,13 +128,13 @@ def _total_order_key(x: Expr) -> Expr:
 
 
 def from_memory(builder: Builder, value: Value) -> Value:
-  """A loaded value in its register form. Only 4-bit integers differ: the high bits are noise."""
+  """A loaded value in its register form. Below a byte's width, the high bits are noise."""
   return integer_ops.wrap(Expr(builder, *value)).value
 
 
 def to_memory(builder: Builder, value: Value) -> Value:
-  """A value as it is stored. A 4-bit integer has zeros in the high bits, as in ml_dtypes."""
-  return (Expr(builder, *value) & 15).value if value.type is et.S4 else value
+  """A value as it is stored. Below a byte's width, the high bits are zeros, as in ml_dtypes."""
+  return integer_ops.zero_extended(Expr(builder, *value)).value
 
 
 # For f32 and f64, in instructions. A division or root counts for the time that it takes.
@@ -151,10 +151,12 @@ _FLOAT_COSTS = {
   "cosine": (21, 28),
   "divide": (5, 8),
   "erf": (18, 34),
+  "exp2": (12, 15),
   "exponential": (12, 15),
   "exponential-minus-one": (20, 26),
   "log": (14, 20),
   "log-plus-one": (24, 32),
+  "log2": (14, 20),
   "maximum": (3, 3),
   "minimum": (3, 3),
   "power": (70, 80),

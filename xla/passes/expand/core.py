@@ -17,7 +17,7 @@ TRIANGULAR = frozenset({"cholesky", "triangular-solve"})
 # These apply `to_apply` to scalars.
 COMBINING = frozenset({"reduce", "reduce-window", "scatter", "sort"})
 # These take and give arrays in memory, of any type.
-LIBRARY = op_table.COLLECTIVES | {
+LIBRARY = op_table.COLLECTIVES - op_table.DIRECTED | {
   "cholesky",
   "custom-call",
   "fft",
@@ -30,7 +30,9 @@ LIBRARY = op_table.COLLECTIVES | {
   "triangular-solve",
 }
 _PLUMBING = frozenset({"bitcast", "constant", "get-tuple-element", "parameter", "tuple"})
-_OTHERS = frozenset({"after-all", "conditional", "iota", "while"})
+_OTHERS = frozenset({"after-all", "conditional", "iota", "opt-barrier", "while"})
+# Custom calls that give memory as it is, or only keep their operands from being dead code.
+CODELESS_TARGETS = ("AllocateBuffer", "dce_sink")
 
 OPCODES = frozenset().union(
   ELEMENTWISE, MOVEMENT, INDEXING, CONTRACTIONS, COMBINING, LIBRARY, _PLUMBING, _OTHERS

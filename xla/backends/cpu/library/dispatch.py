@@ -5,8 +5,8 @@ import math
 
 from hlox.xla.backends.cpu.library import convolution
 from hlox.xla.backends.cpu.library import dot
+from hlox.xla.backends.cpu.library import ffi
 from hlox.xla.backends.cpu.library import fft
-from hlox.xla.backends.cpu.library import host_callback
 from hlox.xla.backends.cpu.library import lapack
 from hlox.xla.backends.cpu.library import runtime_calls
 from hlox.xla.backends.cpu.library import sort
@@ -36,7 +36,7 @@ _PRODUCTS_PER_CYCLE = 24
 def has_no_code(op: Instruction) -> bool:
   """Whether there is nothing to compute: the result is a token, empty, or left uninitialised."""
   if op.opcode == "custom-call":
-    return bool(op.attrs["custom_call_target"] == "AllocateBuffer")
+    return op.attrs["custom_call_target"] in core.CODELESS_TARGETS
   return op.opcode not in _CALLS and all(not s.is_array or not s.size for s in op.shape.leaves())
 
 
@@ -51,8 +51,8 @@ def plan(op: Instruction) -> LibraryCall:
     return _plan_product(op, [operand.shape for operand in op.operands], _product(op).shape)
   if lapack.handles(op):
     return lapack.plan(op)
-  if host_callback.handles(op):
-    return host_callback.plan(op)
+  if ffi.handles(op):
+    return ffi.plan(op)
   return _PLANNERS.get(op.opcode, runtime_calls.plan)(op)
 
 

@@ -1,9 +1,19 @@
-load("//tools:defs.bzl", "cc_shared_object")
+load("//tools:defs.bzl", "cc_library", "cc_shared_object", "cc_test")
 
 package(default_visibility = ["//tools/layers:c_api"])
 
 cc_shared_object(
     name = "libhlox_pjrt.so",
+    deps = [":plugin"],
+)
+
+cc_test(
+    name = "plugin_test",
+    deps = [":plugin"],
+)
+
+cc_library(
+    name = "plugin",
     srcs = [
         "buffers.cc",
         "client.cc",
@@ -14,15 +24,17 @@ cc_shared_object(
         "events.h",
         "executables.cc",
         "extensions.cc",
+        "ffi.cc",
         "handles.h",
-        "host_callbacks.cc",
         "loaded_executables.cc",
         "plugin.cc",
         "profiler.cc",
         "profiler.h",
+        "slots.h",
         "waiting.cc",
         "waiting.h",
     ],
+    copts = ["-fvisibility=hidden"],
     deps = [
         "//profiler/lib:profiler_session",
         "//third_party:absl",
@@ -32,9 +44,10 @@ cc_shared_object(
         "//xla/pjrt/cpu:abi",
         "//xla/pjrt/cpu:allocator",
         "//xla/pjrt/cpu:client",
-        "//xla/pjrt/cpu:float_mode",
+        "//xla/pjrt/cpu:host_memory",
         "//xla/pjrt/cpu:strided_copy",
         "//xla/pjrt/distributed:world",
+        "//xla/pjrt/ffi",
         "//xla/pjrt/gpu:client",
     ],
 )

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
+#include "xla/pjrt/c_api/plugin/slots.h"
 #include "xla/pjrt/c_api/plugin/waiting.h"
 #include "xla/pjrt/distributed/world.h"
 #include "xla/pjrt/gpu/client.h"
@@ -47,8 +48,8 @@ void ReadGpuOption(absl::string_view name, const PJRT_NamedValue& option,
   }
 }
 
-// Reads the options `device_count`, `asynchronous`, `version`, `num_nodes`, `gpu` and those of the
-// GPU. Others are for other plugins.
+// Reads the options `device_count`, `asynchronous`, `version`, `platform`, `num_nodes`, `gpu` and
+// those of the GPU. Others are for other plugins.
 absl::Status Create(PJRT_Client_Create_Args& args) {
   auto handle = std::make_unique<PJRT_Client>();
   handle->version = "hlox";
@@ -69,6 +70,8 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
       options.asynchronous = option.bool_value;
     } else if (name == "version" && option.type == PJRT_NamedValue_kString) {
       handle->version.assign(option.string_value, option.value_size);
+    } else if (name == "platform" && option.type == PJRT_NamedValue_kString) {
+      options.platform = gpu_options.platform = {option.string_value, option.value_size};
     } else if (name == "num_nodes" && option.type == PJRT_NamedValue_kInt64) {
       processes = option.int64_value;
     } else if (name == "gpu" && option.type == PJRT_NamedValue_kBool) {
@@ -80,8 +83,9 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
   auto client = MakeClient(std::move(options), on_gpu ? &gpu_options : nullptr, processes);
   if (!client.ok()) return client.status();
   handle->client = *std::move(client);
+  handle->compiler = on_gpu ? "gpu" : "cpu";
   for (PjRtDevice* device : handle->client->devices()) {
-    PJRT_Device& added = handle->own_devices.emplace_back(device);
+    PJRT_Device& added = handle->own_devices.emplace_back(device, on_gpu);
     handle->devices.push_back(&added);
     if (!device->is_local()) continue;
     added.local_hardware_id = handle->local_devices.size();
@@ -113,44 +117,44 @@ absl::Status DefaultDeviceAssignment(PJRT_Client_DefaultDeviceAssignment_Args& a
 }  // namespace
 
 void AddClientFunctions(PJRT_Api& api) {
-  api.PJRT_Client_Create = Serve<Create>;
-  api.PJRT_Client_Destroy = [](auto* args) -> PJRT_Error* {
+  HLOX_GROWN_SLOT(api, PJRT_Client_Create, client) = Serve<Create>;
+  HLOX_SLOT(api, PJRT_Client_Destroy) = [](auto* args) -> PJRT_Error* {
     delete args->client;
     return nullptr;
   };
-  api.PJRT_Client_PlatformName = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Client_PlatformName) = [](auto* args) {
     return Expose(args->client->client->platform_name(), args->platform_name,
                   args->platform_name_size);
   };
-  api.PJRT_Client_PlatformVersion = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Client_PlatformVersion) = [](auto* args) {
     return Expose(args->client->version, args->platform_version, args->platform_version_size);
   };
-  api.PJRT_Client_ProcessIndex = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Client_ProcessIndex) = [](auto* args) -> PJRT_Error* {
     args->process_index = args->client->client->host_id();
     return nullptr;
   };
-  api.PJRT_Client_Devices = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Client_Devices) = [](auto* args) -> PJRT_Error* {
     args->devices = args->client->devices.data();
     args->num_devices = args->client->devices.size();
     return nullptr;
   };
-  api.PJRT_Client_AddressableDevices = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Client_AddressableDevices) = [](auto* args) -> PJRT_Error* {
     args->addressable_devices = args->client->local_devices.data();
     args->num_addressable_devices = args->client->local_devices.size();
     return nullptr;
   };
-  api.PJRT_Client_AddressableMemories = [](auto* args) -> PJRT_Error* {
+  HLOX_SLOT(api, PJRT_Client_AddressableMemories) = [](auto* args) -> PJRT_Error* {
     args->addressable_memories = args->client->memories.data();
     args->num_addressable_memories = args->client->memories.size();
     return nullptr;
   };
-  api.PJRT_Client_LookupDevice = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Client_LookupDevice) = [](auto* args) {
     return LookUp(args->client->devices, args->id, args->device);
   };
-  api.PJRT_Client_LookupAddressableDevice = [](auto* args) {
+  HLOX_SLOT(api, PJRT_Client_LookupAddressableDevice) = [](auto* args) {
     return LookUp(args->client->local_devices, args->local_hardware_id, args->addressable_device);
   };
-  api.PJRT_Client_DefaultDeviceAssignment = Serve<DefaultDeviceAssignment>;
+  HLOX_SLOT(api, PJRT_Client_DefaultDeviceAssignment) = Serve<DefaultDeviceAssignment>;
 }
 
 }  // namespace xla::c_api

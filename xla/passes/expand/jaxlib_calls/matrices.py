@@ -1,0 +1,33 @@
+"""Small steps on batches of matrices, whose rows and columns are the last two dimensions."""
+
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.emitter import Emitter
+from hlox.xla.hlo.ir import Instruction
+
+
+def transpose(e: Emitter, x: Instruction) -> Instruction:
+  *batch, rows, columns = range(x.shape.rank)
+  return e.transpose(x, (*batch, columns, rows))
+
+
+def adjoint(e: Emitter, x: Instruction) -> Instruction:
+  return e.conjugate(transpose(e, x))
+
+
+def product(e: Emitter, x: Instruction, y: Instruction) -> Instruction:
+  *batch, rows, columns = range(x.shape.rank)
+  return e.op(
+    "dot",
+    x,
+    y,
+    lhs_batch_dims=batch,
+    rhs_batch_dims=batch,
+    lhs_contracting_dims=(columns,),
+    rhs_contracting_dims=(rows,),
+    operand_precision=("highest", "highest"),
+  )
+
+
+def row_and_column_numbers(e: Emitter, x: Instruction) -> tuple[Instruction, Instruction]:
+  dims = x.shape.dims
+  return e.iota(et.S32, dims, len(dims) - 2), e.iota(et.S32, dims, len(dims) - 1)
