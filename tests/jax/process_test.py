@@ -45,6 +45,29 @@ class ProcessTest(absltest.TestCase):
     self.assertEqual(module, "hlox.xla.python.jax_plugin.entry_point")
     self.assertIn("set JAX_PLATFORMS=hlox", error)
 
+  def test_a_forked_child_compiles_or_says_why_not(self):
+    program = """
+      import os, signal, warnings
+      warnings.simplefilter("ignore")
+      function = jax.jit(lambda x: jnp.linalg.inv(x) @ jax.nn.softmax(jnp.sort(x)))
+      x, y, z = map(jnp.eye, (2, 3, 4))
+      function(x)
+      lowered = function.lower(y)
+      if not os.fork():
+        signal.alarm(100)
+        for get in (lambda: function(x), lambda: lowered.compile()(y), lambda: function(z)):
+          try:
+            print(round(sum(map(sum, get().tolist()))))
+          except RuntimeError as error:
+            print(str(error).split(" ", 2)[2].partition(",")[0])
+        sys.exit()
+      print(os.wait()[1], jax.__version_info__ >= (0, 12, 2))
+    """
+    *results, ending = self._output(program, JAX_PLATFORMS="hlox")
+    refusal = "cannot compile in a forked process"
+    expected = {"0 True": ["2", "3", "4"], "0 False": ["2", refusal, refusal]}
+    self.assertEqual(results, expected[ending])
+
   def test_a_script_that_asks_for_the_cpu_stays_on_hlox(self):
     report = 'print(["hlox" in jax.devices(name)[0].client.platform_version for name in NAMES])'
     asking = {

@@ -34,6 +34,7 @@ py_library(
     srcs = ["startup.py"],
     deps = [
         ":callbacks",
+        ":forks",
         ":internals",
         ":partitioning",
         "//xla/backends/cpu/library:ffi",
@@ -59,4 +60,10 @@ py_library(
         "//xla/python:stablehlo",
         "//xla/spmd:hosted",
     ],
+)
+
+py_library(
+    name = "forks",
+    srcs = ["forks.py"],
+    deps = [":internals"],
 )

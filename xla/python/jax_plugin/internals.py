@@ -9,8 +9,12 @@ from typing import Any
 
 from jax._src import xla_bridge
 from jax._src.custom_partitioning import _custom_partitioning_partition
+from jax._src.dispatch import BACKEND_COMPILE_EVENT
 from jax._src.dispatch import wait_for_tokens
+from jax._src.interpreters import mlir
 from jax._src.interpreters.mlir import _platform_specific_lowerings
+from jax._src.interpreters.mlir import JaxIrContext
+from jax._src.interpreters.mlir import make_ir_context
 from jax._src.lax.linalg import hessenberg_p
 from jax._src.lax.linalg import schur_p
 from jax._src.xla_bridge import _backends
@@ -30,7 +34,7 @@ from jaxlib.xla_client import Shape
 from hlox.xla.pjrt.ffi import handlers
 from hlox.xla.python import custom_calls
 
-__all__ = ["HloSharding", "Shape"]
+__all__ = ["BACKEND_COMPILE_EVENT", "HloSharding", "JaxIrContext", "Shape", "make_ir_context"]
 
 encode_inspector = encode_inspect_sharding_callback
 partition_custom_call = _custom_partitioning_partition
@@ -39,6 +43,8 @@ partition_custom_call = _custom_partitioning_partition
 def install() -> None:
   if not isinstance(_backends, dict):
     raise TypeError("its table of back ends is not a dictionary")
+  if not hasattr(mlir, "global_thread_pool"):
+    raise TypeError("it has no pool of threads for MLIR")
   # JAX has the same hook, but hlox's own, which cancels runs, would come first.
   atexit.register(wait_for_tokens)
 
@@ -55,6 +61,12 @@ def make_client(name: str, library: str, options: dict[str, Any]) -> Any:
 def add_names(client: Any, *names: str) -> None:
   """For `jax.devices(name)`. It is called while JAX starts its back ends, under its lock."""
   xla_bridge._backends.update(dict.fromkeys(names, client))  # Clearing makes a new table.
+
+
+def replace_mlir_threads(pool: Any) -> Any:
+  """Gives MLIR's future contexts another pool, and returns the one that they would have had."""
+  old, mlir.global_thread_pool = mlir.global_thread_pool, pool
+  return old
 
 
 def lend_lowerings_to_cuda() -> None:

@@ -59,6 +59,7 @@ def _internals() -> ModuleType:
     internals = importlib.import_module("hlox.xla.python.jax_plugin.internals")
     callbacks.serve(internals.registered_handlers())
     internals.install()
+    importlib.import_module("hlox.xla.python.jax_plugin.forks").install()
     partitioning = importlib.import_module("hlox.xla.python.jax_plugin.partitioning")
     plugin_compiler.jax_host = partitioning.JaxHost()
   except (AttributeError, ImportError, KeyError, TypeError) as error:
