@@ -18,8 +18,8 @@ def install() -> None:
 
 
 def _leave_the_parents_threads() -> None:
-  old_pool = internals.replace_mlir_threads(ir.ThreadPool())
-  ctypes.pythonapi.Py_IncRef(ctypes.py_object(old_pool))  # Freeing it would wait for its threads.
+  for owner in (internals.replace_mlir_threads(ir.ThreadPool()), *internals.clients()):
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))  # Freeing it would join its threads.
   # Contexts keep the pool that they were made with. `gc.freeze` may have hidden the current one.
   for context in (internals.make_ir_context(), *gc.get_referrers(internals.JaxIrContext)):
     if isinstance(context, ir.Context):

@@ -63,6 +63,10 @@ def add_names(client: Any, *names: str) -> None:
   xla_bridge._backends.update(dict.fromkeys(names, client))  # Clearing makes a new table.
 
 
+def clients() -> list[Any]:
+  return list(xla_bridge._backends.values())
+
+
 def replace_mlir_threads(pool: Any) -> Any:
   """Gives MLIR's future contexts another pool, and returns the one that they would have had."""
   old, mlir.global_thread_pool = mlir.global_thread_pool, pool
