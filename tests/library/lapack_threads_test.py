@@ -57,7 +57,7 @@ def print_new_threads():
   decompose(la.EIGH, running.random((_ORDER, _ORDER), np.float32))
   new = set(os.listdir("/proc/self/task")) - before[0]
   names = [open(f"/proc/self/task/{thread}/comm").read() for thread in new]
-  print([name for name in names if name != "hlox-device\n"])
+  print([name for name in names if not name.startswith(("hlox-device", "hlox-watchdog"))])
   print((count_numpys(), os.sched_getaffinity(0)) == before[1:])
 
 
@@ -121,6 +121,19 @@ class ValuesTest(parameterized.TestCase):
     vectors, values = decompose(la.EIGH, a, lower=lower)
     assert_close(vectors * values @ _adjoint(vectors), a, 64)
     assert_close(_adjoint(vectors) @ vectors, np.eye(len(a)), 64)
+
+  @parameterized.parameters(np.float32, np.float64)
+  def test_eigh_of_repeated_and_graded_values(self, dtype):
+    basis = np.linalg.qr(running.random((_ORDER, _ORDER), np.float64)).Q
+    steps = np.arange(_ORDER)
+    spectra = (np.ones(_ORDER), steps // 100, 0.9**steps, 1 + 1e-7 * steps)
+    matrices = [basis * spectrum @ basis.T for spectrum in spectra]
+    matrices.append(np.diag(abs(steps - _ORDER // 2)) + np.eye(_ORDER, k=1) + np.eye(_ORDER, k=-1))
+    for a in np.array(matrices, dtype):
+      vectors, values = decompose(la.EIGH, a)
+      assert_close(values, np.linalg.eigvalsh(a), 64)
+      assert_close(vectors.T @ a @ vectors, np.diag(values), 64)
+      assert_close(vectors.T @ vectors, np.eye(_ORDER), 64)
 
   @parameterized.product(dtype=_TYPES, dims=_RECTANGLES)
   def test_svd(self, dtype, dims):

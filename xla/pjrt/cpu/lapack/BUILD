@@ -46,6 +46,8 @@ cc_shared_object(
         "blas.cc",
         "blas.h",
         "blas_exports.cc",
+        "eigenvalue_merge.cc",
+        "eigenvalue_merge.h",
         "forks.cc",
         "householder.cc",
         "libhlox_openblas_64_.so",

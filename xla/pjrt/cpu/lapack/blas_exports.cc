@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "xla/pjrt/cpu/lapack/blas.h"
+#include "xla/pjrt/cpu/lapack/eigenvalue_merge.h"
 
 namespace xla::cpu::lapack {
 namespace {
@@ -51,5 +52,7 @@ HLOX_EXPORT_ALL_TYPES(ger, gerc, Ger)
 HLOX_EXPORT_ALL_TYPES(symv, hemv, Symv)
 HLOX_EXPORT_ALL_TYPES(syr2k, her2k, Syr2k)
 HLOX_EXPORT_ALL_TYPES(trmm, trmm, Trmm)
+HLOX_EXPORT(slaed3, Laed3<float>)
+HLOX_EXPORT(dlaed3, Laed3<double>)
 
 }  // namespace xla::cpu::lapack

@@ -13,6 +13,7 @@
 namespace xla::cpu::lapack {
 
 // Named as for real types. For complex ones, orgqr is ungqr, sy is he, and ger is gerc.
+// laed3, laed4 and nrm2 are for real types only.
 enum Routine {
   kGees,
   kGeev,
@@ -24,7 +25,10 @@ enum Routine {
   kGer,
   kGesdd,
   kGetrf,
+  kLaed3,
+  kLaed4,
   kLaswp,
+  kNrm2,
   kOrgqr,
   kPotrf,
   kSyevd,
@@ -59,11 +63,11 @@ class Argument {
 };
 
 // Calls the routine for elements of type T, on this thread.
-template <typename T, typename... Values>
-void Call(Routine routine, Values... values) {
-  using Function = void (*)(decltype(Argument(values).get())...);
+template <typename T, typename Result = void, typename... Values>
+Result Call(Routine routine, Values... values) {
+  using Function = Result (*)(decltype(Argument(values).get())...);
   const int type = 2 * kIsComplex<T> + std::is_same_v<Real<T>, double>;
-  reinterpret_cast<Function>(Address(routine, type))(Argument(values).get()...);
+  return reinterpret_cast<Function>(Address(routine, type))(Argument(values).get()...);
 }
 
 // The workspace of a routine, which is sized by asking the routine on first use.
