@@ -115,11 +115,12 @@ TEST_F(ClientTest, OnReadyGetsTheOutcome) {
   EXPECT_EQ(at_once, outcome);
 }
 
+struct Impatient : Interruption {
+  bool Requested() override { return true; }
+  const std::atomic<int32_t>* CancelFlag() override { return nullptr; }
+} impatient;
+
 TEST_F(ClientTest, InterruptionCancelsOnlyUnboundedRuns) {
-  struct Impatient : Interruption {
-    bool Requested() override { return true; }
-    const std::atomic<int32_t>* CancelFlag() override { return nullptr; }
-  } impatient;
   const auto endless = Load(
       [](RunContext* context) {
         while (*context->cancelled == 0) std::this_thread::yield();
@@ -130,6 +131,65 @@ TEST_F(ClientTest, InterruptionCancelsOnlyUnboundedRuns) {
   EXPECT_TRUE(absl::IsCancelled(behind->BlockHostUntilReady(&impatient)));
   EXPECT_TRUE(absl::IsCancelled(stuck->BlockHostUntilReady(nullptr)));
   EXPECT_EQ(Get(*behind), 5);
+}
+
+TEST_F(ClientTest, InterruptionSparesARunThatIsOnTimeButNotOneThatIsStuck) {
+  // It takes as many milliseconds as its argument says.
+  const auto sleep = Load(
+      [](RunContext* context) {
+        const std::chrono::milliseconds length(*static_cast<int*>(context->buffers[0]));
+        const auto end = std::chrono::steady_clock::now() + length;
+        while (std::chrono::steady_clock::now() < end) {
+          if (*context->cancelled != 0) return kCancelled;
+          std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
+        return Increment(context);
+      },
+      std::nullopt);
+  EXPECT_EQ(Get(*Start(*sleep, *Put(250))), 251);
+  const auto usual = Start(*sleep, *Put(450)), stuck = Start(*sleep, *Put(1'000'000));
+  EXPECT_TRUE(absl::IsCancelled(stuck->BlockHostUntilReady(&impatient)));
+  EXPECT_EQ(Get(*usual), 451);
+  EXPECT_TRUE(absl::IsCancelled(stuck->BlockHostUntilReady(nullptr)));
+}
+
+TEST_F(ClientTest, ACallerThatIsAboutToWaitDoesABriefRunItself) {
+  std::thread::id runner;
+  const auto brief = Load(
+      [&](RunContext* context) {
+        runner = std::this_thread::get_id();
+        return Increment(context);
+      },
+      std::nullopt);
+  const auto argument = Put(1);
+  // The device's own thread may get there first, but not every time.
+  for (int attempt = 0; attempt < 10'000 && runner != std::this_thread::get_id(); ++attempt) {
+    const auto result = Start(*brief, *argument);
+    ASSERT_TRUE(result->PrepareToWait(/*may_block=*/true).ok());
+    std::promise<void> ready;
+    result->OnReady([&](absl::Status) { ready.set_value(); });
+    ready.get_future().wait();
+  }
+  EXPECT_EQ(runner, std::this_thread::get_id());
+}
+
+TEST_F(ClientTest, CopiesAndEarlyReferencesDoNotWaitForTheRun) {
+  std::promise<void> gate;
+  const auto held_up = Load(
+      [&](RunContext* context) {
+        gate.get_future().wait();
+        return Increment(context);
+      },
+      std::nullopt);
+  const auto first = Start(*held_up, *Put(0));
+  const auto copy = first->CopyToDevice(first->device(), nullptr).value();
+  const auto second = Start(*Load(Increment, 1, /*donates=*/true), *first);
+  const std::shared_ptr<void> early = second->AcquireEarlyReference().value();
+  EXPECT_FALSE(copy->IsReady());
+  gate.set_value();
+  ASSERT_TRUE(second->BlockHostUntilReady(nullptr).ok());
+  EXPECT_EQ(*static_cast<int*>(early.get()), 2);
+  EXPECT_EQ(Get(*copy), 1);
 }
 
 TEST_F(ClientTest, ThreadsMixInlineAndQueuedRuns) {

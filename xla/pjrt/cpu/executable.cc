@@ -64,7 +64,7 @@ bool CpuExecutable::SuitsCaller(Arguments arguments, const ExecutableRunOptions&
   // The queue may be waiting for this very thread, or for one that has handed it some work.
   if (ScopedForeignCall::OnThisThread() != nullptr) return terms_ == nullptr && are_ready();
   if (info().blocks) return false;
-  if (ScopedForeignCall::OnAnyThread() && !OnMainThread()) return are_ready();
+  if (ScopedForeignCall::MayBeBlocked() && !OnMainThread()) return are_ready();
   // A caller that is running the program can't poll its Interruption.
   return options.prefer_calling_thread &&
          (options.interruption == nullptr || program_->IsBrief()) && are_ready();

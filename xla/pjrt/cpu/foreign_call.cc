@@ -6,22 +6,22 @@ namespace xla::cpu {
 namespace {
 
 thread_local const std::atomic<int32_t>* innermost = nullptr;
-std::atomic<int> in_progress{0};
+std::atomic<int> blocking_calls{0};
 
 }  // namespace
 
-ScopedForeignCall::ScopedForeignCall(const std::atomic<int32_t>* cancelled)
-    : outer_(std::exchange(innermost, cancelled)) {
-  ++in_progress;
+ScopedForeignCall::ScopedForeignCall(const std::atomic<int32_t>* cancelled, bool may_block)
+    : outer_(std::exchange(innermost, cancelled)), may_block_(may_block) {
+  if (may_block_) ++blocking_calls;
 }
 
 ScopedForeignCall::~ScopedForeignCall() {
-  --in_progress;
+  if (may_block_) --blocking_calls;
   innermost = outer_;
 }
 
 const std::atomic<int32_t>* ScopedForeignCall::OnThisThread() { return innermost; }
 
-bool ScopedForeignCall::OnAnyThread() { return in_progress.load(std::memory_order_relaxed) > 0; }
+bool ScopedForeignCall::MayBeBlocked() { return blocking_calls > 0; }
 
 }  // namespace xla::cpu

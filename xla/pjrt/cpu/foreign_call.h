@@ -14,16 +14,18 @@ namespace xla::cpu {
 // can't take their turn behind the run that is waiting for it.
 class ScopedForeignCall {
  public:
-  explicit ScopedForeignCall(const std::atomic<int32_t>* cancelled);
+  ScopedForeignCall(const std::atomic<int32_t>* cancelled, bool may_block);
   ~ScopedForeignCall();
 
   // The cancel flag of the run whose foreign call this thread is in, or null if it is in none.
   static const std::atomic<int32_t>* OnThisThread();
-  static bool OnAnyThread();
+  // Whether any thread is in one that may block, and so may be waiting for this one.
+  static bool MayBeBlocked();
 
  private:
   const ScopedFloatMode mode_{kKeepSubnormals};
   const std::atomic<int32_t>* const outer_;
+  const bool may_block_;
 };
 
 }  // namespace xla::cpu

@@ -94,6 +94,11 @@ void Invoke(void* function, Arguments... arguments) {
   reinterpret_cast<void (*)(Arguments...)>(function)(arguments...);
 }
 
+// Only a program that blocks has a rendezvous.
+ScopedForeignCall EnterForeignCode(const RunContext* context) {
+  return {context->cancelled, context->state->replica()->rendezvous != nullptr};
+}
+
 // Settings: a list of the bytes of the target's symbol, a list of the arities in the tuple
 // (operands, result), the API version, and a list of the bytes that version 3 is passed.
 RunStatus CustomCall(RunContext* context, void* const* buffers, const int64_t* settings,
@@ -108,7 +113,7 @@ RunStatus CustomCall(RunContext* context, void* const* buffers, const int64_t* s
   const auto in = static_cast<const void**>(pair[0]);
   const int64_t version = reader.Next();
   XlaCustomCallStatus status;
-  ScopedForeignCall foreign(context->cancelled);
+  const ScopedForeignCall foreign = EnterForeignCode(context);
   if (version == 1) {
     Invoke(target, out, in);
   } else if (version == 2) {
@@ -122,7 +127,7 @@ RunStatus CustomCall(RunContext* context, void* const* buffers, const int64_t* s
 
 RunStatus FfiCall(RunContext* context, void* const* buffers, const int64_t* settings,
                   PredicateFunction) {
-  ScopedForeignCall foreign(context->cancelled);
+  const ScopedForeignCall foreign = EnterForeignCode(context);
   const absl::Status status =
       ffi::Call(settings, buffers, {*context->state->replica(), std::nullopt, AllocateOnHost});
   if (status.ok()) return kOk;

@@ -151,7 +151,8 @@ def _custom_call(instruction: ir.Instruction) -> LibraryCall:
   settings += (api_version(instruction),)
   if api_version(instruction) == 3:
     settings += _list(call.opaque.encode(errors="surrogateescape"))
-  return LibraryCall(CUSTOM_CALL, settings, in_place=tuple(call.in_place))
+  blocks = instruction.attrs["custom_call_has_side_effect"]
+  return LibraryCall(CUSTOM_CALL, settings, in_place=tuple(call.in_place), blocks=blocks)
 
 
 _PLANNERS: dict[str, Callable[[ir.Instruction], LibraryCall]] = {
