@@ -118,8 +118,10 @@ class LapackTest(parameterized.TestCase):
   @parameterized.product(dtype=_TYPES, lower=(True, False))
   def test_hessenberg_and_tridiagonal(self, dtype, lower):
     a = running.random((2, 7, 7), dtype)
-    for got, want in zip(decompose(la.HESSENBERG, a), _lapack("gehrd", a)(a[1])):
-      assert_close(got[1], want, 64)
+    # The form itself is ill-conditioned, so two builds of LAPACK needn't agree on it.
+    packed, taus = decompose(la.HESSENBERG, a)
+    q, _ = _lapack("unghr" if a.dtype.kind == "c" else "orghr", a)(packed[1], taus[1])
+    assert_close(q @ np.triu(packed[1], -1) @ _adjoint(q), a[1], 64)
     reduce = _lapack("hetrd" if a.dtype.kind == "c" else "sytrd", a)
     for got, want in zip(decompose(la.TRIDIAGONAL, a, lower=lower), reduce(a[1], lower=lower)):
       assert_close(got[1], want, 64)
