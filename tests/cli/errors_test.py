@@ -137,7 +137,9 @@ class ErrorsTest(case.CommandTest):
     (", replica_count=2, num_partitions=2", "collective-broadcast(x)"),
   )
   def test_program_for_more_devices(self, header, op):
-    self.write("p.hlo", f"HloModule p{header}\nENTRY e {{ x = f32[2] parameter(0) y = f32[2] {op} }}")
+    self.write(
+      "p.hlo", f"HloModule p{header}\nENTRY e {{ x = f32[2] parameter(0) y = f32[2] {op} }}"
+    )
     for command in ("run p.hlo", "profile p.hlo", "compile p.hlo -o out"):
       self.assert_refused(command, "^p.hlo: it needs 4 devices, and this command has one")
 

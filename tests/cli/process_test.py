@@ -63,7 +63,9 @@ class ProcessTest(case.CommandTest):
       resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
       sys.exit(main.main(["run", "layer.hlo"]))"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    self.assertEqual(done.stderr, "hlox: out of memory: there is too little to load libllvmlite.so\n")
+    self.assertEqual(
+      done.stderr, "hlox: out of memory: there is too little to load libllvmlite.so\n"
+    )
     self.assertEqual(done.returncode, 2)
 
   def test_long_work_shows_progress_on_a_terminal(self):

@@ -4,6 +4,7 @@ import ctypes
 import hashlib
 import itertools
 import os
+import pathlib
 import signal
 import subprocess
 import sys
@@ -51,12 +52,13 @@ def print_bits():
 
 def print_new_threads():
   running.run("negate", np.zeros(1 << 20, np.float32))  # It starts hlox's own.
-  (numpys,) = {line.split()[-1] for line in open("/proc/self/maps") if "openblas64_" in line}
+  mapped = pathlib.Path("/proc/self/maps").read_text().split()
+  (numpys,) = {word for word in mapped if "libscipy_openblas64_" in word}
   count_numpys = ctypes.CDLL(numpys, ctypes.RTLD_GLOBAL).scipy_openblas_get_num_threads64_
   before = set(os.listdir("/proc/self/task")), count_numpys(), os.sched_getaffinity(0)
   decompose(la.EIGH, running.random((_ORDER, _ORDER), np.float32))
   new = set(os.listdir("/proc/self/task")) - before[0]
-  names = [open(f"/proc/self/task/{thread}/comm").read() for thread in new]
+  names = [pathlib.Path("/proc/self/task", thread, "comm").read_text() for thread in new]
   print([name for name in names if not name.startswith(("hlox-device", "hlox-watchdog"))])
   print((count_numpys(), os.sched_getaffinity(0)) == before[1:])
 

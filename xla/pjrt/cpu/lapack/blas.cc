@@ -114,7 +114,8 @@ void Blas<T>::Syr2k(char triangle, char operation, int64_t n, int64_t k, T alpha
   ForEachTileOfTriangle(triangle, n, cycles, [&](Range rows, Range columns) {
     if (rows.begin != columns.begin) {
       MultiplyByAdjoint<T>(operation, rows, columns, k, alpha, a, lda, b, ldb, beta, c, ldc);
-      MultiplyByAdjoint<T>(operation, rows, columns, k, Conjugate(alpha), b, ldb, a, lda, 1, c, ldc);
+      MultiplyByAdjoint<T>(operation, rows, columns, k, Conjugate(alpha), b, ldb, a, lda, 1, c,
+                           ldc);
       return;
     }
     const bool transposed = !Is(operation, 'N');

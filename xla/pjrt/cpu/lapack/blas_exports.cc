@@ -32,12 +32,12 @@ void Forward(void (*function)(First, Others...), void* first, va_list others) {
 }  // namespace
 
 // Every argument is a pointer, which Linux's calling conventions pass alike to a variadic function.
-#define HLOX_EXPORT(name, function)                                                       \
+#define HLOX_EXPORT(name, function)                                                     \
   extern "C" [[gnu::visibility("default")]] void scipy_##name##_64_(void* first, ...) { \
-    va_list others;                                                                       \
-    va_start(others, first);                                                              \
-    Forward(function, first, others);                                                     \
-    va_end(others);                                                                       \
+    va_list others;                                                                     \
+    va_start(others, first);                                                            \
+    Forward(function, first, others);                                                   \
+    va_end(others);                                                                     \
   }
 
 #define HLOX_EXPORT_ALL_TYPES(real_name, complex_name, function)    \

@@ -22,7 +22,8 @@ class ColumnMajor {
   void Update(int64_t index, int result_buffer, const Function& routine) {
     if (batch_.area == 0) return;
     Transpose(batch_.At<T>(0, index, batch_.area), batch_.m, batch_.n, a_.data());
-    workspace_.Run([&](T* work, int64_t size, int64_t* info) { routine(a_.data(), work, size, info); });
+    workspace_.Run(
+        [&](T* work, int64_t size, int64_t* info) { routine(a_.data(), work, size, info); });
     Transpose(a_.data(), batch_.n, batch_.m, batch_.At<T>(result_buffer, index, batch_.area));
   }
 

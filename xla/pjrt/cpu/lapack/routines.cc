@@ -14,9 +14,10 @@ namespace {
 constexpr const char* kNames[kRoutineCount][2] = {
     {"gees", "gees"},   {"geev", "geev"},   {"gehrd", "gehrd"}, {"gemm", "gemm"},
     {"gemv", "gemv"},   {"geqp3", "geqp3"}, {"geqrf", "geqrf"}, {"ger", "gerc"},
-    {"gesdd", "gesdd"}, {"getrf", "getrf"}, {"laed3", ""}, {"laed4", ""}, {"laswp", "laswp"}, {"nrm2", ""}, {"orgqr", "ungqr"},
-    {"potrf", "potrf"}, {"syevd", "heevd"}, {"symv", "hemv"},   {"syr2k", "her2k"},
-    {"syrk", "herk"},   {"sytrd", "hetrd"}, {"trmm", "trmm"},   {"trsm", "trsm"},
+    {"gesdd", "gesdd"}, {"getrf", "getrf"}, {"laed3", ""},      {"laed4", ""},
+    {"laswp", "laswp"}, {"nrm2", ""},       {"orgqr", "ungqr"}, {"potrf", "potrf"},
+    {"syevd", "heevd"}, {"symv", "hemv"},   {"syr2k", "her2k"}, {"syrk", "herk"},
+    {"sytrd", "hetrd"}, {"trmm", "trmm"},   {"trsm", "trsm"},
 };
 
 // They are looked up in OpenBLAS itself, since blas_exports.cc defines some of the same names.

@@ -1,5 +1,5 @@
-// Cholesky and LU factors, and triangular solves, as plain loops: for matrices so small that calling
-// LAPACK would take longer than the arithmetic.
+// Cholesky and LU factors, and triangular solves, as plain loops: for matrices so small that
+// calling LAPACK would take longer than the arithmetic.
 
 #include <algorithm>
 #include <cmath>
