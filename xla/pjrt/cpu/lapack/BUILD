@@ -48,12 +48,13 @@ cc_shared_object(
         "blas_exports.cc",
         "eigenvalue_merge.cc",
         "eigenvalue_merge.h",
-        "forks.cc",
         "householder.cc",
         "libhlox_openblas_64_.so",
+        "openblas_locks.cc",
         "routines.cc",
         "routines.h",
         "spectral.cc",
+        "symmetric_columns.h",
         "triangular.cc",
     ],
     data = [
@@ -61,7 +62,10 @@ cc_shared_object(
         "libhlox_openblas_64_.so",
     ],
     linkopts = ["-Wl,-rpath,$$ORIGIN"],
-    deps = [":batch"],
+    deps = [
+        ":batch",
+        "//xla/pjrt/cpu:threads",
+    ],
 )
 
 py_library(

@@ -2,17 +2,19 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 #include <complex>
 
 #include "xla/pjrt/cpu/lapack/routines.h"
+#include "xla/pjrt/cpu/lapack/symmetric_columns.h"
 #include "xla/pjrt/cpu/lapack/tiles.h"
 
 namespace xla::cpu::lapack {
 namespace {
 
-// Symv reads this many columns twice over, which finds them in the core's own cache.
+// Symv deals columns out in blocks of this many. Complex ones are read twice, from the core's cache.
 constexpr int64_t kSymvColumns = 32;
+// Gemv cuts a matrix by rows if it has this many times as many rows as columns.
+constexpr int64_t kTall = 8;
 
 bool Is(char option, char letter) { return std::toupper(option) == letter; }
 
@@ -62,9 +64,10 @@ void ApplyTriangle(Routine routine, char side, char triangle, char operation, ch
   });
 }
 
-// y = beta * y + the sum of `count` vectors. `add(index, vector)` adds one's terms to zeros.
+// y = beta * y + alpha * the sum of `count` vectors. `add(index, vector)` adds one's terms to zeros.
 template <typename T, typename Add>
-void SumOfTiles(int64_t count, int64_t length, T beta, T* y, int64_t y_step, const Add& add) {
+void SumOfTiles(int64_t count, int64_t length, T alpha, T beta, T* y, int64_t y_step,
+                const Add& add) {
   const Array<T> terms(count * length);
   ForEachTile(count, [&](int64_t index) {
     std::fill_n(&terms[index * length], length, T{0});
@@ -72,7 +75,23 @@ void SumOfTiles(int64_t count, int64_t length, T beta, T* y, int64_t y_step, con
   });
   const Array<T> ones(count);
   std::fill_n(ones.data(), count, T{1});
-  Call<T>(kGemv, 'N', length, count, T{1}, terms.data(), length, ones.data(), 1, beta, y, y_step);
+  Call<T>(kGemv, 'N', length, count, alpha, terms.data(), length, ones.data(), 1, beta, y, y_step);
+}
+
+// As AddSymmetricColumns, for a complex matrix that is its own adjoint.
+template <typename T>
+void AddHermitianColumns(bool lower, int64_t n, const T* a, int64_t lda, Range columns, const T* x,
+                         T* y) {
+  const int64_t first = columns.begin;
+  const Range rows = lower ? Range{columns.end, n} : Range{0, first};
+  const T* const block = a + rows.begin + first * lda;
+  const T one = 1;
+  Call<T>(kSymv, lower ? 'L' : 'U', columns.size(), one, a + first * (lda + 1), lda, x + first, 1,
+          one, y + first, 1);
+  Call<T>(kGemv, 'C', rows.size(), columns.size(), one, block, lda, x + rows.begin, 1, one,
+          y + first, 1);
+  Call<T>(kGemv, 'N', rows.size(), columns.size(), one, block, lda, x + first, 1, one,
+          y + rows.begin, 1);
 }
 
 }  // namespace
@@ -146,6 +165,14 @@ void Blas<T>::Gemv(char operation, int64_t m, int64_t n, T alpha, const T* a, in
               beta, Segment(y, y_step, n, columns), y_step);
     });
   }
+  // By columns, each thread finds in its cache what it read for a product with the transpose.
+  if (const int64_t count = ChooseGrid(n, 1, cycles).rows; count > 1 && m < kTall * n) {
+    return SumOfTiles(count, m, alpha, beta, y, y_step, [&](int64_t index, T* sum) {
+      const Range columns = Part(n, index, count);
+      Call<T>(kGemv, operation, m, columns.size(), T{1}, a + columns.begin * lda, lda,
+              Segment(x, x_step, n, columns), x_step, T{1}, sum, 1);
+    });
+  }
   ForEachStrip(m, cycles, [&](Range rows) {
     Call<T>(kGemv, operation, rows.size(), n, alpha, a + rows.begin, lda, x, x_step, beta,
             Segment(y, y_step, m, rows), y_step);
@@ -156,21 +183,18 @@ template <typename T>
 void Blas<T>::Symv(char triangle, int64_t n, T alpha, const T* a, int64_t lda, const T* x,
                    int64_t x_step, T beta, T* y, int64_t y_step) {
   const int64_t count = ChooseGrid(n, 1, PassCycles<T>(0.5 * n * n)).rows;
-  if (count == 1) return Call<T>(kSymv, triangle, n, alpha, a, lda, x, x_step, beta, y, y_step);
-  const bool lower = Is(triangle, 'L');
-  SumOfTiles(count, n, beta, y, y_step, [&](int64_t index, T* sum) {
+  if (count == 1 || x_step != 1) {
+    return Call<T>(kSymv, triangle, n, alpha, a, lda, x, x_step, beta, y, y_step);
+  }
+  SumOfTiles(count, n, alpha, beta, y, y_step, [&](int64_t index, T* sum) {
     // Dealing the blocks out in turn gives each tile as many long columns as short ones.
     for (int64_t first = index * kSymvColumns; first < n; first += count * kSymvColumns) {
       const Range columns{first, std::min(first + kSymvColumns, n)};
-      const Range rows = lower ? Range{columns.end, n} : Range{0, first};
-      const T* const block = a + rows.begin + first * lda;
-      const T* const x_part = Segment(x, x_step, n, columns);
-      Call<T>(kSymv, triangle, columns.size(), alpha, a + first * (lda + 1), lda, x_part, x_step,
-              T{1}, sum + first, 1);
-      Call<T>(kGemv, 'C', rows.size(), columns.size(), alpha, block, lda,
-              Segment(x, x_step, n, rows), x_step, T{1}, sum + first, 1);
-      Call<T>(kGemv, 'N', rows.size(), columns.size(), alpha, block, lda, x_part, x_step, T{1},
-              sum + rows.begin, 1);
+      if constexpr (kIsComplex<T>) {
+        AddHermitianColumns(Is(triangle, 'L'), n, a, lda, columns, x, sum);
+      } else {
+        AddSymmetricColumns(Is(triangle, 'L'), n, a, lda, columns, x, sum);
+      }
     }
   });
 }

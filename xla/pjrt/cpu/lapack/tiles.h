@@ -62,7 +62,8 @@ double ProductCycles(double multiply_adds) {
 // A rough time for one pass over a matrix.
 template <typename T>
 double PassCycles(double elements) {
-  constexpr double kBytesPerCycle = 16;  // What one core gets from the shared cache.
+  // What a core reads from its own cache, where a matrix near the threshold for sharing lies.
+  constexpr double kBytesPerCycle = 32;
   return elements * sizeof(T) / kBytesPerCycle;
 }
 

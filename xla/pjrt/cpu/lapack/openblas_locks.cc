@@ -8,8 +8,12 @@
 
 #include <atomic>
 
+#include "xla/pjrt/cpu/threads.h"
+
 namespace xla::cpu::lapack {
 namespace {
+
+constexpr int kTriesBeforeSleeping = 100;  // A few microseconds.
 
 // Without threads of its own, OpenBLAS uses two.
 std::atomic<pthread_mutex_t*> locks[8];
@@ -38,5 +42,10 @@ extern "C" [[gnu::visibility("default")]] int pthread_mutex_lock(pthread_mutex_t
   static const auto original =
       reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(RTLD_NEXT, "pthread_mutex_lock"));
   xla::cpu::lapack::Note(lock);
+  // Every tile takes one for an instant, and a sleep would cost more than the tile.
+  for (int tries = 0; tries < xla::cpu::lapack::kTriesBeforeSleeping; ++tries) {
+    if (pthread_mutex_trylock(lock) == 0) return 0;
+    xla::cpu::Pause();
+  }
   return original(lock);
 }
