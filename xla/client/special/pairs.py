@@ -90,7 +90,7 @@ def where(condition: X, on_true: Pair, on_false: Pair) -> Pair:
 
 
 def series(x: Pair, coefficients: Sequence[Fraction], precise: int) -> Pair:
-  """A polynomial whose first `precise` terms each outweigh the rest twice. The others are in f64."""
+  """A polynomial, in f64 after `precise` terms. Each of those must outweigh the rest twice."""
   total = Pair(expression.polynomial(x.high, [float(c) for c in coefficients[precise:]]))
   for high, low in map(split, reversed(coefficients[:precise])):
     nearest = fma(total.high, x.high, high)
