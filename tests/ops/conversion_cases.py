@@ -44,6 +44,24 @@ def _converts(source: et.ElementType) -> Iterator[Case]:
     yield from (large, small) if both_sizes else (large,)
 
 
+def _chains() -> Iterator[Case]:
+  """s1 has no 1 and f8e5m3fnu no negative number, so the usual shortcuts would be wrong."""
+  text = """ENTRY case {
+    flags = pred[2] parameter(0)
+    x = f8e5m3fnu[2] parameter(1)
+    bits = s1[2] convert(flags)
+    numbers = s32[2] convert(bits)
+    opposite = f8e5m3fnu[2] negate(x)
+    sum = f8e5m3fnu[2] add(x, opposite)
+    again = f8e5m3fnu[2] negate(opposite)
+    ROOT all = (s32[2], f8e5m3fnu[2], f8e5m3fnu[2]) tuple(numbers, sum, again)
+  }"""
+  x, lost = (harness.cast([0, number], et.F8E5M3FNU) for number in (2, math.nan))
+  yield Case(
+    "chains", text, [np.array([True, False]), x], [np.array([-1, 0], np.int32), lost, lost]
+  )
+
+
 def _bitcast_converts() -> Iterator[Case]:
   for count in (3, 301):
     data = harness.generator(count).integers(0, 256, (count, 8), np.uint8)
@@ -118,6 +136,7 @@ def _stochastic_converts() -> Iterator[Case]:
 GROUPS = {
   **{f"convert_{t}": functools.partial(_converts, t) for t in et.ARRAY_TYPES},
   "bitcast_convert": _bitcast_converts,
+  "chains": _chains,
   "reduce_precision": _reduced_precision,
   "stochastic_convert": _stochastic_converts,
 }

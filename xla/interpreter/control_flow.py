@@ -1,5 +1,7 @@
 """Calls, loops, branches, tuples and tokens."""
 
+from typing import Any
+
 import numpy as np
 
 from hlox.xla.hlo import ir
@@ -59,7 +61,7 @@ def _scan(context: Context, instruction: ir.Instruction, *operands: Array) -> Va
   steps = range((*inputs, *outputs)[0].shape[axis])
   for step in reversed(steps) if attrs["is_reverse"] else steps:
     context.environment.poll()
-    place = (*[slice(None)] * axis, step, ...)
+    place: Any = (*[slice(None)] * axis, step, ...)
     results = tuples.leaves(
       context.call(attrs["to_apply"], [*(x[place] for x in inputs), *carries])
     )

@@ -23,7 +23,7 @@ def _bitcast_convert(_: Context, instruction: ir.Instruction, x: Array) -> Array
   source, target = numerics.type_of(x), instruction.shape.type
   if source.bits == target.bits:
     return x.view(target.dtype)
-  data = x.ravel()
+  data: Array = x.ravel()
   if min(source.bits, target.bits) < 8:
     data = data.view(np.uint8).reshape(-1, source.bytes)
     bits = np.unpackbits(data, axis=1, count=source.bits, bitorder="little")

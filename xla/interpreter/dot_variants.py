@@ -49,8 +49,8 @@ def _ragged_dot(
 
 def _of_each_block(x: Array, values: Array, scaling: attributes.BlockScaling) -> Array:
   if values.ndim:
-    shapes = (Shape(numerics.type_of(values), each.shape) for each in (x, values))
-    for axis, (size, stride, step) in enumerate(dot_variants.blocks(*shapes, scaling)):
+    whole, scales = (Shape(numerics.type_of(each), each.shape) for each in (x, values))
+    for axis, (size, stride, step) in enumerate(dot_variants.blocks(whole, scales, scaling)):
       region, within = np.divmod(np.arange(x.shape[axis]), size // step * stride)
       values = np.take(values, region * (stride // step) + within % stride // step, axis)
   return numerics.double(values)
@@ -72,9 +72,8 @@ def _dense(x: Array, slots: Array, sparsity: attributes.Sparsity) -> Array:
   )
   stored = region * stride + within % stride
   values, slots = np.take(x, stored, axis), np.take(numerics.as_index(slots), stored, axis)
-  return np.where(
-    slots == _placed(within // stride, (axis,), x.ndim), values, np.zeros_like(values)
-  )
+  is_stored = slots == _placed(within // stride, (axis,), x.ndim)
+  return np.asarray(np.where(is_stored, values, np.zeros_like(values)))
 
 
 @RULES.define("dot-general")

@@ -50,7 +50,11 @@ def _modules(count: int) -> list[ir.Module]:
 
 def _hlo_texts(count: int) -> list[bytes]:
   """The files have what the generator never writes, so they get a fifth of the turns."""
-  files = [samples.every_op(), *(p.read_text() for p in sorted(_TESTS.glob("hlo/testdata/*.hlo")))]
+  files = [
+    samples.every_op(),
+    samples.newest_ops(),
+    *(p.read_text() for p in sorted(_TESTS.glob("hlo/testdata/*.hlo"))),
+  ]
   texts = [printer.print_module(module) for module in _modules(count)]
   return [text.encode() for text in texts + files * (len(texts) // 4 // len(files) + 1)]
 

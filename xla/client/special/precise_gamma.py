@@ -60,7 +60,7 @@ def _shift(y: X) -> _Shifted:
 def _near_root(x: X, root: Sequence[float], terms: Sequence[Fraction | float], elsewhere: X) -> X:
   """`root` is the sum of one or two numbers."""
   distance = Pair(x - root[0]) + -root[1] if root[1:] else Pair(x - root[0])
-  slope = pairs.series(distance, list(map(Fraction, terms)), precise=1)
+  slope = pairs.series(distance, [Fraction(term) for term in terms], precise=1)
   return where(abs(distance.high) < _NEAR, (distance * slope).rounded(), elsewhere)
 
 

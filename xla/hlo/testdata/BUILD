@@ -5,5 +5,8 @@ package(default_visibility = ["//tools/layers:hlo"])
 py_library(
     name = "samples",
     srcs = ["samples.py"],
-    data = ["every_op.hlo", "newest_ops.hlo"],
+    data = [
+        "every_op.hlo",
+        "newest_ops.hlo",
+    ],
 )

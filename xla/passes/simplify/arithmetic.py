@@ -36,7 +36,7 @@ def _add_negation(instruction: Instruction) -> Instruction | None:
   a, b = instruction.operands
   if instruction.opcode == "add" and a.opcode == "negate":
     a, b = b, a
-  if b.opcode != "negate":
+  if b.opcode != "negate" or b.shape.type in et.UNSIGNED_FLOATS:
     return None
   return terms.op("subtract" if instruction.opcode == "add" else "add", a, b.operands[0])
 

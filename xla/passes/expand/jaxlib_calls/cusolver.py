@@ -71,7 +71,8 @@ def _syrk(e: Emitter, call: Instruction) -> Results:
 
 
 def _block_scaled_dot(e: Emitter, call: Instruction) -> Results:
-  lhs, rhs = (dot_variants.dequantize(e, *call.operands[side::2]) for side in (0, 1))
+  pairs = zip(call.operands[:2], call.operands[2:])
+  lhs, rhs = (dot_variants.dequantize(e, x, scales) for x, scales in pairs)
   return [e.convert(matrices.product(e, lhs, matrices.transpose(e, rhs)), call.shape.type)]
 
 

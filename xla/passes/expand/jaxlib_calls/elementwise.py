@@ -18,12 +18,13 @@ from hlox.xla.passes.expand.jaxlib_calls.routine import Routine
 
 
 def _lgamma(x: X, *, is_double: bool) -> X:
-  return (precise_gamma if is_double else functions).lgamma(x)
+  return precise_gamma.lgamma(x) if is_double else functions.lgamma(x)
 
 
 def _digamma(x: X, *, is_double: bool) -> X:
   """Unlike XLA's, JAX's has the limits from either side at zero."""
-  return where(x.equals(0), -1 / x, (precise_gamma if is_double else functions).digamma(x))
+  value = precise_gamma.digamma(x) if is_double else functions.digamma(x)
+  return where(x.equals(0), -1 / x, value)
 
 
 def _special(formula: Callable[..., X], e: Emitter, call: Instruction) -> Results:
