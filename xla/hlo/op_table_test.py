@@ -118,6 +118,24 @@ class OpTableTest(parameterized.TestCase):
     with self.assertRaisesRegex(HloError, message):
       parser.parse_module(samples.every_op().replace(old, new, 1))
 
+  @parameterized.parameters(
+    ("num_carries=1", "num_carries=3", "cannot have 3 carries"),
+    ("scan(x, v), dimensions={0}", "scan(x, v), dimensions={1}", "parameter 0 of the callee"),
+    ("ragged-dot(x, w, n)", "ragged-dot(x, w, roots)", "has 2 groups, but the sizes are"),
+    (", rhs_group_dims={0}", "", "one group dimension"),
+    ("scaled-dot(x, x, scales,", "scaled-dot(x, x, v,", "the shape of the scales has 1 entries"),
+    ("block_sizes=1x2", "block_sizes=1x1", "don't match the scales"),
+    ("zero_idx=3", "zero_idx=9", "has no extra operand 9"),
+    ("sparsity=1x2", "sparsity=2x4", "keeps one element of each group"),
+    ("collective-reduce(x, roots)", "collective-reduce(x, n)", r"the roots must be s32\[1\]"),
+    ("e.0, n, n, n, n", "v, n, n, n, n", "rows of one shape"),
+    ("{-0.5, 6}", "{-0.5, inf}", "out of range for f4e2m1fn"),
+  )
+  def test_refuses_among_the_newest(self, old, new, message):
+    self.assertIn(old, samples.newest_ops())
+    with self.assertRaisesRegex(HloError, message):
+      parser.parse_module(samples.newest_ops().replace(old, new, 1))
+
   def test_make_fills_defaults_and_makes_attributes_hashable(self):
     x = parameter("f32[2,3]{0,1}")
     dot = op_table.make("dot", [x, x], lhs_contracting_dims=[1], rhs_contracting_dims=np.array([1]))

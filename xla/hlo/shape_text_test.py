@@ -8,6 +8,7 @@ from hlox.xla.hlo.errors import HloError
 class ShapeTextTest(parameterized.TestCase):
   @parameterized.parameters(
     ("f32[2, 3]", "f32[2,3]{1,0}"),
+    ("(b(f32[2]{0}), u1[])", "(f32[2]{0}, u1[])"),
     ("s4[2,3]{0,1:T(8,128)E(4)}", "s4[2,3]{0,1}"),
     ("pred[]{:S(1)}", "pred[]"),
     (" ( (),(token[] , u8[0]) ) ", "((), (token[], u8[0]{0}))"),

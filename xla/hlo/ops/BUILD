@@ -150,6 +150,7 @@ py_library(
         ":linear",
         "//xla/hlo:attributes",
         "//xla/hlo:errors",
+        "//xla/hlo:limits",
         "//xla/hlo:shape",
         "//xla/hlo:syntax",
     ],

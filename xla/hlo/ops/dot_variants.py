@@ -3,6 +3,7 @@
 import enum
 
 from hlox.xla.hlo import attributes
+from hlox.xla.hlo import limits
 from hlox.xla.hlo import syntax
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ops import checks
@@ -126,7 +127,9 @@ def _dense(x: Shape, slots: Shape, sparsity: attributes.Sparsity) -> Shape:
   is_valid = slots.type.is_integer and min(sparsity.block_size, sparsity.stride) > 0
   if not is_valid or x.dims[axis] % sparsity.stride:
     raise HloError(f"sparsity_config doesn't fit {x} and its indices {slots}")
-  return x.with_dims(n * sparsity.block_size if k == axis else n for k, n in enumerate(x.dims))
+  dense = x.with_dims(n * sparsity.block_size if k == axis else n for k, n in enumerate(x.dims))
+  limits.check_shape(dense)
+  return dense
 
 
 _DOT = (*linear.DOT_DIMENSIONS, linear.PRECISION, linear.ALGORITHM)
