@@ -13,10 +13,9 @@ _SHIFTS = ("shift-left", "shift-right-logical", "shift-right-arithmetic")
 _ROUNDINGS = ("floor", "ceil", "round-nearest-even", "round-nearest-afz")
 _FUNCTIONS = (
   *("exponential", "exponential-minus-one", "log", "log-plus-one", "logistic", "tanh", "erf"),
-  *("exp2", "log2"),
   *("sqrt", "rsqrt", "cbrt", "sine", "cosine", "tan", "atan2", "divide", "power", "power", "power"),
 )
-_NOT_IN_JAXLIB = ("asin", "acos", "sinh", "cosh", "asinh", "acosh", "atanh")
+_NOT_IN_JAXLIB = ("asin", "acos", "sinh", "cosh", "asinh", "acosh", "atanh", "exp2", "log2")
 
 
 def _partner(scope: Scope, x: Value) -> Value:
