@@ -85,6 +85,40 @@ def difference(name, got, want):
   return None
 
 
+def is_same_decomposition(name, got, want):
+  """Whether two results differ only in what a decomposition leaves open: the choice of vectors.
+
+  Two builds of LAPACK give vectors other signs, and turn those of close values differently.
+  """
+  group = all_cases()[name].group_name
+  if group not in ("eig", "eigh", "svd") or len(want) < 2:
+    return False
+  if [(x.dtype, x.shape) for x in got] != [(x.dtype, x.shape) for x in want]:
+    return False
+  if group == "eig":
+    ours, theirs = [got[0], *map(_turned_towards, got[1:], want[1:])], want
+  else:
+    ours, theirs = _invariants(group, *got), _invariants(group, *want)
+  return not any(_mismatches(a, b, summing=True).any() for a, b in zip(ours, theirs))
+
+
+def _turned_towards(vectors, others):
+  overlaps = (vectors.conj() * others).sum(-2, keepdims=True)
+  return vectors * overlaps / np.abs(overlaps)
+
+
+def _invariants(group, *results):
+  """The values, the matrix that the factors make, and the vectors' products with each other."""
+  if group == "eigh":
+    left, values = results
+    right = left.conj().mT
+  else:
+    values, left, right = results
+  count = values.shape[-1]
+  matrix = (left[..., :count] * values[..., None, :]) @ right[..., :count, :]
+  return values, matrix, left.conj().mT @ left, right @ right.conj().mT
+
+
 def _mismatches(got, want, summing):
   if not jax.dtypes.issubdtype(want.dtype, np.inexact):
     return np.asarray(got != want)

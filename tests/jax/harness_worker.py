@@ -37,7 +37,10 @@ def _check(name, folder, record):
     return record(name, harnesses.SKIPPED, want)
   record(name, harnesses.FAILED, "hlox crashed or ran out of time")
   try:
-    fault = harness_cases.difference(name, harness_cases.run(name, "hlox"), want)
+    got = harness_cases.run(name, "hlox")
+    fault = harness_cases.difference(name, got, want)
+    if fault and harness_cases.is_same_decomposition(name, got, want):
+      return record(name, harnesses.AGREED, fault)
   except Exception as error:
     fault = repr(error)
   return record(name, harnesses.FAILED if fault else harnesses.AGREED, fault or "")

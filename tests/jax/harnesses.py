@@ -75,6 +75,8 @@ def main():
   compared = counts[AGREED] + counts[FAILED]
   share = counts[AGREED] / max(compared, 1)
   print(f"{counts[AGREED]} of {compared} agree ({share:.2%}); {counts[SKIPPED]} fail on the CPU")
+  others = sum(outcome == AGREED and bool(detail) for outcome, detail in log.values())
+  print(f"{others} of those that agree are the same decomposition with other vectors")
   sys.exit(share < _REQUIRED)
 
 

@@ -21,7 +21,16 @@ class HarnessesTest(parameterized.TestCase):
       want = harness_cases.run(name, "cpu")
     except Exception as error:
       self.skipTest(f"it fails on the CPU back end: {error}")
-    self.assertIsNone(harness_cases.difference(name, harness_cases.run(name, "hlox"), want))
+    got = harness_cases.run(name, "hlox")
+    if not harness_cases.is_same_decomposition(name, got, want):
+      self.assertIsNone(harness_cases.difference(name, got, want))
+
+  def test_a_decomposition_may_differ_in_signs_but_not_in_order_or_length(self):
+    name = next(name for name in harness_cases.all_cases() if name.startswith("eigh_"))
+    values, vectors = np.linalg.eigh(np.float32([[2, 1], [1, 3]]))
+    for other, agrees in ((-vectors, True), (vectors[:, ::-1], False), (vectors * 1.001, False)):
+      same = harness_cases.is_same_decomposition(name, [other, values], [vectors, values])
+      self.assertEqual(same, agrees)
 
   def test_the_comparison_sees_small_errors(self):
     name = next(name for name in harness_cases.all_cases() if name.startswith("sin_"))

@@ -1,6 +1,7 @@
 """Each way in which JAX shards a program. tests/jax/devices_test.py has `pmap` and callbacks."""
 
 import functools
+import importlib.util
 
 from absl.testing import absltest
 from absl.testing import parameterized
@@ -8,7 +9,6 @@ import jax
 from jax import lax
 from jax import P
 from jax.experimental import serialize_executable
-from jax.experimental import shard_alike
 import jax.numpy as jnp
 import numpy as np
 
@@ -16,6 +16,7 @@ from hlox.tests.jax import both
 from hlox.xla.python import xla_client
 
 X, Y = np.random.default_rng(0).integers(-3, 4, (2, 8, 16)).astype(np.float32)
+_SHARD_ALIKE = "jax.experimental.shard_alike"
 assert_close = functools.partial(np.testing.assert_allclose, rtol=1e-5, atol=1e-5)
 
 
@@ -181,7 +182,9 @@ class ExplicitTest(Base):
 
 
 class OtherTest(Base):
+  @absltest.skipUnless(importlib.util.find_spec(_SHARD_ALIKE), "this JAX has no shard_alike")
   def test_shard_alike(self):
+    shard_alike = importlib.import_module(_SHARD_ALIKE)
     x = jax.device_put(X, on("b", "a"))
     ones = self.run_exchanging("", lambda x: shard_alike.shard_alike(x, jnp.ones(X.shape))[1], x)
     self.assertEqual(ones.sharding, x.sharding)
