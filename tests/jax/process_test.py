@@ -131,8 +131,11 @@ class InterruptionTest(absltest.TestCase):
       x = jnp.ones(1_000_000)
       kernel = compiled(lambda x: jnp.sin(x[:, None] * x).sum(1), x)
       interrupt(lambda: kernel(x).block_until_ready())
+      x = jnp.ones((1, 1, 4_000_000))
+      product = compiled(lambda x: jax.lax.conv(x, x[..., :2_000_000], (1,), "VALID"), x)
+      interrupt(lambda: product(x).block_until_ready())
     """
-    self.assertEqual(self._output(program), ["stopped None 2.0"] * 5)
+    self.assertEqual(self._output(program), ["stopped None 2.0"] * 6)
 
   def test_ctrl_c_spares_a_run_that_is_on_time(self):
     program = """

@@ -18,6 +18,8 @@ namespace {
 constexpr int64_t kMinTaskCycles = 12'000;
 // More tasks than threads let the others make up for one that is late or slow.
 constexpr int64_t kTasksPerThread = 4;
+// A run is cancelled only between tasks, so none may take more than a part of a second.
+constexpr int64_t kMaxTaskCycles = 1'000'000'000;
 
 int64_t ElementBytes(Type type) { return type == Type::kF64 ? 8 : type == Type::kF32 ? 4 : 2; }
 
@@ -69,7 +71,7 @@ class Runner {
   Runner(const InstructionSet& instruction_set, RunContext* context, void* const* buffers)
       : instruction_set_(instruction_set), context_(context), buffers_(buffers) {}
 
-  void Run(const Product& product) const {
+  RunStatus Run(const Product& product) const {
     const Axes& batch_axes = *reinterpret_cast<const Axes*>(&product + 1);
     const Kernels& kernels = KernelsFor(product.c);
     const auto multiply =
@@ -105,19 +107,22 @@ class Runner {
       }
     };
 
-    const int threads = Threads(product.step);
-    if (threads == 1) {
+    const int64_t threads = Threads(product.step);
+    const int64_t rounds = CeilDiv(product.step.cycles + 1, threads * kMaxTaskCycles);
+    if (threads * rounds == 1) {
       for (int64_t split = 0; split < product.splits; ++split) run_task({}, {0, 0, 0}, split);
-      return;
+      return kOk;
     }
-    const Grid grid = ChooseGrid(product, batch_axes.size, threads, column_grain);
+    const Grid grid = ChooseGrid(product, batch_axes.size, threads * rounds, column_grain);
     const int64_t per_batch = grid.rows * grid.columns, per_split = grid.batches * per_batch;
+    const auto is_cancelled = [&] { return rounds > 1 && *context_->cancelled != 0; };
     ParallelFor(product.splits * per_split, [&](Range tasks) {
-      for (int64_t i = tasks.begin; i < tasks.end; ++i) {
+      for (int64_t i = tasks.begin; i < tasks.end && !is_cancelled(); ++i) {
         run_task(grid, {i % per_split / per_batch, i % per_batch / grid.columns, i % grid.columns},
                  i / per_split);
       }
     });
+    return is_cancelled() ? kCancelled : kOk;
   }
 
   void Run(const Copy& copy) const {
@@ -185,8 +190,7 @@ class Runner {
 RunStatus Dense(RunContext* context, void* const* buffers, const int64_t* settings,
                 PredicateFunction) {
   static const InstructionSet& instruction_set = ChooseInstructionSet(std::getenv("HLOX_CPU"));
-  RunPlan(instruction_set, context, buffers, settings);
-  return kOk;
+  return RunPlan(instruction_set, context, buffers, settings);
 }
 
 [[maybe_unused]] const bool kRegistered =
@@ -206,16 +210,16 @@ const InstructionSet& ChooseInstructionSet([[maybe_unused]] const char* cap) {
   return kPortable;
 }
 
-void RunPlan(const InstructionSet& instruction_set, RunContext* context, void* const* buffers,
-             const int64_t* settings) {
+RunStatus RunPlan(const InstructionSet& instruction_set, RunContext* context, void* const* buffers,
+                  const int64_t* settings) {
   const Runner runner(instruction_set, context, buffers);
   while (true) {
     const Step* step = reinterpret_cast<const Step*>(settings);
     switch (step->kind) {
       case Step::Kind::kEnd:
-        return;
+        return kOk;
       case Step::Kind::kProduct:
-        runner.Run(*reinterpret_cast<const Product*>(step));
+        if (runner.Run(*reinterpret_cast<const Product*>(step)) != kOk) return kCancelled;
         break;
       case Step::Kind::kCopy:
         runner.Run(*reinterpret_cast<const Copy*>(step));

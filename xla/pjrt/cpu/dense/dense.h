@@ -14,8 +14,8 @@ namespace xla::cpu::dense {
 // else (null included) for no limit. "hlox_dense" takes the cap from $HLOX_CPU.
 const InstructionSet& ChooseInstructionSet(const char* cap);
 
-void RunPlan(const InstructionSet& instruction_set, RunContext* context, void* const* buffers,
-             const int64_t* settings);
+RunStatus RunPlan(const InstructionSet& instruction_set, RunContext* context, void* const* buffers,
+                  const int64_t* settings);
 
 }  // namespace xla::cpu::dense
 
