@@ -11,7 +11,8 @@
 namespace xla::cpu::lapack {
 namespace {
 
-// Symv deals columns out in blocks of this many. Complex ones are read twice, from the core's cache.
+// Symv deals columns out in blocks of this many. Complex ones are read twice, from the core's
+// cache.
 constexpr int64_t kSymvColumns = 32;
 // Gemv cuts a matrix by rows if it has this many times as many rows as columns.
 constexpr int64_t kTall = 8;
@@ -64,7 +65,8 @@ void ApplyTriangle(Routine routine, char side, char triangle, char operation, ch
   });
 }
 
-// y = beta * y + alpha * the sum of `count` vectors. `add(index, vector)` adds one's terms to zeros.
+// y = beta * y + alpha * the sum of `count` vectors. `add(index, vector)` adds one's terms to
+// zeros.
 template <typename T, typename Add>
 void SumOfTiles(int64_t count, int64_t length, T alpha, T beta, T* y, int64_t y_step,
                 const Add& add) {

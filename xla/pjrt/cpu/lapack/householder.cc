@@ -30,7 +30,7 @@ class ColumnMajor {
  private:
   Batch batch_;
   Array<T> a_;
-  Workspace<T> workspace_;
+  Workspace<T> workspace_{};
 };
 
 template <typename T>

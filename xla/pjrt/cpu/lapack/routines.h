@@ -74,6 +74,8 @@ Result Call(Routine routine, Values... values) {
 template <typename T>
 class Workspace {
  public:
+  explicit Workspace(int64_t spare = 0) : spare_(spare) {}
+
   // Returns LAPACK's `info` from `call(work, lwork, info)`.
   template <typename Function>
   int64_t Run(const Function& call) {
@@ -82,13 +84,14 @@ class Workspace {
       T size = 0;
       call(&size, -1, &info);
       // A float may have rounded the size down.
-      work_ = Array<T>(std::max(std::real(size) * (1 + 1e-6), 1.0));
+      work_ = Array<T>(std::max(std::real(size) * (1 + 1e-6), 1.0) + spare_);
     }
     call(work_.data(), work_.size(), &info);
     return info;
   }
 
  private:
+  int64_t spare_;
   Array<T> work_;
 };
 

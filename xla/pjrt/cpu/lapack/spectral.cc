@@ -43,7 +43,9 @@ struct Eigh : Batch {
   Array<T> a{area};
   Array<Real<T>> real_work{kIsComplex<T> ? 1 + 5 * n + 2 * area : 0};
   Array<int64_t> int_work{3 + 5 * n};
-  Workspace<T> workspace{};
+  // heevd asks for too little to apply its reflectors in blocks, and then does so one at a time.
+  static constexpr int64_t kWidestBlock = 64;
+  Workspace<T> workspace{kIsComplex<T> ? kWidestBlock * (n + kWidestBlock + 1) : 0};
 };
 
 template <typename T>
