@@ -29,7 +29,7 @@ def f(x):
   return jnp.sort(x)
 
 y = f(jnp.ones(4096))
-print(sys.argv[1:], y.device.platform)
+print(sys.argv[1:], y.device.client.platform_version.split()[-2])
 sys.exit(3)
 """
 

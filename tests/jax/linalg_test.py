@@ -23,8 +23,10 @@ def _eig(a):
 
 
 def _schur(a):
+  """Rounding decides which of a conjugate pair's two vectors comes first."""
   form, vectors = linalg.schur(a)
-  return abs(form), abs(vectors), vectors @ form @ vectors.conj().T
+  adjoint = vectors.conj().T
+  return jnp.diag(form), jnp.tril(form, -1) != 0, adjoint @ vectors, vectors @ form @ adjoint
 
 
 def _tridiagonal_solve(a):
