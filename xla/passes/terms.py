@@ -27,6 +27,14 @@ def full(shape: Shape, value: Any) -> Instruction:
   return broadcast(constant(shape.type, value), shape.dims, ())
 
 
+def wrapped(shape: Shape, number: int) -> Instruction:
+  """`full`, for a whole number that an integer type may not hold."""
+  if not shape.type.is_integer:
+    return full(shape, number)
+  least, greatest = shape.type.integer_range
+  return full(shape, (number - least) % (greatest - least + 1) + least)
+
+
 def iota(shape: Shape, axis: int) -> Instruction:
   return Instruction("iota", shape, (), {"iota_dimension": axis})
 

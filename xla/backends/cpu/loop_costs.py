@@ -20,8 +20,15 @@ def unrollable(nest: Nest) -> list[ix.Var]:
   """The variables of which several iterations can be done at once, innermost first."""
   if nest.guards:
     return []
-  short = [var for var in nest.steps if nest.kind is Kind.REDUCE and var.extent <= MAX_TINY_EXTENT]
-  return [*reversed(short), *reversed(nest.loops)]
+  if nest.kind is not Kind.REDUCE:
+    steps = []
+  elif nest.combiners[0].identities:
+    steps = [var for var in nest.steps if var.extent <= MAX_TINY_EXTENT]
+  else:
+    # Other combiners are slow or unable to combine a vector's lanes, so transposing pays at any
+    # length. Only the last step can be unrolled without changing the order.
+    steps = list(nest.steps[-1:])
+  return [*reversed(steps), *reversed(nest.loops)]
 
 
 class Model:
@@ -92,6 +99,7 @@ class Model:
     if row and stride > 0 and (not is_target or stride == row <= MAX_TINY_EXTENT):
       # Rows are transposed in registers, in a logarithmic number of steps if they divide evenly.
       is_even = stride > lanes or stride & (stride - 1) == 0
+      is_even |= not is_target and stride > accesses.MAX_DEALT_ROW
       return 2 + (min(stride, lanes).bit_length() if is_even else stride)
     is_shuffled = abs(stride) <= accesses.MAX_SHUFFLED_STRIDE and not is_target
     return 2 * abs(stride) if is_shuffled else one_by_one

@@ -7,12 +7,14 @@ import itertools
 from hlox.xla.backends.cpu.schedule import Schedule
 from hlox.xla.codegen import index as ix
 from hlox.xla.codegen import nest as nests
+from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import combining
 from hlox.xla.codegen.llvm import control
 from hlox.xla.codegen.llvm import evaluator
 from hlox.xla.codegen.llvm import memory
 from hlox.xla.codegen.llvm import vectors
 from hlox.xla.codegen.llvm.builder import Value
+from hlox.xla.codegen.llvm.running_total import RunningTotal
 from hlox.xla.codegen.llvm.scopes import Scopes
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
@@ -55,14 +57,14 @@ class _Emitter:
     together = self._schedule.together.get(var, 1)
     for start, end in itertools.pairwise([0, *cuts, var.extent]):
       turns, left = divmod(end - start, together)
-      if turns == var.extent:
-        with self._scopes.loop(var, carried) as loop:
-          carried = loop.carried = self._loops(nest, inner, loop.carried, body)
-      elif turns > 1:
-        turn = ix.Var(turns)
-        with self._scopes.loop(turn, carried) as loop:
+      if turns > 1 or turns == var.extent:
+        turn, taken = var, nest
+        if turns < var.extent:
+          turn = ix.Var(turns)
           taken = self._take(nest, var, ix.of(turn) * together + start, together)
-          carried = loop.carried = self._loops(taken, inner, loop.carried, body)
+        each_turn = functools.partial(self._loops, taken, inner, body=body)
+        blocks = self._schedule.blocks.get(var, ()) if nest.kind is Kind.REDUCE else ()
+        carried = self._repeat(turn, self._scopes.whole_span(turn), blocks, carried, each_turn)
       elif turns:
         carried = self._loops(
           self._take(nest, var, ix.constant(start), together), inner, carried, body
@@ -72,6 +74,34 @@ class _Emitter:
           self._take(nest, var, ix.constant(end - left), left), inner, carried, body
         )
     return carried
+
+  def _repeat(
+    self,
+    turn: ix.Var,
+    span: tuple[Value, Value],
+    blocks: Sequence[int],
+    carried: list[Value],
+    each_turn: Callable[[list[Value]], list[Value]],
+  ) -> list[Value]:
+    """A loop. With `blocks`, so many turns at a time have totals of their own, and so on within."""
+    if not blocks:
+      with self._scopes.loop(turn, carried, span) as loop:
+        loop.carried = each_turn(loop.carried)
+      return loop.carried
+    b, (begin, end), kind = self._b, span, span[0].type
+    combiners = self._nest.combiners * (len(carried) // len(self._nest.values))
+    neutral = combining.identities(combiners, carried, carried[0].lanes)
+    length = b.value(kind, 1, f"sub {end}, {begin.ref}")
+    rounded_up = b.value(kind, 1, f"add {length}, {blocks[0] - 1}")
+    count = b.value(kind, 1, f"udiv {rounded_up}, {blocks[0]}")
+    with control.counted_loop(b, ll.constant(kind, 0), count, carried) as loop:
+      skipped = b.value(kind, 1, f"mul {loop.counter}, {blocks[0]}")
+      first = b.value(kind, 1, f"add {begin}, {skipped.ref}")
+      full = b.value(kind, 1, f"add {first}, {blocks[0]}")
+      last = b.call(f"llvm.umin.{ll.type_suffix(kind)}", kind, 1, [full, end])
+      part = self._repeat(turn, (first, last), blocks[1:], neutral, each_turn)
+      loop.carried = combining.combine(b, combiners, loop.carried, part)
+    return loop.carried
 
   def _take(self, nest: Nest, var: ix.Var, start: ix.Index, count: int) -> Nest:
     together = nest.vectorize if var is self._schedule.vector else nest.jam
@@ -123,20 +153,21 @@ class _Emitter:
 
   def _scan(self, nest: Nest, _: list[Value]) -> list[Value]:
     inits = evaluator.evaluate(self._scopes, nest, nest.inits, _lanes(nest))
-    self._loops(nest, nest.steps, inits, self._scan_step)
+    blocks = self._schedule.blocks.get(nest.steps[0], ()) if nest.steps else ()
+    total = RunningTotal(nest.combiners, blocks)
+    self._loops(nest, nest.steps, total.start(inits), functools.partial(self._scan_step, total))
     return []
 
-  def _scan_step(self, nest: Nest, totals: list[Value]) -> list[Value]:
+  def _scan_step(self, total: RunningTotal, nest: Nest, state: list[Value]) -> list[Value]:
     b, combiners, inputs = self._b, nest.combiners, self._values(nest)
     if not self._across_steps or nest.lane is None:
-      totals = combining.combine(b, combiners, totals, inputs)
-      evaluator.store(self._scopes, nest, totals)
-      return totals
+      state = total.add(b, state, inputs)
+      evaluator.store(self._scopes, nest, state[: len(inputs)])
+      return state
     running = combining.prefixes(b, combiners, inputs)
-    before = [vectors.splat(b, total, _lanes(nest)) for total in totals]
+    before = [vectors.splat(b, value, _lanes(nest)) for value in state[: len(inputs)]]
     evaluator.store(self._scopes, nest, combining.combine(b, combiners, before, running))
-    last = [vectors.part(b, value, nest.lane.extent - 1, 1) for value in running]
-    return combining.combine(b, combiners, totals, last)
+    return total.add(b, state, [vectors.part(b, x, nest.lane.extent - 1, 1) for x in running])
 
   def _scatter(self, nest: Nest, _: list[Value]) -> list[Value]:
     (fits,) = evaluator.evaluate(self._scopes, nest, nest.guards, 1)

@@ -10,12 +10,14 @@ from hlox.xla.codegen.llvm import vectors
 from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
+from hlox.xla.passes.fusion import reduction_trees
 
 _MAX_CODE = 1200  # Instructions that unrolling and splitting may make of one nest.
 _MIN_CODE = 30
 _CYCLES_PER_INSTRUCTION = 100  # What a nest must take in all to pay for compiling one more.
 _LOAD_BOUND_INSTRUCTIONS = 8
 _ACCUMULATORS = 4  # Independent chains that hide the latency of an addition.
+_BLOCK_CHAIN = 64  # The steps of a block: enough to hide the cost of starting and ending it.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Schedule:
     vector: The variable that runs across the lanes.
     together: For each variable, how many iterations one turn of its loop does, if more than one.
     chains: How many partial totals a reduction keeps. Steps done together take turns among them.
+    blocks: For a step whose loop is too long for one total, how many turns have totals of their
+      own, then how many within those, and so on.
     split: The variables whose loops are cut wherever a condition changes.
     cycles: About how long the nest takes.
     code: About how many instructions it becomes.
@@ -34,6 +38,7 @@ class Schedule:
   vector: ix.Var | None
   together: dict[ix.Var, int]
   chains: int
+  blocks: dict[ix.Var, list[int]]
   split: frozenset[ix.Var]
   cycles: float
   code: int
@@ -64,7 +69,8 @@ def choose(nest: Nest, target: Target, runs: float) -> Schedule:
     if regions > 1 and is_loop and code * regions <= (4 * budget if var is vector else budget):
       split.add(var)
       code *= regions
-  return Schedule(vector, together, chains, frozenset(split), cycles, code)
+  blocks = _blocks(nest, vector, together, chains)
+  return Schedule(vector, together, chains, blocks, frozenset(split), cycles, code)
 
 
 def _together(
@@ -88,6 +94,27 @@ def _chains(nest: Nest, together: dict[ix.Var, int], width: int) -> int:
   if not nest.steps or nest.steps[-1].extent < 16 or any(var in together for var in nest.steps):
     return 1
   return max(1, _ACCUMULATORS // vectors.lanes_for(-(-math.prod(together.values()) // width)))
+
+
+def _blocks(
+  nest: Nest, vector: ix.Var | None, together: dict[ix.Var, int], chains: int
+) -> dict[ix.Var, list[int]]:
+  """Cuts the steps into blocks, so that no total is rounded more than `MAX_CHAIN` times in a row."""
+  can_cut = nest.kind is Kind.SCAN or (nest.kind is Kind.REDUCE and nest.combiners[0].neutral)
+  if not can_cut or not nest.combiners[0].rounds:
+    return {}
+  blocks: dict[ix.Var, list[int]] = {}
+  chain = 1
+  for var in sorted(nest.steps[::-1], key=lambda var: var is not vector):
+    at_once = together.get(var, 1)
+    chain *= 1 if var is vector else max(1, at_once // chains)
+    turns, block = -(-var.extent // at_once), 1
+    while chain * -(-turns // block) > reduction_trees.MAX_CHAIN:
+      block *= max(1, _BLOCK_CHAIN // chain)
+      blocks.setdefault(var, []).insert(0, block)
+      chain = 1
+    chain *= -(-turns // block)
+  return blocks
 
 
 def _regions(nest: Nest, var: ix.Var) -> int:
@@ -115,7 +142,8 @@ def _unrolling(nest: Nest, vector: ix.Var, model: loop_costs.Model) -> list[tupl
     if var is not None and (node.index.stride(vector) or 0) > 1:
       # Neighbouring iterations then move whole rows, which are transposed in registers.
       square = min(model.width, 16, 1 << (var.extent.bit_length() - 1))
-      found[var] = var.extent if var.extent <= loop_costs.MAX_TINY_EXTENT else square
+      whole = max(loop_costs.MAX_TINY_EXTENT, min(model.width, 16) if var in nest.steps else 0)
+      found[var] = var.extent if var.extent <= whole else square
   if nest.kind is not Kind.REDUCE or found or model.instructions > _LOAD_BOUND_INSTRUCTIONS:
     return list(found.items())
   varying = [n for n in model.accesses if vector in n.vars and not n.vars.isdisjoint(nest.steps)]

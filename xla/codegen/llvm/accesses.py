@@ -19,6 +19,8 @@ from hlox.xla.hlo import element_type as et
 
 # Lanes up to this far apart are loaded whole and shuffled, rather than gathered.
 MAX_SHUFFLED_STRIDE = 4
+# Dealing out rows of any length takes its square in shuffles. Longer ones are padded to a power of 2.
+MAX_DEALT_ROW = 8
 
 
 def _offset(scopes: Scopes, node: ex.Node) -> ix.Index:
@@ -133,18 +135,20 @@ def load_interleaved(scopes: Scopes, nest: Nest, run: Sequence[ex.Node]) -> list
   b, buffer, count = scopes.builder, run[0].data, nest.lane.extent
   lanes, stride = vectors.lanes_for(count), run[0].index.stride(nest.lane) or 0
   pointer = scopes.pointer(buffer, _split(_offset(scopes, run[0]), nest.lane)[0])
-  if stride == len(run):
-    total = stride * count
+  hands = vectors.lanes_for(len(run))
+  is_dense = stride == len(run) and (stride == hands or stride <= MAX_DEALT_ROW)
+  if is_dense:
+    hands, total = stride, stride * count
     rows = [(start, min(lanes, total - start)) for start in range(0, total, lanes)]
   else:
     rows = [(row * stride, len(run)) for row in range(count)]
   picks: list[vectors.Pick] = []
   for start, length in rows:
     row = memory.load(b, buffer.type, memory.offset(b, pointer, buffer.type, start), length)
-    picks += [(row, lane) for lane in range(length)]
-  picks += [picks[-1]] * (lanes * len(run) - len(picks))
+    picks += [(row, lane) for lane in range(length if is_dense else hands)]
+  picks += [picks[-1]] * (lanes * hands - len(picks))
   stream = [vectors.assemble(b, picks[n : n + lanes]) for n in range(0, len(picks), lanes)]
-  return vectors.deinterleave(b, stream)
+  return vectors.deinterleave(b, stream)[: len(run)]
 
 
 def store_all(scopes: Scopes, nest: Nest, values: Sequence[Value]) -> None:

@@ -31,7 +31,7 @@ def combine(
 
 def identities(combiners: Sequence[Combiner], like: Sequence[Value], lanes: int) -> list[Value]:
   """The values that change no total, or nothing if they aren't known."""
-  numbers = [number for combiner in combiners for number in combiner.identities or ()]
+  numbers = [number for combiner in combiners for number in combiner.neutral or ()]
   return [ll.constant(value.type, n, lanes) for value, n in zip(like, numbers, strict=False)]
 
 

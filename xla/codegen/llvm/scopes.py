@@ -66,12 +66,18 @@ class Scopes:
     self._outermost = 0  # The depth that nothing is hoisted past.
 
   @contextlib.contextmanager
-  def loop(self, var: ix.Var, initial: Sequence[Value]) -> Iterator[control.Loop]:
-    kind = self.index_type(ix.constant(var.extent), None)
-    begin, end = ll.constant(kind, 0), ll.constant(kind, var.extent)
+  def loop(
+    self, var: ix.Var, initial: Sequence[Value], span: tuple[Value, Value] | None = None
+  ) -> Iterator[control.Loop]:
+    """A loop over all values of `var`, or over those from the first of `span` up to the second."""
+    begin, end = span or self.whole_span(var)
     with control.counted_loop(self.builder, begin, end, initial) as loop, self.nested():
       self.bind(var, loop.counter)
       yield loop
+
+  def whole_span(self, var: ix.Var) -> tuple[Value, Value]:
+    kind = self.index_type(ix.constant(var.extent), None)
+    return ll.constant(kind, 0), ll.constant(kind, var.extent)
 
   @contextlib.contextmanager
   def nested(self, *, hoists: bool = True) -> Iterator[None]:

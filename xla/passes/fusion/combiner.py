@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.passes.fusion import presence
 
 T = TypeVar("T")
 Operation = Callable[[str, et.ElementType, Sequence[T], dict[str, Any]], T]
@@ -20,6 +21,8 @@ class Combiner:
   Attributes:
     opcodes: The last op of each total.
     identities: If each total has its own associative and commutative op, their neutral values.
+    neutral: Values that change no total from either side, if any are known. With them, runs of
+      neighbouring inputs may be combined apart.
     picks_index: Whether it chooses one of two (value, integer) pairs, as argmax does. Such a
       combiner may see its initial value many times.
   """
@@ -35,6 +38,9 @@ class Combiner:
     self.identities: list[float] | None = None
     if all(r.opcode in _MONOIDS and set(r.operands) == pair for r, pair in results):
       self.identities = [_identity(r.opcode, r.shape.type) for r in self._results]
+    self.neutral = self.identities
+    if presence.skips_absent(computation):
+      self.neutral = [0] * self.arity
     self.picks_index = (
       self.arity == 2
       and self._results[1].shape.type.is_integer
@@ -43,8 +49,16 @@ class Combiner:
 
   @property
   def reorders(self) -> bool:
-    """Whether the inputs may be combined in parts, and the parts combined after."""
+    """Whether the inputs may be dealt out in any order, and the parts combined after."""
     return self.identities is not None or self.picks_index
+
+  @property
+  def rounds(self) -> bool:
+    """Whether it may round, so that a long chain of steps would lose accuracy."""
+    return not self.picks_index and any(
+      result.shape.type.is_float and result.opcode not in ("maximum", "minimum")
+      for result in self._results
+    )
 
   def apply(
     self,

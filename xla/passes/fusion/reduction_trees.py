@@ -3,6 +3,9 @@
 The blocks are independent rows, so they can go to different threads and fuse with the loops around
 them. Rounding errors grow with the length of a block rather than of the whole, and since the split
 depends on shapes alone, the result doesn't depend on the number of threads.
+
+Every reducer is associative, but few are known to be commutative. The others take their inputs in
+order, so vectors can only run across blocks, and the blocks are short.
 """
 
 from collections.abc import Callable
@@ -15,11 +18,19 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import dead_code
+from hlox.xla.passes import scalars
+from hlox.xla.passes import terms
 from hlox.xla.passes.fusion import combiner as combiners
+from hlox.xla.passes.fusion import presence
+from hlox.xla.passes.fusion import roles
+
+# The most steps that one total takes in a row. So many roundings stay near a millionth in f32.
+MAX_CHAIN = 128
 
 _BLOCK_ELEMENTS = 8192
 _MIN_BLOCK = 16  # So that the partial totals are a small part of the input.
 _MAX_BLOCK = 512  # Where each lane adds up a whole block on its own.
+_MIN_BLOCKS_IN_ORDER = 8  # Fewer would not fill a vector.
 
 
 # For the run of a reduce's axes from `start` to `end`, about how long a block should be, if at all.
@@ -31,19 +42,30 @@ def split_reductions(computation: ir.Computation, choose: Chooser | None = None)
 
 
 def _rule(op: Instruction, choose: Chooser) -> Instruction | None:
-  if op.opcode == "get-tuple-element" and op.operands[0].opcode == "tuple":
-    element: Instruction = op.operands[0].operands[op.attrs["index"]]
-    return element
-  results = _split(op, choose) if op.opcode == "reduce" else None
-  if results is None:
+  if op.opcode not in ("reduce", "reduce-window") or roles.scan_axis(op):
     return None
-  return op_table.make("tuple", results) if op.shape.is_tuple else results[0]
+  combiner = combiners.Combiner(op.attrs["to_apply"])
+  if combiner.reorders or combiner.neutral:
+    results = _split(op, choose)
+  elif roles.reduction_steps(op) > MAX_CHAIN:
+    results = presence.with_flags(op, functools.partial(_results, choose=choose))
+  else:
+    results = None
+  return None if results is None else scalars.results_like(op, results)
+
+
+def _results(op: Instruction, choose: Chooser) -> list[Instruction]:
+  return _split(op, choose) or terms.leaves(op)
 
 
 def _split(op: Instruction, choose: Chooser) -> list[Instruction] | None:
   """The results of a reduce in blocks, or None if no run of its axes is long enough for that."""
+  if op.opcode != "reduce":
+    return None
   dims, axes = op.operands[0].shape.dims, op.attrs["dimensions"]
-  if math.prod(dims) < 4 * _BLOCK_ELEMENTS or not combiners.Combiner(op.attrs["to_apply"]).reorders:
+  if not combiners.Combiner(op.attrs["to_apply"]).reorders:
+    choose = _block_in_order
+  elif math.prod(dims) < 4 * _BLOCK_ELEMENTS:
     return None
   for is_reduced, group in itertools.groupby(range(len(dims)), lambda a: a in axes or dims[a] == 1):
     run = list(group)
@@ -51,6 +73,14 @@ def _split(op: Instruction, choose: Chooser) -> list[Instruction] | None:
     if is_reduced and (wanted := choose(op, start, end)):
       return _in_blocks(op, start, end, block_length(math.prod(dims[start:end]), wanted), choose)
   return None
+
+
+def _block_in_order(op: Instruction, start: int, end: int) -> int | None:
+  dims, axes = op.operands[0].shape.dims, op.attrs["dimensions"]
+  length = math.prod(dims[start:end])
+  later_steps = math.prod(dims[axis] for axis in axes if axis >= end)
+  wanted = -(-MAX_CHAIN // later_steps)
+  return wanted if length >= _MIN_BLOCKS_IN_ORDER * wanted else None
 
 
 def _block_for_cpu(op: Instruction, start: int, end: int) -> int | None:
@@ -80,14 +110,14 @@ def _in_blocks(
 
   def reduce(operands: list[Instruction], dimensions: list[int]) -> list[Instruction]:
     whole = e.op("reduce", *operands, dimensions=tuple(dimensions), to_apply=to_apply)
-    return _split(whole, choose) or (e.elements(whole) if whole.shape.is_tuple else [whole])
+    return _results(whole, choose)
 
   arrays, inits = op.operands[: combiner.arity], list(op.operands[combiner.arity :])
   dims = arrays[0].shape.dims
   earlier, length, later = dims[:start], math.prod(dims[start:end]), dims[end:]
   blocks, neutral = -(-length // block), inits
-  if combiner.identities:
-    neutral = [e.constant(n, i.shape.type) for n, i in zip(combiner.identities, inits, strict=True)]
+  if combiner.neutral:
+    neutral = [e.constant(n, i.shape.type) for n, i in zip(combiner.neutral, inits, strict=True)]
   inputs = []
   for array, filler in zip(arrays, neutral, strict=True):
     joined = e.reshape(array, (*earlier, length, *later))

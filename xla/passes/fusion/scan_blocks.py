@@ -10,8 +10,11 @@ from hlox.xla.hlo import attributes
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import rewrite
+from hlox.xla.passes import dead_code
+from hlox.xla.passes import scalars
+from hlox.xla.passes import terms
 from hlox.xla.passes.fusion import combiner as combiners
+from hlox.xla.passes.fusion import presence
 from hlox.xla.passes.fusion import reduction_trees
 from hlox.xla.passes.fusion import roles
 
@@ -21,37 +24,62 @@ _MIN_BLOCK = 256
 
 
 def split_scans(computation: ir.Computation) -> ir.Computation:
-  return rewrite.rewrite(computation, _split)
+  return dead_code.apply(computation, _rule)
 
 
-def _split(op: Instruction) -> Instruction | None:
+def _rule(op: Instruction) -> Instruction | None:
+  if not _long_axis(op):
+    return None
+  has_neutral = combiners.Combiner(op.attrs["to_apply"]).neutral is not None
+  return scalars.results_like(op, _results(op) if has_neutral else presence.with_flags(op, _results))
+
+
+def _long_axis(op: Instruction) -> tuple[int, bool] | None:
   scan = roles.scan_axis(op)
-  if scan is None or not op.shape.is_array or op.shape.dims[scan[0]] < _MIN_LENGTH:
-    return None
+  return scan if scan and op.operands[0].shape.dims[scan[0]] >= _MIN_LENGTH else None
+
+
+def _results(op: Instruction) -> list[Instruction]:
+  """The results of a scan whose combiner has neutral values, in blocks if it is long."""
+  if (scan := _long_axis(op)) is None:
+    return terms.leaves(op)
+  axis, backwards = scan
+  e = emitter.Emitter()
   to_apply = op.attrs["to_apply"]
-  identities = combiners.Combiner(to_apply).identities
-  if identities is None:
-    return None
-  e, (axis, backwards), (array, init), dims = emitter.Emitter(), scan, op.operands, op.shape.dims
+  combiner = combiners.Combiner(to_apply)
+  arrays, inits = op.operands[: combiner.arity], op.operands[combiner.arity :]
+  neutral = [e.constant(n, i.shape.type) for n, i in zip(combiner.neutral or (), inits, strict=True)]
+  dims = arrays[0].shape.dims
   rows, length, inner = math.prod(dims[:axis]), dims[axis], math.prod(dims[axis + 1 :])
   block = reduction_trees.block_length(length, max(_BLOCK_ELEMENTS // inner, _MIN_BLOCK))
-  blocks, neutral = -(-length // block), e.constant(identities[0], op.shape.type)
+  blocks = -(-length // block)
 
-  def running(x: Instruction, start: Instruction, along: int) -> Instruction:
-    size = x.shape.dims[along]
+  def running(operands: list[Instruction], along: int) -> list[Instruction]:
+    size = operands[0].shape.dims[along]
     low, high = (0, size - 1) if backwards else (size - 1, 0)
-    window = [attributes.WindowDimension()] * x.shape.rank
+    window = [attributes.WindowDimension()] * operands[0].shape.rank
     window[along] = attributes.WindowDimension(size, padding_low=low, padding_high=high)
-    totals = e.op("reduce-window", x, start, window=tuple(window), to_apply=to_apply)
-    return _split(totals) or totals
+    return _results(e.op("reduce-window", *operands, window=tuple(window), to_apply=to_apply))
 
-  array = e.reshape(array, (rows, length, inner))
-  if blocks * block > length:
-    array = e.pad(array, neutral, [(0, 0), (0, blocks * block - length), (0, 0)])
-  array = e.reshape(array, (rows, blocks, block, inner))
-  shift = (-1, 1) if backwards else (1, -1)
-  before = e.pad(e.reduce(array, neutral, to_apply, (2,)), neutral, [(0, 0), shift, (0, 0)])
-  starts = e.broadcast(running(before, init, 1), array.shape.dims, (0, 1, 3))
-  totals = e.op(to_apply.root.opcode, starts, running(array, neutral, 2))
-  totals = e.reshape(totals, (rows, blocks * block, inner))
-  return e.reshape(e.slice_axis(totals, 1, 0, length), dims)
+  def in_blocks(array: Instruction, filler: Instruction) -> Instruction:
+    array = e.reshape(array, (rows, length, inner))
+    if blocks * block > length:
+      array = e.pad(array, filler, [(0, 0), (0, blocks * block - length), (0, 0)])
+    return e.reshape(array, (rows, blocks, block, inner))
+
+  def whole(array: Instruction) -> Instruction:
+    array = e.reshape(array, (rows, blocks * block, inner))
+    return e.reshape(e.slice_axis(array, 1, 0, length), dims)
+
+  inputs = list(map(in_blocks, arrays, neutral))
+  within = running(inputs + neutral, 2)
+  if combiner.identities:
+    # A sum is quicker to do again than the running totals are to store.
+    totals = terms.leaves(e.op("reduce", *inputs, *neutral, dimensions=(2,), to_apply=to_apply))
+  else:
+    last = 0 if backwards else block - 1
+    totals = [e.reshape(e.slice_axis(x, 2, last, last + 1), (rows, blocks, inner)) for x in within]
+  shift = [(0, 0), (-1, 1) if backwards else (1, -1), (0, 0)]
+  before = [e.pad(total, filler, shift) for total, filler in zip(totals, neutral, strict=True)]
+  starts = [e.broadcast(x, inputs[0].shape.dims, (0, 1, 3)) for x in running([*before, *inits], 1)]
+  return list(map(whole, scalars.lift(to_apply, starts + within)))

@@ -52,7 +52,7 @@ def _subtract_integers(subtract: Instruction) -> Instruction | None:
   if a.opcode == "add" and b in a.operands:
     return a.operands[1 - a.operands.index(b)]
   if (number := terms.uniform_value(b)) is not None:
-    return terms.op("add", a, _wrapped(subtract, -number))
+    return terms.op("add", a, terms.wrapped(subtract.shape, -number))
   return None
 
 
@@ -63,9 +63,9 @@ def _merge_integer_offsets(add: Instruction) -> Instruction | None:
   if outer is None or not add.shape.type.is_integer:
     return None
   if inner.opcode == "add" and (number := terms.uniform_value(inner.operands[1])) is not None:
-    return terms.op("add", inner.operands[0], _wrapped(add, number + outer))
+    return terms.op("add", inner.operands[0], terms.wrapped(add.shape, number + outer))
   if inner.opcode == "subtract" and (number := terms.uniform_value(inner.operands[0])) is not None:
-    return terms.op("subtract", _wrapped(add, number + outer), inner.operands[1])
+    return terms.op("subtract", terms.wrapped(add.shape, number + outer), inner.operands[1])
   return None
 
 
@@ -108,8 +108,3 @@ def _bound_that_never_binds(instruction: Instruction) -> Instruction | None:
   if a is b or terms.uniform_value(b) == neutral:
     return a
   return b if terms.uniform_value(a) == neutral else None
-
-
-def _wrapped(like: Instruction, number: int) -> Instruction:
-  least, greatest = like.shape.type.integer_range
-  return terms.full(like.shape, (number - least) % (greatest - least + 1) + least)

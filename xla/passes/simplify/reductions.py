@@ -1,7 +1,9 @@
 """Reductions that combine nothing, or that need not see a reshape or a broadcast."""
 
 from collections.abc import Sequence
+import math
 
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import scalars
 from hlox.xla.passes import terms
@@ -80,18 +82,24 @@ def _reduce_of_transpose(reduce: Instruction) -> Instruction | None:
 
 @RULES.on("reduce")
 def _reduce_of_broadcast(reduce: Instruction) -> Instruction | None:
-  """Repeats the result rather than the work. Ops like `and` may also skip repeated elements."""
+  """Repeats the result rather than the work. Repeated elements are skipped, or counted."""
   x, reduced = reduce.operands[0], reduce.attrs["dimensions"]
   if x.opcode != "broadcast" or reduce.shape.is_tuple:
     return None
   axes = x.attrs["dimensions"]
-  repeats = any(axis not in axes and x.shape.dims[axis] != 1 for axis in reduced)
-  if repeats and scalars.binary_opcode(reduce.attrs["to_apply"]) not in _IDEMPOTENT:
-    return None
+  repeats = math.prod(x.shape.dims[axis] for axis in reduced if axis not in axes)
   inner = tuple(place for place, axis in enumerate(axes) if axis in reduced)
-  small = terms.op(
-    "reduce", x.operands[0], reduce.operands[1], dimensions=inner, to_apply=reduce.attrs["to_apply"]
-  )
+  initial, reducer = reduce.operands[1], reduce.attrs["to_apply"]
+  opcode, kind = scalars.binary_opcode(reducer), x.shape.type
+  if repeats == 1 or opcode in _IDEMPOTENT:
+    small = terms.op("reduce", x.operands[0], initial, dimensions=inner, to_apply=reducer)
+  elif opcode == "add" and (kind.is_integer or kind in (et.F32, et.F64)):
+    nothing = terms.constant(kind, -0.0 if kind.is_float else 0)
+    once = terms.op("reduce", x.operands[0], nothing, dimensions=inner, to_apply=reducer)
+    total = terms.op("multiply", once, terms.wrapped(once.shape, repeats))
+    small = terms.op("add", terms.broadcast(initial, once.shape.dims), total)
+  else:
+    return None
   kept = terms.others(x.shape.rank, reduced)
   return terms.broadcast(small, reduce.shape.dims, [kept.index(a) for a in axes if a in kept])
 
