@@ -16,7 +16,6 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import dead_code
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import straight_line
@@ -55,9 +54,6 @@ def _assign_convolution(op: Instruction, runs: float) -> Instruction | None:
   depthwise = groups > 1 and 1 in (inputs, op.shape.dims[labels.output_feature] // groups)
   if depthwise or not convolution.supports(op):
     return _padded_first(op)
-  products = op.shape.size * roles.reduction_steps(op)
-  if op.shape.type is et.F32 and runs * products <= _SMALL_MATRICES:
-    return _in_f64(op)
   last = op.shape.rank - 1
   pointwise = groups == 1 and all(
     w[:4] == (1, 1, 0, 0) and w.base_dilation == 1 for w in attrs["window"]
@@ -76,12 +72,6 @@ def _assign_convolution(op: Instruction, runs: float) -> Instruction | None:
   )
   product.name = op.name
   return _assign_dot(product, runs)
-
-
-def _in_f64(op: Instruction) -> Instruction:
-  """Where the call costs more than its arithmetic, sums can be free of their order's rounding."""
-  wide = op.clone([terms.convert(x, et.F64) for x in op.operands], op.shape.with_type(et.F64))
-  return terms.convert(_library_product(wide), op.shape.type)
 
 
 def _padded_first(op: Instruction) -> Instruction | None:

@@ -106,9 +106,10 @@ class OuterProductLoops {
     block.c_rows = rows_.other;
     block.panel_width = width_;
     block.depth = pairs_ ? CeilDiv(depth, 2) : depth;
+    block.run = RunLength(block.depth);
     block.last_lanes = rest % kLanes<T>;
     block.accumulate = k != task_.depth.begin;
-    const int options = pairs_ ? kPairs : 0;
+    const int options = (pairs_ ? kPairs : 0) | (block.run < block.depth ? kRuns : 0);
     const StripFunction<T>* whole_strips = FindStripFunctions<T>(vectors_, options);
     const StripFunction<T>* last_strips =
         rest ? FindStripFunctions<T>(CeilDiv(rest, kLanes<T>),
@@ -131,7 +132,8 @@ class OuterProductLoops {
           height = left <= tile_rows_ ? left : std::min(tile_rows_, (left + 1) / 2);
           if (packs) {
             height = tile_rows_;  // No lower tile packs.
-            FindStripFunctions<T>(vectors_, kPacks)[height - 1](block, row, 0, panels);
+            FindStripFunctions<T>(vectors_, kPacks | (options & kRuns))[height - 1](block, row, 0,
+                                                                                    panels);
             UsePackedB(depth, block);
             packs = false;
           } else if (panels) {

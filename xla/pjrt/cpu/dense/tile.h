@@ -19,6 +19,16 @@ constexpr int TileRows(int vectors) {
   return std::min(kMaxTileRows, (kRegisters - vectors - 1) / vectors);
 }
 
+// Rounding errors grow with the steps that one total takes in a row, so a tile sums its depth in
+// equal runs, at least two. Shorter runs than these would lose speed to setting their totals aside.
+constexpr int64_t kShortestRun = 24;
+constexpr int64_t kLongestRun = 128;
+
+constexpr int64_t RunLength(int64_t depth) {
+  if (depth < 2 * kShortestRun) return depth;
+  return CeilDiv(depth, std::max<int64_t>(2, CeilDiv(depth, kLongestRun)));
+}
+
 // A block of a product, as the tiles see it:
 //   c[c_rows[i] + j] (+)= sum over k of a[a_rows[i] + a_depth[k]] * b[b_depth[k] + j]
 // B's columns are in panels as wide as a tile.
@@ -35,6 +45,7 @@ struct Block {
   const int64_t* c_rows;
   int64_t panel_width;
   int64_t depth;
+  int64_t run;     // How many steps of the depth are summed on their own. At most `depth`.
   int last_lanes;  // Of a ragged tile's last vector.
   bool accumulate;
 };
@@ -43,6 +54,7 @@ enum TileOption {
   kRagged = 1,  // The last vector is partly outside the matrix.
   kPacks = 2,   // Leaves a packed copy of B for the next rows, which costs next to nothing here.
   kPairs = 4,   // Each element of A and B is two bf16 values, from neighbours in the depth.
+  kRuns = 8,    // The depth is more than one run.
 };
 
 template <typename T, int kOptions>
@@ -80,34 +92,50 @@ void MultiplyStrip(const Block<T>& block, int64_t row, int64_t first_panel, int6
       }
     }
     Vector<T> sums[kRows][kVectors];
-    HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
-      HLOX_UNROLL for (int j = 0; j < kVectors; ++j) sums[i][j] = Vector<T>{};
-    }
-    const int64_t* a_depth = block.a_depth + block.depth;
-    const int64_t* b_depth = block.b_depth + block.depth;
-    int64_t k = -block.depth;
-    do {
-      const T* from = b + b_depth[k];
-      const int64_t offset = a_depth[k];
-      Vector<T> vectors[kVectors];
-      HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
-        vectors[j] = j < kWhole ? Load(from + j * kLanes<T>) : Load(from + j * kLanes<T>, mask);
-      }
+    const auto sum_run = [&](int64_t begin, int64_t end) __attribute__((always_inline)) {
       HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
-        HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
-          MultiplyAdd<T, kOptions>(a[i][offset], vectors[j], sums[i][j]);
-        }
+        HLOX_UNROLL for (int j = 0; j < kVectors; ++j) sums[i][j] = Vector<T>{};
       }
-      if constexpr (kOptions & kPacks) {
+      const int64_t* a_depth = block.a_depth + end;
+      const int64_t* b_depth = block.b_depth + end;
+      int64_t k = begin - end;
+      do {
+        const T* from = b + b_depth[k];
+        const int64_t offset = a_depth[k];
+        Vector<T> vectors[kVectors];
         HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
-          Store(packed + j * kLanes<T>, vectors[j]);
-          // The next panel.
-          if (j * HLOX_VECTOR_BYTES % 64 == 0)
-            __builtin_prefetch(from + kWidth + j * kLanes<T>, 0, 2);
+          vectors[j] = j < kWhole ? Load(from + j * kLanes<T>) : Load(from + j * kLanes<T>, mask);
         }
-        packed += kWidth;
-      }
-    } while (++k != 0);
+        HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
+          HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
+            MultiplyAdd<T, kOptions>(a[i][offset], vectors[j], sums[i][j]);
+          }
+        }
+        if constexpr (kOptions & kPacks) {
+          HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
+            Store(packed + j * kLanes<T>, vectors[j]);
+            // The next panel.
+            if (j * HLOX_VECTOR_BYTES % 64 == 0)
+              __builtin_prefetch(from + kWidth + j * kLanes<T>, 0, 2);
+          }
+          packed += kWidth;
+        }
+      } while (++k != 0);
+    };
+    sum_run(0, block.run);
+    if constexpr (kOptions & kRuns) {
+      int64_t done = block.run;
+      do {
+        Vector<T> earlier[kRows][kVectors];
+        HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
+          HLOX_UNROLL for (int j = 0; j < kVectors; ++j) earlier[i][j] = sums[i][j];
+        }
+        sum_run(done, std::min(done + block.run, block.depth));
+        HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
+          HLOX_UNROLL for (int j = 0; j < kVectors; ++j) sums[i][j] += earlier[i][j];
+        }
+      } while ((done += block.run) < block.depth);
+    }
 
     if (block.accumulate) {
       HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
@@ -139,7 +167,7 @@ constexpr StripFunction<T> StripFunctionAt() {
   constexpr int kVectors = kIndex % kTileShapes / kMaxTileRows + 1;
   constexpr int kRows = kIndex % kMaxTileRows + 1;
   constexpr bool kIsUsed =
-      kOptions & kPacks ? kOptions == kPacks && kRows == TileRows(kVectors)
+      kOptions & kPacks ? (kOptions & ~kRuns) == kPacks && kRows == TileRows(kVectors)
                         : kRows <= TileRows(kVectors) && (kHasPairs<T> || !(kOptions & kPairs));
   if constexpr (kIsUsed) return MultiplyStrip<T, kRows, kVectors, kOptions>;
   return nullptr;
@@ -154,7 +182,7 @@ constexpr auto StripFunctions(std::integer_sequence<int, kIndex...>) {
 template <typename T>
 HLOX_INLINE const StripFunction<T>* FindStripFunctions(int vectors, int options) {
   static constexpr auto kFunctions =
-      StripFunctions<T>(std::make_integer_sequence<int, ((kPairs | kRagged) + 1) * kTileShapes>());
+      StripFunctions<T>(std::make_integer_sequence<int, 2 * kRuns * kTileShapes>());
   return &kFunctions[options * kTileShapes + (vectors - 1) * kMaxTileRows];
 }
 
