@@ -4,12 +4,16 @@ Storing a value costs a write and a read of memory. Computing it in place costs 
 elements are needed more than once.
 """
 
+from collections.abc import Sequence
 import dataclasses
+import itertools
+import operator
 from typing import NamedTuple
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes import terms
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion.roles import Role
 
@@ -17,6 +21,8 @@ _SAME_ELEMENT = 0  # The path of a use that reads the very element that the loop
 _MAX_LOOP_WEIGHT = 800  # In machine instructions. LLVM slows down on long blocks.
 _MAX_RECOMPUTED = 4
 _MAX_HAZARD_SEARCH = 64
+# Each view that divides an index uses it several times over, so a chain of them is exponential.
+_MAX_INDEX_TERMS = 16
 # Views that are slower to read than memory: one goes across rows, and the other tests its index.
 _MAX_VIEW_REPEATS = {"transpose": 3, "pad": 12}
 
@@ -24,6 +30,7 @@ _MAX_VIEW_REPEATS = {"transpose": 3, "pad": 12}
 class _Use(NamedTuple):
   repeats: int  # How many times the loop asks for each element.
   copies: int  # How many times the loop's code would hold the instruction.
+  terms: int = 1  # How many times its index holds the loop's own, at worst.
 
 
 # The uses of a value, by the root of the loop and by the path of index changes from it.
@@ -133,6 +140,8 @@ class Inliner:
   def _inlines(self, instruction: Instruction, role: Role, uses: _Uses, *, stored: bool) -> bool:
     if role in (Role.OTHER, Role.LOOP) or any(use.repeats == 0 for use in uses.values()):
       return False
+    if any(_index_terms(instruction, path, use) > _MAX_INDEX_TERMS for (_, path), use in uses.items()):
+      return False
     repeats = max(use.repeats for use in uses.values())
     if role is Role.VIEW:
       limit = _MAX_VIEW_REPEATS.get(instruction.opcode)
@@ -160,10 +169,10 @@ class Inliner:
       )
       theirs = self._uses.setdefault(operand, {})
       for (root, path), use in uses.items():
-        key, passed = (root, path), use
+        key, passed = (root, path), use._replace(terms=_index_terms(instruction, path, use))
         if factor:
           key = (root, self._paths.setdefault((path, instruction, number), len(self._paths) + 1))
-          passed = _Use(use.repeats * factor.repeats, use.copies * factor.copies)
+          passed = _Use(use.repeats * factor.repeats, use.copies * factor.copies, passed.terms)
         theirs[key] = passed
 
   def _factors(self, instruction: Instruction) -> list[_Use]:
@@ -215,6 +224,26 @@ def _reads_same_element(instruction: Instruction, number: int) -> bool:
       == roles.index_vectors(instruction)
     )
   return instruction.opcode in op_table.ELEMENTWISE or instruction.opcode == "reshape"
+
+
+def _index_terms(instruction: Instruction, path: int, use: _Use) -> int:
+  """`use.terms` for the operands of an instruction."""
+  if instruction.opcode == "reshape" and path != _SAME_ELEMENT:
+    return use.terms * _most_parts(instruction.operands[0].shape.dims, instruction.shape.dims)
+  if instruction.opcode == "pad" and any(edge.interior for edge in instruction.attrs["padding"]):
+    return 2 * use.terms  # A quotient for the element, and a remainder for the holes.
+  return use.terms
+
+
+def _most_parts(dims: Sequence[int], new_dims: Sequence[int]) -> int:
+  """Into how many of `dims` a run of `new_dims` that covers the same elements is cut, at most."""
+  edges = set(itertools.accumulate(new_dims, operator.mul))
+  most, parts = 1, 0
+  for edge in itertools.accumulate(terms.without_units(dims), operator.mul):
+    parts += 1
+    most = max(most, parts)
+    parts = 0 if edge in edges else parts
+  return most
 
 
 def _unreshaped(instruction: Instruction) -> Instruction:
