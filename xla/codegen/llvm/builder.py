@@ -89,6 +89,7 @@ class Module:
     """`flushes` has the code flush subnormals itself. A CPU is put in that mode for a whole run."""
     self.target, self.flushes = target, flushes
     self.globals: dict[str, str] = {}  # The text that declares or defines each name.
+    self.more_formulas = 0  # See `detours.inline_or_call`.
 
   def declare(self, name: str, result: str, parameters: Sequence[str]) -> None:
     if name not in self.globals:
@@ -109,6 +110,7 @@ class Builder:
     self.target = module.target
     self.lines: list[str] = []  # Where instructions go. Loops swap it to nest and to hoist.
     self.before_flushing: dict[str, str] = {}  # For f64 results, by name. See flushing.py.
+    self.formulas = 0  # See `detours.inline_or_call`.
     self._body = self.lines
     self._allocas: list[str] = []
     self._shared_bytes = 0

@@ -6,6 +6,22 @@ from hlox.xla.codegen.llvm import builder as llvm
 from hlox.xla.codegen.llvm.expression import Expr
 from hlox.xla.hlo import element_type as et
 
+# A formula written out saves a call, but takes LLVM about a millisecond, and more in a long
+# function. Each function may write out a few, and a module so many more.
+_FORMULAS_PER_FUNCTION = 4
+_MORE_FORMULAS_PER_MODULE = 64
+
+
+def inline_or_call(name: str, body: Callable[[Expr], Expr], x: Expr) -> Expr:
+  """Writes a formula out, unless the code has too many already."""
+  builder = x.builder
+  builder.formulas += 1
+  if builder.formulas > _FORMULAS_PER_FUNCTION and not builder.target.is_gpu:
+    if builder.module.more_formulas >= _MORE_FORMULAS_PER_MODULE:
+      return call_shared(f"whole_{name}", body, x)
+    builder.module.more_formulas += 1
+  return body(x)
+
 
 def call_shared(name: str, body: Callable[..., Expr], *arguments: Expr) -> Expr:
   """Calls `body` as a function that the module defines once for each type and width.

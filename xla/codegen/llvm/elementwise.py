@@ -1,11 +1,13 @@
 """Emits any elementwise HLO op on scalars or vectors of a real type."""
 
 from collections.abc import Callable, Mapping, Sequence
+import functools
 from typing import Any
 
 import numpy as np
 
 from hlox.xla.codegen.llvm import conversion
+from hlox.xla.codegen.llvm import detours
 from hlox.xla.codegen.llvm import expression
 from hlox.xla.codegen.llvm import float_ops
 from hlox.xla.codegen.llvm import flushing
@@ -35,6 +37,7 @@ _LOGICAL_OPS = {
   "xor": "xor",
 }
 _ON_BITS = ("abs", "bitcast-convert", "negate", "reduce-precision")  # These keep subnormals.
+_LONG_FORMULA = 10  # Instructions. A shorter one is no more code than a call.
 
 
 def emit(
@@ -105,6 +108,8 @@ def _arithmetic(opcode: str, values: Sequence[Expr]) -> Expr:
   if opcode in ("abs", "negate") and element_type.is_float and has_sign_bit:
     bits, sign = x.bits(), 1 << element_type.bits - 1
     return (bits & sign - 1 if opcode == "abs" else bits ^ sign).bitcast(element_type)
+  if element_type.is_float and len(values) == 1 and cost(opcode, et.F32) >= _LONG_FORMULA:
+    function = functools.partial(detours.inline_or_call, opcode, function)
   if not narrow_float.is_narrow(element_type):
     return integer_ops.wrap(function(*values))
   working_type = et.F64 if opcode == "fma" else et.F32  # In f32, fma would be rounded twice.
