@@ -2,12 +2,17 @@
 
 An entry appears by renaming, so it is whole or absent. Its reader checks it, and a failure to read
 or write costs only a compilation.
+
+Listing a large folder is slow, so such a one has a tally of its entries' bytes, which each write
+adds to. The folder is listed only when the tally reaches the limit, is missing, or is old.
 """
 
 import contextlib
+import fcntl
 import os
 import pathlib
 import stat
+import struct
 import tempfile
 import time
 import warnings
@@ -15,7 +20,13 @@ import warnings
 _DEFAULT_MAX_BYTES = 1 << 30
 _ENTRY = ".hlox-executable"
 _PARTIAL = ".hlox-partial"
+_TALLY = ".hlox-tally"
 _ABANDONED_AFTER_SECONDS = 3600
+
+_TALLY_FORMAT = struct.Struct("<Qd")  # The bytes, and when the folder was last listed.
+_TALLY_TRUSTED_SECONDS = 24 * 3600  # It misses what others delete, and what a killed writer left.
+_QUICKLY_LISTED = 64  # Entries.
+_SPARE_SHARE = 8  # Eviction frees one part in so many of a large folder, which lasts many writes.
 
 
 class DiskCache:
@@ -37,33 +48,63 @@ class DiskCache:
     if len(data) > self._max_bytes:
       return
     try:
-      descriptor, partial = tempfile.mkstemp(_PARTIAL, dir=self._folder)
-      try:
-        with open(descriptor, "wb") as file:
-          file.write(data)
-        os.replace(partial, self._folder / (key + _ENTRY))
-      finally:
-        pathlib.Path(partial).unlink(missing_ok=True)
-      self._evict()
+      self._put(key + _ENTRY, data)
+      if not self._add_to_tally(len(data)):
+        self._evict()
     except OSError as error:
       warnings.warn(f"cannot write to the cache in {self._folder}: {error.strerror}", stacklevel=1)
 
+  def _put(self, name: str, data: bytes) -> None:
+    descriptor, partial = tempfile.mkstemp(_PARTIAL, dir=self._folder)
+    try:
+      with open(descriptor, "wb") as file:
+        file.write(data)
+      os.replace(partial, self._folder / name)
+    finally:
+      pathlib.Path(partial).unlink(missing_ok=True)
+
+  def _add_to_tally(self, size: int) -> bool:
+    """Whether there is a tally to go by, and the entries still fit."""
+    try:
+      with open(self._folder / _TALLY, "r+b", buffering=0) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+          total, listed = _TALLY_FORMAT.unpack(file.read())
+          os.pwrite(file.fileno(), _TALLY_FORMAT.pack(total + size, listed), 0)
+        finally:
+          fcntl.flock(file, fcntl.LOCK_UN)  # Closing would not, if another thread has just forked.
+    except (OSError, struct.error):
+      return False
+    return bool(total + size <= self._max_bytes and 0 <= time.time() - listed < _TALLY_TRUSTED_SECONDS)
+
   def _evict(self) -> None:
+    # Those who write meanwhile find no tally, and so count for themselves.
+    (self._folder / _TALLY).unlink(missing_ok=True)
+    entries = sorted(self._entries(), reverse=True)
+    total, room = sum(size for _, size, _ in entries), self._max_bytes
+    if total > room and len(entries) > _QUICKLY_LISTED:
+      room -= room // _SPARE_SHARE
+    while total > room and len(entries) > 1:
+      _, size, name = entries.pop()
+      (self._folder / name).unlink(missing_ok=True)
+      total -= size
+    if len(entries) > _QUICKLY_LISTED:
+      self._put(_TALLY, _TALLY_FORMAT.pack(total, time.time()))
+
+  def _entries(self) -> list[tuple[int, int, str]]:
+    """The last use, size and name of each entry. It also removes what killed writers have left."""
     entries = []
-    for path in self._folder.iterdir():
-      with contextlib.suppress(FileNotFoundError):  # Another process may be evicting too.
-        if path.suffix == _ENTRY:
-          status = path.stat()
-          entries.append((status.st_mtime_ns, status.st_size, path))
-        elif (
-          path.suffix == _PARTIAL and path.stat().st_mtime < time.time() - _ABANDONED_AFTER_SECONDS
-        ):
-          path.unlink()
-    total = 0
-    for _, size, path in sorted(entries, reverse=True):
-      total += size
-      if total > self._max_bytes:
-        path.unlink(missing_ok=True)
+    with os.scandir(self._folder) as files:
+      for file in files:
+        with contextlib.suppress(FileNotFoundError):  # Another process may be evicting too.
+          if file.name.endswith(_ENTRY):
+            entries.append((file.stat().st_mtime_ns, file.stat().st_size, file.name))
+          elif (
+            file.name.endswith(_PARTIAL)
+            and file.stat().st_mtime < time.time() - _ABANDONED_AFTER_SECONDS
+          ):
+            os.unlink(file)
+    return entries
 
 
 def from_environment() -> DiskCache | None:
