@@ -53,6 +53,18 @@ def _slice_of_unit_reshape(instruction: Instruction) -> Instruction | None:
 
 
 @RULES.on("slice")
+def _slice_of_reversed_pad(instruction: Instruction) -> Instruction | None:
+  """Slices first, so that the slice can see the pad."""
+  (x,) = instruction.operands
+  if x.opcode != "reverse" or x.operands[0].opcode != "pad":
+    return None
+  starts, sizes, strides = _unpack(instruction)
+  for axis in x.attrs["dimensions"]:
+    starts[axis] = x.shape.dims[axis] - 1 - starts[axis] - (sizes[axis] - 1) * strides[axis]
+  return terms.reverse(terms.strided(x.operands[0], starts, sizes, strides), x.attrs["dimensions"])
+
+
+@RULES.on("slice")
 def _slice_of_iota(instruction: Instruction) -> Instruction | None:
   (x,) = instruction.operands
   if x.opcode != "iota" or x.shape.rank != 1:
