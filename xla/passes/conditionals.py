@@ -76,7 +76,7 @@ def _is_large(instruction: Instruction) -> bool:
 
 
 def _is_optional_update(choices: set[Instruction]) -> bool:
-  """Whether one is a small update of the other. The simplifier then selects only the window."""
+  """Whether one is a small update of the other. A later pass selects only the window."""
   return any(
     x.opcode == "dynamic-update-slice" and x.operands[0] in choices and not _is_large(x.operands[1])
     for x in choices

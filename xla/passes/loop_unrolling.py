@@ -27,7 +27,7 @@ _SMALL_IF_INLINE = numbering.MOVEMENT | {"dot", "reduce"}
 
 
 def unroll_loops(module: Module) -> Module:
-  repeated = _names_of_repeated_computations(module)
+  repeated = loops.names_of_repeated_computations(module)
   budgets = {True: _HOT_GROWTH, False: _COLD_GROWTH}
 
   def unroll(computation: Computation) -> Computation:
@@ -50,18 +50,6 @@ def unroll_loops(module: Module) -> Module:
     return regions.splice(computation, runs)
 
   return rewrite.map_computations(module, unroll)
-
-
-def _names_of_repeated_computations(module: Module) -> set[str]:
-  """Names outlast rewriting. Two computations that share one only make a cold loop seem hot."""
-  repeated: set[str] = set()
-  for computation in reversed(module.computations()):
-    for instruction in computation.instructions:
-      if instruction.opcode == "while" or (
-        instruction.opcode == "conditional" and computation.name in repeated
-      ):
-        repeated.update(callee.name for callee in instruction.callees())
-  return repeated
 
 
 def _has_large_carry(loop: Instruction) -> bool:

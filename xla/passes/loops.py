@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import numbering
 from hlox.xla.passes import regions
 from hlox.xla.passes import rewrite
@@ -39,6 +40,18 @@ def trip_count(while_instruction: Instruction) -> int | None:
   if operand.opcode != "tuple" or body.root.opcode != "tuple":
     return None
   return Loop(while_instruction).trip_count()
+
+
+def names_of_repeated_computations(module: Module) -> set[str]:
+  """Names outlast rewriting. Two computations that share one only make a cold loop seem hot."""
+  repeated: set[str] = set()
+  for computation in reversed(module.computations()):
+    for instruction in computation.instructions:
+      if instruction.opcode == "while" or (
+        instruction.opcode == "conditional" and computation.name in repeated
+      ):
+        repeated.update(callee.name for callee in instruction.callees())
+  return repeated
 
 
 class Loop:

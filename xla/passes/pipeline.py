@@ -24,6 +24,10 @@ from hlox.xla.passes.expand import layouts
 from hlox.xla.passes.options import Options
 from hlox.xla.passes.runner import Pass
 from hlox.xla.passes.simplify import simplify
+from hlox.xla.passes.updates import inner_sums
+from hlox.xla.passes.updates import negative_zeros
+from hlox.xla.passes.updates import selects
+from hlox.xla.passes.updates import sparse_sums
 
 
 def optimize(
@@ -66,6 +70,12 @@ def passes(options: Options, keeps: collectives.Keeps = collectives.is_native) -
     sweep,
     # Unrolling may have made more selectors constant.
     remove_conditionals,
+    sweep,
+    # These leave each trip of a loop with only the elements that it changes.
+    Pass("select-within-updates", selects.select_within_updates),
+    Pass("pass-totals-in", inner_sums.pass_totals_in),
+    Pass("add-patches", sparse_sums.add_patches),
+    Pass("skip-adding-zeros", negative_zeros.skip_adding_zeros),
     sweep,
     # These count uses, so they follow a sweep. The first may swap the operands of a dot.
     Pass("fold-result-transposes", transposed_products.fold_result_transposes),

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
@@ -34,6 +35,12 @@ def binary_opcode(computation: Computation) -> str | None:
   if len(root.operands) == 2 and set(root.operands) == set(computation.parameters):
     return root.opcode
   return None
+
+
+def last_argument(element_type: et.ElementType) -> Computation:
+  """The computation of a scatter that overwrites."""
+  parameters = [terms.parameter(number, Shape(element_type)) for number in range(2)]
+  return Computation("last", parameters, list(parameters), parameters[1])
 
 
 def lift(computation: Computation, arguments: Sequence[Instruction]) -> list[Instruction]:

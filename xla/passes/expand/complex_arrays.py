@@ -23,6 +23,7 @@ from hlox.xla.passes.expand import core
 from hlox.xla.passes.expand import scalar_functions
 from hlox.xla.passes.expand.complex_math import Complex
 from hlox.xla.passes.expand.formula import Term
+from hlox.xla.passes.updates import places
 
 # Ops that take a tuple wherever they take an array.
 _STRUCTURE = {
@@ -154,6 +155,9 @@ class _Splitter:
     if scalars.binary_opcode(callee) == "add":
       add = emitter.scalar_computation("add", _part_shape(old.shape).type)
       return self._part_by_part(rewrite.with_attrs(old, old.operands, to_apply=add), operands)
+    if places.overwrites(old):
+      last = scalars.last_argument(_part_shape(old.shape).type)
+      return self._part_by_part(rewrite.with_attrs(old, old.operands, to_apply=last), operands)
     callee = self._with_flat_parameters(self._callees[callee], in_pairs=is_sort)
     flat = [leaf for operand in operands for leaf in self._leaves(operand)]
     new = self._e.op(old.opcode, *flat, shape=None, **old.attrs | {"to_apply": callee})

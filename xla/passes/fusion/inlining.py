@@ -14,6 +14,7 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import terms
+from hlox.xla.passes.fusion import overwrites
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion.roles import Role
 
@@ -65,6 +66,7 @@ class Inliner:
   Attributes:
     loops: The loops, by their roots.
     plain: The instructions that stay outside any kernel.
+    early_reads: See `overwrites.early_reads`.
   """
 
   def __init__(
@@ -73,6 +75,8 @@ class Inliner:
     """Instructions in `outside` need no kernel. Kernels still take copies of such views."""
     self.loops: dict[Instruction, Loop] = {}
     self.plain: set[Instruction] = set()
+    self.early_reads = overwrites.early_reads(computation)
+    self._positions = {i: position for position, i in enumerate(computation.instructions)}
     self._outside = outside
     self._machine = machine
     self._roles: dict[Instruction, Role] = {}
@@ -142,6 +146,9 @@ class Inliner:
       return False
     if any(_index_terms(instruction, path, use) > _MAX_INDEX_TERMS for (_, path), use in uses.items()):
       return False
+    update = self.early_reads.get(instruction)
+    if update and any(self._positions[root] > self._positions[update] for root, _ in uses):
+      return False
     repeats = max(use.repeats for use in uses.values())
     if role is Role.VIEW:
       limit = _MAX_VIEW_REPEATS.get(instruction.opcode)
@@ -203,7 +210,7 @@ class Inliner:
 
   def _reads_own_target(self, instruction: Instruction, count: int) -> bool:
     """Whether fusing its operands might make an update read the array that it is changing."""
-    targets = {_unreshaped(operand) for operand in instruction.operands[:count]}
+    targets = {overwrites.memory_of(operand) for operand in instruction.operands[:count]}
     pending = list(instruction.operands[count:])
     seen = set(pending)
     while pending:
@@ -244,9 +251,3 @@ def _most_parts(dims: Sequence[int], new_dims: Sequence[int]) -> int:
     most = max(most, parts)
     parts = 0 if edge in edges else parts
   return most
-
-
-def _unreshaped(instruction: Instruction) -> Instruction:
-  while instruction.opcode == "reshape":
-    instruction = instruction.operands[0]
-  return instruction

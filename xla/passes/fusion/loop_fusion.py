@@ -1,5 +1,6 @@
 """Puts every instruction that needs a loop into a fusion, which becomes one nest of loops."""
 
+from collections.abc import Container
 from typing import Any
 
 from hlox.xla.hlo import ir
@@ -30,7 +31,7 @@ def fuse_loops(
   units = []
   for instruction in computation.instructions:
     if loop := inliner.loops.get(instruction):
-      units.append(_unit(instruction, loop))
+      units.append(_unit(instruction, loop, inliner.early_reads))
     elif instruction in inliner.plain:
       units.append(grouping.plain_unit(instruction, early=is_free(instruction)))
 
@@ -71,8 +72,9 @@ def is_free(instruction: Instruction) -> bool:
   return roles.is_small(instruction.shape) and roles.role(instruction) is not roles.Role.OTHER
 
 
-def _unit(root: Instruction, loop: inlining.Loop) -> grouping.Unit:
-  rows = 0 if roles.role(root) is roles.Role.LOOP else root.shape.size
+def _unit(root: Instruction, loop: inlining.Loop, early: Container[Instruction]) -> grouping.Unit:
+  stays_apart = roles.role(root) is roles.Role.LOOP or any(m in early for m in loop.members)
+  rows = 0 if stays_apart else root.shape.size
   inputs = {value: max(rows, 1) if same else 1 for value, same in loop.inputs.items()}
   return grouping.Unit(loop.members, [root], inputs, rows, loop.weight + 1)
 

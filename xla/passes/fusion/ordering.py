@@ -7,6 +7,7 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import rewrite
+from hlox.xla.passes.fusion import overwrites
 from hlox.xla.passes.fusion import roles
 
 
@@ -30,21 +31,13 @@ def order(computation: ir.Computation) -> ir.Computation:
   return ir.Computation(computation.name, computation.parameters, list(ordered), computation.root)
 
 
-def _updated(instruction: Instruction) -> list[Instruction]:
-  """The large operands that an instruction would update in place."""
-  if instruction.opcode == "fusion":
-    root = instruction.attrs["calls"].root
-    targets = root.operands[: roles.updates_in_place(root)]
-    arrays = [instruction.operands[target.attrs["number"]] for target in targets]
-  else:
-    arrays = [instruction.operands[0]] if instruction.opcode == "dynamic-update-slice" else []
+def _read_by(instruction: Instruction, root: Instruction) -> list[Instruction]:
+  """The large arrays that an instruction reads. Those in a tuple are read by the tuple's user."""
+  if instruction.opcode == "reshape" or (instruction.opcode == "tuple" and instruction is not root):
+    return []
+  values = [x for o in instruction.operands for x in (o.operands if o.opcode == "tuple" else [o])]
+  arrays = dict.fromkeys(map(overwrites.memory_of, values))
   return [array for array in arrays if not roles.is_small(array.shape)]
-
-
-def _memory_of(instruction: Instruction) -> Instruction:
-  while instruction.opcode == "reshape":
-    instruction = instruction.operands[0]
-  return instruction
 
 
 class _Queue:
@@ -66,8 +59,7 @@ class _Queue:
     self._reads: dict[Instruction, list[Instruction]] = {}
     self._readers: dict[Instruction, dict[Instruction, None]] = {}  # Those that have yet to run.
     for instruction in self._instructions:
-      arrays = () if instruction.opcode == "reshape" else map(_memory_of, instruction.operands)
-      self._reads[instruction] = [a for a in dict.fromkeys(arrays) if not roles.is_small(a.shape)]
+      self._reads[instruction] = _read_by(instruction, computation.root)
       for array in self._reads[instruction]:
         self._readers.setdefault(array, {})[instruction] = None
     self._ready = [(True, n) for n, i in enumerate(self._instructions) if not self._waiting[i]]
@@ -82,7 +74,7 @@ class _Queue:
       instruction = self._instructions[heapq.heappop(self._ready)[1]]
       if instruction in self._done:
         continue
-      if any(len(self._readers[_memory_of(array)]) > 1 for array in _updated(instruction)):
+      if any(len(self._readers[array]) > 1 for array in overwrites.updated(instruction)):
         self._held[instruction] = None
       else:
         self._finish(instruction)

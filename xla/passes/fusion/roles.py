@@ -17,6 +17,7 @@ _UNROLLED_STEPS = 9
 VIEWS = frozenset(
   ["broadcast", "reshape", "transpose", "slice", "reverse", "pad", "dynamic-slice", "iota"]
 )
+READS_PART = frozenset(["slice", "dynamic-slice", "gather"])
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.fusion import overwrites
 from hlox.xla.passes.fusion import roles
 
 _OPCODES = (
@@ -17,7 +18,6 @@ _OPCODES = (
   | op_table.ELEMENTWISE
   | {"concatenate", "reduce", "dot", "dynamic-update-slice", "gather", "constant"}
 )
-_READS_PART = frozenset(["slice", "dynamic-slice", "gather"])
 _MAX_GATHER_SLICES = 4
 _HOT_RUNS = 16
 # The most vectors in an array, in turn, until a computation's code is short enough.
@@ -36,11 +36,31 @@ class Size(NamedTuple):
 def choose(computation: Computation, machine: roles.Machine, runs: float) -> set[Instruction]:
   """Any dot is among them: the back end has dealt with those for which `fits` is false."""
   sizes = {i: size for i in computation.instructions if (size := measure(i, machine))}
+  for read in _reads_that_save_work(computation):
+    sizes.pop(read, None)
   for limit in _limits(runs):
     chosen = {i for i, size in sizes.items() if _within(size, limit) or i.opcode == "dot"}
     if sum(sizes[i].work for i in chosen if sizes[i].vectors > _HOT_LIMITS[-1]) <= _MAX_WORK:
       break
   return chosen
+
+
+def _reads_that_save_work(computation: Computation) -> list[Instruction]:
+  """Reads of a large value that nothing needs whole. A kernel computes only what they take."""
+  whole = {computation.root}
+  reads = []
+  for op in reversed(computation.instructions):
+    if op.opcode in roles.READS_PART:
+      reads.append(op)
+      whole.update(op.operands[1:])
+    elif op.opcode != "reshape" or op in whole:
+      whole.update(op.operands)
+
+  def is_avoidable(array: Instruction) -> bool:
+    is_computed = roles.role(array) in (roles.Role.VIEW, roles.Role.ELEMENT)
+    return is_computed and array not in whole and not roles.is_small(array.shape)
+
+  return [op for op in reads if is_avoidable(overwrites.memory_of(op.operands[0]))]
 
 
 def fits(instruction: Instruction, machine: roles.Machine, runs: float) -> bool:
@@ -62,7 +82,7 @@ def measure(instruction: Instruction, machine: roles.Machine) -> Size | None:
   if opcode not in _OPCODES:
     return None
   touched = [*instruction.shape.leaves(), *(operand.shape for operand in operands)]
-  if opcode in _READS_PART:
+  if opcode in roles.READS_PART:
     del touched[1]
   elif opcode == "dynamic-update-slice" and not roles.is_small(instruction.shape):
     del touched[:2]

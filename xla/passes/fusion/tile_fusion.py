@@ -13,6 +13,7 @@ from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.fusion import grouping
 from hlox.xla.passes.fusion import locality
 from hlox.xla.passes.fusion import loop_fusion
+from hlox.xla.passes.fusion import overwrites
 
 KIND = "kCustom"
 MAX_TILE_BYTES = 640 << 10  # What one tile may keep between its stages, on a thread's stack.
@@ -45,6 +46,7 @@ def fuse_tiles(
     else library_rows(i)
     for i in computation.instructions
   }
+  rows |= dict.fromkeys(overwrites.early_reads(computation), 0)
   units = []
   for instruction in computation.instructions:
     if rows[instruction]:

@@ -8,6 +8,7 @@ from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import scalars
 from hlox.xla.passes import terms
 from hlox.xla.passes.simplify import table
+from hlox.xla.passes.updates import places
 
 RULES = table.Table()
 
@@ -63,22 +64,6 @@ def _update_of_fill_at_known_place(instruction: Instruction) -> Instruction | No
   return terms.pad(update, x.operands[0], padding)
 
 
-@RULES.on("select")
-def _select_whether_to_update(select: Instruction) -> Instruction | None:
-  """Choosing between an array and its update needs only the window, and can be done in place."""
-  predicate, a, b = select.operands
-  if predicate.opcode != "broadcast" or predicate.attrs["dimensions"]:
-    return None
-  for updated, x in ((a, b), (b, a)):
-    if updated.opcode == "dynamic-update-slice" and updated.operands[0] is x:
-      new, *starts = updated.operands[1:]
-      old = terms.op("dynamic-slice", x, *starts, dynamic_slice_sizes=new.shape.dims)
-      chosen = terms.broadcast(predicate.operands[0], new.shape.dims)
-      window = terms.op("select", chosen, *((new, old) if updated is a else (old, new)))
-      return updated.clone([x, window, *starts])
-  return None
-
-
 @RULES.on("gather")
 def _gather_of_one_window(gather: Instruction) -> Instruction | None:
   (x, indices), attrs = gather.operands, gather.attrs
@@ -108,9 +93,7 @@ def _scatter_of_one_window(scatter: Instruction) -> Instruction | None:
   starts = _only_start(indices, indexed, len(dims))
   if starts is None or not dims or not scalars.is_plain(attrs["to_apply"]):
     return None
-  absent = (*attrs["inserted_window_dims"], *attrs["input_batching_dims"])
-  present = (updates[0].shape.dims[axis] for axis in attrs["update_window_dims"])
-  sizes = tuple(1 if axis in absent else next(present) for axis in range(len(dims)))
+  sizes = places.window_sizes(scatter)
   inside = terms.constant(et.PRED, True)
   for axis in indexed:
     inside = terms.op("and", inside, _is_within(starts[axis], dims[axis] - sizes[axis]))
