@@ -4,17 +4,54 @@ from google.protobuf import message as protobuf_message
 
 from hlox.xla import hlo_pb2
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import proto_literals
 from hlox.xla.hlo import proto_reader
 from hlox.xla.hlo import proto_writer
+from hlox.xla.hlo import value_proto
 from hlox.xla.hlo.errors import HloError
+
+_MAX_BYTES = (1 << 31) - 1
 
 
 def to_proto_bytes(module: ir.Module) -> bytes:
   """The same module always gives the same bytes."""
+  pieces = proto_literals.put_in(*_without_large_literals(module))
+  if sum(map(len, pieces)) > _MAX_BYTES:
+    raise _too_large(module)
+  return b"".join(pieces)
+
+
+def to_parts(module: ir.Module) -> tuple[bytes, proto_literals.Literals]:
+  """The proto without its large literals, and those."""
+  rest, constants = _without_large_literals(module)
+  return rest, {place: constant.attrs["literal"] for place, constant in constants.items()}
+
+
+def from_parts(rest: bytes, literals: proto_literals.Literals) -> ir.Module:
+  """The reverse of `to_parts`. A literal may also be given as an array of its row-major bytes."""
+  message = hlo_pb2.HloModuleProto.FromString(rest)
+  typed = {}
+  for (computation, instruction), literal in literals.items():
+    shape = value_proto.shape_from_proto(
+      message.computations[computation].instructions[instruction].shape
+    )
+    typed[computation, instruction] = literal.view(shape.type.dtype).reshape(shape.dims)
+  return proto_reader.read_module(message, typed)
+
+
+def _without_large_literals(
+  module: ir.Module,
+) -> tuple[bytes, dict[tuple[int, ...], ir.Instruction]]:
+  constants: dict[tuple[int, ...], ir.Instruction] = {}
+  message = proto_writer.write_module(module, constants)
   try:
-    return proto_writer.write_module(module).SerializeToString(deterministic=True)
+    return message.SerializeToString(deterministic=True), constants
   except protobuf_message.EncodeError:
-    raise HloError(f"module {module.name} is too large for a proto, which holds 2 GiB") from None
+    raise _too_large(module) from None
+
+
+def _too_large(module: ir.Module) -> HloError:
+  return HloError(f"module {module.name} is too large for a proto, which holds 2 GiB")
 
 
 def wrap(module_proto: bytes) -> bytes:
@@ -26,16 +63,17 @@ def wrap(module_proto: bytes) -> bytes:
 def from_proto_bytes(data: bytes) -> ir.Module:
   """Reads and verifies an HloModuleProto, or the HloProto that XLA's dumps wrap one in."""
   for wrapped in (False, True):
+    rest, literals = (data, {}) if wrapped else proto_literals.take_out(data)
     try:
       if wrapped:
-        message = hlo_pb2.HloProto.FromString(data).hlo_module
+        message = hlo_pb2.HloProto.FromString(rest).hlo_module
       else:
-        message = hlo_pb2.HloModuleProto.FromString(data)
+        message = hlo_pb2.HloModuleProto.FromString(rest)
     except protobuf_message.DecodeError:
       continue
     # An HloProto's buffer assignment can pass for a computation, but not for the entry's signature.
     if message.computations and (message.HasField("host_program_shape") or _has_entry(message)):
-      return proto_reader.read_module(message)
+      return proto_reader.read_module(message, literals)
   raise HloError("these bytes are not a serialized HloModuleProto with an entry computation")
 
 

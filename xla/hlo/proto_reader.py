@@ -9,6 +9,7 @@ from hlox.xla.hlo import attributes
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import module_header
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo import proto_literals
 from hlox.xla.hlo import sharding
 from hlox.xla.hlo import synchronous
 from hlox.xla.hlo import syntax
@@ -24,9 +25,9 @@ from hlox.xla.hlo.shape import Shape
 _LOCAL_ID = 0xFFFFFFFF
 
 
-def read_module(message: hlo_pb2.HloModuleProto) -> ir.Module:
-  """Consumes `message`: some of its fields are cleared."""
-  reader = _Reader(message)
+def read_module(message: hlo_pb2.HloModuleProto, literals: proto_literals.Literals) -> ir.Module:
+  """Consumes `message`: some of its fields are cleared. `literals` are those that it lacks."""
+  reader = _Reader(message, literals)
   for computation in message.computations:
     reader.read_computation(computation)
   entry = reader.computations.get(message.entry_computation_id)
@@ -70,7 +71,8 @@ def source_places(index: hlo_pb2.StackFrameIndexProto) -> dict[int, tuple[str, i
 
 
 class _Reader:
-  def __init__(self, module: hlo_pb2.HloModuleProto) -> None:
+  def __init__(self, module: hlo_pb2.HloModuleProto, literals: proto_literals.Literals) -> None:
+    self._literals = literals
     self.computations: dict[int, ir.Computation] = {}
     self._payloads = module.payloads
     self._frames = source_places(module.stack_frame_index)
@@ -88,7 +90,8 @@ class _Reader:
       try:
         if number in defined:
           raise HloError(f"two instructions have the id {source.id}")
-        defined[number], callee_depth = self._instruction(source, defined)
+        literal = self._literals.get((len(self.computations), len(defined)))
+        defined[number], callee_depth = self._instruction(source, defined, literal)
       except HloError as error:
         raise HloError(f"{error.message} (at {name} in {message.name})") from None
       if callee_depth > depth:
@@ -103,7 +106,7 @@ class _Reader:
     self.computations[message.id] = computation
 
   def _instruction(
-    self, message: hlo_pb2.HloInstructionProto, defined: dict[int, ir.Instruction]
+    self, message: hlo_pb2.HloInstructionProto, defined: dict[int, ir.Instruction], literal: Any
   ) -> tuple[ir.Instruction, int]:
     try:
       operands = [defined[number & _LOCAL_ID] for number in message.operand_ids[:]]
@@ -119,13 +122,13 @@ class _Reader:
     if message.comparison_order == "TOTAL" and operands and operands[0].shape.type.is_float:
       message.comparison_type = "TOTALORDER"  # Newer XLA has a field of its own for this.
     key = message.SerializeToString()
-    if (form := self._forms.get(key)) is None:
-      form = self._form(message, defined)
-      if not message.control_predecessor_ids:
+    if literal is not None or (form := self._forms.get(key)) is None:
+      form = self._form(message, defined, literal)
+      if literal is None and not message.control_predecessor_ids:
         self._forms[key] = form
     return form.instantiate(name, operands, metadata), form.depth
 
-  def _form(self, message: hlo_pb2.HloInstructionProto, defined: dict[int, ir.Instruction]) -> Form:
+  def _form(self, message: hlo_pb2.HloInstructionProto, defined: dict[int, ir.Instruction], literal: Any) -> Form:
     op = op_table.lookup_for_reading(message.opcode)
     if (shape := self._shapes.get(key := message.shape.SerializeToString())) is None:
       shape = self._shapes[key] = value_proto.shape_from_proto(message.shape)
@@ -136,6 +139,8 @@ class _Reader:
     except KeyError as error:
       raise HloError(f"{op.name}: computation {error} is not defined before it") from None
     attrs = _callee_attrs(op, callees)
+    if literal is not None and "literal" in op.attributes:
+      attrs["literal"] = literal
     for name, attribute in op.attributes.items():
       try:
         if attribute.syntax is syntax.REPLICA_GROUPS:

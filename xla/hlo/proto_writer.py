@@ -9,6 +9,7 @@ from hlox.xla.hlo import attribute_proto
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import names
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo import proto_literals
 from hlox.xla.hlo import sharding
 from hlox.xla.hlo import syntax
 from hlox.xla.hlo import value_proto
@@ -16,9 +17,12 @@ from hlox.xla.hlo.attribute_proto import text_field
 from hlox.xla.hlo.shape import Shape
 
 
-def write_module(module: ir.Module) -> hlo_pb2.HloModuleProto:
+def write_module(
+  module: ir.Module, left_out: dict[tuple[int, ...], ir.Instruction]
+) -> hlo_pb2.HloModuleProto:
+  """Leaves out the literals of large constants, and adds those constants to `left_out`."""
   message = hlo_pb2.HloModuleProto(name=text_field(module.name))
-  writer = _Writer()
+  writer = _Writer(left_out)
   for computation in module.computations():
     writer.write_computation(computation, message.computations.add())
   entry = message.computations[-1]
@@ -40,7 +44,8 @@ def write_module(module: ir.Module) -> hlo_pb2.HloModuleProto:
 
 
 class _Writer:
-  def __init__(self) -> None:
+  def __init__(self, left_out: dict[tuple[int, ...], ir.Instruction]) -> None:
+    self._left_out = left_out
     self.computation_ids: dict[ir.Computation, int] = {}
     self.fused: list[ir.Computation] = []
     self._next_id = itertools.count(1)
@@ -65,7 +70,9 @@ class _Writer:
         shape=self._shape(instruction.shape),
         operand_ids=[ids[operand] for operand in instruction.operands],
       )
-      if instruction.attrs:
+      if _is_large_constant(instruction):
+        self._left_out[message.id - 1, len(ids) - 1] = instruction
+      elif instruction.attrs:
         self._write_attributes(instruction, written)
       if instruction.metadata:
         *texts, line = instruction.metadata
@@ -104,6 +111,11 @@ class _Writer:
     if (message := self._shapes.get(shape)) is None:
       message = self._shapes[shape] = value_proto.shape_to_proto(shape)
     return message
+
+
+def _is_large_constant(instruction: ir.Instruction) -> bool:
+  is_array = instruction.opcode == "constant" and instruction.shape.is_array
+  return is_array and instruction.shape.bytes >= proto_literals.LARGE_BYTES
 
 
 def _write_annotations(

@@ -60,7 +60,7 @@ def literal_to_proto(literal: Any, message: Any = None, shape: Shape | None = No
     for element, element_shape in zip(literal, shape.elements):
       literal_to_proto(element, message.tuple_literals.add(), element_shape)
     return message
-  flat, field = literal.transpose(shape.minor_to_major[::-1]).ravel(), f"{shape.type.name}s"
+  flat, field = in_layout(literal, shape), field_name(shape)
   if shape.type in _LISTED:
     getattr(message, field).extend(flat.tolist())
   elif shape.type in _PACKED_FLOATS:
@@ -79,15 +79,35 @@ def literal_from_proto(message: Any) -> Any:
     raise HloError(f"a literal cannot be a {shape.type}")
   if shape.type in _PACKED_FLOATS:
     message = xla_data_pb2.PackedFloats.FromString(message.SerializeToString())
-  stored = getattr(message, f"{shape.type.name}s")
+  stored = getattr(message, field_name(shape))
   if len(stored) != (shape.size if shape.type in _LISTED else shape.bytes):
     raise HloError(f"a literal of {shape} has the wrong number of elements")
   if shape.type in _LISTED:
     flat = np.array(stored[:], shape.type.dtype)
-  elif shape.type.bits < 8:  # XLA leaves anything in the high bits of each byte.
-    flat = (np.frombuffer(stored, np.uint8) & shape.type.mask).view(shape.type.dtype)
   else:
     flat = np.frombuffer(stored, shape.type.dtype)
+  return from_layout(flat, shape)
+
+
+def field_name(shape: Shape) -> str:
+  """The field of a LiteralProto that holds such an array's elements."""
+  return f"{shape.type.name}s"
+
+
+def is_listed(shape: Shape) -> bool:
+  """Whether that field holds varints, rather than the elements' bytes."""
+  return shape.type in _LISTED
+
+
+def in_layout(literal: Any, shape: Shape) -> Any:
+  """The elements, in the order in which the layout stores them."""
+  return literal.transpose(shape.minor_to_major[::-1]).ravel()
+
+
+def from_layout(flat: Any, shape: Shape) -> Any:
+  """The literal of stored elements."""
+  if shape.type.bits < 8 and not is_listed(shape):  # XLA leaves anything in the high bits.
+    flat = (flat.view(np.uint8) & shape.type.mask).view(shape.type.dtype)
   if shape.layout is not None:
     order = shape.layout[::-1]
     flat = flat.reshape([shape.dims[axis] for axis in order]).transpose(np.argsort(order)).ravel()

@@ -1,9 +1,6 @@
 """Compiles a module for this processor, or finds it compiled, and loads the code."""
 
-import dataclasses
 import importlib
-
-import numpy as np
 
 from hlox.xla.backends.cpu import compiler
 from hlox.xla.backends.cpu import host
@@ -13,6 +10,7 @@ from hlox.xla.backends.cpu.library import runtime_calls
 from hlox.xla.backends.cpu.program import ENTRY_SYMBOL
 from hlox.xla.backends.cpu.program import Probes
 from hlox.xla.backends.cpu.program import Program
+from hlox.xla.hlo import aligned
 from hlox.xla.hlo import ir
 from hlox.xla.passes.options import Options
 from hlox.xla.pjrt.cpu import _symbols
@@ -20,10 +18,9 @@ from hlox.xla.service import executable
 from hlox.xla.service import native
 from hlox.xla.service import presentation
 from hlox.xla.service import stored_form
+from hlox.xla.service import stored_literals
 from hlox.xla.service.request import Request
 
-_ALIGNMENT = 64
-_CONSTANT = "constant:"
 _INT64_MAX = 2**63 - 1
 
 
@@ -38,20 +35,20 @@ class CpuExecutable(executable.Executable):
     request: Request,
     program: Program,
     aliases: tuple[tuple[int, int], ...],
-    optimized: ir.Module | bytes,
+    optimized: ir.Module | stored_literals.Parts,
   ) -> None:
     super().__init__(module, request)
     self.aliases = aliases
     self.temp_bytes = min(program.temp_bytes, _INT64_MAX)
-    self.code_bytes = len(program.object_code) + sum(map(len, program.constants.values()))
+    self.code_bytes = len(program.object_code) + sum(x.nbytes for x in program.constants.values())
     self.blocks = program.blocks
     self.probes = program.probes
     if program.cost is not None and runtime_calls.CUSTOM_CALL not in program.imports:
       self.cost = min(int(program.cost), _INT64_MAX)
     self._optimized = optimized
     self._target = _target_name()
-    self._constants = {name: _aligned_copy(data) for name, data in program.constants.items()}
-    self._program = dataclasses.replace(program, constants={})
+    self._constants = {name: aligned.contiguous(x) for name, x in program.constants.items()}
+    self._program = program
 
     symbols = _symbols.registered()
     lapack.bind(program.imports, symbols)
@@ -67,24 +64,17 @@ class CpuExecutable(executable.Executable):
     return executable.Description(*description.describe(self._program, self._flat_module()))
 
   def _flat_module(self) -> ir.Module:
-    if isinstance(self._optimized, ir.Module):
-      return self._optimized
-    module: ir.Module = executable.protos().from_proto_bytes(self._optimized)
-    return module
+    return stored_literals.as_module(self._optimized)
 
   def stored(self) -> stored_form.Stored:
-    program, optimized = dict(vars(self._program)), self._optimized
-    if not isinstance(optimized, bytes):
-      optimized = bytes(executable.protos().to_proto_bytes(optimized))
-    sections = {
-      "module": executable.protos().to_proto_bytes(self.module),
-      "optimized": optimized,
-      "code": program.pop("object_code"),
-      "sites": program.pop("pack_sites")(),
-      **{_CONSTANT + name: copy.tobytes() for name, copy in self._constants.items()},
-    }
+    writer = stored_literals.Writer(self.module, self._optimized)
+    program = dict(vars(self._program))
+    program["constants"] = {name: writer.key(x) for name, x in self._program.constants.items()}
+    code = {"code": program.pop("object_code"), "sites": program.pop("pack_sites")()}
     details = native.stamp(self._target) | {"program": program, "aliases": self.aliases}
-    return stored_form.Stored(self.platform, self.request, details, sections)
+    return stored_form.Stored(
+      self.platform, self.request, details | writer.details, writer.sections | code
+    )
 
 
 def _compile(module: ir.Module, request: Request, options: Options) -> CpuExecutable:
@@ -95,27 +85,18 @@ def _compile(module: ir.Module, request: Request, options: Options) -> CpuExecut
 def _load(module: ir.Module, request: Request, stored: stored_form.Stored) -> CpuExecutable:
   fields, sections = stored.details["program"], stored.sections
   sites = sections["sites"]
+  reader = stored_literals.Reader(module, stored)
   restored = {
     "object_code": sections["code"],
-    "constants": {
-      k.removeprefix(_CONSTANT): v for k, v in sections.items() if k.startswith(_CONSTANT)
-    },
+    "constants": {name: reader.literal(key) for name, key in fields["constants"].items()},
     "imports": tuple(fields["imports"]),
     "probes": Probes(*fields["probes"]),
     "pack_sites": lambda: sites,
   }
   aliases = tuple((output, parameter) for output, parameter in stored.details["aliases"])
   return CpuExecutable(
-    module, request, Program(**fields | restored), aliases, sections["optimized"]
+    module, request, Program(**fields | restored), aliases, reader.optimized()
   )
-
-
-def _aligned_copy(data: bytes) -> np.ndarray[tuple[int, ...], np.dtype[np.uint8]]:
-  memory = np.empty(len(data) + _ALIGNMENT, np.uint8)
-  start = -memory.ctypes.data % _ALIGNMENT
-  copy = memory[start : start + len(data)]
-  copy[:] = np.frombuffer(data, np.uint8)
-  return copy
 
 
 def _target_name() -> str:

@@ -16,6 +16,7 @@ from hlox.xla.service import gpu_code
 from hlox.xla.service import native
 from hlox.xla.service import presentation
 from hlox.xla.service import stored_form
+from hlox.xla.service import stored_literals
 from hlox.xla.service.request import Request
 
 _INT64_MAX = 2**63 - 1
@@ -42,7 +43,7 @@ class GpuExecutable(executable.Executable):
     request: Request,
     code: bytes,
     needs: _Needs,
-    optimized: ir.Module | bytes,
+    optimized: ir.Module | stored_literals.Parts,
   ) -> None:
     super().__init__(module, request)
     self.aliases = tuple((output, parameter) for output, parameter in needs.aliases)
@@ -65,19 +66,14 @@ class GpuExecutable(executable.Executable):
     return executable.Description(*description.describe(self._flat_module()))
 
   def stored(self) -> stored_form.Stored:
-    to_bytes, optimized = executable.protos().to_proto_bytes, self._optimized
-    sections = {
-      "module": to_bytes(self.module),
-      "optimized": optimized if isinstance(optimized, bytes) else to_bytes(optimized),
-      "code": self._code,
-    }
+    writer = stored_literals.Writer(self.module, self._optimized)
     details = native.stamp(self._target) | {"needs": dataclasses.asdict(self._needs)}
-    return stored_form.Stored(self.platform, self.request, details, sections)
+    return stored_form.Stored(
+      self.platform, self.request, details | writer.details, writer.sections | {"code": self._code}
+    )
 
   def _flat_module(self) -> ir.Module:
-    if isinstance(optimized := self._optimized, bytes):
-      optimized = executable.protos().from_proto_bytes(optimized)
-    return optimized
+    return stored_literals.as_module(self._optimized)
 
 
 def _target() -> str:
@@ -92,8 +88,9 @@ def _compile(module: ir.Module, request: Request, options: Options) -> GpuExecut
 
 
 def _load(module: ir.Module, request: Request, stored: stored_form.Stored) -> GpuExecutable:
-  needs, sections = _Needs(**stored.details["needs"]), stored.sections
-  return GpuExecutable(module, request, sections["code"], needs, sections["optimized"])
+  needs = _Needs(**stored.details["needs"])
+  optimized = stored_literals.Reader(module, stored).optimized()
+  return GpuExecutable(module, request, stored.sections["code"], needs, optimized)
 
 
 _BACKEND = native.Backend(_target, _compile, _load)

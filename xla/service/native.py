@@ -39,10 +39,11 @@ class Backend(Generic[_Compiled]):
     if cache is None:
       return self.compile(module, request, options)
 
-    proto = executable.protos().to_proto_bytes(module)
     anywhere = dataclasses.replace(request, device_ids=())
     settings = f"{release()} {self.target()} {anywhere} {sorted(options.disabled_passes)}\n"
-    key = hashlib.sha256(settings.encode() + proto).hexdigest()
+    digest = hashlib.sha256(settings.encode())
+    digest.update(executable.protos().to_proto_bytes(module))
+    key = digest.hexdigest()
     try:
       stored = stored_form.decode(cache.read(key) or b"")
     except stored_form.FormatError:

@@ -54,8 +54,11 @@ def encode(stored: Stored) -> bytes:
     "sections": [(name, len(data)) for name, data in stored.sections.items()],
   }
   text = json.dumps(header).encode()
-  body = b"".join([_LENGTH.pack(len(text)), text, *stored.sections.values()])
-  return _START.pack(MAGIC, VERSION, hashlib.sha256(body).digest()) + body
+  body = [_LENGTH.pack(len(text)), text, *stored.sections.values()]
+  checksum = hashlib.sha256()
+  for piece in body:
+    checksum.update(piece)
+  return b"".join([_START.pack(MAGIC, VERSION, checksum.digest()), *body])
 
 
 def decode(data: bytes) -> Stored:

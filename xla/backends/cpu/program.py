@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ENTRY_SYMBOL = "hlox_entry"
 
@@ -22,7 +22,7 @@ class Program:
 
   Attributes:
     object_code: A relocatable object file that defines `ENTRY_SYMBOL`.
-    constants: The contents of large constants, by the symbol under which the code imports each.
+    constants: The literals of large constants, by the symbol under which the code imports each.
     imports: The runtime's symbols that the code calls.
     temp_bytes: The size of the arena.
     blocks: Whether it may wait for another device or for the host.
@@ -32,7 +32,7 @@ class Program:
   """
 
   object_code: bytes
-  constants: dict[str, bytes]
+  constants: dict[str, Any]
   imports: tuple[str, ...]
   temp_bytes: int
   blocks: bool

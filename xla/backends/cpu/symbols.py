@@ -4,8 +4,6 @@ import functools
 import itertools
 from typing import Any
 
-import numpy as np
-
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import frame
 from hlox.xla.backends.cpu import kernel_emitter
@@ -37,7 +35,7 @@ class Symbols:
     self.module = module
     self.spills = frame.SpillArea(0)
     self.prober = probes.Prober(module, self.spills)
-    self.constants: dict[str, bytes] = {}
+    self.constants: dict[str, Any] = {}
     self.imports = {abi.PARALLEL_FOR, abi.LONG_PARALLEL_FOR, abi.MARK}
     self.blocks = False
     self.cycles = 0.0
@@ -114,13 +112,13 @@ class Symbols:
   def constant(self, op: Instruction) -> frame.Address:
     literal = op.attrs["literal"]
     if id(literal) not in self._literals:
-      data, name = np.ascontiguousarray(literal).tobytes(), self.new_name("constant")
-      if len(data) > _MAX_EMBEDDED_BYTES:
-        self.constants[name] = data
+      name = self.new_name("constant")
+      if literal.nbytes > _MAX_EMBEDDED_BYTES:
+        self.constants[name] = literal
         definition = "external constant i8"
       else:
-        text = "".join([f"\\{byte:02X}" for byte in data])
-        definition = f'private constant [{len(data)} x i8] c"{text}"'
+        text = "".join([f"\\{byte:02X}" for byte in literal.tobytes()])
+        definition = f'private constant [{literal.nbytes} x i8] c"{text}"'
       self.module.globals[name] = f"@{name} = {definition}, align 64"
       self._literals[id(literal)] = frame.Address(f"@{name}")
     return self._literals[id(literal)]
