@@ -9,6 +9,7 @@ import collections
 from collections.abc import Callable, Sequence
 import dataclasses
 import enum
+import itertools
 from typing import NamedTuple
 
 from hlox.xla.codegen import arena
@@ -18,6 +19,7 @@ from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes.fusion import roles
 
 Pairs = Sequence[tuple[int, int]]  # Of a result leaf and an operand leaf.
+_MAX_ORIGINS = 32  # Of one array's memory, which keeps the planning linear.
 
 
 class Needs(NamedTuple):
@@ -191,6 +193,42 @@ def _updates(instruction: Instruction, rules: Rules) -> Pairs:
   return [(r, span[p]) for callee, span in branches for r, p in _updated_parameters(callee, rules)]
 
 
+# For each array, the parameters whose memory it could have, each with the array that it would take
+# that from. A parameter has it from nothing.
+_Lineage = dict[_Value, dict[int, _Value | None]]
+
+
+def _lineage(
+  computation: Computation, values: dict[Instruction, list[_Value | None]], rules: Rules
+) -> _Lineage:
+  parameters = [value for parameter in computation.parameters for value in values[parameter]]
+  lineage: _Lineage = {value: {number: None} for number, value in enumerate(parameters) if value}
+  for step, instruction in enumerate(computation.instructions):
+    own, taken = values[instruction], _leaves(instruction, values)
+    dying = {value for value in taken if value in lineage and value and value.last_use == step}
+    if dying and any(own) and instruction.opcode not in ("tuple", "get-tuple-element"):
+      for result, operand in _takeovers(instruction, rules):
+        if (new := own[result]) and (old := taken[operand]) and old in dying and new is not old:
+          origins = lineage.setdefault(new, {})
+          for number in itertools.islice(lineage[old], _MAX_ORIGINS - len(origins)):
+            origins.setdefault(number, old)
+  return lineage
+
+
+def _takeovers(instruction: Instruction, rules: Rules) -> Pairs:
+  """The results that could have an operand's memory with no copy, in every branch."""
+  if instruction.opcode not in ("call", "conditional"):
+    return [*_updates(instruction, rules), *rules.needs(instruction).overwritable()]
+  possible = []
+  for callee, span in zip(instruction.callees(), _branch_spans(instruction), strict=True):
+    values = _trace_values(callee, rules)
+    lineage = _lineage(callee, values, rules)
+    results = [lineage.get(value, ()) if value else () for value in values[callee.root]]
+    possible.append([(r, span[p]) for r, origins in enumerate(results) for p in origins])
+  everywhere = set.intersection(*({result for result, _ in pairs} for pairs in possible))
+  return [pair for pairs in possible for pair in pairs if pair[0] in everywhere]
+
+
 class _Planner:
   def __init__(
     self,
@@ -216,7 +254,10 @@ class _Planner:
         )
     results = self._values[computation.root]
     self._homes = {r: value.slot for r, p in shared.items() if (value := parameters[p])}
+    self._results = {results[number] for number in self._homes}
     self._wanted = {results[number]: slot for number, slot in self._homes.items()}
+    if self._homes:
+      self._want_forerunners(_lineage(computation, self._values, rules))
     for self._step, instruction in enumerate(computation.instructions):
       self._place(instruction)
       self.plan.slots[instruction] = [
@@ -229,6 +270,13 @@ class _Planner:
     offsets, self.plan.arena_bytes = arena.pack(lifetimes, rules.alignment)
     for slot, offset in zip(temporaries, offsets, strict=True):
       slot.position = offset
+
+  def _want_forerunners(self, lineage: _Lineage) -> None:
+    """A parameter's memory can only reach its result through the arrays between the two."""
+    for value, home in list(self._wanted.items()):
+      while value and home and (value := lineage.get(value, {}).get(home.position)):
+        if self._wanted.setdefault(value, home) is not home:
+          break
 
   def _new_slot(self, size: int, last: int) -> Slot:
     self._arena.append(Slot(size, self._step, last))
@@ -286,7 +334,8 @@ class _Planner:
       if not value or not slot or value.slot:
         continue
       # A result that the caller wants in a parameter's memory would be copied from any other.
-      suits = slot is self._wanted[value] if value in self._wanted else slot.place is Place.ARENA
+      is_bound = value in self._results or (value in self._wanted and self._wanted[value] in readers)
+      suits = slot is self._wanted[value] if is_bound else slot.place is Place.ARENA
       if suits and readers[slot] == 1 and self._dies_here(slot):
         self._take_over(value, slot)
 
@@ -295,7 +344,11 @@ class _Planner:
   ) -> None:
     spans = _branch_spans(instruction)
     readers = [collections.Counter(taken[n] for n in span) for span in spans]
-    for result, operand in _updates(instruction, self._rules):
+    pairs = _updates(instruction, self._rules)
+    if any(value in self._wanted for value in filter(None, own)):
+      possible = _takeovers(instruction, self._rules)
+      pairs = [*((r, o) for r, o in possible if self._wanted.get(own[r]) is taken[o]), *pairs]
+    for result, operand in pairs:
       value, slot = own[result], taken[operand]
       read_once = all(counts[slot] <= 1 for counts in readers)
       if value and slot and value.slot is None and read_once and self._dies_here(slot):

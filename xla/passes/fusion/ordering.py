@@ -21,14 +21,23 @@ def order(computation: ir.Computation) -> ir.Computation:
   users = depth_first.users()
   ordered: dict[Instruction, None] = {}
   for instruction in _Queue(depth_first, users, effects).drain():
-    if instruction.opcode != "tuple" or instruction is computation.root:
-      ordered.update(dict.fromkeys(o for o in instruction.operands if o.opcode == "tuple"))
+    if not _waits_for_user(instruction) or instruction is computation.root:
+      for operand in filter(_waits_for_user, instruction.operands):
+        ordered.update(dict.fromkeys([*filter(_waits_for_user, operand.operands), operand]))
       ordered[instruction] = None
     if instruction.shape.is_tuple:
       ordered.update(
         dict.fromkeys(u for u in users[instruction] if u.opcode == "get-tuple-element")
       )
   return ir.Computation(computation.name, computation.parameters, list(ordered), computation.root)
+
+
+def _waits_for_user(instruction: Instruction) -> bool:
+  """A tuple, or a large array that is made from nothing, and would only take up memory sooner."""
+  is_made = instruction.opcode in ("fusion", "custom-call") and instruction.shape.is_array
+  if not is_made or instruction.operands or roles.is_small(instruction.shape):
+    return instruction.opcode == "tuple"
+  return not op_table.has_side_effect(instruction)
 
 
 def _read_by(instruction: Instruction, root: Instruction) -> list[Instruction]:
