@@ -22,6 +22,31 @@ def _alternating(x, size):
   )
 
 
+def _compose(f, g):
+  """Of the maps `x * f[0] + f[1]`. It is associative, and any change of order shows."""
+  return f[0] * g[0], f[1] * g[0] + g[1]
+
+
+_FIRST_MAP = np.int32(3), np.int32(5)  # It is not neutral, so it must count once.
+
+
+def _composed(x, *axes):
+  return lax.reduce((2 * x + 1, x), _FIRST_MAP, _compose, axes)
+
+
+def _composed_in_windows(x, window, strides, padding):
+  return lax.reduce_window((2 * x + 1, x), _FIRST_MAP, _compose, window, strides, padding)
+
+
+def _composed_so_far(x):
+  return _composed_in_windows(x, (len(x), 1), (1, 1), ((len(x) - 1, 0), (0, 0)))
+
+
+def _last_positive(x, window, strides):
+  keep = lambda a, b: jnp.where(b > 0, b, a)
+  return lax.reduce_window(x, np.float32(-7), keep, window, strides, "SAME")
+
+
 def _gradient(function):
   return jax.grad(lambda *arrays: function(*arrays).sum(), (0, 1))
 
@@ -87,6 +112,16 @@ CASES = {
   "middle_axis": (lambda x: (x.sum(1), x.max((0, 2)), x.sum()), (7, 301, 37)),
   "tiny_last_axis": (lambda x: ((x[None] - x[:, None]) ** 2).sum(1), (130, 3)),
   "short_rows": (lambda x: (x.argmax(1), x.sum(1), x - x.max(1, keepdims=True)), (5003, 11)),
+  "rows_to_transpose": (lambda x: [x[:, :n].argmax(1) for n in (7, 13, 17, 45)], (3001, 45)),
+  "reductions_in_order": (
+    lambda x: [_composed(x, *axes) for axes in ((0, 1, 2), (0,), (2,), (0, 2), (1, 2))],
+    (1031, 3, 43, _INT),
+  ),
+  "scans_in_order": (lambda x: [_composed_so_far(x), _composed_so_far(x[:999])], (33_001, 2, _INT)),
+  "large_windows_in_order": (
+    lambda x: [_last_positive(x - 3, w, (7, 30)) for w in ((20, 70), (1, 300))],
+    (40, 400),
+  ),
   "scatter_into_columns": (lambda x, i, u: x.at[:, i].add(u), (90, 9), (300, _INT), (90, 300)),
   "argmax": (lambda x: (x.argmax(0), x.argmin(1), x.argmax()), (150, 501)),
   "transposes": (lambda x, y: (x.T + y, x[:, :3].T), (1003, 150), (150, 1003)),

@@ -4,6 +4,7 @@ from absl.testing import parameterized
 from hlox.xla.passes import conditionals
 from hlox.xla.passes import testing
 from hlox.xla.passes.simplify import simplify
+from hlox.xla.passes.updates import selects
 
 
 def _remove(selector, size, first):
@@ -15,7 +16,7 @@ def _remove(selector, size, first):
       r = f32[N] conditional(s, x, x), branch_computations={{first, second}}
     }}""".replace("N]", f"{size}]")
   return testing.formula(
-    testing.run(text, conditionals.remove_conditionals, simplify.simplify).entry
+    testing.run(text, conditionals.remove_conditionals, selects.select_within_updates, simplify.simplify).entry
   )
 
 

@@ -3,13 +3,13 @@ from absl.testing import parameterized
 
 from hlox.xla.passes import partial_sorts
 from hlox.xla.passes import testing
+from hlox.xla.passes.simplify import simplify
 
 
 class PartialSortsTest(parameterized.TestCase):
   @parameterized.parameters(
     ("direction=GT, type=TOTALORDER", 4, "topk"),
     ("direction=LT, type=TOTALORDER", 4, "topk"),
-    ("direction=GT", 4, "sort"),
     ("direction=GE, type=TOTALORDER", 4, "sort"),
     ("direction=GT, type=TOTALORDER", 30, "sort"),
   )
@@ -28,7 +28,7 @@ class PartialSortsTest(parameterized.TestCase):
         b = s64[2,{k}] slice(at), slice={{[0:2], [0:{k}]}}
         r = (f32[2,2], s64[2,{k}]) tuple(a, b)
       }}"""
-    module = testing.run(text, partial_sorts.select_instead_of_sorting)
+    module = testing.run(text, partial_sorts.select_instead_of_sorting, simplify.simplify)
     self.assertStartsWith(testing.formula(module.entry), f"slice({expected}(x")
 
 

@@ -35,6 +35,27 @@ class DiskCacheTest(absltest.TestCase):
     self.cache.write("too_large", bytes(31))
     self.assertCountEqual([path.stem for path in self.folder.iterdir()], ["a", "c", "d", "notes"])
 
+  def test_a_large_folder_is_seldom_listed_and_keeps_its_limit(self):
+    cache = disk_cache.DiskCache(self.folder, 3000)
+    for key in range(100):
+      cache.write(f"old{key}", bytes(10))
+    with mock.patch.object(os, "scandir", wraps=os.scandir) as listings:
+      for key in range(600):
+        disk_cache.DiskCache(self.folder, 3000).write(f"new{key}", bytes(10))
+        entries = [name for name in os.listdir(self.folder) if name.endswith("executable")]
+        self.assertLessEqual(len(entries), 300)
+    self.assertBetween(listings.call_count, 1, 15)
+    self.assertGreater(len(entries), 250)
+    self.assertEqual((cache.read("old0"), cache.read("new599")), (None, bytes(10)))
+
+  def test_a_damaged_tally_is_made_again(self):
+    cache = disk_cache.DiskCache(self.folder, 1000)
+    for key, tally in enumerate([None] * 100 + [b"", b"short", b"\xff" * 16, bytes(16)] * 20):
+      if tally is not None:
+        (self.folder / ".hlox-tally").write_bytes(tally)
+      cache.write(str(key), bytes(10))
+    self.assertBetween(len(list(self.folder.glob("*.hlox-executable"))), 80, 100)
+
   def test_failed_write_leaves_the_old_entry(self):
     self.cache.write("a", b"old")
     full = mock.patch.object(os, "replace", side_effect=OSError(errno.ENOSPC, "No space left"))

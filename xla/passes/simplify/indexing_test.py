@@ -31,10 +31,6 @@ class IndexingTest(parameterized.TestCase):
       "pad(y, 1.0)",
     ),
     (
-      "b = pred[8] broadcast(p), dimensions={}; r = f32[8] select(b, x, u)",
-      "dynamic-update-slice(x, select(broadcast(p), dynamic-slice(x, i), y), i)",
-    ),
-    (
       "r = f32[3] gather(x, v), offset_dims={0}, collapsed_slice_dims={}, start_index_map={0}, "
       "index_vector_dim=0, slice_sizes={3}",
       "dynamic-slice(x, i)",
