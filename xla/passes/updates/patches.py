@@ -21,8 +21,13 @@ _FLOATS = (et.F16, et.BF16, et.F32, et.F64)
 
 @dataclasses.dataclass(frozen=True)
 class Zeros:
-  """Adding them still turns -0 into +0."""
+  """Adding them still turns -0 into +0.
 
+  Attributes:
+    are_exact: If not, the patches may give +0 where their array has -0.
+  """
+
+  are_exact: bool = True
   size = 0
 
   def add_to(self, total: Instruction) -> Instruction:
@@ -221,11 +226,10 @@ def _select(value: Instruction, known: Known) -> Sequence[Patch] | None:
       return Scattered(places.onto(scatter, scatter.operands[0], values))
     return patch
 
-  # The zeros of the side that is not chosen must not be added to a -0 of the other.
   sides = [(known[x], x is on_true) for x in (on_true, on_false) if not is_positive_zero(x)]
-  if len(sides) > 1 and not all(Zeros() in own for own, _ in sides):
-    return None
-  return [masked(patch, wanted=wanted) for own, wanted in sides for patch in own]
+  found = [masked(patch, wanted=wanted) for own, wanted in sides for patch in own]
+  # The zeros of the side that is not chosen would be added to a -0 of the other.
+  return [Zeros(are_exact=False), *found] if len(sides) > 1 else found
 
 
 _RULES: dict[str, Callable[[Instruction, Known], Sequence[Patch] | None]] = {

@@ -4,8 +4,9 @@ The gradient of a loop that reads `x[i]` adds such an array to a total on every 
 each addition is `total + 0`, which `negative_zeros` deals with.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 import functools
+import itertools
 
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
@@ -14,6 +15,7 @@ from hlox.xla.passes import dead_code
 from hlox.xla.passes import loops
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.updates import patches
+from hlox.xla.passes.updates import zero_signs
 
 # Outside loops, a sum is left whole for so many terms, or elements in all. They fuse well enough,
 # and are quicker to compile.
@@ -23,18 +25,37 @@ _DENSE_ELEMENTS = 1 << 22
 
 def add_patches(module: Module) -> Module:
   repeated = loops.names_of_repeated_computations(module)
-  return rewrite.map_computations(module, functools.partial(_transform, repeated=repeated))
+  originals = iter(module.computations())
+
+  @functools.cache
+  def signed_sums() -> set[zero_signs.Value]:
+    sums = (op for c in module.computations() for op in c.instructions if op.opcode == "add")
+    return zero_signs.Flow(module).may_hold_negative_zero(sums)
+
+  def transform(computation: Computation) -> Computation:
+    original = next(originals)
+    return _transform(
+      computation,
+      lambda position: original.instructions[position] in signed_sums(),
+      in_loop=computation.name in repeated,
+    )
+
+  return rewrite.map_computations(module, transform)
 
 
-def _transform(computation: Computation, repeated: set[str]) -> Computation:
+def _transform(
+  computation: Computation, may_be_negative_zero: Callable[[int], bool], *, in_loop: bool
+) -> Computation:
+  positions = itertools.count()
   known: dict[Instruction, Sequence[patches.Patch]] = {}
   counts: dict[Instruction, int] = {}  # How many patches each sum has had added so far.
 
   def is_left_whole(op: Instruction, count: int) -> bool:
     is_short = count <= _DENSE_TERMS or count * op.shape.size <= _DENSE_ELEMENTS
-    return is_short and computation.name not in repeated
+    return is_short and not in_loop
 
   def rule(op: Instruction) -> Instruction | None:
+    position = next(positions)
     if found := patches.of(op, known):
       known[op] = found
     if op.opcode != "add":
@@ -44,7 +65,9 @@ def _transform(computation: Computation, repeated: set[str]) -> Computation:
       return None
     count = counts[op] = counts.get(total, 0) + len(known[term])
     # In a loop, a sparse sum waits for the total that it will be added to.
-    if is_left_whole(op, count) or (found and computation.name in repeated):
+    if is_left_whole(op, count) or (found and in_loop):
+      return None
+    if patches.Zeros(are_exact=False) in known[term] and may_be_negative_zero(position):
       return None
     for patch in known[term]:
       total = patch.add_to(total)
