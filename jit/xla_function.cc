@@ -137,7 +137,8 @@ Result XlaFunction::Compile(const std::vector<XlaArgument>& arguments, CompileMo
   options.num_partitions = compiled->convention.num_devices;
   xla::PjRtClient& client = ClientWith(options.num_partitions);
   if (!cache_directory_.empty()) {
-    const std::string stored = compiler->ReadStored(cache_directory_, module.serialized_proto());
+    const std::string stored =
+        compiler->ReadStored(cache_directory_, std::string(module.serialized_proto()));
     if (auto loaded = client.DeserializeExecutable(stored);
         loaded.ok() && (*loaded)->num_partitions() == options.num_partitions) {
       was_stored = true;
@@ -148,7 +149,7 @@ Result XlaFunction::Compile(const std::vector<XlaArgument>& arguments, CompileMo
   HLOX_ASSIGN_OR_RETURN(compiled->executable, client.Compile(module, options));
   if (!cache_directory_.empty()) {
     HLOX_ASSIGN_OR_RETURN(const std::string stored, compiled->executable->SerializeExecutable());
-    compiler->WriteStored(cache_directory_, module.serialized_proto(), stored);
+    compiler->WriteStored(cache_directory_, std::string(module.serialized_proto()), stored);
   }
   return compiled;
 }

@@ -101,3 +101,13 @@ py_test(
         "//xla/python:xla_client",
     ],
 )
+
+py_test(
+    name = "large_constants_test",
+    srcs = ["large_constants_test.py"],
+    deps = [
+        "//xla/interpreter:evaluator",
+        "//xla/python:mlir_tensors",
+        "//xla/python:stablehlo",
+    ],
+)

@@ -268,8 +268,10 @@ py_library(
     deps = [
         ":errors",
         ":ir",
+        ":proto_literals",
         ":proto_reader",
         ":proto_writer",
+        ":value_proto",
         "//xla:hlo_proto_py",
     ],
 )
@@ -286,6 +288,7 @@ py_library(
         ":ir",
         ":module_header",
         ":op_table",
+        ":proto_literals",
         ":shape",
         ":sharding",
         ":synchronous",
@@ -306,6 +309,7 @@ py_library(
         ":ir",
         ":names",
         ":op_table",
+        ":proto_literals",
         ":shape",
         ":sharding",
         ":syntax",
@@ -497,5 +501,37 @@ py_library(
         ":shape",
         "//xla/hlo/ops:asynchronous",
         "//xla/hlo/ops:checks",
+    ],
+)
+
+py_library(
+    name = "aligned",
+    srcs = ["aligned.py"],
+)
+
+py_library(
+    name = "proto_literals",
+    srcs = ["proto_literals.py"],
+    deps = [
+        ":aligned",
+        ":errors",
+        ":ir",
+        ":value_proto",
+        "//xla:xla_data_proto_py",
+    ],
+)
+
+py_test(
+    name = "proto_literals_test",
+    srcs = ["proto_literals_test.py"],
+    deps = [
+        ":element_type",
+        ":emitter",
+        ":errors",
+        ":ir",
+        ":proto",
+        ":proto_literals",
+        ":shape",
+        "//xla:hlo_proto_py",
     ],
 )

@@ -1,5 +1,7 @@
 """Modules to and from serialized HloModuleProtos, the binary format that XLA reads and writes."""
 
+from typing import Any
+
 from google.protobuf import message as protobuf_message
 
 from hlox.xla import hlo_pb2
@@ -30,7 +32,7 @@ def to_parts(module: ir.Module) -> tuple[bytes, proto_literals.Literals]:
 def from_parts(rest: bytes, literals: proto_literals.Literals) -> ir.Module:
   """The reverse of `to_parts`. A literal may also be given as an array of its row-major bytes."""
   message = hlo_pb2.HloModuleProto.FromString(rest)
-  typed = {}
+  typed: dict[tuple[int, ...], Any] = {}
   for (computation, instruction), literal in literals.items():
     shape = value_proto.shape_from_proto(
       message.computations[computation].instructions[instruction].shape
@@ -60,10 +62,10 @@ def wrap(module_proto: bytes) -> bytes:
   return hlo_pb2.HloProto(hlo_module=module).SerializeToString(deterministic=True)
 
 
-def from_proto_bytes(data: bytes) -> ir.Module:
+def from_proto_bytes(data: bytes | memoryview) -> ir.Module:
   """Reads and verifies an HloModuleProto, or the HloProto that XLA's dumps wrap one in."""
   for wrapped in (False, True):
-    rest, literals = (data, {}) if wrapped else proto_literals.take_out(data)
+    rest, literals = (bytes(data), {}) if wrapped else proto_literals.take_out(data)
     try:
       if wrapped:
         message = hlo_pb2.HloProto.FromString(rest).hlo_module

@@ -38,7 +38,7 @@ class _MalformedError(Exception):
   pass
 
 
-def take_out(data: bytes) -> tuple[bytes, Literals]:
+def take_out(data: bytes | memoryview) -> tuple[bytes, Literals]:
   """Whatever is unusual is left in, for protobuf to read or refuse."""
   literals: dict[tuple[int, ...], Any] = {}
 
@@ -51,12 +51,12 @@ def take_out(data: bytes) -> tuple[bytes, Literals]:
     return [instruction]
 
   if len(data) < LARGE_BYTES:
-    return data, {}
+    return bytes(data), {}
   try:
     pieces = _edit(memoryview(data), lambda _, size: size >= LARGE_BYTES, without_literal)
   except (_MalformedError, HloError, protobuf_message.DecodeError):
-    return data, {}
-  return (b"".join(pieces) if literals else data), literals
+    return bytes(data), {}
+  return (b"".join(pieces) if literals else bytes(data)), literals
 
 
 def put_in(rest: bytes, constants: Mapping[tuple[int, ...], Instruction]) -> list[_Piece]:
@@ -69,7 +69,9 @@ def put_in(rest: bytes, constants: Mapping[tuple[int, ...], Instruction]) -> lis
     after = [field.whole for field in fields if field.number > _LITERAL]
     return [*before, *_delimited(_LITERAL, _encode(constants[place])), *after]
 
-  return _edit(memoryview(rest), lambda place, _: place in wanted, with_literal) if wanted else [rest]
+  return (
+    _edit(memoryview(rest), lambda place, _: place in wanted, with_literal) if wanted else [rest]
+  )
 
 
 def _edit(
@@ -133,7 +135,9 @@ def _decode_list(content: memoryview, name: str, flat: Any) -> bool:
   start = filled = 0
   while start < len(content):
     end = min(start + _CHUNK, len(content))
-    while end < len(content) and end - start < _CHUNK + _MAX_VARINT_BYTES and content[end - 1] > 127:
+    while (
+      end < len(content) and end - start < _CHUNK + _MAX_VARINT_BYTES and content[end - 1] > 127
+    ):
       end += 1
     chunk = b"".join(_delimited(_number_of(name), [content[start:end]]))
     values = getattr(xla_data_pb2.LiteralProto.FromString(chunk), name)[:]

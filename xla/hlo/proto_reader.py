@@ -128,7 +128,9 @@ class _Reader:
         self._forms[key] = form
     return form.instantiate(name, operands, metadata), form.depth
 
-  def _form(self, message: hlo_pb2.HloInstructionProto, defined: dict[int, ir.Instruction], literal: Any) -> Form:
+  def _form(
+    self, message: hlo_pb2.HloInstructionProto, defined: dict[int, ir.Instruction], literal: Any
+  ) -> Form:
     op = op_table.lookup_for_reading(message.opcode)
     if (shape := self._shapes.get(key := message.shape.SerializeToString())) is None:
       shape = self._shapes[key] = value_proto.shape_from_proto(message.shape)

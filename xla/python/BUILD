@@ -261,6 +261,7 @@ py_library(
     name = "stablehlo",
     srcs = ["stablehlo.py"],
     deps = [
+        ":large_constants",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
@@ -319,4 +320,20 @@ py_library(
         "//xla/pjrt/ffi:_registry",
         "//xla/pjrt/ffi:handlers",
     ],
+)
+
+py_library(
+    name = "large_constants",
+    srcs = ["large_constants.py"],
+    deps = [
+        ":mlir_tensors",
+        "//xla/hlo:aligned",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "mlir_tensors",
+    srcs = ["mlir_tensors.py"],
 )

@@ -130,7 +130,8 @@ void BindExecutable(py::module_& module) {
            [](Loaded self) {
              py::list protos;
              for (const auto& hlo : Check(self->GetHloModules()))
-               protos.append(py::bytes(hlo->serialized_proto()));
+               protos.append(
+                   py::bytes(hlo->serialized_proto().data(), hlo->serialized_proto().size()));
              return protos;
            })
       .def("arm", [](Loaded self, py::handle launcher, py::tuple devices) {

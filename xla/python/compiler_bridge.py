@@ -43,7 +43,7 @@ class Compiler:
       result: Executable = backend.compile_module(module, request)
     return result
 
-  def compile_proto(self, proto: bytes, *options: Any) -> Executable:
+  def compile_proto(self, proto: memoryview, *options: Any) -> Executable:
     return self.compile(executable.protos().from_proto_bytes(proto), to_request(*options))
 
   def deserialize(self, data: bytes) -> Executable:

@@ -28,10 +28,12 @@ jax_host: hosted.Host | None = None  # Set when JAX starts hlox.
 class _Executable:
   """An executable, with what the C API adds to it."""
 
-  def __init__(self, compiled: executable.Executable, source: bytes) -> None:
+  def __init__(self, compiled: executable.Executable, source: bytes | memoryview) -> None:
     self._compiled = compiled
     self.parameter_memories, self.output_memories = memories.kinds_of(compiled.module)
-    self._fingerprint = hashlib.sha256(source + str(compiled.request).encode()).hexdigest()
+    digest = hashlib.sha256(source)
+    digest.update(str(compiled.request).encode())
+    self._fingerprint = digest.hexdigest()
 
   def __getattr__(self, name: str) -> Any:
     return getattr(self._compiled, name)
@@ -54,12 +56,15 @@ class _Executable:
 class _Compiler:
   """Takes programs of one format. xla/python/python_compiler.cc calls it."""
 
-  def __init__(self, backend: str, read: Callable[[bytes], ir.Module], *, for_jax: bool) -> None:
+  def __init__(
+    self, backend: str, read: Callable[[memoryview], ir.Module], *, for_jax: bool
+  ) -> None:
     self._backend = compiler_bridge.COMPILERS[backend]
     self._read = read
     self._for_jax = for_jax
 
-  def compile_proto(self, code: bytes, *options: Any) -> _Executable:
+  def compile_proto(self, code: memoryview, *options: Any) -> _Executable:
+    """`code` is the caller's memory, so nothing may keep a view of it."""
     request = compiler_bridge.to_request(*options)
     module = self._read(code)
     if request.num_partitions > 1:

@@ -169,15 +169,16 @@ class PythonCompiler final : public Compiler {
   absl::StatusOr<std::shared_ptr<Executable>> Compile(const HloModule& module,
                                                       const CompileOptions& options) override {
     return CallPython<std::shared_ptr<Executable>>([&] {
+      const absl::string_view bytes = module.serialized_proto();
+      const auto code = py::memoryview::from_memory(bytes.data(), bytes.size());
       py::list device_ids;
       for (int id : options.device_ids) device_ids.append(id);
       py::dict overrides;
       for (const auto& [name, value] : options.overrides) overrides[py::str(name)] = value;
       return ToExecutable(py::handle(object_.get())
-                              .attr("compile_proto")(py::bytes(module.serialized_proto()),
-                                                     options.num_replicas, options.num_partitions,
-                                                     device_ids, options.optimization_level,
-                                                     options.keep_subnormals, overrides));
+                              .attr("compile_proto")(
+                                  code, options.num_replicas, options.num_partitions, device_ids,
+                                  options.optimization_level, options.keep_subnormals, overrides));
     });
   }
 

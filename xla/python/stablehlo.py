@@ -11,6 +11,7 @@ from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo import tuples
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.python import large_constants
 from hlox.xla.service import executable
 from hlox.xla.service import layouts
 from hlox.xla.service import memories
@@ -36,11 +37,15 @@ def to_hlo_proto(code: bytes) -> bytes:
   return bytes(computation.as_serialized_hlo_module_proto())
 
 
-def to_module(code: bytes) -> ir.Module:
+def to_module(code: bytes | memoryview) -> ir.Module:
   """The same, with the layouts and memories that `main` asks for.
 
   The conversion drops those, and gives a result the layout of whatever op makes it.
   """
+  return large_constants.convert(memoryview(code), _to_module) or _to_module(bytes(code))
+
+
+def _to_module(code: bytes) -> ir.Module:
   module: ir.Module = executable.protos().from_proto_bytes(to_hlo_proto(code))
   parameters = shapes.tuple_of(parameter.shape for parameter in module.entry.parameters)
   result = module.entry.root.shape

@@ -21,6 +21,7 @@ cc_library(
     name = "hlo_module",
     hdrs = ["hlo_module.h"],
     visibility = ["//tools/layers:interfaces"],
+    deps = ["//third_party:absl"],
 )
 
 cc_library(
@@ -52,12 +53,14 @@ py_library(
         ":presentation",
         ":request",
         ":stored_form",
+        ":stored_literals",
         "//xla/backends/cpu:compiler",
         "//xla/backends/cpu:host",
         "//xla/backends/cpu:jit",
         "//xla/backends/cpu:program",
         "//xla/backends/cpu/library:lapack",
         "//xla/backends/cpu/library:runtime_calls",
+        "//xla/hlo:aligned",
         "//xla/hlo:ir",
         "//xla/passes:options",
         "//xla/pjrt/cpu:_symbols",
@@ -215,6 +218,7 @@ py_library(
         ":presentation",
         ":request",
         ":stored_form",
+        ":stored_literals",
         "//xla/backends/cpu/library:lapack",
         "//xla/backends/gpu:compiler",
         "//xla/backends/gpu:target",
@@ -291,4 +295,14 @@ py_library(
 py_library(
     name = "xla_option_names",
     srcs = ["xla_option_names.py"],
+)
+
+py_library(
+    name = "stored_literals",
+    srcs = ["stored_literals.py"],
+    deps = [
+        ":executable",
+        ":stored_form",
+        "//xla/hlo:ir",
+    ],
 )

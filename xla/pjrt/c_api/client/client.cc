@@ -115,7 +115,7 @@ Loaded PluginClient::Compile(const HloModule& module, const CompileOptions& opti
     theirs.device_ids.push_back(static_cast<PluginDevice*>(device)->plugin_id());
   }
   const std::string serialized = SerializeCompileOptions(theirs);
-  std::string code = module.serialized_proto();
+  std::string code(module.serialized_proto());
   constexpr absl::string_view kFormat = "hlo";
   const PJRT_Program program{PJRT_Program_STRUCT_SIZE, nullptr,       code.data(), code.size(),
                              kFormat.data(),           kFormat.size()};

@@ -67,7 +67,7 @@ absl::Status Compile(PJRT_Client_Compile_Args& args) {
   const auto compiler = CompilerFor(*args.client, {program.format, program.format_size});
   if (!compiler.ok()) return compiler.status();
   const auto compiled =
-      (*compiler)->Compile(HloModule("", {program.code, program.code_size}), *options);
+      (*compiler)->Compile(HloModule::Borrowing({program.code, program.code_size}), *options);
   if (!compiled.ok()) return compiled.status();
   return Load(*args.client, *compiled, args.executable);
 }
