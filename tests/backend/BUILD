@@ -79,3 +79,39 @@ py_test(
         "//tests:engines",  # keep
     ],
 )
+
+py_test(
+    name = "accuracy_test",
+    srcs = ["accuracy_test.py"],
+    deps = [
+        ":programs",
+        "//tests:engines",
+    ],
+)
+
+py_test(
+    name = "constants_test",
+    srcs = ["constants_test.py"],
+    deps = [
+        "//xla/backends/cpu:compiler",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "growth_test",
+    srcs = ["growth_test.py"],
+    deps = [
+        ":loop_cases",
+        ":programs",
+        "//tests:comparison",
+        "//tests:engines",
+        "//xla/backends/cpu:compiler",
+        "//xla/codegen:kernel",
+    ],
+)
+
+py_library(
+    name = "loop_cases",
+    srcs = ["loop_cases.py"],
+)

@@ -1,4 +1,4 @@
-"""Long sums of every kind stay accurate. Equal terms are the worst case: their errors don't cancel."""
+"""Long sums of every kind stay accurate. Equal terms are the worst: their errors add up."""
 
 from absl.testing import absltest
 from absl.testing import parameterized
@@ -58,13 +58,19 @@ class AccuracyTest(parameterized.TestCase):
 
   @parameterized.named_parameters(
     ("dot", lambda x: x @ jnp.ones_like(x).T, (32, 1024)),
-    ("convolution", lambda x: lax.conv(x, jnp.ones((16, 64, 4, 4), x.dtype), (1, 1), "VALID"), (2, 64, 9, 9)),
+    (
+      "convolution",
+      lambda x: lax.conv(x, jnp.ones((16, 64, 4, 4), x.dtype), (1, 1), "VALID"),
+      (2, 64, 9, 9),
+    ),
   )
   def test_deep_product(self, function, dims):
     np.testing.assert_allclose(run(function, *dims), 1024 * _TERM, _TOLERANCE)
 
   def test_no_convolution_is_summed_in_f64(self):
-    module = programs.optimized(lambda x, w: lax.conv(x, w, (1, 1), "VALID"), (1, 2, 5, 5), (2, 2, 3, 3))
+    module = programs.optimized(
+      lambda x, w: lax.conv(x, w, (1, 1), "VALID"), (1, 2, 5, 5), (2, 2, 3, 3)
+    )
     self.assertNotIn("f64", {op.shape.type.name for op in module.entry.instructions})
 
 

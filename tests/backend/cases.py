@@ -43,7 +43,9 @@ def _composed_so_far(x):
 
 
 def _last_positive(x, window, strides):
-  keep = lambda a, b: jnp.where(b > 0, b, a)
+  def keep(a, b):
+    return jnp.where(b > 0, b, a)
+
   return lax.reduce_window(x, np.float32(-7), keep, window, strides, "SAME")
 
 

@@ -13,7 +13,10 @@ from hlox.xla.python import xla_client
 
 def look_up(table, *, doubled=False):
   ops, builder = xla_client.ops, xla_client.XlaBuilder("look_up")
-  start, constant = ops.Parameter(builder, 0, xla_client.Shape("s32[]")), ops.Constant(builder, table)
+  start, constant = (
+    ops.Parameter(builder, 0, xla_client.Shape("s32[]")),
+    ops.Constant(builder, table),
+  )
   ops.DynamicSlice(ops.Add(constant, constant) if doubled else constant, [start], [3])
   return builder.build()
 

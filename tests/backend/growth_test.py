@@ -81,7 +81,10 @@ class DonationTest(parameterized.TestCase):
   @parameterized.named_parameters(
     ("loop", lambda x: _update_in_a_loop(x * 2)),
     ("between_loops", lambda x: _update_in_a_loop(_update_in_a_loop(x) * 2) + 1),
-    ("read_by_a_loop", lambda x: (y := x * x) + lax.fori_loop(0, 99, lambda i, c: c + y[i], np.float32(0))),
+    (
+      "read_by_a_loop",
+      lambda x: (y := x * x) + lax.fori_loop(0, 99, lambda i, c: c + y[i], np.float32(0)),
+    ),
     ("nested", lambda x: lax.fori_loop(0, 20, lambda _, y: _update_in_a_loop(-y), x)),
     ("scatter", lambda x: (x * 2).at[np.arange(9) * 3].add(1)),
     ("branches", lambda x: lax.cond(x[0] > 0, lambda y: y + 1, lambda y: y * 3, x)),

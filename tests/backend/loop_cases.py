@@ -1,4 +1,4 @@
-"""Loops that change a few elements of a large array on each trip. All of their arithmetic is exact."""
+"""Loops that change a few elements of a large array on each trip. Their arithmetic is exact."""
 
 import jax
 from jax import lax
@@ -8,9 +8,10 @@ import numpy as np
 SIZE = 2000
 _TRIPS = 20
 _INT = np.int32
+_ZERO = np.float32(0)
 
 
-def _loop(step, start=np.float32(0)):
+def _loop(step, start=_ZERO):
   return lax.fori_loop(0, _TRIPS, step, start)
 
 
@@ -80,7 +81,11 @@ CASES = {
     _ROWS,
   ),
   "batched_fill": (_batched(lambda i, x: x.at[i].set(1)), _STARTS, _BATCH),
-  "batched_complex_fill": (_batched(lambda i, x: x.at[i].set(1j)), _STARTS, (*_BATCH, np.complex64)),
+  "batched_complex_fill": (
+    _batched(lambda i, x: x.at[i].set(1j)),
+    _STARTS,
+    (*_BATCH, np.complex64),
+  ),
   "batched_rows": (_batched(lambda i, x: x.at[i].add(x[0]).at[1].set(2)), _STARTS, (3, *_ROWS)),
   "batched_swap": (_batched(_swap), _STARTS, _BATCH),
   "batched_either": (_batched(_either_update), _STARTS, _BATCH),

@@ -188,3 +188,13 @@ py_library(
         "//xla/hlo:shape",
     ],
 )
+
+py_test(
+    name = "updates_test",
+    srcs = ["updates_test.py"],
+    deps = [
+        "//tests:comparison",
+        "//tests:engines",
+        "//tests/backend:programs",
+    ],
+)

@@ -74,7 +74,10 @@ class _Writer:
 
   def step(self, i, x, depth=0):
     for _ in range(self._random.randint(not depth, 3 - depth)):
-      inner = lambda i=i, x=x: self.step(i, x, depth + 1)
+
+      def inner(i=i, x=x):
+        return self.step(i, x, depth + 1)
+
       match self._random.randrange(8 if depth < _DEEPEST else 4):
         case 0 | 1:
           x = x + self._sparse(x, i, depth)

@@ -334,7 +334,9 @@ class _Planner:
       if not value or not slot or value.slot:
         continue
       # A result that the caller wants in a parameter's memory would be copied from any other.
-      is_bound = value in self._results or (value in self._wanted and self._wanted[value] in readers)
+      is_bound = value in self._results or (
+        value in self._wanted and self._wanted[value] in readers
+      )
       suits = slot is self._wanted[value] if is_bound else slot.place is Place.ARENA
       if suits and readers[slot] == 1 and self._dies_here(slot):
         self._take_over(value, slot)

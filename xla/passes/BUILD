@@ -182,7 +182,9 @@ py_library(
     deps = [
         ":dead_code",
         ":rewrite",
+        ":scalars",
         ":terms",
+        "//xla/hlo:attributes",
         "//xla/hlo:ir",
     ],
 )
@@ -212,6 +214,10 @@ py_library(
         "//xla/passes/expand:exchanges",
         "//xla/passes/expand:layouts",
         "//xla/passes/simplify",
+        "//xla/passes/updates:inner_sums",
+        "//xla/passes/updates:negative_zeros",
+        "//xla/passes/updates:selects",
+        "//xla/passes/updates:sparse_sums",
     ],
 )
 
@@ -246,6 +252,7 @@ py_library(
     deps = [
         ":numbering",
         ":terms",
+        "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
@@ -328,6 +335,7 @@ py_test(
         ":conditionals",
         ":testing",
         "//xla/passes/simplify",
+        "//xla/passes/updates:selects",
     ],
 )
 
@@ -433,6 +441,7 @@ py_test(
     deps = [
         ":partial_sorts",
         ":testing",
+        "//xla/passes/simplify",
     ],
 )
 

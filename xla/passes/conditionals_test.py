@@ -16,7 +16,9 @@ def _remove(selector, size, first):
       r = f32[N] conditional(s, x, x), branch_computations={{first, second}}
     }}""".replace("N]", f"{size}]")
   return testing.formula(
-    testing.run(text, conditionals.remove_conditionals, selects.select_within_updates, simplify.simplify).entry
+    testing.run(
+      text, conditionals.remove_conditionals, selects.select_within_updates, simplify.simplify
+    ).entry
   )
 
 

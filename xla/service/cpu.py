@@ -94,9 +94,7 @@ def _load(module: ir.Module, request: Request, stored: stored_form.Stored) -> Cp
     "pack_sites": lambda: sites,
   }
   aliases = tuple((output, parameter) for output, parameter in stored.details["aliases"])
-  return CpuExecutable(
-    module, request, Program(**fields | restored), aliases, reader.optimized()
-  )
+  return CpuExecutable(module, request, Program(**fields | restored), aliases, reader.optimized())
 
 
 def _target_name() -> str:

@@ -75,7 +75,9 @@ class DiskCache:
           fcntl.flock(file, fcntl.LOCK_UN)  # Closing would not, if another thread has just forked.
     except (OSError, struct.error):
       return False
-    return bool(total + size <= self._max_bytes and 0 <= time.time() - listed < _TALLY_TRUSTED_SECONDS)
+    return bool(
+      total + size <= self._max_bytes and 0 <= time.time() - listed < _TALLY_TRUSTED_SECONDS
+    )
 
   def _evict(self) -> None:
     # Those who write meanwhile find no tally, and so count for themselves.

@@ -130,6 +130,7 @@ py_library(
         "//xla/codegen/llvm:control",
         "//xla/codegen/llvm:evaluator",
         "//xla/codegen/llvm:memory",
+        "//xla/codegen/llvm:running_total",
         "//xla/codegen/llvm:scopes",
         "//xla/codegen/llvm:vectors",
     ],
@@ -175,7 +176,6 @@ py_library(
         "//xla/hlo:ir",
         "//xla/passes:dead_code",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/fusion:dots",
         "//xla/passes/fusion:roles",
         "//xla/passes/fusion:straight_line",
@@ -214,6 +214,7 @@ py_library(
         "//xla/codegen:nest",
         "//xla/codegen/llvm:target",
         "//xla/codegen/llvm:vectors",
+        "//xla/passes/fusion:reduction_trees",
     ],
 )
 

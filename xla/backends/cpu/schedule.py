@@ -99,13 +99,14 @@ def _chains(nest: Nest, together: dict[ix.Var, int], width: int) -> int:
 def _blocks(
   nest: Nest, vector: ix.Var | None, together: dict[ix.Var, int], chains: int
 ) -> dict[ix.Var, list[int]]:
-  """Cuts the steps into blocks, so that no total is rounded more than `MAX_CHAIN` times in a row."""
+  """Cuts the steps into blocks, so that no total takes more than `MAX_CHAIN` in a row."""
   can_cut = nest.kind is Kind.SCAN or (nest.kind is Kind.REDUCE and nest.combiners[0].neutral)
   if not can_cut or not nest.combiners[0].rounds:
     return {}
   blocks: dict[ix.Var, list[int]] = {}
   chain = 1
-  for var in sorted(nest.steps[::-1], key=lambda var: var is not vector):
+  innermost_first = nest.steps[::-1]
+  for var in sorted(innermost_first, key=lambda var: var is not vector):
     at_once = together.get(var, 1)
     chain *= 1 if var is vector else max(1, at_once // chains)
     turns, block = -(-var.extent // at_once), 1

@@ -29,6 +29,7 @@ py_library(
     deps = [
         ":builder",
         ":conversion",
+        ":detours",
         ":expression",
         ":float_ops",
         ":flushing",
@@ -206,5 +207,16 @@ py_library(
     deps = [
         ":expression",
         "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "running_total",
+    srcs = ["running_total.py"],
+    deps = [
+        ":builder",
+        ":combining",
+        "//xla/hlo:element_type",
+        "//xla/passes/fusion:combiner",
     ],
 )

@@ -19,7 +19,7 @@ from hlox.xla.hlo import element_type as et
 
 # Lanes up to this far apart are loaded whole and shuffled, rather than gathered.
 MAX_SHUFFLED_STRIDE = 4
-# Dealing out rows of any length takes its square in shuffles. Longer ones are padded to a power of 2.
+# Dealing rows out takes their length squared in shuffles. Longer ones are padded to a power of 2.
 MAX_DEALT_ROW = 8
 
 

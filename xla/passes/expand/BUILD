@@ -58,6 +58,7 @@ py_library(
         "//xla/passes:dead_code",
         "//xla/passes:rewrite",
         "//xla/passes:scalars",
+        "//xla/passes/updates:places",
     ],
 )
 

@@ -6,6 +6,7 @@ py_library(
     name = "combiner",
     srcs = ["combiner.py"],
     deps = [
+        ":presence",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
@@ -25,9 +26,11 @@ py_library(
     name = "inlining",
     srcs = ["inlining.py"],
     deps = [
+        ":overwrites",
         ":roles",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/passes:terms",
     ],
 )
 
@@ -71,6 +74,7 @@ py_library(
         ":grouping",
         ":locality",
         ":loop_fusion",
+        ":overwrites",
         "//xla/hlo:ir",
     ],
 )
@@ -100,6 +104,7 @@ py_library(
     name = "ordering",
     srcs = ["ordering.py"],
     deps = [
+        ":overwrites",
         ":roles",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
@@ -123,10 +128,13 @@ py_library(
     srcs = ["reduction_trees.py"],
     deps = [
         ":combiner",
+        ":presence",
+        ":roles",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:op_table",
         "//xla/passes:dead_code",
+        "//xla/passes:scalars",
+        "//xla/passes:terms",
     ],
 )
 
@@ -134,6 +142,7 @@ py_library(
     name = "straight_line",
     srcs = ["straight_line.py"],
     deps = [
+        ":overwrites",
         ":roles",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
@@ -145,12 +154,15 @@ py_library(
     srcs = ["scan_blocks.py"],
     deps = [
         ":combiner",
+        ":presence",
         ":reduction_trees",
         ":roles",
         "//xla/hlo:attributes",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:rewrite",
+        "//xla/passes:dead_code",
+        "//xla/passes:scalars",
+        "//xla/passes:terms",
     ],
 )
 
@@ -173,5 +185,29 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "overwrites",
+    srcs = ["overwrites.py"],
+    deps = [
+        ":roles",
+        "//xla/hlo:ir",
+        "//xla/passes:regions",
+    ],
+)
+
+py_library(
+    name = "presence",
+    srcs = ["presence.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes:rewrite",
+        "//xla/passes:scalars",
+        "//xla/passes:terms",
     ],
 )

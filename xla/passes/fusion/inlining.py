@@ -144,7 +144,9 @@ class Inliner:
   def _inlines(self, instruction: Instruction, role: Role, uses: _Uses, *, stored: bool) -> bool:
     if role in (Role.OTHER, Role.LOOP) or any(use.repeats == 0 for use in uses.values()):
       return False
-    if any(_index_terms(instruction, path, use) > _MAX_INDEX_TERMS for (_, path), use in uses.items()):
+    if any(
+      _index_terms(instruction, path, use) > _MAX_INDEX_TERMS for (_, path), use in uses.items()
+    ):
       return False
     update = self.early_reads.get(instruction)
     if update and any(self._positions[root] > self._positions[update] for root, _ in uses):

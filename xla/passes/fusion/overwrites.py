@@ -51,7 +51,9 @@ def early_reads(computation: ir.Computation) -> dict[Instruction, Instruction]:
 
 def _read_in_part(op: Instruction) -> list[Instruction]:
   if op.opcode == "fusion":
-    arrays = [memory_of(x) for inner in op.attrs["calls"].instructions for x in _read_in_part(inner)]
+    arrays = [
+      memory_of(x) for inner in op.attrs["calls"].instructions for x in _read_in_part(inner)
+    ]
     return [op.operands[x.attrs["number"]] for x in arrays if x.opcode == "parameter"]
   is_part = op.opcode in roles.READS_PART and op.shape.size * _FEW <= op.operands[0].shape.size
   return [op.operands[0]] if is_part else []

@@ -15,7 +15,6 @@ import math
 
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import dead_code
 from hlox.xla.passes import scalars

@@ -31,7 +31,9 @@ def _rule(op: Instruction) -> Instruction | None:
   if not _long_axis(op):
     return None
   has_neutral = combiners.Combiner(op.attrs["to_apply"]).neutral is not None
-  return scalars.results_like(op, _results(op) if has_neutral else presence.with_flags(op, _results))
+  return scalars.results_like(
+    op, _results(op) if has_neutral else presence.with_flags(op, _results)
+  )
 
 
 def _long_axis(op: Instruction) -> tuple[int, bool] | None:
@@ -48,7 +50,9 @@ def _results(op: Instruction) -> list[Instruction]:
   to_apply = op.attrs["to_apply"]
   combiner = combiners.Combiner(to_apply)
   arrays, inits = op.operands[: combiner.arity], op.operands[combiner.arity :]
-  neutral = [e.constant(n, i.shape.type) for n, i in zip(combiner.neutral or (), inits, strict=True)]
+  neutral = [
+    e.constant(n, i.shape.type) for n, i in zip(combiner.neutral or (), inits, strict=True)
+  ]
   dims = arrays[0].shape.dims
   rows, length, inner = math.prod(dims[:axis]), dims[axis], math.prod(dims[axis + 1 :])
   block = reduction_trees.block_length(length, max(_BLOCK_ELEMENTS // inner, _MIN_BLOCK))

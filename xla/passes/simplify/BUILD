@@ -59,6 +59,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/passes:scalars",
         "//xla/passes:terms",
+        "//xla/passes/updates:places",
     ],
 )
 
@@ -111,6 +112,7 @@ py_library(
     srcs = ["reductions.py"],
     deps = [
         ":table",
+        "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/passes:scalars",
         "//xla/passes:terms",

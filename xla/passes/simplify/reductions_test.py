@@ -29,7 +29,10 @@ class ReductionsTest(parameterized.TestCase):
     ),
     ("r = f32[6,5] reduce(b, zero), dimensions={0}, to_apply=sum", "broadcast(reduce(x, 0.0))"),
     ("r = f32[4,6] reduce(b, low), dimensions={2}, to_apply=max", "x"),
-    ("r = f32[4,6] reduce(b, zero), dimensions={2}, to_apply=sum", "add(multiply(x, broadcast(5.0)), broadcast(0.0))"),
+    (
+      "r = f32[4,6] reduce(b, zero), dimensions={2}, to_apply=sum",
+      "add(multiply(x, broadcast(5.0)), broadcast(0.0))",
+    ),
     ("r = f32[2,6] reduce-window(x, low), window={size=1x1 stride=2x1}, to_apply=max", "slice(x)"),
     (
       "r = f32[4,1] reduce-window(x, zero), window={size=1x6}, to_apply=sum",

@@ -99,7 +99,9 @@ class _Passer:
     sums, following = self._sums(loop.body), loop.next[index]
     reads = [read for read, place in loop.body_inputs.items() if place == index]
     added = sums.terms_of(following)
-    if index in loop.condition_inputs.values() or [t for t in added if t not in sums.sparse] != reads:
+    if (
+      index in loop.condition_inputs.values() or [t for t in added if t not in sums.sparse] != reads
+    ):
       return None
     if len(reads) != 1 or not sums.uses[reads[0]] == sums.uses[following] == 1:
       return None
@@ -125,7 +127,9 @@ class _Passer:
         continue
       total, absorbed = dense[0], set(dense)
       ready = positions[total]
-      for term in sorted(sums.inner.intersection(added), key=lambda t: (positions[t.operands[0]], t.attrs["index"])):
+      for term in sorted(
+        sums.inner.intersection(added), key=lambda t: (positions[t.operands[0]], t.attrs["index"])
+      ):
         (source,) = term.operands
         if positions[source] > ready:
           totals.setdefault(source, {})[term.attrs["index"]] = total

@@ -1,8 +1,8 @@
 """Skips `x + 0` over a large array, which only turns -0 into +0, where there is no -0.
 
-Often that can be proved, as for a total that starts from zeros. Otherwise a flag goes with the array
-through its updates, loops and branches, and says whether a -0 may have come in since it was last
-cleared. A loop then goes over the whole array once, and not on every trip.
+Often that can be proved, as for a total that starts from zeros. Otherwise a flag goes with the
+array through its updates, loops and branches, and says whether a -0 may have come in since it was
+last cleared. A loop then goes over the whole array once, and not on every trip.
 """
 
 from collections.abc import Sequence
@@ -34,7 +34,9 @@ def skip_adding_zeros(module: Module) -> Module:
 
 
 def _adds_zeros(op: Instruction) -> bool:
-  return op.opcode == "add" and patches.could_be_sparse(op) and patches.is_positive_zero(op.operands[1])
+  return (
+    op.opcode == "add" and patches.could_be_sparse(op) and patches.is_positive_zero(op.operands[1])
+  )
 
 
 class _Rewriter:
@@ -132,5 +134,7 @@ def _cleared_if(flag: Instruction, array: Instruction) -> Instruction:
     parameter = terms.parameter(0, states[-1].shape)
     given = terms.element(parameter, 0)
     result = patches.Zeros().add_to(given) if clears else given
-    branches.append(rewrite.build("clear" if clears else "keep", [parameter], terms.tuple_of([result])))
+    branches.append(
+      rewrite.build("clear" if clears else "keep", [parameter], terms.tuple_of([result]))
+    )
   return terms.element(terms.op("conditional", flag, *states, branch_computations=branches), 0)

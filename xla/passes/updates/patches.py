@@ -1,6 +1,6 @@
 """Describes an array that is nearly all zeros as a sum of patches.
 
-The gradient of reading a few elements is such an array. Adding it to another needs only the patches.
+The gradient of reading a few elements is such an array. Adding it needs only the patches.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -111,8 +111,10 @@ def _index(number: int) -> Instruction:
 
 def _windows(value: Instruction, known: Known) -> list[Window] | None:
   """Its patches as windows in its own dimensions, if they all can be."""
+  if value not in known:
+    return None
   windows = []
-  for patch in known.get(value) or [None]:
+  for patch in known[value]:
     if not isinstance(patch, Window):
       return None
     if terms.without_units(patch.dims) != terms.without_units(value.shape.dims):

@@ -1,4 +1,4 @@
-"""The places that an update changes. An update is a dynamic-update-slice, or a scatter of one array."""
+"""The places that an update changes: a dynamic-update-slice, or a scatter of one array."""
 
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import rewrite
@@ -28,7 +28,9 @@ def written(update: Instruction) -> Instruction:
   return update.operands[2 if update.opcode == "scatter" else 1]
 
 
-def onto(update: Instruction, target: Instruction, values: Instruction | None = None) -> Instruction:
+def onto(
+  update: Instruction, target: Instruction, values: Instruction | None = None
+) -> Instruction:
   """The same update of another array, perhaps with other values."""
   values = values or written(update)
   if update.opcode == "scatter":

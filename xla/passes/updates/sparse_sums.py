@@ -1,7 +1,7 @@
 """Adds an array that is nearly all zeros to another by its patches, in place.
 
-The gradient of a loop that reads `x[i]` adds such an array to a total on every trip. What is left of
-each addition is `total + 0`, which `negative_zeros` deals with.
+The gradient of a loop that reads `x[i]` adds such an array to a total on every trip. What is left
+of each addition is `total + 0`, which `negative_zeros` deals with.
 """
 
 from collections.abc import Callable, Sequence

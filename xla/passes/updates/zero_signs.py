@@ -23,10 +23,12 @@ class Flow:
         if op.opcode == "while":
           self._states.update((callee.parameters[0], op) for callee in op.callees())
         elif op.opcode == "conditional":
-          self._states.update(zip((callee.parameters[0] for callee in op.callees()), op.operands[1:]))
+          self._states.update(
+            zip((callee.parameters[0] for callee in op.callees()), op.operands[1:])
+          )
 
   def state_of(self, parameter: Instruction) -> Instruction | None:
-    """For the parameter of a loop's region, the loop. For a branch's, the tuple that it is given."""
+    """For a parameter in a loop, the loop. For a branch's, the tuple that it is given."""
     return self._states.get(parameter)
 
   def passed_on(self, value: Value) -> Sequence[Value] | None:
