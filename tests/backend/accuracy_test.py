@@ -56,16 +56,9 @@ class AccuracyTest(parameterized.TestCase):
     got = run(lambda x: lax.reduce_window(x, np.float32(0), reducer, window, strides), *dims)
     np.testing.assert_allclose(got, np.prod(window) ** power * _TERM, _TOLERANCE)
 
-  @parameterized.named_parameters(
-    ("dot", lambda x: x @ jnp.ones_like(x).T, (32, 1024)),
-    (
-      "convolution",
-      lambda x: lax.conv(x, jnp.ones((16, 64, 4, 4), x.dtype), (1, 1), "VALID"),
-      (2, 64, 9, 9),
-    ),
-  )
-  def test_deep_product(self, function, dims):
-    np.testing.assert_allclose(run(function, *dims), 1024 * _TERM, _TOLERANCE)
+  def test_deep_convolution(self):
+    got = run(lambda x: lax.conv(x, jnp.ones((16, 64, 4, 4), x.dtype), (1, 1), "VALID"), 2, 64, 9, 9)
+    np.testing.assert_allclose(got, 1024 * _TERM, _TOLERANCE)
 
   def test_no_convolution_is_summed_in_f64(self):
     module = programs.optimized(

@@ -19,7 +19,7 @@ from hlox.xla.passes.fusion import reduction_trees
 from hlox.xla.passes.fusion import roles
 
 _MIN_LENGTH = 1 << 15
-_BLOCK_ELEMENTS = 2048
+_BLOCK_ELEMENTS = 512
 _MIN_BLOCK = 256
 
 

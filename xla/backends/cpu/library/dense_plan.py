@@ -10,6 +10,9 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 
 # These mirror plan.h.
+# In steps of the depth. A shorter run would take too long to set its totals aside.
+_SHORTEST_RUN = 24
+_LONGEST_RUN = 192
 MAX_DEPTH_BLOCK = 1024
 _LOCAL_SCRATCH_BYTES = 256 << 10
 _TYPE_CODES = {et.F32: 0, et.F64: 1, et.BF16: 2, et.F16: 3}
@@ -89,6 +92,8 @@ class Plan:
     self.rhs = Array(_RHS, 0, instruction.operands[1].shape.type)
     self.result = Array(_RESULT, 0, instruction.shape.type)
     self.lanes = 64 // self.result.type.bytes  # Costs are in cycles of a 512-bit processor.
+    # Setting totals aside costs a convolution about 1%, but a shallow dot 5%.
+    self._sums_in_runs = instruction.opcode == "convolution"
     self._settings: list[int] = []
     self._scratch_bytes = 0
     self._scratch_words: list[int] = []  # Where the settings name the scratch buffer.
@@ -119,8 +124,10 @@ class Plan:
     rows = [size_of(piece.rows) for piece in product.pieces]
     size = batch * sum(rows) * columns
     partials = self.allocate(size * (splits - 1)) if splits > 1 else c
-    words = [int(product.method), depth_block, splits, size, max(rows), len(rows), *product.columns]
-    words += _words(product.batch)
+    deepest = min(depth_block, max(size_of(piece.depth) for piece in product.pieces))
+    run = _run_length(deepest) if self._sums_in_runs else depth_block
+    words = [int(product.method), depth_block, run, splits, size, max(rows), len(rows)]
+    words += (*product.columns, *_words(product.batch))
     cycles = 0
     vectors = -(-columns // self.lanes)
     for piece, height in zip(product.pieces, rows, strict=True):
@@ -149,6 +156,12 @@ class Plan:
         self._scratch_words.append(len(self._settings))
       self._settings += (array.buffer, array.byte_offset, _TYPE_CODES[array.type])
     self._settings += words
+
+
+def _run_length(depth: int) -> int:
+  """Rounding errors grow with the steps of one total, so there are at least two equal runs."""
+  runs = 1 if depth < 2 * _SHORTEST_RUN else max(2, -(-depth // _LONGEST_RUN))
+  return max(-(-depth // runs), 1)
 
 
 def _words(axes: Sequence[Axis]) -> list[int]:

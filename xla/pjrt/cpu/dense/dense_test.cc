@@ -19,7 +19,7 @@ namespace {
 struct Problem {
   Axis batch, rows, columns, depth;
   Product::Method method;
-  int64_t depth_block, splits;
+  int64_t depth_block, depth_run, splits;
 
   int64_t result_size() const { return batch.size * rows.size * columns.size; }
 };
@@ -35,6 +35,7 @@ Problem RandomProblem(std::mt19937& random) {
           {k, {a_transposed ? m : 1, b_transposed ? 1 : n, 0}},
           inner ? Product::Method::kInner : Product::Method::kOuter,
           up_to(300),
+          up_to(100),
           up_to(3)};
 }
 
@@ -59,6 +60,7 @@ std::vector<int64_t> Settings(const Problem& problem, Type type) {
                            partials,
                            problem.method,
                            problem.depth_block,
+                           problem.depth_run,
                            problem.splits,
                            problem.result_size(),
                            problem.rows.size,
@@ -83,7 +85,7 @@ void CheckRandomProducts(Type type, Run run) {
   std::mt19937 random(0);
   for (int trial = 0; trial < 100; ++trial) {
     const Problem problem = RandomProblem(random);
-    const auto& [batch, rows, columns, depth, method, depth_block, splits] = problem;
+    const auto& [batch, rows, columns, depth, method, depth_block, depth_run, splits] = problem;
     std::vector<T> a(batch.size * batch.stride.a), b(batch.size * batch.stride.b);
     for (T& x : a) x = static_cast<int>(random() % 9) - 4;  // Sums of these are exact.
     for (T& x : b) x = static_cast<int>(random() % 9) - 4;

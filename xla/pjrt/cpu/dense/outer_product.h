@@ -106,7 +106,7 @@ class OuterProductLoops {
     block.c_rows = rows_.other;
     block.panel_width = width_;
     block.depth = pairs_ ? CeilDiv(depth, 2) : depth;
-    block.run = RunLength(block.depth);
+    block.run = std::min(product_.depth_run, block.depth);
     block.last_lanes = rest % kLanes<T>;
     block.accumulate = k != task_.depth.begin;
     const int options = (pairs_ ? kPairs : 0) | (block.run < block.depth ? kRuns : 0);

@@ -67,6 +67,7 @@ struct Product {
   // The depth is summed in blocks of this size, and in this many independent shares. The first
   // share goes to C and the others to `partials`. Nothing else affects the order of additions.
   int64_t depth_block;
+  int64_t depth_run;  // An outer product sums so many steps of a block on their own.
   int64_t splits;
   int64_t partial_size;
   int64_t most_rows;  // Of any piece.

@@ -19,16 +19,6 @@ constexpr int TileRows(int vectors) {
   return std::min(kMaxTileRows, (kRegisters - vectors - 1) / vectors);
 }
 
-// Rounding errors grow with the steps that one total takes in a row, so a tile sums its depth in
-// equal runs, at least two. Shorter runs than these would lose speed to setting their totals aside.
-constexpr int64_t kShortestRun = 24;
-constexpr int64_t kLongestRun = 128;
-
-constexpr int64_t RunLength(int64_t depth) {
-  if (depth < 2 * kShortestRun) return depth;
-  return CeilDiv(depth, std::max<int64_t>(2, CeilDiv(depth, kLongestRun)));
-}
-
 // A block of a product, as the tiles see it:
 //   c[c_rows[i] + j] (+)= sum over k of a[a_rows[i] + a_depth[k]] * b[b_depth[k] + j]
 // B's columns are in panels as wide as a tile.
