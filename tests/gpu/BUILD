@@ -169,3 +169,16 @@ py_test(
         "//tests/profiler:support",
     ],
 )
+
+py_test(
+    name = "shared_passes_test",
+    srcs = ["shared_passes_test.py"],
+    deps = [
+        ":support",
+        "//tests:comparison",
+        "//tests:engines",
+        "//tests/backend:cases",
+        "//tests/backend:loop_cases",
+        "//tests/backend:programs",
+    ],
+)
