@@ -56,6 +56,7 @@ class _Sums(NamedTuple):
 class _Passer:
   def __init__(self) -> None:
     self._sums = functools.cache(self._analyse)
+    self._loop = functools.cache(loops.Loop)
 
   def transform(self, computation: Computation, *, in_loop: bool) -> Computation:
     """Callers come first, so that a total goes all the way in."""
@@ -95,7 +96,7 @@ class _Passer:
       return min((count for count in counts if count is not None), default=None)
     if op.operands[0].operands[index] not in outer.sparse:
       return None
-    loop = loops.Loop(op)
+    loop = self._loop(op)
     sums, following = self._sums(loop.body), loop.next[index]
     reads = [read for read, place in loop.body_inputs.items() if place == index]
     added = sums.terms_of(following)

@@ -65,7 +65,9 @@ class Scattered:
 
   @property
   def size(self) -> int:
-    return places.written(self.scatter).shape.size
+    """A scatter that adds is no more work on the total than on zeros, so it counts for less."""
+    size = places.written(self.scatter).shape.size
+    return -(-size // _PATCHING_PAYS) if places.adds(self.scatter) else size
 
   def add_to(self, total: Instruction) -> Instruction:
     scatter, array = self.scatter, terms.reshape(total, self.scatter.shape.dims)
