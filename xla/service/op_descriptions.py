@@ -34,7 +34,7 @@ def write_module(
   module: Module,
 ) -> tuple[hlo_pb2.HloModuleProto, dict[Instruction, hlo_pb2.HloInstructionProto]]:
   """The module as a profile holds it, and the part of that for each instruction."""
-  proto = proto_writer.write_module(module)
+  proto = proto_writer.write_module(module, left_out={})
   ops = (op for computation in module.computations() for op in computation.instructions)
   written = dict(zip(ops, (i for c in proto.computations for i in c.instructions), strict=True))
   for op, message in written.items():
