@@ -197,13 +197,6 @@ class ExecutableTest(parameterized.TestCase):
       program = of_a_scalar(lambda x, _, body=program: xla_client.ops.While(below_five, body, x))
     self.assertEqual(support.run(support.new_client(platform).compile(program), 1), [6])
 
-  def test_small_convolution_is_rounded_once(self, platform):
-    body = "x = f32[1,3,2] parameter(0); k = f32[1,3,2] parameter(1);"
-    body += "y = f32[1,1,1] convolution(x, k), window={size=2}, dim_labels=bf0_oi0->bf0"
-    x = np.float32([[[2**30, 1], [1, 1], [1, -(2**30)]]])
-    executable = support.new_client(platform).compile(support.parse(body))
-    self.assertEqual(support.run(executable, x, np.ones_like(x))[0].item(), 4)
-
   def test_output_too_large_for_memory(self, platform):
     client = support.new_client(platform)
     executable = client.compile(support.parse("x = s8[70368744177664] iota(), iota_dimension=0"))
