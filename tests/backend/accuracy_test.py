@@ -57,7 +57,9 @@ class AccuracyTest(parameterized.TestCase):
     np.testing.assert_allclose(got, np.prod(window) ** power * _TERM, _TOLERANCE)
 
   def test_deep_convolution(self):
-    got = run(lambda x: lax.conv(x, jnp.ones((16, 64, 4, 4), x.dtype), (1, 1), "VALID"), 2, 64, 9, 9)
+    got = run(
+      lambda x: lax.conv(x, jnp.ones((16, 64, 4, 4), x.dtype), (1, 1), "VALID"), 2, 64, 9, 9
+    )
     np.testing.assert_allclose(got, 1024 * _TERM, _TOLERANCE)
 
   def test_no_convolution_is_summed_in_f64(self):
