@@ -4,12 +4,17 @@ Storing a value costs a write and a read of memory. Computing it in place costs 
 elements are needed more than once.
 """
 
+from collections.abc import Sequence
 import dataclasses
+import itertools
+import operator
 from typing import NamedTuple
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes import terms
+from hlox.xla.passes.fusion import overwrites
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion.roles import Role
 
@@ -17,6 +22,8 @@ _SAME_ELEMENT = 0  # The path of a use that reads the very element that the loop
 _MAX_LOOP_WEIGHT = 800  # In machine instructions. LLVM slows down on long blocks.
 _MAX_RECOMPUTED = 4
 _MAX_HAZARD_SEARCH = 64
+# Each view that divides an index uses it several times over, so a chain of them is exponential.
+_MAX_INDEX_TERMS = 16
 # Views that are slower to read than memory: one goes across rows, and the other tests its index.
 _MAX_VIEW_REPEATS = {"transpose": 3, "pad": 12}
 
@@ -24,6 +31,7 @@ _MAX_VIEW_REPEATS = {"transpose": 3, "pad": 12}
 class _Use(NamedTuple):
   repeats: int  # How many times the loop asks for each element.
   copies: int  # How many times the loop's code would hold the instruction.
+  terms: int = 1  # How many times its index holds the loop's own, at worst.
 
 
 # The uses of a value, by the root of the loop and by the path of index changes from it.
@@ -58,6 +66,7 @@ class Inliner:
   Attributes:
     loops: The loops, by their roots.
     plain: The instructions that stay outside any kernel.
+    early_reads: See `overwrites.early_reads`.
   """
 
   def __init__(
@@ -66,6 +75,8 @@ class Inliner:
     """Instructions in `outside` need no kernel. Kernels still take copies of such views."""
     self.loops: dict[Instruction, Loop] = {}
     self.plain: set[Instruction] = set()
+    self.early_reads = overwrites.early_reads(computation)
+    self._positions = {i: position for position, i in enumerate(computation.instructions)}
     self._outside = outside
     self._machine = machine
     self._roles: dict[Instruction, Role] = {}
@@ -133,6 +144,13 @@ class Inliner:
   def _inlines(self, instruction: Instruction, role: Role, uses: _Uses, *, stored: bool) -> bool:
     if role in (Role.OTHER, Role.LOOP) or any(use.repeats == 0 for use in uses.values()):
       return False
+    if any(
+      _index_terms(instruction, path, use) > _MAX_INDEX_TERMS for (_, path), use in uses.items()
+    ):
+      return False
+    update = self.early_reads.get(instruction)
+    if update and any(self._positions[root] > self._positions[update] for root, _ in uses):
+      return False
     repeats = max(use.repeats for use in uses.values())
     if role is Role.VIEW:
       limit = _MAX_VIEW_REPEATS.get(instruction.opcode)
@@ -160,10 +178,10 @@ class Inliner:
       )
       theirs = self._uses.setdefault(operand, {})
       for (root, path), use in uses.items():
-        key, passed = (root, path), use
+        key, passed = (root, path), use._replace(terms=_index_terms(instruction, path, use))
         if factor:
           key = (root, self._paths.setdefault((path, instruction, number), len(self._paths) + 1))
-          passed = _Use(use.repeats * factor.repeats, use.copies * factor.copies)
+          passed = _Use(use.repeats * factor.repeats, use.copies * factor.copies, passed.terms)
         theirs[key] = passed
 
   def _factors(self, instruction: Instruction) -> list[_Use]:
@@ -194,7 +212,7 @@ class Inliner:
 
   def _reads_own_target(self, instruction: Instruction, count: int) -> bool:
     """Whether fusing its operands might make an update read the array that it is changing."""
-    targets = {_unreshaped(operand) for operand in instruction.operands[:count]}
+    targets = {overwrites.memory_of(operand) for operand in instruction.operands[:count]}
     pending = list(instruction.operands[count:])
     seen = set(pending)
     while pending:
@@ -217,7 +235,21 @@ def _reads_same_element(instruction: Instruction, number: int) -> bool:
   return instruction.opcode in op_table.ELEMENTWISE or instruction.opcode == "reshape"
 
 
-def _unreshaped(instruction: Instruction) -> Instruction:
-  while instruction.opcode == "reshape":
-    instruction = instruction.operands[0]
-  return instruction
+def _index_terms(instruction: Instruction, path: int, use: _Use) -> int:
+  """`use.terms` for the operands of an instruction."""
+  if instruction.opcode == "reshape" and path != _SAME_ELEMENT:
+    return use.terms * _most_parts(instruction.operands[0].shape.dims, instruction.shape.dims)
+  if instruction.opcode == "pad" and any(edge.interior for edge in instruction.attrs["padding"]):
+    return 2 * use.terms  # A quotient for the element, and a remainder for the holes.
+  return use.terms
+
+
+def _most_parts(dims: Sequence[int], new_dims: Sequence[int]) -> int:
+  """Into how many of `dims` a run of `new_dims` that covers the same elements is cut, at most."""
+  edges = set(itertools.accumulate(new_dims, operator.mul))
+  most, parts = 1, 0
+  for edge in itertools.accumulate(terms.without_units(dims), operator.mul):
+    parts += 1
+    most = max(most, parts)
+    parts = 0 if edge in edges else parts
+  return most
