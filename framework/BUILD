@@ -365,7 +365,6 @@ py_library(
     deps = [
         ":dtypes",
         ":graph",
-        ":math_ops",
     ],
 )
 

@@ -33,6 +33,10 @@ class StaticShape(NamedTuple):
 
   dims: tuple[int, ...] | None
 
+  def admits(self, dims: Sequence[int]) -> bool:
+    own = dims if self.dims is None else self.dims
+    return len(own) == len(dims) and all(a in (-1, b) for a, b in zip(own, dims, strict=True))
+
 
 class FunctionName(NamedTuple):
   """An attribute that names a function of the library."""

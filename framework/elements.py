@@ -207,7 +207,8 @@ def describe_outputs(op: Operation, op_def: op_defs.OpDef) -> None:
     first.element_dtype = op.attrs["element_dtype"]
   elif op.type in static_values.SHAPE_INPUTS:
     told = op.inputs[static_values.SHAPE_INPUTS[op.type]].partial_value
-    if told is not None and told.ndim == 1:
+    # The sizes of a convolution's input may be only its height and width.
+    if told is not None and told.ndim == 1 and first.shape.rank in (None, told.size):
       first.set_shape(told.tolist())
   if len(op.outputs) == 1 and first.dtype in (dtypes.int32, dtypes.int64):
     if op.type != "Const":

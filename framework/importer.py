@@ -26,6 +26,7 @@ _Library = Mapping[str, graph_pb2.FunctionDef]
 # These are hints that hlox has no use for, and may hold types that it lacks.
 _IGNORED_ATTRS = frozenset({"_output_shapes", "_class", "_handle_dtypes", "_handle_shapes"})
 _MOST_NAMES_SHOWN = 8
+_SCALAR_PLACEHOLDERS_VERSION = 22
 
 
 def load_graph_def(source: str | os.PathLike[str] | bytes) -> defs.GraphDef:
@@ -99,6 +100,8 @@ def from_proto(proto: graph_pb2.GraphDef) -> defs.GraphDef:
   library = {function.signature.name: function for function in proto.library.function}
   raised = outlining.Functions(library)
   nodes = _Body(library).read(legacy_arrays.as_lists(proto.node))
+  if (proto.versions.producer or proto.version) < _SCALAR_PLACEHOLDERS_VERSION:
+    nodes = list(map(_as_old_placeholder, nodes))
   nodes = lowered_loops.raise_control_flow(nodes, raised)
   # Functions that nothing calls are often left in a file, and may use any op.
   functions: dict[str, defs.FunctionDef] = {}
@@ -113,6 +116,13 @@ def from_proto(proto: graph_pb2.GraphDef) -> defs.GraphDef:
   order = _sort(calls, "functions call themselves")
   graph_limits.check_calls(nodes, {name: functions[name].nodes for name in order})
   return defs.GraphDef(nodes, functions)
+
+
+def _as_old_placeholder(node: defs.NodeDef) -> defs.NodeDef:
+  """Old versions wrote a shape of no dimensions for any that wasn't fully known."""
+  if node.op != "Placeholder" or node.attrs["shape"].dims != ():
+    return node
+  return node._replace(attrs={**node.attrs, "shape": op_defs.UNKNOWN_SHAPE})
 
 
 @contextlib.contextmanager

@@ -1,11 +1,12 @@
 """Rewrites TensorFlow 1's TensorArrayV3 ops as tensor lists.
 
 An array there is a handle, and a "flow" scalar that each write passes on to order its uses. The
-flow becomes the list itself, and the handle is left unused.
+flow becomes the list itself, and the handle is left unused. If a use must see a write whose flow
+doesn't reach it, the list is instead changed in place, as the array was, and isn't compiled.
 """
 
 import collections
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from hlox.framework import graph_pb2
 from hlox.framework.graph_pb2 import NodeDef
@@ -31,6 +32,7 @@ def as_lists(nodes: Sequence[NodeDef]) -> Sequence[NodeDef]:
   if not arrays:
     return nodes
   origins, result = _origins(nodes, arrays), []
+  mutable = _with_writes_off_the_flow(nodes, origins)
   for old in nodes:
     if old.op not in _REWRITES and old.name not in origins:
       result.append(old)
@@ -38,6 +40,9 @@ def as_lists(nodes: Sequence[NodeDef]) -> Sequence[NodeDef]:
     node = NodeDef()
     node.CopyFrom(old)
     node.input[:] = [_source(text) if _source(text) in arrays else text for text in old.input]
+    if node.name in mutable:
+      node.attr["_mutable"].b = True  # For the kernel of TensorListReserve.
+      node.attr["_XlaCompile"].b = False
     if node.op in _REWRITES:
       result += _rewrite(node, origins.get(node.name))
     else:
@@ -65,6 +70,67 @@ def _origins(nodes: Sequence[NodeDef], arrays: dict[str, NodeDef]) -> dict[str, 
         origins[user] = origins[name]
         pending.append(user)
   return origins
+
+
+def _with_writes_off_the_flow(nodes: Sequence[NodeDef], origins: dict[str, NodeDef]) -> set[str]:
+  """The arrays of which some use follows a write by another path than its flow."""
+  writes = [node.name for node in nodes if node.op in _WRITES and node.name in origins]
+  bits = {name: 1 << i for i, name in enumerate(writes)}
+  masks: dict[str, int] = collections.defaultdict(int)
+  for name in writes:
+    masks[origins[name].name] |= bits[name]
+  inputs = {node.name: [_source(text.removeprefix("^")) for text in node.input] for node in nodes}
+  flows = {node.name: _flow_inputs(node) for node in nodes if node.op in (*_REWRITES, *_PASSING)}
+  earlier, seen = _reaching(inputs, bits), _reaching(flows, bits)
+  found = set()
+  for node in nodes:
+    if node.op in _REWRITES and node.op != _ARRAY and node.input:
+      array = origins.get(_source(node.input[0]))
+      if array and earlier[node.name] & masks[array.name] & ~seen[node.name]:
+        found.add(array.name)
+  return found
+
+
+def _flow_inputs(node: NodeDef) -> list[str]:
+  data = [_source(text) for text in node.input if not text.startswith("^")]
+  if node.op in _REWRITES:
+    return [] if node.op == _ARRAY else data[-1:]
+  return data if node.op == "Merge" else data[:1]
+
+
+def _reaching(inputs: dict[str, list[str]], bits: dict[str, int]) -> dict[str, int]:
+  """For each node, the bits of all that it depends on, round any number of loops."""
+  users = collections.defaultdict(list)
+  for name, sources in inputs.items():
+    for source in sources:
+      users[source].append(name)
+  order = _reverse_postorder(users, bits)
+  found: dict[str, int] = collections.defaultdict(int)
+  changed = True
+  while changed:  # Each sweep goes once more round the loops.
+    changed = False
+    for name in order:
+      passed = found[name] | bits.get(name, 0)
+      for user in users[name]:
+        changed |= bool(passed & ~found[user])
+        found[user] |= passed
+  return found
+
+
+def _reverse_postorder(users: dict[str, list[str]], starts: Iterable[str]) -> list[str]:
+  """What the starts lead to, each before its users except round a loop."""
+  order, visited = [], set()
+  stack = [("", iter(starts))]
+  while stack:
+    name, pending = stack[-1]
+    following = next((user for user in pending if user not in visited), None)
+    if following is None:
+      order.append(name)
+      stack.pop()
+    else:
+      visited.add(following)
+      stack.append((following, iter(users[following])))
+  return order[::-1]
 
 
 def _rewrite(node: NodeDef, array: NodeDef | None) -> Iterator[NodeDef]:

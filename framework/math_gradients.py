@@ -33,13 +33,29 @@ partials("Expm1", lambda g, y, x: g * math_ops.exp(x))
 partials("Log", lambda g, y, x: g / x)
 partials("Log1p", lambda g, y, x: g / (1 + x))
 partials("Neg", lambda g, y, x: -g)
-partials("Reciprocal", lambda g, y, x: -g * y * y)
-partials("Rsqrt", lambda g, y, x: -0.5 * g * y * y * y)
 partials("Sigmoid", lambda g, y, x: g * y * (1 - y))
 partials("Sin", lambda g, y, x: g * math_ops.cos(x))
-partials("Sqrt", lambda g, y, x: 0.5 * g / y)
 partials("Square", lambda g, y, x: g * (2 * x))
 partials("Tanh", lambda g, y, x: g * (1 - y * y))
+
+
+def _with_pole(op_type: str, by_result: Callable[[Tensor], Tensor]) -> None:
+  """For an op whose gradient is another op, which gives zero for a zero even at the pole.
+
+  That op is `f(y) * dy`, and `by_result` is the derivative of `f`.
+  """
+  gradient_op = f"{op_type}Grad"
+  partials(op_type, lambda g, y, x: apply(gradient_op, [y, g]))
+  partials(
+    gradient_op,
+    lambda g, _, y, dy: apply("MulNoNan", [by_result(y), g * dy]),
+    lambda g, _, y, dy: apply(gradient_op, [y, g]),
+  )
+
+
+_with_pole("Reciprocal", lambda y: -2 * y)
+_with_pole("Rsqrt", lambda y: -1.5 * y * y)
+_with_pole("Sqrt", lambda y: -0.5 / (y * y))
 
 
 def _stretched_axes(x: Tensor, others: Sequence[Tensor], skip: int) -> list[int] | None:
@@ -86,6 +102,11 @@ _broadcasting(
   "DivNoNan",
   lambda g, y, a, b: math_ops.divide_no_nan(g, b),
   lambda g, y, a, b: -g * math_ops.divide_no_nan(y, b),
+)
+_broadcasting(
+  "MulNoNan",
+  lambda g, y, a, b: apply("MulNoNan", [g, b]),
+  lambda g, y, a, b: apply("MulNoNan", [a, g]),
 )
 _broadcasting("FloorMod", lambda g, *_: g, lambda g, y, a, b: -g * (a // b))
 _broadcasting(

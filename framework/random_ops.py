@@ -4,19 +4,22 @@ from typing import Any
 
 from hlox.framework import dtypes
 from hlox.framework import graph
-from hlox.framework import math_ops
 from hlox.framework.graph import apply
 from hlox.framework.graph import Tensor
 
 _GRAPH_SEED = 87654321  # TensorFlow's default. Two seeds of zero would mean "unseeded".
+_SEED_LIMIT = 2**31 - 1
+
+
+def _seeds(seed: int | None) -> dict[str, int]:
+  return {} if seed is None else {"seed": _GRAPH_SEED, "seed2": seed % _SEED_LIMIT}
 
 
 def _draw(op: str, shape: Any, dtype: Any, seed: int | None) -> Tensor:
   dtype = dtypes.as_dtype(dtype)
   if not dtypes.is_floating(dtype):
     raise TypeError(f"{op}: the type must be floating, not {dtypes.name(dtype)}")
-  seeds = {} if seed is None else {"seed": _GRAPH_SEED, "seed2": seed}
-  return apply(op, [shape], None, dtype=dtype, **seeds)
+  return apply(op, [shape], None, dtype=dtype, **_seeds(seed))
 
 
 def uniform(
@@ -33,9 +36,7 @@ def uniform(
       if maxval is None:
         raise ValueError("RandomUniform: integers need a maxval")
       low, high = (graph.operand("RandomUniform", x, dtype=dtype) for x in (minval, maxval))
-      span = math_ops.cast(high, dtypes.float64) - math_ops.cast(low, dtypes.float64)
-      offset = _draw("RandomUniform", shape, dtypes.float64, seed) * span
-      return math_ops.cast(math_ops.floor(offset) + math_ops.cast(low, dtypes.float64), dtype, name)
+      return apply("RandomUniformInt", [shape, low, high], name, **_seeds(seed))
     unit = _draw("RandomUniform", shape, dtype, seed)
     return apply("AddV2", [unit * ((1 if maxval is None else maxval) - minval), minval], name)
 

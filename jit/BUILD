@@ -64,6 +64,7 @@ cc_library(
         ":tf_allocator_adapter",
         "//framework/core:framework",
         "//jit/tf2xla:xla_compiler",
+        "//third_party:absl",
         "//xla/pjrt:executable_run_options",
         "//xla/pjrt:pjrt_client",
         "//xla/pjrt:pjrt_executable",
@@ -117,8 +118,6 @@ cc_library(
         ":jit_state",
         "//framework/core:framework",
         "//third_party:absl",
-        "//xla/pjrt/cpu:abi",
-        "//xla/service:custom_call_status",
     ],
 )
 

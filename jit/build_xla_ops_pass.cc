@@ -65,6 +65,7 @@ Replacement Replace(Node call, hlox::Graph& graph) {
       name + "/run", "_XlaRun", {call.inputs.begin() + num_constants, call.inputs.end()}, types};
   run.inputs.push_back({branch, 1});
   call.attrs.erase(kXlaNumConstantArgsAttr);
+  call.attrs[hlox::kAtomicAttr] = {true};  // As the compiled code is.
   call.control_inputs = {
       graph.Add({name + "/uncompiled", "Identity", {{branch, 0}}, {DataType::kString}})};
   const int fallback = graph.Add(std::move(call));

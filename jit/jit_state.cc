@@ -61,9 +61,10 @@ absl::StatusOr<const NodeFacts*> JitState::Facts(const hlox::Node& node,
 
 absl::StatusOr<std::shared_ptr<XlaFunction>> JitState::Function(const std::string& name,
                                                                 int num_arguments,
-                                                                int num_constants) {
+                                                                int num_constants, Rules rules) {
   std::lock_guard lock(mutex_);
-  const std::string key = absl::StrCat(name, "/", num_arguments, "/", num_constants);
+  const std::string key =
+      absl::StrCat(name, "/", num_arguments, "/", num_constants, "/", static_cast<int>(rules));
   if (const auto found = functions_.find(key); found != functions_.end()) return found->second;
   HLOX_ASSIGN_OR_RETURN(FunctionClosure closure, CollectFunctions({name}, library_));
   int expected = 0;
@@ -76,7 +77,7 @@ absl::StatusOr<std::shared_ptr<XlaFunction>> JitState::Function(const std::strin
   std::vector<bool> is_constant(num_arguments);
   std::fill_n(is_constant.begin(), num_constants, true);
   return functions_[key] = std::make_shared<XlaFunction>(std::move(closure), std::move(is_constant),
-                                                         flags_, cache_);
+                                                         rules, flags_, cache_);
 }
 
 std::shared_ptr<XlaFunction> JitState::SingleOp(const hlox::Node& node,
@@ -87,8 +88,9 @@ std::shared_ptr<XlaFunction> JitState::SingleOp(const hlox::Node& node,
   if (function == nullptr) {
     std::vector<bool> is_constant(input_types.size());
     for (int input : facts.constant_inputs) is_constant[input] = true;
-    function = std::make_shared<XlaFunction>(FunctionClosure{FunctionOfNode(node, input_types)},
-                                             std::move(is_constant), flags_, cache_);
+    function =
+        std::make_shared<XlaFunction>(FunctionClosure{FunctionOfNode(node, input_types)},
+                                      std::move(is_constant), Rules::kTensorFlow, flags_, cache_);
   } else {
     function->AddCaller();
   }

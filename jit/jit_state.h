@@ -47,7 +47,7 @@ class JitState {
 
   // A library function whose first arguments are constants.
   absl::StatusOr<std::shared_ptr<XlaFunction>> Function(const std::string& name, int num_arguments,
-                                                        int num_constants);
+                                                        int num_constants, Rules rules);
   // A function of one node, which all nodes like it share.
   std::shared_ptr<XlaFunction> SingleOp(const hlox::Node& node,
                                         const std::vector<hlox::DataType>& input_types,

@@ -20,7 +20,8 @@ absl::Status ForEachOutput(const CallingConvention& convention, Visit visit) {
   for (const XlaUpdate& update : convention.updates) {
     HLOX_RETURN_IF_ERROR(visit(update.position, update.type));
   }
-  return absl::OkStatus();
+  if (convention.status_position < 0) return absl::OkStatus();
+  return visit(convention.status_position, hlox::DataType::kInt64);
 }
 
 absl::Status MakeExclusive(Tensor& value) {

@@ -1,23 +1,11 @@
 // The kernel of every op that has none in C++. It interprets the op, so that a new shape costs no
 // compilation, until a signature is hot. Then it compiles the op alone.
 
-#include "absl/strings/match.h"
 #include "framework/core/op_kernel.h"
 #include "jit/jit_state.h"
-#include "xla/pjrt/cpu/abi.h"
-#include "xla/service/custom_call_status.h"
 
 namespace jit {
 namespace {
-
-constexpr char kRejected[] = "an index, a divisor or another input is out of range";
-
-// The custom call by which an op that is compiled alone refuses the values of its inputs.
-void RejectIf(void*, const void** operands, XlaCustomCallStatus* status) {
-  if (*static_cast<const bool*>(operands[0])) {
-    XlaCustomCallStatusSetFailure(status, kRejected, sizeof(kRejected) - 1);
-  }
-}
 
 class XlaCompileOnDemandOp final : public hlox::OpKernel {
  public:
@@ -30,9 +18,9 @@ class XlaCompileOnDemandOp final : public hlox::OpKernel {
       HLOX_ASSIGN_OR_RETURN(const auto compiled,
                             function_->Resolve(context, CompileMode::kWhenHot));
       if (compiled != nullptr) {
-        // The interpreter can say which value was refused.
+        // Like nodes share a program, so it is the interpreter that says who refused what.
         const absl::Status status = Launch(*compiled, context);
-        if (!absl::StrContains(status.message(), kRejected)) return status;
+        if (!absl::IsInvalidArgument(status)) return status;
       }
     }
     HLOX_ASSIGN_OR_RETURN(const auto compiler, XlaCompiler::Get());
@@ -54,11 +42,7 @@ hlox::KernelOr Create(const hlox::KernelConstruction& construction) {
       facts->obstacle.empty() ? state->SingleOp(node, construction.input_types, *facts) : nullptr);
 }
 
-[[maybe_unused]] const bool kRegistered[] = {
-    hlox::RegisterDefaultKernel(Create),
-    xla::cpu::RegisterSymbol("custom-call target 'hlox_reject_if'",
-                             reinterpret_cast<void*>(RejectIf)),
-};
+const bool kRegistered = hlox::RegisterDefaultKernel(Create);
 
 }  // namespace
 }  // namespace jit

@@ -48,10 +48,11 @@ std::string SignatureOf(const XlaArgument& argument) {
 
 }  // namespace
 
-XlaFunction::XlaFunction(FunctionClosure functions, std::vector<bool> is_constant,
+XlaFunction::XlaFunction(FunctionClosure functions, std::vector<bool> is_constant, Rules rules,
                          const Flags& flags, std::shared_ptr<XlaCompilationCache> cache)
     : functions_(std::move(functions)),
       is_constant_(std::move(is_constant)),
+      rules_(rules),
       has_shardings_(absl::c_any_of(functions_, HasShardings)),
       cache_directory_(flags.persistent_cache_directory),
       cache_(std::move(cache)),
@@ -123,8 +124,9 @@ Result XlaFunction::CompileAndReport(std::vector<XlaArgument> arguments, Compile
 Result XlaFunction::Compile(const std::vector<XlaArgument>& arguments, CompileMode mode,
                             bool& was_stored, std::string& partitioning) {
   HLOX_ASSIGN_OR_RETURN(const std::shared_ptr<XlaCompiler> compiler, XlaCompiler::Get());
-  const bool checked = mode == CompileMode::kWhenHot;  // An op acts the same once it is hot.
-  HLOX_ASSIGN_OR_RETURN(LoweredFunction lowered, compiler->Lower(functions_, arguments, checked));
+  const bool may_partition = mode != CompileMode::kWhenHot;  // An op acts the same once it is hot.
+  HLOX_ASSIGN_OR_RETURN(LoweredFunction lowered,
+                        compiler->Lower(functions_, arguments, rules_, may_partition));
   const xla::HloModule module(name(), std::move(lowered.module_proto));
   auto compiled = std::make_shared<CompiledFunction>();
   compiled->name = name();

@@ -34,8 +34,8 @@ class XlaFunction : public std::enable_shared_from_this<XlaFunction> {
   static constexpr size_t kMaxRecords = 32;
 
   // The first of `functions` is the one to compile. `is_constant` has an entry for each argument.
-  XlaFunction(FunctionClosure functions, std::vector<bool> is_constant, const Flags& flags,
-              std::shared_ptr<XlaCompilationCache> cache);
+  XlaFunction(FunctionClosure functions, std::vector<bool> is_constant, Rules rules,
+              const Flags& flags, std::shared_ptr<XlaCompilationCache> cache);
 
   const std::string& name() const { return functions_[0].name; }
 
@@ -59,6 +59,7 @@ class XlaFunction : public std::enable_shared_from_this<XlaFunction> {
 
   const FunctionClosure functions_;
   const std::vector<bool> is_constant_;
+  const Rules rules_;
   const bool has_shardings_;
   const std::string cache_directory_;
   const std::shared_ptr<XlaCompilationCache> cache_;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "absl/strings/str_replace.h"
 #include "framework/core/resources.h"
 #include "framework/core/step_stats.h"
+#include "framework/core/variable_access.h"
 #include "jit/program_call.h"
 
 namespace jit {
@@ -15,6 +17,7 @@ using hlox::Dims;
 using hlox::Tensor;
 using hlox::TensorList;
 using hlox::Variable;
+using hlox::VariableLocks;
 
 absl::StatusOr<Dims> StackedDims(const TensorList& list) {
   std::optional<Dims> dims;
@@ -55,26 +58,6 @@ template <typename T>
 void AppendBytes(const T* values, size_t count, std::string& key) {
   key.append(reinterpret_cast<const char*>(values), count * sizeof(T));
 }
-
-// Holds the mutexes of a call's variables.
-class VariableLocks {
- public:
-  explicit VariableLocks(const hlox::OpKernelContext& context) {
-    for (int i = 0; i < context.num_inputs(); ++i) {
-      const Tensor& input = context.input(i);
-      if (input.type() == DataType::kResource) variables_.push_back(&input.variable());
-    }
-    std::sort(variables_.begin(), variables_.end());
-    variables_.erase(std::unique(variables_.begin(), variables_.end()), variables_.end());
-    for (Variable* variable : variables_) variable->mutex().lock();
-  }
-  ~VariableLocks() {
-    for (Variable* variable : variables_) variable->mutex().unlock();
-  }
-
- private:
-  absl::InlinedVector<Variable*, 16> variables_;
-};
 
 // One run of a function, as one of the calls of program_call.h.
 template <typename Call>
@@ -143,7 +126,18 @@ class Run {
     options.interruption = interruption;
     options.overwrite_donated_views = in_place;
     options.prefer_calling_thread = true;
-    return call_.Execute(options);
+    HLOX_RETURN_IF_ERROR(call_.Execute(options));
+    return convention_.status_position < 0 ? absl::OkStatus() : ReadStatus();
+  }
+
+  // A program that fails a check has written back the old value of what it updates in place.
+  absl::Status ReadStatus() {
+    HLOX_ASSIGN_OR_RETURN(const Tensor status, call_.Output(convention_.status_position));
+    const int64_t number = status.data<int64_t>()[0];
+    if (number == 0) return absl::OkStatus();
+    const std::string value = absl::StrCat(status.data<int64_t>()[1]);
+    return absl::InvalidArgumentError(
+        absl::StrReplaceAll(convention_.failures.at(number - 1), {{"{value}", value}}));
   }
 
   bool SnapshotIsCurrent() const {

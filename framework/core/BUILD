@@ -17,6 +17,7 @@ cc_library(
         "step_stats.cc",
         "tensor.cc",
         "types.cc",
+        "variable_access.cc",
     ],
     hdrs = [
         "graph.h",
@@ -29,6 +30,7 @@ cc_library(
         "step_stats.h",
         "tensor.h",
         "types.h",
+        "variable_access.h",
     ],
     deps = [
         "//third_party:absl",
@@ -69,6 +71,8 @@ cc_library(
     name = "state_ops",
     srcs = [
         "random_ops.cc",
+        "random_stream.cc",
+        "random_stream.h",
         "state_ops.cc",
     ],
     deps = [

@@ -5,6 +5,7 @@
 
 #include "framework/core/runtime.h"
 #include "framework/core/simple_kernel.h"
+#include "framework/core/variable_access.h"
 
 namespace hlox {
 namespace {
@@ -54,6 +55,20 @@ class CallingKernel : public OpKernel {
 class CallKernel final : public CallingKernel {
  public:
   absl::Status Compute(OpKernelContext& context) override { return Forward(0, 0, context); }
+};
+
+class AtomicCallKernel final : public CallingKernel {
+ public:
+  absl::Status Compute(OpKernelContext& context) override {
+    {
+      VariableDrafts drafts(context);
+      Tensors values = drafts.Inputs();
+      HLOX_RETURN_IF_ERROR(callees_[0].Call(values, context.step()));
+      if (drafts.Commit(values)) return context.SetOutputs(std::move(values));
+    }
+    // The call has been seen to succeed, and might lose to a faster thread for ever.
+    return Forward(0, 0, context);
+  }
 };
 
 class IfKernel final : public CallingKernel {
@@ -106,6 +121,11 @@ KernelFactory Calling(std::vector<const char*> attrs) {
   };
 }
 
+KernelOr CreateStatefulCall(const KernelConstruction& construction) {
+  const bool is_atomic = construction.node.AttrOr(kAtomicAttr, false);
+  return (is_atomic ? Calling<AtomicCallKernel>({"f"}) : Calling<CallKernel>({"f"}))(construction);
+}
+
 KernelOr CreateCase(const KernelConstruction& construction) {
   auto kernel = std::make_unique<CaseKernel>();
   for (const std::string& name : construction.node.Callees()) {
@@ -121,7 +141,7 @@ const bool registered = [] {
     RegisterKernel(prefix + "While", {Calling<WhileKernel>({"cond", "body"})});
   }
   RegisterKernel("PartitionedCall", {Calling<CallKernel>({"f"})});
-  return RegisterKernel("StatefulPartitionedCall", {Calling<CallKernel>({"f"})});
+  return RegisterKernel("StatefulPartitionedCall", {CreateStatefulCall});
 }();
 
 }  // namespace

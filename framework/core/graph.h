@@ -101,6 +101,8 @@ Node RetvalNode(std::string name, int index, Output value, DataType type);
 
 // How a node's outputs, or a variable, are spread over devices. Only a compiler reads the value.
 inline constexpr char kShardingAttr[] = "_XlaSharding";
+// On a call whose only effects are on variables: if it fails, it changes none of them.
+inline constexpr char kAtomicAttr[] = "_atomic";
 // Where the user's code made the node, as "file:line".
 inline constexpr char kSourceAttr[] = "_source";
 

@@ -62,7 +62,8 @@ absl::Status Put(TensorList& list, int64_t index, Tensor item, bool grows) {
 // Passes the first input on as the first output, which the kernel may then change.
 TensorList& Editable(OpKernelContext& context) {
   Tensor handle = context.TakeInput(0);
-  context.set_output(0, handle.IsExclusive() ? std::move(handle) : Tensor::FromList(handle.list()));
+  const bool in_place = handle.IsExclusive() || handle.list().is_mutable;
+  context.set_output(0, in_place ? std::move(handle) : Tensor::FromList(handle.list()));
   return context.output(0).list();
 }
 
@@ -98,15 +99,23 @@ absl::StatusOr<Tensor> ItemAt(const TensorList& list, int64_t index, const Tenso
   return Tensor::Zeros(list.element_type, std::move(dims));
 }
 
-absl::Status Empty(const Node& node, OpKernelContext& context) {
+absl::Status SetEmpty(const Node& node, OpKernelContext& context) {
   HLOX_ASSIGN_OR_RETURN(const DataType type, node.Attr<DataType>("element_dtype"));
   HLOX_ASSIGN_OR_RETURN(TensorList list, EmptyList(type, context.input(0)));
   context.set_output(0, Tensor::FromList(std::move(list)));
   return absl::OkStatus();
 }
 
+absl::Status Empty(const Node& node, OpKernelContext& context) {
+  HLOX_RETURN_IF_ERROR(SetEmpty(node, context));
+  HLOX_ASSIGN_OR_RETURN(context.output(0).list().max_length,
+                        ScalarInteger(context.input(1), "max_num_elements"));
+  return absl::OkStatus();
+}
+
 absl::Status Reserve(const Node& node, OpKernelContext& context) {
-  HLOX_RETURN_IF_ERROR(Empty(node, context));
+  HLOX_RETURN_IF_ERROR(SetEmpty(node, context));
+  context.output(0).list().is_mutable = node.AttrOr("_mutable", false);
   HLOX_ASSIGN_OR_RETURN(const int64_t length, ScalarInteger(context.input(1), "the length"));
   HLOX_RETURN_IF_ERROR(CheckLength(length));
   context.output(0).list().elements.resize(length);
@@ -185,6 +194,9 @@ absl::Status SetItem(const Node& node, OpKernelContext& context) {
 absl::Status PushBack(const Node&, OpKernelContext& context) {
   Tensor item = context.TakeInput(1);
   TensorList& list = Editable(context);
+  if (list.max_length != -1 && static_cast<int64_t>(list.elements.size()) >= list.max_length) {
+    return InvalidArgument("the list is full: max_num_elements is ", list.max_length);
+  }
   return Put(list, list.elements.size(), std::move(item), /*grows=*/true);
 }
 
@@ -197,16 +209,17 @@ absl::Status PopBack(const Node&, OpKernelContext& context) {
   return absl::OkStatus();
 }
 
-absl::Status Scatter(const Node&, OpKernelContext& context) {
+absl::Status Scatter(const Node& node, OpKernelContext& context) {
   const Tensor rows = context.input(1);
   HLOX_ASSIGN_OR_RETURN(const Dims indices, context.input(2).ToIntegers());
   if (rows.rank() == 0 || rows.dims()[0] != context.input(2).size()) {
     return InvalidArgument(rows.ShapeString(), " must have ", indices.size(), " rows");
   }
+  const bool grows = node.AttrOr("resize_if_index_out_of_bounds", true);
   TensorList& list = Editable(context);
   for (size_t i = 0; i < indices.size(); ++i) {
     HLOX_ASSIGN_OR_RETURN(Tensor row, CopyRows(rows, i, RowDims(rows)));
-    HLOX_RETURN_IF_ERROR(Put(list, indices[i], std::move(row), /*grows=*/true));
+    HLOX_RETURN_IF_ERROR(Put(list, indices[i], std::move(row), grows));
   }
   return absl::OkStatus();
 }

@@ -88,6 +88,7 @@ struct KernelConstruction {
   const Node& node;
   std::vector<DataType> input_types;
   Runtime& runtime;
+  absl::string_view function_name;  // Of the function that holds the node.
 
   // Fails unless the node has that many of each. -1 admits any number.
   absl::Status CheckArity(int inputs, int outputs) const;

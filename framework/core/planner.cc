@@ -74,7 +74,7 @@ class Planner {
 
   absl::Status AddNode(int index) {
     const Node& node = graph_.nodes[index];
-    KernelConstruction construction{node, {}, runtime_};
+    KernelConstruction construction{node, {}, runtime_, executor_.function_.name};
     for (const Output& input : node.inputs)
       construction.input_types.push_back(graph_.TypeOf(input));
     std::vector<int> guards;

@@ -34,6 +34,14 @@ const Dims* Variable::dims() const {
   return value_.has_value() ? &value_.dims() : nullptr;
 }
 
+std::shared_ptr<Variable> Variable::Clone() const {
+  auto clone = std::make_shared<Variable>(name_, type_, shape_);
+  clone->value_ = value_;
+  clone->shards_ = shards_;
+  clone->sharding_ = sharding_;
+  return clone;
+}
+
 absl::Status Variable::MakeWhole() {
   if (!shards_.has_value()) return absl::OkStatus();
   HLOX_ASSIGN_OR_RETURN(value_, shards_.Gather());

@@ -47,6 +47,9 @@ class Variable {
     return shards_.has_value() ? shards_.shards[0].buffer() : value_.buffer();
   }
 
+  // Another variable that is declared as this one is, and starts with its value.
+  std::shared_ptr<Variable> Clone() const;
+
   // These move the value, if there is one, to value() and to shards().
   absl::Status MakeWhole();
   absl::Status MakeSharded(const std::shared_ptr<const ShardLayout>& layout);

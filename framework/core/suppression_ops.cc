@@ -11,7 +11,34 @@ namespace hlox {
 namespace {
 
 constexpr DataType kFloat = DataType::kFloat32;
+constexpr DataType kHalf = DataType::kFloat16;
 constexpr DataType kInt = DataType::kInt32;
+
+float FromHalf(uint16_t bits) {
+  const int exponent = bits >> 10 & 31;
+  const int fraction = bits & 1023;
+  float size = std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
+  if (exponent == 31) size = fraction != 0 ? NAN : INFINITY;
+  return bits >> 15 ? -size : size;
+}
+
+// Takes a score, which is no NaN and came from a float16 that was at least as large.
+uint16_t ToHalf(float x) {
+  const int exponent = std::clamp(std::ilogb(x), -14, 16);
+  const float steps = std::isinf(x) ? 1024 : std::nearbyint(std::ldexp(std::abs(x), 10 - exponent));
+  return (std::signbit(x) << 15) + ((exponent + 14) << 10) + static_cast<int>(steps);
+}
+
+absl::StatusOr<Tensor> AsFloats(const Tensor& tensor) {
+  if (tensor.type() == kFloat) return tensor;
+  if (tensor.type() != kHalf) {
+    return InvalidArgument("it takes float32 or float16, not ", tensor.ShapeString());
+  }
+  HLOX_ASSIGN_OR_RETURN(Tensor floats, Tensor::Allocate(kFloat, tensor.dims()));
+  const uint16_t* halves = tensor.data<uint16_t>();
+  std::transform(halves, halves + tensor.size(), floats.data<float>(), FromHalf);
+  return floats;
+}
 
 struct Candidate {
   const float* box;  // Two opposite corners, as y, x, y, x.
@@ -79,7 +106,7 @@ absl::StatusOr<Rule> ReadRule(const OpKernelContext& context, int first) {
   HLOX_ASSIGN_OR_RETURN(rule.most, ScalarInteger(context.input(2), "the number of boxes"));
   float* const fields[] = {&rule.iou_threshold, &rule.score_threshold, &rule.sigma};
   for (int i = first; i < context.num_inputs(); ++i) {
-    const Tensor& value = context.input(i);
+    HLOX_ASSIGN_OR_RETURN(const Tensor value, AsFloats(context.input(i)));
     if (value.rank() != 0) {
       return InvalidArgument("input ", i, " must be a scalar, not ", value.ShapeString());
     }
@@ -97,7 +124,8 @@ absl::Status Mismatch(const Tensor& boxes, const Tensor& scores) {
 }
 
 absl::Status Suppress(const Node& node, OpKernelContext& context) {
-  const Tensor &boxes = context.input(0), &scores = context.input(1);
+  HLOX_ASSIGN_OR_RETURN(const Tensor boxes, AsFloats(context.input(0)));
+  HLOX_ASSIGN_OR_RETURN(const Tensor scores, AsFloats(context.input(1)));
   if (scores.rank() != 1 || boxes.dims() != Dims{scores.size(), 4}) return Mismatch(boxes, scores);
   HLOX_ASSIGN_OR_RETURN(const Rule rule, ReadRule(context, 3));
   const auto candidate = [&](int64_t i) {
@@ -107,11 +135,15 @@ absl::Status Suppress(const Node& node, OpKernelContext& context) {
   const int64_t count = chosen.size();
   const Dims dims = {node.AttrOr("pad_to_max_output_size", false) ? rule.most : count};
   HLOX_ASSIGN_OR_RETURN(Tensor indices, Tensor::Zeros(kInt, dims));
-  HLOX_ASSIGN_OR_RETURN(Tensor kept_scores, Tensor::Zeros(kFloat, dims));
+  HLOX_ASSIGN_OR_RETURN(Tensor kept_scores, Tensor::Zeros(context.input(1).type(), dims));
   HLOX_ASSIGN_OR_RETURN(Tensor valid, IntegerTensor(kInt, {}, {count}));
   for (int64_t i = 0; i < count; ++i) {
     indices.data<int32_t>()[i] = chosen[i].index;
-    kept_scores.data<float>()[i] = chosen[i].score;
+    if (kept_scores.type() == kHalf) {
+      kept_scores.data<uint16_t>()[i] = ToHalf(chosen[i].score);
+    } else {
+      kept_scores.data<float>()[i] = chosen[i].score;
+    }
   }
   context.set_output(0, std::move(indices));
   if (context.num_outputs() > 2) context.set_output(1, std::move(kept_scores));
@@ -168,8 +200,8 @@ absl::Status SuppressByClass(const Node& node, OpKernelContext& context) {
 }
 
 KernelDef SuppressionKernel(int thresholds, int outputs) {
-  Signature signature{{kFloat, kFloat, kInt}, outputs};
-  signature.inputs.insert(signature.inputs.end(), thresholds, kFloat);
+  Signature signature{{Signature::kAny, Signature::kAny, kInt}, outputs};
+  signature.inputs.insert(signature.inputs.end(), thresholds, Signature::kAny);
   return {SimpleKernel(std::move(signature), Suppress)};
 }
 

@@ -104,8 +104,10 @@ using Tensors = std::vector<Tensor>;
 struct TensorList {
   DataType element_type = DataType::kInvalid;
   StaticShape element_shape;
-  Tensors elements;  // One without a value reads as zeros.
-  int depth = 0;     // Of the lists inside it.
+  Tensors elements;         // One without a value reads as zeros.
+  int depth = 0;            // Of the lists inside it.
+  int64_t max_length = -1;  // To which pushing may grow it. -1 is no limit.
+  bool is_mutable = false;  // Whether a write changes it for all who hold it.
 };
 
 }  // namespace hlox

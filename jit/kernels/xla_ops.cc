@@ -17,15 +17,15 @@ using hlox::Tensor;
 // What XlaLaunch and _XlaCompile have in common: from constants, args and resources to a program.
 class Resolver {
  public:
-  static absl::StatusOr<Resolver> Create(const KernelConstruction& construction,
-                                         bool must_compile) {
+  static absl::StatusOr<Resolver> Create(const KernelConstruction& construction, bool must_compile,
+                                         Rules rules) {
     const hlox::Node& node = construction.node;
     HLOX_ASSIGN_OR_RETURN(const auto state, JitState::Of(construction.runtime));
     HLOX_ASSIGN_OR_RETURN(const auto callee, node.Attr<hlox::FunctionName>(kFunctionAttr));
     const int num_constants = node.AttrOr(kConstantTypesAttr, hlox::AttrList()).size();
     Resolver resolver;
     HLOX_ASSIGN_OR_RETURN(resolver.function_,
-                          state->Function(callee.name, node.inputs.size(), num_constants));
+                          state->Function(callee.name, node.inputs.size(), num_constants, rules));
     resolver.mode_ = must_compile ? CompileMode::kStrict : ModeFor(state->flags());
     resolver.check_inputs_ = state->flags().check_cluster_input_numerics;
     return resolver;
@@ -58,7 +58,8 @@ class XlaLaunchOp final : public hlox::OpKernel {
   explicit XlaLaunchOp(Resolver resolver) : resolver_(std::move(resolver)) {}
 
   static KernelOr Create(const KernelConstruction& construction) {
-    HLOX_ASSIGN_OR_RETURN(Resolver resolver, Resolver::Create(construction, /*must_compile=*/true));
+    HLOX_ASSIGN_OR_RETURN(Resolver resolver,
+                          Resolver::Create(construction, /*must_compile=*/true, Rules::kXla));
     return std::make_unique<XlaLaunchOp>(std::move(resolver));
   }
 
@@ -84,7 +85,8 @@ class XlaCompileOp final : public hlox::OpKernel {
       return hlox::InvalidArgument("_XlaCompile must have two outputs");
     }
     const bool must_compile = construction.node.AttrOr(kMustCompileAttr, false);
-    HLOX_ASSIGN_OR_RETURN(Resolver resolver, Resolver::Create(construction, must_compile));
+    HLOX_ASSIGN_OR_RETURN(Resolver resolver,
+                          Resolver::Create(construction, must_compile, Rules::kTensorFlow));
     HLOX_ASSIGN_OR_RETURN(Tensor empty_key, Tensor::Zeros(hlox::DataType::kString, {}));
     return std::make_unique<XlaCompileOp>(std::move(resolver), std::move(empty_key));
   }

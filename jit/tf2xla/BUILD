@@ -6,8 +6,10 @@ py_library(
     name = "compiler",
     srcs = ["compiler.py"],
     deps = [
+        ":checks",
         ":context",
         ":functions",
+        ":guarded_updates",
         ":ops",
         ":partitioning",
         ":values",
@@ -16,6 +18,7 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/passes:rewrite",
     ],
 )
 
@@ -36,6 +39,7 @@ py_library(
     name = "context",
     srcs = ["context.py"],
     deps = [
+        ":checks",
         ":functions",
         ":shardings",
         ":values",
@@ -56,6 +60,7 @@ py_library(
     name = "fallback",
     srcs = ["fallback.py"],
     deps = [
+        ":checks",
         ":context",
         ":functions",
         ":ops",
@@ -111,6 +116,9 @@ py_library(
         "//jit/tf2xla/lowerings:special",
         "//jit/tf2xla/lowerings:structure",
         "//jit/tf2xla/lowerings:variables",
+        "//jit/tf2xla/shape_rules:arrays",
+        "//jit/tf2xla/shape_rules:networks",
+        "//jit/tf2xla/shape_rules:numeric",
     ],
 )
 
@@ -130,6 +138,7 @@ py_library(
     deps = [
         ":context",
         ":functions",
+        ":partial_shapes",
         ":values",
         "//framework:defs",
         "//framework:op_defs",
@@ -141,6 +150,7 @@ py_library(
     name = "values",
     srcs = ["values.py"],
     deps = [
+        "//framework:defs",
         "//framework:op_defs",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
@@ -197,10 +207,12 @@ py_test(
         ":compiler",
         ":context",
         ":fallback",
-        "//framework:defs",
+        ":partial_shapes",
+        ":shape_inference",
         "//framework:op_defs",
         "//jit/tf2xla/testing:case",
         "//jit/tf2xla/testing:cases",
+        "//jit/tf2xla/testing:static_shapes",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:proto",
@@ -290,4 +302,30 @@ py_library(
         "//xla:xla_data_proto_py",
         "//xla/hlo:sharding",
     ],
+)
+
+py_library(
+    name = "checks",
+    srcs = ["checks.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "guarded_updates",
+    srcs = ["guarded_updates.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "partial_shapes",
+    srcs = ["partial_shapes.py"],
+    deps = ["//framework:defs"],
 )

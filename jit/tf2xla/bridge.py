@@ -39,25 +39,29 @@ def describe(
 
 
 def lower(
-  functions: Sequence[FunctionDef], arguments: Sequence[Any], checked: bool
+  functions: Sequence[FunctionDef], arguments: Sequence[Any], checked: bool, may_partition: bool
 ) -> tuple[Any, ...]:
   """The module's proto, the fields of CallingConvention, and the partitioner's report."""
-  module, parameters, results, updates, spread = compiler.compile_function(
+  compilation = compiler.compile_function(
     functions[0],
     {function.name: function for function in functions},
     [compiler.Argument(compiler.Kind(kind), *rest) for kind, *rest in arguments],
     checked=checked,
+    may_partition=may_partition,
   )
+  spread = compilation.partitioning
   return (
-    bytes(executable.protos().to_proto_bytes(module)),
-    tuple(parameters),
-    tuple((result.kind, result.dtype, result.position, result.value) for result in results),
-    tuple(update._replace(dims=tuple(update.dims)) for update in updates),
-    any(node.op in ("While", "StatelessWhile") for f in functions for node in f.nodes),
+    bytes(executable.protos().to_proto_bytes(compilation.module)),
+    compilation.parameters,
+    tuple((r.kind, r.dtype, r.position, r.value) for r in compilation.results),
+    tuple(update._replace(dims=tuple(update.dims)) for update in compilation.updates),
+    compilation.has_loops,
     spread.devices,
     spread.parameters,
     spread.outputs,
     spread.report.encode(errors="replace"),
+    compilation.status_position,
+    tuple(message.encode(errors="replace") for message in compilation.failures),
   )
 
 

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 from hlox.framework import op_defs
 from hlox.framework.defs import DataType
 from hlox.framework.defs import FunctionDef
+from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import functions
+from hlox.jit.tf2xla import guarded_updates
 from hlox.jit.tf2xla import ops  # noqa: F401
 from hlox.jit.tf2xla import partitioning
 from hlox.jit.tf2xla import values
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.shape import Shape
-
-_REJECT_IF = "hlox_reject_if"  # In jit/xla_compile_on_demand_op.cc.
+from hlox.xla.passes import rewrite
 
 
 class Kind(enum.IntEnum):
@@ -84,6 +85,9 @@ class Compilation(NamedTuple):
     results: One for each output of the function.
     updates: One for each variable that the function writes.
     partitioning: How the module's parameters and results are spread over devices.
+    has_loops: Whether it may never end, in which case its variables must not be donated.
+    status_position: Where its result has the packed `checks.Status`, or -1 if it checks nothing.
+    failures: The message of each check.
   """
 
   module: ir.Module
@@ -91,6 +95,9 @@ class Compilation(NamedTuple):
   results: tuple[Result, ...]
   updates: tuple[Update, ...]
   partitioning: partitioning.Partitioning
+  has_loops: bool
+  status_position: int
+  failures: tuple[str, ...]
 
 
 def compile_function(
@@ -99,16 +106,16 @@ def compile_function(
   arguments: Sequence[Argument],
   *,
   checked: bool = False,
+  may_partition: bool = True,
 ) -> Compilation:
   """Raises OpError, which names the node, if the function can't be compiled.
 
-  With `checked`, a run fails on the values that the fallback refuses, outside loops and branches.
-  A function that writes variables is never checked: failing could leave them half written.
-  Like the fallback, a checked function ignores shardings.
+  With `checked`, a run fails on the values that TensorFlow's kernels refuse, and then leaves the
+  variables as they were. Without `may_partition`, shardings are ignored.
   """
   c = context.Context(re.sub(r"\W", "_", function.name), functions.Library(library))
-  c.rejections = [] if checked else None
-  c.shardings = None if checked else []
+  c.checks = checks.Checks() if checked else None
+  c.shardings = [] if may_partition else None
   inputs: list[values.Value] = []
   parameters: dict[int, ir.Instruction] = {}
   for number, argument in enumerate(arguments):
@@ -134,16 +141,15 @@ def compile_function(
       data_type = op_defs.DATA_TYPES[new.shape.type]
       updates.append(Update(number, len(leaves), data_type, new.shape.dims, aliased))
       leaves.append(new)
-  for wrong in (c.rejections or []) if not updates else []:
-    c.op(
-      "custom-call",
-      c.reduce(wrong, False, "or", range(wrong.shape.rank)),
-      shape=wrong.shape.with_dims(()),
-      custom_call_target=_REJECT_IF,
-      custom_call_has_side_effect=True,
-      api_version="API_VERSION_STATUS_RETURNING",
-    )
-  module = ir.Module(c.name, c.finish(c.tuple_of(leaves)), tuple(aliases))
+  has_loops = any(n.op in functions.LOOPS for f in (function, *library.values()) for n in f.nodes)
+  status_position = -1
+  if c.checks and (status := c.checks.status):
+    if not has_loops:
+      old_values = {u.position: parameters[u.argument] for u in updates if u.aliased}
+      guarded_updates.guard(c, status.is_success(c), leaves, old_values)
+    status_position = len(leaves)
+    leaves.append(status.packed(c))
+  module = ir.Module(c.name, _sorted(c, c.tuple_of(leaves)), tuple(aliases))
   spread = partitioning.Partitioning()
   if c.shardings is not None:
     variables = {
@@ -157,7 +163,17 @@ def compile_function(
       {x: variables[number] for number, x in parameters.items() if number in variables},
       {update.position: variables[update.argument] for update in updates},
     )
-  return Compilation(module, tuple(parameters), results, tuple(updates), spread)
+  failures = tuple(c.checks.messages) if c.checks else ()
+  return Compilation(
+    module, tuple(parameters), results, tuple(updates), spread, has_loops, status_position, failures
+  )
+
+
+def _sorted(c: context.Context, root: ir.Instruction) -> ir.Computation:
+  sequencer = rewrite.Sequencer()
+  for instruction in c.instructions:
+    sequencer.add(instruction)
+  return sequencer.finish(c.name, root)
 
 
 def _receive(c: context.Context, argument: Argument) -> values.Value:

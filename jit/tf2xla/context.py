@@ -13,6 +13,7 @@ from hlox.framework.op_defs import OpError
 from hlox.jit.tf2xla import functions
 from hlox.jit.tf2xla import shardings
 from hlox.jit.tf2xla import values
+from hlox.jit.tf2xla.checks import Checks
 from hlox.jit.tf2xla.values import Value
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
@@ -64,8 +65,7 @@ class Context(emitter.Emitter):
   Attributes:
     node: The node being lowered.
     attrs: Its attributes.
-    rejections: If the code is to check values as it runs, the pred arrays that are true where one
-      is wrong. Constants are checked at once in any case.
+    checks: Those that the code makes as it runs. None for XLA's rules, under which it makes none.
     shardings: Those that were met, each with who asked for it. None to ignore them.
   """
 
@@ -76,9 +76,11 @@ class Context(emitter.Emitter):
     super().__init__(name)
     self.library = library
     self.calls = functions.CallStack()
-    self.rejections: list[Instruction] | None = None
+    self.checks: Checks | None = None
     self.shardings: list[tuple[str, Sharding]] | None = None
     self._scope = ""
+    self._place = ""  # The nodes that lead to the current one, as an error names them.
+    self._manual: set[Instruction] = set()  # The values of manually partitioned regions.
     self._known: dict[Instruction, Any] = {}  # None for what isn't known until the run.
     self._outer: dict[Instruction, Instruction] = {}
 
@@ -88,7 +90,24 @@ class Context(emitter.Emitter):
     inner.metadata, inner.node, inner.calls = self.metadata, self.node, self.calls
     inner._scope, inner._known, inner._outer = self._scope, self._known, self._outer
     inner.shardings = self.shardings
+    inner.checks = self.checks and Checks(self.checks.messages)
+    inner._place = self._place
+    inner._manual = self._manual
     return inner
+
+  def refuse(self, wrong: Instruction, message: str, shown: Instruction | None = None) -> None:
+    """Fails the run if an element of `wrong` is true.
+
+    `shown` is an integer array like `wrong`. The message's `checks.VALUE` is a wrong element of it.
+    """
+    if self.checks is None or not wrong.shape.size:
+      return
+    axes, value = range(wrong.shape.rank), None
+    if shown is not None:
+      least = shown.shape.type.integer_range[0]
+      value = self.reduce(self.select(wrong, shown, least), least, "maximum", axes)
+      value = self.convert(value, et.S64)
+    self.checks.add(self, self.reduce(wrong, False, "or", axes), self._place + message, value)
 
   def equate(self, inner: Instruction, outer: Instruction) -> None:
     """Records that part of this computation's parameter always holds the caller's `outer`."""
@@ -163,7 +182,7 @@ class Context(emitter.Emitter):
     results: dict[int, Value] = {}
     outer_scope, metadata = self._scope, self.metadata
     self._scope += scope
-    for node in function.nodes:
+    for node in functions.live_nodes(function):
       try:
         inputs = [outputs[name][number] for name, number in node.inputs]
         if node.op == "_Arg":
@@ -185,8 +204,7 @@ class Context(emitter.Emitter):
     metadata = attributes.Metadata(node.op, self._scope + node.name, *defs.source_of(node))
     try:
       self.metadata = metadata
-      result = list(inputs) if node.op == "_Arg" else self._emit(node, inputs)
-      outputs = result if isinstance(result, list) else [result]
+      outputs = list(inputs) if node.op == "_Arg" else self._emit(node, inputs)
       if self.shardings is None or shardings.ATTRIBUTE not in node.attrs:
         return outputs
       self.node, self.metadata = node, metadata  # A call has lowered other nodes meanwhile.
@@ -199,12 +217,24 @@ class Context(emitter.Emitter):
         reason = f"its attributes and inputs ({shapes}) don't fit: {reason}"
       raise kind(f"node '{node.name}' ({node.op}): {reason}") from error
 
-  def _emit(self, node: NodeDef, inputs: Sequence[Value]) -> Any:
+  def _emit(self, node: NodeDef, inputs: Sequence[Value]) -> list[Value]:
     if node.op not in LOWERINGS:
       raise OpError(f"it can't be compiled: {op_defs.lookup(node.op).uncompilable}")
     lowering = LOWERINGS[node.op]
+    is_manual = node.op == "XlaSpmdFullToShardShape" or (
+      bool(self._manual) and not self._manual.isdisjoint(map(values.array_of, inputs))
+    )
+    checks, place = self.checks, self._place
+    self._place += f"node '{node.name}' ({node.op}): "
+    if is_manual or node.attrs.get("_XlaMustCompile"):  # TensorFlow, too, runs these only in XLA.
+      self.checks = None
     with np.errstate(all="ignore"):  # Arithmetic on constants overflows silently, as the op would.
-      return lowering.emit(self, *self._operands(lowering, inputs))
+      result = lowering.emit(self, *self._operands(lowering, inputs))
+    self.checks, self._place = checks, place
+    outputs = result if isinstance(result, list) else [result]
+    if is_manual and node.op != "XlaSpmdShardToFullShape":
+      self._manual.update(filter(None, map(values.array_of, outputs)))
+    return outputs
 
   def _annotated(self, node: NodeDef, outputs: list[Value]) -> list[Value]:
     if node.op == "XlaSharding":  # Its lowering has read the attribute.

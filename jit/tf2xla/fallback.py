@@ -7,6 +7,7 @@ from typing import Any
 from hlox.framework.defs import FunctionDef
 from hlox.framework.defs import NodeDef
 from hlox.framework.op_defs import OpError
+from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import functions
 from hlox.jit.tf2xla import ops  # noqa: F401
@@ -30,13 +31,11 @@ def run(
 ) -> list[Any]:
   """The node's outputs, as NumPy arrays. They may be strided, read-only views of the inputs.
 
-  Unlike compiled code, this checks values as TensorFlow's kernels do: an index out of range or an
-  integer division by zero is an error.
-
   Raises:
     OpError: It names the node. No variable has been written.
   """
   c = context.Context("fallback", functions.Library(library or {}))
+  c.checks = made = checks.Checks()
   before = {
     x: None if x.value is None else c.literal(x.value) for x in inputs if isinstance(x, Variable)
   }
@@ -46,8 +45,11 @@ def run(
   if len(arrays) < len(outputs):
     raise OpError(f"node '{node.name}' ({node.op}): only its kernel can return a handle or a list")
   written = [variable for variable in handles if handles[variable].value is not before[variable]]
-  root = c.tuple_of([*arrays, *(handles[variable].read() for variable in written)])
+  status = [made.status.packed(c)] if made.status else []
+  root = c.tuple_of([*arrays, *(handles[variable].read() for variable in written), *status])
   results = list(evaluator.evaluate(c.finish(root), [], _ENVIRONMENT))
+  if status and (failure := checks.failure(made.messages, results.pop())):
+    raise OpError(failure)
   for variable, value in zip(written, results[len(arrays) :], strict=True):
     variable.value, variable.written = value, True
   return results[: len(arrays)]

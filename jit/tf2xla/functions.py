@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 import contextlib
 
+from hlox.framework import op_defs
 from hlox.framework.defs import FunctionDef
 from hlox.framework.defs import NodeDef
 from hlox.framework.defs import Output
@@ -14,6 +15,22 @@ IFS = ("If", "StatelessIf")
 CASES = ("Case", "StatelessCase")
 
 _MAX_DEPTH = 64
+
+
+def live_nodes(function: FunctionDef) -> list[NodeDef]:
+  """Those that the executor would run. The checks of the others must not fail the call."""
+  needed: set[str] = set()
+  live = []
+  for node in reversed(function.nodes):
+    if node.name in needed or _may_have_effects(node):
+      live.append(node)
+      needed.update(node.control_inputs, (x.node for x in node.inputs))
+  return live[::-1]
+
+
+def _may_have_effects(node: NodeDef) -> bool:
+  always_runs = node.op in (*CALLS, *LOOPS, *IFS, *CASES, "CheckNumerics")
+  return always_runs or not node.output_types or op_defs.lookup(node.op).stateful
 
 
 class CallStack:

@@ -1,4 +1,4 @@
-"""Importing this declares every built-in op, with its lowering."""
+"""Importing this declares every built-in op, with its lowering and its shape rule."""
 
 from hlox.jit.tf2xla.lowerings import activations
 from hlox.jit.tf2xla.lowerings import arithmetic
@@ -27,6 +27,9 @@ from hlox.jit.tf2xla.lowerings import solvers
 from hlox.jit.tf2xla.lowerings import special
 from hlox.jit.tf2xla.lowerings import structure
 from hlox.jit.tf2xla.lowerings import variables
+from hlox.jit.tf2xla.shape_rules import arrays
+from hlox.jit.tf2xla.shape_rules import networks
+from hlox.jit.tf2xla.shape_rules import numeric
 
 FAMILIES = (
   activations,
@@ -57,3 +60,4 @@ FAMILIES = (
   structure,
   variables,
 )
+SHAPE_RULES = (arrays, networks, numeric)

@@ -8,15 +8,16 @@ from absl.testing import parameterized
 import numpy as np
 
 from hlox.framework import op_defs
-from hlox.framework.defs import DataType
-from hlox.framework.defs import StaticShape
 from hlox.jit.tf2xla import analysis
 from hlox.jit.tf2xla import compiler
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import fallback
+from hlox.jit.tf2xla import partial_shapes
+from hlox.jit.tf2xla import shape_inference
 from hlox.jit.tf2xla.compiler import Kind
 from hlox.jit.tf2xla.testing import case as case_lib
 from hlox.jit.tf2xla.testing import cases
+from hlox.jit.tf2xla.testing import static_shapes
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import proto
@@ -185,6 +186,7 @@ _PROMISED = [
   "ResizeBilinear",
   "ResizeNearestNeighbor",
 ]
+_INTERNAL = {"_KeyedMultinomial"}  # In tests/framework/seeds_test.py.
 _LEGACY = {"TensorListScatterIntoExistingList"}  # In tests/framework/lowered_graphs_test.py.
 _SHARDING = {"XlaSharding", "XlaSpmdFullToShardShape", "XlaSpmdShardToFullShape"}  # In tests/jit.
 _RANDOM = {op for op, x in context.LOWERINGS.items() if "seed2" in x.op_def.attrs}  # fallback_test.
@@ -192,16 +194,6 @@ _RANDOM = {op for op, x in context.LOWERINGS.items() if "seed2" in x.op_def.attr
 _stored = functools.cache(case_lib.load)
 _group = functools.cache(lambda name: list(cases.GROUPS[name]()))
 _each_group = parameterized.named_parameters((name, name) for name in cases.GROUPS)
-
-
-def _only_node(case):
-  nodes = [node for node in case.function.nodes if node.op not in ("_Arg", "_Retval")]
-  results = sum(node.op == "_Retval" for node in case.function.nodes)
-  return nodes[0] if len(nodes) == 1 and results == len(nodes[0].output_types) else None
-
-
-def _array(x):
-  return x.value if isinstance(x, case_lib.Var) else x
 
 
 def _compile(case, **options):
@@ -213,7 +205,7 @@ def _compile(case, **options):
     kind, x = (Kind.VARIABLE, x.value) if isinstance(x, case_lib.Var) else (kind, x)
     arguments.append(compiler.Argument(kind, op_defs.data_type(x.dtype), x.shape, x))
   compilation = compiler.compile_function(case.function, case.library, arguments, **options)
-  return compilation, [_array(case.inputs[number]) for number in compilation.parameters]
+  return compilation, [case_lib.array_of(case.inputs[number]) for number in compilation.parameters]
 
 
 def _outputs(case, compilation, leaves):
@@ -223,13 +215,6 @@ def _outputs(case, compilation, leaves):
   final = {i: x.value for i, x in enumerate(case.inputs) if isinstance(x, case_lib.Var)}
   final.update({update.argument: leaves[update.position] for update in compilation.updates})
   return [*results, *final.values()]
-
-
-class _Rejecting(evaluator.Environment):
-  def custom_call(self, instruction, operands):
-    if operands[0]:
-      raise op_defs.OpError("rejected")
-    return operands[0]
 
 
 class OpsTest(parameterized.TestCase):
@@ -251,13 +236,13 @@ class OpsTest(parameterized.TestCase):
     every = [case for name in cases.GROUPS for case in _group(name) if not case.fails]
     tested = {node.op for case in every for f in case.library.values() for node in f.nodes}
     self.assertEmpty(set(_PROMISED) - set(context.LOWERINGS))
-    self.assertEmpty(set(context.LOWERINGS) - tested - _RANDOM - _SHARDING - _LEGACY)
+    self.assertEmpty(set(context.LOWERINGS) - tested - _RANDOM - _SHARDING - _LEGACY - _INTERNAL)
 
   @_each_group
   def test_uncompiled(self, name):
     for case in _group(name):
       with self.subTest(case.key()):
-        node = _only_node(case)
+        node = case.only_node()
         if node is None:
           compilation, arguments = _compile(case)
           leaves = evaluator.evaluate(compilation.module.entry, arguments)
@@ -298,32 +283,31 @@ class OpsTest(parameterized.TestCase):
 
   @_each_group
   def test_checked_code_refuses_what_tensorflow_does(self, name):
-    for case in filter(_only_node, _group(name)):
+    for case in filter(case_lib.Case.only_node, _group(name)):
       with self.subTest(case.key()):
         expectation = self.assertRaises(op_defs.OpError) if case.fails else contextlib.nullcontext()
         with expectation:
           compilation, arguments = _compile(case, checked=True)
-          leaves = evaluator.evaluate(compilation.module.entry, arguments, _Rejecting())
+          leaves = evaluator.evaluate(compilation.module.entry, arguments)
+          if compilation.status_position >= 0 and leaves[compilation.status_position][0]:
+            raise op_defs.OpError("a check failed")
         if not case.fails:
           self.check(case, _outputs(case, compilation, leaves))
 
+  def test_every_op_has_a_shape_rule(self):
+    by_lowering = {
+      name for name, x in op_defs.OPS.items() if x.shape_function is shape_inference.infer
+    }
+    lacking = by_lowering - set(partial_shapes.RULES) - _INTERNAL - {"NoOp"}
+    self.assertEmpty({name for name in lacking if not name.startswith("TensorList")})
+
   @_each_group
   def test_inferred_shapes_never_contradict_the_outputs(self, name):
+    rng = np.random.default_rng(0)
     for case in _group(name):
-      if case.fails or not (node := _only_node(case)) or len(case.library) > 1:
-        continue
-      op_def, arrays = op_defs.lookup(node.op), [_array(x) for x in case.inputs]
-      known = [
-        x if op_defs.data_type(x.dtype) != DataType.FLOAT32 or not x.ndim else None for x in arrays
-      ]
-      full = [StaticShape(x.shape) for x in arrays]
-      batched = [StaticShape(x.shape and (-1, *x.shape[1:])) for x in arrays]
-      with self.subTest(case.key()):
-        for shapes in full, batched:
-          for got, want in zip(op_def.infer_shapes(node, shapes, known), self.expected(case)):
-            if got.dims is not None:
-              filled = tuple(w if g < 0 else g for g, w in zip(got.dims, want.shape, strict=True))
-              self.assertEqual(filled, want.shape)
+      if not case.fails and case.only_node() and len(case.library) == 1:
+        with self.subTest(case.key()):
+          self.assertEqual(static_shapes.contradiction(case, self.expected(case), rng), "")
 
 
 if __name__ == "__main__":

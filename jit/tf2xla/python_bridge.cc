@@ -76,13 +76,14 @@ class PythonCompiler final : public XlaCompiler {
   }
 
   absl::StatusOr<LoweredFunction> Lower(const FunctionClosure& functions,
-                                        const std::vector<XlaArgument>& arguments,
-                                        bool checked) override {
+                                        const std::vector<XlaArgument>& arguments, Rules rules,
+                                        bool may_partition) override {
     GilHeld gil;
     xla::python::CollectGarbage();
     HLOX_ASSIGN_OR_RETURN(const Ref reply,
                           Call("lower", Tuple(TupleOf(functions, hlox::python::FromFunction),
-                                              TupleOf(arguments, FromArgument), checked)));
+                                              TupleOf(arguments, FromArgument),
+                                              rules == Rules::kTensorFlow, may_partition)));
     LoweredFunction lowered{ToString(Item(reply.get(), 0)), {}, ToString(Item(reply.get(), 8))};
     CallingConvention& convention = lowered.convention;
     convention.parameters = ToIntegers(Item(reply.get(), 1));
@@ -103,6 +104,10 @@ class PythonCompiler final : public XlaCompiler {
     convention.num_devices = IntegerAt(reply.get(), 5);
     convention.parameter_layouts = ToLayouts(Item(reply.get(), 6));
     convention.output_layouts = ToLayouts(Item(reply.get(), 7));
+    convention.status_position = IntegerAt(reply.get(), 9);
+    for (PyObject* item : Items(Item(reply.get(), 10))) {
+      convention.failures.push_back(ToString(item));
+    }
     return lowered;
   }
 

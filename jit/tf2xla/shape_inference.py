@@ -1,9 +1,10 @@
-"""Static shapes, found by running an op's lowering on parameters.
+"""Static shapes, each of which holds in every run that succeeds.
 
-An unknown dimension is given several sizes in turn: whatever stays the same is known.
+Where all the inputs' shapes are known, the op's lowering gives them. Otherwise its rule does.
 """
 
 from collections.abc import Sequence
+import contextlib
 from typing import Any
 
 from hlox.framework import op_defs
@@ -12,47 +13,29 @@ from hlox.framework.defs import NodeDef
 from hlox.framework.defs import StaticShape
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import functions
+from hlox.jit.tf2xla import partial_shapes
 from hlox.jit.tf2xla import values
 from hlox.xla.hlo.shape import Shape
 
-_LARGE_PROBES = (840, 1680)  # Divisible by many sizes, for reshapes and splits.
-
-Dims = tuple[int, ...] | None
+# What a rule raises on a node that no run could get past. The run will say what is wrong.
+_MISFIT = (ArithmeticError, LookupError, TypeError, ValueError)
 
 
 def infer(node: NodeDef, shapes: Sequence[StaticShape], known: Sequence[Any]) -> list[StaticShape]:
   """An `op_defs.ShapeFunction` for any op that has a lowering."""
-  unknown = [op_defs.UNKNOWN_SHAPE] * len(node.output_types)
-  op_def = op_defs.lookup(node.op)
-  types = [t for arg in op_def.inputs for t in arg.types(node.attrs)]
+  types = [t for arg in op_defs.lookup(node.op).inputs for t in arg.types(node.attrs)]
   inputs = [s.dims if v is None else v.shape for s, v in zip(shapes, known, strict=True)]
-  ranked = [dims for dims in inputs if dims is not None]
-  if len(ranked) < len(inputs) or {DataType.STRING, DataType.VARIANT} & {
-    *types,
-    *node.output_types,
-  }:
-    return unknown
-  if not any(-1 in dims for dims in ranked):
-    try:
-      return [StaticShape(dims) for dims in _lower(node, types, ranked, known, 0)]
-    except context.NotConstantError:
-      return unknown
-
-  def attempt(sizes: Sequence[int]) -> list[list[Dims]]:
-    found = []
-    for size in sizes:
-      try:
-        found.append(_lower(node, types, ranked, known, size))
-      except op_defs.OpError:
-        continue
-    return found
-
-  if len(results := attempt(_LARGE_PROBES)) == len(_LARGE_PROBES):
-    return [_agreement(each) for each in zip(*results, *attempt([1]), strict=True)]
-  # Some unknown dimension must equal a known one, so only the ranks can be trusted.
-  results = attempt(sorted({1, *(size for dims in ranked for size in dims if size > 0)}))
-  agreed = [_agreement(each).dims for each in zip(*results, strict=True)]
-  return [StaticShape(dims and (-1,) * len(dims)) for dims in agreed] or unknown
+  full = [dims for dims in inputs if dims is not None and -1 not in dims]
+  can_lower = {DataType.STRING, DataType.VARIANT}.isdisjoint((*types, *node.output_types))
+  if can_lower and len(full) == len(inputs):
+    with contextlib.suppress(context.NotConstantError):
+      outputs = map(values.array_of, lower_alone(node, types, full, known)[1])
+      return [StaticShape(x.shape.dims if x else None) for x in outputs]
+  if node.op in partial_shapes.RULES and DataType.VARIANT not in types:
+    with contextlib.suppress(partial_shapes.UnprovedError, *_MISFIT):
+      found = partial_shapes.RULES[node.op](node, *map(partial_shapes.Operand, shapes, known))
+      return list(map(partial_shapes.as_static_shape, found if type(found) is tuple else [found]))
+  return [op_defs.UNKNOWN_SHAPE] * len(node.output_types)
 
 
 def lower_alone(
@@ -70,22 +53,3 @@ def lower_alone(
     x = c.parameter(shape) if value is None else c.literal(value)
     inputs.append(values.Variable(x) if is_variable else x)
   return c, c.lower(node, inputs)
-
-
-def _lower(
-  node: NodeDef,
-  types: Sequence[DataType],
-  shapes: Sequence[tuple[int, ...]],
-  known: Sequence[Any],
-  probe: int,
-) -> list[Dims]:
-  probed = [tuple(probe if d < 0 else d for d in dims) for dims in shapes]
-  _, outputs = lower_alone(node, types, probed, known)
-  return [x.shape.dims if x else None for x in map(values.array_of, outputs)]
-
-
-def _agreement(candidates: Sequence[Dims]) -> StaticShape:
-  ranked = [dims for dims in candidates if dims is not None]
-  if len(ranked) < len(candidates) or len({len(dims) for dims in ranked}) > 1:
-    return op_defs.UNKNOWN_SHAPE
-  return StaticShape(tuple(s[0] if len(set(s)) == 1 else -1 for s in zip(*ranked, strict=True)))

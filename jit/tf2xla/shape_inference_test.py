@@ -8,6 +8,9 @@ from hlox.framework.defs import NodeDef
 from hlox.framework.defs import StaticShape
 from hlox.jit.tf2xla import ops  # noqa: F401
 
+_PLAIN = {"strides": (1, 1, 1, 1), "padding": "VALID"}
+_WIDE_POOL = {"ksize": (1, 4096, 1, 1), "strides": (1, 4096, 1, 1), "padding": "SAME"}
+
 
 def _infer(op, inputs, attrs):
   """An input is the dimensions of an f32 array, or a list: a known int32 value."""
@@ -24,7 +27,12 @@ class ShapeInferenceTest(parameterized.TestCase):
     ("AddV2", [(-1, 1, 3), (5, -1)], {}, (-1, 5, 3)),
     ("AddV2", [None, (5,)], {}, None),
     ("MatMul", [(-1, 3), (3, 4)], {}, (-1, 4)),
-    ("MatMul", [(2, -1), (3, 4)], {}, (-1, -1)),
+    ("MatMul", [(2, -1), (3, 4)], {}, (2, 4)),
+    ("StridedSlice", [(-1,), [2000], [0], [1]], {"end_mask": 1}, (-1,)),
+    ("StridedSlice", [(-1,), [0], [0], [2048]], {"end_mask": 1}, (-1,)),
+    ("MaxPool", [(1, -1, 8, 1)], _WIDE_POOL, (1, -1, 8, 1)),
+    ("Conv2D", [(1, -1, 1, 1), (-1, 1, 1, 1)], _PLAIN, (1, -1, 1, 1)),
+    ("Qr", [(-1, 1)], {}, (-1, -1)),
     ("Reshape", [(-1, 4, 3), [-1, 12]], {}, (-1, 12)),
     ("Reshape", [None, [2, 6]], {}, (2, 6)),
     ("Squeeze", [(-1, 1)], {}, None),

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, NamedTuple
 
+from hlox.framework.defs import StaticShape
 from hlox.framework.op_defs import OpError
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
@@ -21,11 +22,16 @@ class Variable:
 
 
 class TensorList(NamedTuple):
-  """A list of a fixed length. `stack` is None until the shape of its elements is known."""
+  """A list of a fixed length. `stack` is None until the shape of its elements is known.
+
+  Attributes:
+    declared: The shape that its elements were said to have, if that was known while compiling.
+  """
 
   type: et.ElementType
   length: int
   stack: Instruction | None = None
+  declared: StaticShape | None = None
 
 
 Value = Instruction | Variable | TensorList

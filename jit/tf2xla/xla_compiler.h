@@ -43,12 +43,22 @@ struct XlaUpdate {
   bool aliased = false;
 };
 
+// Which values a program refuses.
+enum class Rules : char {
+  kTensorFlow,  // What the ops' kernels do, such as an index out of range.
+  kXla,         // None: it clamps the index.
+};
+
 // How a function's arguments and results map to those of its program.
 struct CallingConvention {
   std::vector<int> parameters;  // The argument that each one takes.
   std::vector<XlaResult> results;
   std::vector<XlaUpdate> updates;
   bool has_loops = false;
+  // The output that says whether a check failed, or -1. It is two int64s: 0, or a number from 1
+  // among `failures`; and what to put for the "{value}" in that message.
+  int status_position = -1;
+  std::vector<std::string> failures;
   // If the program runs on several devices: how each parameter and each output is spread.
   int num_devices = 1;
   std::vector<std::shared_ptr<const hlox::ShardLayout>> parameter_layouts, output_layouts;
@@ -80,11 +90,10 @@ class XlaCompiler {
   virtual absl::StatusOr<NodeFacts> Describe(const hlox::Node& node,
                                              const FunctionClosure& callees) = 0;
 
-  // Lowers the first of `functions`. If `checked`, the program refuses what Interpret would, such
-  // as an index out of range, and like Interpret it ignores shardings.
+  // Lowers the first of `functions`. Unless it `may_partition`, it ignores shardings.
   virtual absl::StatusOr<LoweredFunction> Lower(const FunctionClosure& functions,
                                                 const std::vector<XlaArgument>& arguments,
-                                                bool checked) = 0;
+                                                Rules rules, bool may_partition) = 0;
 
   // Runs one node without compiling it.
   virtual absl::StatusOr<hlox::Tensors> Interpret(const hlox::Node& node,

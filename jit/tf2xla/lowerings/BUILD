@@ -21,9 +21,10 @@ py_library(
         ":common",
         "//framework:defs",
         "//framework:op_defs",
+        "//jit/tf2xla:checks",
         "//jit/tf2xla:context",
+        "//jit/tf2xla:partial_shapes",
         "//jit/tf2xla:registry",
-        "//jit/tf2xla:values",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
     ],
@@ -46,10 +47,13 @@ py_library(
     srcs = ["common.py"],
     deps = [
         "//framework:op_defs",
+        "//jit/tf2xla:checks",
         "//jit/tf2xla:context",
         "//jit/tf2xla:values",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/passes/expand:formula",
     ],
 )
 
@@ -57,13 +61,16 @@ py_library(
     name = "control_flow",
     srcs = ["control_flow.py"],
     deps = [
+        ":counted_loops",
         "//framework:defs",
         "//framework:op_defs",
+        "//jit/tf2xla:checks",
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//jit/tf2xla:values",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo:shape",
     ],
 )
 
@@ -120,6 +127,7 @@ py_library(
     deps = [
         ":common",
         ":indexing",
+        "//framework:defs",
         "//framework:op_defs",
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
@@ -156,6 +164,7 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:shape",
     ],
 )
 
@@ -177,6 +186,7 @@ py_library(
     srcs = ["reductions.py"],
     deps = [
         ":common",
+        ":indexing",
         "//framework:defs",
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
@@ -209,7 +219,9 @@ py_library(
     deps = [
         ":common",
         ":shapes",
+        ":slice_masks",
         "//framework:op_defs",
+        "//jit/tf2xla:checks",
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//xla/hlo:emitter",
@@ -264,7 +276,6 @@ py_library(
     srcs = ["windows.py"],
     deps = [
         ":common",
-        "//jit/tf2xla:context",
         "//xla/hlo:attributes",
     ],
 )
@@ -275,6 +286,7 @@ py_library(
     deps = [
         ":common",
         ":indexing",
+        "//jit/tf2xla:checks",
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
@@ -388,6 +400,7 @@ py_library(
         ":reductions",
         ":shapes",
         "//framework:defs",
+        "//jit/tf2xla:checks",
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
@@ -410,4 +423,19 @@ py_library(
         "//xla/hlo:linear_algebra",
         "//xla/hlo:shape",
     ],
+)
+
+py_library(
+    name = "counted_loops",
+    srcs = ["counted_loops.py"],
+    deps = [
+        "//jit/tf2xla:context",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "slice_masks",
+    srcs = ["slice_masks.py"],
+    deps = [":common"],
 )

@@ -1,8 +1,11 @@
 """Activations, biases, softmax and losses, and their gradients."""
 
+import numpy as np
+
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings.arithmetic import elementwise
+from hlox.jit.tf2xla.lowerings.arithmetic import unless_zero
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo.ir import Instruction as Array
 
@@ -17,12 +20,19 @@ elementwise("Relu", _ACTIVATION)(lambda c, x: c.maximum(x, 0))
 elementwise("Relu6", _ACTIVATION)(lambda c, x: c.minimum(c.maximum(x, 0), 6))
 elementwise("Elu", _ACTIVATION)(lambda c, x: c.select(c.lt(x, 0), c.expm1(x), x))
 elementwise("Softsign", _ACTIVATION, widen=True)(lambda c, x: c.divide(x, c.add(c.abs(x), 1)))
-elementwise("ReluGrad", _BY_INPUT)(lambda c, dy, x: c.select(c.gt(x, 0), dy, 0))
+
+
+def _masked(c: Context, dy: Array, is_open: Array) -> Array:
+  """A product, as in TensorFlow, so a gradient that isn't finite gives NaN where it is shut out."""
+  return c.multiply(dy, c.convert(is_open, dy.shape.type))
+
+
+elementwise("ReluGrad", _BY_INPUT)(lambda c, dy, x: _masked(c, dy, c.gt(x, 0)))
 
 
 @elementwise("Relu6Grad", _BY_INPUT)
 def relu6_grad(c: Context, dy: Array, x: Array) -> Array:
-  return c.select(c.and_(c.gt(x, 0), c.lt(x, 6)), dy, 0)
+  return _masked(c, dy, c.and_(c.gt(x, 0), c.lt(x, 6)))
 
 
 @elementwise("LeakyRelu", _ACTIVATION, alpha=0.2)
@@ -32,7 +42,7 @@ def leaky_relu(c: Context, x: Array) -> Array:
 
 @elementwise("LeakyReluGrad", _BY_INPUT, alpha=0.2)
 def leaky_relu_grad(c: Context, dy: Array, x: Array) -> Array:
-  return c.select(c.gt(x, 0), dy, c.multiply(dy, c.attrs["alpha"]))
+  return c.select(c.gt(x, 0), dy, c.multiply(dy, float(np.float32(c.attrs["alpha"]))))
 
 
 @elementwise("EluGrad", _BY_OUTPUT, widen=True)
@@ -78,17 +88,19 @@ def sigmoid_grad(c: Context, y: Array, dy: Array) -> Array:
 
 @elementwise("SqrtGrad", _BY_RESULT, widen=True)
 def sqrt_grad(c: Context, y: Array, dy: Array) -> Array:
-  return c.divide(c.multiply(dy, 0.5), c.conjugate(y))
+  """This and the next two are infinite at a pole, but zero wherever the incoming gradient is."""
+  return unless_zero(c, dy, c.divide(c.multiply(dy, 0.5), c.conjugate(y)))
 
 
 @elementwise("RsqrtGrad", _BY_RESULT, widen=True)
 def rsqrt_grad(c: Context, y: Array, dy: Array) -> Array:
-  return c.multiply(c.multiply(dy, -0.5), c.conjugate(c.multiply(c.multiply(y, y), y)))
+  y = c.conjugate(y)
+  return unless_zero(c, dy, c.multiply(c.multiply(c.multiply(dy, y), -0.5), c.multiply(y, y)))
 
 
 @elementwise("ReciprocalGrad InvGrad", _BY_RESULT, widen=True)
 def reciprocal_grad(c: Context, y: Array, dy: Array) -> Array:
-  return c.multiply(c.negate(dy), c.conjugate(c.multiply(y, y)))
+  return unless_zero(c, dy, c.multiply(c.negate(dy), c.conjugate(c.multiply(y, y))))
 
 
 @op("BiasAdd", "value:T, bias:T -> output:T", data_format="NHWC")
@@ -96,7 +108,7 @@ def bias_add(c: Context, x: Array, bias: Array) -> Array:
   axis = common.feature_axis(c, x)
   if bias.shape.dims != x.shape.dims[axis : axis + 1]:
     common.require(False, f"the bias {bias.shape} doesn't match the channels of {x.shape}")
-  return c.add(x, c.broadcast(bias, x.shape.dims, (axis,)))
+  return c.add(common.rounded(c, x), c.broadcast(bias, x.shape.dims, (axis,)))
 
 
 @op("BiasAddGrad", "out_backprop:T -> output:T", data_format="NHWC")
@@ -146,7 +158,7 @@ def cross_entropy(c: Context, logits: Array, labels: Array) -> list[Array]:
 
 @op("SparseSoftmaxCrossEntropyWithLogits", "features:T, labels:Tlabels -> loss:T, backprop:T")
 def sparse_cross_entropy(c: Context, logits: Array, labels: Array) -> list[Array]:
-  """Compiled, a label that is out of range gives NaN."""
+  """Under XLA's rules, a label that is out of range gives NaN."""
   common.require_rank(logits, 2, "features")
   dims = logits.shape.dims
   common.require_indices(c, labels, dims[1])

@@ -10,7 +10,8 @@ from hlox.framework.defs import StaticShape
 from hlox.framework.op_defs import OpError
 from hlox.framework.op_defs import REQUIRED
 from hlox.framework.op_defs import UNKNOWN_SHAPE
-from hlox.jit.tf2xla import values
+from hlox.jit.tf2xla import checks
+from hlox.jit.tf2xla import partial_shapes
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.registry import op
@@ -19,21 +20,24 @@ from hlox.xla.hlo.ir import Instruction as Array
 
 _Formula = Callable[..., Array]
 
+ELEMENTWISE: set[str] = {"Equal", "NotEqual"}
+
 
 def _broadcast_shape(_: NodeDef, shapes: Sequence[StaticShape], __: Any) -> list[StaticShape]:
   ranked = [s.dims for s in shapes if s.dims is not None]
   if len(ranked) < len(shapes):
     return [UNKNOWN_SHAPE]
-  dims = common.common_dims(*(tuple(1 if d < 0 else d for d in each) for each in ranked))
-  unknown = {i - len(each) for each in ranked for i, d in enumerate(each) if d < 0}
-  sizes = (-1 if d == 1 and i - len(dims) in unknown else d for i, d in enumerate(dims))
-  return [StaticShape(tuple(sizes))]
+  common.common_dims(*(tuple(1 if d < 0 else d for d in each) for each in ranked))  # They must fit.
+  dims = partial_shapes.broadcast(*(partial_shapes.Operand(s, None).dims for s in shapes))
+  return [partial_shapes.as_static_shape(dims)]
 
 
 def elementwise(
   names: str, signature: str = "x:T -> y:T", /, *, widen: bool = False, **attrs: Any
 ) -> Callable[[_Formula], _Formula]:
   """Declares ops whose operands are broadcast together. With `widen`, 16-bit floats work in f32."""
+
+  ELEMENTWISE.update(names.split())
 
   def register(formula: _Formula) -> _Formula:
     @op(names, signature, shape_function=_broadcast_shape, **attrs)
@@ -50,6 +54,10 @@ def elementwise(
 
 def _opcode(opcode: str, **attrs: Any) -> _Formula:
   return lambda c, *operands: c.op(opcode, *operands, **attrs)
+
+
+def _summing(opcode: str) -> _Formula:
+  return lambda c, x, y: c.op(opcode, common.rounded(c, x), common.rounded(c, y))
 
 
 def _rounding(opcode: str) -> _Formula:
@@ -78,8 +86,6 @@ for _name, _hlo in {
   elementwise(_name)(_opcode(_hlo))
 
 for _name, _hlo in {
-  "Add AddV2": "add",
-  "Sub": "subtract",
   "Mul": "multiply",
   "Maximum": "maximum",
   "Minimum": "minimum",
@@ -92,6 +98,8 @@ for _name, _hlo in {
 for _name, _hlo in {"Less": "LT", "LessEqual": "LE", "Greater": "GT", "GreaterEqual": "GE"}.items():
   elementwise(_name, "x:T, y:T -> z:bool")(_opcode("compare", direction=_hlo))
 
+elementwise("Add AddV2", BINARY)(_summing("add"))
+elementwise("Sub", BINARY)(_summing("subtract"))
 elementwise("Floor")(_rounding("floor"))
 elementwise("Ceil")(_rounding("ceil"))
 elementwise("Round Rint")(_rounding("round-nearest-even"))
@@ -118,15 +126,15 @@ def angle(c: Context, x: Array) -> Array:
   return c.op("atan2", c.op("imag", x), c.op("real", x))
 
 
-def _unless_zero(c: Context, test: Array, result: Array) -> Array:
+def unless_zero(c: Context, test: Array, result: Array) -> Array:
   return c.select(c.eq(test, 0), 0, result)
 
 
-elementwise("DivNoNan", BINARY)(lambda c, x, y: _unless_zero(c, y, c.divide(x, y)))
-elementwise("MulNoNan", BINARY)(lambda c, x, y: _unless_zero(c, y, c.multiply(x, y)))
-elementwise("Xdivy", BINARY)(lambda c, x, y: _unless_zero(c, x, c.divide(x, y)))
-elementwise("Xlogy", BINARY)(lambda c, x, y: _unless_zero(c, x, c.multiply(x, c.log(y))))
-elementwise("Xlog1py", BINARY)(lambda c, x, y: _unless_zero(c, x, c.multiply(x, c.log1p(y))))
+elementwise("DivNoNan", BINARY)(lambda c, x, y: unless_zero(c, y, c.divide(x, y)))
+elementwise("MulNoNan", BINARY)(lambda c, x, y: unless_zero(c, y, c.multiply(x, y)))
+elementwise("Xdivy", BINARY)(lambda c, x, y: unless_zero(c, x, c.divide(x, y)))
+elementwise("Xlogy", BINARY)(lambda c, x, y: unless_zero(c, x, c.multiply(x, c.log(y))))
+elementwise("Xlog1py", BINARY)(lambda c, x, y: unless_zero(c, x, c.multiply(x, c.log1p(y))))
 
 
 @elementwise("Abs")
@@ -158,21 +166,17 @@ def equal(c: Context, x: Array, y: Array) -> Array:
   return c.eq(x, y) if is_equal else c.ne(x, y)
 
 
-def _refuse_integers(c: Context, x: Array, direction: str, message: str) -> None:
-  """Refuses integers that are zero ("EQ") or negative ("LT")."""
-  if not x.shape.type.is_integer or not x.shape.size:
-    return
-  while x.opcode in ("broadcast", "reshape"):
-    x = x.operands[0]
-  if (known := values.literal_of(x)) is not None:
-    common.require(not (known == 0 if direction == "EQ" else known < 0).any(), message)
-  elif c.rejections is not None:
-    c.rejections.append(c.compare(x, 0, direction))
-
-
 def _divisor(c: Context, y: Array) -> Array:
-  _refuse_integers(c, y, "EQ", "integer division by zero")
+  known = common.constant_source(y)
+  if y.shape.type.is_integer and (known is None or not known.all()):
+    common.require(known is None or c.checks, "integer division by zero")
+    c.refuse(c.eq(_unspread(y), 0), "integer division by zero")
   return y
+
+
+def _unspread(x: Array) -> Array:
+  """The same values, without the repeats of a broadcast."""
+  return x.operands[0] if x.opcode == "broadcast" and x.shape.size else x
 
 
 @elementwise("RealDiv Div", BINARY)
@@ -213,13 +217,15 @@ def floor_mod(c: Context, x: Array, y: Array) -> Array:
 
 @elementwise("Pow", BINARY)
 def power(c: Context, x: Array, y: Array) -> Array:
-  _refuse_integers(c, y, "LT", "an integer has a negative power")
+  if y.shape.type.is_integer:
+    negative = f"an integer has a negative power, {checks.VALUE}"
+    common.require_within(c, _unspread(y), 0, y.shape.type.integer_range[1], negative)
   return c.power(x, y)
 
 
 @elementwise("SquaredDifference", BINARY)
 def squared_difference(c: Context, x: Array, y: Array) -> Array:
-  difference = c.subtract(x, y)
+  difference = _summing("subtract")(c, x, y)
   return c.multiply(c.conjugate(difference), difference)
 
 
@@ -240,7 +246,10 @@ def clip_by_value(c: Context, x: Array, low: Array, high: Array) -> Array:
 
 @op("AddN", "inputs:N*T -> sum:T")
 def add_n(c: Context, inputs: list[Array]) -> Array:
-  return functools.reduce(functools.partial(c.op, "add"), inputs)
+  terms = [common.widened(c, x) for x in inputs]
+  return c.convert(
+    functools.reduce(functools.partial(_summing("add"), c), terms), inputs[0].shape.type
+  )
 
 
 @op("Select", "condition:bool, t:T, e:T -> output:T")
@@ -267,4 +276,25 @@ def cast(c: Context, x: Array) -> Array:
 
 @op("Bitcast", "input:T -> output:type", type=REQUIRED)
 def bitcast(c: Context, x: Array) -> Array:
-  return c.bitcast_convert(x, c.type_attr("type"))
+  """A complex number is reinterpreted as its two parts."""
+  new = c.type_attr("type")
+  if x.shape.type is new:
+    return x
+  old_bits, dims = x.shape.type.bits, x.shape.dims
+  if old_bits < new.bits:
+    common.require(dims[-1:] == (new.bits // old_bits,), f"{x.shape} has no whole {new} in a row")
+  if not (x.shape.type.is_complex or new.is_complex):
+    return c.bitcast_convert(x, new)
+  if old_bits != new.bits:
+    dims = dims[:-1] if old_bits < new.bits else (*dims, old_bits // new.bits)
+  if x.shape.type.is_complex:
+    x = c.concatenate([c.reshape(c.op(part, x), (x.shape.size, 1)) for part in ("real", "imag")], 1)
+  part_type = et.F32 if new is et.C64 else et.F64 if new is et.C128 else new
+  size = part_type.bits // 8
+  octets = c.bitcast_convert(x, et.U8)
+  rows = (octets.shape.size // size, size) if size > 1 else (octets.shape.size,)
+  parts = c.bitcast_convert(c.reshape(octets, rows), part_type)
+  if new.is_complex:
+    pairs = c.reshape(parts, (parts.shape.size // 2, 2))
+    parts = c.op("complex", c.slice_axis(pairs, 1, 0, 1), c.slice_axis(pairs, 1, 1, 2))
+  return c.reshape(parts, dims)

@@ -47,6 +47,7 @@ def batch_to_space(c: Context, x: Array, block_shape: Any, crops: Any) -> Array:
 def move_depth(c: Context, x: Array) -> Array:
   common.require_rank(x, 4, "input")
   block, channels_first = c.attrs["block_size"], common.feature_axis(c, x) == 1
+  common.require(block >= 2, "'block_size' must be at least 2")
   x = c.transpose(x, (0, 2, 3, 1)) if channels_first else x
   batch, height, width, depth = x.shape.dims
   if c.node.op == "SpaceToDepth":

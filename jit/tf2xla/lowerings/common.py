@@ -1,16 +1,22 @@
 """What the lowerings of several families share."""
 
 from collections.abc import Iterable, Sequence
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
 from hlox.framework.op_defs import OpError
+from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.context import Context
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.passes.expand.formula import Term
+
+_TRANSPARENT = ("broadcast", "negate", "reshape", "reverse", "slice", "transpose")
 
 
 def require(condition: Any, message: str) -> None:
@@ -23,16 +29,40 @@ def require_rank(x: Instruction, rank: int, name: str) -> None:
     raise OpError(f"'{name}' must have rank {rank}, but is {x.shape}")
 
 
-def require_indices(c: Context, indices: Instruction, limit: Any, least: int = 0) -> None:
-  """`limit` is one size, or a size for each position along the last axis."""
-  known = values.literal_of(indices)
-  if known is not None and (wrong := (known < least) | (known >= limit)).any():
-    bound = np.broadcast_to(limit, known.shape)[wrong][0]
-    raise OpError(f"the index {known[wrong][0]} is not in [0, {bound})")
-  if known is None and c.rejections is not None:
-    wide = c.convert(indices, et.S64)
-    limits = broadcast_to(c, c.constant(limit, et.S64), wide.shape.dims)
-    c.rejections.append(c.or_(c.lt(wide, least), c.ge(wide, limits)))
+def constant_source(x: Instruction) -> Any:
+  """The NumPy array whose elements `x` holds, in whatever arrangement, or None."""
+  while x.opcode in ("broadcast", "reshape") and x.shape.size:
+    x = x.operands[0]
+  return values.literal_of(x)
+
+
+def require_within(c: Context, x: Instruction, least: int, most: int, message: str) -> None:
+  """Refuses integers outside [least, most]. The message may have `checks.VALUE`."""
+  if (known := constant_source(x)) is not None:
+    wrong = known[(known < least) | (known > most)]
+    if not wrong.size:
+      return
+    if c.checks is None:  # Otherwise it fails as it runs, since its branch may never be taken.
+      raise OpError(message.replace(checks.VALUE, str(wrong[0])))
+  smallest, largest = x.shape.type.integer_range
+  tests = [c.lt(x, least)] * (least > smallest) + [c.gt(x, most)] * (most < largest)
+  if tests:
+    c.refuse(c.like(tests[0], True) if most < least else functools.reduce(c.or_, tests), message, x)
+
+
+def require_indices(c: Context, indices: Instruction, limit: int) -> None:
+  require(indices.shape.type.is_integer, f"the indices {indices.shape} must be integers")
+  require_within(c, indices, 0, limit - 1, f"the index {checks.VALUE} is not in [0, {limit})")
+
+
+def require_places(c: Context, places: Instruction, dims: Sequence[int]) -> None:
+  """The last axis of `places` has an index for each of `dims`."""
+  known = values.literal_of(places)
+  for i, limit in enumerate(dims):
+    if known is None:
+      require_indices(c, c.slice_axis(places, places.shape.rank - 1, i, i + 1), limit)
+    else:
+      require_indices(c, c.literal(known[..., i]), limit)
 
 
 def ints(array: Any) -> list[int]:
@@ -97,6 +127,23 @@ def spread(c: Context, x: Instruction, like: Instruction, reduced: Iterable[int]
 def widened(c: Context, x: Instruction) -> Instruction:
   """f32 for a 16-bit float, so that a formula of several steps rounds once."""
   return c.convert(x, et.F32) if x.shape.type in (et.F16, et.BF16) else x
+
+
+def rounded(c: Emitter, x: Instruction) -> Instruction:
+  """Keeps a product out of a multiply-add, which would skip a rounding that TensorFlow makes."""
+  source = x
+  while source.opcode in _TRANSPARENT:
+    source = source.operands[0]
+  if source.opcode != "multiply" or x.shape.type not in (et.F32, et.F64):
+    return x
+  precision = x.shape.type.finfo
+  return c.op("reduce-precision", x, exponent_bits=precision.nexp, mantissa_bits=precision.nmant)
+
+
+def product(x: Term, y: Term | float) -> Term:
+  """Rounded by itself, for formulas in which the last bit decides a level or an edge."""
+  result = x * y
+  return Term(result.emitter, rounded(result.emitter, result.instruction))
 
 
 def lowest(element_type: et.ElementType) -> float:

@@ -7,13 +7,17 @@ from hlox.framework.defs import FunctionDef
 from hlox.framework.op_defs import OpError
 from hlox.framework.op_defs import REQUIRED
 from hlox.jit.tf2xla import values
+from hlox.jit.tf2xla.checks import Status
 from hlox.jit.tf2xla.context import Context
+from hlox.jit.tf2xla.lowerings import counted_loops
 from hlox.jit.tf2xla.registry import op
 from hlox.jit.tf2xla.values import TensorList
 from hlox.jit.tf2xla.values import Value
 from hlox.jit.tf2xla.values import Variable
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.shape import Shape
 
 _CALLER: dict[str, Any] = {"takes_handles": True, "shape_function": None}
 _CALL = "args:*Tin -> output:*Tout"
@@ -60,6 +64,7 @@ def while_(c: Context, inputs: list[Value]) -> list[Value]:
   invariants = c.library.invariants(body)
   while True:
     step = _Region(c, body, inputs, invariants)
+    step.lower()
     if len(step.results) != len(inputs):
       raise OpError(f"the body takes {len(inputs)} values, but returns {len(step.results)}")
     # The body's first write to a list shows the shape of its elements: then it is lowered again.
@@ -78,21 +83,45 @@ def while_(c: Context, inputs: list[Value]) -> list[Value]:
     if new is not None and i in step.carried:
       following.append(new)
   test = _Region(c, condition, inputs, invariants)
+  test.lower()
   if test.written():
     raise OpError("the loop's condition writes a variable")
+  state = list(step.carried.values())
+  goes_on = _truth(test.c, *test.results)
+  carries_status = False
+  if c.checks and step.c.checks and test.c.checks:
+    # A short loop may as well finish after a failure, and so keep the form that passes look for.
+    is_short = counted_loops.is_short(test.c, goes_on, step.c, state, following)
+    may_not_end = not is_short or step.c.checks.may_not_end or test.c.checks.may_not_end
+    c.checks.may_not_end |= may_not_end
+    if own := test.c.checks.status:
+      goes_on = test.c.and_(goes_on, own.is_success(test.c))
+    carries_status = bool(step.c.checks.status or (may_not_end and c.checks.status))
+    if carries_status:
+      state += c.checks.status or Status.success(c)
+      following += step.receive_status().then(step.c, step.c.checks.status)
+      so_far = test.receive_status()
+      goes_on = test.c.and_(goes_on, so_far.is_success(test.c)) if may_not_end else goes_on
   loop = c.op(
     "while",
-    c.tuple_of(step.carried.values()),
-    condition=test.c.finish(_truth(test.c, *test.results)),
+    c.tuple_of(state),
+    condition=test.c.finish(goes_on),
     body=step.c.finish(step.c.tuple_of(following)),
   )
+  finals = c.elements(loop)
   outputs, written = list(inputs), step.written()
-  for i, final in zip(step.carried, c.elements(loop), strict=True):
+  for i, final in zip(step.carried, finals):
     value = inputs[i]
     if isinstance(value, Variable):
       value.value = final if i in written else value.value
     elif i not in invariants:
       outputs[i] = _holding(value, final)
+  if c.checks and carries_status:
+    c.checks.status = Status(*finals[-2:])
+  if test.c.checks and test.c.checks.status:
+    _inline(
+      c, condition, outputs
+    )  # A condition returns no status, so its last checks are repeated.
   return outputs
 
 
@@ -115,8 +144,8 @@ class _Region:
       is_repeat = isinstance(x, Variable) and first[x] != i
       if array and not is_repeat and not (i in fixed and array is x and x.opcode == "constant"):
         self.carried[i] = array
-    state = c.parameter(caller.tuple_of(self.carried.values()).shape)
-    self._received = dict(zip(self.carried, c.elements(state), strict=True))
+    self._state = c.parameter(caller.tuple_of(self.carried.values()).shape)
+    self._received = dict(zip(self.carried, c.elements(self._state), strict=True))
     self.arguments: list[Value] = []
     for i, x in enumerate(inputs):
       inner = self._received.get(i)
@@ -129,7 +158,17 @@ class _Region:
         if i in fixed:
           c.equate(inner, self.carried[i])
     self._variables = sorted(first.values())
-    self.results = _inline(c, function, self.arguments)
+    self._function = function
+    self.results: list[Value] = []
+
+  def lower(self) -> None:
+    self.results = _inline(self.c, self._function, self.arguments)
+
+  def receive_status(self) -> Status:
+    """Adds a status to the end of the parameter."""
+    count = len(self.carried)
+    self._state.shape = shapes.tuple_of([*self._state.shape.elements, *[Shape(et.S64)] * 2])
+    return Status(self.c.element(self._state, count), self.c.element(self._state, count + 1))
 
   def written(self) -> list[int]:
     """The inputs that are variables which the function writes."""
@@ -143,6 +182,11 @@ def _conditional(
   c: Context, selector: Instruction, branches: Sequence[FunctionDef], inputs: list[Value]
 ) -> list[Value]:
   regions = [_Region(c, branch, inputs, range(len(inputs))) for branch in branches]
+  earlier = c.checks and c.checks.status
+  for region in regions:
+    if earlier and region.c.checks:
+      region.c.checks.status = region.receive_status()
+    region.lower()
   written = sorted({i for region in regions for i in region.written()})
   # For each output and each written variable, what every branch gives.
   columns = list(zip(*(r.results for r in regions), strict=True))
@@ -164,17 +208,24 @@ def _conditional(
       values.array_of(_started(r.c, x, outputs[-1])) for r, x in zip(regions, column, strict=True)
     ]
     if len({x and x.shape for x in arrays}) > 1:
-      shapes = " and ".join(str(x and x.shape) for x in arrays)
-      raise OpError(f"the branches give different shapes, {shapes}, for output {number}")
+      listed = " and ".join(str(x and x.shape) for x in arrays)
+      raise OpError(f"the branches give different shapes, {listed}, for output {number}")
     if arrays[0]:
       returned[number] = [x for x in arrays if x]
-  computations = tuple(
-    r.c.finish(r.c.tuple_of(arrays[b] for arrays in returned.values()))
-    for b, r in enumerate(regions)
-  )
-  operands = [c.tuple_of(r.carried.values()) for r in regions]
-  result = c.op("conditional", selector, *operands, branch_computations=computations)
-  for number, array in zip(returned, c.elements(result), strict=True):
+  made = [r.c.checks for r in regions if r.c.checks]
+  has_status = any(each.status for each in made)
+  computations = []
+  for b, r in enumerate(regions):
+    status = (made[b].status or Status.success(r.c)) if has_status else ()
+    root = r.c.tuple_of([*(arrays[b] for arrays in returned.values()), *status])
+    computations.append(r.c.finish(root))
+  operands = [c.tuple_of([*r.carried.values(), *(earlier or ())]) for r in regions]
+  result = c.op("conditional", selector, *operands, branch_computations=tuple(computations))
+  finals = c.elements(result)
+  if c.checks:
+    c.checks.status = Status(*finals[-2:]) if has_status else None
+    c.checks.may_not_end |= any(each.may_not_end for each in made)
+  for number, array in zip(returned, finals):
     output = outputs[number]
     if isinstance(output, Variable):
       output.value = array

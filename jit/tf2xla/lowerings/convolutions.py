@@ -47,7 +47,7 @@ class _Geometry(NamedTuple):
 
 
 def _geometry(c: Context, dims: Sequence[int], filter_dims: Sequence[int]) -> _Geometry:
-  layout = windows.layout_of(c, dims)
+  layout = windows.layout_of(c.attrs, dims)
   *sizes, inputs, outputs = filter_dims
   channels = dims[layout.feature]
   mismatch = f"the filter {list(filter_dims)} doesn't fit the input {list(dims)}"
@@ -64,7 +64,7 @@ def _geometry(c: Context, dims: Sequence[int], filter_dims: Sequence[int]) -> _G
   )
   window, result = [], list(common.replaced(dims, layout.feature, outputs))
   for axis, size in zip(layout.spatial, sizes, strict=True):
-    window.append(windows.window_along(c, dims, axis, size))
+    window.append(windows.window_along(c.attrs, dims, axis, size))
     result[axis] = windows.positions(window[-1], dims[axis])
   lengths = [dims[axis] for axis in layout.spatial]
   return _Geometry(layout, window, lengths, groups, (*sizes, inputs, outputs), tuple(result))

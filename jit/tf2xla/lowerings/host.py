@@ -54,7 +54,9 @@ _host_op(
   dtype=REQUIRED,
   shape=UNKNOWN_SHAPE,
 )
-_host_op("Assert", "condition:bool, data:*T ->", "compiled code can't fail", True, summarize=3)
+_host_op(
+  "Assert", "condition:bool, data:*T ->", "only the host can write its message", True, summarize=3
+)
 _host_op("PyFunc", "input:*Tin -> output:*Tout", "it calls Python", True, token=REQUIRED)
 _host_op(
   "Unique", "x:T -> y:T, idx:out_idx", _DYNAMIC, False, _unique_shapes, out_idx=DataType.INT32

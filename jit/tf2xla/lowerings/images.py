@@ -72,7 +72,7 @@ def _add_rows(c: Context, x: Array, indices: Array, axis: int, size: int) -> Arr
 @op("ResizeNearestNeighbor", "images:T, const size:int32 -> resized_images:T", **_ATTRS)
 def resize_nearest(c: Context, x: Array, size: Any) -> Array:
   for axis, new in _sizes(x, size):
-    x = indexing.gather(c, x, _nearest(c, x.shape.dims[axis], new), axis, 0)
+    x = indexing.take(c, x, _nearest(c, x.shape.dims[axis], new), axis, 0)
   return x
 
 
@@ -88,7 +88,7 @@ def resize_bilinear(c: Context, x: Array, size: Any) -> Array:
   x = c.convert(x, et.F32)
   for axis, new in _sizes(x, size):
     *indices, weight = map(c.constant, _neighbours(c, x.shape.dims[axis], new))
-    before, after = (indexing.gather(c, x, each, axis, 0) for each in indices)
+    before, after = (indexing.take(c, x, each, axis, 0) for each in indices)
     weight = c.broadcast(weight, before.shape.dims, [axis])
     x = c.add(before, c.multiply(c.subtract(after, before), weight))
   return x
@@ -106,9 +106,11 @@ def resize_bilinear_grad(c: Context, dy: Array, x: Array) -> Array:
 
 def _weighted(c: Context, x: Array, axis: int, sources: Any, weights: Any) -> Array:
   """Each new pixel is a weighted sum of old ones, which one row of `sources` lists."""
-  taps = indexing.gather(c, x, c.constant(sources.clip(0, x.shape.dims[axis] - 1), et.S32), axis, 0)
+  taps = indexing.take(c, x, c.constant(sources.clip(0, x.shape.dims[axis] - 1), et.S32), axis, 0)
   factors = c.broadcast(c.constant(weights, et.F32), taps.shape.dims, [axis, axis + 1])
-  return common.total(c, c.multiply(c.convert(taps, et.F32), factors), [axis + 1])
+  # Rows are padded with weights of zero, which must not spread an infinity.
+  terms = c.select(c.eq(factors, 0), 0, c.multiply(c.convert(taps, et.F32), factors))
+  return common.total(c, terms, [axis + 1])
 
 
 def _normalized(weights: Any, sources: Any, old: int) -> Any:
@@ -199,6 +201,7 @@ def crop_and_resize(c: Context, x: Array, boxes: Array, owners: Array, size: Any
   common.require(boxes.shape.dims == (count, 4), f"the boxes must be [{count}, 4]: {boxes.shape}")
   common.require(c.attrs["method"] in ("bilinear", "nearest"), "the method is unknown")
   common.require_indices(c, owners, batch)
+  c.refuse(c.not_(c.op("is-finite", boxes)), "a box has an edge that isn't finite")
   grid = (count, *common.dims_of(size))
   common.require(min(*old, *grid[1:]) > 0, "images must not be empty")
 
@@ -209,8 +212,10 @@ def crop_and_resize(c: Context, x: Array, boxes: Array, owners: Array, size: Any
     )
     last, steps = old[axis] - 1, grid[axis + 1] - 1
     if not steps:
-      return 0.5 * (low + high) * last
-    return low * last + (high - low) * last / steps * c.iota(et.F32, grid, axis + 1)
+      return common.product(0.5 * (low + high), last)
+    # One more bit of precision could put the last row outside the image.
+    turns = Term(c, c.iota(et.F32, grid, axis + 1))
+    return common.product(low, last) + common.product((high - low) * last / steps, turns)
 
   def by_channel(term: Term) -> Term:
     return Term(c, c.broadcast(term.instruction, (*grid, channels), range(3)))
@@ -219,7 +224,7 @@ def crop_and_resize(c: Context, x: Array, boxes: Array, owners: Array, size: Any
     start = (Term(c, c.broadcast(owners, grid, [0])) * old[0] + row.convert(et.S32)) * old[1]
     place = c.clamp(0, (start + column.convert(et.S32)).instruction, batch * math.prod(old) - 1)
     flat = c.reshape(x, (batch * math.prod(old), channels))
-    return Term(c, indexing.gather(c, flat, place, 0, 0)).convert(et.F32)
+    return Term(c, indexing.take(c, flat, place, 0, 0)).convert(et.F32)
 
   def between(at: Term, value: Callable[[Term], Term]) -> Term:
     if c.attrs["method"] == "nearest":
@@ -246,7 +251,7 @@ def extract_patches(c: Context, x: Array) -> Array:
   common.require_rank(x, 4, "images")
   dims, taps, edges = x.shape.dims, [], [(0, 0)] * 4
   for axis in 1, 2:
-    w = windows.window_along(c, dims, axis, c.attrs["ksizes"][axis], "rates")
+    w = windows.window_along(c.attrs, dims, axis, c.attrs["ksizes"][axis], "rates")
     edges[axis] = (w.padding_low, w.padding_high)
     span = (windows.positions(w, dims[axis]) - 1) * w.stride + 1
     starts = range(0, w.size * w.window_dilation, w.window_dilation)

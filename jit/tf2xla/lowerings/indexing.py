@@ -1,4 +1,4 @@
-"""Gathers and scatters. Compiled, a gather clamps a bad index and a scatter skips it."""
+"""Gathers and scatters. Under XLA's rules, a gather clamps a bad index and a scatter skips it."""
 
 import math
 from typing import Any
@@ -26,12 +26,17 @@ COMBINERS = {
 
 
 def gather(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> Array:
+  common.require_indices(c, indices, x.shape.dims[axis])
+  return take(c, x, indices, axis, batch_dims)
+
+
+def take(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> Array:
+  """A gather at indices that a lowering has made itself. It clamps them, and checks nothing."""
   dims, rank = x.shape.dims, indices.shape.rank
   common.require(
     0 <= batch_dims <= min(axis, rank) and dims[:batch_dims] == indices.shape.dims[:batch_dims],
     f"{x.shape} and {indices.shape} can't share {batch_dims} batch dimensions before axis {axis}",
   )
-  common.require_indices(c, indices, dims[axis])
   result = common.replaced(dims, axis, *indices.shape.dims[batch_dims:])
   if not x.shape.size:
     return c.full(x.shape.with_dims(result), 0)
@@ -71,7 +76,7 @@ def _index_depth(c: Context, x: Array, indices: Array) -> int:
   depth = indices.shape.dims[-1]
   common.require(depth <= x.shape.rank, f"indices of {depth} numbers are too long for {x.shape}")
   if c.attrs.get("bad_indices_policy") != "IGNORE":
-    common.require_indices(c, indices, np.array(x.shape.dims[:depth], np.int64))
+    common.require_places(c, indices, x.shape.dims[:depth])
   return depth
 
 
@@ -122,8 +127,14 @@ def scatter(c: Context, x: Array, indices: Array, updates: Array, opcode: str) -
     inserted_window_dims=tuple(range(depth)),
     scatter_dims_to_operand_dims=tuple(range(depth)),
     index_vector_dim=len(batch),
-    to_apply=e.finish(e.op(opcode, old, new) if opcode else new),
+    to_apply=e.finish(_combined(e, opcode, old, new)),
   )
+
+
+def _combined(e: emitter.Emitter, opcode: str, old: Array, new: Array) -> Array:
+  if opcode in ("maximum", "minimum"):  # As in TensorFlow, NaN is never better.
+    return e.select(e.compare(new, old, "GT" if opcode == "maximum" else "LT"), new, old)
+  return e.op(opcode, old, new) if opcode else new
 
 
 def scatter_rows(c: Context, x: Array, indices: Array, updates: Array, opcode: str) -> Array:
@@ -150,8 +161,9 @@ def tensor_scatter(c: Context, x: Array, indices: Array, updates: Array) -> Arra
   bad_indices_policy="",
 )
 def scatter_nd(c: Context, indices: Array, updates: Array, dims: Any) -> Array:
-  zeros = c.full(updates.shape.with_dims(common.dims_of(dims)), 0)
-  return tensor_scatter(c, zeros, indices, updates)
+  wide = common.widened(c, updates)
+  zeros = c.full(wide.shape.with_dims(common.dims_of(dims)), 0)
+  return c.convert(tensor_scatter(c, zeros, indices, wide), updates.shape.type)
 
 
 @op("DynamicStitch ParallelDynamicStitch", "const indices:N*int32, data:N*T -> merged:T")
@@ -164,7 +176,7 @@ def dynamic_stitch(c: Context, indices: list[Any], data: list[Array]) -> Array:
   sources = np.full(targets.max(initial=-1) + 1, targets.size, np.int32)
   sources[targets] = np.arange(targets.size)
   padded = c.concatenate([*rows, c.full(data[0].shape.with_dims((1, *row)), 0)], 0)
-  return gather(c, padded, c.literal(sources), 0, 0)
+  return take(c, padded, c.literal(sources), 0, 0)
 
 
 @op(
@@ -178,7 +190,7 @@ def dynamic_partition(c: Context, x: Array, partitions: Any) -> list[Array]:
   common.require_indices(c, c.literal(partitions), count)
   rows = c.reshape(x, (partitions.size, *x.shape.dims[rank:]))
   members = (np.flatnonzero(partitions == number) for number in range(count))
-  return [gather(c, rows, c.literal(each), 0, 0) for each in members]
+  return [take(c, rows, c.literal(each), 0, 0) for each in members]
 
 
 @op("UnravelIndex", "indices:Tidx, const dims:Tidx -> output:Tidx")
@@ -199,5 +211,5 @@ def reverse_sequence(c: Context, x: Array, lengths: Array) -> Array:
   common.require_indices(c, lengths, dims[1] + 1)
   steps = c.iota(lengths.shape.type, dims, 1)
   mirrored = c.subtract(c.broadcast(c.subtract(lengths, 1), dims, [0]), steps)
-  x = gather(c, x, c.select(c.ge(mirrored, 0), mirrored, steps), 1, 1)
+  x = take(c, x, c.select(c.ge(mirrored, 0), mirrored, steps), 1, 1)
   return c.transpose(x, common.ints(np.argsort(order)))

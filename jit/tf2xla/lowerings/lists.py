@@ -1,7 +1,9 @@
 """Tensor lists of a fixed length, as their elements stacked. An element not yet set is zero."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from hlox.framework.defs import StaticShape
 from hlox.framework.op_defs import OpError
 from hlox.framework.op_defs import REQUIRED
 from hlox.jit.tf2xla import values
@@ -23,6 +25,18 @@ def _with_element_shape(c: Context, items: TensorList, element_shape: Any) -> Te
   return items._replace(stack=c.full(Shape(items.type, dims), 0))
 
 
+def _declared(c: Context, element_shape: Array) -> StaticShape | None:
+  """A scalar stands for an unknown rank."""
+  if (known := c.known(element_shape)) is None:
+    return None
+  return StaticShape(tuple(common.ints(known)) if known.ndim else None)
+
+
+def _require_fit(items: TensorList, dims: Sequence[int]) -> None:
+  if items.declared and not items.declared.admits(dims):
+    raise OpError(f"a list of {list(items.declared.dims or ())} can't hold the shape {list(dims)}")
+
+
 def _stack(c: Context, items: TensorList, element_shape: Array) -> Array:
   if items.type is not c.type_attr("element_dtype"):
     raise OpError(f"the list holds {items.type}, but is read as {c.type_attr('element_dtype')}")
@@ -39,6 +53,7 @@ def _stack(c: Context, items: TensorList, element_shape: Array) -> Array:
 )
 def reserve(c: Context, element_shape: Array, length: Any) -> TensorList:
   items = TensorList(c.type_attr("element_dtype"), common.dims_of(length)[0])
+  items = items._replace(declared=_declared(c, element_shape))
   return _with_element_shape(c, items, c.known(element_shape))
 
 
@@ -46,8 +61,10 @@ def reserve(c: Context, element_shape: Array, length: Any) -> TensorList:
   "TensorListFromTensor",
   "tensor:element_dtype, shape element_shape:shape_type -> output_handle:variant",
 )
-def from_tensor(_: Context, x: Array, __: Array) -> TensorList:
-  return TensorList(x.shape.type, x.shape.dims[0], x)
+def from_tensor(c: Context, x: Array, element_shape: Array) -> TensorList:
+  items = TensorList(x.shape.type, x.shape.dims[0], x, _declared(c, element_shape))
+  _require_fit(items, x.shape.dims[1:])
+  return items
 
 
 @op("TensorListLength", "shape input_handle:variant -> length:int32")
@@ -61,7 +78,10 @@ def length_of(c: Context, items: TensorList) -> Array:
   shape_type=REQUIRED,
 )
 def element_shape_of(c: Context, items: TensorList) -> Array:
-  return c.constant(items.stack.shape.dims[1:] if items.stack else -1, c.type_attr("shape_type"))
+  dims = items.stack.shape.dims[1:] if items.stack else None
+  if items.declared and c.checks:  # Under XLA's rules, a loop's gradient needs the actual shape.
+    dims = items.declared.dims
+  return c.constant(-1 if dims is None else dims, c.type_attr("shape_type"))
 
 
 @op(
@@ -123,6 +143,7 @@ def set_item(c: Context, items: TensorList, index: Array, item: Array) -> Tensor
   )
   common.require_indices(c, index, items.length)
   dims = item.shape.dims
+  _require_fit(items, dims)
   shape = Shape(item.shape.type, (items.length, *dims))
   stack = items.stack or c.full(shape.with_type(items.type), 0)
   if stack.shape != shape:
@@ -140,5 +161,6 @@ def set_item(c: Context, items: TensorList, index: Array, item: Array) -> Tensor
 def scatter(c: Context, items: TensorList, rows: Array, indices: Array) -> TensorList:
   common.require(not c.attrs["resize_if_index_out_of_bounds"], "its list may grow")
   common.require_indices(c, indices, items.length)
+  _require_fit(items, rows.shape.dims[1:])
   stack = items.stack or c.full(Shape(items.type, (items.length, *rows.shape.dims[1:])), 0)
   return items._replace(stack=indexing.scatter_rows(c, stack, indices, rows, ""))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import indexing
@@ -21,7 +22,10 @@ def _matrix_size(x: Array) -> tuple[int, ...]:
 
 @op("MatrixBandPart", "input:T, num_lower:Tindex, num_upper:Tindex -> band:T")
 def band_part(c: Context, x: Array, lower: Array, upper: Array) -> Array:
-  _matrix_size(x)
+  for count, size, name in zip((lower, upper), _matrix_size(x), ("num_lower", "num_upper")):
+    common.require_rank(count, 0, name)
+    too_many = f"'{name}' must be at most {size}, but is {checks.VALUE}"
+    common.require_within(c, count, count.shape.type.integer_range[0], size, too_many)
   below = c.subtract(*(c.iota(lower.shape.type, x.shape.dims, x.shape.rank - i) for i in (2, 1)))
   keeps_lower = c.or_(c.lt(lower, 0), c.le(below, lower))
   keeps_upper = c.or_(c.lt(upper, 0), c.le(c.negate(below), upper))
@@ -92,7 +96,7 @@ def _copy(
     return onto
   flat = c.reshape(x, (*batch, int(np.prod(x.shape.dims[axis:]))))
   origins = origins.reshape(dims[axis:])
-  taken = indexing.gather(c, flat, c.constant(np.maximum(origins, 0), et.S32), axis, 0)
+  taken = indexing.take(c, flat, c.constant(np.maximum(origins, 0), et.S32), axis, 0)
   return c.select(common.broadcast_to(c, c.constant(origins >= 0), dims), taken, onto)
 
 

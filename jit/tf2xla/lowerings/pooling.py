@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -15,18 +16,21 @@ from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction as Array
+from hlox.xla.hlo.shape import Shape
 
 _COMMON: dict[str, Any] = dict.fromkeys(("ksize", "strides", "padding"), REQUIRED)
 _2D: dict[str, Any] = _COMMON | {"data_format": "NHWC"}
 _3D: dict[str, Any] = _COMMON | {"data_format": "NDHWC"}
-_MAX_GRAD = "orig_input:{0}, shape orig_output:{0}, grad:T -> output:T"
+_TIE = 1e-5  # How near to its maximum an element of a 3D window must be to count as one.
 _AVG_GRAD = "const orig_input_shape:int32, grad:T -> output:T"
 
 
 def _window(c: Context, dims: Sequence[int]) -> list[WindowDimension]:
-  windows.layout_of(c, dims)
+  windows.layout_of(c.attrs, dims)
   common.require(len(c.attrs["ksize"]) == len(dims), "'ksize' needs a size for each axis")
-  return [windows.window_along(c, dims, axis, size) for axis, size in enumerate(c.attrs["ksize"])]
+  return [
+    windows.window_along(c.attrs, dims, axis, size) for axis, size in enumerate(c.attrs["ksize"])
+  ]
 
 
 def _pool(
@@ -40,7 +44,12 @@ def _pool(
 @op("MaxPool", "input:T -> output:T", explicit_paddings=(), **_2D)
 @op("MaxPool3D", "input:T -> output:T", **_3D)
 def max_pool(c: Context, x: Array) -> Array:
-  return _pool(c, x, common.lowest(x.shape.type), "maximum", _window(c, x.shape.dims))
+  """As in TensorFlow, it starts from the least finite number, and NaN is never greater."""
+  least = common.lowest(x.shape.type)
+  if x.shape.type.is_float:
+    least = float(x.shape.type.finfo.min)
+    x = c.select(c.gt(x, least), x, least)
+  return _pool(c, x, least, "maximum", _window(c, x.shape.dims))
 
 
 @op(
@@ -54,18 +63,47 @@ def max_pool_v2(c: Context, x: Array, ksize: Any, strides: Any) -> Array:
   return max_pool(c, x)
 
 
-@op("MaxPoolGrad", _MAX_GRAD.format("T"), explicit_paddings=(), **_2D)
-@op("MaxPool3DGrad", _MAX_GRAD.format("TInput"), **_3D)
+@op(
+  "MaxPoolGrad",
+  "orig_input:T, shape orig_output:T, grad:T -> output:T",
+  explicit_paddings=(),
+  **_2D,
+)
 def max_pool_grad(c: Context, x: Array, _: Array, dy: Array) -> Array:
-  """The first of equal maxima takes the gradient."""
+  """The first of equal maxima takes the gradient. NaN does only if it is the first of its window."""
   element_type = dy.shape.type
+  keeps = emitter.Emitter("is_not_less")
+  best, other = (keeps.parameter(Shape(element_type)) for _ in range(2))
   return c.op(
     "select-and-scatter",
-    *(c.convert(x, element_type), dy, c.constant(0, element_type)),
+    *(x, dy, c.constant(0, element_type)),
     window=_window(c, x.shape.dims),
-    select=emitter.scalar_computation("compare", element_type, direction="GE"),
+    select=keeps.finish(keeps.not_(keeps.lt(best, other))),
     scatter=emitter.scalar_computation("add", element_type),
   )
+
+
+@op("MaxPool3DGrad", "orig_input:TInput, orig_output:TInput, grad:T -> output:T", **_3D)
+def max_pool_3d_grad(c: Context, x: Array, y: Array, dy: Array) -> Array:
+  """Each of equal maxima takes the whole gradient."""
+  dims, window = x.shape.dims, _window(c, x.shape.dims)
+  counts = tuple(map(windows.positions, window, dims))
+  common.require(y.shape.dims == dy.shape.dims == counts, f"'grad' must be {list(counts)}")
+  if not dy.shape.size:
+    return c.full(dy.shape.with_dims(dims), 0)
+  edges = [(w.padding_low, w.padding_high) for w in window]
+  x, y, wide = (
+    c.pad(common.widened(c, x), math.nan, edges),
+    *(common.widened(c, z) for z in (y, dy)),
+  )
+  total = c.full(wide.shape.with_dims(x.shape.dims), 0)
+  for tap in np.ndindex(*(w.size for w in window)):
+    bounds = [(i, i + (n - 1) * w.stride + 1, w.stride) for i, n, w in zip(tap, counts, window)]
+    is_maximum = c.lt(c.abs(c.subtract(c.op("slice", x, slice=bounds), y)), _TIE)
+    share = c.multiply(wide, c.convert(is_maximum, wide.shape.type))
+    gaps = [(start, size - end, step - 1) for (start, end, step), size in zip(bounds, x.shape.dims)]
+    total = c.add(total, c.pad(share, 0, gaps))
+  return c.convert(c.pad(total, 0, [(-low, -high) for low, high in edges]), dy.shape.type)
 
 
 def _per_element(

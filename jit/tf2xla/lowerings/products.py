@@ -59,10 +59,10 @@ def einsum(c: Context, inputs: list[Array]) -> Array:
 def _einsum(c: Context, inputs: Sequence[Array], subscripts: Sequence[str], result: str) -> Array:
   terms = []
   for x, text in zip(inputs, subscripts, strict=True):
-    terms.append(_diagonal(c, _Term(x, _labels(text, x.shape.rank - len(text) + 3))))
+    terms.append(_diagonal(c, _Term(x, labels(text, x.shape.rank - len(text) + 3))))
   batches = [tuple(d for label, d in t.sizes().items() if label[0] == "-") for t in terms]
   batch = common.common_dims(*batches)
-  sizes = dict(zip(_labels("...", len(batch)), batch, strict=True))
+  sizes = dict(zip(labels("...", len(batch)), batch, strict=True))
   for term in terms:
     for label, size in term.sizes().items():
       if label[0] != "-" and sizes.setdefault(label, size) != size:
@@ -72,7 +72,7 @@ def _einsum(c: Context, inputs: Sequence[Array], subscripts: Sequence[str], resu
   for i, term in enumerate(terms):
     kept = [label for label, size in term.sizes().items() if size == sizes[label]]
     terms[i] = _Term(c.reshape(term.x, [sizes[label] for label in kept]), kept)
-  wanted = _labels(result, len(batch))
+  wanted = labels(result, len(batch))
   common.require("..." in result or not batch, "the result lacks the inputs' ellipsis")
   terms = [
     _summed(c, term, {*wanted, *(label for t in terms if t is not term for label in t.labels)})
@@ -87,7 +87,7 @@ def _einsum(c: Context, inputs: Sequence[Array], subscripts: Sequence[str], resu
   return _zero_off_diagonal(c, _Term(x, wanted))
 
 
-def _labels(text: str, count: int) -> list[str]:
+def labels(text: str, count: int) -> list[str]:
   """The `count` axes of an ellipsis are labelled by their distance from its end."""
   before, ellipsis, after = text.partition("...")
   return [*before, *(map(str, range(-count, 0)) if ellipsis else ()), *after]

@@ -19,16 +19,28 @@ _LEVELS: dict[str, Any] = {"num_bits": 8, "narrow_range": False}
   **_LEVELS,
 )
 def fake_quantize(c: Context, x: Array, least: Array, most: Array) -> Array:
-  """The range is moved so that zero is one of its levels."""
+  """The range is moved so that zero is one of its levels.
+
+  Each step is rounded as in TensorFlow, since the last bit decides between two levels.
+  """
   common.require(2 <= c.attrs["num_bits"] <= 16, "'num_bits' must be from 2 to 16")
+  is_per_channel = c.node.op.endswith("PerChannel")
+  limit_dims = x.shape.dims[-1:] if is_per_channel else ()
+  common.require(
+    least.shape.dims == most.shape.dims == limit_dims and len(limit_dims) == is_per_channel,
+    f"'min' and 'max' must have the shape {list(limit_dims)}, to fit {x.shape}",
+  )
   first, last = int(c.attrs["narrow_range"]), 2 ** c.attrs["num_bits"] - 1
   low, high = (Term(c, common.broadcast_to(c, limit, x.shape.dims)) for limit in (least, most))
   step, levels_per_unit = (high - low) / (last - first), (last - first) / (high - low)
   zero = Term(c, c.clamp(first, (first - low / step).instruction, last)).apply("round-nearest-afz")
-  start, end = (first - zero) * step, (last - zero) * step
-  clamped = Term(c, c.clamp(start.instruction, x, end.instruction))
-  level = ((clamped - start) * levels_per_unit + 0.5).apply("floor")
-  return where((low == 0) & (high == 0), 0, level * step + start).instruction
+  start, end = common.product(first - zero, step), common.product(last - zero, step)
+  zero_level = (common.product(-start, levels_per_unit) + 0.5).apply("floor")
+  offset = Term(c, x).apply("minimum", end).apply("maximum", start) - start
+  divides = c.node.op == "FakeQuantWithMinMaxVars"
+  levels = offset / step if divides else common.product(offset, levels_per_unit)
+  quantized = (levels - zero_level + 0.5).apply("floor") * step
+  return where((low == 0) & (high == 0), 0, quantized).instruction
 
 
 @op("FakeQuantWithMinMaxArgs", "inputs:float32 -> outputs:float32", min=-6.0, max=6.0, **_LEVELS)

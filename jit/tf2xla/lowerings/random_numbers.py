@@ -58,6 +58,8 @@ def _seeded(c: Context, seed: Array) -> _Stream:
 
 def _keyed(c: Context, key: Array, counter: Array, algorithm: Any) -> _Stream:
   common.require(algorithm in (_PHILOX, _AUTO_SELECT), f"algorithm {algorithm} is not Philox")
+  if counter.shape.size > 2:  # Other algorithms have longer ones.
+    counter = c.slice_axis(counter, 0, 0, 2)
   return _Stream(*_scalars(c, key, 1, "key"), *_scalars(c, counter, 2, "counter"))
 
 
@@ -139,6 +141,8 @@ def _integers_between(c: Context, stream: _Stream, shape: Shape, low: Array, hig
   least, limit = c.known(low), c.known(high)
   is_ordered = least is None or limit is None or least < limit or not shape.size
   common.require(is_ordered, f"minval {least} must be less than maxval {limit}")
+  if shape.size and (least is None or limit is None):
+    c.refuse(c.ge(low, high), "minval must be less than maxval")
   unsigned = et.integer(shape.type.bits, signed=False)
   start, end = (Term(c, x).convert(unsigned) for x in (low, high))
   words = Term(c, _full_integers(c, stream, shape.with_type(unsigned)))
@@ -175,7 +179,9 @@ def key_and_counter(c: Context, seed: Array) -> list[Array]:
   return [key, c.concatenate(counter, 0)]
 
 
-def _categories(c: Context, stream: _Stream, logits: Array, count: Any) -> Array:
+def _categories(
+  c: Context, stream: _Stream, logits: Array, count: Any, type_attr: str = "output_dtype"
+) -> Array:
   """Inverts each row's cumulative distribution, in f64. A logit that isn't finite is left out."""
   common.require_rank(logits, 2, "logits")
   batch, classes = logits.shape.dims
@@ -187,7 +193,7 @@ def _categories(c: Context, stream: _Stream, logits: Array, count: Any) -> Array
   fractions = _uniform(c, stream, Shape(et.F64, (batch, *common.dims_of(count))))
   totals = common.broadcast_to(c, c.slice_axis(sums, 1, classes - 1, classes), fractions.shape.dims)
   chosen = searching.bisect(c, sums, c.multiply(fractions, totals), after_equals=True)
-  return c.convert(chosen, c.type_attr("output_dtype"))
+  return c.convert(chosen, c.type_attr(type_attr))
 
 
 @op(
@@ -197,6 +203,16 @@ def _categories(c: Context, stream: _Stream, logits: Array, count: Any) -> Array
 )
 def stateless_multinomial(c: Context, logits: Array, count: Any, seed: Array) -> Array:
   return _categories(c, _seeded(c, seed), logits, count)
+
+
+@op(
+  "_KeyedMultinomial",
+  "logits:T, const num_samples:int32, key:uint64, counter:uint64, const alg:int32 -> output:dtype",
+  dtype=REQUIRED,
+)
+def keyed_multinomial(c: Context, logits: Array, count: Any, *keyed: Any) -> Array:
+  """What the kernel of Multinomial runs, at its place in its stream."""
+  return _categories(c, _keyed(c, *keyed), logits, count, "dtype")
 
 
 @op(
@@ -244,4 +260,4 @@ def shuffle(c: Context, x: Array) -> Array:
     return x
   keys = _uniform(c, _fresh(c), Shape(et.F64, x.shape.dims[:1]))
   order = c.element(c.op("topk", keys, k=keys.shape.size, largest=True), 1)
-  return indexing.gather(c, x, order, 0, 0)
+  return indexing.take(c, x, order, 0, 0)

@@ -6,6 +6,7 @@ from typing import Any
 from hlox.framework.defs import DataType
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
+from hlox.jit.tf2xla.lowerings import indexing
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
@@ -107,5 +108,10 @@ def cumulate(
 def top_k(c: Context, x: Array, k: Any) -> list[Array]:
   size = x.shape.dims[-1]
   common.require(0 <= k <= size, f"k must be in [0, {size}], but is {k}")
-  best, indices = c.elements(c.op("topk", x, k=int(k), largest=True))
+  # The two zeros tie, whereas topk puts the positive one first.
+  is_float = x.shape.type.is_float
+  keys = c.select(c.eq(x, 0), 0, x) if is_float else x
+  best, indices = c.elements(c.op("topk", keys, k=int(k), largest=True))
+  if is_float:
+    best = indexing.take(c, x, indices, x.shape.rank - 1, x.shape.rank - 1)
   return [best, c.convert(indices, c.type_attr("index_type"))]

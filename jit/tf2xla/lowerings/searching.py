@@ -34,13 +34,19 @@ def bucketize(c: Context, x: Array) -> Array:
 
 
 def bisect(c: Context, rows: Array, x: Array, *, after_equals: bool) -> Array:
-  """Where each row of `x` falls in a sorted row. It decides one bit of each position at a time."""
+  """Where each row of `x` falls in a sorted row.
+
+  It probes as C++'s lower_bound and upper_bound do, so unsorted rows give TensorFlow's answer too.
+  """
   size, position = rows.shape.dims[1], c.full(x.shape.with_type(et.S32), 0)
-  for bit in reversed(range(size.bit_length())):
-    further = c.add(position, 1 << bit)
-    last = indexing.gather(c, rows, c.subtract(c.minimum(further, size), 1), 1, 1)
-    is_before = c.not_(c.lt(x, last)) if after_equals else c.lt(last, x)
-    position = c.select(c.and_(c.le(further, size), is_before), further, position)
+  count = c.like(position, size)
+  for _ in range(size.bit_length()):
+    half = c.shift_right_logical(count, 1)
+    middle = indexing.take(c, rows, c.add(position, half), 1, 1)
+    is_before = c.not_(c.lt(x, middle)) if after_equals else c.lt(middle, x)
+    step = c.select(c.and_(is_before, c.gt(count, 0)), c.add(half, 1), 0)
+    position = c.add(position, step)
+    count = c.select(is_before, c.subtract(count, step), half)
   return position
 
 

@@ -1,10 +1,14 @@
-"""Ops that combine rows by their ids: segments, counts, and sparse tensors of a known shape."""
+"""Ops that combine rows by their ids: segments, counts, and sparse tensors of a known shape.
+
+They accumulate 16-bit floats in f32, in which a long sum doesn't stop growing.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from hlox.framework.defs import DataType
+from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import indexing
@@ -12,6 +16,7 @@ from hlox.jit.tf2xla.lowerings import reductions
 from hlox.jit.tf2xla.lowerings import shapes
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import shape as hlo_shape
 from hlox.xla.hlo.ir import Instruction as Array
 from hlox.xla.hlo.shape import Shape
 
@@ -25,13 +30,15 @@ _SEGMENTS = {"Sum": "add", "Prod": "multiply", "Max": "maximum", "Min": "minimum
 def unsorted_segments(c: Context, x: Array, ids: Array, num_segments: Any) -> Array:
   """Rows with a negative id are dropped."""
   (count,), element_type = common.dims_of(num_segments), x.shape.type
-  common.require_indices(c, ids, count, least=ids.shape.type.integer_range[0])
+  too_large = f"the segment id {checks.VALUE} is not in [0, {count})"
+  common.require_within(c, ids, ids.shape.type.integer_range[0], count - 1, too_large)
   opcode = _SEGMENTS[c.node.op.removeprefix("UnsortedSegment")]
   initial = reductions.identity_of(opcode, element_type)
   if np.isinf(float(initial)):
     initial = np.sign(initial) * float(element_type.finfo.max)
+  x = common.widened(c, x)
   empty = c.full(x.shape.with_dims((count, *x.shape.dims[ids.shape.rank :])), initial)
-  return indexing.scatter_rows(c, empty, ids, x, opcode)
+  return c.convert(indexing.scatter_rows(c, empty, ids, x, opcode), element_type)
 
 
 @op(
@@ -44,14 +51,16 @@ def sorted_segments(c: Context, x: Array, ids: Any) -> Array:
   kind, counts, element_type = c.node.op.partition("Segment")[2], np.bincount(ids), x.shape.type
   opcode, dims = _SEGMENTS.get(kind, "add"), (counts.size, *x.shape.dims[1:])
 
+  x = common.widened(c, x)
+
   def by_row(values: Any) -> Array:
-    return c.broadcast(c.constant(values, element_type), dims, [0])
+    return c.broadcast(c.constant(values, x.shape.type), dims, [0])
 
   initial = np.where(counts, reductions.identity_of(opcode, element_type), kind == "Prod")
   result = indexing.scatter_rows(c, by_row(initial), c.literal(ids), x, opcode)
-  if kind in _SEGMENTS:
-    return result
-  return c.divide(result, by_row(np.maximum(counts, 1) ** (1 if kind == "Mean" else 0.5)))
+  if kind not in _SEGMENTS:
+    result = c.divide(result, by_row(np.maximum(counts, 1) ** (1 if kind == "Mean" else 0.5)))
+  return c.convert(result, element_type)
 
 
 @op(
@@ -66,16 +75,19 @@ def sparse_segments(c: Context, x: Array, indices: Array, ids: Any) -> Array:
 def dense_bincount(c: Context, ids: Array, size: Any, weights: Array) -> Array:
   """Each row of a matrix is counted apart. Empty weights stand for ones."""
   common.require(ids.shape.rank <= 2, f"the input {ids.shape} has more than two dimensions")
-  common.require_indices(c, ids, ids.shape.type.integer_range[1])
+  negative = f"the input {checks.VALUE} is negative"
+  common.require_within(c, ids, 0, ids.shape.type.integer_range[1], negative)
   (count,), batch = common.dims_of(size), ids.shape.dims[:-1]
   is_binary = c.attrs.get("binary_output")
   if is_binary or not weights.shape.size:
     weights = c.full(ids.shape.with_type(weights.shape.type), 1)
   column = (*ids.shape.dims, 1)
   places = [*(c.iota(ids.shape.type, column) for _ in batch), c.reshape(ids, column)]
-  zeros = c.full(weights.shape.with_dims((*batch, count)), 0)
+  wide = common.widened(c, weights)
+  zeros = c.full(wide.shape.with_dims((*batch, count)), 0)
   indices = c.concatenate(places, ids.shape.rank)
-  return indexing.scatter(c, zeros, indices, weights, "" if is_binary else "add")
+  bins = indexing.scatter(c, zeros, indices, wide, "" if is_binary else "add")
+  return c.convert(bins, weights.shape.type)
 
 
 @op("Bincount", "arr:int32, const size:int32, weights:T -> bins:T")
@@ -94,6 +106,8 @@ def histogram(c: Context, x: Array, limits: Array, nbins: Any) -> Array:
   common.require(count > 0 and limits.shape.dims == (2,), "it needs some bins, and two limits")
   low, high = (c.reshape(c.slice_axis(limits, 0, i, i + 1), ()) for i in (0, 1))
   step = c.divide(c.subtract(high, low), count)
+  c.refuse(c.not_(c.lt(low, high)), "the range must increase")
+  c.refuse(c.ne(x, x), "a value is NaN")
   bins = c.convert(
     c.clamp(0, c.divide(c.subtract(c.convert(x, et.F64), low), step), count - 1), et.S32
   )
@@ -108,11 +122,18 @@ def histogram(c: Context, x: Array, limits: Array, nbins: Any) -> Array:
   "sparse_indices:Tindices, const output_shape:Tindices, sparse_values:T, default_value:T "
   "-> dense:T",
   shape_function=shapes.shape_in(1),
+  validate_indices=True,
 )
 def sparse_to_dense(c: Context, indices: Array, dims: Any, x: Array, default: Array) -> Array:
   count, dims = (indices.shape.dims or (1,))[0], common.dims_of(dims)
   indices = c.reshape(indices, (count, len(dims)))
-  common.require_indices(c, indices, np.array(dims, np.int64))
+  common.require_places(c, indices, dims)
+  if c.attrs["validate_indices"] and count > 1:
+    strides = c.constant(hlo_shape.strides(dims), et.S64)
+    terms = c.multiply(c.convert(indices, et.S64), c.broadcast(strides, indices.shape.dims, [1]))
+    flat = common.total(c, terms, [1])
+    is_early = c.le(c.slice_axis(flat, 0, 1, count), c.slice_axis(flat, 0, 0, count - 1))
+    c.refuse(is_early, "the indices must be in order, and each only once")
   values = common.broadcast_to(c, x, (count,))
   return indexing.scatter(c, c.broadcast(default, dims), indices, values, "")
 
@@ -127,14 +148,15 @@ def sparse_product(c: Context, indices: Array, values: Array, a_shape: Any, b: A
   common.require_rank(b, 2, "b")
   sizes, count = common.dims_of(a_shape), values.shape.size
   common.require(indices.shape.dims == (count, 2), f"{indices.shape} can't place {count} values")
-  common.require_indices(c, indices, np.array(sizes, np.int64))
+  if b.shape.size and all(sizes):
+    common.require_places(c, indices, sizes)
   places = [c.reshape(c.slice_axis(indices, 1, i, i + 1), (count,)) for i in (0, 1)]
   if c.attrs["adjoint_a"]:
     sizes, places, values = sizes[::-1], places[::-1], c.conjugate(values)
   if c.attrs["adjoint_b"]:
     b = c.conjugate(c.transpose(b, (1, 0)))
   common.require(sizes[1] == b.shape.dims[0], f"can't multiply {sizes} by {b.shape}")
-  terms = indexing.gather(c, b, places[1], 0, 0)
-  terms = c.multiply(terms, c.broadcast(values, terms.shape.dims, [0]))
-  zeros = c.full(b.shape.with_dims((sizes[0], b.shape.dims[1])), 0)
-  return indexing.scatter_rows(c, zeros, places[0], terms, "add")
+  terms = common.widened(c, indexing.take(c, b, places[1], 0, 0))
+  terms = c.multiply(terms, c.broadcast(common.widened(c, values), terms.shape.dims, [0]))
+  zeros = c.full(terms.shape.with_dims((sizes[0], b.shape.dims[1])), 0)
+  return c.convert(indexing.scatter_rows(c, zeros, places[0], terms, "add"), b.shape.type)

@@ -146,6 +146,7 @@ def range_(c: Context, start: Any, limit: Any, delta: Any) -> Array:
   axis=-1,
 )
 def one_hot(c: Context, indices: Array, depth: Any, on: Array, off: Array) -> Array:
+  common.require(c.attrs["axis"] >= -1, "the axis must be -1, or not negative")
   axis = common.axis_of(c.attrs["axis"], indices.shape.rank + 1)
   dims = (*indices.shape.dims[:axis], *common.dims_of(depth), *indices.shape.dims[axis:])
   if indices.shape.type.bits < 32:
@@ -184,6 +185,8 @@ def concat_offset(c: Context, dimension: Any, shapes: list[Any]) -> list[Array]:
   axis = common.axis_of(dimension, shapes[0].size)
   offsets, offset = [], np.zeros_like(shapes[0])
   for dims in shapes:
+    fits = np.array_equal(np.delete(dims, axis), np.delete(shapes[0], axis))
+    common.require(fits, f"the shapes may differ only along axis {axis}")
     offsets.append(c.constant(offset))
     offset[axis] += dims[axis]
   return offsets

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hlox.framework.op_defs import REQUIRED
+from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.context import NotConstantError
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import shapes
+from hlox.jit.tf2xla.lowerings import slice_masks
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo.emitter import Operand
 from hlox.xla.hlo.ir import Instruction as Array
@@ -75,12 +77,15 @@ def slice_(c: Context, x: Array, begin: Array, size: Any) -> Array:
   starts = [scalar_at(c, begin, axis) for axis in range(begin.shape.size)]
   known = [c.known(start, run_loops=-1 in size) for start in starts]
   sizes = []
-  for dim, start, count in zip(x.shape.dims, known, common.ints(size), strict=True):
+  for dim, begun, start, count in zip(x.shape.dims, starts, known, common.ints(size), strict=True):
     if count == -1 and start is None:
       raise NotConstantError("where the size is -1, 'begin' must be known at compile time")
     sizes.append(dim - int(start) if count == -1 else count)
-    if not 0 <= (start or 0) <= (start or 0) + sizes[-1] <= dim:
-      common.require(False, f"{count} elements from {start} don't fit in a dimension of {dim}")
+    misfit = f"{count} elements from {checks.VALUE} don't fit in a dimension of {dim}"
+    first = int(start or 0)
+    common.require(0 <= first <= first + sizes[-1] <= dim, misfit.replace(checks.VALUE, str(first)))
+    if start is None:
+      common.require_within(c, begun, 0, dim - count, misfit)
   if any(start is None for start in known):
     return c.dynamic_slice(x, starts, sizes)
   return c.op(
@@ -110,11 +115,8 @@ class _Selection(NamedTuple):
 
 
 def _select(c: Context, dims: Sequence[int], begin: Array, end: Array, strides: Any) -> _Selection:
-  def has(mask: str, i: int) -> bool:
-    return bool(c.attrs[f"{mask}_mask"] >> i & 1)
-
   def bound(name: str, vector: Array, i: int) -> int | None:
-    if has(name, i):
+    if slice_masks.has(c.attrs, name, i):
       return None
     if (known := c.known(scalar_at(c, vector, i), run_loops=True)) is None:
       raise NotConstantError(f"'{name}' must be known at compile time, except for a single index")
@@ -122,30 +124,28 @@ def _select(c: Context, dims: Sequence[int], begin: Array, end: Array, strides: 
 
   steps = common.ints(strides)
   common.require(begin.shape.dims == end.shape.dims == (len(steps),), "the bounds differ in length")
-  ellipses = [i for i in range(len(steps)) if has("ellipsis", i)]
-  indexed = sum(not has("ellipsis", i) and not has("new_axis", i) for i in range(len(steps)))
-  common.require(len(ellipses) <= 1, "there is more than one ellipsis")
-  common.require(indexed <= len(dims), f"{indexed} indices are too many for the shape {list(dims)}")
   taken = _Selection([], {}, [])
-  for i, step in enumerate(steps if ellipses else [*steps, 1]):
-    axis = len(taken.ranges)
-    if i in ellipses or i == len(steps):
-      whole = dims[axis : axis + len(dims) - indexed]
-      taken.ranges.extend(map(range, whole))
-      taken.dims.extend(whole)
-    elif has("new_axis", i):
+  for kind, i, axis in slice_masks.steps(c.attrs, len(dims), len(steps)):
+    if kind is slice_masks.Kind.WHOLE:
+      taken.ranges.append(range(dims[axis]))
+      taken.dims.append(dims[axis])
+    elif kind is slice_masks.Kind.NEW_AXIS:
       taken.dims.append(1)
-    elif has("shrink_axis", i):
+    elif kind is slice_masks.Kind.INDEX:
+      common.require(steps[i] > 0, "the stride of a single index must be positive")
       index, size = scalar_at(c, begin, i), dims[axis]
+      outside = f"the index {checks.VALUE} is not in [{-size}, {size})"
       if (known := c.known(index)) is None:
+        common.require_within(c, index, -size, size - 1, outside)
         taken.dynamic[axis] = c.select(c.lt(index, 0), c.add(index, size), index)
         taken.ranges.append(range(size))
       else:
-        common.require(-size <= known < size, f"the index {known} is not in [{-size}, {size})")
+        common.require(-size <= known < size, outside.replace(checks.VALUE, str(known)))
         taken.ranges.append(range(int(known) % size, int(known) % size + 1))
     else:
-      common.require(step, "a stride is zero")
-      taken.ranges.append(range(dims[axis])[bound("begin", begin, i) : bound("end", end, i) : step])
+      common.require(steps[i], "a stride is zero")
+      wanted = slice(bound("begin", begin, i), bound("end", end, i), steps[i])
+      taken.ranges.append(range(dims[axis])[wanted])
       taken.dims.append(len(taken.ranges[-1]))
   return taken
 
@@ -177,6 +177,7 @@ def strided_slice_grad(
 ) -> Array:
   dims = common.dims_of(shape)
   taken = _select(c, dims, begin, end, strides)
+  common.require(list(dy.shape.dims) == taken.dims, f"'dy' must be {taken.dims}, not {dy.shape}")
   sizes = [len(r) for r in taken.ranges]
   dy = c.reshape(dy, [1 if axis in taken.dynamic else size for axis, size in enumerate(sizes)])
   if taken.dynamic:

@@ -1,6 +1,7 @@
-"""Linear systems and decompositions. As under XLA, a singular matrix gives infinities or NaN."""
+"""Linear systems and decompositions."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
@@ -11,6 +12,8 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo.ir import Instruction as Array
 from hlox.xla.hlo.shape import Shape
+
+_Lowering = TypeVar("_Lowering", bound=Callable[..., Array | list[Array]])
 
 _UNARY = "input:T -> output:T"
 _SYSTEM = "matrix:T, rhs:T -> output:T"
@@ -30,6 +33,10 @@ def _lu(c: Context, a: Array) -> list[Array]:
   return c.elements(decompositions.lapack(c, linear_algebra.LU, a))
 
 
+def _diagonal(c: Context, a: Array) -> Array:
+  return common.total(c, c.select(c.eq(*_rows_and_columns(c, a)), a, 0), [a.shape.rank - 1])
+
+
 def _substitute(c: Context, a: Array, b: Array, **attrs: Any) -> Array:
   return c.op("triangular-solve", a, b, left_side=True, **attrs)
 
@@ -39,12 +46,29 @@ def _nothing(c: Context, like: Array) -> Array:
   return c.full(Shape(like.shape.type), 0)
 
 
-@op("Cholesky", _UNARY)
+def _solver(names: str, signature: str, **attrs: Any) -> Callable[[_Lowering], _Lowering]:
+  """Declares an op that works in f32 on 16-bit floats, for which LAPACK has no routines."""
+
+  def register(lowering: _Lowering) -> _Lowering:
+    @op(names, signature, **attrs)
+    def emit(c: Context, *matrices: Array) -> list[Array]:
+      for x in matrices:
+        common.require(x.shape.rank >= 2, f"{x.shape} isn't a matrix or a batch of them")
+      results = lowering(c, *(common.widened(c, x) for x in matrices))
+      listed = results if isinstance(results, list) else [results]
+      return [c.convert(x, matrices[0].shape.type) for x in listed]
+
+    return lowering
+
+  return register
+
+
+@_solver("Cholesky", _UNARY)
 def cholesky(c: Context, a: Array) -> Array:
   return c.select(c.ge(*_rows_and_columns(c, a)), c.op("cholesky", a, lower=True), 0)
 
 
-@op("MatrixTriangularSolve", _SYSTEM, lower=True, adjoint=False)
+@_solver("MatrixTriangularSolve", _SYSTEM, lower=True, adjoint=False)
 def triangular_solve(c: Context, a: Array, b: Array) -> Array:
   batch = common.common_dims(a.shape.dims[:-2], b.shape.dims[:-2])
   a, b = (common.broadcast_to(c, x, batch + x.shape.dims[-2:]) for x in (a, b))
@@ -52,55 +76,59 @@ def triangular_solve(c: Context, a: Array, b: Array) -> Array:
   return _substitute(c, a, b, lower=c.attrs["lower"], transpose_a=transpose)
 
 
-@op("MatrixSolve", _SYSTEM, adjoint=False)
+@_solver("MatrixSolve", _SYSTEM, adjoint=False)
 def solve(c: Context, a: Array, b: Array) -> Array:
   common.require(a.shape.dims[:-1] == b.shape.dims[:-1], f"{b.shape} doesn't fit {a.shape}")
   factors, _, order = _lu(c, _adjoint(c, a) if c.attrs["adjoint"] else a)
-  b = indexing.gather(c, b, order, a.shape.rank - 2, a.shape.rank - 2)
+  if b.shape.size:
+    c.refuse(c.eq(_diagonal(c, factors), 0), "the matrix is not invertible")
+  b = indexing.take(c, b, order, a.shape.rank - 2, a.shape.rank - 2)
   b = _substitute(c, factors, b, lower=True, unit_diagonal=True)
   return _substitute(c, factors, b, lower=False)
 
 
-@op("MatrixInverse", _UNARY, adjoint=False)
+@_solver("MatrixInverse", _UNARY, adjoint=False)
 def inverse(c: Context, a: Array) -> Array:
   return solve(c, a, c.convert(c.eq(*_rows_and_columns(c, a)), a.shape.type))
 
 
-@op("LogMatrixDeterminant", "input:T -> sign:T, log_abs_determinant:T")
+@_solver("LogMatrixDeterminant", "input:T -> sign:T, log_abs_determinant:T")
 def log_determinant(c: Context, a: Array) -> list[Array]:
   factors, pivots, _ = _lu(c, a)
   axis = a.shape.rank - 2
-  diagonal = common.total(c, c.select(c.eq(*_rows_and_columns(c, a)), factors, 0), [axis + 1])
+  diagonal = _diagonal(c, factors)
   signs, is_swapped = c.sign(diagonal), c.ne(pivots, c.iota(et.S32, pivots.shape.dims, axis))
   sign = c.reduce(c.select(is_swapped, c.negate(signs), signs), 1, "multiply", [axis])
   return [sign, c.convert(common.total(c, c.log(c.abs(diagonal)), [axis]), a.shape.type)]
 
 
-@op("MatrixDeterminant", _UNARY)
+@_solver("MatrixDeterminant", _UNARY)
 def determinant(c: Context, a: Array) -> Array:
   sign, logarithm = log_determinant(c, a)
   return c.multiply(sign, c.exp(logarithm))
 
 
-@op("Qr", "input:T -> q:T, r:T", full_matrices=False)
+@_solver("Qr", "input:T -> q:T, r:T", full_matrices=False)
 def qr(c: Context, a: Array) -> list[Array]:
   return decompositions.qr(c, a, c.attrs["full_matrices"])
 
 
-@op("SelfAdjointEigV2", "input:T -> e:T, v:T", compute_v=True)
+@_solver("SelfAdjointEigV2", "input:T -> e:T, v:T", compute_v=True)
 def eigh(c: Context, a: Array) -> list[Array]:
   vectors, values = c.elements(decompositions.lapack(c, linear_algebra.EIGH, a))
-  return [c.convert(values, a.shape.type), vectors if c.attrs["compute_v"] else _nothing(c, a)]
+  if a.shape.dims[-1] > 1:
+    c.refuse(c.ne(values, values), "the decomposition failed: the matrix may not be finite")
+  return [values, vectors if c.attrs["compute_v"] else _nothing(c, a)]
 
 
-@op("Svd", "input:T -> s:T, u:T, v:T", compute_uv=True, full_matrices=False)
+@_solver("Svd", "input:T -> s:T, u:T, v:T", compute_uv=True, full_matrices=False)
 def svd(c: Context, a: Array) -> list[Array]:
   flags = {name: c.attrs[name] for name in ("compute_uv", "full_matrices")}
   results = c.elements(decompositions.lapack(c, linear_algebra.SVD, a, **flags))
   if not c.attrs["compute_uv"]:
-    return [c.convert(results[0], a.shape.type), _nothing(c, a), _nothing(c, a)]
+    return [results[0], _nothing(c, a), _nothing(c, a)]
   u, values, v_adjoint = results
-  return [c.convert(values, a.shape.type), u, _adjoint(c, v_adjoint)]
+  return [values, u, _adjoint(c, v_adjoint)]
 
 
 @op("Cross", "a:T, b:T -> product:T")

@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from hlox.framework import op_defs
 from hlox.framework.defs import NodeDef
 from hlox.framework.defs import StaticShape
 from hlox.framework.op_defs import REQUIRED
 from hlox.framework.op_defs import UNKNOWN_SHAPE
-from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.registry import op
 from hlox.jit.tf2xla.values import Value
@@ -53,21 +50,16 @@ def identity(_: Context, x: Any) -> Any:
 
 @op("EnsureShape", "input:T -> output:T", shape=REQUIRED)
 def ensure_shape(c: Context, x: Any) -> Any:
-  wanted, dims = c.attrs["shape"].dims, x.shape.dims
-  if wanted is not None and (
-    len(wanted) != len(dims) or any(w not in (-1, d) for w, d in zip(wanted, dims, strict=True))
-  ):
-    raise op_defs.OpError(f"the shape must be {list(wanted)}, but is {list(dims)}")
+  wanted, dims = c.attrs["shape"], x.shape.dims
+  if not wanted.admits(dims):
+    raise op_defs.OpError(f"the shape must be {list(wanted.dims)}, but is {list(dims)}")
   return x
 
 
 @op("CheckNumerics", "tensor:T -> output:T", shape_function=_shapes_of_inputs, message="")
 def check_numerics(c: Context, x: Any) -> Any:
-  known = values.literal_of(x)
-  if known is not None and not np.isfinite(known).all():
-    raise op_defs.OpError(f"{c.attrs['message']}: the tensor has NaN or infinite values")
-  if c.rejections is not None:
-    c.rejections.append(c.not_(c.op("is-finite", x)))
+  message = f"{c.attrs['message']}: the tensor has NaN or infinite values"
+  c.refuse(c.not_(c.op("is-finite", x)), message)
   return x
 
 

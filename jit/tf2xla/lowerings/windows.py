@@ -1,9 +1,8 @@
 """Reads the strides, dilations and padding of convolutions and pooling from their attributes."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.xla.hlo.attributes import WindowDimension
 
@@ -15,8 +14,8 @@ class Layout(NamedTuple):
   spatial: tuple[int, ...]
 
 
-def layout_of(c: Context, dims: Sequence[int]) -> Layout:
-  data_format = c.attrs["data_format"]
+def layout_of(attrs: Mapping[str, Any], dims: Sequence[int]) -> Layout:
+  data_format = attrs["data_format"]
   common.require(data_format in ("NHWC", "NCHW", "NDHWC", "NCDHW"), f"unknown format {data_format}")
   common.require(len(dims) == len(data_format), f"the shape {list(dims)} isn't {data_format}")
   feature = data_format.index("C")
@@ -24,12 +23,16 @@ def layout_of(c: Context, dims: Sequence[int]) -> Layout:
 
 
 def window_along(
-  c: Context, dims: Sequence[int], axis: int, size: int, dilations_attr: str = "dilations"
+  attrs: Mapping[str, Any],
+  dims: Sequence[int],
+  axis: int,
+  size: int,
+  dilations_attr: str = "dilations",
 ) -> WindowDimension:
   """The window of `size` taps along one axis of an input."""
-  strides, dilations = c.attrs["strides"], c.attrs.get(dilations_attr, (1,) * len(dims))
+  strides, dilations = attrs["strides"], attrs.get(dilations_attr, (1,) * len(dims))
   common.require(len(strides) == len(dilations) == len(dims), "each axis needs a stride")
-  stride, dilation, padding = strides[axis], dilations[axis], c.attrs["padding"]
+  stride, dilation, padding = strides[axis], dilations[axis], attrs["padding"]
   common.require(min(size, stride, dilation) > 0, "sizes, strides and dilations must be positive")
   low = high = 0
   if padding == "SAME":
@@ -37,7 +40,7 @@ def window_along(
     excess = max(last_start + (size - 1) * dilation + 1 - dims[axis], 0)
     low, high = excess // 2, excess - excess // 2
   elif padding == "EXPLICIT":
-    low, high = c.attrs["explicit_paddings"][2 * axis : 2 * axis + 2]
+    low, high = attrs["explicit_paddings"][2 * axis : 2 * axis + 2]
   else:
     common.require(padding == "VALID", f"unknown padding '{padding}'")
   window = WindowDimension(size, stride, low, high, dilation)
@@ -54,7 +57,9 @@ def _slack(window: WindowDimension, length: int) -> int:
 
 
 def positions(window: WindowDimension, length: int) -> int:
-  return _slack(window, length) // window.stride + 1
+  """Negative if the window is too large. TensorFlow's division rounds toward zero."""
+  reach = _slack(window, length) + window.stride
+  return reach // window.stride if reach >= 0 else -(-reach // window.stride)
 
 
 def backward(window: WindowDimension, length: int) -> WindowDimension:

@@ -91,3 +91,13 @@ py_library(
         "//framework:defs",
     ],
 )
+
+py_library(
+    name = "static_shapes",
+    srcs = ["static_shapes.py"],
+    deps = [
+        ":case",
+        "//framework:defs",
+        "//framework:op_defs",
+    ],
+)

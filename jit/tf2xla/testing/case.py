@@ -13,6 +13,7 @@ import numpy as np
 from hlox.framework import op_defs
 from hlox.framework.defs import DataType
 from hlox.framework.defs import FunctionDef
+from hlox.framework.defs import NodeDef
 from hlox.jit.tf2xla.testing import functions
 
 STORED = pathlib.Path(__file__).with_name("tensorflow_outputs.json.xz")
@@ -25,10 +26,16 @@ class Var(NamedTuple):
   value: Any
 
 
+def array_of(x: Any) -> Any:
+  """The value of an input."""
+  return x.value if isinstance(x, Var) else x
+
+
 class Case(NamedTuple):
   """A function, and what to call it with.
 
   Attributes:
+    body: What the function was traced from. See `functions.Builder`.
     fails: Whether TensorFlow refuses the inputs.
   """
 
@@ -36,11 +43,18 @@ class Case(NamedTuple):
   function: FunctionDef
   library: functions.Library
   inputs: Sequence[Any]
+  body: Callable[..., Any]
   fails: bool = False
+
+  def only_node(self) -> NodeDef | None:
+    """The node whose outputs are the results, if there is no other."""
+    nodes = [node for node in self.function.nodes if node.op not in ("_Arg", "_Retval")]
+    results = sum(node.op == "_Retval" for node in self.function.nodes)
+    return nodes[0] if len(nodes) == 1 and results == len(nodes[0].output_types) else None
 
   def key(self) -> str:
     """Changes with the nodes and the inputs, so that no case meets the outputs of another."""
-    arrays = [x.value if isinstance(x, Var) else x for x in self.inputs]
+    arrays = map(array_of, self.inputs)
     nodes = [node for function in self.library.values() for node in function.nodes]
     text = (
       [(x.dtype.name, x.shape, x.tobytes()) for x in arrays],
@@ -56,7 +70,7 @@ def program(name: str, body: Callable[..., Any], *inputs: Any, fails: bool = Fal
   ]
   types = [DataType.RESOURCE if isinstance(x, Var) else op_defs.data_type(x.dtype) for x in given]
   library: functions.Library = {}
-  return Case(name, functions.function(body, types, library), library, given, fails)
+  return Case(name, functions.function(body, types, library), library, given, body, fails)
 
 
 def case(op: str, /, *inputs: Any, fails: bool = False, **attrs: Any) -> Case:

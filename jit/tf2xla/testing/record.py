@@ -47,13 +47,15 @@ class _Runner:
     op_def = op_defs.lookup(node.op)
     implied = {name for arg in op_def.inputs for name in (arg.type, arg.count)}
     keywords = {key: self._attr(value) for key, value in node.attrs.items() if key not in implied}
+    if node.op == "TensorListScatterIntoExistingList":
+      del keywords["resize_if_index_out_of_bounds"]  # Only hlox has it there.
     args = op_def.input_args(len(inputs))
     for arg in op_def.inputs:
       own = [x for owner, x in zip(args, inputs, strict=True) if owner is arg]
       keywords[arg.name] = own[0] if arg.count is None else own
-    return getattr(self._tf.raw_ops, node.op)(
-      **{_KEYWORDS.get((node.op, k), k): v for k, v in keywords.items()}
-    )
+    keywords = {_KEYWORDS.get((node.op, key), key): value for key, value in keywords.items()}
+    results = getattr(self._tf.raw_ops, node.op)(**keywords)
+    return results if node.output_types else []
 
   def _attr(self, value: Any) -> Any:
     if isinstance(value, FunctionName):
@@ -76,6 +78,7 @@ _KEYWORDS = {
   ("ExpandDims", "dim"): "axis",
   ("Split", "split_dim"): "axis",
   ("SplitV", "split_dim"): "axis",
+  ("Where", "input"): "condition",
   ("Select", "t"): "x",
   ("Select", "e"): "y",
   **{
@@ -84,7 +87,14 @@ _KEYWORDS = {
 }
 
 
-def _outputs(tf: Any, case: case_lib.Case, *, with_xla: bool) -> list[Any]:
+def import_tensorflow() -> Any:
+  os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # TensorFlow's own kernels are the reference.
+  os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+  return importlib.import_module("tensorflow")
+
+
+def outputs_of(tf: Any, case: case_lib.Case, *, with_xla: bool = False) -> list[Any]:
+  """The case's results, and then the last values of its variables."""
   variables = {
     i: tf.Variable(x.value, shape=tf.TensorShape(None))
     for i, x in enumerate(case.inputs)
@@ -102,15 +112,13 @@ def _outputs(tf: Any, case: case_lib.Case, *, with_xla: bool) -> list[Any]:
 
 
 def main() -> None:
-  os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # TensorFlow's own kernels are the reference.
-  os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-  tf = importlib.import_module("tensorflow")
+  tf = import_tensorflow()
   stored, surprises = {}, 0
   for case in (case for group in cases.GROUPS.values() for case in group()):
     # Its CPU kernels lack channels first, and dilated or grouped gradients. Its XLA has them.
     for with_xla in (False,) if case.fails else (False, True):
       try:
-        stored[case.key()], problem = _outputs(tf, case, with_xla=with_xla), ""
+        stored[case.key()], problem = outputs_of(tf, case, with_xla=with_xla), ""
         break
       except (tf.errors.OpError, ValueError) as error:
         problem = str(error)
