@@ -4,6 +4,7 @@ from typing import Any
 
 from hlox.framework import dtypes
 from hlox.framework import graph
+from hlox.framework import math_ops
 from hlox.framework.graph import apply
 from hlox.framework.graph import Tensor
 
@@ -36,7 +37,13 @@ def uniform(
       if maxval is None:
         raise ValueError("RandomUniform: integers need a maxval")
       low, high = (graph.operand("RandomUniform", x, dtype=dtype) for x in (minval, maxval))
-      return apply("RandomUniformInt", [shape, low, high], name, **_seeds(seed))
+      if dtype in (dtypes.int32, dtypes.int64):
+        return apply("RandomUniformInt", [shape, low, high], name, **_seeds(seed))
+      # The op has no other types. Flipping the top bit keeps the order of uint64s in int64.
+      flip = -(2**63) if dtype == dtypes.uint64 else 0
+      low, high = (math_ops.cast(x, dtypes.int64) + flip for x in (low, high))
+      drawn = apply("RandomUniformInt", [shape, low, high], None, **_seeds(seed))
+      return math_ops.cast(drawn + flip, dtype, name)
     unit = _draw("RandomUniform", shape, dtype, seed)
     return apply("AddV2", [unit * ((1 if maxval is None else maxval) - minval), minval], name)
 

@@ -81,6 +81,13 @@ absl::StatusOr<uint64_t> CountOfShape(const OpKernelContext& context) {
   return std::max<int64_t>(CountElements(dims), 0);
 }
 
+// An empty range is refused, and doesn't move the stream on.
+absl::StatusOr<uint64_t> CountOfIntegers(const OpKernelContext& context) {
+  HLOX_ASSIGN_OR_RETURN(const int64_t least, ScalarInteger(context.input(1), "minval"));
+  HLOX_ASSIGN_OR_RETURN(const int64_t limit, ScalarInteger(context.input(2), "maxval"));
+  return least < limit ? CountOfShape(context) : 0;
+}
+
 // TensorFlow rounds each row's samples up to four, and counts each twice since it is a float64.
 absl::StatusOr<uint64_t> CountOfSamples(const OpKernelContext& context) {
   HLOX_ASSIGN_OR_RETURN(const uint64_t samples, ScalarInteger(context.input(1), "num_samples"));
@@ -196,7 +203,7 @@ const bool registered = [] {
   RegisterKernel("RandomUniform", Drawing(1, {"StatelessRandomUniformV2", 1, CountOfShape}));
   RegisterKernel("RandomStandardNormal", Drawing(1, {"StatelessRandomNormalV2", 1, CountOfShape}));
   RegisterKernel("TruncatedNormal", Drawing(1, {"StatelessTruncatedNormalV2", 1, CountOfShape}));
-  RegisterKernel("RandomUniformInt", Drawing(3, {"StatelessRandomUniformIntV2", 1, CountOfShape}));
+  RegisterKernel("RandomUniformInt", Drawing(3, {"StatelessRandomUniformIntV2", 1, CountOfIntegers}));
   RegisterKernel("Multinomial", Drawing(2, {"_KeyedMultinomial", 2, CountOfSamples}));
   return RegisterKernel("RandomShuffle", {ShuffleKernel::Create});
 }();

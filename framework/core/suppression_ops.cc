@@ -179,6 +179,7 @@ absl::Status SuppressByClass(const Node& node, OpKernelContext& context) {
   }
   HLOX_ASSIGN_OR_RETURN(const Rule rule, ReadRule(context, 4));
   HLOX_ASSIGN_OR_RETURN(int64_t size, ScalarInteger(context.input(3), "max_total_size"));
+  if (rule.most <= 0 || size <= 0) return InvalidArgument("both limits on boxes must be positive");
   if (node.AttrOr("pad_per_class", false))
     size = std::min(size, rule.most * std::min(classes, size));
   HLOX_ASSIGN_OR_RETURN(Tensor kept_boxes, Tensor::Zeros(kFloat, {batch, size, 4}));

@@ -186,7 +186,7 @@ _PROMISED = [
   "ResizeBilinear",
   "ResizeNearestNeighbor",
 ]
-_INTERNAL = {"_KeyedMultinomial"}  # In tests/framework/seeds_test.py.
+_INTERNAL = {"_KeyedMultinomial"}  # In tests/framework/edge_graphs_test.py.
 _LEGACY = {"TensorListScatterIntoExistingList"}  # In tests/framework/lowered_graphs_test.py.
 _SHARDING = {"XlaSharding", "XlaSpmdFullToShardShape", "XlaSpmdShardToFullShape"}  # In tests/jit.
 _RANDOM = {op for op, x in context.LOWERINGS.items() if "seed2" in x.op_def.attrs}  # fallback_test.
@@ -305,7 +305,7 @@ class OpsTest(parameterized.TestCase):
   def test_inferred_shapes_never_contradict_the_outputs(self, name):
     rng = np.random.default_rng(0)
     for case in _group(name):
-      if not case.fails and case.only_node() and len(case.library) == 1:
+      if not case.fails:
         with self.subTest(case.key()):
           self.assertEqual(static_shapes.contradiction(case, self.expected(case), rng), "")
 

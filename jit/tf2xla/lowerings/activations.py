@@ -57,7 +57,7 @@ def selu(c: Context, x: Array) -> Array:
 
 @elementwise("SeluGrad", _BY_OUTPUT, widen=True)
 def selu_grad(c: Context, dy: Array, y: Array) -> Array:
-  return c.multiply(dy, c.select(c.lt(y, 0), c.add(y, _SELU_SCALE_ALPHA), _SELU_SCALE))
+  return c.multiply(dy, c.select(c.ge(y, 0), _SELU_SCALE, c.add(y, _SELU_SCALE_ALPHA)))
 
 
 @elementwise("Softplus", _ACTIVATION, widen=True)

@@ -144,7 +144,7 @@ def abs_(c: Context, x: Array) -> Array:
 
 @elementwise("Sign")
 def sign(c: Context, x: Array) -> Array:
-  return c.minimum(x, 1) if x.shape.type.kind is et.Kind.UNSIGNED else c.sign(x)
+  return c.minimum(x, 1) if x.shape.type.kind is et.Kind.UNSIGNED else unless_zero(c, x, c.sign(x))
 
 
 def _equal_shape(node: NodeDef, shapes: Sequence[StaticShape], _: Any) -> list[StaticShape]:

@@ -61,6 +61,12 @@ def _sizes(x: Array, size: Any) -> list[tuple[int, int]]:
   return [(2, width), (1, height)]
 
 
+def _new_sizes(x: Array, size: Any) -> list[tuple[int, int]]:
+  sizes = _sizes(x, size)
+  common.require(x.shape.dims[3], "images must have a channel")
+  return sizes
+
+
 def _add_rows(c: Context, x: Array, indices: Array, axis: int, size: int) -> Array:
   """The transpose of a gather along `axis`."""
   order = [axis, *common.other_axes(4, [axis])]
@@ -71,7 +77,7 @@ def _add_rows(c: Context, x: Array, indices: Array, axis: int, size: int) -> Arr
 
 @op("ResizeNearestNeighbor", "images:T, const size:int32 -> resized_images:T", **_ATTRS)
 def resize_nearest(c: Context, x: Array, size: Any) -> Array:
-  for axis, new in _sizes(x, size):
+  for axis, new in _new_sizes(x, size):
     x = indexing.take(c, x, _nearest(c, x.shape.dims[axis], new), axis, 0)
   return x
 
@@ -86,7 +92,7 @@ def resize_nearest_grad(c: Context, dy: Array, size: Any) -> Array:
 @op("ResizeBilinear", _RESIZE, **_ATTRS)
 def resize_bilinear(c: Context, x: Array, size: Any) -> Array:
   x = c.convert(x, et.F32)
-  for axis, new in _sizes(x, size):
+  for axis, new in _new_sizes(x, size):
     *indices, weight = map(c.constant, _neighbours(c, x.shape.dims[axis], new))
     before, after = (indexing.take(c, x, each, axis, 0) for each in indices)
     weight = c.broadcast(weight, before.shape.dims, [axis])
@@ -144,7 +150,7 @@ _KERNELS: dict[str, tuple[float, Callable[[Any], Any]]] = {
 def resize_bicubic(c: Context, x: Array, size: Any) -> Array:
   """TensorFlow reads its weights from a table with 1,024 steps for each pixel."""
   centers, offsets = c.attrs["half_pixel_centers"], np.arange(-1, 3)
-  for axis, new in _sizes(x, size):
+  for axis, new in _new_sizes(x, size):
     old = x.shape.dims[axis]
     before, fraction = np.divmod(_positions(c, old, new)[:, None] - _HALF * centers, 1)
     sources, distances = before + offsets, abs(offsets - np.rint(fraction * 1024) / 1024)
@@ -155,7 +161,7 @@ def resize_bicubic(c: Context, x: Array, size: Any) -> Array:
 
 @op("ResizeArea", _RESIZE, align_corners=False)
 def resize_area(c: Context, x: Array, size: Any) -> Array:
-  for axis, new in _sizes(x, size):
+  for axis, new in _new_sizes(x, size):
     scale = _scale(c, x.shape.dims[axis], new)
     edges = np.arange(new + 1, dtype=np.float32)[:, None] * scale
     sources = np.floor(edges[:-1]) + np.arange(math.ceil(scale) + 1)
@@ -176,7 +182,7 @@ def scale_and_translate(c: Context, x: Array, size: Any, scales: Any, shifts: An
   common.require(name in _KERNELS, f"there is no kernel '{name}'")
   common.require((scales > 0).all(), "the scales must be positive")
   radius, kernel = _KERNELS[name]
-  for axis, new in _sizes(x, size):
+  for axis, new in _new_sizes(x, size):
     old, step = x.shape.dims[axis], 1 / scales[axis - 1]
     common.require(old > 0 and new > 0, "images must not be empty")
     stretch = max(step, 1) if c.attrs["antialias"] else 1

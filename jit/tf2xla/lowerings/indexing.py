@@ -15,17 +15,19 @@ from hlox.xla.hlo import emitter
 from hlox.xla.hlo.ir import Instruction as Array
 from hlox.xla.hlo.shape import Shape
 
-# How each scatter joins an update to what is there, by the end of its name. "" replaces it.
+# How each scatter joins an update to what is there, by the end of its name. "" replaces it, and
+# a comparison does if it holds, so that a NaN never does.
 COMBINERS = {
   "Update": "",
   "Add": "add",
   "Sub": "subtract",
-  "Max": "maximum",
-  "Min": "minimum",
+  "Max": "GT",
+  "Min": "LT",
 }
 
 
 def gather(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> Array:
+  common.require(axis < x.shape.rank, f"{x.shape} has no axis {axis}")
   common.require_indices(c, indices, x.shape.dims[axis])
   return take(c, x, indices, axis, batch_dims)
 
@@ -84,6 +86,7 @@ def _index_depth(c: Context, x: Array, indices: Array) -> int:
 def gather_nd(c: Context, x: Array, indices: Array) -> Array:
   depth, batch = _index_depth(c, x, indices), indices.shape.dims[:-1]
   dims = batch + x.shape.dims[depth:]
+  common.require(x.shape.size or 0 in batch, f"there is nothing to gather from {x.shape}")
   if not depth:
     return common.broadcast_to(c, x, dims)
   if not x.shape.size:
@@ -132,8 +135,8 @@ def scatter(c: Context, x: Array, indices: Array, updates: Array, opcode: str) -
 
 
 def _combined(e: emitter.Emitter, opcode: str, old: Array, new: Array) -> Array:
-  if opcode in ("maximum", "minimum"):  # As in TensorFlow, NaN is never better.
-    return e.select(e.compare(new, old, "GT" if opcode == "maximum" else "LT"), new, old)
+  if opcode in ("GT", "LT"):
+    return e.select(e.compare(new, old, opcode), new, old)
   return e.op(opcode, old, new) if opcode else new
 
 
@@ -170,6 +173,8 @@ def scatter_nd(c: Context, indices: Array, updates: Array, dims: Any) -> Array:
 def dynamic_stitch(c: Context, indices: list[Any], data: list[Array]) -> Array:
   """The last row for an index wins, and rows that no index names are zero."""
   row = data[0].shape.dims[indices[0].ndim :]
+  for each, x in zip(indices, data, strict=True):
+    common.require(x.shape.dims == each.shape + row, f"{x.shape} doesn't fit its indices")
   rows = [c.reshape(x, (each.size, *row)) for each, x in zip(indices, data, strict=True)]
   targets = np.concatenate([each.ravel() for each in indices])
   common.require((targets >= 0).all(), "an index is negative")

@@ -76,6 +76,7 @@ class _Band(NamedTuple):
 
 
 def _band(c: Context, k: Any, rows: int, columns: int) -> _Band:
+  common.require(k.ndim <= 1 and 1 <= k.size <= 2, "'k' must be one diagonal, or two")
   low, high = common.ints(k)[0], common.ints(k)[-1]
   are_inside = all(-rows < each < columns or each == 0 for each in (low, high))
   common.require(

@@ -70,7 +70,7 @@ def max_pool_v2(c: Context, x: Array, ksize: Any, strides: Any) -> Array:
   **_2D,
 )
 def max_pool_grad(c: Context, x: Array, _: Array, dy: Array) -> Array:
-  """The first of equal maxima takes the gradient. NaN does only if it is the first of its window."""
+  """The first of equal maxima takes the gradient. NaN does only if it starts its window."""
   element_type = dy.shape.type
   keeps = emitter.Emitter("is_not_less")
   best, other = (keeps.parameter(Shape(element_type)) for _ in range(2))

@@ -29,6 +29,7 @@ def identity_of(opcode: str, element_type: et.ElementType) -> float:
 def reduce(c: Context, x: Array, indices: Any) -> Array:
   dims, element_type = x.shape.dims, x.shape.type
   axes = sorted({common.axis_of(axis, len(dims)) for axis in common.ints(indices)})
+  common.require(len(axes) == indices.size, f"the axes {common.ints(indices)} repeat")
   opcode, is_mean = _REDUCERS.get(c.node.op, "add"), c.node.op == "Mean"
   if is_mean and element_type.is_integer:
     x = c.convert(x, et.integer(64, signed=element_type.is_signed))

@@ -79,6 +79,8 @@ def dense_bincount(c: Context, ids: Array, size: Any, weights: Array) -> Array:
   common.require_within(c, ids, 0, ids.shape.type.integer_range[1], negative)
   (count,), batch = common.dims_of(size), ids.shape.dims[:-1]
   is_binary = c.attrs.get("binary_output")
+  fits = weights.shape.dims == ids.shape.dims or not weights.shape.size
+  common.require(fits, f"the weights {weights.shape} don't fit the input {ids.shape}")
   if is_binary or not weights.shape.size:
     weights = c.full(ids.shape.with_type(weights.shape.type), 1)
   column = (*ids.shape.dims, 1)

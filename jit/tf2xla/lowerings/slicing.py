@@ -230,6 +230,8 @@ def mirror_pad_grad(c: Context, dy: Array, paddings: Any) -> Array:
   offset = _mirror_offset(c)
   for axis, (low, high) in enumerate(_paddings(dy, paddings)):
     size = dy.shape.dims[axis] - low - high
+    room = size - offset
+    common.require(max(low, high) <= room, f"the axis {axis} can be padded by {room} at most")
     total = c.slice_axis(dy, axis, low, low + size)
     for start, count, target in (0, low, offset), (low + size, high, size - offset - high):
       if count:

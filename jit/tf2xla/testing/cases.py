@@ -1,6 +1,7 @@
 """Every case, in groups that are each small enough to compile as one module."""
 
 from hlox.jit.tf2xla.testing import array_cases
+from hlox.jit.tf2xla.testing import edge_cases
 from hlox.jit.tf2xla.testing import math_cases
 from hlox.jit.tf2xla.testing import network_cases
 from hlox.jit.tf2xla.testing import numeric_cases
@@ -33,5 +34,9 @@ GROUPS = {
     numeric_cases.special,
     state_cases.variables,
     state_cases.control_flow,
+    edge_cases.poles,
+    edge_cases.ties_and_levels,
+    edge_cases.odd_types,
+    edge_cases.refusals,
   )
 }

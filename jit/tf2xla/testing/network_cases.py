@@ -68,7 +68,7 @@ def pooling() -> Iterator[Case]:
     pool, x, dy = "Pool3D" if len(dims) == 5 else "Pool", floats(*dims), floats(*result)
     yield from (case(kind + pool, x, **attrs) for kind in ("Max", "Avg"))
     yield case(f"Avg{pool}Grad", dims, dy, **attrs)
-    # In three dimensions, TensorFlow's CPU kernel and its XLA disagree about ties.
+    # TensorFlow's CPU kernel and its XLA, the reference for channels first, disagree about ties.
     distinct = x + np.arange(x.size, dtype=np.float32).reshape(dims) / 1024
     yield _max_pool_grad(f"Max{pool}", distinct, dy, attrs)
   attrs = {"ksize": (1, 2, 2, 1), "strides": (1, 1, 1, 1), "padding": "VALID"}

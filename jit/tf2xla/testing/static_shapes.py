@@ -15,7 +15,8 @@ _HIDDEN_SHARES = (0, 0.15, 0.15, 0.4, 0.4, 0.8)
 def contradiction(case: case_lib.Case, outputs: Sequence[Any], rng: np.random.Generator) -> str:
   """Hides some of what is known of a node's inputs, and describes any shape that is then wrong."""
   node = case.only_node()
-  assert node is not None
+  if node is None or len(case.library) > 1:
+    return ""
   arrays = [case_lib.array_of(x) for x in case.inputs]
   for share in _HIDDEN_SHARES:
     known = [x if x.dtype.kind == "i" and rng.random() >= share else None for x in arrays]

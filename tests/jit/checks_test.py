@@ -1,0 +1,106 @@
+"""A cluster refuses what TensorFlow's kernels refuse, and then changes no variable."""
+
+import threading
+
+from absl.testing import absltest
+from absl.testing import parameterized
+import numpy as np
+
+from hlox import framework as hf
+from hlox.tests.jit import jit_testing
+
+TABLE = np.float32([10, 20, 30])
+_compiled_or_not = parameterized.parameters(True, False)
+
+
+class ChecksTest(jit_testing.JitTest):
+  def setUp(self):
+    super().setUp()
+    self.i = hf.placeholder(hf.int32, [], name="i")
+
+  def cluster_session(self, compiled):
+    return self.session("min_cluster_size=1", *["always_defer_compilation"] * (not compiled))
+
+  def refused(self, message):
+    return self.assertRaisesRegex(hf.errors.InvalidArgumentError, message)
+
+  @_compiled_or_not
+  def test_the_first_failure_names_its_node_and_its_value(self, compiled):
+    picked = hf.gather(TABLE, self.i, name="pick")
+    y = picked * hf.cast(hf.math.floordiv(8, self.i % 4, name="share"), hf.float32)
+    session = self.cluster_session(compiled)
+    with self.refused(r"node 'pick' \(GatherV2\): the index -4 is not in \[0, 3\)"):
+      session.run(y, {self.i: -4})
+    with self.refused(r"node 'share' \(FloorDiv\): integer division by zero"):
+      session.run(y, {self.i: 0})
+    self.assertEqual(session.run(y, {self.i: 2}), 120)
+    self.assertEqual(self.function(session).fallbacks, 0 if compiled else 3)
+
+  @parameterized.product(compiled=[True, False], in_loop=[True, False])
+  def test_a_failure_changes_no_variable(self, compiled, in_loop):
+    count, rows, unset = hf.Variable(0), hf.Variable(TABLE), hf.Variable(0.0)
+
+    def step():
+      add = hf.raw_ops.ResourceScatterAdd(resource=rows.handle, indices=[1], updates=[1.0])
+      with hf.control_dependencies([count.assign_add(1), add]):
+        return hf.identity(unset.assign(hf.gather(hf.identity(rows), self.i)))
+
+    def turn(n, _):
+      return n + 1, step()
+
+    y = hf.while_loop(lambda n, _: n < 1, turn, [0, 0.0])[1] if in_loop else step()
+    session = self.cluster_session(compiled)
+    self.assertEqual(session.run(y, {self.i: 1}), 21)
+    with self.refused("the index 3 is not in"):
+      session.run(y, {self.i: 3})
+    self.assertLen(self.clusters(session), 1)
+    self.assertEqual(session.run([count, unset]), [1, 21])
+    self.assertEqual(session.run(rows).tolist(), [10, 21, 30])
+
+  @parameterized.parameters(True, False)
+  def test_a_scatter_with_one_bad_index_writes_no_row(self, auto_jit):
+    rows, indices = hf.Variable(TABLE), hf.placeholder(hf.int32, [2])
+    add = hf.raw_ops.ResourceScatterAdd(resource=rows.handle, indices=indices, updates=[1.0, 1.0])
+    session = self.session("min_cluster_size=1", auto_jit=auto_jit)
+    for _ in range(5):
+      session.run(add, {indices: [0, 2]})
+      with self.refused("the index 3 is not in"):
+        session.run(add, {indices: [0, 3]})
+    self.assertEqual(session.run(rows).tolist(), [15, 20, 35])
+
+  def test_a_check_of_what_a_scatter_wrote_undoes_it(self):
+    rows = hf.Variable(TABLE)
+    add = hf.raw_ops.ResourceScatterAdd(resource=rows.handle, indices=[1], updates=self.x)
+    with hf.control_dependencies([add]):
+      y = hf.raw_ops.CheckNumerics(tensor=hf.identity(rows), message="diverged")
+    session = self.cluster_session(compiled=True)
+    with self.refused("diverged"):
+      session.run(y, {self.x: [np.inf]})
+    self.assertEqual(session.run(y, {self.x: [1]}).tolist(), [10, 21, 30])
+
+  def test_threads_that_fall_back_lose_no_update(self):
+    count = hf.Variable(0)
+    step = count.assign_add(self.i // self.i)
+    session = self.cluster_session(compiled=False)
+
+    def work():
+      for _ in range(20):
+        session.run(step, {self.i: 5})
+        with self.refused("division by zero"):
+          session.run(step, {self.i: 0})
+
+    threads = [threading.Thread(target=work) for _ in range(4)]
+    for thread in threads:
+      thread.start()
+    for thread in threads:
+      thread.join()
+    self.assertEqual(session.run(count), 80)
+
+  def test_a_function_that_must_compile_keeps_the_rules_of_xla(self):
+    pick = hf.function(jit_compile=True)(lambda i: hf.gather(TABLE, i))
+    looped = hf.while_loop(lambda n, _: n < 2, lambda n, y: (n + 1, y + pick(self.i)), [0, 0.0])[1]
+    self.assertEqual(self.session().run([pick(self.i), looped], {self.i: 7}), [30, 60])
+
+
+if __name__ == "__main__":
+  absltest.main()
