@@ -365,6 +365,7 @@ py_library(
     deps = [
         ":dtypes",
         ":graph",
+        ":math_ops",
     ],
 )
 

@@ -68,6 +68,7 @@ class NodeDef(NamedTuple):
 
 
 SOURCE = "_source"  # The attribute that says where the user's code made a node, as "file:line".
+STORED_SHAPE = "_stored_shape"  # Of an old placeholder: one that it takes, among any others.
 
 
 def source_of(node: NodeDef) -> tuple[str, int]:

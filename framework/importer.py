@@ -122,7 +122,8 @@ def _as_old_placeholder(node: defs.NodeDef) -> defs.NodeDef:
   """Old versions wrote a shape of no dimensions for any that wasn't fully known."""
   if node.op != "Placeholder" or node.attrs["shape"].dims != ():
     return node
-  return node._replace(attrs={**node.attrs, "shape": op_defs.UNKNOWN_SHAPE})
+  shapes = {"shape": op_defs.UNKNOWN_SHAPE, defs.STORED_SHAPE: node.attrs["shape"]}
+  return node._replace(attrs={**node.attrs, **shapes})
 
 
 @contextlib.contextmanager

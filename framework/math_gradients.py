@@ -111,7 +111,7 @@ _broadcasting(
 _broadcasting("FloorMod", lambda g, *_: g, lambda g, y, a, b: -g * (a // b))
 _broadcasting(
   "Pow",
-  lambda g, y, a, b: g * b * a ** where(math_ops.equal(b, 0), 1, b - 1),
+  lambda g, y, a, b: g * b * a ** where(math_ops.equal(b, 0), 0, b - 1),
   lambda g, y, a, b: g * y * math_ops.log(where(a > 0, a, 1)),
 )
 _broadcasting(

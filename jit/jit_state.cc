@@ -5,21 +5,11 @@
 namespace jit {
 namespace {
 
-hlox::Function FunctionOfNode(hlox::Node node, const std::vector<hlox::DataType>& input_types) {
-  hlox::Function function{node.op, {}};
+// Says nothing of which node it was made for, since others share it.
+hlox::Function AnonymousFunction(hlox::Node node, const std::vector<hlox::DataType>& input_types) {
   node.name = node.op;
-  node.control_inputs.clear();
   node.attrs.erase(hlox::kSourceAttr);
-  for (size_t i = 0; i < input_types.size(); ++i) {
-    node.inputs[i] = {
-        function.graph.Add(hlox::ArgNode(absl::StrCat("input", i), i, input_types[i]))};
-  }
-  const int index = function.graph.Add(node);
-  for (int i = 0, count = node.output_types.size(); i < count; ++i) {
-    function.graph.Add(
-        hlox::RetvalNode(absl::StrCat("output", i), i, {index, i}, node.output_types[i]));
-  }
-  return function;
+  return hlox::FunctionOfNode(std::move(node), input_types);
 }
 
 }  // namespace
@@ -89,7 +79,7 @@ std::shared_ptr<XlaFunction> JitState::SingleOp(const hlox::Node& node,
     std::vector<bool> is_constant(input_types.size());
     for (int input : facts.constant_inputs) is_constant[input] = true;
     function =
-        std::make_shared<XlaFunction>(FunctionClosure{FunctionOfNode(node, input_types)},
+        std::make_shared<XlaFunction>(FunctionClosure{AnonymousFunction(node, input_types)},
                                       std::move(is_constant), Rules::kTensorFlow, flags_, cache_);
   } else {
     function->AddCaller();

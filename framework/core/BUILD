@@ -86,6 +86,7 @@ cc_library(
     name = "standard_ops",
     srcs = [
         "function_ops.cc",
+        "list_arithmetic_ops.cc",
         "list_ops.cc",
         "search_ops.cc",
         "shape_ops.cc",

@@ -35,6 +35,21 @@ Node ArgNode(std::string name, int index, DataType type) {
   return node;
 }
 
+Function FunctionOfNode(Node node, const std::vector<DataType>& input_types) {
+  Function function{node.op, {}};
+  node.control_inputs.clear();
+  node.inputs.clear();
+  for (size_t i = 0; i < input_types.size(); ++i) {
+    node.inputs.push_back(
+        {function.graph.Add(ArgNode(absl::StrCat("input", i), i, input_types[i]))});
+  }
+  const int index = function.graph.Add(node);
+  for (int i = 0, count = node.output_types.size(); i < count; ++i) {
+    function.graph.Add(RetvalNode(absl::StrCat("output", i), i, {index, i}, node.output_types[i]));
+  }
+  return function;
+}
+
 void CopySharding(const Node& source, int output, Node& argument) {
   constexpr char kOutputAttr[] = "_XlaShardingOutput";  // Its place in a tuple of shardings.
   if (const auto* sharding = source.FindAttr<std::string>(kShardingAttr)) {

@@ -99,6 +99,9 @@ struct Function {
 Node ArgNode(std::string name, int index, DataType type);
 Node RetvalNode(std::string name, int index, Output value, DataType type);
 
+// A function whose arguments are the node's inputs, and whose results are its outputs.
+Function FunctionOfNode(Node node, const std::vector<DataType>& input_types);
+
 // How a node's outputs, or a variable, are spread over devices. Only a compiler reads the value.
 inline constexpr char kShardingAttr[] = "_XlaSharding";
 // On a call whose only effects are on variables: if it fails, it changes none of them.

@@ -114,12 +114,8 @@ class TwinKernel final : public OpKernel {
     types.insert(types.begin() + twin.key_input,
                  {DataType::kUint64, DataType::kUint64, DataType::kInt32});
     const DataType result = construction.node.output_types[0];
-    Node node{construction.node.name, twin.op, {}, {result}, {{"dtype", {result}}}};
-    Function function{twin.op, {}};
-    for (size_t i = 0; i < types.size(); ++i) {
-      node.inputs.push_back({function.graph.Add(ArgNode(absl::StrCat("input", i), i, types[i]))});
-    }
-    function.graph.Add(RetvalNode("output", 0, {function.graph.Add(std::move(node))}, result));
+    Function function = FunctionOfNode(
+        {construction.node.name, twin.op, {}, {result}, {{"dtype", {result}}}}, types);
     HLOX_ASSIGN_OR_RETURN(auto executor,
                           Executor::Create(std::move(function), construction.runtime));
     return std::make_unique<TwinKernel>(twin, RandomStream::Of(construction), std::move(executor));
@@ -203,7 +199,8 @@ const bool registered = [] {
   RegisterKernel("RandomUniform", Drawing(1, {"StatelessRandomUniformV2", 1, CountOfShape}));
   RegisterKernel("RandomStandardNormal", Drawing(1, {"StatelessRandomNormalV2", 1, CountOfShape}));
   RegisterKernel("TruncatedNormal", Drawing(1, {"StatelessTruncatedNormalV2", 1, CountOfShape}));
-  RegisterKernel("RandomUniformInt", Drawing(3, {"StatelessRandomUniformIntV2", 1, CountOfIntegers}));
+  RegisterKernel("RandomUniformInt",
+                 Drawing(3, {"StatelessRandomUniformIntV2", 1, CountOfIntegers}));
   RegisterKernel("Multinomial", Drawing(2, {"_KeyedMultinomial", 2, CountOfSamples}));
   return RegisterKernel("RandomShuffle", {ShuffleKernel::Create});
 }();

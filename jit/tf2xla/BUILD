@@ -329,3 +329,16 @@ py_library(
     srcs = ["partial_shapes.py"],
     deps = ["//framework:defs"],
 )
+
+py_test(
+    name = "checks_test",
+    srcs = ["checks_test.py"],
+    deps = [
+        ":compiler",
+        "//framework:defs",
+        "//jit/tf2xla/testing:functions",
+        "//xla/hlo:verifier",
+        "//xla/passes:options",
+        "//xla/passes:pipeline",
+    ],
+)

@@ -60,6 +60,14 @@ class ChecksTest(parameterized.TestCase):
   def test_only_what_may_fail_is_checked(self, body, can_fail):
     self.assertEqual(_can_fail(_compile(body, TABLE, INDICES)), can_fail)
 
+  def test_a_loop_after_a_check_may_still_decide_a_shape(self):
+    def body(g, x, i):
+      rows = g.GatherV2(x, i, 0)
+      size = g.While(1, cond=lambda g, n: g.Less(n, 4), body=lambda g, n: g.AddV2(n, n))
+      return g.Reshape(rows, g.Pack(size, -1))
+
+    self.assertEqual(_compile(body, TABLE, INDICES).results[0].dims, (4, 75))
+
   def test_a_guarded_scatter_touches_only_its_rows(self):
     def body(g, variable, i):
       g.ResourceScatterAdd(variable, i, np.float32(1))

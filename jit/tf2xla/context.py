@@ -14,6 +14,7 @@ from hlox.jit.tf2xla import functions
 from hlox.jit.tf2xla import shardings
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.checks import Checks
+from hlox.jit.tf2xla.checks import Status
 from hlox.jit.tf2xla.values import Value
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
@@ -108,6 +109,15 @@ class Context(emitter.Emitter):
       value = self.reduce(self.select(wrong, shown, least), least, "maximum", axes)
       value = self.convert(value, et.S64)
     self.checks.add(self, self.reduce(wrong, False, "or", axes), self._place + message, value)
+
+  def status_to_pass(self) -> Status:
+    """The status so far, for a loop or a branch.
+
+    It doesn't keep their results from being known, since after a failure nothing uses those.
+    """
+    status = (self.checks and self.checks.status) or Status.success(self)
+    self._known.update(dict.fromkeys(status, np.zeros((), np.int64)))
+    return status
 
   def equate(self, inner: Instruction, outer: Instruction) -> None:
     """Records that part of this computation's parameter always holds the caller's `outer`."""

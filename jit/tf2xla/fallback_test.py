@@ -2,6 +2,7 @@ from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
+from hlox.framework import op_defs
 from hlox.framework.defs import DataType
 from hlox.framework.op_defs import OpError
 from hlox.jit.tf2xla import fallback
@@ -54,6 +55,18 @@ class FallbackTest(parameterized.TestCase):
     with self.assertRaisesRegex(OpError, "read before it has a value"):
       fallback.run(node, [unset, squares, np.float32(0.5), X])
     self.assertFalse(squares.written)
+
+  def test_long_sums_of_16_bit_floats_keep_growing(self):
+    ones = np.ones(3000, op_defs.numpy_dtype(DataType.BFLOAT16))
+    zeros = np.zeros(3000, np.int32)
+    for op, inputs in {
+      "SegmentSum": (ones, zeros),
+      "UnsortedSegmentSum": (ones, zeros, np.int32(1)),
+      "ScatterNd": (zeros[:, None], ones, np.int32([1])),
+      "AddN": [ones[:1]] * 3000,
+    }.items():
+      with self.subTest(op):
+        self.assertEqual(fallback.run(_node(op, *inputs), inputs)[0].tolist(), [3008])
 
 
 if __name__ == "__main__":

@@ -34,7 +34,8 @@ def infer(node: NodeDef, shapes: Sequence[StaticShape], known: Sequence[Any]) ->
   if node.op in partial_shapes.RULES and DataType.VARIANT not in types:
     with contextlib.suppress(partial_shapes.UnprovedError, *_MISFIT):
       found = partial_shapes.RULES[node.op](node, *map(partial_shapes.Operand, shapes, known))
-      return list(map(partial_shapes.as_static_shape, found if type(found) is tuple else [found]))
+      each = found if isinstance(found, tuple) else (found,)
+      return [partial_shapes.as_static_shape(dims) for dims in each]
   return [op_defs.UNKNOWN_SHAPE] * len(node.output_types)
 
 

@@ -65,6 +65,7 @@ py_library(
     srcs = ["undefined.py"],
     deps = [
         ":comparison",
+        "//framework:op_defs",
         "//jit/tf2xla/testing:case",
     ],
 )

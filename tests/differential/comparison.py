@@ -20,6 +20,8 @@ _TINY = {"float16": 1e-4, "float64": 1e-300, "complex128": 1e-300}  # Where digi
 _NEAR_ONE = frozenset(
   {"Elu", "Selu", "Softplus", "Lgamma", "Digamma", "Igammac", "TanhGrad", "Sigmoid", "Erfc"}
 )
+# Eigen leaves open which of the two zeros is the greater.
+_EITHER_ZERO = frozenset({"Maximum", "Minimum", "Relu", "Relu6", "ClipByValue"})
 
 
 def is_float(x: Any) -> bool:
@@ -52,6 +54,6 @@ def wrong_elements(case: case_lib.Case, got: Any, want: Any) -> Any:
   if got.dtype.kind == "c":  # C++ leaves open which part of such a number is NaN.
     is_equal |= ~np.isfinite(got) & ~np.isfinite(want)
   wrong = ~(is_equal | (is_near & np.isfinite(want)))
-  if is_elementwise and got.dtype.kind == "f":
+  if is_elementwise and got.dtype.kind == "f" and case.name not in _EITHER_ZERO:
     wrong |= (got == 0) & (want == 0) & (np.signbit(got) != np.signbit(want))
   return np.asarray(wrong)

@@ -115,6 +115,16 @@ py_binary(
 )
 
 py_test(
+    name = "edge_graphs_test",
+    srcs = ["edge_graphs_test.py"],
+    data = ["edge_graphs.json.xz"],
+    deps = [
+        "//framework:graph_proto_py",
+        "//framework:init",
+    ],
+)
+
+py_test(
     name = "host_graphs_test",
     srcs = ["host_graphs_test.py"],
     data = ["host_graphs.json.xz"],
@@ -125,4 +135,9 @@ py_binary(
     name = "record_host_graphs",
     srcs = ["record_host_graphs.py"],
     deps = [":record_lowered_graphs"],
+)
+
+py_binary(
+    name = "record_edge_graphs",
+    srcs = ["record_edge_graphs.py"],
 )

@@ -160,6 +160,36 @@ class CoreKernelsTest(graph_testing.GraphTest):
     session = self.start()
     self.assertClose([session.run(values)[[0, 4]] for _ in range(2)], expected)
 
+  def test_seeded_integers_are_tensorflows(self):
+    values = hf.random.uniform([6], -3, 99, hf.int32, seed=5)
+    self.assertEqual(self.evaluate(values).tolist(), [52, 98, 15, 2, 35, 55])
+
+  @parameterized.parameters((np.uint8, 250, 253), (np.uint64, 2**63 - 1, 2**63 + 2))
+  def test_random_integers_of_other_types_fill_their_range(self, dtype, least, limit):
+    values = self.evaluate(hf.random.uniform([200], dtype(least), dtype(limit), dtype, seed=1))
+    self.assertEqual(set(values.tolist()), set(range(least, limit)))
+
+  def test_a_list_is_no_longer_than_its_limit(self):
+    items = raw.EmptyTensorList(element_shape=-1, max_num_elements=1, element_dtype=hf.float32)
+    full = raw.TensorListPushBack(input_handle=items, tensor=1.0)
+    self.assertEqual(self.evaluate(pop(full)), 1)
+    with self.assertRaisesRegex(hf.errors.InvalidArgumentError, "the list is full"):
+      self.evaluate(pop(raw.TensorListPushBack(input_handle=full, tensor=2.0)))
+
+  def test_suppression_takes_float16(self):
+    scores = np.float16([0.3, 6e4, -2e-7, np.inf])
+    indices, kept, _ = raw.NonMaxSuppressionV5(
+      boxes=np.float16([[0, 0, 1, 1], [2, 2, 3, 3], [4, 4, 5, 5], [0, 0, 1, 0.9]]),
+      scores=scores,
+      max_output_size=4,
+      iou_threshold=np.float16(0.5),
+      score_threshold=np.float16(-1),
+      soft_nms_sigma=np.float16(0),
+    )
+    indices, kept = self.evaluate([indices, kept])
+    self.assertEqual(indices.tolist(), [3, 1, 2])
+    np.testing.assert_array_equal(kept, scores[indices], strict=True)
+
   def test_unseeded_sessions_differ(self):
     values = raw.RandomUniform(shape=[8], dtype=hf.float64)
     self.assertNotEqual(self.evaluate(values).tolist(), self.evaluate(values).tolist())

@@ -1,4 +1,4 @@
-"""Each run gives TensorFlow's values or its error. record_edge_graphs.py remakes the stored ones."""
+"""Runs give TensorFlow's values or its error. record_edge_graphs.py remakes the stored ones."""
 
 import json
 import lzma

@@ -299,6 +299,15 @@ class GradientsTest(graph_testing.GraphTest):
       hf.gradients(grown, x)
     self.assertEqual(self.evaluate(grown), [256])
 
+  @parameterized.parameters(hf.sqrt, hf.math.rsqrt, hf.math.reciprocal)
+  def test_a_pole_that_is_masked_out_has_no_gradient(self, function):
+    x = hf.constant([0.0, 4.0])
+    (first,) = hf.gradients(hf.where(x > 0, function(x), 0), x)
+    (second,) = hf.gradients(hf.where(x > 0, first, 0), x)
+    for gradient in self.evaluate([first, second]):
+      self.assertEqual(gradient[0], 0)
+      self.assertNotEqual(gradient[1], 0)
+
 
 if __name__ == "__main__":
   absltest.main()

@@ -152,6 +152,18 @@ def crop_to_the_edge(x, n):
   return tf.image.crop_and_resize(tf.ones([1, 28, 2, 1]), boxes, [0] * 200, [24, 1])[:, -1, 0, 0]
 
 
+def scan_gradient(x, n):
+  """It takes ZerosLike and AddN of lists."""
+  rows = tf.ensure_shape(x, [3])
+
+  def step(i, array):
+    return array.write(i + 1, tf.tanh(array.read(i) * array.read(0) + rows[i]))
+
+  array = tf.TensorArray(tf.float32, 3, element_shape=[]).write(0, rows[0])
+  scanned = tf.scan(lambda a, b: tf.tanh(a * b), x)
+  return tf.gradients([scanned, turns(2, step, array).stack()], x)[0]
+
+
 # TensorFlow 1's arrays, whose writes are ordered by something other than the flow.
 
 
@@ -196,7 +208,7 @@ CHECKS = (
   before_a_loop_that_would_not_end,
 )
 SEEDS = (seeded, seeded_in_loops)
-VALUES = (unfused_product, masked_poles, crop_to_the_edge)
+VALUES = (unfused_product, masked_poles, crop_to_the_edge, scan_gradient)
 ARRAYS = (
   *(writes_after_a_control_edge, write_ordered_by_a_value),
   *(writes_in_a_loop_that_drops_the_flow, write_in_a_branch),

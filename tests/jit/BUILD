@@ -64,3 +64,12 @@ py_test(
         "//tests/framework:graph_testing",
     ],
 )
+
+py_test(
+    name = "checks_test",
+    srcs = ["checks_test.py"],
+    deps = [
+        ":jit_testing",
+        "//framework:init",
+    ],
+)

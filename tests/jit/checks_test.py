@@ -78,6 +78,18 @@ class ChecksTest(jit_testing.JitTest):
       session.run(y, {self.x: [np.inf]})
     self.assertEqual(session.run(y, {self.x: [1]}).tolist(), [10, 21, 30])
 
+  @_compiled_or_not
+  def test_a_list_keeps_the_shape_that_was_declared(self, compiled):
+    raw = hf.raw_ops
+    items = raw.TensorListReserve(element_shape=[-1, 2], num_elements=1, element_dtype=hf.float32)
+    item = hf.placeholder(hf.float32, [None, None])
+    items = raw.TensorListSetItem(input_handle=items, index=0, item=item)
+    shape = raw.TensorListElementShape(input_handle=items, shape_type=hf.int32)
+    session = self.cluster_session(compiled)
+    self.assertEqual(session.run(shape, {item: np.ones((3, 2))}).tolist(), [-1, 2])
+    with self.refused("can't hold"):
+      session.run(shape, {item: np.ones((3, 3))})
+
   def test_threads_that_fall_back_lose_no_update(self):
     count = hf.Variable(0)
     step = count.assign_add(self.i // self.i)

@@ -64,6 +64,22 @@ class ShardingTest(jit_testing.JitTest):
     x = xs.tile(hf.placeholder(value.dtype, shape), np.reshape([2, 0, 3, 1], tiles))
     np.testing.assert_array_equal(self.session().run(x + x, {x: value}), 2 * value)
 
+  def test_an_index_that_one_device_holds_is_checked(self):
+    indices = hf.placeholder(hf.int32, [8])
+    total = hf.Variable(np.zeros((8, 4), np.float32))
+    step = total.assign_add(hf.gather(B, xs.split(indices + 0, 0, 4)))
+    session = self.session()
+    session.run(step, {indices: [5] * 8})
+    with self.assertRaisesRegex(hf.errors.InvalidArgumentError, "the index 6 is not in"):
+      session.run(step, {indices: [0] * 7 + [6]})
+    self.assertClose(session.run(total), B[[5] * 8])
+
+  def test_a_manual_region_keeps_the_rules_of_xla(self):
+    shard = xs.auto_to_manual_spmd_partition(self.a, BY_ROWS)
+    picked = hf.gather(shard, hf.cast(abs(shard[:, 0]), hf.int32) + 5)
+    y = xs.manual_to_auto_spmd_partition(picked, BY_ROWS, A.shape)
+    self.assertClose(self.session().run(y, {self.a: A}), A[[1, 1, 3, 3, 5, 5, 7, 7]])
+
   def test_a_compiled_function_on_arrays(self):
     @hf.function(jit_compile=True)
     def product(a, b):

@@ -98,7 +98,7 @@ def while_(c: Context, inputs: list[Value]) -> list[Value]:
       goes_on = test.c.and_(goes_on, own.is_success(test.c))
     carries_status = bool(step.c.checks.status or (may_not_end and c.checks.status))
     if carries_status:
-      state += c.checks.status or Status.success(c)
+      state += c.status_to_pass()
       following += step.receive_status().then(step.c, step.c.checks.status)
       so_far = test.receive_status()
       goes_on = test.c.and_(goes_on, so_far.is_success(test.c)) if may_not_end else goes_on
@@ -182,7 +182,7 @@ def _conditional(
   c: Context, selector: Instruction, branches: Sequence[FunctionDef], inputs: list[Value]
 ) -> list[Value]:
   regions = [_Region(c, branch, inputs, range(len(inputs))) for branch in branches]
-  earlier = c.checks and c.checks.status
+  earlier = c.checks and c.checks.status and c.status_to_pass()
   for region in regions:
     if earlier and region.c.checks:
       region.c.checks.status = region.receive_status()

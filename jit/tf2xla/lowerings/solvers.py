@@ -81,7 +81,10 @@ def solve(c: Context, a: Array, b: Array) -> Array:
   common.require(a.shape.dims[:-1] == b.shape.dims[:-1], f"{b.shape} doesn't fit {a.shape}")
   factors, _, order = _lu(c, _adjoint(c, a) if c.attrs["adjoint"] else a)
   if b.shape.size:
-    c.refuse(c.eq(_diagonal(c, factors), 0), "the matrix is not invertible")
+    pivots = _diagonal(c, factors)
+    first = c.slice_axis(pivots, pivots.shape.rank - 1, 0, 1)  # TensorFlow notices a NaN only here.
+    for wrong in c.eq(pivots, 0), c.ne(first, first):
+      c.refuse(wrong, "the matrix is not invertible")
   b = indexing.take(c, b, order, a.shape.rank - 2, a.shape.rank - 2)
   b = _substitute(c, factors, b, lower=True, unit_diagonal=True)
   return _substitute(c, factors, b, lower=False)

@@ -27,6 +27,7 @@ py_library(
     srcs = ["cases.py"],
     deps = [
         ":array_cases",
+        ":edge_cases",
         ":math_cases",
         ":network_cases",
         ":numeric_cases",
@@ -99,5 +100,14 @@ py_library(
         ":case",
         "//framework:defs",
         "//framework:op_defs",
+    ],
+)
+
+py_library(
+    name = "edge_cases",
+    srcs = ["edge_cases.py"],
+    deps = [
+        ":case",
+        "//framework:defs",
     ],
 )

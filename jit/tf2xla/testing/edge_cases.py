@@ -62,7 +62,9 @@ def odd_types() -> Iterator[Case]:
   numbers = of(T.COMPLEX64, floats(3, 2) + 1j)
   yield from (case("Bitcast", numbers, type=t) for t in (T.UINT8, T.INT64, T.FLOAT32))
   yield case("Bitcast", floats(3, 2), type=T.COMPLEX64)
-  yield case("Conv2D", floats(1, 2, 1, 1), floats(5, 1, 1, 1), strides=(1, 2, 1, 1), padding="VALID")
+  yield case(
+    "Conv2D", floats(1, 2, 1, 1), floats(5, 1, 1, 1), strides=(1, 2, 1, 1), padding="VALID"
+  )
   yield case("StatelessRandomUniformV2", [3], of(T.UINT64, [5]), of(T.UINT64, [1, 2, 3]), 1)
 
 
