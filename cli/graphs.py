@@ -95,7 +95,7 @@ def _describe(node: defs.NodeDef) -> str:
 
 
 def _random_shape(name: str, node: defs.NodeDef) -> Shape:
-  dims = _declared_dims(node)
+  dims = () if defs.STORED_SHAPE in node.attrs else _declared_dims(node)
   if dims is None:
     raise UserError(f"{name}: placeholder {_describe(node)} has no known rank; give it in --inputs")
   shape = Shape(op_defs.ELEMENT_TYPES[node.output_types[0]], tuple(map(abs, dims)))  # -1 becomes 1.

@@ -45,6 +45,13 @@ class RunGraphTest(case.CommandTest):
     self.assertEqual(lines[0], lines[1])
     self.assertNotEqual(lines[0], lines[2])
 
+  def test_a_scalar_placeholder_without_a_version_gets_a_random_scalar(self):
+    attrs = (
+      'attr { key: "dtype" value { type: DT_FLOAT } } attr { key: "shape" value { shape {} } }'
+    )
+    self.write("old", f'node {{ name: "x" op: "Placeholder" {attrs} }}')
+    self.assertStartsWith(self.succeed("run old --fetch x"), "x:0  f32[]")
+
   def test_check(self):
     self.assertIn("agrees with the unclustered run", self.succeed("run model --check"))
     run = hf.Session.run
