@@ -6,9 +6,10 @@ doesn't reach it, the list is instead changed in place, as the array was, and is
 """
 
 import collections
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from hlox.framework import graph_pb2
+from hlox.framework import reachability
 from hlox.framework.graph_pb2 import NodeDef
 
 _ARRAY = "TensorArrayV3"
@@ -76,19 +77,38 @@ def _with_writes_off_the_flow(nodes: Sequence[NodeDef], origins: dict[str, NodeD
   """The arrays of which some use follows a write by another path than its flow."""
   writes = [node.name for node in nodes if node.op in _WRITES and node.name in origins]
   bits = {name: 1 << i for i, name in enumerate(writes)}
-  masks: dict[str, int] = collections.defaultdict(int)
-  for name in writes:
-    masks[origins[name].name] |= bits[name]
   inputs = {node.name: [_source(text.removeprefix("^")) for text in node.input] for node in nodes}
+  depths = _loop_depths(nodes, inputs)
+  of_array: dict[str, int] = collections.defaultdict(int)
+  of_depth: dict[int, int] = collections.defaultdict(int)
+  for name in writes:
+    of_array[origins[name].name] |= bits[name]
+    of_depth[depths.get(origins[name].name, 0)] |= bits[name]
+  # An array that is made inside a loop is a new one on the next turn.
+  forgotten = {
+    node.name: sum(mask for depth, mask in of_depth.items() if depth >= depths.get(node.name, 0))
+    for node in nodes
+    if node.op == "NextIteration"
+  }
   flows = {node.name: _flow_inputs(node) for node in nodes if node.op in (*_REWRITES, *_PASSING)}
-  earlier, seen = _reaching(inputs, bits), _reaching(flows, bits)
+  earlier = reachability.reaching(inputs, bits, forgotten)
+  seen = reachability.reaching(flows, bits, forgotten)
   found = set()
   for node in nodes:
     if node.op in _REWRITES and node.op != _ARRAY and node.input:
       array = origins.get(_source(node.input[0]))
-      if array and earlier[node.name] & masks[array.name] & ~seen[node.name]:
+      if array and earlier[node.name] & of_array[array.name] & ~seen[node.name]:
         found.add(array.name)
   return found
+
+
+def _loop_depths(nodes: Sequence[NodeDef], inputs: dict[str, list[str]]) -> dict[str, int]:
+  """How many loops each node's outputs are inside."""
+  steps = {node.name: (node.op == "Enter") - (node.op == "Exit") for node in nodes}
+  depths: dict[str, int] = {}
+  for name in reachability.in_order(inputs, [name for name in inputs if not inputs[name]]):
+    depths[name] = next((depths[x] for x in inputs[name] if x in depths), 0) + steps[name]
+  return depths
 
 
 def _flow_inputs(node: NodeDef) -> list[str]:
@@ -96,41 +116,6 @@ def _flow_inputs(node: NodeDef) -> list[str]:
   if node.op in _REWRITES:
     return [] if node.op == _ARRAY else data[-1:]
   return data if node.op == "Merge" else data[:1]
-
-
-def _reaching(inputs: dict[str, list[str]], bits: dict[str, int]) -> dict[str, int]:
-  """For each node, the bits of all that it depends on, round any number of loops."""
-  users = collections.defaultdict(list)
-  for name, sources in inputs.items():
-    for source in sources:
-      users[source].append(name)
-  order = _reverse_postorder(users, bits)
-  found: dict[str, int] = collections.defaultdict(int)
-  changed = True
-  while changed:  # Each sweep goes once more round the loops.
-    changed = False
-    for name in order:
-      passed = found[name] | bits.get(name, 0)
-      for user in users[name]:
-        changed |= bool(passed & ~found[user])
-        found[user] |= passed
-  return found
-
-
-def _reverse_postorder(users: dict[str, list[str]], starts: Iterable[str]) -> list[str]:
-  """What the starts lead to, each before its users except round a loop."""
-  order, visited = [], set()
-  stack = [("", iter(starts))]
-  while stack:
-    name, pending = stack[-1]
-    following = next((user for user in pending if user not in visited), None)
-    if following is None:
-      order.append(name)
-      stack.pop()
-    else:
-      visited.add(following)
-      stack.append((following, iter(users[following])))
-  return order[::-1]
 
 
 def _rewrite(node: NodeDef, array: NodeDef | None) -> Iterator[NodeDef]:

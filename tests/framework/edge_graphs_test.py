@@ -39,6 +39,13 @@ class EdgeGraphsTest(parameterized.TestCase):
         found = session.run("y:0", run["feeds"])
         np.testing.assert_allclose(found, np.float32(run["output"]), 1e-5, 1e-6, strict=True)
 
+  def test_arrays_whose_flows_order_their_writes_are_compiled(self):
+    case = STORED["arrays_made_on_each_turn"]
+    session = hf.Session(hf.load_graph_def(bytes.fromhex(case["graph"])))
+    session.run("y:0", case["runs"][0]["feeds"])
+    (clustering,) = session.explain().report.clusterings
+    self.assertEmpty(clustering.left_out())
+
   def test_a_shape_of_no_dimensions_was_unknown_before_version_22(self):
     self.assertEqual(scalar_placeholder(21).run("x:0", {"x:0": [[1, 2]]}).tolist(), [[1, 2]])
     with self.assertRaisesRegex(hf.errors.InvalidArgumentError, r"must be int32\[\]"):

@@ -201,6 +201,10 @@ def write_in_a_branch(x, n):
     return array.stack()
 
 
+def arrays_made_on_each_turn(x, n):
+  return turns(n, lambda _, y: tf.map_fn(tf.sin, y), x)
+
+
 CHECKS = (
   *(gather, single_index, dynamic_slice, division, numerics, singular, labels, list_index),
   *(unused_numerics_in_a_function, unused_gather_in_a_function, in_a_loop, in_a_short_loop),
@@ -211,7 +215,7 @@ SEEDS = (seeded, seeded_in_loops)
 VALUES = (unfused_product, masked_poles, crop_to_the_edge, scan_gradient)
 ARRAYS = (
   *(writes_after_a_control_edge, write_ordered_by_a_value),
-  *(writes_in_a_loop_that_drops_the_flow, write_in_a_branch),
+  *(writes_in_a_loop_that_drops_the_flow, write_in_a_branch, arrays_made_on_each_turn),
 )
 
 
