@@ -507,5 +507,13 @@ py_library(
 py_library(
     name = "legacy_arrays",
     srcs = ["legacy_arrays.py"],
-    deps = [":graph_proto_py"],
+    deps = [
+        ":graph_proto_py",
+        ":reachability",
+    ],
+)
+
+py_library(
+    name = "reachability",
+    srcs = ["reachability.py"],
 )

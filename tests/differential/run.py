@@ -6,6 +6,7 @@ In an environment with tensorflow-cpu 2.22 and this checkout: python tests/diffe
 import argparse
 import collections
 from collections.abc import Iterator, Sequence
+import itertools
 import re
 import sys
 from typing import Any
@@ -94,19 +95,17 @@ class Tester:
 
   def _is_unlike_other_layouts(self, case: Case, got: Any, wrong: Any) -> Any:
     """TensorFlow's vector code and its scalar code for the last few elements may disagree."""
-    unlike = wrong.copy()
     inputs = np.broadcast_arrays(*case.inputs)
-    columns = np.hstack([x.flatten().view(np.uint8).reshape(x.size, -1) for x in inputs])
-    kinds = np.unique(columns, axis=0, return_inverse=True)[1].ravel()
-    places = np.flatnonzero(wrong)
-    for first in places[np.unique(kinds[places], return_index=True)[1]][:_MOST_RETRIED_ELEMENTS]:
+    alike = collections.defaultdict(list)
+    for place in np.flatnonzero(wrong):
+      alike[b"".join(x.flat[place].tobytes() for x in inputs)].append(place)
+    unlike = wrong.copy()
+    for places in itertools.islice(alike.values(), _MOST_RETRIED_ELEMENTS):
       for length in 1, 64:
-        alone = variation_lib.at_elements(case, [first] * length)
+        alone = variation_lib.at_elements(case, places[:1] * length)
         outputs = self.peer.run(alone).outputs
-        if (
-          outputs and not comparison.wrong_elements(alone, got.flat[[first]], outputs[0][:1]).any()
-        ):
-          unlike &= (kinds != kinds[first]).reshape(got.shape)
+        if outputs and not comparison.wrong_elements(alone, got.flat[places[:1]], outputs[0][:1]):
+          unlike.flat[places] = False
     return unlike
 
   def _record(self, case: Case, label: str, found: dict[str, tuple[str, str]]) -> None:

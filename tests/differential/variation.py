@@ -1,6 +1,7 @@
 """Varies a case at random: its types, sizes and attributes once, and its values for each run."""
 
 from collections.abc import Iterator
+import contextlib
 import dataclasses
 import math
 from typing import Any
@@ -86,7 +87,7 @@ def widened(case: Case) -> Case:
 
 def at_elements(case: Case, chosen: Any) -> Case:
   """An elementwise case on the elements at some flat positions of its output."""
-  inputs = (x.ravel()[chosen] for x in np.broadcast_arrays(*case.inputs))
+  inputs = (x.flat[chosen] for x in np.broadcast_arrays(*case.inputs))
   return case_lib.program(case.name, case.body, *inputs)
 
 
@@ -142,6 +143,9 @@ def _resized(arrays: list[Any], settings: set[int], rng: Generator) -> list[Any]
     elif x.dtype.kind == "i" and rng.random() < 0.5:
       x = np.where(x == old, new, x).astype(x.dtype)
     resized.append(x)
+  with contextlib.suppress(ValueError):
+    if math.prod(np.broadcast_shapes(*(x.shape for x in resized))) > _MOST_ELEMENTS:
+      return arrays
   return resized
 
 
