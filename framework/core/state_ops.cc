@@ -50,8 +50,20 @@ absl::Status Read(const Node&, OpKernelContext& context) {
   return absl::OkStatus();
 }
 
-absl::Status Assign(const Node&, OpKernelContext& context) {
-  return context.input(0).variable().Assign(context.TakeInput(1));
+absl::Status CheckSameDims(Variable& variable, const Tensor& value) {
+  std::lock_guard lock(variable.mutex());
+  const Dims* dims = variable.dims();
+  if (dims == nullptr || *dims == value.dims()) return absl::OkStatus();
+  return InvalidArgument("variable '", variable.name(), "' has the shape ", DimsToString(*dims),
+                         ", and can't take ", value.ShapeString());
+}
+
+absl::Status Assign(const Node& node, OpKernelContext& context) {
+  Variable& variable = context.input(0).variable();
+  if (node.AttrOr("validate_shape", false)) {
+    HLOX_RETURN_IF_ERROR(CheckSameDims(variable, context.input(1)));
+  }
+  return variable.Assign(context.TakeInput(1));
 }
 
 absl::Status IsInitialized(const Node&, OpKernelContext& context) {

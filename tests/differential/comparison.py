@@ -29,7 +29,8 @@ def is_float(x: Any) -> bool:
 
 
 def wide(x: Any) -> Any:
-  return x.astype(np.complex128 if x.dtype.kind == "c" else np.float64)
+  with np.errstate(invalid="ignore"):  # A signalling NaN.
+    return x.astype(np.complex128 if x.dtype.kind == "c" else np.float64)
 
 
 def magnitude(arrays: Any) -> float:

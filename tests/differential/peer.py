@@ -13,7 +13,8 @@ _SECONDS_FOR_A_CASE = 60
 # It lacks a kernel for the types, or that kernel lacks a feature. That says nothing of the inputs.
 _LACKING = re.compile(
   "Could not find device|not in (the )?list of allowed values|No OpKernel|[Oo]nly supports|"
-  "(not|n't)( yet| currently)? (support|implemented)|[Uu]nsupported|Unimplemented"
+  "(not|n't)( yet| currently)? (support|implemented)|[Uu]nsupported|Unimplemented|"
+  "filter_size does not have enough elements"  # The gradient of a grouped convolution.
 )
 
 

@@ -37,6 +37,10 @@ def _is_finite(arrays: list[Any]) -> bool:
   return all(np.isfinite(x).all() for x in _floats(arrays))
 
 
+def _has_negative_zero(arrays: list[Any]) -> bool:
+  return any(((x == 0) & np.signbit(x.real)).any() for x in _floats(arrays))
+
+
 def _exceeds(arrays: list[Any], limit: float) -> bool:
   return any((abs(x) >= limit).any() for x in _floats(arrays))
 
@@ -70,7 +74,7 @@ def _may_overflow(_: case_lib.Case, arrays: list[Any]) -> bool:
   return bool(abs(logs[np.isfinite(logs)]).sum() > room)
 
 
-_rule("FusedBatchNorm.*")(lambda _, xs: _exceeds(xs, 1e19))  # Squares overflow.
+_rule("FusedBatchNorm.*|LRN")(lambda _, xs: _exceeds(xs, 1e19))  # Squares overflow.
 
 
 @_rule("Cast")
@@ -88,8 +92,16 @@ _rule("Matrix(Triangular)?Solve|MatrixInverse|(Log)?MatrixDeterminant|Svd|Qr|Sel
 )
 _rule("Qr")(lambda case, _: (node := case.only_node()) and node.attrs["full_matrices"])
 _rule("Cholesky")(lambda _, xs: (np.linalg.eigvalsh(comparison.wide(xs[0])) < 1e-2).any())
+_rule("Qr")(lambda _, xs: _has_negative_zero(xs))
 
-# The order of equal scores in different classes.
+# Whether a hash table finds that the two zeros are equal.
+_rule("Unique.*")(lambda _, xs: xs[0].itemsize == 2 and _has_negative_zero(xs))
+
+# Its shape function strides over the channels, and its kernel doesn't.
+_rule("MaxPoolV2")(lambda _, xs: xs[2][-1] != xs[1][-1])
+
+# The order of unsorted results, and of equal scores in different classes.
+_rule("TopKV2")(lambda case, _: (node := case.only_node()) and not node.attrs["sorted"])
 _rule("CombinedNonMaxSuppression")(lambda _, xs: np.unique(xs[1]).size < xs[1].size)
 
 # TensorFlow's formula breaks down: erf(inf) is NaN, and erfinv(1e-30) is 0.
@@ -98,13 +110,18 @@ _rule("Erfinv")(lambda _, xs: xs[0].dtype == np.float64 and (abs(xs[0][xs[0] != 
 _rule("Igammac?|Betainc")(lambda _, xs: _exceeds(xs, 1e4))
 
 
+def _has_batches(case: case_lib.Case) -> bool:
+  return any(node.attrs.get("batch_dims") for node in case.function.nodes)
+
+
 def is_unchecked_misfit(case: case_lib.Case, error: str) -> bool:
-  """Whether hlox refused shapes that don't fit, which TensorFlow's kernel reads without a look."""
+  """Whether hlox refused inputs that don't fit, which TensorFlow's kernel reads without a look."""
   misfits = {
     "AvgPool(3D)?Grad": "'grad' must be",
-    "Conv3DBackprop.*": "must be positive",
+    "Conv3DBackprop.*|DepthwiseConv2dNative.*": "must be positive",
+    "ResizeNearestNeighborGrad": "excludes",
     "I?RFFT.*": r"\[.*\b0\b.*\] is shorter",
-    "ResourceGather": "has no axis",
+    "ResourceGather": "has no axis" + "|is not in" * _has_batches(case),
     "TensorListScatterIntoExistingList": "can't hold",
   }
   return any(re.fullmatch(op, case.name) and re.search(text, error) for op, text in misfits.items())

@@ -169,6 +169,14 @@ class CoreKernelsTest(graph_testing.GraphTest):
     values = self.evaluate(hf.random.uniform([200], dtype(least), dtype(limit), dtype, seed=1))
     self.assertEqual(set(values.tolist()), set(range(least, limit)))
 
+  def test_an_assignment_may_ask_to_keep_the_shape(self):
+    handle = raw.VarHandleOp(dtype=hf.float32, shape=None)
+    first = raw.AssignVariableOp(resource=handle, value=[1.0])
+    with hf.control_dependencies([first]):
+      second = raw.AssignVariableOp(resource=handle, value=[1.0, 2.0], validate_shape=True)
+    with self.assertRaisesRegex(hf.errors.InvalidArgumentError, r"has the shape \[1\]"):
+      self.evaluate(second)
+
   def test_a_list_is_no_longer_than_its_limit(self):
     items = raw.EmptyTensorList(element_shape=-1, max_num_elements=1, element_dtype=hf.float32)
     full = raw.TensorListPushBack(input_handle=items, tensor=1.0)

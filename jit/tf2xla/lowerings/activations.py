@@ -78,12 +78,12 @@ def softsign_grad(c: Context, dy: Array, x: Array) -> Array:
 
 @elementwise("TanhGrad", _BY_RESULT, widen=True)
 def tanh_grad(c: Context, y: Array, dy: Array) -> Array:
-  return c.multiply(dy, c.conjugate(c.subtract(1, c.multiply(y, y))))
+  return c.multiply(dy, c.subtract(1, c.multiply(y, y)))
 
 
 @elementwise("SigmoidGrad", _BY_RESULT, widen=True)
 def sigmoid_grad(c: Context, y: Array, dy: Array) -> Array:
-  return c.multiply(dy, c.conjugate(c.multiply(y, c.subtract(1, y))))
+  return c.multiply(dy, c.multiply(y, c.subtract(1, y)))
 
 
 @elementwise("SqrtGrad", _BY_RESULT, widen=True)

@@ -39,10 +39,14 @@ def _hue_and_range(r: Term, g: Term, b: Term) -> tuple[Term, Term, Term]:
   return where(span > 0, _wrapped(sixths / 6), 0), value, span
 
 
-def _rgb(hue: Term, value: Term, span: Term) -> list[Term]:
+def _shares(hue: Term) -> list[Term]:
+  """How much of red, green and blue a hue has."""
   sixths = hue * 6
-  parts = abs(sixths - 3) - 1, 2 - abs(sixths - 2), 2 - abs(sixths - 4)
-  return [value - span * (1 - _unit(part)) for part in parts]
+  return [_unit(x) for x in (abs(sixths - 3) - 1, 2 - abs(sixths - 2), 2 - abs(sixths - 4))]
+
+
+def _rgb(hue: Term, value: Term, span: Term) -> list[Term]:
+  return [value - span * (1 - share) for share in _shares(hue)]
 
 
 @op("RGBToHSV", "images:T -> output:T")
@@ -54,7 +58,7 @@ def rgb_to_hsv(c: Context, x: Array) -> Array:
 @op("HSVToRGB", "images:T -> output:T")
 def hsv_to_rgb(c: Context, x: Array) -> Array:
   hue, saturation, value = _channels(c, x)
-  return _joined(c, _rgb(hue, value, saturation * value), x)
+  return _joined(c, [(1 - saturation + saturation * share) * value for share in _shares(hue)], x)
 
 
 @op("AdjustHue", "images:T, delta:float32 -> output:T")

@@ -93,6 +93,10 @@ def element_shape_of(c: Context, items: TensorList) -> Array:
 def stack_of(c: Context, items: TensorList, element_shape: Array) -> Array:
   expected = c.attrs["num_elements"]
   common.require(expected in (-1, items.length), f"the list has {items.length}, not {expected}")
+  if not items.length and c.checks:  # A loop that never runs has shown a shape, but wrote nothing.
+    shapes = items.declared, _declared(c, element_shape)
+    if all(shape and shape.dims is None for shape in shapes):
+      raise OpError("the list is empty, and the shape of its elements is unknown")
   return _stack(c, items, element_shape)
 
 

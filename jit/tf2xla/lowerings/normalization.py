@@ -75,7 +75,9 @@ def batch_norm_grad(
   centered = c.subtract(c.convert(x, wide), channels.spread(mean))
   inverse = c.op("rsqrt", c.add(variance, c.attrs["epsilon"]))
   d_offset = channels.total(dy)
-  d_scale = c.multiply(channels.total(c.multiply(dy, centered)), inverse)
+  d_scale = channels.total(c.multiply(dy, centered))
+  if channels.count:  # The variance of nothing is NaN.
+    d_scale = c.multiply(d_scale, inverse)
   if c.attrs["is_training"]:
     slope = c.divide(c.multiply(d_scale, inverse), channels.count)
     dy = c.subtract(dy, channels.spread(c.divide(d_offset, channels.count)))

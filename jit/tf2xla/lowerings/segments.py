@@ -56,7 +56,8 @@ def sorted_segments(c: Context, x: Array, ids: Any) -> Array:
   def by_row(values: Any) -> Array:
     return c.broadcast(c.constant(values, x.shape.type), dims, [0])
 
-  initial = np.where(counts, reductions.identity_of(opcode, element_type), kind == "Prod")
+  choices = np.array([kind == "Prod", reductions.identity_of(opcode, element_type)], object)
+  initial = choices[np.minimum(counts, 1)]
   result = indexing.scatter_rows(c, by_row(initial), c.literal(ids), x, opcode)
   if kind not in _SEGMENTS:
     result = c.divide(result, by_row(np.maximum(counts, 1) ** (1 if kind == "Mean" else 0.5)))

@@ -155,6 +155,8 @@ def adam(c: Context, variable: Variable, m: Variable, v: Variable, *inputs: Arra
 
   m.value = decayed(_like(m, grad), grad, beta1)
   v.value = decayed(_like(v, grad), c.multiply(grad, grad), beta2)
-  direction = decayed(m.value, grad, beta1) if c.attrs["use_nesterov"] else m.value
+  direction = m.value
+  if c.attrs["use_nesterov"]:
+    direction = c.add(c.multiply(direction, beta1), c.multiply(grad, c.subtract(1, beta1)))
   rate = c.divide(c.multiply(rate, c.sqrt(c.subtract(1, beta2_power))), c.subtract(1, beta1_power))
   return descend(c, variable, rate, c.divide(direction, c.add(c.sqrt(v.value), epsilon)))

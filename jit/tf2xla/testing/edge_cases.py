@@ -62,6 +62,15 @@ def odd_types() -> Iterator[Case]:
   numbers = of(T.COMPLEX64, floats(3, 2) + 1j)
   yield from (case("Bitcast", numbers, type=t) for t in (T.UINT8, T.INT64, T.FLOAT32))
   yield case("Bitcast", floats(3, 2), type=T.COMPLEX64)
+  for op in "TanhGrad", "SigmoidGrad", "SqrtGrad", "RsqrtGrad", "ReciprocalGrad":
+    yield case(op, numbers, numbers[::-1])
+  yield case("SegmentMin", np.array([2**64 - 3, 7], np.uint64), [0, 2])
+  nothing, unknown = floats(1, 0, 1, 1), of(T.FLOAT32, [NAN])
+  yield program(
+    "FusedBatchNormGrad",
+    lambda g, *inputs: g.FusedBatchNormGrad(*inputs)[:3],
+    *(nothing, nothing, [1.0], unknown, unknown),
+  )
   yield case(
     "Conv2D", floats(1, 2, 1, 1), floats(5, 1, 1, 1), strides=(1, 2, 1, 1), padding="VALID"
   )
