@@ -1,5 +1,7 @@
 """A cluster refuses what TensorFlow's kernels refuse, and then changes no variable."""
 
+import random
+import re
 import threading
 
 from absl.testing import absltest
@@ -11,6 +13,30 @@ from hlox.tests.jit import jit_testing
 
 TABLE = np.float32([10, 20, 30])
 _compiled_or_not = parameterized.parameters(True, False)
+
+
+def random_steps(rng, total, x, depth):
+  """Checked ops on an integer, in branches and loops, which add to a variable as they go."""
+  for _ in range(rng.randint(1, 3)):
+    kind, k = rng.randrange(6 if depth else 3), rng.randint(1, 5)
+
+    def inner(x):
+      return random_steps(rng, total, x, depth - 1)
+
+    if kind == 0:
+      x = hf.gather(np.int32([3, 9, 4, 1, 8, 2, 7, 5, 0, 6, 11]), x + k - 3)
+    elif kind == 1:
+      x = 40 // (x - k) % 11
+    elif kind == 2:
+      with hf.control_dependencies([total.assign_add(x)]):
+        x = hf.identity(x)
+    elif kind == 3:
+      x = hf.cond(x > k, lambda x=x: inner(x), lambda x=x: x + 1)
+    else:
+      # The second kind of loop checks in its condition, and isn't known to end.
+      goes_on = (lambda n, _: n < 2) if kind == 4 else lambda n, y: n < 9 // (y - 5) % 3
+      x = hf.while_loop(goes_on, lambda n, y: (n + 1, inner(y)), [0, x])[1]
+  return x
 
 
 class ChecksTest(jit_testing.JitTest):
@@ -89,6 +115,24 @@ class ChecksTest(jit_testing.JitTest):
     self.assertEqual(session.run(shape, {item: np.ones((3, 2))}).tolist(), [-1, 2])
     with self.refused("can't hold"):
       session.run(shape, {item: np.ones((3, 3))})
+
+  @parameterized.parameters(range(8))
+  def test_random_control_flow_fails_alike_compiled_or_not(self, seed):
+    total = hf.Variable(0)
+    y = hf.function(lambda i: random_steps(random.Random(seed), total, i, 2))(self.i)
+
+    def outcome(session, i):
+      try:
+        result = session.run(y, {self.i: i}).item()
+      except hf.errors.InvalidArgumentError as error:
+        result = re.split("(?=node ')", str(error))[-1]
+      return result, session.run(total).item()
+
+    compiled = self.session()
+    outcomes = [outcome(compiled, i) for i in range(12)]
+    self.assertEqual({f.fallbacks for f in compiled.explain().report.functions}, {0})
+    uncompiled = self.session("always_defer_compilation")
+    self.assertEqual([outcome(uncompiled, i) for i in range(12)], outcomes)
 
   def test_threads_that_fall_back_lose_no_update(self):
     count = hf.Variable(0)

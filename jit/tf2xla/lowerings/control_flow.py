@@ -1,6 +1,7 @@
 """Calls, which are inlined, and conditionals and loops, which carry arrays in a tuple."""
 
 from collections.abc import Collection, Sequence
+import dataclasses
 from typing import Any
 
 from hlox.framework.defs import FunctionDef
@@ -86,29 +87,15 @@ def while_(c: Context, inputs: list[Value]) -> list[Value]:
   test.lower()
   if test.written():
     raise OpError("the loop's condition writes a variable")
-  state = list(step.carried.values())
-  goes_on = _truth(test.c, *test.results)
-  carries_status = False
-  if c.checks and step.c.checks and test.c.checks:
-    # A short loop may as well finish after a failure, and so keep the form that passes look for.
-    is_short = counted_loops.is_short(test.c, goes_on, step.c, state, following)
-    may_not_end = not is_short or step.c.checks.may_not_end or test.c.checks.may_not_end
-    c.checks.may_not_end |= may_not_end
-    if own := test.c.checks.status:
-      goes_on = test.c.and_(goes_on, own.is_success(test.c))
-    carries_status = bool(step.c.checks.status or (may_not_end and c.checks.status))
-    if carries_status:
-      state += c.status_to_pass()
-      following += step.receive_status().then(step.c, step.c.checks.status)
-      so_far = test.receive_status()
-      goes_on = test.c.and_(goes_on, so_far.is_success(test.c)) if may_not_end else goes_on
-  loop = c.op(
+  loop = _Loop(list(step.carried.values()), _truth(test.c, *test.results), following)
+  carries_status = _add_checks(c, test, step, loop)
+  result = c.op(
     "while",
-    c.tuple_of(state),
-    condition=test.c.finish(goes_on),
-    body=step.c.finish(step.c.tuple_of(following)),
+    c.tuple_of(loop.initial),
+    condition=test.c.finish(loop.goes_on),
+    body=step.c.finish(step.c.tuple_of(loop.following)),
   )
-  finals = c.elements(loop)
+  finals = c.elements(result)
   outputs, written = list(inputs), step.written()
   for i, final in zip(step.carried, finals):
     value = inputs[i]
@@ -119,10 +106,37 @@ def while_(c: Context, inputs: list[Value]) -> list[Value]:
   if c.checks and carries_status:
     c.checks.status = Status(*finals[-2:])
   if test.c.checks and test.c.checks.status:
-    _inline(
-      c, condition, outputs
-    )  # A condition returns no status, so its last checks are repeated.
+    _inline(c, condition, outputs)  # It can return no status, so its last checks are repeated.
   return outputs
+
+
+@dataclasses.dataclass
+class _Loop:
+  """The state in the caller, the condition's result, and the body's."""
+
+  initial: list[Instruction]
+  goes_on: Instruction
+  following: list[Instruction]
+
+
+def _add_checks(c: Context, test: "_Region", step: "_Region", loop: _Loop) -> bool:
+  """Has a failure stop the loop. Returns whether its state now ends with a status."""
+  if not (c.checks and step.c.checks and test.c.checks):
+    return False
+  # A short loop may as well finish after a failure, and so keep the form that passes look for.
+  is_short = counted_loops.is_short(test.c, loop.goes_on, step.c, loop.initial, loop.following)
+  may_not_end = not is_short or step.c.checks.may_not_end or test.c.checks.may_not_end
+  c.checks.may_not_end |= may_not_end
+  if own := test.c.checks.status:
+    loop.goes_on = test.c.and_(loop.goes_on, own.is_success(test.c))
+  if not (step.c.checks.status or (may_not_end and c.checks.status)):
+    return False
+  loop.initial += c.status_to_pass()
+  loop.following += step.receive_status().then(step.c, step.c.checks.status)
+  so_far = test.receive_status()
+  if may_not_end:
+    loop.goes_on = test.c.and_(loop.goes_on, so_far.is_success(test.c))
+  return True
 
 
 class _Region:
