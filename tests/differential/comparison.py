@@ -20,8 +20,8 @@ _TINY = {"float16": 1e-4, "float64": 1e-300, "complex128": 1e-300}  # Where digi
 _NEAR_ONE = frozenset(
   {"Elu", "Selu", "Softplus", "Lgamma", "Digamma", "Igammac", "TanhGrad", "Sigmoid", "Erfc"}
 )
-# Eigen leaves open which of the two zeros is the greater.
-_EITHER_ZERO = frozenset({"Maximum", "Minimum", "Relu", "Relu6", "ClipByValue"})
+# The sign of their zeros depends on whether TensorFlow's vector code or its scalar code gives them.
+_EITHER_ZERO = frozenset({"Maximum", "Minimum", "Relu", "Relu6", "ClipByValue", "RsqrtGrad"})
 
 
 def is_float(x: Any) -> bool:
@@ -48,6 +48,8 @@ def wrong_elements(case: case_lib.Case, got: Any, want: Any) -> Any:
   if not is_elementwise:
     scale = magnitude([want, *map(case_lib.array_of, case.inputs)])
   tolerance, tiny = _TOLERANCES[got.dtype.name], _TINY.get(got.dtype.name, 1e-36)
+  if case.name == "ResizeBilinearGrad":  # It takes float32, whatever it gives.
+    tolerance = max(tolerance, _TOLERANCES["float32"])
   with np.errstate(all="ignore"):
     got, want = wide(got), wide(want.astype(got.dtype))
     is_near = abs(got - want) <= tolerance * (abs(want) + scale) + tiny

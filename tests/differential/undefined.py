@@ -74,7 +74,11 @@ def _may_overflow(_: case_lib.Case, arrays: list[Any]) -> bool:
   return bool(abs(logs[np.isfinite(logs)]).sum() > room)
 
 
-_rule("FusedBatchNorm.*|LRN")(lambda _, xs: _exceeds(xs, 1e19))  # Squares overflow.
+# Products overflow, or cancel, on the way.
+_rule("FusedBatchNorm.*|LRN|.*MatMul.*|Einsum|.*Conv[23].*|Adjust(Hue|Saturation)")(
+  lambda _, xs: _exceeds(xs, 1e19)
+)
+_rule("ResourceApply.*")(lambda _, xs: not _is_finite([x for x in xs if not x.ndim]))
 
 
 @_rule("Cast")
@@ -90,6 +94,9 @@ def _is_out_of_range(case: case_lib.Case, arrays: list[Any]) -> bool:
 _rule("Matrix(Triangular)?Solve|MatrixInverse|(Log)?MatrixDeterminant|Svd|Qr|SelfAdjointEigV2")(
   lambda _, xs: _is_ill_conditioned(xs[0])
 )
+_rule("MatrixTriangularSolve")(
+  lambda _, xs: _is_ill_conditioned(np.tril(xs[0])) or _is_ill_conditioned(np.triu(xs[0]))
+)
 _rule("Qr")(lambda case, _: (node := case.only_node()) and node.attrs["full_matrices"])
 _rule("Cholesky")(lambda _, xs: (np.linalg.eigvalsh(comparison.wide(xs[0])) < 1e-2).any())
 _rule("Qr")(lambda _, xs: _has_negative_zero(xs))
@@ -97,7 +104,8 @@ _rule("Qr")(lambda _, xs: _has_negative_zero(xs))
 # Whether a hash table finds that the two zeros are equal.
 _rule("Unique.*")(lambda _, xs: xs[0].itemsize == 2 and _has_negative_zero(xs))
 
-# Its shape function strides over the channels, and its kernel doesn't.
+# Its shape function and its kernel disagree.
+_rule("FusedBatchNormV3")(lambda _, xs: xs[0].ndim == 5 and not xs[0].size)
 _rule("MaxPoolV2")(lambda _, xs: xs[2][-1] != xs[1][-1])
 
 # The order of unsorted results, and of equal scores in different classes.
@@ -114,11 +122,20 @@ def _has_batches(case: case_lib.Case) -> bool:
   return any(node.attrs.get("batch_dims") for node in case.function.nodes)
 
 
+def _has_least_int64(case: case_lib.Case) -> bool:
+  """TensorFlow keeps a bad value in 32 bits, in which this one is zero."""
+  return any(
+    x.dtype == np.int64 and (x == -(2**63)).any() for x in map(case_lib.array_of, case.inputs)
+  )
+
+
 def is_unchecked_misfit(case: case_lib.Case, error: str) -> bool:
   """Whether hlox refused inputs that don't fit, which TensorFlow's kernel reads without a look."""
   misfits = {
-    "AvgPool(3D)?Grad": "'grad' must be",
-    "Conv3DBackprop.*|DepthwiseConv2dNative.*": "must be positive",
+    "AvgPool(3D)?Grad": "'grad' must be|doesn't fit in",
+    "DenseBincount": "is negative" if _has_least_int64(case) else "^$",
+    "Stateless.*V2": "is not Philox",
+    "Conv3DBackprop.*|DepthwiseConv2dNative.*": r"must be positive|the filter \[.*\b0\b",
     "ResizeNearestNeighborGrad": "excludes",
     "I?RFFT.*": r"\[.*\b0\b.*\] is shorter",
     "ResourceGather": "has no axis" + "|is not in" * _has_batches(case),

@@ -10,8 +10,9 @@ from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo.ir import Instruction as Array
 
 
-def _edges(x: Array, amounts: Any, sign: int) -> list[tuple[int, int]]:
-  """Padding for the axes after the first."""
+def _edges(x: Array, amounts: Any, count: int, sign: int) -> list[tuple[int, int]]:
+  """Padding for the `count` axes after the first."""
+  common.require(amounts.shape == (count, 2), f"the amounts must have the shape [{count}, 2]")
   common.require((amounts >= 0).all(), f"the amounts {amounts.tolist()} can't be negative")
   edges = [(0, 0), *((sign * low, sign * high) for low, high in amounts.tolist())]
   return edges + [(0, 0)] * (x.shape.rank - len(edges))
@@ -22,7 +23,7 @@ def _edges(x: Array, amounts: Any, sign: int) -> list[tuple[int, int]]:
 )
 def space_to_batch(c: Context, x: Array, block_shape: Any, paddings: Any) -> Array:
   blocks = common.dims_of(block_shape)
-  x, count = c.pad(x, 0, _edges(x, paddings, 1)), len(blocks)
+  x, count = c.pad(x, 0, _edges(x, paddings, len(blocks), 1)), len(blocks)
   batch, space, rest = x.shape.dims[0], x.shape.dims[1 : count + 1], x.shape.dims[count + 1 :]
   pairs = [(size // block, block) for size, block in zip(space, blocks, strict=True)]
   common.require(list(map(math.prod, pairs)) == list(space), f"{blocks} doesn't divide {space}")
@@ -40,7 +41,7 @@ def batch_to_space(c: Context, x: Array, block_shape: Any, crops: Any) -> Array:
   x = c.reshape(x, (*blocks, batch, *space, math.prod(rest)))
   x = c.transpose(x, (count, *(a for i in range(count) for a in (count + 1 + i, i)), 2 * count + 1))
   x = c.reshape(x, (batch, *(size * b for size, b in zip(space, blocks, strict=True)), *rest))
-  return c.pad(x, 0, _edges(x, crops, -1))
+  return c.pad(x, 0, _edges(x, crops, count, -1))
 
 
 @op("SpaceToDepth DepthToSpace", "input:T -> output:T", block_size=REQUIRED, data_format="NHWC")

@@ -91,9 +91,12 @@ def resize_nearest_grad(c: Context, dy: Array, size: Any) -> Array:
 
 @op("ResizeBilinear", _RESIZE, **_ATTRS)
 def resize_bilinear(c: Context, x: Array, size: Any) -> Array:
-  x = c.convert(x, et.F32)
-  for axis, new in _new_sizes(x, size):
-    *indices, weight = map(c.constant, _neighbours(c, x.shape.dims[axis], new))
+  x, sizes = c.convert(x, et.F32), _new_sizes(x, size)
+  neighbours = {axis: _neighbours(c, x.shape.dims[axis], new) for axis, new in sizes}
+  if all(x.shape.dims[axis] == new for axis, new in sizes):
+    return x  # Interpolating would turn an infinity into NaN.
+  for axis in neighbours:
+    *indices, weight = map(c.constant, neighbours[axis])
     before, after = (indexing.take(c, x, each, axis, 0) for each in indices)
     weight = c.broadcast(weight, before.shape.dims, [axis])
     x = c.add(before, c.multiply(c.subtract(after, before), weight))

@@ -56,16 +56,13 @@ def take(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> Ar
   )
 
 
-def batch_dims_of(c: Context, indices: Array) -> int:
-  batch_dims: int = c.attrs["batch_dims"]
-  return batch_dims + indices.shape.rank if batch_dims < 0 else batch_dims
-
-
 @op(
   "GatherV2", "params:Tparams, indices:Tindices, const axis:Taxis -> output:Tparams", batch_dims=0
 )
 def gather_v2(c: Context, x: Array, indices: Array, axis: Any) -> Array:
-  return gather(c, x, indices, common.axis_of(axis, x.shape.rank), batch_dims_of(c, indices))
+  batch_dims = c.attrs["batch_dims"]
+  batch_dims += indices.shape.rank if batch_dims < 0 else 0
+  return gather(c, x, indices, common.axis_of(axis, x.shape.rank), batch_dims)
 
 
 @op("Gather", "params:Tparams, indices:Tindices -> output:Tparams")
@@ -164,6 +161,7 @@ def tensor_scatter(c: Context, x: Array, indices: Array, updates: Array) -> Arra
   bad_indices_policy="",
 )
 def scatter_nd(c: Context, indices: Array, updates: Array, dims: Any) -> Array:
+  common.require(dims.size, "the result must have a dimension")
   wide = common.widened(c, updates)
   zeros = c.full(wide.shape.with_dims(common.dims_of(dims)), 0)
   return c.convert(tensor_scatter(c, zeros, indices, wide), updates.shape.type)

@@ -58,6 +58,8 @@ def batch_norm(
       new if share == 1 else c.add(c.multiply(old, 1 - share), c.multiply(new, share))
       for old, new in zip(running, batch, strict=True)
     ]
+  if not x.shape.size:
+    running = [c.like(scale, math.nan)] * 2
   factor = c.multiply(c.op("rsqrt", c.add(variance, c.attrs["epsilon"])), scale)
   y = c.add(c.multiply(centered, channels.spread(factor)), channels.spread(offset))
   unused = [c.constant(0, scale.shape.type)] if c.node.op == "FusedBatchNormV3" else []

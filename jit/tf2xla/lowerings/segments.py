@@ -31,7 +31,8 @@ def unsorted_segments(c: Context, x: Array, ids: Array, num_segments: Any) -> Ar
   """Rows with a negative id are dropped."""
   (count,), element_type = common.dims_of(num_segments), x.shape.type
   too_large = f"the segment id {checks.VALUE} is not in [0, {count})"
-  common.require_within(c, ids, ids.shape.type.integer_range[0], count - 1, too_large)
+  if x.shape.size:
+    common.require_within(c, ids, ids.shape.type.integer_range[0], count - 1, too_large)
   opcode = _SEGMENTS[c.node.op.removeprefix("UnsortedSegment")]
   initial = reductions.identity_of(opcode, element_type)
   if np.isinf(float(initial)):

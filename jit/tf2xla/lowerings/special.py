@@ -67,7 +67,7 @@ def _zeta(x: X, q: X) -> X:
 
 elementwise("Lgamma")(_in_f64(functions.lgamma))
 elementwise("Digamma")(_in_f64(_digamma))
-elementwise("Erfinv")(_in_f64(functions.erf_inv))
+elementwise("Erfinv")(_in_f64(lambda x: where(x.equals(0), 0, functions.erf_inv(x))))
 elementwise("Ndtri")(_in_f64(_ndtri))
 elementwise("BesselI0e")(_in_f64(functions.bessel_i0e))
 elementwise("BesselI1e")(_in_f64(lambda x: where(x.equals(0), 0, functions.bessel_i1e(x))))

@@ -71,7 +71,7 @@ def accumulate(c: Context, variable: Variable, value: Array) -> list[Array]:
   **_STATE,
 )
 def gather(c: Context, variable: Variable, indices: Array) -> Array:
-  batch_dims = indexing.batch_dims_of(c, indices)
+  batch_dims = c.attrs["batch_dims"]
   return indexing.gather(c, read(c, variable), indices, batch_dims, batch_dims)
 
 

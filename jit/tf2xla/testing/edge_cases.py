@@ -30,6 +30,14 @@ def poles() -> Iterator[Case]:
   yield case("Digamma", [0.0, -0.0, -1.0])
   yield case("Ndtri", [0.0, 1e-37, 1e-17, 0.0099, 0.0101, 0.999999, 1.0, -1e-17, NAN])
   yield case("Ndtri", of(T.FLOAT64, [1e-300, 1e-17, 0.0099, 0.0101, 1 - 1e-12]))
+  yield case("ResizeBilinear", of(T.FLOAT32, [[[[INF], [1]]]]), (1, 2))
+  yield case("UnsortedSegmentSum", floats(1, 0), [5], 2)
+  statistics = [[1.0]] * 4
+  yield program(
+    "FusedBatchNorm",
+    lambda g, *inputs: g.FusedBatchNorm(*inputs, is_training=False)[:3],
+    *(floats(1, 0, 1, 1), *statistics),
+  )
   yield case("Igamma", [-1.0, 0.0], [0.0, 0.0])
   yield case("Zeta", [3.0, 2.0, 1.0], [0.0, -1.0, -1.0])
   yield case("Betainc", [0.0, 2.0, 0.0], [2.0, 0.0, 0.0], [0.5, 0.5, 0.5])
@@ -90,6 +98,10 @@ def refusals() -> Iterator[Case]:
   yield case("ConcatOffset", 1, [2, 3], [1, 4], fails=True)
   yield case("MirrorPadGrad", floats(5), [[2, 2]], mode="REFLECT", fails=True)
   yield case("MatrixBandPart", floats(2, 3), 0, 4, fails=True)
+  yield case("SpaceToBatchND", floats(1, 2, 2), [2], [[0, 0], [0, 0]], fails=True)
+  yield case(
+    "ResourceGather", Var(floats(2, 3)), [[0], [1]], dtype=T.FLOAT32, batch_dims=-1, fails=True
+  )
   yield case("GatherNd", floats(2, 0), [[1]], fails=True)
   yield case("DynamicStitch", [0, 1], floats(1, 2), fails=True)
   yield case("DenseBincount", [0, 1], 2, floats(3), binary_output=True, fails=True)
