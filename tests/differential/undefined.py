@@ -75,7 +75,7 @@ def _may_overflow(_: case_lib.Case, arrays: list[Any]) -> bool:
 
 
 # Products overflow, or cancel, on the way.
-_rule("FusedBatchNorm.*|LRN|.*MatMul.*|Einsum|.*Conv[23].*|Adjust(Hue|Saturation)")(
+_rule("FusedBatchNorm.*|ResourceApply.*|LRN|.*MatMul.*|Einsum|.*Conv[23].*|Adjust(Hue|Saturation)")(
   lambda _, xs: _exceeds(xs, 1e19)
 )
 _rule("ResourceApply.*")(lambda _, xs: not _is_finite([x for x in xs if not x.ndim]))
@@ -103,6 +103,9 @@ _rule("Qr")(lambda _, xs: _has_negative_zero(xs))
 
 # Whether a hash table finds that the two zeros are equal.
 _rule("Unique.*")(lambda _, xs: xs[0].itemsize == 2 and _has_negative_zero(xs))
+
+# It stacks a list that a scatter grew without filling, and leaves the end uninitialised.
+_rule("TensorListScatterIntoExistingList")(lambda _, xs: xs[1].max(initial=0) > 4)
 
 # Its shape function and its kernel disagree.
 _rule("FusedBatchNormV3")(lambda _, xs: xs[0].ndim == 5 and not xs[0].size)

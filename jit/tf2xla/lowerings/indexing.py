@@ -28,7 +28,8 @@ COMBINERS = {
 
 def gather(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> Array:
   common.require(axis < x.shape.rank, f"{x.shape} has no axis {axis}")
-  common.require_indices(c, indices, x.shape.dims[axis])
+  if 0 not in common.replaced(x.shape.dims, axis):  # TensorFlow checks only what it copies.
+    common.require_indices(c, indices, x.shape.dims[axis])
   return take(c, x, indices, axis, batch_dims)
 
 

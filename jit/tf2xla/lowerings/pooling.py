@@ -100,7 +100,7 @@ def max_pool_3d_grad(c: Context, x: Array, y: Array, dy: Array) -> Array:
   for tap in np.ndindex(*(w.size for w in window)):
     bounds = [(i, i + (n - 1) * w.stride + 1, w.stride) for i, n, w in zip(tap, counts, window)]
     is_maximum = c.lt(c.abs(c.subtract(c.op("slice", x, slice=bounds), y)), _TIE)
-    share = c.multiply(wide, c.convert(is_maximum, wide.shape.type))
+    share = c.select(is_maximum, wide, 0)
     gaps = [(start, size - end, step - 1) for (start, end, step), size in zip(bounds, x.shape.dims)]
     total = c.add(total, c.pad(share, 0, gaps))
   return c.convert(c.pad(total, 0, [(-low, -high) for low, high in edges]), dy.shape.type)

@@ -110,7 +110,10 @@ def histogram(c: Context, x: Array, limits: Array, nbins: Any) -> Array:
   common.require(count > 0 and limits.shape.dims == (2,), "it needs some bins, and two limits")
   low, high = (c.reshape(c.slice_axis(limits, 0, i, i + 1), ()) for i in (0, 1))
   step = c.divide(c.subtract(high, low), count)
-  c.refuse(c.not_(c.lt(low, high)), "the range must increase")
+  c.refuse(
+    c.not_(c.and_(c.lt(low, high), c.op("is-finite", step))),
+    "the range must be finite, and increase",
+  )
   c.refuse(c.ne(x, x), "a value is NaN")
   bins = c.convert(
     c.clamp(0, c.divide(c.subtract(c.convert(x, et.F64), low), step), count - 1), et.S32

@@ -31,6 +31,8 @@ def poles() -> Iterator[Case]:
   yield case("Ndtri", [0.0, 1e-37, 1e-17, 0.0099, 0.0101, 0.999999, 1.0, -1e-17, NAN])
   yield case("Ndtri", of(T.FLOAT64, [1e-300, 1e-17, 0.0099, 0.0101, 1 - 1e-12]))
   yield case("ResizeBilinear", of(T.FLOAT32, [[[[INF], [1]]]]), (1, 2))
+  yield case("GatherV2", floats(0, 3), -1, 1)
+  yield case("ResizeNearestNeighborGrad", floats(1, 0, 1, 1), (2, 1))
   yield case("UnsortedSegmentSum", floats(1, 0), [5], 2)
   statistics = [[1.0]] * 4
   yield program(
@@ -54,7 +56,9 @@ def ties_and_levels() -> Iterator[Case]:
   yield case("MaxPool", column, **_POOL)
   yield case("MaxPoolGrad", column, column[:, :3], floats(1, 3, 1, 1), **_POOL)
   ties = of(T.FLOAT32, [2, 2, 1]).reshape(1, 3, 1, 1, 1)
-  yield case("MaxPool3DGrad", ties, ties, floats(1, 3, 1, 1, 1), **_POOL_3D)
+  yield case(
+    "MaxPool3DGrad", ties, ties, ties * of(T.FLOAT32, [1, INF, 1]).reshape(ties.shape), **_POOL_3D
+  )
   x = np.linspace(-7, 7, 1401, dtype=np.float32)
   for low, high in (-6.0, 6.0), (-0.1, 0.7), (0.5, 3.0):
     yield case("FakeQuantWithMinMaxVars", x, low, high)
@@ -106,6 +110,7 @@ def refusals() -> Iterator[Case]:
   yield case("DynamicStitch", [0, 1], floats(1, 2), fails=True)
   yield case("DenseBincount", [0, 1], 2, floats(3), binary_output=True, fails=True)
   yield case("HistogramFixedWidth", floats(3), [1.0, -1.0], 4, fails=True)
+  yield case("HistogramFixedWidth", floats(3), [-INF, 1.0], 4, fails=True)
   yield case("HistogramFixedWidth", [NAN], [-1.0, 1.0], 4, fails=True)
   for validate in True, False:
     yield case("SparseToDense", [2, 0], [4], 1, 0, validate_indices=validate, fails=validate)
