@@ -74,6 +74,9 @@ def _may_overflow(_: case_lib.Case, arrays: list[Any]) -> bool:
   return bool(abs(logs[np.isfinite(logs)]).sum() > room)
 
 
+# Its long float32 sums drift, and it has no float64 kernel to show by how much.
+_rule("FusedBatchNorm.*")(lambda _, xs: xs[0].size > 10_000)
+
 # Products overflow, or cancel, on the way.
 _rule("FusedBatchNorm.*|ResourceApply.*|LRN|.*MatMul.*|Einsum|.*Conv[23].*|Adjust(Hue|Saturation)")(
   lambda _, xs: _exceeds(xs, 1e19)

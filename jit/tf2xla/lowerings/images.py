@@ -84,10 +84,11 @@ def resize_nearest(c: Context, x: Array, size: Any) -> Array:
 
 @op("ResizeNearestNeighborGrad", "grads:T, const size:int32 -> output:T", **_ATTRS)
 def resize_nearest_grad(c: Context, dy: Array, size: Any) -> Array:
-  if not dy.shape.size:
+  sizes = _sizes(dy, size)
+  if not dy.shape.size and size.all():
     batch, _, _, channels = dy.shape.dims
-    return c.full(dy.shape.with_dims((batch, *common.dims_of(size), channels)), 0)
-  for axis, old in _sizes(dy, size):
+    return c.full(dy.shape.with_dims((batch, *common.ints(size), channels)), 0)
+  for axis, old in sizes:
     dy = _add_rows(c, dy, _nearest(c, old, dy.shape.dims[axis]), axis, old)
   return dy
 

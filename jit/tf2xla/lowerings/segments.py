@@ -70,7 +70,8 @@ def sorted_segments(c: Context, x: Array, ids: Any) -> Array:
   "data:T, indices:Tidx, const segment_ids:Tsegmentids -> output:T",
 )
 def sparse_segments(c: Context, x: Array, indices: Array, ids: Any) -> Array:
-  return sorted_segments(c, indexing.gather(c, x, indices, 0, 0), ids)
+  common.require_indices(c, indices, x.shape.dims[0])
+  return sorted_segments(c, indexing.take(c, x, indices, 0, 0), ids)
 
 
 @op("DenseBincount", "input:Tidx, const size:Tidx, weights:T -> output:T", binary_output=False)

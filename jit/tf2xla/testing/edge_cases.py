@@ -106,6 +106,8 @@ def refusals() -> Iterator[Case]:
   yield case(
     "ResourceGather", Var(floats(2, 3)), [[0], [1]], dtype=T.FLOAT32, batch_dims=-1, fails=True
   )
+  yield case("SparseSegmentSum", floats(2, 0), [2], [0], fails=True)
+  yield case("ResizeNearestNeighborGrad", floats(1, 0, 1, 1), (0, 1), fails=True)
   yield case("GatherNd", floats(2, 0), [[1]], fails=True)
   yield case("DynamicStitch", [0, 1], floats(1, 2), fails=True)
   yield case("DenseBincount", [0, 1], 2, floats(3), binary_output=True, fails=True)
