@@ -33,6 +33,10 @@ class StaticShape(NamedTuple):
 
   dims: tuple[int, ...] | None
 
+  def admits(self, dims: Sequence[int]) -> bool:
+    own = dims if self.dims is None else self.dims
+    return len(own) == len(dims) and all(a in (-1, b) for a, b in zip(own, dims, strict=True))
+
 
 class FunctionName(NamedTuple):
   """An attribute that names a function of the library."""
@@ -64,6 +68,7 @@ class NodeDef(NamedTuple):
 
 
 SOURCE = "_source"  # The attribute that says where the user's code made a node, as "file:line".
+STORED_SHAPE = "_stored_shape"  # Of an old placeholder: one that it takes, among any others.
 
 
 def source_of(node: NodeDef) -> tuple[str, int]:

@@ -1,13 +1,15 @@
 """Rewrites TensorFlow 1's TensorArrayV3 ops as tensor lists.
 
 An array there is a handle, and a "flow" scalar that each write passes on to order its uses. The
-flow becomes the list itself, and the handle is left unused.
+flow becomes the list itself, and the handle is left unused. If a use must see a write whose flow
+doesn't reach it, the list is instead changed in place, as the array was, and isn't compiled.
 """
 
 import collections
 from collections.abc import Iterator, Sequence
 
 from hlox.framework import graph_pb2
+from hlox.framework import reachability
 from hlox.framework.graph_pb2 import NodeDef
 
 _ARRAY = "TensorArrayV3"
@@ -31,6 +33,7 @@ def as_lists(nodes: Sequence[NodeDef]) -> Sequence[NodeDef]:
   if not arrays:
     return nodes
   origins, result = _origins(nodes, arrays), []
+  mutable = _with_writes_off_the_flow(nodes, origins)
   for old in nodes:
     if old.op not in _REWRITES and old.name not in origins:
       result.append(old)
@@ -38,6 +41,9 @@ def as_lists(nodes: Sequence[NodeDef]) -> Sequence[NodeDef]:
     node = NodeDef()
     node.CopyFrom(old)
     node.input[:] = [_source(text) if _source(text) in arrays else text for text in old.input]
+    if node.name in mutable:
+      node.attr["_mutable"].b = True  # For the kernel of TensorListReserve.
+      node.attr["_XlaCompile"].b = False
     if node.op in _REWRITES:
       result += _rewrite(node, origins.get(node.name))
     else:
@@ -65,6 +71,51 @@ def _origins(nodes: Sequence[NodeDef], arrays: dict[str, NodeDef]) -> dict[str, 
         origins[user] = origins[name]
         pending.append(user)
   return origins
+
+
+def _with_writes_off_the_flow(nodes: Sequence[NodeDef], origins: dict[str, NodeDef]) -> set[str]:
+  """The arrays of which some use follows a write by another path than its flow."""
+  writes = [node.name for node in nodes if node.op in _WRITES and node.name in origins]
+  bits = {name: 1 << i for i, name in enumerate(writes)}
+  inputs = {node.name: [_source(text.removeprefix("^")) for text in node.input] for node in nodes}
+  depths = _loop_depths(nodes, inputs)
+  of_array: dict[str, int] = collections.defaultdict(int)
+  of_depth: dict[int, int] = collections.defaultdict(int)
+  for name in writes:
+    of_array[origins[name].name] |= bits[name]
+    of_depth[depths.get(origins[name].name, 0)] |= bits[name]
+  # An array that is made inside a loop is a new one on the next turn.
+  forgotten = {
+    node.name: sum(mask for depth, mask in of_depth.items() if depth >= depths.get(node.name, 0))
+    for node in nodes
+    if node.op == "NextIteration"
+  }
+  flows = {node.name: _flow_inputs(node) for node in nodes if node.op in (*_REWRITES, *_PASSING)}
+  earlier = reachability.reaching(inputs, bits, forgotten)
+  seen = reachability.reaching(flows, bits, forgotten)
+  found = set()
+  for node in nodes:
+    if node.op in _REWRITES and node.op != _ARRAY and node.input:
+      array = origins.get(_source(node.input[0]))
+      if array and earlier[node.name] & of_array[array.name] & ~seen[node.name]:
+        found.add(array.name)
+  return found
+
+
+def _loop_depths(nodes: Sequence[NodeDef], inputs: dict[str, list[str]]) -> dict[str, int]:
+  """How many loops each node's outputs are inside."""
+  steps = {node.name: (node.op == "Enter") - (node.op == "Exit") for node in nodes}
+  depths: dict[str, int] = {}
+  for name in reachability.in_order(inputs, [name for name in inputs if not inputs[name]]):
+    depths[name] = next((depths[x] for x in inputs[name] if x in depths), 0) + steps[name]
+  return depths
+
+
+def _flow_inputs(node: NodeDef) -> list[str]:
+  data = [_source(text) for text in node.input if not text.startswith("^")]
+  if node.op in _REWRITES:
+    return [] if node.op == _ARRAY else data[-1:]
+  return data if node.op == "Merge" else data[:1]
 
 
 def _rewrite(node: NodeDef, array: NodeDef | None) -> Iterator[NodeDef]:

@@ -9,14 +9,18 @@ from hlox.framework.graph import apply
 from hlox.framework.graph import Tensor
 
 _GRAPH_SEED = 87654321  # TensorFlow's default. Two seeds of zero would mean "unseeded".
+_SEED_LIMIT = 2**31 - 1
+
+
+def _seeds(seed: int | None) -> dict[str, int]:
+  return {} if seed is None else {"seed": _GRAPH_SEED, "seed2": seed % _SEED_LIMIT}
 
 
 def _draw(op: str, shape: Any, dtype: Any, seed: int | None) -> Tensor:
   dtype = dtypes.as_dtype(dtype)
   if not dtypes.is_floating(dtype):
     raise TypeError(f"{op}: the type must be floating, not {dtypes.name(dtype)}")
-  seeds = {} if seed is None else {"seed": _GRAPH_SEED, "seed2": seed}
-  return apply(op, [shape], None, dtype=dtype, **seeds)
+  return apply(op, [shape], None, dtype=dtype, **_seeds(seed))
 
 
 def uniform(
@@ -33,9 +37,13 @@ def uniform(
       if maxval is None:
         raise ValueError("RandomUniform: integers need a maxval")
       low, high = (graph.operand("RandomUniform", x, dtype=dtype) for x in (minval, maxval))
-      span = math_ops.cast(high, dtypes.float64) - math_ops.cast(low, dtypes.float64)
-      offset = _draw("RandomUniform", shape, dtypes.float64, seed) * span
-      return math_ops.cast(math_ops.floor(offset) + math_ops.cast(low, dtypes.float64), dtype, name)
+      if dtype in (dtypes.int32, dtypes.int64):
+        return apply("RandomUniformInt", [shape, low, high], name, **_seeds(seed))
+      # The op has no other types. Flipping the top bit keeps the order of uint64s in int64.
+      flip = -(2**63) if dtype == dtypes.uint64 else 0
+      low, high = (math_ops.cast(x, dtypes.int64) + flip for x in (low, high))
+      drawn = apply("RandomUniformInt", [shape, low, high], None, **_seeds(seed))
+      return math_ops.cast(drawn + flip, dtype, name)
     unit = _draw("RandomUniform", shape, dtype, seed)
     return apply("AddV2", [unit * ((1 if maxval is None else maxval) - minval), minval], name)
 

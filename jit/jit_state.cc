@@ -5,21 +5,11 @@
 namespace jit {
 namespace {
 
-hlox::Function FunctionOfNode(hlox::Node node, const std::vector<hlox::DataType>& input_types) {
-  hlox::Function function{node.op, {}};
+// Says nothing of which node it was made for, since others share it.
+hlox::Function AnonymousFunction(hlox::Node node, const std::vector<hlox::DataType>& input_types) {
   node.name = node.op;
-  node.control_inputs.clear();
   node.attrs.erase(hlox::kSourceAttr);
-  for (size_t i = 0; i < input_types.size(); ++i) {
-    node.inputs[i] = {
-        function.graph.Add(hlox::ArgNode(absl::StrCat("input", i), i, input_types[i]))};
-  }
-  const int index = function.graph.Add(node);
-  for (int i = 0, count = node.output_types.size(); i < count; ++i) {
-    function.graph.Add(
-        hlox::RetvalNode(absl::StrCat("output", i), i, {index, i}, node.output_types[i]));
-  }
-  return function;
+  return hlox::FunctionOfNode(std::move(node), input_types);
 }
 
 }  // namespace
@@ -61,9 +51,10 @@ absl::StatusOr<const NodeFacts*> JitState::Facts(const hlox::Node& node,
 
 absl::StatusOr<std::shared_ptr<XlaFunction>> JitState::Function(const std::string& name,
                                                                 int num_arguments,
-                                                                int num_constants) {
+                                                                int num_constants, Rules rules) {
   std::lock_guard lock(mutex_);
-  const std::string key = absl::StrCat(name, "/", num_arguments, "/", num_constants);
+  const std::string key =
+      absl::StrCat(name, "/", num_arguments, "/", num_constants, "/", static_cast<int>(rules));
   if (const auto found = functions_.find(key); found != functions_.end()) return found->second;
   HLOX_ASSIGN_OR_RETURN(FunctionClosure closure, CollectFunctions({name}, library_));
   int expected = 0;
@@ -76,7 +67,7 @@ absl::StatusOr<std::shared_ptr<XlaFunction>> JitState::Function(const std::strin
   std::vector<bool> is_constant(num_arguments);
   std::fill_n(is_constant.begin(), num_constants, true);
   return functions_[key] = std::make_shared<XlaFunction>(std::move(closure), std::move(is_constant),
-                                                         flags_, cache_);
+                                                         rules, flags_, cache_);
 }
 
 std::shared_ptr<XlaFunction> JitState::SingleOp(const hlox::Node& node,
@@ -87,8 +78,9 @@ std::shared_ptr<XlaFunction> JitState::SingleOp(const hlox::Node& node,
   if (function == nullptr) {
     std::vector<bool> is_constant(input_types.size());
     for (int input : facts.constant_inputs) is_constant[input] = true;
-    function = std::make_shared<XlaFunction>(FunctionClosure{FunctionOfNode(node, input_types)},
-                                             std::move(is_constant), flags_, cache_);
+    function =
+        std::make_shared<XlaFunction>(FunctionClosure{AnonymousFunction(node, input_types)},
+                                      std::move(is_constant), Rules::kTensorFlow, flags_, cache_);
   } else {
     function->AddCaller();
   }

@@ -61,6 +61,12 @@ def _sizes(x: Array, size: Any) -> list[tuple[int, int]]:
   return [(2, width), (1, height)]
 
 
+def _new_sizes(x: Array, size: Any) -> list[tuple[int, int]]:
+  sizes = _sizes(x, size)
+  common.require(x.shape.dims[3], "images must have a channel")
+  return sizes
+
+
 def _add_rows(c: Context, x: Array, indices: Array, axis: int, size: int) -> Array:
   """The transpose of a gather along `axis`."""
   order = [axis, *common.other_axes(4, [axis])]
@@ -71,24 +77,31 @@ def _add_rows(c: Context, x: Array, indices: Array, axis: int, size: int) -> Arr
 
 @op("ResizeNearestNeighbor", "images:T, const size:int32 -> resized_images:T", **_ATTRS)
 def resize_nearest(c: Context, x: Array, size: Any) -> Array:
-  for axis, new in _sizes(x, size):
-    x = indexing.gather(c, x, _nearest(c, x.shape.dims[axis], new), axis, 0)
+  for axis, new in _new_sizes(x, size):
+    x = indexing.take(c, x, _nearest(c, x.shape.dims[axis], new), axis, 0)
   return x
 
 
 @op("ResizeNearestNeighborGrad", "grads:T, const size:int32 -> output:T", **_ATTRS)
 def resize_nearest_grad(c: Context, dy: Array, size: Any) -> Array:
-  for axis, old in _sizes(dy, size):
+  sizes = _sizes(dy, size)
+  if not dy.shape.size and size.all():
+    batch, _, _, channels = dy.shape.dims
+    return c.full(dy.shape.with_dims((batch, *common.ints(size), channels)), 0)
+  for axis, old in sizes:
     dy = _add_rows(c, dy, _nearest(c, old, dy.shape.dims[axis]), axis, old)
   return dy
 
 
 @op("ResizeBilinear", _RESIZE, **_ATTRS)
 def resize_bilinear(c: Context, x: Array, size: Any) -> Array:
-  x = c.convert(x, et.F32)
-  for axis, new in _sizes(x, size):
-    *indices, weight = map(c.constant, _neighbours(c, x.shape.dims[axis], new))
-    before, after = (indexing.gather(c, x, each, axis, 0) for each in indices)
+  x, sizes = c.convert(x, et.F32), _new_sizes(x, size)
+  neighbours = {axis: _neighbours(c, x.shape.dims[axis], new) for axis, new in sizes}
+  if all(x.shape.dims[axis] == new for axis, new in sizes):
+    return x  # Interpolating would turn an infinity into NaN.
+  for axis in neighbours:
+    *indices, weight = map(c.constant, neighbours[axis])
+    before, after = (indexing.take(c, x, each, axis, 0) for each in indices)
     weight = c.broadcast(weight, before.shape.dims, [axis])
     x = c.add(before, c.multiply(c.subtract(after, before), weight))
   return x
@@ -106,9 +119,11 @@ def resize_bilinear_grad(c: Context, dy: Array, x: Array) -> Array:
 
 def _weighted(c: Context, x: Array, axis: int, sources: Any, weights: Any) -> Array:
   """Each new pixel is a weighted sum of old ones, which one row of `sources` lists."""
-  taps = indexing.gather(c, x, c.constant(sources.clip(0, x.shape.dims[axis] - 1), et.S32), axis, 0)
+  taps = indexing.take(c, x, c.constant(sources.clip(0, x.shape.dims[axis] - 1), et.S32), axis, 0)
   factors = c.broadcast(c.constant(weights, et.F32), taps.shape.dims, [axis, axis + 1])
-  return common.total(c, c.multiply(c.convert(taps, et.F32), factors), [axis + 1])
+  # Rows are padded with weights of zero, which must not spread an infinity.
+  terms = c.select(c.eq(factors, 0), 0, c.multiply(c.convert(taps, et.F32), factors))
+  return common.total(c, terms, [axis + 1])
 
 
 def _normalized(weights: Any, sources: Any, old: int) -> Any:
@@ -142,7 +157,7 @@ _KERNELS: dict[str, tuple[float, Callable[[Any], Any]]] = {
 def resize_bicubic(c: Context, x: Array, size: Any) -> Array:
   """TensorFlow reads its weights from a table with 1,024 steps for each pixel."""
   centers, offsets = c.attrs["half_pixel_centers"], np.arange(-1, 3)
-  for axis, new in _sizes(x, size):
+  for axis, new in _new_sizes(x, size):
     old = x.shape.dims[axis]
     before, fraction = np.divmod(_positions(c, old, new)[:, None] - _HALF * centers, 1)
     sources, distances = before + offsets, abs(offsets - np.rint(fraction * 1024) / 1024)
@@ -153,7 +168,7 @@ def resize_bicubic(c: Context, x: Array, size: Any) -> Array:
 
 @op("ResizeArea", _RESIZE, align_corners=False)
 def resize_area(c: Context, x: Array, size: Any) -> Array:
-  for axis, new in _sizes(x, size):
+  for axis, new in _new_sizes(x, size):
     scale = _scale(c, x.shape.dims[axis], new)
     edges = np.arange(new + 1, dtype=np.float32)[:, None] * scale
     sources = np.floor(edges[:-1]) + np.arange(math.ceil(scale) + 1)
@@ -174,7 +189,7 @@ def scale_and_translate(c: Context, x: Array, size: Any, scales: Any, shifts: An
   common.require(name in _KERNELS, f"there is no kernel '{name}'")
   common.require((scales > 0).all(), "the scales must be positive")
   radius, kernel = _KERNELS[name]
-  for axis, new in _sizes(x, size):
+  for axis, new in _new_sizes(x, size):
     old, step = x.shape.dims[axis], 1 / scales[axis - 1]
     common.require(old > 0 and new > 0, "images must not be empty")
     stretch = max(step, 1) if c.attrs["antialias"] else 1
@@ -199,6 +214,7 @@ def crop_and_resize(c: Context, x: Array, boxes: Array, owners: Array, size: Any
   common.require(boxes.shape.dims == (count, 4), f"the boxes must be [{count}, 4]: {boxes.shape}")
   common.require(c.attrs["method"] in ("bilinear", "nearest"), "the method is unknown")
   common.require_indices(c, owners, batch)
+  c.refuse(c.not_(c.op("is-finite", boxes)), "a box has an edge that isn't finite")
   grid = (count, *common.dims_of(size))
   common.require(min(*old, *grid[1:]) > 0, "images must not be empty")
 
@@ -209,8 +225,10 @@ def crop_and_resize(c: Context, x: Array, boxes: Array, owners: Array, size: Any
     )
     last, steps = old[axis] - 1, grid[axis + 1] - 1
     if not steps:
-      return 0.5 * (low + high) * last
-    return low * last + (high - low) * last / steps * c.iota(et.F32, grid, axis + 1)
+      return common.product(0.5 * (low + high), last)
+    # One more bit of precision could put the last row outside the image.
+    turns = Term(c, c.iota(et.F32, grid, axis + 1))
+    return common.product(low, last) + common.product((high - low) * last / steps, turns)
 
   def by_channel(term: Term) -> Term:
     return Term(c, c.broadcast(term.instruction, (*grid, channels), range(3)))
@@ -219,7 +237,7 @@ def crop_and_resize(c: Context, x: Array, boxes: Array, owners: Array, size: Any
     start = (Term(c, c.broadcast(owners, grid, [0])) * old[0] + row.convert(et.S32)) * old[1]
     place = c.clamp(0, (start + column.convert(et.S32)).instruction, batch * math.prod(old) - 1)
     flat = c.reshape(x, (batch * math.prod(old), channels))
-    return Term(c, indexing.gather(c, flat, place, 0, 0)).convert(et.F32)
+    return Term(c, indexing.take(c, flat, place, 0, 0)).convert(et.F32)
 
   def between(at: Term, value: Callable[[Term], Term]) -> Term:
     if c.attrs["method"] == "nearest":
@@ -246,7 +264,7 @@ def extract_patches(c: Context, x: Array) -> Array:
   common.require_rank(x, 4, "images")
   dims, taps, edges = x.shape.dims, [], [(0, 0)] * 4
   for axis in 1, 2:
-    w = windows.window_along(c, dims, axis, c.attrs["ksizes"][axis], "rates")
+    w = windows.window_along(c.attrs, dims, axis, c.attrs["ksizes"][axis], "rates")
     edges[axis] = (w.padding_low, w.padding_high)
     span = (windows.positions(w, dims[axis]) - 1) * w.stride + 1
     starts = range(0, w.size * w.window_dilation, w.window_dilation)

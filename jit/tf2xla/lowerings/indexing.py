@@ -1,4 +1,4 @@
-"""Gathers and scatters. Compiled, a gather clamps a bad index and a scatter skips it."""
+"""Gathers and scatters. Under XLA's rules, a gather clamps a bad index and a scatter skips it."""
 
 import math
 from typing import Any
@@ -15,23 +15,31 @@ from hlox.xla.hlo import emitter
 from hlox.xla.hlo.ir import Instruction as Array
 from hlox.xla.hlo.shape import Shape
 
-# How each scatter joins an update to what is there, by the end of its name. "" replaces it.
+# How each scatter joins an update to what is there, by the end of its name. "" replaces it, and
+# a comparison does if it holds, so that a NaN never does.
 COMBINERS = {
   "Update": "",
   "Add": "add",
   "Sub": "subtract",
-  "Max": "maximum",
-  "Min": "minimum",
+  "Max": "GT",
+  "Min": "LT",
 }
 
 
 def gather(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> Array:
+  common.require(axis < x.shape.rank, f"{x.shape} has no axis {axis}")
+  if 0 not in common.replaced(x.shape.dims, axis):  # TensorFlow checks only what it copies.
+    common.require_indices(c, indices, x.shape.dims[axis])
+  return take(c, x, indices, axis, batch_dims)
+
+
+def take(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> Array:
+  """A gather at indices that a lowering has made itself. It clamps them, and checks nothing."""
   dims, rank = x.shape.dims, indices.shape.rank
   common.require(
     0 <= batch_dims <= min(axis, rank) and dims[:batch_dims] == indices.shape.dims[:batch_dims],
     f"{x.shape} and {indices.shape} can't share {batch_dims} batch dimensions before axis {axis}",
   )
-  common.require_indices(c, indices, dims[axis])
   result = common.replaced(dims, axis, *indices.shape.dims[batch_dims:])
   if not x.shape.size:
     return c.full(x.shape.with_dims(result), 0)
@@ -49,16 +57,13 @@ def gather(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> 
   )
 
 
-def batch_dims_of(c: Context, indices: Array) -> int:
-  batch_dims: int = c.attrs["batch_dims"]
-  return batch_dims + indices.shape.rank if batch_dims < 0 else batch_dims
-
-
 @op(
   "GatherV2", "params:Tparams, indices:Tindices, const axis:Taxis -> output:Tparams", batch_dims=0
 )
 def gather_v2(c: Context, x: Array, indices: Array, axis: Any) -> Array:
-  return gather(c, x, indices, common.axis_of(axis, x.shape.rank), batch_dims_of(c, indices))
+  batch_dims = c.attrs["batch_dims"]
+  batch_dims += indices.shape.rank if batch_dims < 0 else 0
+  return gather(c, x, indices, common.axis_of(axis, x.shape.rank), batch_dims)
 
 
 @op("Gather", "params:Tparams, indices:Tindices -> output:Tparams")
@@ -71,7 +76,7 @@ def _index_depth(c: Context, x: Array, indices: Array) -> int:
   depth = indices.shape.dims[-1]
   common.require(depth <= x.shape.rank, f"indices of {depth} numbers are too long for {x.shape}")
   if c.attrs.get("bad_indices_policy") != "IGNORE":
-    common.require_indices(c, indices, np.array(x.shape.dims[:depth], np.int64))
+    common.require_places(c, indices, x.shape.dims[:depth])
   return depth
 
 
@@ -79,6 +84,7 @@ def _index_depth(c: Context, x: Array, indices: Array) -> int:
 def gather_nd(c: Context, x: Array, indices: Array) -> Array:
   depth, batch = _index_depth(c, x, indices), indices.shape.dims[:-1]
   dims = batch + x.shape.dims[depth:]
+  common.require(x.shape.size or 0 in batch, f"there is nothing to gather from {x.shape}")
   if not depth:
     return common.broadcast_to(c, x, dims)
   if not x.shape.size:
@@ -122,8 +128,14 @@ def scatter(c: Context, x: Array, indices: Array, updates: Array, opcode: str) -
     inserted_window_dims=tuple(range(depth)),
     scatter_dims_to_operand_dims=tuple(range(depth)),
     index_vector_dim=len(batch),
-    to_apply=e.finish(e.op(opcode, old, new) if opcode else new),
+    to_apply=e.finish(_combined(e, opcode, old, new)),
   )
+
+
+def _combined(e: emitter.Emitter, opcode: str, old: Array, new: Array) -> Array:
+  if opcode in ("GT", "LT"):
+    return e.select(e.compare(new, old, opcode), new, old)
+  return e.op(opcode, old, new) if opcode else new
 
 
 def scatter_rows(c: Context, x: Array, indices: Array, updates: Array, opcode: str) -> Array:
@@ -150,21 +162,25 @@ def tensor_scatter(c: Context, x: Array, indices: Array, updates: Array) -> Arra
   bad_indices_policy="",
 )
 def scatter_nd(c: Context, indices: Array, updates: Array, dims: Any) -> Array:
-  zeros = c.full(updates.shape.with_dims(common.dims_of(dims)), 0)
-  return tensor_scatter(c, zeros, indices, updates)
+  common.require(dims.size, "the result must have a dimension")
+  wide = common.widened(c, updates)
+  zeros = c.full(wide.shape.with_dims(common.dims_of(dims)), 0)
+  return c.convert(tensor_scatter(c, zeros, indices, wide), updates.shape.type)
 
 
 @op("DynamicStitch ParallelDynamicStitch", "const indices:N*int32, data:N*T -> merged:T")
 def dynamic_stitch(c: Context, indices: list[Any], data: list[Array]) -> Array:
   """The last row for an index wins, and rows that no index names are zero."""
   row = data[0].shape.dims[indices[0].ndim :]
+  for each, x in zip(indices, data, strict=True):
+    common.require(x.shape.dims == each.shape + row, f"{x.shape} doesn't fit its indices")
   rows = [c.reshape(x, (each.size, *row)) for each, x in zip(indices, data, strict=True)]
   targets = np.concatenate([each.ravel() for each in indices])
   common.require((targets >= 0).all(), "an index is negative")
   sources = np.full(targets.max(initial=-1) + 1, targets.size, np.int32)
   sources[targets] = np.arange(targets.size)
   padded = c.concatenate([*rows, c.full(data[0].shape.with_dims((1, *row)), 0)], 0)
-  return gather(c, padded, c.literal(sources), 0, 0)
+  return take(c, padded, c.literal(sources), 0, 0)
 
 
 @op(
@@ -178,7 +194,7 @@ def dynamic_partition(c: Context, x: Array, partitions: Any) -> list[Array]:
   common.require_indices(c, c.literal(partitions), count)
   rows = c.reshape(x, (partitions.size, *x.shape.dims[rank:]))
   members = (np.flatnonzero(partitions == number) for number in range(count))
-  return [gather(c, rows, c.literal(each), 0, 0) for each in members]
+  return [take(c, rows, c.literal(each), 0, 0) for each in members]
 
 
 @op("UnravelIndex", "indices:Tidx, const dims:Tidx -> output:Tidx")
@@ -199,5 +215,5 @@ def reverse_sequence(c: Context, x: Array, lengths: Array) -> Array:
   common.require_indices(c, lengths, dims[1] + 1)
   steps = c.iota(lengths.shape.type, dims, 1)
   mirrored = c.subtract(c.broadcast(c.subtract(lengths, 1), dims, [0]), steps)
-  x = gather(c, x, c.select(c.ge(mirrored, 0), mirrored, steps), 1, 1)
+  x = take(c, x, c.select(c.ge(mirrored, 0), mirrored, steps), 1, 1)
   return c.transpose(x, common.ints(np.argsort(order)))

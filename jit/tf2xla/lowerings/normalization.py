@@ -58,6 +58,8 @@ def batch_norm(
       new if share == 1 else c.add(c.multiply(old, 1 - share), c.multiply(new, share))
       for old, new in zip(running, batch, strict=True)
     ]
+  if not x.shape.size:
+    running = [c.like(scale, math.nan)] * 2
   factor = c.multiply(c.op("rsqrt", c.add(variance, c.attrs["epsilon"])), scale)
   y = c.add(c.multiply(centered, channels.spread(factor)), channels.spread(offset))
   unused = [c.constant(0, scale.shape.type)] if c.node.op == "FusedBatchNormV3" else []
@@ -75,7 +77,9 @@ def batch_norm_grad(
   centered = c.subtract(c.convert(x, wide), channels.spread(mean))
   inverse = c.op("rsqrt", c.add(variance, c.attrs["epsilon"]))
   d_offset = channels.total(dy)
-  d_scale = c.multiply(channels.total(c.multiply(dy, centered)), inverse)
+  d_scale = channels.total(c.multiply(dy, centered))
+  if channels.count:  # The variance of nothing is NaN.
+    d_scale = c.multiply(d_scale, inverse)
   if c.attrs["is_training"]:
     slope = c.divide(c.multiply(d_scale, inverse), channels.count)
     dy = c.subtract(dy, channels.spread(c.divide(d_offset, channels.count)))

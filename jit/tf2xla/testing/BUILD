@@ -27,6 +27,7 @@ py_library(
     srcs = ["cases.py"],
     deps = [
         ":array_cases",
+        ":edge_cases",
         ":math_cases",
         ":network_cases",
         ":numeric_cases",
@@ -86,6 +87,25 @@ py_library(
 py_library(
     name = "numeric_cases",
     srcs = ["numeric_cases.py"],
+    deps = [
+        ":case",
+        "//framework:defs",
+    ],
+)
+
+py_library(
+    name = "static_shapes",
+    srcs = ["static_shapes.py"],
+    deps = [
+        ":case",
+        "//framework:defs",
+        "//framework:op_defs",
+    ],
+)
+
+py_library(
+    name = "edge_cases",
+    srcs = ["edge_cases.py"],
     deps = [
         ":case",
         "//framework:defs",
