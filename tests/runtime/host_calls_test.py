@@ -149,7 +149,7 @@ class HostCallsTest(parameterized.TestCase):
     xla_client.register_custom_call_target(b"typed", nothing)
     with self.assertRaisesRegex(RuntimeError, "unknown custom-call target 'gpu_only'"):
       client.compile(support.parse('y = f32[] custom-call(), custom_call_target="gpu_only"'))
-    with self.assertRaisesRegex(RuntimeError, "TYPED_FFI"):
+    with self.assertRaisesRegex(RuntimeError, "FFI handler .*'typed'"):
       client.compile(
         support.parse(
           'y = f32[] custom-call(), custom_call_target="typed", api_version=API_VERSION_TYPED_FFI'

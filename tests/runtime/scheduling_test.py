@@ -116,20 +116,24 @@ class SchedulingTest(parameterized.TestCase):
     self.assertLen(threads, 20)
     self.assertNotIn(caller.ident, threads)
 
-  def test_callback_that_waits_for_its_own_device_is_an_error(self):
-    errors = []
+  def test_callback_runs_programs_but_cannot_wait_for_a_queued_one(self):
+    outcomes, queued = [], []
 
     def reenter(*_):
+      outcomes.append(support.run(self.double, ONES)[0].tolist())
+      eventually(lambda: queued)
       try:
-        support.run(self.double, ONES)
+        queued[0].block_until_ready()
       except RuntimeError as error:
-        errors.append(str(error))
+        outcomes.append(str(error))
 
     xla_client.register_custom_call_target(b"reenter", support.capsule(reenter))
-    support.run(
-      self.client.compile(support.parse('x = f32[] custom-call(), custom_call_target="reenter"'))
-    )
-    self.assertRegex(errors[0], "cannot wait for the device that is running it")
+    call = 'x = f32[] custom-call(), custom_call_target="reenter", custom_call_has_side_effect=true'
+    (first,) = self.client.compile(support.parse(call)).execute([])
+    queued.extend(self.double.execute([self.client.buffer_from_pyval(ONES)]))
+    first.block_until_ready()
+    self.assertEqual(outcomes[0], [2, 2, 2, 2])
+    self.assertRegex(outcomes[1], "cannot wait for the device that is running it")
 
   def test_sixteen_threads(self):
     client = support.new_client(devices=2)

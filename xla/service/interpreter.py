@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from hlox.xla.backends.cpu.library import ffi
 from hlox.xla.backends.cpu.library import runtime_calls
 from hlox.xla.backends.cpu.library.call import LibraryCall
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo import tuples
+from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import custom_calls
 from hlox.xla.interpreter import evaluator
@@ -60,6 +62,10 @@ class InterpretedExecutable(executable.Executable):
         self.blocks |= instruction.opcode in _BLOCKING
         target = instruction.attrs.get("custom_call_target")
         if target is not None and not custom_calls.is_built_in(target):
+          if ffi.handles(instruction):
+            raise HloError(
+              f"{instruction.name}: the interpreter can't call the FFI handler {target!r}"
+            )
           runtime_calls.plan(instruction)  # An unknown target is an error now, as on the CPU.
 
   def optimized_module(self) -> ir.Module:
