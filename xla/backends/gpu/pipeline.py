@@ -47,7 +47,8 @@ def optimize(module: Module, options: Options) -> Module:
     _pass("fuse-loops", _fuse_loops),
     _pass("fuse-tiles", blocking.fuse_rows, required=False),
     _pass("remove-barriers", barriers.remove_barriers),
-    _pass("order", ordering.order),
+    # Small arrays are filled early, where several share one launch.
+    _pass("order", lambda computation: ordering.order(computation, early_elements=1 << 14)),
   ]
   module = runner.run(
     passes, pipeline.optimize(module, options, dispatch.has_reducer), options, stage="gpu"

@@ -1,5 +1,6 @@
 """Orders a computation so that arrays die early, and are read before they are updated in place."""
 
+import functools
 import heapq
 import itertools
 
@@ -11,8 +12,12 @@ from hlox.xla.passes.fusion import overwrites
 from hlox.xla.passes.fusion import roles
 
 
-def order(computation: ir.Computation) -> ir.Computation:
-  """Also drops what nothing needs. A tuple ends up next to its user, or to its elements."""
+def order(computation: ir.Computation, early_elements: int = 0) -> ir.Computation:
+  """Also drops what nothing needs. A tuple ends up next to its user, or to its elements.
+
+  So does an array that is made from nothing, if it has more than `early_elements`.
+  """
+  waits = functools.partial(_waits_for_user, early_elements=early_elements)
   effects = [i for i in computation.instructions if op_table.has_side_effect(i)]
   sequencer = rewrite.Sequencer()
   for goal in (*computation.parameters, *effects, computation.root):
@@ -21,9 +26,9 @@ def order(computation: ir.Computation) -> ir.Computation:
   users = depth_first.users()
   ordered: dict[Instruction, None] = {}
   for instruction in _Queue(depth_first, users, effects).drain():
-    if not _waits_for_user(instruction) or instruction is computation.root:
-      for operand in filter(_waits_for_user, instruction.operands):
-        ordered.update(dict.fromkeys([*filter(_waits_for_user, operand.operands), operand]))
+    if not waits(instruction) or instruction is computation.root:
+      for operand in filter(waits, instruction.operands):
+        ordered.update(dict.fromkeys([*filter(waits, operand.operands), operand]))
       ordered[instruction] = None
     if instruction.shape.is_tuple:
       ordered.update(
@@ -32,12 +37,12 @@ def order(computation: ir.Computation) -> ir.Computation:
   return ir.Computation(computation.name, computation.parameters, list(ordered), computation.root)
 
 
-def _waits_for_user(instruction: Instruction) -> bool:
+def _waits_for_user(instruction: Instruction, early_elements: int) -> bool:
   """A tuple, or a large array that is made from nothing, and would only take up memory sooner."""
   is_made = instruction.opcode in ("fusion", "custom-call") and instruction.shape.is_array
   if not is_made or instruction.operands or roles.is_small(instruction.shape):
     return instruction.opcode == "tuple"
-  return not op_table.has_side_effect(instruction)
+  return instruction.shape.size > early_elements and not op_table.has_side_effect(instruction)
 
 
 def _read_by(instruction: Instruction, root: Instruction) -> list[Instruction]:
