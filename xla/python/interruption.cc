@@ -23,8 +23,9 @@ std::atomic<bool> sigint_raises{false};
 
 void OnSigint(int number) {
   sigint_arrived = 1;
-  python_handler.load()(number);
+  // First, since this may be another thread, and Python may go on as soon as it knows.
   if (sigint_raises) cpu::WorkQueue::NoteInterruption();
+  python_handler.load()(number);
 }
 
 bool SigintRaisesKeyboardInterrupt() {

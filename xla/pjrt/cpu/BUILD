@@ -112,6 +112,11 @@ cc_library(
     ],
 )
 
+cc_test(
+    name = "work_queue_test",
+    deps = [":work_queue"],
+)
+
 cc_library(
     name = "replica",
     srcs = [

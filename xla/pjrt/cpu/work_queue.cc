@@ -21,7 +21,7 @@ constexpr std::chrono::milliseconds kNotice{300};
 constexpr std::chrono::milliseconds kWatchPeriod{20};
 
 std::atomic<bool> has_watchdog{false};
-std::atomic<bool> is_interrupted{false};
+std::atomic<uint32_t> interruptions{0};
 std::atomic<uint32_t> watchdog_signal{0};
 
 void WakeWatchdog() {
@@ -57,7 +57,7 @@ void Raise(std::unique_lock<std::mutex>& lock, std::atomic<uint32_t>& signal) {
 
 }  // namespace
 
-WorkQueue::WorkQueue() {
+WorkQueue::WorkQueue() : interruptions_seen_(interruptions) {
   [[maybe_unused]] static const int registered =
       pthread_atfork(BeforeFork, [] { AfterFork(false); }, [] { AfterFork(true); });
   std::lock_guard lock(AllQueues().mutex);
@@ -83,6 +83,7 @@ absl::Status WorkQueue::AwaitRoom(const ExecutableRunOptions& options) {
 
 WorkQueue::Ticket WorkQueue::Enqueue(std::unique_ptr<Task> task) {
   Lock lock(mutex_);
+  TakeInterruption();
   const bool left_to_caller = caller_expected_ && task->suits_caller && waiting_.empty();
   waiting_.push_back(std::move(task));
   const Ticket ticket = ++enqueued_;
@@ -143,6 +144,7 @@ absl::Status WorkQueue::BeginWait(Ticket ticket) {
     return absl::FailedPreconditionError(
         "A callback cannot wait for the device that is running it");
   }
+  TakeInterruption();
   if (OnMainThread()) awaited_by_main_thread_ = std::max(awaited_by_main_thread_, ticket);
   return absl::OkStatus();
 }
@@ -216,6 +218,14 @@ void WorkQueue::GiveUp() {
   given_up_to_ = std::max<Ticket>(given_up_to_, enqueued_);
 }
 
+// The watchdog may come late, so whoever adds a task or a wait does this first: an interruption
+// must not give up what was asked for after it.
+void WorkQueue::TakeInterruption() {
+  const uint32_t count = interruptions.load();
+  if (std::exchange(interruptions_seen_, count) == count) return;
+  if (!IsDone(awaited_by_main_thread_)) GiveUp();
+}
+
 // Returns whether there is still a task to watch.
 bool WorkQueue::CancelIfOverdue() {
   if (IsDone(given_up_to_) || cancelled_up_to_ >= given_up_to_) return false;
@@ -227,13 +237,12 @@ bool WorkQueue::CancelIfOverdue() {
 }
 
 void WorkQueue::NoteInterruption() {
-  is_interrupted = true;
+  ++interruptions;
   WakeWatchdog();
 }
 
 void WorkQueue::StartWatchdog() {
   if (has_watchdog.load(std::memory_order_relaxed) || has_watchdog.exchange(true)) return;
-  is_interrupted = false;
   const auto handle = StartThread("hlox-watchdog", WatchdogMain);
   handle ? void(pthread_detach(*handle)) : void(has_watchdog = false);
 }
@@ -241,12 +250,11 @@ void WorkQueue::StartWatchdog() {
 void WorkQueue::WatchdogMain() {
   while (true) {
     const uint32_t seen = watchdog_signal.load();
-    const bool interrupted = is_interrupted.exchange(false);
     std::optional<std::chrono::nanoseconds> timeout;
     Lock all(AllQueues().mutex);
     for (WorkQueue* queue : AllQueues().queues) {
       std::lock_guard lock(queue->mutex_);
-      if (interrupted && !queue->IsDone(queue->awaited_by_main_thread_)) queue->GiveUp();
+      queue->TakeInterruption();
       if (queue->CancelIfOverdue()) timeout = kWatchPeriod;
     }
     all.unlock();

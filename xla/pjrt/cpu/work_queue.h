@@ -81,6 +81,7 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
 
   void CancelUpTo(Ticket ticket);
   void GiveUp();
+  void TakeInterruption();
   bool CancelIfOverdue();
   absl::Status BeginWait(Ticket ticket);
   bool RunNextForCaller(Lock& lock, Clock::time_point arrival);
@@ -105,6 +106,7 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   std::atomic<int32_t> cancel_running_{0};
   Ticket cancelled_up_to_ = 0;
   Ticket awaited_by_main_thread_ = 0;
+  uint32_t interruptions_seen_;
   Ticket given_up_to_ = 0;
   Clock::time_point given_up_at_;
   bool is_patient_ = true;
