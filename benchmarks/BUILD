@@ -84,6 +84,7 @@ py_test(
     srcs = ["speed_test.py"],
     deps = [
         ":chart",
+        ":code_hashes",
         ":dispatch",
         ":measurement",
         ":ratios",
@@ -147,4 +148,19 @@ py_binary(
     name = "gpu_bandwidth",
     srcs = ["gpu_bandwidth.py"],
     deps = ["//xla/python:xla_client"],
+)
+
+py_binary(
+    name = "code_hashes",
+    srcs = ["code_hashes.py"],
+    deps = [
+        ":measurement",
+        "//benchmarks/programs:sets",
+        "//xla/backends/cpu:compiler",
+        "//xla/backends/cpu:host",
+        "//xla/backends/gpu:compiler",
+        "//xla/hlo:ir",
+        "//xla/hlo:parser",
+        "//xla/passes:options",
+    ],
 )

@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from hlox.benchmarks import chart
+from hlox.benchmarks import code_hashes
 from hlox.benchmarks import dispatch
 from hlox.benchmarks import measurement
 from hlox.benchmarks import ratios
@@ -112,6 +113,20 @@ class ReportTest(absltest.TestCase):
     win = max((bar for bar in bars if bar[2] == "ahead"), key=lambda bar: bar[1])
     self.assertAlmostEqual(loss[0] + loss[1], win[0], delta=0.2)
     self.assertAlmostEqual(2 * loss[1], win[1], delta=0.2)
+
+
+class CodeHashesTest(absltest.TestCase):
+  def hashes(self, opcode):
+    text = f"ENTRY main {{ x = f32[4096] parameter(0)\n ROOT y = f32[4096] {opcode}(x) }}"
+    path = self.create_tempfile("tiny.hlo", content=f"HloModule tiny\n{text}")
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+      code_hashes.main(["--hlo", path.full_path])
+    return set(output.getvalue().splitlines())
+
+  def test_hashes_follow_the_code_on_every_target(self):
+    self.assertLen(self.hashes("sqrt"), 3)
+    self.assertEqual(self.hashes("sqrt"), self.hashes("sqrt"))
+    self.assertEmpty(self.hashes("sqrt") & self.hashes("negate"))
 
 
 class SetsTest(parameterized.TestCase):
