@@ -18,6 +18,7 @@ py_library(
         "//profiler:model_analyzer",  # keep
         "//profiler/internal:_pywrap_profiler_plugin",  # keep
         "//profiler/rpc:server",  # keep
+        "//xla/hlo:parser",  # keep
         "//xla/python:xla_client",  # keep
         "//xla/python/jax_plugin:entry_point",  # keep
     ],

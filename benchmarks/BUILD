@@ -109,8 +109,8 @@ py_binary(
     name = "graphs",
     srcs = ["graphs.py"],
     deps = [
-        "//framework:defs",
         "//framework:init",
+        "//framework/core:defs",
         "//framework/python:_host",
     ],
 )
@@ -160,7 +160,7 @@ py_binary(
         "//xla/backends/cpu:host",
         "//xla/backends/gpu:compiler",
         "//xla/hlo:ir",
-        "//xla/hlo:parser",
+        "//xla/hlo/formats:parser",
         "//xla/passes:options",
     ],
 )

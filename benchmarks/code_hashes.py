@@ -16,7 +16,7 @@ from hlox.benchmarks.programs import sets
 from hlox.xla.backends.cpu import compiler as cpu
 from hlox.xla.backends.cpu import host
 from hlox.xla.backends.gpu import compiler as gpu
-from hlox.xla.hlo import parser
+from hlox.xla.hlo.formats import parser
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes.options import Options
 

@@ -14,7 +14,7 @@ from unittest import mock
 import numpy as np
 
 from hlox import framework as hf
-from hlox.framework import defs
+from hlox.framework.core import defs
 from hlox.framework.python import _host
 
 _COMPILE_EVERY_SHAPE = "--tf_xla_enable_lazy_compilation=false --tf_xla_cache_max_entries=100"

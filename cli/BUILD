@@ -29,7 +29,7 @@ py_test(
     srcs = ["check_test.py"],
     deps = [
         ":check",
-        "//xla/hlo:parser",
+        "//xla/hlo/formats:parser",
     ],
 )
 
@@ -46,9 +46,9 @@ py_library(
         ":summary",
         "//xla/backends/cpu:compiler",
         "//xla/backends/gpu:compiler",
-        "//xla/hlo:graphviz",
         "//xla/hlo:ir",
-        "//xla/hlo:printer",
+        "//xla/hlo/formats:graphviz",
+        "//xla/hlo/formats:printer",
         "//xla/service:donation",
         "//xla/service:gpu",
         "//xla/service:pass_options",
@@ -185,10 +185,10 @@ py_library(
         ":files",
         ":inputs",
         ":text_files",
-        "//framework:defs",
         "//framework:errors",
         "//framework:init",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
@@ -218,9 +218,9 @@ py_library(
         ":progress",
         ":report",
         ":summary",
-        "//framework:defs",
         "//framework:init",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
     ],
 )
 

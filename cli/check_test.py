@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 
 from hlox.cli import check
-from hlox.xla.hlo import parser
+from hlox.xla.hlo.formats import parser
 
 
 def verdict(got, want):

@@ -17,9 +17,9 @@ from hlox.cli import progress
 from hlox.cli import summary
 from hlox.cli.errors import UserError
 from hlox.cli.program import Program
-from hlox.xla.hlo import graphviz
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import printer
+from hlox.xla.hlo.formats import graphviz
+from hlox.xla.hlo.formats import printer
 from hlox.xla.service import donation
 from hlox.xla.service import pass_options
 

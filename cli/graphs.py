@@ -14,9 +14,9 @@ from hlox.cli import inputs
 from hlox.cli import text_files
 from hlox.cli.archives import Array
 from hlox.cli.errors import UserError
-from hlox.framework import defs
 from hlox.framework import errors as graph_errors
-from hlox.framework import op_defs
+from hlox.framework.core import defs
+from hlox.framework.core import op_defs
 from hlox.xla.hlo import limits
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape

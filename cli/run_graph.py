@@ -12,8 +12,8 @@ from hlox.cli import report
 from hlox.cli import summary
 from hlox.cli.archives import Array
 from hlox.cli.errors import UserError
-from hlox.framework import defs
-from hlox.framework import op_defs
+from hlox.framework.core import defs
+from hlox.framework.core import op_defs
 
 
 def main(flags: argparse.Namespace, name: str, data: bytes) -> int:

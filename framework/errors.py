@@ -1,6 +1,6 @@
 """The errors that loading and running a graph raise."""
 
-from hlox.framework import op_defs
+from hlox.framework.core import op_defs
 
 
 class OpError(RuntimeError):

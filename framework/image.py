@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from hlox.framework import graph
-from hlox.framework.graph import apply
-from hlox.framework.graph import Tensor
+from hlox.framework.api import graph
+from hlox.framework.api.graph import apply
+from hlox.framework.api.graph import Tensor
 
 _RESIZES = {"bilinear": "ResizeBilinear", "nearest": "ResizeNearestNeighbor"}
 

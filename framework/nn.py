@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework import array_ops
-from hlox.framework import dtypes
-from hlox.framework import graph
-from hlox.framework import math_ops
-from hlox.framework import random_ops
-from hlox.framework.graph import add_op
-from hlox.framework.graph import apply
-from hlox.framework.graph import Tensor
+from hlox.framework.api import array_ops
+from hlox.framework.api import dtypes
+from hlox.framework.api import graph
+from hlox.framework.api import math_ops
+from hlox.framework.api import random_ops
+from hlox.framework.api.graph import add_op
+from hlox.framework.api.graph import apply
+from hlox.framework.api.graph import Tensor
 
 sigmoid, tanh, top_k = math_ops.sigmoid, math_ops.tanh, math_ops.top_k
 softplus, softsign = math_ops.softplus, math_ops.softsign

@@ -1,9 +1,9 @@
 """The ops that TensorFlow has at its top level, such as `matmul` and `reshape`."""
 
-from hlox.framework import array_ops
-from hlox.framework import control_flow
 from hlox.framework import linalg
-from hlox.framework import math_ops
+from hlox.framework.api import array_ops
+from hlox.framework.api import control_flow
+from hlox.framework.api import math_ops
 
 batch_to_space = array_ops.batch_to_space
 broadcast_to = array_ops.broadcast_to

@@ -6,9 +6,9 @@ The keywords are the op's inputs and attributes, and `name`.
 from collections.abc import Callable
 from typing import Any
 
-from hlox.framework import graph
-from hlox.framework import op_defs
-from hlox.framework.tensor_shape import TensorShape
+from hlox.framework.api import graph
+from hlox.framework.api.tensor_shape import TensorShape
+from hlox.framework.core import op_defs
 
 
 def __getattr__(op_type: str) -> Callable[..., Any]:

@@ -4,15 +4,15 @@ import abc
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from hlox.framework import array_ops
-from hlox.framework import backprop
-from hlox.framework import control_flow
-from hlox.framework import differentiation
-from hlox.framework import dtypes
-from hlox.framework import graph
-from hlox.framework import math_ops
-from hlox.framework.graph import Operation
-from hlox.framework.graph import Tensor
+from hlox.framework.api import array_ops
+from hlox.framework.api import control_flow
+from hlox.framework.api import dtypes
+from hlox.framework.api import graph
+from hlox.framework.api import math_ops
+from hlox.framework.api.graph import Operation
+from hlox.framework.api.graph import Tensor
+from hlox.framework.gradients import backprop
+from hlox.framework.gradients import differentiation
 from hlox.framework.variables import Variable
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hlox.framework import defs
-from hlox.framework import graph
-from hlox.framework import operators
-from hlox.framework.graph import add_op
-from hlox.framework.graph import apply
-from hlox.framework.graph import Operation
-from hlox.framework.graph import Tensor
-from hlox.framework.tensor_shape import TensorShape
+from hlox.framework.api import graph
+from hlox.framework.api import operators
+from hlox.framework.api.graph import add_op
+from hlox.framework.api.graph import apply
+from hlox.framework.api.graph import Operation
+from hlox.framework.api.graph import Tensor
+from hlox.framework.api.tensor_shape import TensorShape
+from hlox.framework.core import defs
 
 
 class Variable(operators.Operators[Tensor]):

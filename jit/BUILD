@@ -15,21 +15,9 @@ cc_library(
 )
 
 cc_library(
-    name = "graph_cycles",
-    srcs = ["graph_cycles.cc"],
-    hdrs = ["graph_cycles.h"],
-)
-
-cc_library(
     name = "xla_activity_listener",
     srcs = ["xla_activity_listener.cc"],
     hdrs = ["xla_activity_listener.h"],
-)
-
-cc_library(
-    name = "background_compiler",
-    srcs = ["background_compiler.cc"],
-    hdrs = ["background_compiler.h"],
 )
 
 cc_library(
@@ -76,25 +64,10 @@ cc_library(
     srcs = ["xla_compilation_cache.cc"],
     hdrs = ["xla_compilation_cache.h"],
     deps = [
-        ":background_compiler",
         ":xla_activity_listener",
         ":xla_launch_util",
+        "//jit/kernels:background_compiler",
         "//third_party:absl",
-    ],
-)
-
-cc_library(
-    name = "xla_function",
-    srcs = ["xla_function.cc"],
-    hdrs = ["xla_function.h"],
-    deps = [
-        ":flags",
-        ":xla_activity_listener",
-        ":xla_cluster_util",
-        ":xla_compilation_cache",
-        "//profiler/lib:traceme",
-        "//xla/pjrt/cpu:client",
-        "//xla/service:compiler",
     ],
 )
 
@@ -105,15 +78,15 @@ cc_library(
     deps = [
         ":flags",
         ":xla_cluster_util",
-        ":xla_function",
         "//framework/core:executor",
+        "//jit/kernels:xla_function",
     ],
 )
 
 # The kernel of each op that has none in C++.
 cc_library(
     name = "xla_device_no_jit_rewrite_registration",
-    srcs = ["xla_compile_on_demand_op.cc"],
+    srcs = ["//jit/kernels:xla_compile_on_demand_op.cc"],
     deps = [
         ":jit_state",
         "//framework/core:framework",
@@ -124,27 +97,20 @@ cc_library(
 cc_library(
     name = "compilation_passes",
     srcs = [
-        "build_xla_ops_pass.cc",
-        "compilability_check.cc",
-        "compilability_check.h",
-        "const_analysis.cc",
-        "const_analysis.h",
-        "deadness_analysis.cc",
-        "deadness_analysis.h",
-        "encapsulate_clusters_pass.cc",
-        "mark_for_compilation_pass.cc",
-        "resource_order.cc",
-        "resource_order.h",
+        "//jit/clustering:build_xla_ops_pass.cc",
+        "//jit/clustering:encapsulate_clusters_pass.cc",
+        "//jit/clustering:mark_for_compilation_pass.cc",
     ],
     hdrs = ["compilation_passes.h"],
     deps = [
         ":common",
-        ":graph_cycles",
         ":jit_state",
         ":xla_activity_listener",
         ":xla_cluster_util",
         "//framework/core:executor",
         "//framework/core:framework",
+        "//jit/clustering:analyses",
+        "//jit/clustering:graph_cycles",
         "//jit/tf2xla:xla_compiler",
         "//profiler/lib:traceme",
         "//third_party:absl",
@@ -164,18 +130,13 @@ pybind_extension(
     name = "_jit",
     srcs = ["_jit.cc"],
     deps = [
-        ":background_compiler",
         ":jit_state",
         ":xla_activity_listener",
+        "//jit/kernels:background_compiler",
         "//jit/kernels:xla_ops",
         "//jit/tf2xla:python_bridge",
         "//xla/python:gil",
     ],
-)
-
-cc_test(
-    name = "graph_cycles_test",
-    deps = [":graph_cycles"],
 )
 
 py_library(
@@ -197,42 +158,6 @@ py_library(
     deps = [":_jit"],
 )
 
-py_library(
-    name = "explain",
-    srcs = ["explain.py"],
-    visibility = [
-        "//framework:__pkg__",  # For its facade.
-        "//tools/layers:jit",
-    ],
-    deps = [
-        ":picture",
-        ":report",
-        ":wording",
-        "//framework:session",
-    ],
-)
-
-py_library(
-    name = "picture",
-    srcs = ["picture.py"],
-    deps = [
-        ":report",
-        ":wording",
-    ],
-)
-
-py_library(
-    name = "report",
-    srcs = ["report.py"],
-    deps = [":_jit"],
-)
-
-py_library(
-    name = "wording",
-    srcs = ["wording.py"],
-    deps = [":report"],
-)
-
 cc_test(
     name = "flags_test",
     deps = [":flags"],
@@ -241,8 +166,8 @@ cc_test(
 cc_test(
     name = "xla_compilation_cache_test",
     deps = [
-        ":background_compiler",
         ":xla_compilation_cache",
+        "//jit/kernels:background_compiler",
     ],
 )
 
@@ -250,9 +175,9 @@ py_library(
     name = "xla_sharding",
     srcs = ["xla_sharding.py"],
     deps = [
-        "//framework:graph",
-        "//framework:tensor_shape",
         "//framework:variables",
+        "//framework/api:graph",
+        "//framework/api:tensor_shape",
         "//jit/tf2xla:ops",
         "//jit/tf2xla:shardings",
         "//xla:xla_data_proto_py",

@@ -1,7 +1,7 @@
 // Links xla_ops into a Python process, and lets Python see what it does. _jit.pyi describes it.
 
-#include "jit/background_compiler.h"
 #include "jit/jit_state.h"
+#include "jit/kernels/background_compiler.h"
 #include "jit/tf2xla/python_bridge.h"
 #include "jit/tf2xla/python_values.h"
 #include "jit/xla_activity_listener.h"

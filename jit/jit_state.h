@@ -12,7 +12,7 @@
 
 #include "framework/core/runtime.h"
 #include "jit/flags.h"
-#include "jit/xla_function.h"
+#include "jit/kernels/xla_function.h"
 
 namespace jit {
 

@@ -105,7 +105,7 @@ class ResourceVariableXlaShardingTest(parameterized.TestCase):
       model.train(3)
     finally:
       sys.setprofile(None)
-    self.assertEqual(called, {__name__, "hlox.framework.session", "hlox.framework.nest"})
+    self.assertEqual(called, {__name__, "hlox.framework.api.session", "hlox.framework.api.nest"})
     self.assertEqual(model.addresses(), before)
 
     held = model.session.shards(model.weights[0])

@@ -1,6 +1,6 @@
 #include "jit/xla_compilation_cache.h"
 
-#include "jit/background_compiler.h"
+#include "jit/kernels/background_compiler.h"
 #include "jit/xla_activity_listener.h"
 
 namespace jit {

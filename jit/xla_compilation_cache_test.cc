@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "gtest/gtest.h"
-#include "jit/background_compiler.h"
+#include "jit/kernels/background_compiler.h"
 
 namespace jit {
 namespace {

@@ -12,9 +12,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from hlox.framework import graph
 from hlox.framework import variables
-from hlox.framework.tensor_shape import TensorShape
+from hlox.framework.api import graph
+from hlox.framework.api.tensor_shape import TensorShape
 from hlox.jit.tf2xla import ops  # noqa: F401
 from hlox.jit.tf2xla import shardings
 from hlox.xla.xla_data_pb2 import OpSharding

@@ -26,9 +26,9 @@ py_library(
     srcs = ["model_analyzer.py"],
     deps = [
         ":option_builder",
-        "//framework:defs",
-        "//framework:graph",
-        "//framework:run_metadata",
+        "//framework/api:graph",
+        "//framework/api:run_metadata",
+        "//framework/core:defs",
         "//profiler/analysis:advice",
         "//profiler/analysis:figures",
         "//profiler/analysis:options",

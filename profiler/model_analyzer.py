@@ -4,9 +4,9 @@ from collections.abc import Mapping
 import copy
 from typing import Any
 
-from hlox.framework import defs
-from hlox.framework import graph as graph_lib
-from hlox.framework.run_metadata import RunMetadata
+from hlox.framework.api import graph as graph_lib
+from hlox.framework.api.run_metadata import RunMetadata
+from hlox.framework.core import defs
 from hlox.profiler import option_builder
 from hlox.profiler.analysis import advice
 from hlox.profiler.analysis import figures

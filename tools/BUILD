@@ -1,5 +1,5 @@
-load("//tools:defs.bzl", "py_library")
+load(":defs.bzl", "py_library")
 
-package(default_visibility = ["//tools:__subpackages__"])
+package(default_visibility = [":__subpackages__"])
 
 py_library(name = "checkout")

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "cc_test")
+load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "py_test")
 
 package(default_visibility = [
     "//tools/layers:framework",
@@ -35,7 +35,7 @@ cc_library(
     deps = [
         "//third_party:absl",
         "//xla/pjrt:executable_run_options",
-        "//xla/pjrt/cpu:allocator",
+        "//xla/pjrt/common:allocator",
     ],
 )
 
@@ -107,5 +107,28 @@ cc_test(
         ":framework",
         ":simple_kernel",
         ":standard_ops",
+    ],
+)
+
+py_library(
+    name = "defs",
+    srcs = ["defs.py"],
+)
+
+py_library(
+    name = "op_defs",
+    srcs = ["op_defs.py"],
+    deps = [
+        ":defs",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_test(
+    name = "op_defs_test",
+    srcs = ["op_defs_test.py"],
+    deps = [
+        ":defs",
+        ":op_defs",
     ],
 )

@@ -1,4 +1,4 @@
-// Graphs and functions as plain data, like those of framework/defs.py.
+// Graphs and functions as plain data, like those of framework/core/defs.py.
 
 #ifndef HLOX_FRAMEWORK_CORE_GRAPH_H_
 #define HLOX_FRAMEWORK_CORE_GRAPH_H_

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "framework/core/status_macros.h"
-#include "xla/pjrt/cpu/allocator.h"
+#include "xla/pjrt/common/allocator.h"
 
 namespace hlox {
 namespace {

@@ -12,7 +12,7 @@
 
 namespace hlox {
 
-// Numbered as in GraphDef and framework/defs.py.
+// Numbered as in GraphDef and framework/core/defs.py.
 enum class DataType : int {
   kInvalid = 0,
   kFloat32 = 1,

@@ -2,7 +2,7 @@ load("//tools:defs.bzl", "cc_library", "pybind_extension")
 
 package(default_visibility = ["//tools/layers:framework"])
 
-# A program that links it must also be able to import //framework:defs and //framework:errors.
+# A program that links it must also be able to import //framework/core:defs and //framework:errors.
 cc_library(
     name = "convert",
     srcs = [

@@ -1,5 +1,5 @@
-// The C++ session, for framework/session.py. It uses CPython's own API, since pybind11's dispatch
-// would take longer than a small graph does. Objects are capsules, described in _host.pyi.
+// The C++ session, for framework/api/session.py. It uses CPython's own API, since pybind11's
+// dispatch would take longer than a small graph does. Objects are capsules, described in _host.pyi.
 
 #include "framework/core/session.h"
 #include "framework/core/step_stats.h"

@@ -3,7 +3,7 @@ from typing import Any, NewType
 
 import numpy as np
 
-from hlox.framework import defs
+from hlox.framework.core import defs
 
 Session = NewType("Session", object)  # Also the capsule that `ToRuntime` takes.
 Plan = NewType("Plan", object)

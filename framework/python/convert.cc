@@ -5,7 +5,7 @@
 namespace hlox::python {
 namespace {
 
-// The classes of framework/defs.py.
+// The classes of framework/core/defs.py.
 struct Classes {
   PyObject *data_type, *static_shape, *function_name, *output, *node_def, *function_def;
 };
@@ -14,7 +14,7 @@ const Classes* GetClasses() {
   static const Classes* known = nullptr;  // Guarded by the GIL.
   if (known != nullptr) return known;
   const auto get = [](const char* name) {
-    return PyErr_Occurred() ? nullptr : Import("hlox.framework.defs", name).release();
+    return PyErr_Occurred() ? nullptr : Import("hlox.framework.core.defs", name).release();
   };
   const Classes classes = {get("DataType"), get("StaticShape"), get("FunctionName"),
                            get("Output"),   get("NodeDef"),     get("FunctionDef")};

@@ -1,4 +1,4 @@
-// Between the C++ core and Python: NumPy arrays, and the classes of framework/defs.py.
+// Between the C++ core and Python: NumPy arrays, and the classes of framework/core/defs.py.
 //
 // All of it needs the GIL. A function that fails leaves a Python exception pending, and returns
 // null, false or nothing.

@@ -1,4 +1,4 @@
-// PyFunc: a node that calls a Python function of framework/py_funcs.py.
+// PyFunc: a node that calls a Python function of framework/api/py_funcs.py.
 
 #include "framework/core/simple_kernel.h"
 #include "framework/python/convert.h"
@@ -14,7 +14,7 @@ bool CallPython(const std::string& token, OpKernelContext& context) {
     const Ref array = ToArray(context.TakeInput(i));
     if (!array || PyList_Append(arguments.get(), array.get()) != 0) return false;
   }
-  const Ref call = Import("hlox.framework.py_funcs", "call");
+  const Ref call = Import("hlox.framework.api.py_funcs", "call");
   const Ref returned(call ? PyObject_CallFunction(call.get(), "sO", token.c_str(), arguments.get())
                           : nullptr);
   const Ref results(returned ? PySequence_Tuple(returned.get()) : nullptr);

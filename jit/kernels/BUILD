@@ -34,3 +34,30 @@ cc_library(
         "//jit:jit_compilation_passes",
     ],
 )
+
+cc_library(
+    name = "background_compiler",
+    srcs = ["background_compiler.cc"],
+    hdrs = ["background_compiler.h"],
+)
+
+cc_library(
+    name = "xla_function",
+    srcs = ["xla_function.cc"],
+    hdrs = ["xla_function.h"],
+    deps = [
+        "//jit:flags",
+        "//jit:xla_activity_listener",
+        "//jit:xla_cluster_util",
+        "//jit:xla_compilation_cache",
+        "//profiler/lib:traceme",
+        "//xla/pjrt/cpu:client",
+        "//xla/service:compiler",
+    ],
+)
+
+# The source of //jit:xla_device_no_jit_rewrite_registration.
+exports_files(
+    ["xla_compile_on_demand_op.cc"],
+    visibility = ["//jit:__pkg__"],
+)

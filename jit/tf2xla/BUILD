@@ -13,8 +13,8 @@ py_library(
         ":ops",
         ":partitioning",
         ":values",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//xla/hlo:attributes",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
@@ -30,8 +30,8 @@ py_library(
         ":context",
         ":functions",
         ":ops",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
     ],
 )
 
@@ -43,8 +43,8 @@ py_library(
         ":functions",
         ":shardings",
         ":values",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
@@ -65,8 +65,8 @@ py_library(
         ":functions",
         ":ops",
         ":values",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//xla/hlo:ir",
         "//xla/interpreter:evaluator",
     ],
@@ -76,8 +76,8 @@ py_library(
     name = "functions",
     srcs = ["functions.py"],
     deps = [
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
     ],
 )
 
@@ -128,7 +128,7 @@ py_library(
     deps = [
         ":context",
         ":shape_inference",
-        "//framework:op_defs",
+        "//framework/core:op_defs",
     ],
 )
 
@@ -140,8 +140,8 @@ py_library(
         ":functions",
         ":partial_shapes",
         ":values",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//xla/hlo:shape",
     ],
 )
@@ -150,8 +150,8 @@ py_library(
     name = "values",
     srcs = ["values.py"],
     deps = [
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
     ],
@@ -178,7 +178,7 @@ cc_library(
         ":xla_compiler",
         "//framework/core:framework",
         "//framework/python:convert",
-        "//jit:background_compiler",
+        "//jit/kernels:background_compiler",
         "//xla/python:gil",
     ],
 )
@@ -190,8 +190,8 @@ py_library(
         ":analysis",
         ":compiler",
         ":fallback",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//xla/python:platforms",
         "//xla/service:cpu",
         "//xla/service:disk_cache",
@@ -209,14 +209,14 @@ py_test(
         ":fallback",
         ":partial_shapes",
         ":shape_inference",
-        "//framework:op_defs",
+        "//framework/core:op_defs",
         "//jit/tf2xla/testing:case",
         "//jit/tf2xla/testing:cases",
         "//jit/tf2xla/testing:static_shapes",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:proto",
         "//xla/hlo:verifier",
+        "//xla/hlo/formats:proto",
         "//xla/interpreter:evaluator",
         "//xla/python:xla_client",
     ],
@@ -227,8 +227,8 @@ py_library(
     srcs = ["constants.py"],
     deps = [
         ":functions",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
     ],
 )
 
@@ -237,7 +237,7 @@ py_test(
     srcs = ["analysis_test.py"],
     deps = [
         ":analysis",
-        "//framework:defs",
+        "//framework/core:defs",
         "//jit/tf2xla/testing:functions",
     ],
 )
@@ -247,8 +247,8 @@ py_test(
     srcs = ["compiler_test.py"],
     deps = [
         ":compiler",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//jit/tf2xla/testing:functions",
         "//xla/hlo:attributes",
         "//xla/hlo:verifier",
@@ -261,8 +261,8 @@ py_test(
     srcs = ["fallback_test.py"],
     deps = [
         ":fallback",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//jit/tf2xla/testing:case",
     ],
 )
@@ -272,8 +272,8 @@ py_test(
     srcs = ["shape_inference_test.py"],
     deps = [
         ":ops",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
     ],
 )
 
@@ -282,7 +282,7 @@ py_library(
     srcs = ["partitioning.py"],
     deps = [
         ":shardings",
-        "//framework:op_defs",
+        "//framework/core:op_defs",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
@@ -298,7 +298,7 @@ py_library(
     name = "shardings",
     srcs = ["shardings.py"],
     deps = [
-        "//framework:op_defs",
+        "//framework/core:op_defs",
         "//xla:xla_data_proto_py",
         "//xla/hlo:sharding",
     ],
@@ -327,7 +327,7 @@ py_library(
 py_library(
     name = "partial_shapes",
     srcs = ["partial_shapes.py"],
-    deps = ["//framework:defs"],
+    deps = ["//framework/core:defs"],
 )
 
 py_test(
@@ -335,7 +335,7 @@ py_test(
     srcs = ["checks_test.py"],
     deps = [
         ":compiler",
-        "//framework:defs",
+        "//framework/core:defs",
         "//jit/tf2xla/testing:functions",
         "//xla/hlo:verifier",
         "//xla/passes:options",

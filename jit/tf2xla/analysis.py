@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from hlox.framework import op_defs
-from hlox.framework.defs import DataType
-from hlox.framework.defs import FunctionDef
-from hlox.framework.defs import NodeDef
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import FunctionDef
+from hlox.framework.core.defs import NodeDef
 from hlox.jit.tf2xla import constants
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import functions

@@ -1,7 +1,7 @@
 from absl.testing import absltest
 
-from hlox.framework.defs import DataType
-from hlox.framework.defs import FunctionName
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import FunctionName
 from hlox.jit.tf2xla import analysis
 from hlox.jit.tf2xla.testing import functions
 

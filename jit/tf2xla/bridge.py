@@ -9,9 +9,9 @@ import pathlib
 from typing import Any
 import warnings
 
-from hlox.framework import op_defs
-from hlox.framework.defs import FunctionDef
-from hlox.framework.defs import NodeDef
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import FunctionDef
+from hlox.framework.core.defs import NodeDef
 from hlox.jit.tf2xla import analysis
 from hlox.jit.tf2xla import compiler
 from hlox.jit.tf2xla import fallback

@@ -4,7 +4,7 @@ from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
-from hlox.framework.defs import DataType
+from hlox.framework.core.defs import DataType
 from hlox.jit.tf2xla import compiler
 from hlox.jit.tf2xla.compiler import Argument
 from hlox.jit.tf2xla.compiler import Kind

@@ -5,9 +5,9 @@ import enum
 import re
 from typing import Any, NamedTuple
 
-from hlox.framework import op_defs
-from hlox.framework.defs import DataType
-from hlox.framework.defs import FunctionDef
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import FunctionDef
 from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import functions

@@ -1,9 +1,9 @@
 from absl.testing import absltest
 import numpy as np
 
-from hlox.framework.defs import DataType
-from hlox.framework.defs import FunctionName
-from hlox.framework.op_defs import OpError
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import FunctionName
+from hlox.framework.core.op_defs import OpError
 from hlox.jit.tf2xla import compiler
 from hlox.jit.tf2xla.compiler import Argument
 from hlox.jit.tf2xla.compiler import Kind

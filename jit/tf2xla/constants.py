@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from hlox.framework import op_defs
-from hlox.framework.defs import FunctionDef
-from hlox.framework.defs import NodeDef
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import FunctionDef
+from hlox.framework.core.defs import NodeDef
 from hlox.jit.tf2xla import functions
 
 _NONE: frozenset[int] = frozenset()

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hlox.framework import defs
-from hlox.framework import op_defs
-from hlox.framework.defs import FunctionDef
-from hlox.framework.defs import NodeDef
-from hlox.framework.op_defs import OpError
+from hlox.framework.core import defs
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import FunctionDef
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.op_defs import OpError
 from hlox.jit.tf2xla import functions
 from hlox.jit.tf2xla import shardings
 from hlox.jit.tf2xla import values

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 import dataclasses
 from typing import Any
 
-from hlox.framework.defs import FunctionDef
-from hlox.framework.defs import NodeDef
-from hlox.framework.op_defs import OpError
+from hlox.framework.core.defs import FunctionDef
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.op_defs import OpError
 from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import functions

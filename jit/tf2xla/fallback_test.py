@@ -2,9 +2,9 @@ from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
-from hlox.framework import op_defs
-from hlox.framework.defs import DataType
-from hlox.framework.op_defs import OpError
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.op_defs import OpError
 from hlox.jit.tf2xla import fallback
 from hlox.jit.tf2xla.testing import case as case_lib
 

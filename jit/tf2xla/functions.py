@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 import contextlib
 
-from hlox.framework import op_defs
-from hlox.framework.defs import FunctionDef
-from hlox.framework.defs import NodeDef
-from hlox.framework.defs import Output
-from hlox.framework.op_defs import OpError
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import FunctionDef
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.defs import Output
+from hlox.framework.core.op_defs import OpError
 
 CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 LOOPS = ("While", "StatelessWhile")

@@ -7,7 +7,7 @@ from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
-from hlox.framework import op_defs
+from hlox.framework.core import op_defs
 from hlox.jit.tf2xla import analysis
 from hlox.jit.tf2xla import compiler
 from hlox.jit.tf2xla import context
@@ -20,8 +20,8 @@ from hlox.jit.tf2xla.testing import cases
 from hlox.jit.tf2xla.testing import static_shapes
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import proto
 from hlox.xla.hlo import verifier
+from hlox.xla.hlo.formats import proto
 from hlox.xla.interpreter import evaluator
 from hlox.xla.python import xla_client
 

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from hlox.framework.defs import StaticShape
+from hlox.framework.core.defs import StaticShape
 
 Size = Any  # An int, or UNKNOWN.
 Dims = list[Size]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from hlox.framework.op_defs import OpError
+from hlox.framework.core.op_defs import OpError
 from hlox.jit.tf2xla import shardings
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.errors import HloError

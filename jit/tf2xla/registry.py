@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from hlox.framework import op_defs
+from hlox.framework.core import op_defs
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import shape_inference
 

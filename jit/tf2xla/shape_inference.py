@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import contextlib
 from typing import Any
 
-from hlox.framework import op_defs
-from hlox.framework.defs import DataType
-from hlox.framework.defs import NodeDef
-from hlox.framework.defs import StaticShape
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.defs import StaticShape
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import functions
 from hlox.jit.tf2xla import partial_shapes

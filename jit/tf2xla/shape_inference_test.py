@@ -2,10 +2,10 @@ from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
-from hlox.framework import op_defs
-from hlox.framework.defs import DataType
-from hlox.framework.defs import NodeDef
-from hlox.framework.defs import StaticShape
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.defs import StaticShape
 from hlox.jit.tf2xla import ops  # noqa: F401
 
 _PLAIN = {"strides": (1, 1, 1, 1), "padding": "VALID"}

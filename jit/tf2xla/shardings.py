@@ -2,7 +2,7 @@
 
 from google.protobuf.message import DecodeError
 
-from hlox.framework.op_defs import OpError
+from hlox.framework.core.op_defs import OpError
 from hlox.xla import xla_data_pb2
 from hlox.xla.hlo import sharding as hlo_sharding
 from hlox.xla.hlo.sharding import Sharding

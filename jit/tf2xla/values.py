@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any, NamedTuple
 
-from hlox.framework.defs import StaticShape
-from hlox.framework.op_defs import OpError
+from hlox.framework.core.defs import StaticShape
+from hlox.framework.core.op_defs import OpError
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
 

@@ -8,7 +8,7 @@ py_library(
     deps = [
         ":figures",
         ":outputs",
-        "//framework:run_metadata",
+        "//framework/api:run_metadata",
     ],
 )
 
@@ -17,11 +17,11 @@ py_library(
     srcs = ["figures.py"],
     deps = [
         ":options",
-        "//framework:defs",
-        "//framework:graph",
-        "//framework:op_defs",
-        "//framework:run_metadata",
-        "//framework:tracebacks",
+        "//framework/api:graph",
+        "//framework/api:run_metadata",
+        "//framework/api:tracebacks",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//profiler/internal:flops_registry",
     ],
 )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from hlox.framework import run_metadata
+from hlox.framework.api import run_metadata
 from hlox.profiler.analysis import outputs
 from hlox.profiler.analysis.figures import GraphNode
 

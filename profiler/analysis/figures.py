@@ -5,11 +5,11 @@ import dataclasses
 import math
 from typing import NamedTuple
 
-from hlox.framework import defs
-from hlox.framework import graph as graph_lib
-from hlox.framework import op_defs
-from hlox.framework import run_metadata
-from hlox.framework import tracebacks
+from hlox.framework.api import graph as graph_lib
+from hlox.framework.api import run_metadata
+from hlox.framework.api import tracebacks
+from hlox.framework.core import defs
+from hlox.framework.core import op_defs
 from hlox.profiler.analysis import options
 from hlox.profiler.internal import flops_registry
 

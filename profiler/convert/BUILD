@@ -8,7 +8,7 @@ py_library(
     deps = [
         "//xla:hlo_proto_py",
         "//xla:xla_data_proto_py",
-        "//xla/hlo:proto_reader",
+        "//xla/hlo/formats:proto_reader",
     ],
 )
 

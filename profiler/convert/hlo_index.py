@@ -11,7 +11,7 @@ from google.protobuf import message
 
 from hlox.xla import hlo_pb2
 from hlox.xla import xla_data_pb2
-from hlox.xla.hlo import proto_reader
+from hlox.xla.hlo.formats import proto_reader
 
 _MOST_PARTS = 200
 _LONGEST_TEXT = 1000

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 import math
 from typing import NamedTuple
 
-from hlox.framework import defs
-from hlox.framework import graph as graph_lib
-from hlox.framework import op_defs
-from hlox.framework import run_metadata
-from hlox.framework.graph import Operation
-from hlox.framework.graph import Tensor
+from hlox.framework.api import graph as graph_lib
+from hlox.framework.api import run_metadata
+from hlox.framework.api.graph import Operation
+from hlox.framework.api.graph import Tensor
+from hlox.framework.core import defs
+from hlox.framework.core import op_defs
 from hlox.jit.tf2xla import functions
 from hlox.jit.tf2xla import shape_inference
 from hlox.profiler.internal import shaped_graph

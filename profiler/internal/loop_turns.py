@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hlox.framework import dtypes
-from hlox.framework.graph import Tensor
+from hlox.framework.api import dtypes
+from hlox.framework.api.graph import Tensor
 
 _COMPARISONS = ("Less", "LessEqual", "Greater", "GreaterEqual")
 

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hlox.framework import defs
-from hlox.framework import dtypes
-from hlox.framework import graph as graph_lib
-from hlox.framework import op_defs
 from hlox.framework import ops
-from hlox.framework import run_metadata
-from hlox.framework import static_values
-from hlox.framework import tracebacks
-from hlox.framework.graph import Operation
-from hlox.framework.graph import Tensor
+from hlox.framework.api import dtypes
+from hlox.framework.api import graph as graph_lib
+from hlox.framework.api import run_metadata
+from hlox.framework.api import static_values
+from hlox.framework.api import tracebacks
+from hlox.framework.api.graph import Operation
+from hlox.framework.api.graph import Tensor
+from hlox.framework.core import defs
+from hlox.framework.core import op_defs
 from hlox.jit.tf2xla import fallback
 from hlox.jit.tf2xla import functions
 from hlox.profiler.internal import loop_turns

@@ -54,7 +54,7 @@ py_library(
         "//xla/backends/cpu:compiler",
         "//xla/backends/cpu:host",
         "//xla/backends/cpu:pipeline",
-        "//xla/hlo:parser",
+        "//xla/hlo/formats:parser",
         "//xla/passes:options",
     ],
 )

@@ -7,7 +7,7 @@ import numpy as np
 from hlox.xla.backends.cpu import compiler
 from hlox.xla.backends.cpu import host
 from hlox.xla.backends.cpu import pipeline
-from hlox.xla.hlo import parser
+from hlox.xla.hlo.formats import parser
 from hlox.xla.passes.options import Options
 
 jax.config.update("jax_enable_x64", True)

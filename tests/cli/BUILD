@@ -53,8 +53,8 @@ py_test(
     data = ["//examples:dense_layer.pbtxt"],
     deps = [
         ":case",
-        "//framework:graph_proto_py",
         "//framework:init",
+        "//framework/importer:graph_proto_py",
     ],
 )
 
@@ -84,7 +84,7 @@ py_test(
     ],
     deps = [
         ":case",
-        "//framework:graph_proto_py",
+        "//framework/importer:graph_proto_py",
         "//profiler:init",
         "//profiler/convert:summary",
         "//profiler/report:peaks",

@@ -14,7 +14,7 @@ from absl.testing import parameterized
 from google.protobuf import text_format
 
 from hlox import profiler
-from hlox.framework import graph_pb2
+from hlox.framework.importer import graph_pb2
 from hlox.profiler.convert.summary import Peaks
 from hlox.profiler.report import peaks
 from hlox.tests.cli import case

@@ -9,7 +9,7 @@ from google.protobuf import text_format
 import numpy as np
 
 from hlox import framework as hf
-from hlox.framework import graph_pb2
+from hlox.framework.importer import graph_pb2
 from hlox.tests.cli import case
 
 LAYER = (pathlib.Path(__file__).parents[2] / "examples/dense_layer.pbtxt").read_text()

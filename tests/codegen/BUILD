@@ -8,8 +8,8 @@ py_test(
     deps = [
         ":runner",
         ":sweeps",
+        "//xla/backends/common:llvm_driver",
         "//xla/backends/cpu:host",
-        "//xla/backends/cpu:jit",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:elementwise",
         "//xla/hlo:element_type",
@@ -25,6 +25,7 @@ py_test(
     srcs = ["math_test.py"],
     deps = [
         ":sweeps",
+        "//xla/backends/common:llvm_driver",
         "//xla/backends/cpu:host",
         "//xla/backends/cpu:jit",
         "//xla/hlo:element_type",
@@ -35,6 +36,7 @@ py_library(
     name = "runner",
     srcs = ["runner.py"],
     deps = [
+        "//xla/backends/common:llvm_driver",
         "//xla/backends/cpu:jit",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:elementwise",

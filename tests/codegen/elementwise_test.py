@@ -10,8 +10,8 @@ import numpy as np
 
 from hlox.tests.codegen import runner
 from hlox.tests.codegen import sweeps
+from hlox.xla.backends.common import llvm_driver
 from hlox.xla.backends.cpu import host
-from hlox.xla.backends.cpu import jit
 from hlox.xla.codegen.llvm import builder
 from hlox.xla.codegen.llvm import elementwise
 from hlox.xla.hlo import element_type as et
@@ -217,7 +217,7 @@ class ElementwiseTest(parameterized.TestCase):
       if op := plain_op(opcode, element_type):
         self.check(op, arguments(element_type, len(op.operand_types)), TARGETS[-1:], level=0)
         text = runner.loop_text(op, host.AARCH64, host.AARCH64.lanes(element_type))
-        self.assertNotRegex(jit.assembly(text, host.AARCH64), r"bl\s+__")  # No compiler-rt.
+        self.assertNotRegex(llvm_driver.assembly(text, host.AARCH64), r"bl\s+__")  # No compiler-rt.
 
   def test_shifts_by_constants_become_a_rotation(self):
     code = builder.Builder(builder.Module(host.AVX512))
@@ -228,7 +228,7 @@ class ElementwiseTest(parameterized.TestCase):
     ]
     code.statement(f"ret {elementwise.emit(code, 'or', halves, et.U32, {})}")
     code.define("rotate", "<16 x i32>", [str(x)], linkage="")
-    self.assertRegex(jit.assembly(code.module.text(), host.AVX512), r"vprold\s+\$13, %zmm")
+    self.assertRegex(llvm_driver.assembly(code.module.text(), host.AVX512), r"vprold\s+\$13, %zmm")
 
   def test_an_op_on_the_wrong_type_is_named(self):
     with self.assertRaisesRegex(NotImplementedError, "tanh is not an elementwise op on s32"):

@@ -9,6 +9,7 @@ import mpmath
 import numpy as np
 
 from hlox.tests.codegen import sweeps
+from hlox.xla.backends.common import llvm_driver
 from hlox.xla.backends.cpu import host
 from hlox.xla.backends.cpu import jit
 from hlox.xla.hlo import element_type as et
@@ -29,7 +30,7 @@ define void @set_mode(i32 %mode) {
 
 @contextlib.contextmanager
 def subnormals_flushed():
-  with contextlib.closing(jit.load(jit.compile_object(_SET_MODE, host.X86_64), {})) as code:
+  with contextlib.closing(jit.load(llvm_driver.compile_object(_SET_MODE, host.X86_64), {})) as code:
     set_mode = ctypes.CFUNCTYPE(None, ctypes.c_uint32)(code.address("set_mode"))
     set_mode(0x9FC0)
     try:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hlox.xla.backends.common import llvm_driver
 from hlox.xla.backends.cpu import jit
 from hlox.xla.codegen.llvm import builder as llvm
 from hlox.xla.codegen.llvm import elementwise
@@ -72,7 +73,7 @@ class Runner:
   def __init__(self, op: Op, target: Target, lanes: int, optimization_level: int = 2) -> None:
     self._op = op
     text = loop_text(op, target, lanes)
-    self._code = jit.load(jit.compile_object(text, target, optimization_level), {})
+    self._code = jit.load(llvm_driver.compile_object(text, target, optimization_level), {})
     pointers = [ctypes.c_void_p] * (1 + len(op.operand_types))
     self.function = ctypes.CFUNCTYPE(None, ctypes.c_int64, *pointers)(self._code.address("run"))
 

@@ -31,7 +31,7 @@ py_binary(
         ":undefined",
         ":variation",
         "//framework:init",
-        "//framework:op_defs",
+        "//framework/core:op_defs",
         "//jit/tf2xla/lowerings:arithmetic",
         "//jit/tf2xla/testing:case",
         "//jit/tf2xla/testing:static_shapes",
@@ -42,9 +42,9 @@ py_library(
     name = "subject",
     srcs = ["subject.py"],
     deps = [
-        "//framework:defs",
         "//framework:init",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//jit/tf2xla/testing:case",
     ],
 )
@@ -53,8 +53,8 @@ py_library(
     name = "templates",
     srcs = ["templates.py"],
     deps = [
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//jit/tf2xla/testing:case",
         "//jit/tf2xla/testing:cases",
     ],
@@ -65,7 +65,7 @@ py_library(
     srcs = ["undefined.py"],
     deps = [
         ":comparison",
-        "//framework:op_defs",
+        "//framework/core:op_defs",
         "//jit/tf2xla/testing:case",
     ],
 )
@@ -74,8 +74,8 @@ py_library(
     name = "variation",
     srcs = ["variation.py"],
     deps = [
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//jit/tf2xla:analysis",
         "//jit/tf2xla/testing:case",
     ],

@@ -15,7 +15,7 @@ import zlib
 import numpy as np
 
 from hlox import framework as hf
-from hlox.framework import op_defs
+from hlox.framework.core import op_defs
 from hlox.jit.tf2xla.lowerings import arithmetic
 from hlox.jit.tf2xla.testing import case as case_lib
 from hlox.jit.tf2xla.testing import static_shapes

@@ -5,11 +5,11 @@ from typing import Any
 import warnings
 
 from hlox import framework as hf
-from hlox.framework import defs
-from hlox.framework import op_defs
-from hlox.framework.defs import DataType
-from hlox.framework.defs import NodeDef
-from hlox.framework.defs import Output
+from hlox.framework.core import defs
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.defs import Output
 from hlox.jit.tf2xla.testing import case as case_lib
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hlox.framework.defs import DataType as T
-from hlox.framework.op_defs import UNKNOWN_SHAPE
+from hlox.framework.core.defs import DataType as T
+from hlox.framework.core.op_defs import UNKNOWN_SHAPE
 from hlox.jit.tf2xla.testing import cases
 from hlox.jit.tf2xla.testing.case import Case
 from hlox.jit.tf2xla.testing.case import case

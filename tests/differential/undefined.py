@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework import op_defs
+from hlox.framework.core import op_defs
 from hlox.jit.tf2xla.testing import case as case_lib
 from hlox.tests.differential import comparison
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework import op_defs
-from hlox.framework.defs import DataType
-from hlox.framework.defs import NodeDef
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import NodeDef
 from hlox.jit.tf2xla import analysis
 from hlox.jit.tf2xla.testing import case as case_lib
 from hlox.jit.tf2xla.testing.case import Case

@@ -87,8 +87,8 @@ py_test(
     srcs = ["importer_test.py"],
     data = ["//examples:dense_layer.pbtxt"],
     deps = [
-        "//framework:graph_proto_py",
         "//framework:init",
+        "//framework/importer:graph_proto_py",
     ],
 )
 
@@ -104,8 +104,8 @@ py_test(
     srcs = ["lowered_graphs_test.py"],
     data = ["lowered_graphs.json.xz"],
     deps = [
-        "//framework:graph_proto_py",
         "//framework:init",
+        "//framework/importer:graph_proto_py",
     ],
 )
 
@@ -119,8 +119,8 @@ py_test(
     srcs = ["edge_graphs_test.py"],
     data = ["edge_graphs.json.xz"],
     deps = [
-        "//framework:graph_proto_py",
         "//framework:init",
+        "//framework/importer:graph_proto_py",
     ],
 )
 

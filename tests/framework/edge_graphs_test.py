@@ -10,7 +10,7 @@ from absl.testing import parameterized
 import numpy as np
 
 from hlox import framework as hf
-from hlox.framework import graph_pb2
+from hlox.framework.importer import graph_pb2
 
 STORED = json.loads(
   lzma.decompress(pathlib.Path(__file__).with_name("edge_graphs.json.xz").read_bytes())

@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 
 from hlox import framework as hf
-from hlox.framework import graph_pb2
+from hlox.framework.importer import graph_pb2
 
 LAYER_PATH = pathlib.Path(__file__).parents[2] / "examples/dense_layer.pbtxt"
 

@@ -11,7 +11,7 @@ py_library(
         "//tests:comparison",
         "//tests:engines",
         "//xla/backends/cpu:host",
-        "//xla/hlo:printer",
+        "//xla/hlo/formats:printer",
         "//xla/interpreter:evaluator",
     ],
 )
@@ -61,7 +61,7 @@ py_binary(
         ":shrinker",
         "//cli:progress",
         "//tests:engines",
-        "//xla/hlo:printer",
+        "//xla/hlo/formats:printer",
     ],
 )
 
@@ -75,8 +75,8 @@ py_test(
         ":shrinker",
         "//tests:comparison",
         "//xla/hlo:op_table",
-        "//xla/hlo:printer",
         "//xla/hlo:verifier",
+        "//xla/hlo/formats:printer",
     ],
 )
 

@@ -8,7 +8,7 @@ from hlox.tests.fuzz import isolation
 from hlox.tests.fuzz.generator import Case
 from hlox.tests.fuzz.isolation import Failure
 from hlox.xla.backends.cpu import host
-from hlox.xla.hlo import printer
+from hlox.xla.hlo.formats import printer
 from hlox.xla.interpreter import evaluator
 
 # The error allowed in f32 and f64, for the sake of approximated functions.

@@ -17,7 +17,7 @@ from hlox.tests.fuzz import checker
 from hlox.tests.fuzz import generator
 from hlox.tests.fuzz import isolation
 from hlox.tests.fuzz import shrinker
-from hlox.xla.hlo import printer
+from hlox.xla.hlo.formats import printer
 
 
 def _parse_flags() -> argparse.Namespace:

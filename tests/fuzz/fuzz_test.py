@@ -11,8 +11,8 @@ from hlox.tests.fuzz import checker
 from hlox.tests.fuzz import generator
 from hlox.tests.fuzz import shrinker
 from hlox.xla.hlo import op_table
-from hlox.xla.hlo import printer
 from hlox.xla.hlo import verifier
+from hlox.xla.hlo.formats import printer
 
 
 def _opcodes(case):

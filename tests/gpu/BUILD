@@ -48,8 +48,8 @@ py_library(
     name = "support",
     srcs = ["support.py"],
     deps = [
+        "//tests/gpu/simulator:testing",
         "//tests/runtime:support",
-        "//xla/pjrt/gpu/simulator:testing",
         "//xla/python:xla_client",
         "//xla/python:xla_extension",
     ],
@@ -87,7 +87,7 @@ py_library(
         "//tests:engines",
         "//xla/backends/gpu:compiler",
         "//xla/backends/gpu:program",
-        "//xla/hlo:parser",
+        "//xla/hlo/formats:parser",
         "//xla/passes:options",
     ],
 )

@@ -17,7 +17,7 @@ from hlox.tests import engines
 from hlox.tests.gpu import support
 from hlox.xla.backends.gpu import compiler
 from hlox.xla.backends.gpu import program
-from hlox.xla.hlo import parser
+from hlox.xla.hlo.formats import parser
 from hlox.xla.passes.options import Options
 
 jax.config.update("jax_platforms", "cpu")  # It only traces, or is the peer.

@@ -190,7 +190,7 @@ class AllocatorTest(support.GpuTest):
       print(client.memory_stats()["bytes_limit"], testing.count("bytes"))
     """
     variables = {f"XLA_PYTHON_CLIENT_{name}": value for name, value in settings.items()}
-    imports = "from hlox.xla.pjrt.gpu.simulator import testing\n"
+    imports = "from hlox.tests.gpu.simulator import testing\n"
     variables |= {"HLOX_SIMULATOR_DEVICES": "1", "HLOX_SIMULATOR_MEMORY": str(64 * MB)}
     output = runtime.python(imports + textwrap.dedent(script), **variables)
     self.assertEqual(output, f"{limit} {taken}")

@@ -8,8 +8,8 @@ from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
+from hlox.tests.gpu.simulator import testing
 from hlox.tests.runtime import support as runtime
-from hlox.xla.pjrt.gpu.simulator import testing
 from hlox.xla.python import xla_client
 from hlox.xla.python import xla_extension
 

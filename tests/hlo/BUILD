@@ -7,10 +7,10 @@ py_test(
     srcs = ["jaxlib_test.py"],
     deps = [
         "//xla/hlo:cost",
-        "//xla/hlo:parser",
-        "//xla/hlo:printer",
-        "//xla/hlo:proto",
         "//xla/hlo:verifier",
+        "//xla/hlo/formats:parser",
+        "//xla/hlo/formats:printer",
+        "//xla/hlo/formats:proto",
         "//xla/hlo/testdata:samples",
     ],
 )

@@ -12,10 +12,10 @@ from jaxlib import xla_client as peer
 import numpy as np
 
 from hlox.xla.hlo import cost
-from hlox.xla.hlo import parser
-from hlox.xla.hlo import printer
-from hlox.xla.hlo import proto
 from hlox.xla.hlo import verifier
+from hlox.xla.hlo.formats import parser
+from hlox.xla.hlo.formats import printer
+from hlox.xla.hlo.formats import proto
 from hlox.xla.hlo.testdata import samples
 
 os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=4"

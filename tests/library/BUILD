@@ -26,8 +26,8 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
-        "//xla/hlo:printer",
         "//xla/hlo:shape",
+        "//xla/hlo/formats:printer",
         "//xla/python:xla_client",
     ],
 )

@@ -7,9 +7,9 @@ import numpy as np
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import linear_algebra
-from hlox.xla.hlo import printer
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.emitter import Emitter
+from hlox.xla.hlo.formats import printer
 from hlox.xla.hlo.ir import Module
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.python import xla_client

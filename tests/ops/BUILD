@@ -43,8 +43,8 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
-        "//xla/hlo:parser",
-        "//xla/hlo:printer",
+        "//xla/hlo/formats:parser",
+        "//xla/hlo/formats:printer",
     ],
 )
 

@@ -13,8 +13,8 @@ from hlox.tests import engines
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
-from hlox.xla.hlo import parser
-from hlox.xla.hlo import printer
+from hlox.xla.hlo.formats import parser
+from hlox.xla.hlo.formats import printer
 
 Array = np.ndarray[Any, Any]
 

@@ -19,7 +19,7 @@ py_test(
     deps = [
         ":support",
         "//tests/runtime:support",
-        "//xla/backends/cpu:jit",
+        "//xla/backends/common:llvm_driver",
         "//xla/passes/fusion:outlining",
         "//xla/python:xla_client",
     ],

@@ -12,7 +12,7 @@ import numpy as np
 
 from hlox.tests.profiler import support
 from hlox.tests.runtime import support as runtime_support
-from hlox.xla.backends.cpu import jit
+from hlox.xla.backends.common import llvm_driver
 from hlox.xla.passes.fusion import outlining
 from hlox.xla.python import xla_client
 
@@ -86,7 +86,10 @@ class KernelsTest(parameterized.TestCase):
   def test_a_program_that_was_compiled_earlier_is_not_compiled_again(self):
     executable = support.compile_text(support.LAYER)
     expected = support.run_layer(executable)
-    with mock.patch.object(jit, "compile_object") as compiles, support.recording() as recorded:
+    with (
+      mock.patch.object(llvm_driver, "compile_object") as compiles,
+      support.recording() as recorded,
+    ):
       results = [support.run_layer(executable) for _ in range(3)]
     compiles.assert_not_called()
     np.testing.assert_equal(results, [expected] * 3)
@@ -153,7 +156,9 @@ class KernelsTest(parameterized.TestCase):
     body = ["x0 = f32[SIZE] copy(x)", *chain, "u = f32[SIZE] copy(x12)", "v = f32[SIZE] copy(y)"]
     with (
       mock.patch.multiple(outlining, _MAX_WHOLE=50, _PART=50),
-      mock.patch.object(jit, "compile_object", wraps=jit.compile_object) as compiles,
+      mock.patch.object(
+        llvm_driver, "compile_object", wraps=llvm_driver.compile_object
+      ) as compiles,
     ):
       run = _loop("\n".join(body), 4)
     self.assertIn("@part.", compiles.call_args.args[0])

@@ -11,9 +11,9 @@ py_binary(
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
-        "//xla/hlo:printer",
         "//xla/hlo:shape",
         "//xla/hlo:sharding",
+        "//xla/hlo/formats:printer",
         "//xla/passes:rewrite",
         "//xla/passes:terms",
         "//xla/python:xla_client",
@@ -42,7 +42,7 @@ py_binary(
     deps = [
         ":models",
         "//xla/hlo:op_table",
-        "//xla/hlo:shape_text",
+        "//xla/hlo/formats:shape_text",
         "//xla/python:xla_client",
     ],
 )

@@ -13,7 +13,7 @@ import numpy as np
 
 from hlox.tests.spmd import models
 from hlox.xla.hlo import op_table
-from hlox.xla.hlo import shape_text
+from hlox.xla.hlo.formats import shape_text
 from hlox.xla.python import xla_client
 
 _LINE = re.compile(r"%([\w.-]+) = (.+?) ([a-z-]+)\(([^()]*)\)")

@@ -17,7 +17,7 @@ from hlox.tests.spmd import running
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
-from hlox.xla.hlo import printer
+from hlox.xla.hlo.formats import printer
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.hlo.sharding import Sharding
 from hlox.xla.passes import rewrite

@@ -1,7 +1,7 @@
 load(":layers.bzl", "layers")
 
 # A layer may depend only on the layers listed before it. A package declares its layer with
-#   package(default_visibility = ["//tools/layers:LAYER"])
+#   package(default_visibility = [":LAYER"])
 # Visibility goes by package, so one with targets in two layers is listed in both, and its lower
 # targets name their layer in their own `visibility`.
 layers(
@@ -22,6 +22,10 @@ layers(
             ],
         ),
         (
+            "kernels",
+            ["//xla/kernels/..."],
+        ),
+        (
             "interfaces",
             ["//xla/service"],
         ),
@@ -29,6 +33,7 @@ layers(
             "runtime",
             [
                 "//xla/pjrt",
+                "//xla/pjrt/common",
                 "//xla/pjrt/cpu/...",
                 "//xla/pjrt/distributed",
                 "//xla/pjrt/ffi",

@@ -9,10 +9,10 @@ py_library(
         ":lazy",
         ":shape",
         "//xla/hlo:cost",
-        "//xla/hlo:graphviz",
         "//xla/hlo:ir",
-        "//xla/hlo:parser",
-        "//xla/hlo:printer",
+        "//xla/hlo/formats:graphviz",
+        "//xla/hlo/formats:parser",
+        "//xla/hlo/formats:printer",
     ],
 )
 
@@ -20,8 +20,8 @@ py_library(
     name = "lazy",
     srcs = ["lazy.py"],
     deps = [
-        "//xla/hlo:proto",
-        "//xla/hlo:value_proto",
+        "//xla/hlo/formats:proto",
+        "//xla/hlo/formats:value_proto",
     ],
 )
 
@@ -34,7 +34,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
-        "//xla/hlo:shape_text",
+        "//xla/hlo/formats:shape_text",
     ],
 )
 
@@ -51,8 +51,8 @@ py_library(
         "//xla/hlo:limits",
         "//xla/hlo:op_table",
         "//xla/hlo:sharding",
-        "//xla/hlo:syntax",
         "//xla/hlo:verifier",
+        "//xla/hlo/formats:syntax",
     ],
 )
 

@@ -11,10 +11,10 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import sharding as shardings
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import syntax
 
 _KNOWN_ONLY_AT_RUN_TIME = ("parameter", "custom-call", "replica-id", "partition-id")
 

@@ -8,10 +8,10 @@ from hlox.xla.client import lazy
 from hlox.xla.client.shape import ProgramShape
 from hlox.xla.client.shape import Shape
 from hlox.xla.hlo import cost
-from hlox.xla.hlo import graphviz
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import parser
-from hlox.xla.hlo import printer
+from hlox.xla.hlo.formats import graphviz
+from hlox.xla.hlo.formats import parser
+from hlox.xla.hlo.formats import printer
 
 
 @dataclasses.dataclass

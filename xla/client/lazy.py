@@ -5,8 +5,8 @@ from types import ModuleType
 
 
 def module_proto() -> ModuleType:
-  return importlib.import_module("hlox.xla.hlo.proto")
+  return importlib.import_module("hlox.xla.hlo.formats.proto")
 
 
 def value_proto() -> ModuleType:
-  return importlib.import_module("hlox.xla.hlo.value_proto")
+  return importlib.import_module("hlox.xla.hlo.formats.value_proto")

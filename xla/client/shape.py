@@ -12,8 +12,8 @@ from hlox.xla.client import lazy
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as hlo_shape
-from hlox.xla.hlo import shape_text
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import shape_text
 
 
 class NamedIntEnum(enum.IntEnum):

@@ -2,7 +2,7 @@ from absl.testing import absltest
 from absl.testing import parameterized
 
 from hlox.xla.hlo import cost
-from hlox.xla.hlo import parser
+from hlox.xla.hlo.formats import parser
 from hlox.xla.hlo.testdata import samples
 
 

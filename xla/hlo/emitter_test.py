@@ -3,10 +3,10 @@ from absl.testing import absltest
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import printer
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.emitter import Emitter
-from hlox.xla.hlo.shape_text import parse_shape
+from hlox.xla.hlo.formats import printer
+from hlox.xla.hlo.formats.shape_text import parse_shape
 
 
 class EmitterTest(absltest.TestCase):

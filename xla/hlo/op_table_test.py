@@ -4,9 +4,9 @@ import numpy as np
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
-from hlox.xla.hlo import parser
 from hlox.xla.hlo.errors import HloError
-from hlox.xla.hlo.shape_text import parse_shape
+from hlox.xla.hlo.formats import parser
+from hlox.xla.hlo.formats.shape_text import parse_shape
 from hlox.xla.hlo.testdata import samples
 
 # Each fault is a change to one line of the sample module: (old text, new text, message).

@@ -5,8 +5,8 @@ import math
 import re
 from typing import Any, NamedTuple
 
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import syntax
 
 _FLAT = rf'[^{{}}"]|{syntax.STRING_PATTERN}'
 _METADATA = re.compile(rf"metadata=\{{(?:{_FLAT}|\{{(?:{_FLAT})*+\}})*+\}}")

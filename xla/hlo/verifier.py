@@ -4,8 +4,8 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
 from hlox.xla.hlo.shape import Shape
 

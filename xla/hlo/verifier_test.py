@@ -2,9 +2,9 @@ from absl.testing import absltest
 from absl.testing import parameterized
 
 from hlox.xla.hlo import attributes
-from hlox.xla.hlo import parser
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import parser
 
 TEXT = """
 twice {

@@ -232,7 +232,7 @@ py_test(
     srcs = ["collectives_test.py"],
     deps = [
         ":evaluator",
-        "//xla/hlo:parser",
+        "//xla/hlo/formats:parser",
     ],
 )
 
@@ -255,8 +255,8 @@ py_test(
         ":evaluator",
         "//xla/hlo:element_type",
         "//xla/hlo:op_table",
-        "//xla/hlo:parser",
         "//xla/hlo:shape",
+        "//xla/hlo/formats:parser",
     ],
 )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
-from hlox.xla.hlo import parser
+from hlox.xla.hlo.formats import parser
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import evaluator
 

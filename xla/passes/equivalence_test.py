@@ -10,8 +10,8 @@ import numpy as np
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import printer
 from hlox.xla.hlo.attributes import WindowDimension
+from hlox.xla.hlo.formats import printer
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import pipeline
 from hlox.xla.passes import terms

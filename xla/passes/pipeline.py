@@ -3,31 +3,31 @@
 import functools
 
 from hlox.xla.hlo.ir import Module
-from hlox.xla.passes import conditionals
-from hlox.xla.passes import dead_results
-from hlox.xla.passes import empty_arrays
-from hlox.xla.passes import flatten
-from hlox.xla.passes import loop_broadcasts
-from hlox.xla.passes import loop_carries
-from hlox.xla.passes import loop_dots
-from hlox.xla.passes import loop_hoisting
-from hlox.xla.passes import loop_stacks
-from hlox.xla.passes import loop_unrolling
-from hlox.xla.passes import partial_sorts
 from hlox.xla.passes import runner
-from hlox.xla.passes import transposed_products
 from hlox.xla.passes.expand import collectives
 from hlox.xla.passes.expand import composites
 from hlox.xla.passes.expand import exchanges
 from hlox.xla.passes.expand import expand
+from hlox.xla.passes.expand import flatten
 from hlox.xla.passes.expand import layouts
+from hlox.xla.passes.loops import loop_broadcasts
+from hlox.xla.passes.loops import loop_carries
+from hlox.xla.passes.loops import loop_dots
+from hlox.xla.passes.loops import loop_hoisting
+from hlox.xla.passes.loops import loop_stacks
+from hlox.xla.passes.loops import loop_unrolling
+from hlox.xla.passes.loops.updates import inner_sums
+from hlox.xla.passes.loops.updates import negative_zeros
+from hlox.xla.passes.loops.updates import selects
+from hlox.xla.passes.loops.updates import sparse_sums
 from hlox.xla.passes.options import Options
 from hlox.xla.passes.runner import Pass
+from hlox.xla.passes.simplify import conditionals
+from hlox.xla.passes.simplify import dead_results
+from hlox.xla.passes.simplify import empty_arrays
+from hlox.xla.passes.simplify import partial_sorts
 from hlox.xla.passes.simplify import simplify
-from hlox.xla.passes.updates import inner_sums
-from hlox.xla.passes.updates import negative_zeros
-from hlox.xla.passes.updates import selects
-from hlox.xla.passes.updates import sparse_sums
+from hlox.xla.passes.simplify import transposed_products
 
 
 def optimize(

@@ -9,8 +9,8 @@ import re
 
 from hlox.profiler.internal._pywrap_traceme import TraceMe
 from hlox.xla.hlo import errors
-from hlox.xla.hlo import printer
 from hlox.xla.hlo import verifier
+from hlox.xla.hlo.formats import printer
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes.options import Options
 

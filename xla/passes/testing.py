@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from hlox.xla.hlo import element_type as et
-from hlox.xla.hlo import parser
-from hlox.xla.hlo import printer
 from hlox.xla.hlo import verifier
+from hlox.xla.hlo.formats import parser
+from hlox.xla.hlo.formats import printer
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import evaluator
-from hlox.xla.passes import flatten
 from hlox.xla.passes.expand import core
+from hlox.xla.passes.expand import flatten
 from hlox.xla.passes.simplify import simplify
 
 # Any test's text may call these.

@@ -9,13 +9,13 @@ cc_core_library(
         "//profiler/lib:memory_events",
         "//profiler/lib:profiler_session",
         "//profiler/lib:traceme",
-        "//xla/pjrt/cpu:abi",
+        "//xla/kernels:abi",
+        "//xla/kernels/dense",
+        "//xla/kernels/fft",
+        "//xla/kernels/lapack:small",
+        "//xla/kernels/sort",
         "//xla/pjrt/cpu:client",
         "//xla/pjrt/cpu:runtime_calls",
-        "//xla/pjrt/cpu/dense",
-        "//xla/pjrt/cpu/fft",
-        "//xla/pjrt/cpu/lapack:small",
-        "//xla/pjrt/cpu/sort",
         "//xla/pjrt/distributed:mpi_network",
         "//xla/pjrt/gpu:client",
         "//xla/pjrt/gpu/libraries",
@@ -51,15 +51,5 @@ cc_library(
         "//third_party:absl",
         "//xla/service:array_shape",
         "//xla/service:compiler",
-    ],
-)
-
-cc_library(
-    name = "compiled_executable",
-    srcs = ["compiled_executable.cc"],
-    hdrs = ["compiled_executable.h"],
-    deps = [
-        ":pjrt_client",
-        "//third_party:absl",
     ],
 )

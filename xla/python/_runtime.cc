@@ -1,10 +1,10 @@
 // The bindings of the runtime. The public classes are the Python ones that wrap these.
 
+#include "xla/kernels/abi.h"
 #include "xla/pjrt/c_api/client/client.h"
-#include "xla/pjrt/cpu/abi.h"
-#include "xla/pjrt/cpu/allocator.h"
+#include "xla/pjrt/common/allocator.h"
+#include "xla/pjrt/common/work_queue.h"
 #include "xla/pjrt/cpu/client.h"
-#include "xla/pjrt/cpu/work_queue.h"
 #include "xla/pjrt/distributed/conversation.h"
 #include "xla/pjrt/distributed/mpi_network.h"
 #include "xla/pjrt/gpu/client.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "xla/pjrt/cpu/strided_copy.h"
+#include "xla/pjrt/common/strided_copy.h"
 #include "xla/python/gil.h"
 #include "xla/python/interruption.h"
 

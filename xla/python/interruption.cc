@@ -5,8 +5,8 @@
 
 #include <initializer_list>
 
-#include "xla/pjrt/cpu/threads.h"
-#include "xla/pjrt/cpu/work_queue.h"
+#include "xla/kernels/threads.h"
+#include "xla/pjrt/common/work_queue.h"
 #include "xla/python/gil.h"
 
 namespace xla::python {

@@ -8,8 +8,8 @@ from typing import Any
 
 from hlox.xla import hlo_pb2
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import proto
 from hlox.xla.hlo import sharding
+from hlox.xla.hlo.formats import proto
 from hlox.xla.python import _runtime
 from hlox.xla.python import compiler_bridge
 from hlox.xla.python import distributed

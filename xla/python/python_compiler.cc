@@ -1,9 +1,9 @@
 // The Python compiler, and what it makes, behind the C++ interfaces.
 
-#include "xla/pjrt/cpu/abi.h"
-#include "xla/pjrt/cpu/float_mode.h"
-#include "xla/pjrt/cpu/replica.h"
-#include "xla/pjrt/cpu/run_state.h"
+#include "xla/kernels/abi.h"
+#include "xla/kernels/float_mode.h"
+#include "xla/kernels/run_state.h"
+#include "xla/pjrt/common/replica.h"
 #include "xla/python/bindings.h"
 #include "xla/python/gil.h"
 #include "xla/service/probes.h"

@@ -7,7 +7,7 @@ import weakref
 import numpy as np
 
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import proto
+from hlox.xla.hlo.formats import proto
 from hlox.xla.python import _runtime
 from hlox.xla.python.executable import Executable
 from hlox.xla.service import pass_options

@@ -2,11 +2,11 @@
 
 import importlib
 
+from hlox.xla.backends.common.library import lapack
+from hlox.xla.backends.common.library import runtime_calls
 from hlox.xla.backends.cpu import compiler
 from hlox.xla.backends.cpu import host
 from hlox.xla.backends.cpu import jit
-from hlox.xla.backends.cpu.library import lapack
-from hlox.xla.backends.cpu.library import runtime_calls
 from hlox.xla.backends.cpu.program import ENTRY_SYMBOL
 from hlox.xla.backends.cpu.program import Probes
 from hlox.xla.backends.cpu.program import Program

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from hlox.xla.hlo import cost as cost_analysis
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import printer
+from hlox.xla.hlo.formats import printer
 from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
 
@@ -22,7 +22,7 @@ _CANONICAL = printer.PrintOptions(
 
 def protos() -> ModuleType:
   """Loaded on first use: a plain compilation needs no protobuf."""
-  return importlib.import_module("hlox.xla.hlo.proto")
+  return importlib.import_module("hlox.xla.hlo.formats.proto")
 
 
 class Description(NamedTuple):

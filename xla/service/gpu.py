@@ -3,7 +3,7 @@
 import dataclasses
 import importlib
 
-from hlox.xla.backends.cpu.library import lapack
+from hlox.xla.backends.common.library import lapack
 from hlox.xla.backends.gpu import compiler
 from hlox.xla.backends.gpu.library import on_host
 from hlox.xla.backends.gpu.target import SM_90

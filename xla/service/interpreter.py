@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hlox.xla.backends.cpu.library import ffi
-from hlox.xla.backends.cpu.library import runtime_calls
-from hlox.xla.backends.cpu.library.call import LibraryCall
+from hlox.xla.backends.common.library import ffi
+from hlox.xla.backends.common.library import runtime_calls
+from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
@@ -20,7 +20,7 @@ from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import custom_calls
 from hlox.xla.interpreter import evaluator
 from hlox.xla.interpreter.evaluator import Value
-from hlox.xla.passes import flatten
+from hlox.xla.passes.expand import flatten
 from hlox.xla.pjrt.cpu import _symbols
 from hlox.xla.service import donation
 from hlox.xla.service import executable
@@ -31,7 +31,7 @@ _Array = np.ndarray[Any, np.dtype[Any]]
 
 _BLOCKING = op_table.COLLECTIVES | {"infeed", "outfeed"}
 
-# These mirror xla/pjrt/cpu/abi.h.
+# These mirror xla/kernels/abi.h.
 _OK, _CANCELLED = 0, 2
 _LibraryFunction = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 4)
 

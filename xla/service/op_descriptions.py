@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hlox.xla import hlo_pb2
 from hlox.xla.hlo import cost
-from hlox.xla.hlo import proto_writer
+from hlox.xla.hlo.formats import proto_writer
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module

@@ -8,12 +8,12 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import tuples
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
-from hlox.xla.passes import dead_code
 from hlox.xla.passes import rewrite
 from hlox.xla.passes import terms
 from hlox.xla.passes.fusion import grouping
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.simplify import dead_code
 
 _NOT_ON_REGISTERS = nesting.CONTROL_FLOW | {"parameter", "constant", "tuple", "bitcast", "fusion"}
 

@@ -13,8 +13,8 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import numbering
 from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import numbering
 
 # The operands and results of a merged collective are all alive at once. An all-reduce's mostly are
 # anyway, but to merge the gathers of all layers' weights would undo the point of splitting them.

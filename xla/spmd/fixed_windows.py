@@ -12,9 +12,9 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.interpreter import evaluator
-from hlox.xla.passes import numbering
-from hlox.xla.passes import scalars
 from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import numbering
+from hlox.xla.passes.analysis import scalars
 from hlox.xla.spmd import markers
 
 _EVALUATED = op_table.ELEMENTWISE | numbering.MOVEMENT | {"constant", "iota", markers.CONSTRAINT}

@@ -12,7 +12,7 @@ from hlox.xla.hlo import tuples
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
-from hlox.xla.passes import regions
+from hlox.xla.passes.analysis import regions
 from hlox.xla.spmd import markers
 from hlox.xla.spmd import splits
 from hlox.xla.spmd import tiling as tilings

@@ -11,8 +11,8 @@ from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.hlo.sharding import Sharding
-from hlox.xla.passes import numbering
 from hlox.xla.passes import rewrite
+from hlox.xla.passes.analysis import numbering
 from hlox.xla.spmd import hosted
 from hlox.xla.spmd import markers
 from hlox.xla.spmd import planning

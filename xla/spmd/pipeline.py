@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import printer
 from hlox.xla.hlo import tuples
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import printer
 from hlox.xla.hlo.sharding import Sharding
 from hlox.xla.passes import rewrite
 from hlox.xla.passes import runner

@@ -6,10 +6,10 @@ import re
 from absl.testing import absltest
 from absl.testing import parameterized
 
-from hlox.xla.hlo import parser
-from hlox.xla.hlo import printer
-from hlox.xla.hlo import proto
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import parser
+from hlox.xla.hlo.formats import printer
+from hlox.xla.hlo.formats import proto
 from hlox.xla.passes import testing as pass_testing
 from hlox.xla.passes.options import Options
 from hlox.xla.spmd import pipeline

@@ -6,14 +6,14 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import dead_code
-from hlox.xla.passes import dead_results
-from hlox.xla.passes import flatten
 from hlox.xla.passes import terms
 from hlox.xla.passes.expand import composites
 from hlox.xla.passes.expand import expand
+from hlox.xla.passes.expand import flatten
 from hlox.xla.passes.expand import layouts
 from hlox.xla.passes.expand.jaxlib_calls import table as jaxlib_calls
+from hlox.xla.passes.simplify import dead_code
+from hlox.xla.passes.simplify import dead_results
 from hlox.xla.spmd import fixed_windows
 from hlox.xla.spmd import markers
 from hlox.xla.spmd.ops import windows

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 import functools
 from typing import Any
 
-from hlox.framework.defs import DataType
-from hlox.framework.defs import NodeDef
-from hlox.framework.defs import StaticShape
-from hlox.framework.op_defs import OpError
-from hlox.framework.op_defs import REQUIRED
-from hlox.framework.op_defs import UNKNOWN_SHAPE
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.defs import StaticShape
+from hlox.framework.core.op_defs import OpError
+from hlox.framework.core.op_defs import REQUIRED
+from hlox.framework.core.op_defs import UNKNOWN_SHAPE
 from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla import partial_shapes
 from hlox.jit.tf2xla.context import Context

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from hlox.framework.op_defs import REQUIRED
+from hlox.framework.core.op_defs import REQUIRED
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.registry import op

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework.op_defs import OpError
+from hlox.framework.core.op_defs import OpError
 from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.context import Context

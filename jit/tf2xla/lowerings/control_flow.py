@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 import dataclasses
 from typing import Any
 
-from hlox.framework.defs import FunctionDef
-from hlox.framework.op_defs import OpError
-from hlox.framework.op_defs import REQUIRED
+from hlox.framework.core.defs import FunctionDef
+from hlox.framework.core.op_defs import OpError
+from hlox.framework.core.op_defs import REQUIRED
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.checks import Status
 from hlox.jit.tf2xla.context import Context

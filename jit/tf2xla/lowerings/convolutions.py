@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from hlox.framework.op_defs import REQUIRED
+from hlox.framework.core.op_defs import REQUIRED
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import shapes

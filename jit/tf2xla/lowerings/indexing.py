@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework.op_defs import REQUIRED
+from hlox.framework.core.op_defs import REQUIRED
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import shapes

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hlox.framework.defs import StaticShape
-from hlox.framework.op_defs import OpError
-from hlox.framework.op_defs import REQUIRED
+from hlox.framework.core.defs import StaticShape
+from hlox.framework.core.op_defs import OpError
+from hlox.framework.core.op_defs import REQUIRED
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common

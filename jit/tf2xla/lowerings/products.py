@@ -4,7 +4,7 @@ from collections.abc import Sequence
 import functools
 from typing import NamedTuple
 
-from hlox.framework.op_defs import REQUIRED
+from hlox.framework.core.op_defs import REQUIRED
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.registry import op

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hlox.framework.defs import DataType
-from hlox.framework.op_defs import REQUIRED
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.op_defs import REQUIRED
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import indexing

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from hlox.framework.defs import DataType
+from hlox.framework.core.defs import DataType
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import indexing

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework.defs import DataType
+from hlox.framework.core.defs import DataType
 from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common

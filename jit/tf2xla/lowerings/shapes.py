@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework.defs import DataType
-from hlox.framework.defs import NodeDef
-from hlox.framework.defs import StaticShape
-from hlox.framework.op_defs import UNKNOWN_SHAPE
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.defs import StaticShape
+from hlox.framework.core.op_defs import UNKNOWN_SHAPE
 from hlox.jit.tf2xla import shape_inference
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework.defs import NodeDef
-from hlox.framework.defs import StaticShape
-from hlox.framework.op_defs import OpError
-from hlox.framework.op_defs import REQUIRED
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.defs import StaticShape
+from hlox.framework.core.op_defs import OpError
+from hlox.framework.core.op_defs import REQUIRED
 from hlox.jit.tf2xla import shardings
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.registry import op

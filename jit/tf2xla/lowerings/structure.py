@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hlox.framework import op_defs
-from hlox.framework.defs import NodeDef
-from hlox.framework.defs import StaticShape
-from hlox.framework.op_defs import REQUIRED
-from hlox.framework.op_defs import UNKNOWN_SHAPE
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.defs import StaticShape
+from hlox.framework.core.op_defs import REQUIRED
+from hlox.framework.core.op_defs import UNKNOWN_SHAPE
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.registry import op
 from hlox.jit.tf2xla.values import Value

@@ -6,7 +6,7 @@ py_library(
     name = "arrays",
     srcs = ["arrays.py"],
     deps = [
-        "//framework:defs",
+        "//framework/core:defs",
         "//jit/tf2xla:partial_shapes",
         "//jit/tf2xla/lowerings:slice_masks",
     ],
@@ -16,7 +16,7 @@ py_library(
     name = "networks",
     srcs = ["networks.py"],
     deps = [
-        "//framework:defs",
+        "//framework/core:defs",
         "//jit/tf2xla:partial_shapes",
         "//jit/tf2xla/lowerings:windows",
     ],
@@ -26,8 +26,8 @@ py_library(
     name = "numeric",
     srcs = ["numeric.py"],
     deps = [
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//jit/tf2xla:partial_shapes",
         "//jit/tf2xla/lowerings:products",
     ],

@@ -2,7 +2,7 @@
 
 import math
 
-from hlox.framework.defs import NodeDef
+from hlox.framework.core.defs import NodeDef
 from hlox.jit.tf2xla.lowerings import slice_masks
 from hlox.jit.tf2xla.partial_shapes import axis_of
 from hlox.jit.tf2xla.partial_shapes import Dims

@@ -2,7 +2,7 @@
 
 import math
 
-from hlox.framework.defs import NodeDef
+from hlox.framework.core.defs import NodeDef
 from hlox.jit.tf2xla.lowerings import windows
 from hlox.jit.tf2xla.partial_shapes import broadcast
 from hlox.jit.tf2xla.partial_shapes import Dims

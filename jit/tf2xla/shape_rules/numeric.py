@@ -1,7 +1,7 @@
 """The shapes of reductions, products, segments, solvers and transforms."""
 
-from hlox.framework import op_defs
-from hlox.framework.defs import NodeDef
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import NodeDef
 from hlox.jit.tf2xla.lowerings import products
 from hlox.jit.tf2xla.partial_shapes import axis_of
 from hlox.jit.tf2xla.partial_shapes import broadcast

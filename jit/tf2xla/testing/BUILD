@@ -7,7 +7,7 @@ py_library(
     srcs = ["array_cases.py"],
     deps = [
         ":case",
-        "//framework:defs",
+        "//framework/core:defs",
     ],
 )
 
@@ -17,8 +17,8 @@ py_library(
     data = ["tensorflow_outputs.json.xz"],
     deps = [
         ":functions",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
     ],
 )
 
@@ -39,8 +39,8 @@ py_library(
     name = "functions",
     srcs = ["functions.py"],
     deps = [
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
         "//jit/tf2xla:ops",
     ],
 )
@@ -50,7 +50,7 @@ py_library(
     srcs = ["math_cases.py"],
     deps = [
         ":case",
-        "//framework:defs",
+        "//framework/core:defs",
     ],
 )
 
@@ -59,7 +59,7 @@ py_library(
     srcs = ["network_cases.py"],
     deps = [
         ":case",
-        "//framework:defs",
+        "//framework/core:defs",
     ],
 )
 
@@ -70,8 +70,8 @@ py_binary(
         ":case",
         ":cases",
         ":functions",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
     ],
 )
 
@@ -80,7 +80,7 @@ py_library(
     srcs = ["state_cases.py"],
     deps = [
         ":case",
-        "//framework:defs",
+        "//framework/core:defs",
     ],
 )
 
@@ -89,7 +89,7 @@ py_library(
     srcs = ["numeric_cases.py"],
     deps = [
         ":case",
-        "//framework:defs",
+        "//framework/core:defs",
     ],
 )
 
@@ -98,8 +98,8 @@ py_library(
     srcs = ["static_shapes.py"],
     deps = [
         ":case",
-        "//framework:defs",
-        "//framework:op_defs",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
     ],
 )
 
@@ -108,6 +108,6 @@ py_library(
     srcs = ["edge_cases.py"],
     deps = [
         ":case",
-        "//framework:defs",
+        "//framework/core:defs",
     ],
 )

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework.defs import DataType as T
-from hlox.framework.defs import StaticShape
+from hlox.framework.core.defs import DataType as T
+from hlox.framework.core.defs import StaticShape
 from hlox.jit.tf2xla.testing.case import Case
 from hlox.jit.tf2xla.testing.case import case
 from hlox.jit.tf2xla.testing.case import floats

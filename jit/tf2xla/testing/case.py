@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hlox.framework import op_defs
-from hlox.framework.defs import DataType
-from hlox.framework.defs import FunctionDef
-from hlox.framework.defs import NodeDef
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import FunctionDef
+from hlox.framework.core.defs import NodeDef
 from hlox.jit.tf2xla.testing import functions
 
 STORED = pathlib.Path(__file__).with_name("tensorflow_outputs.json.xz")

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hlox.framework import op_defs
-from hlox.framework.defs import DataType
-from hlox.framework.defs import FunctionDef
-from hlox.framework.defs import FunctionName
-from hlox.framework.defs import NodeDef
-from hlox.framework.defs import Output
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import FunctionDef
+from hlox.framework.core.defs import FunctionName
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.defs import Output
 from hlox.jit.tf2xla import ops  # noqa: F401
 
 Library = dict[str, FunctionDef]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework.defs import DataType as T
+from hlox.framework.core.defs import DataType as T
 from hlox.jit.tf2xla.testing.case import Case
 from hlox.jit.tf2xla.testing.case import case
 from hlox.jit.tf2xla.testing.case import floats

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework import op_defs
-from hlox.framework.defs import DataType
-from hlox.framework.defs import FunctionDef
-from hlox.framework.defs import FunctionName
-from hlox.framework.defs import NodeDef
-from hlox.framework.defs import StaticShape
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import DataType
+from hlox.framework.core.defs import FunctionDef
+from hlox.framework.core.defs import FunctionName
+from hlox.framework.core.defs import NodeDef
+from hlox.framework.core.defs import StaticShape
 from hlox.jit.tf2xla.testing import case as case_lib
 from hlox.jit.tf2xla.testing import cases
 from hlox.jit.tf2xla.testing import functions

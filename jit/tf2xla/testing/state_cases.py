@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hlox.framework.defs import DataType as T
+from hlox.framework.core.defs import DataType as T
 from hlox.jit.tf2xla.testing.case import Case
 from hlox.jit.tf2xla.testing.case import case
 from hlox.jit.tf2xla.testing.case import floats

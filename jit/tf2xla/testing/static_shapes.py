@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework import op_defs
-from hlox.framework.defs import StaticShape
+from hlox.framework.core import op_defs
+from hlox.framework.core.defs import StaticShape
 from hlox.jit.tf2xla.testing import case as case_lib
 
 _HIDDEN_SHARES = (0, 0.15, 0.15, 0.4, 0.4, 0.8)

@@ -10,5 +10,5 @@ exports_files(
 py_binary(
     name = "store_graphs",
     srcs = ["store_graphs.py"],
-    deps = ["//framework:graph_proto_py"],
+    deps = ["//framework/importer:graph_proto_py"],
 )

@@ -11,7 +11,7 @@ import lzma
 import pathlib
 import sys
 
-from hlox.framework import graph_pb2
+from hlox.framework.importer import graph_pb2
 
 _FACTS = ("made_with", "tensors", "float_ops_by_op_type", "total_float_ops_with_run_metadata")
 _LARGEST_KEPT_BYTES = 256

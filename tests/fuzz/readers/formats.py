@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from google.protobuf import message
 from google.protobuf import text_format
 
-from hlox.framework import graph_pb2
+from hlox.framework.importer import graph_pb2
 from hlox.profiler.internal import _pywrap_profiler
 from hlox.profiler.protos import xplane_pb2
 from hlox.tests.fuzz import generator
@@ -21,9 +21,9 @@ from hlox.tests.fuzz.readers import mutations
 from hlox.tests.fuzz.readers import trials
 from hlox.xla import hlo_pb2
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import parser
-from hlox.xla.hlo import printer
-from hlox.xla.hlo import proto
+from hlox.xla.hlo.formats import parser
+from hlox.xla.hlo.formats import printer
+from hlox.xla.hlo.formats import proto
 from hlox.xla.hlo.testdata import samples
 from hlox.xla.python import xla_client
 from hlox.xla.service import cpu

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hlox.framework import defs
-from hlox.framework import graph_pb2
-from hlox.framework import op_defs
+from hlox.framework.core import defs
+from hlox.framework.core import op_defs
+from hlox.framework.importer import graph_pb2
 from hlox.jit.tf2xla.testing import case as case_lib
 from hlox.jit.tf2xla.testing import cases
 

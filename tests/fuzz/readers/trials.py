@@ -23,9 +23,9 @@ from hlox.profiler.convert import xplane_to_tools_data
 from hlox.profiler.convert.summary import Summary
 from hlox.profiler.report import html_page
 from hlox.profiler.report import text
-from hlox.xla.hlo import parser
-from hlox.xla.hlo import printer
-from hlox.xla.hlo import proto
+from hlox.xla.hlo.formats import parser
+from hlox.xla.hlo.formats import printer
+from hlox.xla.hlo.formats import proto
 from hlox.xla.python import xla_client
 
 LOADED, RAN = "loaded", "ran"

@@ -19,7 +19,7 @@ py_library(
     srcs = ["jit.py"],
     deps = [
         ":elf",
-        "//xla/codegen/llvm:target",
+        "//xla/backends/common:llvm_driver",
     ],
 )
 
@@ -29,6 +29,7 @@ py_test(
     deps = [
         ":host",
         ":jit",
+        "//xla/backends/common:llvm_driver",
     ],
 )
 
@@ -36,7 +37,7 @@ py_library(
     name = "abi",
     srcs = ["abi.py"],
     deps = [
-        "//xla/backends/cpu/library:call",
+        "//xla/backends/common/library:call",
         "//xla/codegen/llvm:builder",
     ],
 )
@@ -49,10 +50,10 @@ py_library(
         ":computation_emitter",
         ":frame",
         ":host",
-        ":jit",
         ":pipeline",
         ":program",
         ":symbols",
+        "//xla/backends/common:llvm_driver",
         "//xla/codegen:buffer_plan",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:target",
@@ -78,7 +79,7 @@ py_library(
         "//xla/codegen/llvm:memory",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
-        "//xla/passes:loops",
+        "//xla/passes/analysis:loops",
         "//xla/passes/fusion:combiner",
         "//xla/passes/fusion:nesting",
         "//xla/passes/fusion:roles",
@@ -141,15 +142,15 @@ py_library(
     srcs = ["pipeline.py"],
     deps = [
         ":products",
+        "//xla/backends/common/library:flat_calls",
         "//xla/backends/cpu/library:dispatch",
-        "//xla/backends/cpu/library:flat_calls",
         "//xla/codegen/llvm:elementwise",
         "//xla/codegen/llvm:target",
         "//xla/hlo:ir",
-        "//xla/passes:barriers",
         "//xla/passes:options",
         "//xla/passes:pipeline",
         "//xla/passes:runner",
+        "//xla/passes/fusion:barriers",
         "//xla/passes/fusion:concatenates",
         "//xla/passes/fusion:loop_fusion",
         "//xla/passes/fusion:nesting",
@@ -174,11 +175,11 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:dead_code",
         "//xla/passes:rewrite",
         "//xla/passes/fusion:dots",
         "//xla/passes/fusion:roles",
         "//xla/passes/fusion:straight_line",
+        "//xla/passes/simplify:dead_code",
     ],
 )
 
@@ -226,7 +227,7 @@ py_library(
         ":frame",
         ":kernel_emitter",
         ":probes",
-        "//xla/backends/cpu/library:call",
+        "//xla/backends/common/library:call",
         "//xla/backends/cpu/library:dispatch",
         "//xla/codegen:buffer_plan",
         "//xla/codegen:kernel",

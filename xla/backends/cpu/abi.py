@@ -1,9 +1,9 @@
-"""Generated code's side of the calling convention in xla/pjrt/cpu/abi.h."""
+"""Generated code's side of the calling convention in xla/kernels/abi.h."""
 
 from collections.abc import Sequence
 import hashlib
 
-from hlox.xla.backends.cpu.library.call import LibraryCall
+from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.codegen.llvm.builder import Builder
 
 PARALLEL_FOR = "hlox_parallel_for"

@@ -1,10 +1,10 @@
 """The CPU back end: from an HLO module to native code."""
 
+from hlox.xla.backends.common import llvm_driver
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import computation_emitter
 from hlox.xla.backends.cpu import frame
 from hlox.xla.backends.cpu import host
-from hlox.xla.backends.cpu import jit
 from hlox.xla.backends.cpu import pipeline
 from hlox.xla.backends.cpu import program
 from hlox.xla.backends.cpu.symbols import Symbols
@@ -30,7 +30,7 @@ def compile_module(
       symbols = _emit(optimized, target)
   level = 0 if _is_a_few_steps(optimized, symbols) else options.optimization_level
   with runner.traced("llvm", module):
-    object_code = jit.compile_object(symbols.module.text(), target, level)
+    object_code = llvm_driver.compile_object(symbols.module.text(), target, level)
   probes, pack_sites = symbols.prober.finish(optimized, object_code)
   result = program.Program(
     object_code=object_code,
@@ -52,7 +52,9 @@ def emit_llvm(module: Module, options: Options, target: Target | None = None) ->
 
 def emit_assembly(module: Module, options: Options, target: Target | None = None) -> str:
   target = target or host.host_target()
-  return jit.assembly(emit_llvm(module, options, target), target, options.optimization_level)
+  return llvm_driver.assembly(
+    emit_llvm(module, options, target), target, options.optimization_level
+  )
 
 
 def plan_buffers(optimized: Module) -> buffer_plan.Plan:

@@ -21,7 +21,7 @@ from hlox.xla.codegen.llvm import memory
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import loops
+from hlox.xla.passes.analysis import loops
 from hlox.xla.passes.fusion import combiner
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import roles

@@ -1,90 +1,13 @@
-"""Turns LLVM text into object code, and loads object code into the process."""
+"""Loads object code into the process."""
 
-from collections.abc import Iterator, Mapping
-import contextlib
+from collections.abc import Mapping
 import ctypes
-import functools
-import os
-import threading
 from typing import Any
 
 from llvmlite import binding as llvm
 
+from hlox.xla.backends.common import llvm_driver
 from hlox.xla.backends.cpu import elf
-from hlox.xla.codegen.llvm.target import Target
-
-# Our value of each, and LLVM's default.
-_OPTIONS = {
-  # Strength reduction takes a third of the time, and addresses are already hoisted.
-  "disable-lsr": (1, 0),
-  # A select on data is as likely as not, so it must not be turned into a branch.
-  "x86-cmov-converter": (0, 1),
-}
-_OPTIONS_LOCK = threading.RLock()
-
-# A fork waits for other threads to leave LLVM, or its child could never enter. The hooks that run
-# before it do so last first, which is the order in which a compilation takes these locks.
-for _lock in (llvm.ffi.lib._lock._lock, _OPTIONS_LOCK):
-  os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-  )
-
-
-def compile_object(llvm_text: str, target: Target, optimization_level: int = 2) -> bytes:
-  """Compiles a module to a position-independent ELF object.
-
-  No middle end runs: the text is expected to be clean, explicitly vectorised SSA. Level 0 picks
-  LLVM's fast code generator, and any other level its optimising one.
-  """
-  machine = _machine(target, optimization_level > 0)
-  with _parsed(llvm_text) as module, _code_generator_options():
-    return bytes(machine.emit_object(module))
-
-
-def assembly(llvm_text: str, target: Target, optimization_level: int = 2) -> str:
-  """The code that `compile_object` gives, as assembly text."""
-  machine = _machine(target, optimization_level > 0)
-  with _parsed(llvm_text) as module, _code_generator_options():
-    return str(machine.emit_assembly(module))
-
-
-@functools.cache
-def _initialize() -> None:
-  llvm.initialize_all_targets()
-  llvm.initialize_all_asmprinters()
-
-
-@functools.cache
-def _machine(target: Target, optimize: bool) -> Any:
-  _initialize()
-  return llvm.Target.from_triple(target.triple).create_target_machine(
-    cpu=target.cpu,
-    features=",".join(f"+{feature}" for feature in sorted(target.features)),
-    opt=2 if optimize else 0,
-    reloc="pic",
-    codemodel="small",
-  )
-
-
-@contextlib.contextmanager
-def _code_generator_options() -> Iterator[None]:
-  """LLVM's options belong to the process, so they are put back for others who use llvmlite."""
-  with _OPTIONS_LOCK:
-    for name, (ours, _) in _OPTIONS.items():
-      llvm.set_option("hlox", f"-{name}={ours}")
-    try:
-      yield
-    finally:
-      for name, (_, default) in _OPTIONS.items():
-        llvm.set_option("hlox", f"-{name}={default}")
-
-
-@contextlib.contextmanager
-def _parsed(llvm_text: str) -> Iterator[Any]:
-  # A context keeps every constant and type that it has seen, so each module gets its own.
-  with llvm.create_context() as context, llvm.parse_assembly(llvm_text, context) as module:
-    module.verify()  # The code generator aborts the process on a malformed module.
-    yield module
 
 
 class LoadedObject:
@@ -115,7 +38,7 @@ class LoadedObject:
 
 def load(object_code: bytes, symbols: Mapping[str, int]) -> LoadedObject:
   """Links an object against `symbols` and then the process's own, such as the C library's."""
-  _initialize()
+  llvm_driver.initialize()
   shared = list(elf.global_symbols(elf.sections(object_code)))
   linker = llvm.JITLibraryBuilder().add_object_img(object_code).add_current_process()
   for name, is_defined, _ in shared:

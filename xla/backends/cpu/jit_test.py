@@ -4,6 +4,7 @@ import math
 from absl.testing import absltest
 from absl.testing import parameterized
 
+from hlox.xla.backends.common import llvm_driver
 from hlox.xla.backends.cpu import host
 from hlox.xla.backends.cpu import jit
 
@@ -36,7 +37,7 @@ class JitTest(parameterized.TestCase):
   def test_links_supplied_symbols_and_the_c_library(self, level):
     double = _Unary(lambda x: 2 * x)
     symbols = {"supplied": ctypes.cast(double, ctypes.c_void_p).value, "unused": 1}
-    code = jit.load(jit.compile_object(_CALLS, host.host_target(), level), symbols)
+    code = jit.load(llvm_driver.compile_object(_CALLS, host.host_target(), level), symbols)
     self.assertEqual(_Unary(code.address("run"))(1), 2 * math.cos(1) + 100)
     with self.assertRaisesRegex(RuntimeError, "defines no symbol 'offset'"):
       code.address("offset")
@@ -47,13 +48,13 @@ class JitTest(parameterized.TestCase):
 
   def test_a_missing_symbol_is_named(self):
     with self.assertRaisesRegex(RuntimeError, "undefined symbols: supplied$"):
-      jit.load(jit.compile_object(_CALLS, host.host_target()), {})
+      jit.load(llvm_driver.compile_object(_CALLS, host.host_target()), {})
 
   def test_bad_input_raises(self):
     with self.assertRaisesRegex(RuntimeError, "not a 64-bit ELF object"):
       jit.load(b"text", {})
     with self.assertRaisesRegex(RuntimeError, "reference their own value"):
-      jit.compile_object("define i8 @f() { %x = add i8 %x, 1 ret i8 %x }", host.X86_64)
+      llvm_driver.compile_object("define i8 @f() { %x = add i8 %x, 1 ret i8 %x }", host.X86_64)
 
   @parameterized.parameters(
     (host.X86_64, r"mulps.*%xmm"),
@@ -62,7 +63,7 @@ class JitTest(parameterized.TestCase):
     (host.AARCH64, r"fmla\s+v\d+\.4s"),
   )
   def test_uses_the_widest_instructions(self, target, pattern):
-    self.assertRegex(jit.assembly(_MULTIPLY_ADD, target), pattern)
+    self.assertRegex(llvm_driver.assembly(_MULTIPLY_ADD, target), pattern)
 
 
 if __name__ == "__main__":

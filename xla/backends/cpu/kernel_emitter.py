@@ -1,4 +1,4 @@
-"""Emits a kernel as a `TaskFunction` of xla/pjrt/cpu/abi.h, whose tasks are tiles.
+"""Emits a kernel as a `TaskFunction` of xla/kernels/abi.h, whose tasks are tiles.
 
 Its closure is an array of pointers: the operands, the results, and the run's context.
 """

@@ -14,11 +14,11 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import dead_code
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import straight_line
+from hlox.xla.passes.simplify import dead_code
 
 # In multiply-adds: below these, a generated loop beats a call.
 _SMALL_MATRICES = 16**3

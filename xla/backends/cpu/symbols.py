@@ -4,12 +4,12 @@ import functools
 import itertools
 from typing import Any
 
+from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import frame
 from hlox.xla.backends.cpu import kernel_emitter
 from hlox.xla.backends.cpu import probes
 from hlox.xla.backends.cpu.library import dispatch
-from hlox.xla.backends.cpu.library.call import LibraryCall
 from hlox.xla.codegen import buffer_plan
 from hlox.xla.codegen import kernel as kernels
 from hlox.xla.codegen.llvm import builder as ll

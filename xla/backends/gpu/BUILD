@@ -34,7 +34,7 @@ py_library(
     deps = [
         ":planner",
         ":target",
-        "//xla/backends/cpu/library:flat_calls",
+        "//xla/backends/common/library:flat_calls",
         "//xla/backends/gpu/library:dispatch",
         "//xla/backends/gpu/passes:blocking",
         "//xla/backends/gpu/passes:overwrites",
@@ -44,10 +44,10 @@ py_library(
         "//xla/codegen/llvm:elementwise",
         "//xla/hlo:ir",
         "//xla/hlo:names",
-        "//xla/passes:barriers",
         "//xla/passes:options",
         "//xla/passes:pipeline",
         "//xla/passes:runner",
+        "//xla/passes/fusion:barriers",
         "//xla/passes/fusion:concatenates",
         "//xla/passes/fusion:loop_fusion",
         "//xla/passes/fusion:nesting",
@@ -112,7 +112,7 @@ py_library(
     name = "assembly",
     srcs = ["assembly.py"],
     deps = [
-        "//xla/backends/cpu:jit",
+        "//xla/backends/common:llvm_driver",
         "//xla/codegen/llvm:builder",
     ],
 )

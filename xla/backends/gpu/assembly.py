@@ -2,7 +2,7 @@
 
 import re
 
-from hlox.xla.backends.cpu import jit
+from hlox.xla.backends.common import llvm_driver
 from hlox.xla.codegen.llvm import builder as ll
 
 _REWRITES = (
@@ -14,7 +14,7 @@ _REWRITES = (
 
 
 def to_ptx(module: ll.Module) -> str:
-  ptx = jit.assembly(module.text(), module.target)
+  ptx = llvm_driver.assembly(module.text(), module.target)
   for pattern, replacement in _REWRITES:
     ptx = pattern.sub(replacement, ptx)
   return ptx

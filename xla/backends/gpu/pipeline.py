@@ -3,7 +3,7 @@
 from collections.abc import Callable
 import functools
 
-from hlox.xla.backends.cpu.library import flat_calls
+from hlox.xla.backends.common.library import flat_calls
 from hlox.xla.backends.gpu import planner
 from hlox.xla.backends.gpu import target
 from hlox.xla.backends.gpu.library import dispatch
@@ -17,9 +17,9 @@ from hlox.xla.hlo import names
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
-from hlox.xla.passes import barriers
 from hlox.xla.passes import pipeline
 from hlox.xla.passes import runner
+from hlox.xla.passes.fusion import barriers
 from hlox.xla.passes.fusion import concatenates
 from hlox.xla.passes.fusion import loop_fusion
 from hlox.xla.passes.fusion import nesting

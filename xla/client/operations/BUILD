@@ -14,7 +14,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
         "//xla/hlo/ops:checks",
     ],
 )
@@ -49,7 +49,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
         "//xla/hlo:op_table",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
         "//xla/hlo/ops:checks",
     ],
 )
@@ -64,7 +64,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
         "//xla/hlo/ops:checks",
     ],
 )
@@ -79,7 +79,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
         "//xla/hlo/ops:checks",
     ],
 )
@@ -127,6 +127,6 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )

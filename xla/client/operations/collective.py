@@ -12,9 +12,9 @@ from hlox.xla.client.shape import Shape
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops import checks
 

@@ -16,9 +16,9 @@ from hlox.xla.client.records import TriangularSolveOptions_Transpose as _Transpo
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo import op_table
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops import checks
 

@@ -9,9 +9,9 @@ from hlox.xla.client.builder import XlaOp
 from hlox.xla.client.computation import XlaComputation
 from hlox.xla.client.operations import recording
 from hlox.xla.client.operations.recording import Integers
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops import checks
 

@@ -14,9 +14,9 @@ from hlox.xla.client.operations.recording import Integers
 from hlox.xla.client.shape import Shape
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as hlo_shape
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ir import Instruction
 
 

@@ -13,7 +13,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )
 
@@ -27,7 +27,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )
 
@@ -36,7 +36,7 @@ py_library(
     srcs = ["declaration.py"],
     deps = [
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )
 
@@ -49,7 +49,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )
 
@@ -62,7 +62,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )
 
@@ -74,7 +74,7 @@ py_library(
         ":declaration",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )
 
@@ -87,7 +87,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )
 
@@ -100,7 +100,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )
 
@@ -113,7 +113,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )
 
@@ -126,7 +126,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )
 
@@ -137,7 +137,7 @@ py_library(
         ":checks",
         ":declaration",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )
 
@@ -152,6 +152,6 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
     ],
 )

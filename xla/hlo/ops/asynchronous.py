@@ -6,7 +6,7 @@
 
 from collections.abc import Mapping
 
-from hlox.xla.hlo import syntax
+from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
 from hlox.xla.hlo.ops.declaration import Attribute
 from hlox.xla.hlo.ops.declaration import Attrs

@@ -7,8 +7,8 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as shapes
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops.declaration import Attribute
 from hlox.xla.hlo.ops.declaration import Shapes
 from hlox.xla.hlo.shape import Shape

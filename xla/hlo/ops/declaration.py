@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from hlox.xla.hlo.formats.syntax import Syntax
 from hlox.xla.hlo.shape import Shape
-from hlox.xla.hlo.syntax import Syntax
 
 Attrs = dict[str, Any]
 Shapes = Sequence[Shape]

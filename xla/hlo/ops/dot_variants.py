@@ -4,8 +4,8 @@ import enum
 
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import limits
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
 from hlox.xla.hlo.ops import linear
 from hlox.xla.hlo.ops.declaration import Attribute

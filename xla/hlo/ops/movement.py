@@ -1,8 +1,8 @@
 """Ops that move elements by a pattern known at compile time."""
 
 from hlox.xla.hlo import limits
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
 from hlox.xla.hlo.ops.declaration import Attribute
 from hlox.xla.hlo.ops.declaration import Attrs

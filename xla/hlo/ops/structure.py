@@ -6,8 +6,8 @@ import numpy as np
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import shape as shapes
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
 from hlox.xla.hlo.ops.declaration import Attribute
 from hlox.xla.hlo.ops.declaration import Attrs

@@ -12,7 +12,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:scalars",
+        "//xla/passes/analysis:scalars",
     ],
 )
 
@@ -39,7 +39,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:scalars",
+        "//xla/passes/analysis:scalars",
     ],
 )
 
@@ -55,10 +55,10 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
-        "//xla/passes:dead_code",
         "//xla/passes:rewrite",
-        "//xla/passes:scalars",
-        "//xla/passes/updates:places",
+        "//xla/passes/analysis:scalars",
+        "//xla/passes/loops/updates:places",
+        "//xla/passes/simplify:dead_code",
     ],
 )
 
@@ -79,7 +79,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
-        "//xla/passes:scalars",
+        "//xla/passes/analysis:scalars",
     ],
 )
 
@@ -176,7 +176,7 @@ py_library(
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
         "//xla/interpreter:evaluator",
-        "//xla/passes:dead_code",
+        "//xla/passes/simplify:dead_code",
     ],
 )
 
@@ -280,10 +280,10 @@ py_test(
         ":composites",
         ":core",
         ":expand",
+        ":flatten",
         ":layouts",
         "//xla/hlo:errors",
         "//xla/hlo:op_table",
-        "//xla/passes:flatten",
         "//xla/passes:testing",
     ],
 )
@@ -312,7 +312,7 @@ py_test(
     deps = [
         ":testing",
         "//xla/hlo:attributes",
-        "//xla/hlo:syntax",
+        "//xla/hlo/formats:syntax",
         "//xla/hlo/ops:checks",
         "//xla/passes:testing",
     ],
@@ -325,12 +325,12 @@ py_library(
     deps = [
         ":core",
         ":expand",
+        ":flatten",
         ":layouts",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:verifier",
         "//xla/interpreter:evaluator",
-        "//xla/passes:flatten",
         "//xla/passes:testing",
     ],
 )
@@ -344,7 +344,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/passes:options",
         "//xla/passes:rewrite",
-        "//xla/passes:scalars",
+        "//xla/passes/analysis:scalars",
     ],
 )
 
@@ -412,5 +412,33 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:terms",
+    ],
+)
+
+py_library(
+    name = "flatten",
+    srcs = ["flatten.py"],
+    deps = [
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/hlo:tuples",
+        "//xla/hlo:verifier",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+        "//xla/passes/analysis:scalars",
+        "//xla/passes/simplify:dead_code",
+    ],
+)
+
+py_test(
+    name = "flatten_test",
+    srcs = ["flatten_test.py"],
+    deps = [
+        ":flatten",
+        "//xla/hlo:attributes",
+        "//xla/hlo/formats:printer",
+        "//xla/passes:testing",
     ],
 )

@@ -5,7 +5,7 @@ from hlox.xla.hlo import emitter
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import scalars
+from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.expand import core
 from hlox.xla.passes.expand import formula
 

@@ -10,7 +10,7 @@ from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import scalars
+from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.options import Options
 
 # In the order of `Reduction` in xla/pjrt/cpu/reducers.h.

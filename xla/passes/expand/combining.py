@@ -13,7 +13,7 @@ from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import scalars
+from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.expand import accumulation
 from hlox.xla.passes.expand import formula
 from hlox.xla.passes.expand import scalar_functions

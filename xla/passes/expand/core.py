@@ -5,7 +5,7 @@ from hlox.xla.hlo import op_table
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
-from hlox.xla.passes import scalars
+from hlox.xla.passes.analysis import scalars
 
 ELEMENTWISE = op_table.ELEMENTWISE - {"complex", "imag", "logistic", "real", "stochastic-convert"}
 MOVEMENT = frozenset(

@@ -3,12 +3,12 @@ from absl.testing import parameterized
 
 from hlox.xla.hlo import errors
 from hlox.xla.hlo import op_table
-from hlox.xla.passes import flatten
 from hlox.xla.passes import testing
 from hlox.xla.passes.expand import complex_math
 from hlox.xla.passes.expand import composites
 from hlox.xla.passes.expand import core
 from hlox.xla.passes.expand import expand
+from hlox.xla.passes.expand import flatten
 from hlox.xla.passes.expand import layouts
 
 # Flattening removes these.

@@ -16,8 +16,8 @@ from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import evaluator
-from hlox.xla.passes import dead_code
 from hlox.xla.passes.expand import core
+from hlox.xla.passes.simplify import dead_code
 
 _MOST_ELEMENTS = 64
 _STRUCTURE = {"call", "conditional", "get-tuple-element", "opt-barrier", "parameter", "tuple"}

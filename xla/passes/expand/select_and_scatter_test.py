@@ -2,8 +2,8 @@ from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
-from hlox.xla.hlo import syntax
 from hlox.xla.hlo.attributes import WindowDimension
+from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
 from hlox.xla.passes import testing as pass_testing
 from hlox.xla.passes.expand import testing

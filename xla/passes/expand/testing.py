@@ -9,10 +9,10 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.ir import Module
 from hlox.xla.interpreter import evaluator
-from hlox.xla.passes import flatten
 from hlox.xla.passes import testing
 from hlox.xla.passes.expand import core
 from hlox.xla.passes.expand import expand
+from hlox.xla.passes.expand import flatten
 from hlox.xla.passes.expand import layouts
 
 

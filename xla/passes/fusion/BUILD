@@ -95,8 +95,8 @@ py_library(
     srcs = ["nesting.py"],
     deps = [
         "//xla/hlo:ir",
-        "//xla/passes:loops",
         "//xla/passes:rewrite",
+        "//xla/passes/analysis:loops",
     ],
 )
 
@@ -132,9 +132,9 @@ py_library(
         ":roles",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:dead_code",
-        "//xla/passes:scalars",
         "//xla/passes:terms",
+        "//xla/passes/analysis:scalars",
+        "//xla/passes/simplify:dead_code",
     ],
 )
 
@@ -160,9 +160,9 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:dead_code",
-        "//xla/passes:scalars",
         "//xla/passes:terms",
+        "//xla/passes/analysis:scalars",
+        "//xla/passes/simplify:dead_code",
     ],
 )
 
@@ -194,7 +194,7 @@ py_library(
     deps = [
         ":roles",
         "//xla/hlo:ir",
-        "//xla/passes:regions",
+        "//xla/passes/analysis:regions",
     ],
 )
 
@@ -207,7 +207,18 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/passes:rewrite",
-        "//xla/passes:scalars",
         "//xla/passes:terms",
+        "//xla/passes/analysis:scalars",
+    ],
+)
+
+py_library(
+    name = "barriers",
+    srcs = ["barriers.py"],
+    deps = [
+        ":roles",
+        ":shared_products",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
     ],
 )

@@ -6,8 +6,8 @@ import dataclasses
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
-from hlox.xla.passes import loops
 from hlox.xla.passes import rewrite
+from hlox.xla.passes.analysis import loops
 
 CONTROL_FLOW = frozenset(["while", "conditional", "call"])
 _GUESSED_TRIPS = 1000

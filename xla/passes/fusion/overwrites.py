@@ -6,7 +6,7 @@ whole array would have to be copied.
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import regions
+from hlox.xla.passes.analysis import regions
 from hlox.xla.passes.fusion import roles
 
 _FEW = 4  # A part that is so many times smaller is cheaper to store than the array is to copy.

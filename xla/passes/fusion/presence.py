@@ -13,8 +13,8 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import scalars
 from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import scalars
 
 Fold = Callable[[Instruction], list[Instruction]]
 

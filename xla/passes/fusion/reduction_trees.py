@@ -16,12 +16,12 @@ import math
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import dead_code
-from hlox.xla.passes import scalars
 from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.fusion import combiner as combiners
 from hlox.xla.passes.fusion import presence
 from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.simplify import dead_code
 
 # The most steps that one total takes in a row. So many roundings stay near a millionth in f32.
 MAX_CHAIN = 128

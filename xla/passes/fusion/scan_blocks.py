@@ -10,13 +10,13 @@ from hlox.xla.hlo import attributes
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import dead_code
-from hlox.xla.passes import scalars
 from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.fusion import combiner as combiners
 from hlox.xla.passes.fusion import presence
 from hlox.xla.passes.fusion import reduction_trees
 from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.simplify import dead_code
 
 _MIN_LENGTH = 1 << 15
 _BLOCK_ELEMENTS = 512

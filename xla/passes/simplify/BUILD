@@ -44,8 +44,8 @@ py_library(
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
         "//xla/interpreter:evaluator",
-        "//xla/passes:numbering",
         "//xla/passes:terms",
+        "//xla/passes/analysis:numbering",
     ],
 )
 
@@ -57,9 +57,9 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
-        "//xla/passes:scalars",
         "//xla/passes:terms",
-        "//xla/passes/updates:places",
+        "//xla/passes/analysis:scalars",
+        "//xla/passes/loops/updates:places",
     ],
 )
 
@@ -114,8 +114,8 @@ py_library(
         ":table",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
-        "//xla/passes:scalars",
         "//xla/passes:terms",
+        "//xla/passes/analysis:scalars",
     ],
 )
 
@@ -138,6 +138,7 @@ py_library(
         ":arithmetic",
         ":broadcasts",
         ":conversions",
+        ":dead_code",
         ":folding",
         ":indexing",
         ":logic",
@@ -150,13 +151,12 @@ py_library(
         ":table",
         "//xla/hlo:attributes",
         "//xla/hlo:ir",
-        "//xla/passes:dead_code",
-        "//xla/passes:loops",
-        "//xla/passes:numbering",
-        "//xla/passes:regions",
         "//xla/passes:rewrite",
-        "//xla/passes:scalars",
         "//xla/passes:terms",
+        "//xla/passes/analysis:loops",
+        "//xla/passes/analysis:numbering",
+        "//xla/passes/analysis:regions",
+        "//xla/passes/analysis:scalars",
     ],
 )
 
@@ -263,4 +263,129 @@ py_test(
     name = "slices_test",
     srcs = ["slices_test.py"],
     deps = ["//xla/passes:testing"],
+)
+
+py_library(
+    name = "conditionals",
+    srcs = ["conditionals.py"],
+    deps = [
+        ":dead_code",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+        "//xla/passes/analysis:numbering",
+        "//xla/passes/analysis:regions",
+    ],
+)
+
+py_library(
+    name = "dead_code",
+    srcs = ["dead_code.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/passes:rewrite",
+    ],
+)
+
+py_library(
+    name = "dead_results",
+    srcs = ["dead_results.py"],
+    deps = [
+        ":dead_code",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+        "//xla/passes/analysis:loops",
+        "//xla/passes/analysis:regions",
+    ],
+)
+
+py_library(
+    name = "empty_arrays",
+    srcs = ["empty_arrays.py"],
+    deps = [
+        ":dead_code",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+        "//xla/passes/analysis:numbering",
+        "//xla/passes/analysis:scalars",
+    ],
+)
+
+py_library(
+    name = "partial_sorts",
+    srcs = ["partial_sorts.py"],
+    deps = [
+        ":dead_code",
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+        "//xla/passes/analysis:scalars",
+    ],
+)
+
+py_library(
+    name = "transposed_products",
+    srcs = ["transposed_products.py"],
+    deps = [
+        ":dead_code",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+    ],
+)
+
+py_test(
+    name = "conditionals_test",
+    srcs = ["conditionals_test.py"],
+    deps = [
+        ":conditionals",
+        "//xla/passes:testing",
+        "//xla/passes/loops/updates:selects",
+        "//xla/passes/simplify",
+    ],
+)
+
+py_test(
+    name = "dead_results_test",
+    srcs = ["dead_results_test.py"],
+    deps = [
+        ":dead_results",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "empty_arrays_test",
+    srcs = ["empty_arrays_test.py"],
+    deps = [
+        ":empty_arrays",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "partial_sorts_test",
+    srcs = ["partial_sorts_test.py"],
+    deps = [
+        ":partial_sorts",
+        "//xla/passes:testing",
+        "//xla/passes/simplify",
+    ],
+)
+
+py_test(
+    name = "transposed_products_test",
+    srcs = ["transposed_products_test.py"],
+    deps = [
+        ":transposed_products",
+        "//xla/passes:testing",
+    ],
 )

@@ -9,8 +9,8 @@ from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import evaluator
-from hlox.xla.passes import numbering
 from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import numbering
 
 # A result may be this large whatever it is made from. A larger one needs a literal as large, so a
 # broadcast or an iota never becomes a large literal.

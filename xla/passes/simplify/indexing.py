@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.attributes import PaddingDimension
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import scalars
 from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import scalars
+from hlox.xla.passes.loops.updates import places
 from hlox.xla.passes.simplify import table
-from hlox.xla.passes.updates import places
 
 RULES = table.Table()
 

@@ -5,8 +5,8 @@ import math
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import scalars
 from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.simplify import table
 
 RULES = table.Table()

@@ -3,7 +3,7 @@
 
 #include <Python.h>
 
-#include "xla/pjrt/cpu/run_state.h"
+#include "xla/kernels/run_state.h"
 
 namespace xla::cpu {
 namespace {

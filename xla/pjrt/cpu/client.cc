@@ -1,9 +1,9 @@
 #include "xla/pjrt/cpu/client.h"
 
 #include "absl/strings/numbers.h"
+#include "xla/pjrt/common/strided_copy.h"
 #include "xla/pjrt/cpu/buffer.h"
 #include "xla/pjrt/cpu/executable.h"
-#include "xla/pjrt/cpu/strided_copy.h"
 #include "xla/pjrt/remote_device.h"
 
 namespace xla::cpu {

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "gtest/gtest.h"
-#include "xla/pjrt/cpu/abi.h"
-#include "xla/pjrt/cpu/rendezvous.h"
+#include "xla/kernels/abi.h"
+#include "xla/pjrt/common/rendezvous.h"
 
 namespace xla::cpu {
 namespace {

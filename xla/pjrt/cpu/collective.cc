@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
-#include "xla/pjrt/cpu/rendezvous.h"
-#include "xla/pjrt/cpu/run_state.h"
+#include "xla/kernels/run_state.h"
+#include "xla/pjrt/common/rendezvous.h"
 #include "xla/pjrt/distributed/conversation.h"
 
 namespace xla::cpu {

@@ -12,10 +12,10 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "xla/pjrt/cpu/abi.h"
+#include "xla/kernels/abi.h"
+#include "xla/pjrt/common/replica.h"
+#include "xla/pjrt/common/settings.h"
 #include "xla/pjrt/cpu/reducers.h"
-#include "xla/pjrt/cpu/replica.h"
-#include "xla/pjrt/cpu/settings.h"
 
 namespace xla::cpu {
 

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <vector>
 
+#include "xla/kernels/run_state.h"
 #include "xla/pjrt/cpu/collective.h"
-#include "xla/pjrt/cpu/run_state.h"
 
 namespace xla::cpu {
 namespace {

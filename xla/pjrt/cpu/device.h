@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "xla/pjrt/cpu/feed.h"
-#include "xla/pjrt/cpu/work_queue.h"
+#include "xla/pjrt/common/feed.h"
+#include "xla/pjrt/common/work_queue.h"
 #include "xla/pjrt/pjrt_client.h"
 
 namespace xla::cpu {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <mutex>
 
+#include "xla/kernels/threads.h"
+#include "xla/pjrt/common/rendezvous.h"
 #include "xla/pjrt/cpu/buffer.h"
 #include "xla/pjrt/cpu/foreign_call.h"
-#include "xla/pjrt/cpu/rendezvous.h"
-#include "xla/pjrt/cpu/threads.h"
 
 namespace xla::cpu {
 namespace {

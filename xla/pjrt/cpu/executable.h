@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "xla/pjrt/compiled_executable.h"
+#include "xla/pjrt/common/compiled_executable.h"
 #include "xla/pjrt/cpu/device.h"
 #include "xla/pjrt/cpu/execution.h"
 #include "xla/pjrt/distributed/conversation.h"

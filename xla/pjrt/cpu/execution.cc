@@ -4,10 +4,10 @@
 #include <cstring>
 
 #include "profiler/lib/memory_events.h"
-#include "xla/pjrt/cpu/float_mode.h"
-#include "xla/pjrt/cpu/rendezvous.h"
-#include "xla/pjrt/cpu/run_state.h"
-#include "xla/pjrt/cpu/strided_copy.h"
+#include "xla/kernels/float_mode.h"
+#include "xla/kernels/run_state.h"
+#include "xla/pjrt/common/rendezvous.h"
+#include "xla/pjrt/common/strided_copy.h"
 #include "xla/pjrt/cpu/tracing/run_trace.h"
 #include "xla/pjrt/distributed/conversation.h"
 

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "xla/pjrt/common/replica.h"
+#include "xla/pjrt/common/work_queue.h"
 #include "xla/pjrt/cpu/guard_pages.h"
-#include "xla/pjrt/cpu/replica.h"
 #include "xla/pjrt/cpu/storage.h"
-#include "xla/pjrt/cpu/work_queue.h"
 #include "xla/service/compiler.h"
 
 namespace xla::cpu {

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "xla/pjrt/cpu/float_mode.h"
+#include "xla/kernels/float_mode.h"
 
 namespace xla::cpu {
 

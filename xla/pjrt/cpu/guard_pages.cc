@@ -15,7 +15,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "xla/pjrt/cpu/allocator.h"
+#include "xla/pjrt/common/allocator.h"
 
 namespace xla::cpu {
 namespace {

@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "xla/pjrt/cpu/abi.h"
-#include "xla/pjrt/cpu/feed.h"
+#include "xla/kernels/abi.h"
+#include "xla/kernels/run_state.h"
+#include "xla/pjrt/common/feed.h"
+#include "xla/pjrt/common/host_memory.h"
+#include "xla/pjrt/common/replica.h"
+#include "xla/pjrt/common/settings.h"
 #include "xla/pjrt/cpu/foreign_call.h"
-#include "xla/pjrt/cpu/host_memory.h"
-#include "xla/pjrt/cpu/replica.h"
-#include "xla/pjrt/cpu/run_state.h"
-#include "xla/pjrt/cpu/settings.h"
 #include "xla/pjrt/ffi/call.h"
 #include "xla/service/custom_call_status.h"
 

@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "xla/pjrt/cpu/allocator.h"
+#include "xla/pjrt/common/allocator.h"
 
 namespace xla::cpu {
 

@@ -11,7 +11,7 @@ cc_library(
     ],
     deps = [
         "//third_party:absl",
-        "//xla/pjrt/cpu:allocator",
+        "//xla/pjrt/common:allocator",
     ],
 )
 
@@ -39,6 +39,6 @@ cc_library(
     deps = [
         ":network",
         "//third_party:absl",
-        "//xla/pjrt/cpu:threads",
+        "//xla/kernels:threads",
     ],
 )

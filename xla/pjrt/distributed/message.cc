@@ -4,7 +4,7 @@
 #include <climits>
 
 #include "absl/strings/str_cat.h"
-#include "xla/pjrt/cpu/allocator.h"
+#include "xla/pjrt/common/allocator.h"
 
 namespace xla::distributed {
 namespace {

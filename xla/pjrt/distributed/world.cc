@@ -9,7 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "xla/pjrt/cpu/threads.h"
+#include "xla/kernels/threads.h"
 
 namespace xla::distributed {
 namespace {

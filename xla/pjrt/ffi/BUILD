@@ -24,9 +24,9 @@ cc_library(
     deps = [
         "//third_party:absl",
         "//third_party:pjrt_c_api",
-        "//xla/pjrt/cpu:replica",
-        "//xla/pjrt/cpu:settings",
-        "//xla/pjrt/cpu:threads",
+        "//xla/kernels:threads",
+        "//xla/pjrt/common:replica",
+        "//xla/pjrt/common:settings",
     ],
 )
 

@@ -5,7 +5,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
-#include "xla/pjrt/cpu/settings.h"
+#include "xla/pjrt/common/settings.h"
 #include "xla/pjrt/ffi/api.h"
 #include "xla/pjrt/ffi/registry.h"
 

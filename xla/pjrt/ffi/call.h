@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "xla/pjrt/cpu/replica.h"
+#include "xla/pjrt/common/replica.h"
 
 namespace xla::ffi {
 
@@ -21,8 +21,8 @@ struct Platform {
   std::function<absl::StatusOr<std::shared_ptr<void>>(int64_t bytes)> allocate;
 };
 
-// Returns when the handler has finished. xla/backends/cpu/library/ffi.py writes the settings, and
-// `buffers` has the leaves of the operands and then those of the result.
+// Returns when the handler has finished. xla/backends/common/library/ffi.py writes the settings,
+// and `buffers` has the leaves of the operands and then those of the result.
 absl::Status Call(const int64_t* settings, void* const* buffers, const Platform& platform);
 
 }  // namespace xla::ffi

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include "xla/pjrt/cpu/threads.h"
+#include "xla/kernels/threads.h"
 
 namespace xla::ffi {
 namespace {

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <string>
 
-#include "xla/pjrt/cpu/feed.h"
-#include "xla/pjrt/cpu/work_queue.h"
+#include "xla/pjrt/common/feed.h"
+#include "xla/pjrt/common/work_queue.h"
 #include "xla/pjrt/gpu/allocator.h"
 #include "xla/pjrt/gpu/card.h"
 #include "xla/pjrt/gpu/client.h"

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "xla/pjrt/compiled_executable.h"
+#include "xla/pjrt/common/compiled_executable.h"
 #include "xla/pjrt/gpu/execution.h"
 
 namespace xla::gpu {

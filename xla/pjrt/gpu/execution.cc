@@ -4,7 +4,7 @@
 #include "profiler/lib/memory_events.h"
 #include "profiler/lib/profiler_interface.h"
 #include "profiler/lib/traceme.h"
-#include "xla/pjrt/cpu/strided_copy.h"
+#include "xla/pjrt/common/strided_copy.h"
 #include "xla/pjrt/gpu/driver.h"
 #include "xla/pjrt/gpu/step_runner.h"
 

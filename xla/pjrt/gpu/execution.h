@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "xla/pjrt/cpu/rendezvous.h"
-#include "xla/pjrt/cpu/work_queue.h"
+#include "xla/pjrt/common/rendezvous.h"
+#include "xla/pjrt/common/work_queue.h"
 #include "xla/pjrt/gpu/buffer.h"
 #include "xla/pjrt/gpu/loaded_program.h"
 #include "xla/pjrt/gpu/starting_line.h"

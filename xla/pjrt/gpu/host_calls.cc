@@ -8,8 +8,8 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "xla/pjrt/cpu/run_state.h"
-#include "xla/pjrt/cpu/settings.h"
+#include "xla/kernels/run_state.h"
+#include "xla/pjrt/common/settings.h"
 #include "xla/pjrt/ffi/call.h"
 #include "xla/pjrt/gpu/device.h"
 #include "xla/pjrt/gpu/driver.h"

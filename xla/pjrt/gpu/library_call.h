@@ -14,7 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "xla/pjrt/cpu/replica.h"
+#include "xla/pjrt/common/replica.h"
 #include "xla/pjrt/gpu/driver_api.h"
 
 namespace xla::gpu {

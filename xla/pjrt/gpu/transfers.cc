@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "xla/pjrt/cpu/strided_copy.h"
+#include "xla/pjrt/common/strided_copy.h"
 #include "xla/pjrt/gpu/driver.h"
 
 namespace xla::gpu {

@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "xla/pjrt/cpu/host_memory.h"
+#include "xla/pjrt/common/host_memory.h"
 #include "xla/pjrt/gpu/card.h"
 #include "xla/service/array_shape.h"
 

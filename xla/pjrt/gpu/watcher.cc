@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "absl/container/inlined_vector.h"
-#include "xla/pjrt/cpu/threads.h"
+#include "xla/kernels/threads.h"
 
 namespace xla::gpu {
 namespace {

@@ -12,7 +12,7 @@ py_library(
     name = "callbacks",
     srcs = ["callbacks.py"],
     deps = [
-        "//xla/backends/cpu/library:ffi",
+        "//xla/backends/common/library:ffi",
         "//xla/hlo:element_type",
         "//xla/pjrt/ffi:_registry",
         "//xla/pjrt/ffi:handlers",
@@ -37,7 +37,7 @@ py_library(
         ":forks",
         ":internals",
         ":partitioning",
-        "//xla/backends/cpu/library:ffi",
+        "//xla/backends/common/library:ffi",
         "//xla/python:custom_calls",
         "//xla/python:distributed",
         "//xla/python:gpu_client",

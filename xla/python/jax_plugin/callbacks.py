@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hlox.xla.backends.cpu.library import ffi
+from hlox.xla.backends.common.library import ffi
 from hlox.xla.hlo import element_type as et
 from hlox.xla.pjrt.ffi import _registry
 from hlox.xla.pjrt.ffi import handlers

@@ -9,7 +9,7 @@ import warnings
 
 import jax
 
-from hlox.xla.backends.cpu.library import ffi
+from hlox.xla.backends.common.library import ffi
 from hlox.xla.python import custom_calls
 from hlox.xla.python import distributed
 from hlox.xla.python import gpu_client

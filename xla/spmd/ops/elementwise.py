@@ -5,7 +5,7 @@ import math
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import scalars
+from hlox.xla.passes.analysis import scalars
 from hlox.xla.spmd import markers
 from hlox.xla.spmd.factors import Role
 from hlox.xla.spmd.factors import Rule

@@ -5,7 +5,7 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import tuples
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.interpreter import evaluator
-from hlox.xla.passes import scalars
+from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.expand import collectives
 from hlox.xla.spmd.device_emitter import DeviceEmitter
 

@@ -3,12 +3,6 @@ load("//tools:defs.bzl", "py_library", "py_test")
 package(default_visibility = ["//tools/layers:backends"])
 
 py_library(
-    name = "call",
-    srcs = ["call.py"],
-    deps = ["//xla/hlo:ir"],
-)
-
-py_library(
     name = "contraction",
     srcs = ["contraction.py"],
     deps = [":dense_plan"],
@@ -18,10 +12,10 @@ py_library(
     name = "convolution",
     srcs = ["convolution.py"],
     deps = [
-        ":call",
         ":contraction",
         ":dense_plan",
         ":window_segments",
+        "//xla/backends/common/library:call",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
     ],
@@ -44,7 +38,7 @@ py_library(
     name = "dense_plan",
     srcs = ["dense_plan.py"],
     deps = [
-        ":call",
+        "//xla/backends/common/library:call",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
     ],
@@ -54,9 +48,9 @@ py_library(
     name = "dense_testing",
     testonly = True,
     srcs = ["dense_testing.py"],
-    data = ["//xla/pjrt/cpu/dense:libtest_entry.so"],
+    data = ["//xla/kernels/dense:libtest_entry.so"],
     deps = [
-        ":call",
+        "//xla/backends/common/library:call",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
@@ -68,9 +62,9 @@ py_library(
     name = "dot",
     srcs = ["dot.py"],
     deps = [
-        ":call",
         ":contraction",
         ":dense_plan",
+        "//xla/backends/common/library:call",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
     ],
@@ -92,22 +86,9 @@ py_library(
     name = "fft",
     srcs = ["fft.py"],
     deps = [
-        ":call",
+        "//xla/backends/common/library:call",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
-    ],
-)
-
-py_library(
-    name = "lapack",
-    srcs = ["lapack.py"],
-    deps = [
-        ":call",
-        "//xla/hlo:errors",
-        "//xla/hlo:ir",
-        "//xla/hlo:linear_algebra",
-        "//xla/hlo:shape",
-        "//xla/pjrt/cpu/lapack:loader",
     ],
 )
 
@@ -131,15 +112,15 @@ py_library(
     name = "dispatch",
     srcs = ["dispatch.py"],
     deps = [
-        ":call",
         ":convolution",
         ":dot",
-        ":ffi",
         ":fft",
-        ":lapack",
-        ":runtime_calls",
         ":sort",
         ":top_k",
+        "//xla/backends/common/library:call",
+        "//xla/backends/common/library:ffi",
+        "//xla/backends/common/library:lapack",
+        "//xla/backends/common/library:runtime_calls",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/passes/expand:core",
@@ -152,9 +133,9 @@ py_library(
     name = "sort",
     srcs = ["sort.py"],
     deps = [
-        ":call",
         ":comparators",
         ":sort_blocks",
+        "//xla/backends/common/library:call",
         "//xla/hlo:ir",
     ],
 )
@@ -174,25 +155,10 @@ py_library(
     name = "top_k",
     srcs = ["top_k.py"],
     deps = [
-        ":call",
         ":sort_blocks",
         ":sort_keys",
+        "//xla/backends/common/library:call",
         "//xla/hlo:ir",
-    ],
-)
-
-py_library(
-    name = "runtime_calls",
-    srcs = ["runtime_calls.py"],
-    deps = [
-        ":call",
-        ":flat_calls",
-        "//xla/hlo:errors",
-        "//xla/hlo:ir",
-        "//xla/hlo:shape",
-        "//xla/passes:scalars",
-        "//xla/passes/expand:collectives",
-        "//xla/pjrt/cpu:custom_call_targets",
     ],
 )
 
@@ -203,7 +169,7 @@ py_test(
         ":sort",
         ":sort_testing",
         "//xla/hlo:element_type",
-        "//xla/hlo:parser",
+        "//xla/hlo/formats:parser",
     ],
 )
 
@@ -211,9 +177,10 @@ py_library(
     name = "sort_testing",
     testonly = True,
     srcs = ["sort_testing.py"],
-    data = ["//xla/pjrt/cpu/sort:libtest_entry.so"],
+    data = ["//xla/kernels/sort:libtest_entry.so"],
     deps = [
-        ":call",
+        "//xla/backends/common:llvm_driver",
+        "//xla/backends/common/library:call",
         "//xla/backends/cpu:host",
         "//xla/backends/cpu:jit",
         "//xla/codegen/llvm:builder",
@@ -232,33 +199,5 @@ py_test(
         "//xla/hlo:element_type",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
-    ],
-)
-
-py_library(
-    name = "flat_calls",
-    srcs = ["flat_calls.py"],
-    deps = [
-        "//xla/hlo:ir",
-        "//xla/hlo:op_table",
-        "//xla/hlo:shape",
-        "//xla/hlo:tuples",
-        "//xla/passes:dead_code",
-        "//xla/passes:rewrite",
-        "//xla/passes:terms",
-    ],
-)
-
-py_library(
-    name = "ffi",
-    srcs = ["ffi.py"],
-    deps = [
-        ":call",
-        ":flat_calls",
-        "//xla/hlo:element_type",
-        "//xla/hlo:errors",
-        "//xla/hlo:ffi_attributes",
-        "//xla/hlo:ir",
-        "//xla/pjrt/ffi:_registry",
     ],
 )

@@ -1,4 +1,4 @@
-"""Plans a convolution as a call to the kernels in xla/pjrt/cpu/dense.
+"""Plans a convolution as a call to the kernels in xla/kernels/dense.
 
 A convolution is a matrix product whose rows are the output's pixels, whose depth is the window and
 the input features, and whose columns are the output features. The kernels read the input by
@@ -14,7 +14,7 @@ import itertools
 import math
 from typing import NamedTuple
 
-from hlox.xla.backends.cpu.library import call
+from hlox.xla.backends.common.library import call
 from hlox.xla.backends.cpu.library import contraction
 from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.backends.cpu.library import window_segments

@@ -1,11 +1,11 @@
-"""Writes the steps of a dot or convolution in the form that xla/pjrt/cpu/dense/plan.h reads."""
+"""Writes the steps of a dot or convolution in the form that xla/kernels/dense/plan.h reads."""
 
 from collections.abc import Iterable, Sequence
 import enum
 import math
 from typing import NamedTuple
 
-from hlox.xla.backends.cpu.library import call
+from hlox.xla.backends.common.library import call
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 

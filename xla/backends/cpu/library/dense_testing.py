@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from hlox.xla.backends.cpu.library import call
+from hlox.xla.backends.common.library import call
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
@@ -18,7 +18,7 @@ Array = npt.NDArray[Any]
 
 INSTRUCTION_SETS = ("x86-64", "avx2", "avx512")  # Each falls back to what the processor has.
 _XLA = pathlib.Path(__file__).parents[3]
-_ENTRY = ctypes.CDLL(str(_XLA / "pjrt/cpu/dense/libtest_entry.so"))
+_ENTRY = ctypes.CDLL(str(_XLA / "kernels/dense/libtest_entry.so"))
 _LIBC = ctypes.CDLL(None)
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 import math
 
+from hlox.xla.backends.common.library import ffi
+from hlox.xla.backends.common.library import lapack
+from hlox.xla.backends.common.library import runtime_calls
+from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.cpu.library import convolution
 from hlox.xla.backends.cpu.library import dot
-from hlox.xla.backends.cpu.library import ffi
 from hlox.xla.backends.cpu.library import fft
-from hlox.xla.backends.cpu.library import lapack
-from hlox.xla.backends.cpu.library import runtime_calls
 from hlox.xla.backends.cpu.library import sort
 from hlox.xla.backends.cpu.library import top_k
-from hlox.xla.backends.cpu.library.call import LibraryCall
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes.expand import core

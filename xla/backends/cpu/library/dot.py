@@ -1,8 +1,8 @@
-"""Plans a dot as a call to the kernels in xla/pjrt/cpu/dense."""
+"""Plans a dot as a call to the kernels in xla/kernels/dense."""
 
 from collections.abc import Sequence
 
-from hlox.xla.backends.cpu.library import call
+from hlox.xla.backends.common.library import call
 from hlox.xla.backends.cpu.library import contraction
 from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.backends.cpu.library.dense_plan import Axis

@@ -1,8 +1,8 @@
-"""Plans Fourier transforms, which xla/pjrt/cpu/fft runs."""
+"""Plans Fourier transforms, which xla/kernels/fft runs."""
 
 import math
 
-from hlox.xla.backends.cpu.library.call import LibraryCall
+from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 

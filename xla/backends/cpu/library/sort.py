@@ -2,16 +2,16 @@
 
 import math
 
+from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.cpu.library import comparators
 from hlox.xla.backends.cpu.library import sort_blocks
-from hlox.xla.backends.cpu.library.call import LibraryCall
 from hlox.xla.hlo import ir
 
 _SYMBOL = "hlox_sort"
 
 
 def plan(instruction: ir.Instruction) -> LibraryCall:
-  """The settings are a `Plan` of xla/pjrt/cpu/sort/sort.cc."""
+  """The settings are a `Plan` of xla/kernels/sort/sort.cc."""
   shape, (axis,) = instruction.operands[0].shape, instruction.attrs["dimensions"]
   if not shape.size:
     return LibraryCall(_SYMBOL, (*sort_blocks.NOTHING_TO_DO, 0, 0, 0, 0))

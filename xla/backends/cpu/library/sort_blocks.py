@@ -1,4 +1,4 @@
-"""Groups the rows of a sort or top-k into blocks. `Blocking` in xla/pjrt/cpu/sort reads this."""
+"""Groups the rows of a sort or top-k into blocks. `Blocking` in xla/kernels/sort reads this."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Keys: how the elements of an operand are ranked. `Key` in xla/pjrt/cpu/sort reads them."""
+"""Keys: how the elements of an operand are ranked. `Key` in xla/kernels/sort reads them."""
 
 from typing import NamedTuple
 

@@ -9,7 +9,7 @@ from hlox.xla.backends.cpu.library import sort_testing
 from hlox.xla.backends.cpu.library.sort_testing import random_values
 from hlox.xla.backends.cpu.library.sort_testing import total_order
 from hlox.xla.hlo import element_type as et
-from hlox.xla.hlo import parser
+from hlox.xla.hlo.formats import parser
 
 REAL_TYPES = [t for t in et.ARRAY_TYPES if not t.is_complex]
 FLOATS = (et.F8E4M3FN, et.F8E5M2, et.F16, et.BF16, et.F32, et.F64)

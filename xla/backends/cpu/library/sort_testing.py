@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from hlox.xla.backends.common import llvm_driver
+from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.cpu import host
 from hlox.xla.backends.cpu import jit
-from hlox.xla.backends.cpu.library.call import LibraryCall
 from hlox.xla.codegen.llvm import builder as llvm
 from hlox.xla.codegen.llvm import elementwise
 from hlox.xla.hlo import element_type as et
@@ -18,7 +19,7 @@ from hlox.xla.hlo import ir
 
 Array = npt.NDArray[Any]
 
-_ENTRY = ctypes.CDLL(str(pathlib.Path(__file__).parents[3] / "pjrt/cpu/sort/libtest_entry.so"))
+_ENTRY = ctypes.CDLL(str(pathlib.Path(__file__).parents[3] / "kernels/sort/libtest_entry.so"))
 # Each instruction set falls back to what the processor has.
 _CAPS_AND_THREADS = (("x86-64", 2), ("avx2", 1), ("avx512", 5))
 _MARGIN = 128
@@ -54,7 +55,7 @@ def _compile_predicate(computation: ir.Computation) -> jit.LoadedObject:
       values[i] = elementwise.emit(builder, i.opcode, operands, element_type, i.attrs)
   builder.statement(f"ret i32 {builder.assign(f'zext {values[computation.root]} to i32')}")
   builder.define("predicate", "i32", ["ptr %parameters"], linkage="")
-  return jit.load(jit.compile_object(builder.module.text(), builder.target), {})
+  return jit.load(llvm_driver.compile_object(builder.module.text(), builder.target), {})
 
 
 def runs(

@@ -1,8 +1,8 @@
 """Plans a top-k. Floats are in their total order, and ties go to the lower index."""
 
+from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.cpu.library import sort_blocks
 from hlox.xla.backends.cpu.library import sort_keys
-from hlox.xla.backends.cpu.library.call import LibraryCall
 from hlox.xla.backends.cpu.library.sort_blocks import WORD_BYTES
 from hlox.xla.hlo import ir
 
@@ -13,7 +13,7 @@ _LEAST_SEGMENT = 1 << 15
 
 
 def plan(instruction: ir.Instruction) -> LibraryCall:
-  """The settings are a `Plan` of xla/pjrt/cpu/sort/top_k.cc."""
+  """The settings are a `Plan` of xla/kernels/sort/top_k.cc."""
   shape, k = instruction.operands[0].shape, instruction.attrs["k"]
   key = sort_keys.Key(0, shape.type, descending=instruction.attrs["largest"]).settings()
   if not shape.size or not k:

@@ -18,9 +18,9 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
-        "//xla/passes:dead_code",
         "//xla/passes/expand:collectives",
         "//xla/passes/expand:core",
+        "//xla/passes/simplify:dead_code",
         "//xla/pjrt/gpu:nvidia_libraries",
     ],
 )
@@ -66,7 +66,7 @@ py_library(
     deps = [
         ":call",
         ":eliminations",
-        "//xla/backends/cpu/library:lapack",
+        "//xla/backends/common/library:lapack",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
@@ -102,12 +102,12 @@ py_library(
     srcs = ["nccl.py"],
     deps = [
         ":call",
-        "//xla/backends/cpu/library:runtime_calls",
+        "//xla/backends/common/library:runtime_calls",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
-        "//xla/passes:scalars",
+        "//xla/passes/analysis:scalars",
     ],
 )
 
@@ -116,10 +116,10 @@ py_library(
     srcs = ["on_host.py"],
     deps = [
         ":call",
-        "//xla/backends/cpu/library:ffi",
+        "//xla/backends/common/library:ffi",
+        "//xla/backends/common/library:lapack",
+        "//xla/backends/common/library:runtime_calls",
         "//xla/backends/cpu/library:fft",
-        "//xla/backends/cpu/library:lapack",
-        "//xla/backends/cpu/library:runtime_calls",
         "//xla/backends/gpu:program",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
@@ -131,9 +131,9 @@ py_library(
     srcs = ["runtime_calls.py"],
     deps = [
         ":call",
-        "//xla/backends/cpu/library:ffi",
-        "//xla/backends/cpu/library:flat_calls",
-        "//xla/backends/cpu/library:runtime_calls",
+        "//xla/backends/common/library:ffi",
+        "//xla/backends/common/library:flat_calls",
+        "//xla/backends/common/library:runtime_calls",
         "//xla/hlo:ir",
     ],
 )

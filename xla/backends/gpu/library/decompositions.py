@@ -7,7 +7,7 @@ place, and its last result says which of them failed.
 from collections.abc import Callable, Collection, Sequence
 import math
 
-from hlox.xla.backends.cpu.library import lapack
+from hlox.xla.backends.common.library import lapack
 from hlox.xla.backends.gpu.library import call
 from hlox.xla.backends.gpu.library import eliminations
 from hlox.xla.hlo import element_type as et

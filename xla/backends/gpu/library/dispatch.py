@@ -18,9 +18,9 @@ from hlox.xla.hlo import op_table
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import dead_code
 from hlox.xla.passes.expand import collectives
 from hlox.xla.passes.expand import core
+from hlox.xla.passes.simplify import dead_code
 from hlox.xla.pjrt.gpu import nvidia_libraries
 
 

@@ -2,13 +2,13 @@
 
 import math
 
-from hlox.xla.backends.cpu.library import runtime_calls
+from hlox.xla.backends.common.library import runtime_calls
 from hlox.xla.backends.gpu.library.call import Call
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import scalars
+from hlox.xla.passes.analysis import scalars
 
 _INTEGERS = (et.S8, et.S32, et.S64, et.U8, et.U32, et.U64)
 

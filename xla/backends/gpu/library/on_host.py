@@ -5,10 +5,10 @@ It is for what neither NVIDIA's libraries nor generated kernels do, and for Pyth
 
 from collections.abc import Iterator, Sequence
 
-from hlox.xla.backends.cpu.library import ffi
+from hlox.xla.backends.common.library import ffi
+from hlox.xla.backends.common.library import lapack
+from hlox.xla.backends.common.library import runtime_calls
 from hlox.xla.backends.cpu.library import fft
-from hlox.xla.backends.cpu.library import lapack
-from hlox.xla.backends.cpu.library import runtime_calls
 from hlox.xla.backends.gpu import program
 from hlox.xla.backends.gpu.library.call import Call
 from hlox.xla.hlo import op_table

@@ -1,8 +1,8 @@
 """Plans feeds, custom calls and ids, which xla/pjrt/gpu/host_calls.cc runs."""
 
-from hlox.xla.backends.cpu.library import ffi
-from hlox.xla.backends.cpu.library import flat_calls
-from hlox.xla.backends.cpu.library import runtime_calls as on_cpu
+from hlox.xla.backends.common.library import ffi
+from hlox.xla.backends.common.library import flat_calls
+from hlox.xla.backends.common.library import runtime_calls as on_cpu
 from hlox.xla.backends.gpu.library.call import Call
 from hlox.xla.hlo.ir import Instruction
 

@@ -38,8 +38,8 @@ py_library(
     deps = [
         "//xla/backends/gpu/library:dispatch",
         "//xla/hlo:ir",
-        "//xla/passes:dead_code",
         "//xla/passes/fusion:dots",
+        "//xla/passes/simplify:dead_code",
     ],
 )
 
@@ -53,9 +53,9 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
-        "//xla/passes:dead_code",
         "//xla/passes:rewrite",
-        "//xla/passes:scalars",
+        "//xla/passes/analysis:scalars",
+        "//xla/passes/simplify:dead_code",
     ],
 )
 
@@ -64,7 +64,7 @@ py_library(
     srcs = ["trip_counts.py"],
     deps = [
         "//xla/hlo:ir",
-        "//xla/passes:loops",
         "//xla/passes:rewrite",
+        "//xla/passes/analysis:loops",
     ],
 )

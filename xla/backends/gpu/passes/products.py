@@ -5,8 +5,8 @@ import functools
 from hlox.xla.backends.gpu.library import dispatch
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import dead_code
 from hlox.xla.passes.fusion import dots
+from hlox.xla.passes.simplify import dead_code
 
 # In multiply-adds.
 _SMALL = 1 << 16  # This takes less time than a launch, and may be part of a loop's one kernel.

@@ -15,9 +15,9 @@ from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import dead_code
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import scalars
+from hlox.xla.passes.analysis import scalars
+from hlox.xla.passes.simplify import dead_code
 
 _MAX_SORTED_WHOLE = 2048  # A top-k of longer rows first narrows them down, if k allows.
 _MIN_GROUP = 4

@@ -4,8 +4,8 @@ import json
 
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import loops
 from hlox.xla.passes import rewrite
+from hlox.xla.passes.analysis import loops
 
 
 def note_trip_counts(computation: Computation) -> Computation:

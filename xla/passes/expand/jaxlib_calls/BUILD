@@ -110,9 +110,9 @@ py_library(
     deps = [
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
-        "//xla/hlo:ffi_attributes",
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
+        "//xla/hlo/formats:ffi_attributes",
         "//xla/passes/expand:combining",
     ],
 )

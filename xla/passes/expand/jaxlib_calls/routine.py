@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hlox.xla.hlo import ffi_attributes
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import ffi_attributes
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.expand import combining
 

@@ -9,8 +9,8 @@
 #include "xla/pjrt/c_api/plugin/handles.h"
 #include "xla/pjrt/c_api/plugin/slots.h"
 #include "xla/pjrt/c_api/plugin/waiting.h"
-#include "xla/pjrt/cpu/host_memory.h"
-#include "xla/pjrt/cpu/strided_copy.h"
+#include "xla/pjrt/common/host_memory.h"
+#include "xla/pjrt/common/strided_copy.h"
 #include "xla/pjrt/gpu/client.h"
 
 namespace xla::c_api {

@@ -4,7 +4,7 @@
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
 #include "xla/pjrt/c_api/plugin/slots.h"
-#include "xla/pjrt/cpu/allocator.h"
+#include "xla/pjrt/common/allocator.h"
 #include "xla/pjrt/gpu/client.h"
 
 namespace xla::c_api {

@@ -3,7 +3,7 @@
 #include <cxxabi.h>
 #include <unistd.h>
 
-#include "xla/pjrt/cpu/run_state.h"
+#include "xla/kernels/run_state.h"
 
 // These are null unless the process has them.
 extern "C" {

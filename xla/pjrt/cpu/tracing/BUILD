@@ -36,6 +36,6 @@ cc_library(
         ":sampler",
         "//profiler/lib:profiler_session",
         "//third_party:absl",
-        "//xla/pjrt/cpu:abi",
+        "//xla/kernels:abi",
     ],
 )

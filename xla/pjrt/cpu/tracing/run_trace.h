@@ -9,7 +9,7 @@
 #include <string>
 
 #include "absl/container/inlined_vector.h"
-#include "xla/pjrt/cpu/abi.h"
+#include "xla/kernels/abi.h"
 #include "xla/pjrt/cpu/tracing/program_record.h"
 #include "xla/pjrt/cpu/tracing/sampler.h"
 

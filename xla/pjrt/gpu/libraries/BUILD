@@ -23,9 +23,9 @@ cc_library(
     deps = [
         ":api",
         "//third_party:absl",
-        "//xla/pjrt/cpu:abi",
+        "//xla/kernels:abi",
+        "//xla/pjrt/common:settings",
         "//xla/pjrt/cpu:runtime_calls",
-        "//xla/pjrt/cpu:settings",
         "//xla/pjrt/gpu:card",
         "//xla/pjrt/gpu:client",
         "//xla/pjrt/gpu:driver",

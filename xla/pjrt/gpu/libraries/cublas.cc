@@ -1,7 +1,7 @@
 // Matrix products and triangular solves. xla/backends/gpu/library/cublas.py writes the settings.
 // The library reads our row-major matrices as their transposes.
 
-#include "xla/pjrt/cpu/settings.h"
+#include "xla/pjrt/common/settings.h"
 #include "xla/pjrt/gpu/device.h"
 #include "xla/pjrt/gpu/libraries/loading.h"
 

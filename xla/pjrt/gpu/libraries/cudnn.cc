@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "xla/pjrt/cpu/settings.h"
+#include "xla/pjrt/common/settings.h"
 #include "xla/pjrt/gpu/device.h"
 #include "xla/pjrt/gpu/libraries/loading.h"
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "xla/kernels/run_state.h"
 #include "xla/pjrt/cpu/collective.h"
-#include "xla/pjrt/cpu/run_state.h"
 #include "xla/pjrt/gpu/libraries/loading.h"
 
 namespace xla::gpu {

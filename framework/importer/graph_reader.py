@@ -1,0 +1,304 @@
+"""Reads TensorFlow's GraphDef files."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+import contextlib
+import heapq
+import os
+from typing import Any
+
+from google.protobuf import message
+from google.protobuf import text_format
+
+from hlox.framework import errors
+from hlox.framework.core import defs
+from hlox.framework.core import op_defs
+from hlox.framework.importer import attr_protos
+from hlox.framework.importer import graph_limits
+from hlox.framework.importer import graph_pb2
+from hlox.framework.importer import legacy_arrays
+from hlox.framework.importer import lowered_loops
+from hlox.framework.importer import node_checks
+from hlox.framework.importer import outlining
+from hlox.xla.hlo import limits
+
+_Library = Mapping[str, graph_pb2.FunctionDef]
+
+# These are hints that hlox has no use for, and may hold types that it lacks.
+_IGNORED_ATTRS = frozenset({"_output_shapes", "_class", "_handle_dtypes", "_handle_shapes"})
+_MOST_NAMES_SHOWN = 8
+_SCALAR_PLACEHOLDERS_VERSION = 22
+
+
+def load_graph_def(source: str | os.PathLike[str] | bytes) -> defs.GraphDef:
+  """Reads a GraphDef, binary or text, from a path or from bytes.
+
+  Raises:
+    errors.InvalidArgumentError: It is truncated or malformed, or uses an op that hlox lacks.
+  """
+  if isinstance(source, bytes | bytearray | memoryview):
+    label, data = "GraphDef", bytes(source)
+  else:
+    with open(source, "rb") as file:
+      label, data = os.fspath(source), limits.read_file(file)
+  try:
+    return from_proto(parse(data))
+  except ValueError as error:
+    raise errors.InvalidArgumentError(f"{label}: {error}") from None
+
+
+def parse(data: bytes) -> graph_pb2.GraphDef:
+  """Raises ValueError unless `data` is a GraphDef with nodes."""
+  proto = graph_pb2.GraphDef()
+  if _is_text(data):
+    try:
+      # A byte that isn't UTF-8 becomes the escape that means it in a string.
+      text = data.decode("utf-8-sig", "backslashreplace")
+      text_format.Parse(text, proto, allow_unknown_field=True)
+    except (text_format.ParseError, RecursionError, UnicodeError) as error:
+      raise ValueError(
+        f"the text is truncated or malformed{_after(proto)}: {error!s:.300}"
+      ) from None
+  else:
+    try:
+      proto.ParseFromString(data)
+    except message.DecodeError:
+      whole = _leading_nodes(data)
+      raise ValueError(f"the file is truncated or corrupt{_after(whole)}") from None
+  if not proto.node:
+    raise ValueError("it has no nodes: the file is empty, or is not a GraphDef")
+  return proto
+
+
+def _is_text(data: bytes) -> bool:
+  # A binary node's op has the tag 0x12, and so has the library.
+  return not any(byte < 9 or 13 < byte < 32 for byte in data[:4096])
+
+
+def _after(proto: graph_pb2.GraphDef) -> str:
+  names = [node.name for node in proto.node if node.name]
+  return f" after node '{names[-1]}'" if names else ""
+
+
+def _leading_nodes(data: bytes) -> graph_pb2.GraphDef:
+  """The nodes of a damaged binary GraphDef that come before the damage."""
+  proto, position = graph_pb2.GraphDef(), 0
+  with contextlib.suppress(IndexError, message.DecodeError):
+    while data[position] == 0x0A:
+      length = shift = 0
+      while shift == 0 or (data[position] > 127 and shift < 35):
+        position += 1
+        length, shift = length | (data[position] & 127) << shift, shift + 7
+      start, position = position + 1, position + 1 + length
+      if position <= len(data):
+        proto.node.append(graph_pb2.NodeDef.FromString(data[start:position]))
+  return proto
+
+
+def from_proto(proto: graph_pb2.GraphDef) -> defs.GraphDef:
+  """Checks a graph, sorts its nodes, fills in types and defaults, and raises control flow."""
+  graph_limits.check_tensors(proto)
+  library = {function.signature.name: function for function in proto.library.function}
+  raised = outlining.Functions(library)
+  nodes = _Body(library).read(legacy_arrays.as_lists(proto.node))
+  if (proto.versions.producer or proto.version) < _SCALAR_PLACEHOLDERS_VERSION:
+    nodes = list(map(_as_old_placeholder, nodes))
+  nodes = lowered_loops.raise_control_flow(nodes, raised)
+  # Functions that nothing calls are often left in a file, and may use any op.
+  functions: dict[str, defs.FunctionDef] = {}
+  waiting = node_checks.callees(nodes)
+  while waiting:
+    name = waiting.pop()
+    if name not in functions:
+      with _blaming(f"function '{name}'"):
+        functions[name] = raised.made.get(name) or _read_function(library[name], library, raised)
+      waiting += node_checks.callees(functions[name].nodes)
+  calls = {name: node_checks.callees(function.nodes) for name, function in functions.items()}
+  order = _sort(calls, "functions call themselves")
+  graph_limits.check_calls(nodes, {name: functions[name].nodes for name in order})
+  return defs.GraphDef(nodes, functions)
+
+
+def _as_old_placeholder(node: defs.NodeDef) -> defs.NodeDef:
+  """Old versions wrote a shape of no dimensions for any that wasn't fully known."""
+  if node.op != "Placeholder" or node.attrs["shape"].dims != ():
+    return node
+  shapes = {"shape": op_defs.UNKNOWN_SHAPE, defs.STORED_SHAPE: node.attrs["shape"]}
+  return node._replace(attrs={**node.attrs, **shapes})
+
+
+@contextlib.contextmanager
+def _blaming(place: str) -> Iterator[None]:
+  try:
+    yield
+  except ValueError as error:
+    raise ValueError(f"{place}: {error}") from None
+
+
+def _listed(names: Sequence[str], separator: str = ", ") -> str:
+  shown = separator.join(f"'{name}'" for name in names[:_MOST_NAMES_SHOWN])
+  hidden = len(names) - _MOST_NAMES_SHOWN
+  return shown + (f" and {hidden} more" if hidden > 0 else "")
+
+
+def _sort(needs: Mapping[str, Collection[str]], complaint: str) -> list[str]:
+  """Puts each name after those that it needs, and otherwise keeps the order as far as it can."""
+  names = list(needs)
+  waiting = [len(needed) for needed in needs.values()]
+  users: dict[str, list[int]] = {name: [] for name in names}
+  for position, needed in enumerate(needs.values()):
+    for name in needed:
+      users[name].append(position)
+  ready = [position for position, count in enumerate(waiting) if not count]
+  order = []
+  while ready:
+    order.append(names[heapq.heappop(ready)])
+    for position in users[order[-1]]:
+      waiting[position] -= 1
+      if not waiting[position]:
+        heapq.heappush(ready, position)
+  if len(order) == len(names):
+    return order
+  done = set(order)
+  path: dict[str, int] = {}
+  name = next(name for name in names if name not in done)
+  while name not in path:
+    path[name] = len(path)
+    name = next(needed for needed in needs[name] if needed not in done)
+  raise ValueError(f"{complaint}: {_listed([*list(path)[path[name] :], name], ' needs ')}")
+
+
+class _Body:
+  """Reads the nodes of a graph or a function."""
+
+  def __init__(self, library: _Library, arguments: Sequence[defs.NodeDef] = ()) -> None:
+    self._library = library
+    self._nodes = {node.name: node for node in arguments}
+    self._direct_calls: dict[str, graph_pb2.OpDef] = {}
+    self._back_edges: set[str] = set()  # The NextIteration nodes, which close cycles.
+
+  def read(self, protos: Sequence[graph_pb2.NodeDef]) -> list[defs.NodeDef]:
+    by_name: dict[str, graph_pb2.NodeDef] = {}
+    for proto in protos:
+      if not proto.name or proto.name.startswith("^") or ":" in proto.name:
+        raise ValueError(f"a node of the op '{proto.op}' has the invalid name '{proto.name}'")
+      if proto.name in by_name or proto.name in self._nodes:
+        raise ValueError(f"two nodes are named '{proto.name}'")
+      by_name[proto.name] = proto
+    self._check_ops(protos)
+    self._back_edges = {proto.name for proto in protos if proto.op == "NextIteration"}
+    needs = {}
+    for name, proto in by_name.items():
+      sources = [text.removeprefix("^").partition(":")[0] for text in proto.input]
+      needs[name] = [source for source in sources if source not in self._nodes]
+      for source in needs[name]:
+        if source not in by_name:
+          raise ValueError(f"node '{name}' has the input '{source}', but there is no such node")
+      if proto.op == "Merge":
+        needs[name] = [source for source in needs[name] if source not in self._back_edges]
+    for name in _sort(needs, "the graph has a cycle"):
+      try:
+        self._nodes[name] = self._read_node(by_name[name])
+      except ValueError as error:
+        raise ValueError(f"node '{name}' ({by_name[name].op}): {error}") from None
+    return list(self._nodes.values())
+
+  def find(self, text: str) -> tuple[defs.Output, defs.DataType]:
+    """Takes "node", "node:number" or, as functions have it, "node:output_name:index"."""
+    name, *rest = text.split(":")
+    node = self._nodes.get(name)
+    if node is None or len(rest) > 2:
+      raise ValueError(f"there is no tensor '{text}'")
+    number = int(rest.pop()) if rest and rest[-1].isdecimal() else 0
+    if rest and name in self._direct_calls:
+      results = [result.name for result in self._direct_calls[name].output_arg]
+      number = results.index(rest[0]) if rest[0] in results else len(results)
+    elif rest and node.op not in lowered_loops.OPS:
+      number = op_defs.lookup(node.op).output_number(node.attrs, rest[0], number)
+    if len(rest) > 1 or number >= len(node.output_types):
+      raise ValueError(
+        f"there is no tensor '{text}': the node has {len(node.output_types)} outputs"
+      )
+    return defs.Output(name, number), node.output_types[number]
+
+  def _check_ops(self, protos: Sequence[graph_pb2.NodeDef]) -> None:
+    unknown: dict[str, list[str]] = {}
+    for proto in protos:
+      registered = proto.op in op_defs.OPS and not proto.op.startswith("_")
+      if not (registered or proto.op in self._library or proto.op in lowered_loops.OPS):
+        unknown.setdefault(proto.op, []).append(proto.name)
+    if unknown:
+      problems = [f"unknown op '{op}' in node {_listed(names)}" for op, names in unknown.items()]
+      raise ValueError("; ".join(problems))
+
+  def _read_node(self, proto: graph_pb2.NodeDef) -> defs.NodeDef:
+    texts = [text for text in proto.input if not text.startswith("^")]
+    found = self._merge_inputs(texts) if proto.op == "Merge" else list(map(self.find, texts))
+    controls = tuple(dict.fromkeys(text[1:] for text in proto.input if text.startswith("^")))
+    for control in controls:
+      if control not in self._nodes:
+        raise ValueError(f"its control input '{control}' is not a node")
+    attrs: dict[str, Any] = {}
+    for key in sorted(proto.attr.keys() - _IGNORED_ATTRS):
+      try:
+        attrs[key] = attr_protos.read_attr(proto.attr[key])
+      except ValueError as error:
+        raise ValueError(f"attribute '{key}': {error}") from None
+    op = proto.op
+    if op in self._library:
+      signature = self._direct_calls[proto.name] = self._library[op].signature
+      attrs |= {"f": defs.FunctionName(op), "Tout": _types(signature.output_arg)}
+      op = "StatefulPartitionedCall"
+    input_types = [data_type for _, data_type in found]
+    inputs = tuple(output for output, _ in found)
+    if op in lowered_loops.OPS:
+      output_types = lowered_loops.output_types(op, attrs, input_types)
+      return defs.NodeDef(proto.name, op, inputs, output_types, attrs, controls)
+    attrs, output_types = node_checks.complete(op_defs.lookup(op), attrs, input_types)
+    node = defs.NodeDef(proto.name, op, inputs, output_types, attrs, controls)
+    node_checks.check_calls(node, input_types, self._signature)
+    if "f" in attrs and (marked := self._library[attrs["f"].name].attr.get("_XlaMustCompile")):
+      attrs.setdefault("_XlaMustCompile", marked.b)
+    return node
+
+  def _merge_inputs(self, texts: Sequence[str]) -> list[tuple[defs.Output, defs.DataType]]:
+    """A NextIteration is yet to be read, so its type is checked when the loop is raised."""
+    names = [text.partition(":")[0] for text in texts]
+    found = [self.find(x) for x, name in zip(texts, names) if name not in self._back_edges]
+    if not found:
+      raise ValueError("it needs an input that is not a NextIteration")
+    return found + [(defs.Output(name), found[0][1]) for name in names if name in self._back_edges]
+
+  def _signature(self, name: str) -> node_checks.Signature:
+    if name not in self._library:
+      raise ValueError(f"the library has no function '{name}': is the file truncated?")
+    signature = self._library[name].signature
+    with _blaming(f"function '{name}'"):
+      return _types(signature.input_arg), _types(signature.output_arg)
+
+
+def _types(args: Sequence[graph_pb2.OpDef.ArgDef]) -> tuple[defs.DataType, ...]:
+  if any(arg.type_attr or arg.number_attr or arg.type_list_attr for arg in args):
+    raise ValueError("functions with attributes of their own are not supported")
+  return tuple(attr_protos.read_type(arg.type) for arg in args)
+
+
+def _read_function(
+  proto: graph_pb2.FunctionDef, library: _Library, raised: outlining.Functions
+) -> defs.FunctionDef:
+  inputs, outputs = proto.signature.input_arg, proto.signature.output_arg
+  arguments = [
+    defs.NodeDef(arg.name, "_Arg", (), (data_type,), {"index": index, "T": data_type})
+    for index, (arg, data_type) in enumerate(zip(inputs, _types(inputs), strict=True))
+  ]
+  if len({arg.name for arg in inputs}) < len(inputs):
+    raise ValueError("two arguments have the same name")
+  body = _Body(library, arguments)
+  nodes = body.read(proto.node_def)
+  for index, (result, declared) in enumerate(zip(outputs, _types(outputs), strict=True)):
+    with _blaming(f"result '{result.name}'"):
+      output, data_type = body.find(proto.ret.get(result.name, ""))
+      if data_type != declared:
+        raise ValueError(f"it is {data_type.name.lower()}, not {declared.name.lower()}")
+    attrs = {"index": index, "T": data_type}
+    nodes.append(defs.NodeDef(f"_retval/{index}", "_Retval", (output,), (), attrs))
+  return defs.FunctionDef(proto.signature.name, lowered_loops.raise_control_flow(nodes, raised))

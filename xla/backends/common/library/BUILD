@@ -1,0 +1,65 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:backends"])
+
+py_library(
+    name = "call",
+    srcs = ["call.py"],
+    deps = ["//xla/hlo:ir"],
+)
+
+py_library(
+    name = "lapack",
+    srcs = ["lapack.py"],
+    deps = [
+        ":call",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+        "//xla/hlo:shape",
+        "//xla/kernels/lapack:loader",
+    ],
+)
+
+py_library(
+    name = "runtime_calls",
+    srcs = ["runtime_calls.py"],
+    deps = [
+        ":call",
+        ":flat_calls",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes/analysis:scalars",
+        "//xla/passes/expand:collectives",
+        "//xla/pjrt/cpu:custom_call_targets",
+    ],
+)
+
+py_library(
+    name = "flat_calls",
+    srcs = ["flat_calls.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/hlo:tuples",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+        "//xla/passes/simplify:dead_code",
+    ],
+)
+
+py_library(
+    name = "ffi",
+    srcs = ["ffi.py"],
+    deps = [
+        ":call",
+        ":flat_calls",
+        "//xla/hlo:element_type",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo/formats:ffi_attributes",
+        "//xla/pjrt/ffi:_registry",
+    ],
+)

@@ -1,0 +1,28 @@
+"""Describes a call from compiled code to a precompiled `LibraryFunction` of xla/kernels/abi.h."""
+
+import dataclasses
+
+from hlox.xla.hlo import ir
+
+
+@dataclasses.dataclass(frozen=True)
+class LibraryCall:
+  """How to run one instruction. All of its operands and results are in memory, row-major.
+
+  Attributes:
+    symbol: The name under which the function is registered.
+    settings: The integers that it is passed. They are stored with the executable, so they never
+      hold an address.
+    scratch_bytes: The size of the scratch memory that it is passed, aligned to 64 bytes.
+    in_place: Pairs (result leaf, operand leaf) that the function updates in place: both get the
+      same pointer, to memory that holds the operand. No other result overlaps an operand.
+    predicate: A scalar computation to compile and pass as the `PredicateFunction`.
+    blocks: Whether it may wait for another device or for the host.
+  """
+
+  symbol: str
+  settings: tuple[int, ...] = ()
+  scratch_bytes: int = 0
+  in_place: tuple[tuple[int, int], ...] = ()
+  predicate: ir.Computation | None = None
+  blocks: bool = False

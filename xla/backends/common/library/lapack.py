@@ -1,0 +1,73 @@
+"""Plans matrix decompositions and triangular solves, which xla/kernels/lapack runs."""
+
+from collections.abc import Iterable
+import math
+
+from hlox.xla.backends.common.library.call import LibraryCall
+from hlox.xla.hlo import errors
+from hlox.xla.hlo import ir
+from hlox.xla.hlo import linear_algebra
+from hlox.xla.hlo.shape import Shape
+from hlox.xla.kernels.lapack import loader
+
+_PREFIX = "hlox_lapack_"
+_FUNCTIONS = {
+  linear_algebra.EIG: "eig",
+  linear_algebra.EIGH: "eigh",
+  linear_algebra.HESSENBERG: "hessenberg",
+  linear_algebra.HOUSEHOLDER_PRODUCT: "householder_product",
+  linear_algebra.LU: "lu",
+  linear_algebra.PIVOTED_QR: "pivoted_qr",
+  linear_algebra.QR: "qr",
+  linear_algebra.SCHUR: "schur",
+  linear_algebra.SVD: "svd",
+  linear_algebra.TRIDIAGONAL: "tridiagonal",
+}
+
+# Up to about these sizes, plain loops finish before LAPACK has started.
+_SMALL_CHOLESKY_ORDER = 12
+_SMALL_LU_AREA = 100
+_SMALL_SOLVE_PRODUCTS = 512
+
+_PIVOTING = (linear_algebra.LU, linear_algebra.PIVOTED_QR)
+_S32_MAX = 2**31 - 1
+
+
+def handles(instruction: ir.Instruction) -> bool:
+  if instruction.opcode == "custom-call":
+    return instruction.attrs["custom_call_target"] in _FUNCTIONS
+  return instruction.opcode in ("cholesky", "triangular-solve")
+
+
+def plan(instruction: ir.Instruction) -> LibraryCall:
+  """Plans an instruction that `handles` accepts."""
+  attrs, shape = instruction.attrs, instruction.shape
+  if instruction.opcode == "cholesky":
+    return _call("cholesky", shape, [attrs["lower"]], small=shape.dims[-1] <= _SMALL_CHOLESKY_ORDER)
+  if instruction.opcode == "triangular-solve":
+    flags = [attrs["left_side"], attrs["lower"], attrs["unit_diagonal"]]
+    flags += [attrs["transpose_a"] in ("TRANSPOSE", "ADJOINT"), attrs["transpose_a"] == "ADJOINT"]
+    products = math.prod(shape.dims[-2:]) * instruction.operands[0].shape.dims[-1]
+    return _call("triangular_solve", shape, flags, small=products <= _SMALL_SOLVE_PRODUCTS)
+
+  target, matrices = attrs["custom_call_target"], instruction.operands[0].shape
+  flags = list(linear_algebra.check(instruction).values())
+  if target == linear_algebra.HOUSEHOLDER_PRODUCT:
+    flags.append(instruction.operands[1].shape.dims[-1])
+  if target in _PIVOTING and max(matrices.dims[-2:]) > _S32_MAX:
+    raise errors.HloError(f"{target}: {matrices} has too many rows or columns for pivots of s32")
+  small = target == linear_algebra.LU and math.prod(matrices.dims[-2:]) <= _SMALL_LU_AREA
+  return _call(_FUNCTIONS[target], matrices, flags, small=small)
+
+
+def _call(function: str, matrices: Shape, flags: Iterable[int], *, small: bool) -> LibraryCall:
+  *batch, m, n = matrices.dims
+  settings = (linear_algebra.ELEMENT_TYPES.index(matrices.type), math.prod(batch), m, n)
+  symbol = ("hlox_small_" if small else _PREFIX) + function
+  return LibraryCall(symbol, settings + tuple(map(int, flags)))
+
+
+def load_for(imports: Iterable[str]) -> None:
+  """Adds the functions that call LAPACK to the table of symbols, if any import is one."""
+  if any(name.startswith(_PREFIX) for name in imports):
+    loader.load()

@@ -1,0 +1,56 @@
+load("//tools:defs.bzl", "cc_library", "cc_test")
+
+package(default_visibility = ["//tools/layers:kernels"])
+
+cc_library(
+    name = "float_mode",
+    hdrs = ["float_mode.h"],
+)
+
+cc_library(
+    name = "threads",
+    srcs = ["threads.cc"],
+    hdrs = ["threads.h"],
+    linkopts = ["-pthread"],
+)
+
+# What compiled code and library functions may call, and the pool behind it.
+cc_library(
+    name = "abi",
+    srcs = [
+        "run_state.cc",
+        "thread_pool.cc",
+    ],
+    hdrs = [
+        "abi.h",
+        "run_state.h",
+        "thread_pool.h",
+    ],
+    deps = [
+        ":float_mode",
+        ":threads",
+    ],
+)
+
+cc_library(
+    name = "test_context",
+    testonly = True,
+    hdrs = ["test_context.h"],
+    deps = [":abi"],
+)
+
+cc_test(
+    name = "thread_pool_test",
+    deps = [
+        ":abi",
+        ":float_mode",
+        ":test_context",
+        ":threads",
+    ],
+)
+
+cc_library(
+    name = "parallel_ranges",
+    hdrs = ["parallel_ranges.h"],
+    deps = [":abi"],
+)

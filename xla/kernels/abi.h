@@ -1,0 +1,69 @@
+// The calling convention between the CPU runtime and compiled programs. Generated code depends on
+// every detail here: xla/backends/cpu/abi.py is its mirror.
+
+#ifndef HLOX_XLA_KERNELS_ABI_H_
+#define HLOX_XLA_KERNELS_ABI_H_
+
+#include <atomic>
+#include <cstdint>
+
+namespace xla::cpu {
+
+// The device, thread pool, replica and error message of one run. Only the runtime looks inside.
+class RunState;
+
+struct RunContext {
+  // The leaves of the parameters, then the leaves of the result, then the arena of temporaries.
+  // Tokens and empty arrays have an entry that is never read. Outputs and the arena are aligned to
+  // 64 bytes, parameters to their element size. An output that aliases a parameter has the same
+  // pointer as it; other parameters are never written.
+  void* const* buffers;
+  // Loops poll this, and return kCancelled once it isn't zero.
+  const std::atomic<int32_t>* cancelled;
+  RunState* state;
+};
+
+enum RunStatus : int32_t { kOk = 0, kFailed = 1, kCancelled = 2 };
+
+// A program's one entry point.
+using EntryFunction = RunStatus (*)(RunContext* context);
+
+// Does the tasks in [begin, end) of a parallel loop.
+using TaskFunction = void (*)(void* closure, int64_t begin, int64_t end);
+
+// Compiled code for a scalar computation that returns pred. It takes a pointer to each parameter.
+using PredicateFunction = int32_t (*)(const void* const* parameters);
+
+// A precompiled function that a program calls: a matrix product, a sort, a collective.
+//   buffers:   the leaves of the operands, then those of the result, then scratch memory.
+//   settings:  integers fixed at compile time, in a form that is the function's own.
+//   predicate: null unless the call has one.
+using LibraryFunction = RunStatus (*)(RunContext* context, void* const* buffers,
+                                      const int64_t* settings, PredicateFunction predicate);
+
+// Records why the run failed, and returns kFailed. Any thread of the run may call it.
+RunStatus Fail(RunContext* context, const char* message);
+// The same, with the number of an absl::StatusCode other than kInternal.
+RunStatus FailWithCode(RunContext* context, int code, const char* message);
+
+// How many threads a parallel loop started here would have: 1 inside another parallel loop.
+int ThreadCount(const RunContext* context);
+
+// Makes `address` available to compiled code as the symbol `name`. Returns true, so that a static
+// variable can be initialised with it.
+bool RegisterSymbol(const char* name, void* address);
+
+// Runs tasks [0, count) on the calling thread and the pool, and returns when all are done. Each
+// thread starts on its own contiguous share, so that loops over the same data find it in the same
+// cache, and then helps the others. Inside another parallel loop, it runs on the calling thread.
+extern "C" void hlox_parallel_for(RunContext* context, TaskFunction function, void* closure,
+                                  int64_t count);
+
+// The same for a loop that may take seconds. It leaves tasks out once the run is cancelled, and
+// then returns kCancelled, after which nothing may read what they would have written.
+extern "C" RunStatus hlox_long_parallel_for(RunContext* context, TaskFunction function,
+                                            void* closure, int64_t count);
+
+}  // namespace xla::cpu
+
+#endif  // HLOX_XLA_KERNELS_ABI_H_

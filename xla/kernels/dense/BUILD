@@ -1,0 +1,50 @@
+load("//tools:defs.bzl", "cc_library", "cc_shared_object", "cc_test")
+
+package(default_visibility = ["//tools/layers:kernels"])
+
+cc_library(
+    name = "dense",
+    srcs = [
+        "avx2.cc",
+        "avx512.cc",
+        "copy.h",
+        "cursor.h",
+        "dense.cc",
+        "inner_product.h",
+        "instantiate.h",
+        "outer_product.h",
+        "pairs.h",
+        "portable.cc",
+        "tile.h",
+        "vector.h",
+        "workspace.cc",
+    ],
+    hdrs = [
+        "dense.h",
+        "kernels.h",
+        "plan.h",
+        "workspace.h",
+    ],
+    copts = ["-ffp-contract=fast"],
+    deps = ["//xla/kernels:abi"],
+)
+
+cc_test(
+    name = "dense_test",
+    deps = [
+        ":dense",
+        "//xla/kernels:abi",
+        "//xla/kernels:test_context",
+    ],
+)
+
+cc_shared_object(
+    name = "libtest_entry.so",
+    testonly = True,
+    srcs = ["test_entry.cc"],
+    deps = [
+        ":dense",
+        "//xla/kernels:float_mode",
+        "//xla/kernels:test_context",
+    ],
+)

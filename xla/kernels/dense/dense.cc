@@ -1,0 +1,238 @@
+#include "xla/kernels/dense/dense.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+#include <string_view>
+
+#include "xla/kernels/abi.h"
+#include "xla/kernels/dense/kernels.h"
+#include "xla/kernels/dense/plan.h"
+#include "xla/kernels/dense/workspace.h"
+
+namespace xla::cpu::dense {
+namespace {
+
+// A task must be worth waking a thread, and moving its data to another core.
+constexpr int64_t kMinTaskCycles = 12'000;
+// More tasks than threads let the others make up for one that is late or slow.
+constexpr int64_t kTasksPerThread = 4;
+// A run is cancelled only between tasks, so none may take more than a part of a second.
+constexpr int64_t kMaxTaskCycles = 1'000'000'000;
+
+int64_t ElementBytes(Type type) { return type == Type::kF64 ? 8 : type == Type::kF32 ? 4 : 2; }
+
+// Share `index` of `count` nearly equal shares of [0, size), cut at multiples of `grain`.
+Range Share(int64_t size, int64_t index, int64_t count, int64_t grain = 1) {
+  if (count == 1) return {0, size};
+  const auto cut = [&](int64_t i) {
+    return i == count ? size : std::min(size, (size * i / count + grain / 2) / grain * grain);
+  };
+  return {cut(index), cut(index + 1)};
+}
+
+// Into how many shares a product's batches, rows and columns are cut.
+struct Grid {
+  int64_t batches = 1, rows = 1, columns = 1;
+};
+
+// Finds the grid that finishes soonest. Cutting the rows makes each task read or pack all of its
+// columns of B again, and cutting the columns does the same for A.
+Grid ChooseGrid(const Product& product, int64_t batches, int64_t threads, int64_t column_grain) {
+  constexpr double kRowsPerReadOfB = 10, kColumnsPerReadOfA = 12;
+  const int64_t most_tasks = product.step.cycles / kMinTaskCycles;
+  const int64_t panels = CeilDiv(product.columns.size, column_grain);
+  Grid best;
+  double best_time = std::numeric_limits<double>::infinity();
+  for (int64_t rounds = 1; rounds <= kTasksPerThread; rounds *= 2) {
+    const int64_t wanted = CeilDiv(std::min(threads * rounds, most_tasks), product.splits);
+    Grid grid;
+    grid.batches = std::min(batches, wanted);
+    const int64_t per_batch = CeilDiv(wanted, grid.batches);
+    for (grid.columns = 1; grid.columns <= std::min(panels, per_batch); ++grid.columns) {
+      grid.rows = std::min(CeilDiv(per_batch, grid.columns), CeilDiv(product.most_rows, 8));
+      const int64_t tasks = product.splits * grid.batches * grid.rows * grid.columns;
+      const int64_t columns =
+          std::min(CeilDiv(panels, grid.columns) * column_grain, product.columns.size);
+      const double task_time = CeilDiv(batches, grid.batches) *
+                               (CeilDiv(product.most_rows, grid.rows) + kRowsPerReadOfB) *
+                               (columns + kColumnsPerReadOfA);
+      // Threads never finish together: expect to wait for part of one more task.
+      const double time = task_time * (CeilDiv(tasks, threads) + 0.1);
+      if (time < best_time) best = grid, best_time = time;
+    }
+  }
+  return best;
+}
+
+class Runner {
+ public:
+  Runner(const InstructionSet& instruction_set, RunContext* context, void* const* buffers)
+      : instruction_set_(instruction_set), context_(context), buffers_(buffers) {}
+
+  RunStatus Run(const Product& product) const {
+    const Axes& batch_axes = *reinterpret_cast<const Axes*>(&product + 1);
+    const Kernels& kernels = KernelsFor(product.c);
+    const auto multiply =
+        product.method == Product::Method::kOuter ? kernels.outer_product : kernels.inner_product;
+    const int64_t c_bytes = ElementBytes(product.c.type);
+    const int64_t column_grain = kColumnGrainBytes / (c_bytes == 8 ? 8 : 4);
+    const char* a = Address(product.a);
+    const char* b = Address(product.b);
+    char* c = Address(product.c);
+    char* partials = product.splits > 1 ? Address(product.partials) : nullptr;
+
+    // A task takes the same share of every piece, so the borders of an image go with its middle.
+    const auto run_task = [&](const Grid& grid, const Grid& index, int64_t split) {
+      char* sums = split == 0 ? c : partials + (split - 1) * product.partial_size * c_bytes;
+      ProductTask task;
+      task.product = &product;
+      task.batch_axes = &batch_axes;
+      task.batches = Share(batch_axes.size, index.batches, grid.batches);
+      task.columns = Share(product.columns.size, index.columns, grid.columns, column_grain);
+      if (task.columns.begin == task.columns.end) return;
+      const Piece* piece = &After<Piece>(batch_axes);
+      for (int64_t i = 0; i < product.pieces; ++i, piece = &After<Piece>(*task.depth_axes)) {
+        task.row_axes = reinterpret_cast<const Axes*>(piece + 1);
+        task.depth_axes = &After<Axes>(*task.row_axes);
+        const int64_t rows = task.row_axes->size;
+        task.rows = Share(rows, index.rows, grid.rows, rows >= grid.rows * 512 ? kRowGrain : 4);
+        if (task.rows.begin == task.rows.end) continue;
+        task.depth = Share(task.depth_axes->size, split, product.splits, 16);
+        task.a = a + piece->start.a * ElementBytes(product.a.type);
+        task.b = b + piece->start.b * ElementBytes(product.b.type);
+        task.c = sums + piece->start.c * c_bytes;
+        multiply(task);
+      }
+    };
+
+    const int64_t threads = Threads(product.step);
+    const int64_t rounds = CeilDiv(product.step.cycles + 1, threads * kMaxTaskCycles);
+    if (threads * rounds == 1) {
+      for (int64_t split = 0; split < product.splits; ++split) run_task({}, {0, 0, 0}, split);
+      return kOk;
+    }
+    const Grid grid = ChooseGrid(product, batch_axes.size, threads * rounds, column_grain);
+    const int64_t per_batch = grid.rows * grid.columns, per_split = grid.batches * per_batch;
+    const auto is_cancelled = [&] { return rounds > 1 && *context_->cancelled != 0; };
+    ParallelFor(product.splits * per_split, [&](Range tasks) {
+      for (int64_t i = tasks.begin; i < tasks.end && !is_cancelled(); ++i) {
+        run_task(grid, {i % per_split / per_batch, i % per_batch / grid.columns, i % grid.columns},
+                 i / per_split);
+      }
+    });
+    return is_cancelled() ? kCancelled : kOk;
+  }
+
+  void Run(const Copy& copy) const {
+    const int64_t blocks = reinterpret_cast<const Axes*>(&copy + 1)->size *
+                           CeilDiv(copy.rows.size, kCopyBlockRows) *
+                           CeilDiv(copy.columns.size, kCopyBlockColumns);
+    const char* a = Address(copy.a);
+    char* c = Address(copy.c);
+    Spread(copy.step, blocks, 1, [&](Range share) { KernelsFor(copy.c).copy(copy, a, c, share); });
+  }
+
+  void Run(const Zero& zero) const {
+    char* c = Address(zero.c);
+    Spread(zero.step, zero.bytes, 64,
+           [&](Range share) { std::memset(c + share.begin, 0, share.end - share.begin); });
+  }
+
+  void Run(const Sum& sum) const {
+    const char* a = Address(sum.a);
+    char* c = Address(sum.c);
+    Spread(sum.step, sum.size, 16, [&](Range share) { KernelsFor(sum.c).sum(sum, a, c, share); });
+  }
+
+ private:
+  // Only for the calling thread, since the local scratch memory is its own.
+  char* Address(const Array& array) const {
+    void* base = array.buffer == Buffer::kLocalScratch ? ThreadWorkspace().scratch
+                                                       : buffers_[static_cast<int>(array.buffer)];
+    return static_cast<char*>(base) + array.byte_offset;
+  }
+
+  const Kernels& KernelsFor(const Array& result) const {
+    return result.type == Type::kF64 ? instruction_set_.f64 : instruction_set_.f32;
+  }
+
+  int Threads(const Step& step) const {
+    return step.cycles < 2 * kMinTaskCycles ? 1 : ThreadCount(context_);
+  }
+
+  template <typename Function>
+  void ParallelFor(int64_t count, Function function) const {
+    const TaskFunction call = [](void* closure, int64_t begin, int64_t end) {
+      (*static_cast<Function*>(closure))(Range{begin, end});
+    };
+    hlox_parallel_for(context_, call, &function, count);
+  }
+
+  // Calls `function` on shares of [0, size), on as many threads as the step is worth.
+  template <typename Function>
+  void Spread(const Step& step, int64_t size, int64_t grain, Function function) const {
+    const int threads = Threads(step);
+    if (threads == 1) return function(Range{0, size});
+    const int64_t tasks = std::min(threads * kTasksPerThread, step.cycles / kMinTaskCycles);
+    ParallelFor(tasks, [&](Range range) {
+      function(Range{Share(size, range.begin, tasks, grain).begin,
+                     Share(size, range.end - 1, tasks, grain).end});
+    });
+  }
+
+  const InstructionSet& instruction_set_;
+  RunContext* const context_;
+  void* const* const buffers_;
+};
+
+RunStatus Dense(RunContext* context, void* const* buffers, const int64_t* settings,
+                PredicateFunction) {
+  static const InstructionSet& instruction_set = ChooseInstructionSet(std::getenv("HLOX_CPU"));
+  return RunPlan(instruction_set, context, buffers, settings);
+}
+
+[[maybe_unused]] const bool kRegistered =
+    RegisterSymbol("hlox_dense", reinterpret_cast<void*>(LibraryFunction{Dense}));
+
+}  // namespace
+
+const InstructionSet& ChooseInstructionSet([[maybe_unused]] const char* cap) {
+#if defined(__x86_64__)
+  const std::string_view limit = cap ? cap : "";
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                        __builtin_cpu_supports("f16c");
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  if (has_avx2 && limit != "x86-64") return has_avx512 && limit != "avx2" ? kAvx512 : kAvx2;
+#endif
+  return kPortable;
+}
+
+RunStatus RunPlan(const InstructionSet& instruction_set, RunContext* context, void* const* buffers,
+                  const int64_t* settings) {
+  const Runner runner(instruction_set, context, buffers);
+  while (true) {
+    const Step* step = reinterpret_cast<const Step*>(settings);
+    switch (step->kind) {
+      case Step::Kind::kEnd:
+        return kOk;
+      case Step::Kind::kProduct:
+        if (runner.Run(*reinterpret_cast<const Product*>(step)) != kOk) return kCancelled;
+        break;
+      case Step::Kind::kCopy:
+        runner.Run(*reinterpret_cast<const Copy*>(step));
+        break;
+      case Step::Kind::kZero:
+        runner.Run(*reinterpret_cast<const Zero*>(step));
+        break;
+      case Step::Kind::kSum:
+        runner.Run(*reinterpret_cast<const Sum*>(step));
+        break;
+    }
+    settings += step->words;
+  }
+}
+
+}  // namespace xla::cpu::dense

@@ -1,0 +1,68 @@
+// The single-threaded work of a plan's steps, compiled once for each instruction set.
+
+#ifndef HLOX_XLA_KERNELS_DENSE_KERNELS_H_
+#define HLOX_XLA_KERNELS_DENSE_KERNELS_H_
+
+// The kernels' standard headers are included here, before any `#pragma GCC target`. Otherwise the
+// linker could give the whole library an AVX-512 copy of one of their inline functions.
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include "xla/kernels/dense/plan.h"
+#include "xla/kernels/dense/workspace.h"
+
+namespace xla::cpu::dense {
+
+// Every tile's height and width divide these, so that cuts between tasks waste nothing.
+constexpr int64_t kRowGrain = 24;
+constexpr int64_t kColumnGrainBytes = 256;
+
+struct Range {
+  int64_t begin, end;
+};
+
+// A box of one piece of a product.
+struct ProductTask {
+  const Product* product;
+  const void* a;
+  const void* b;
+  void* c;
+  const Axes* batch_axes;
+  const Axes* row_axes;
+  const Axes* depth_axes;
+  Range batches, rows, columns, depth;
+};
+
+// A copy's unit of work is a block of this many rows and columns.
+constexpr int64_t kCopyBlockRows = 64;
+constexpr int64_t kCopyBlockColumns = 256;
+
+// For one type of result.
+struct Kernels {
+  void (*outer_product)(const ProductTask& task);
+  void (*inner_product)(const ProductTask& task);
+  void (*copy)(const Copy& copy, const void* a, void* c, Range blocks);
+  void (*sum)(const Sum& sum, const void* a, void* c, Range elements);
+};
+
+struct InstructionSet {
+  Kernels f32, f64;
+};
+
+extern const InstructionSet kPortable;
+#if defined(__x86_64__)
+extern const InstructionSet kAvx2;
+extern const InstructionSet kAvx512;
+#endif
+
+constexpr int64_t CeilDiv(int64_t x, int64_t y) { return (x + y - 1) / y; }
+constexpr int64_t RoundUp(int64_t x, int64_t y) { return CeilDiv(x, y) * y; }
+
+}  // namespace xla::cpu::dense
+
+#endif  // HLOX_XLA_KERNELS_DENSE_KERNELS_H_

@@ -1,0 +1,18 @@
+// Lets the planners' Python tests run a plan with any instruction set and number of threads.
+
+#include <cstdint>
+
+#include "xla/kernels/dense/dense.h"
+#include "xla/kernels/float_mode.h"
+#include "xla/kernels/test_context.h"
+
+extern "C" __attribute__((visibility("default"))) void hlox_run_dense_plan(
+    const char* instruction_set_cap, int threads, bool flush_subnormals, void* const* buffers,
+    const int64_t* settings) {
+  namespace dense = xla::cpu::dense;
+  const xla::cpu::ScopedFloatMode mode(flush_subnormals ? xla::cpu::kFlushSubnormals
+                                                        : xla::cpu::kKeepSubnormals);
+  xla::cpu::TestContext context(threads);
+  dense::RunPlan(dense::ChooseInstructionSet(instruction_set_cap), context.get(), buffers,
+                 settings);
+}

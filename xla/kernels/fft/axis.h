@@ -1,0 +1,41 @@
+// The complex Fourier transform along one axis of an array, for any length.
+
+#ifndef HLOX_XLA_KERNELS_FFT_AXIS_H_
+#define HLOX_XLA_KERNELS_FFT_AXIS_H_
+
+#include <complex>
+#include <cstdint>
+#include <memory>
+#include <new>
+
+#include "xla/kernels/abi.h"
+
+namespace xla::cpu::fft {
+
+// The middle axis of a row-major array [outer, length, inner].
+struct Axis {
+  int64_t outer, length, inner;
+
+  int64_t lines() const { return outer * inner; }
+  int64_t size() const { return outer * length * inner; }
+};
+
+enum class Direction { kForward, kInverse };
+
+// Uninitialised memory for `count` values.
+template <typename T>
+auto Temporary(int64_t count) {
+  constexpr std::align_val_t kAlignment{64};
+  const auto release = [](T* values) { operator delete(values, kAlignment); };
+  return std::unique_ptr<T[], decltype(release)>(
+      static_cast<T*>(operator new(count * sizeof(T), kAlignment)), release);
+}
+
+// Writes `scale` times the unnormalised transform of `in` to `out`, which may be `in`.
+template <typename T>
+void TransformAxis(RunContext* context, Axis axis, Direction direction, T scale,
+                   const std::complex<T>* in, std::complex<T>* out);
+
+}  // namespace xla::cpu::fft
+
+#endif  // HLOX_XLA_KERNELS_FFT_AXIS_H_

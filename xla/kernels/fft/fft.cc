@@ -1,0 +1,177 @@
+// The library function for HLO's fft. xla/backends/cpu/library/fft.py writes its settings.
+
+#include <algorithm>
+#include <complex>
+#include <cstdint>
+#include <new>
+#include <vector>
+
+#include "xla/kernels/abi.h"
+#include "xla/kernels/fft/axis.h"
+#include "xla/kernels/fft/roots.h"
+#include "xla/kernels/parallel_ranges.h"
+
+namespace xla::cpu::fft {
+namespace {
+
+enum Kind : int64_t { kFft, kIfft, kRfft, kIrfft };
+
+struct Settings {
+  Kind kind;
+  int64_t is_double;
+  int64_t batch;
+  int64_t result_bytes;
+  int64_t lengths[3];  // Padded with ones in front.
+};
+
+// A real line of even length n is transformed as n / 2 complex numbers. The spectra of its even
+// and odd elements are then told apart by their symmetry, and joined with these factors.
+template <typename T>
+struct HalfTwiddles {
+  explicit HalfTwiddles(int64_t n) {
+    const Roots roots(n);
+    for (int64_t k = 0; k <= n / 4; ++k) values.push_back(Multiply(roots.At<T>(k), {0, -1}));
+  }
+
+  std::vector<std::complex<T>> values;
+};
+
+// Turns the spectrum of the packed line into that of the real one, or back, element 0 aside.
+template <typename T>
+void Untangle(int64_t half, const std::complex<T>* twiddles, Direction direction,
+              const std::complex<T>* in, std::complex<T>* out) {
+  for (int64_t k = 1; 2 * k <= half; ++k) {
+    const std::complex<T> low = in[k] * T{0.5}, high = std::conj(in[half - k]) * T{0.5};
+    const std::complex<T> even = low + high;
+    const std::complex<T> odd = Multiply(
+        low - high, direction == Direction::kForward ? twiddles[k] : std::conj(twiddles[k]));
+    out[k] = even + odd;
+    out[half - k] = std::conj(even - odd);
+  }
+}
+
+template <typename Body>
+void ForEachLine(RunContext* context, int64_t lines, int64_t length, const Body& body) {
+  ParallelRanges(context, lines, 2.0 * length, [&](int64_t begin, int64_t end) {
+    for (int64_t line = begin; line < end; ++line) body(line);
+  });
+}
+
+// [lines, n] real numbers to [lines, n / 2 + 1] complex ones. `scratch` holds [lines, n / 2]
+// complex numbers if n is even, and [lines, n] if it is odd.
+template <typename T>
+void RealToSpectrum(RunContext* context, int64_t lines, int64_t n, const T* in,
+                    std::complex<T>* out, std::complex<T>* scratch) {
+  const int64_t half = n / 2;
+  if (n % 2 == 1) {
+    std::copy_n(in, lines * n, scratch);
+    TransformAxis(context, {lines, n, 1}, Direction::kForward, T{1}, scratch, scratch);
+    ForEachLine(context, lines, half, [&](int64_t line) {
+      std::copy_n(scratch + line * n, half + 1, out + line * (half + 1));
+      out[line * (half + 1)].imag(0);
+    });
+    return;
+  }
+  TransformAxis(context, {lines, half, 1}, Direction::kForward, T{1},
+                reinterpret_cast<const std::complex<T>*>(in), scratch);
+  const auto twiddles = Cached<HalfTwiddles<T>>(n);
+  ForEachLine(context, lines, n, [&](int64_t line) {
+    const std::complex<T>* from = scratch + line * half;
+    std::complex<T>* to = out + line * (half + 1);
+    to[0] = from[0].real() + from[0].imag();
+    to[half] = from[0].real() - from[0].imag();
+    Untangle(half, twiddles->values.data(), Direction::kForward, from, to);
+  });
+}
+
+// The inverse of RealToSpectrum. Imaginary parts that a real line can't give are ignored.
+template <typename T>
+void SpectrumToReal(RunContext* context, int64_t lines, int64_t n, const std::complex<T>* in,
+                    T* out, std::complex<T>* scratch) {
+  const int64_t half = n / 2;
+  if (n % 2 == 1) {
+    ForEachLine(context, lines, n, [&](int64_t line) {
+      const std::complex<T>* from = in + line * (half + 1);
+      std::complex<T>* to = scratch + line * n;
+      to[0] = from[0].real();
+      for (int64_t k = 1; k <= half; ++k) {
+        to[k] = from[k];
+        to[n - k] = std::conj(from[k]);
+      }
+    });
+    TransformAxis(context, {lines, n, 1}, Direction::kInverse, T{1} / n, scratch, scratch);
+    for (int64_t i = 0; i < lines * n; ++i) out[i] = scratch[i].real();
+    return;
+  }
+  const auto twiddles = Cached<HalfTwiddles<T>>(n);
+  ForEachLine(context, lines, n, [&](int64_t line) {
+    const std::complex<T>* from = in + line * (half + 1);
+    std::complex<T>* to = scratch + line * half;
+    const T first = from[0].real() / 2, last = from[half].real() / 2;
+    to[0] = {first + last, first - last};
+    Untangle(half, twiddles->values.data(), Direction::kInverse, from, to);
+  });
+  TransformAxis(context, {lines, half, 1}, Direction::kInverse, T{1} / half, scratch,
+                reinterpret_cast<std::complex<T>*>(out));
+}
+
+// Transforms the two axes before the last, which is `width` long. Returns where the result is:
+// `out`, or `in` if there was nothing to do.
+template <typename T>
+const std::complex<T>* TransformLeadingAxes(RunContext* context, const Settings& settings,
+                                            int64_t width, Direction direction,
+                                            const std::complex<T>* in, std::complex<T>* out) {
+  const int64_t planes = settings.lengths[0], rows = settings.lengths[1];
+  for (const Axis& axis :
+       {Axis{settings.batch * planes, rows, width}, Axis{settings.batch, planes, rows * width}}) {
+    if (axis.length == 1) continue;
+    const T scale = direction == Direction::kForward ? T{1} : T{1} / axis.length;
+    TransformAxis(context, axis, direction, scale, in, out);
+    in = out;
+  }
+  return in;
+}
+
+template <typename T>
+void Transform(RunContext* context, const Settings& settings, void* const* buffers) {
+  const int64_t lines = settings.batch * settings.lengths[0] * settings.lengths[1];
+  const int64_t n = settings.lengths[2], width = n / 2 + 1;
+  const auto* in = static_cast<const std::complex<T>*>(buffers[0]);
+  auto* out = static_cast<std::complex<T>*>(buffers[1]);
+  if (settings.kind == kFft || settings.kind == kIfft) {
+    const Direction direction = settings.kind == kFft ? Direction::kForward : Direction::kInverse;
+    TransformAxis(context, {lines, n, 1}, direction, settings.kind == kFft ? T{1} : T{1} / n, in,
+                  out);
+    TransformLeadingAxes(context, settings, n, direction, out, out);
+    return;
+  }
+  auto* scratch = static_cast<std::complex<T>*>(buffers[2]);
+  if (settings.kind == kRfft) {
+    RealToSpectrum(context, lines, n, static_cast<const T*>(buffers[0]), out, scratch);
+    TransformLeadingAxes(context, settings, width, Direction::kForward, out, out);
+  } else {
+    std::complex<T>* spare = scratch + lines * (n % 2 == 1 ? n : n / 2);
+    in = TransformLeadingAxes(context, settings, width, Direction::kInverse, in, spare);
+    SpectrumToReal(context, lines, n, in, static_cast<T*>(buffers[1]), scratch);
+  }
+}
+
+RunStatus Fft(RunContext* context, void* const* buffers, const int64_t* words, PredicateFunction) {
+  const Settings settings = {
+      static_cast<Kind>(words[0]), words[1], words[2], words[3], {words[4], words[5], words[6]}};
+  if (settings.batch * settings.lengths[0] * settings.lengths[1] * settings.lengths[2] == 0) {
+    std::fill_n(static_cast<char*>(buffers[1]), settings.result_bytes, 0);
+    return kOk;
+  }
+  try {
+    (settings.is_double ? Transform<double> : Transform<float>)(context, settings, buffers);
+  } catch (const std::bad_alloc&) {
+    return Fail(context, "fft: out of memory");
+  }
+  return kOk;
+}
+
+[[maybe_unused]] const bool kRegistered = RegisterSymbol("hlox_fft", reinterpret_cast<void*>(&Fft));
+
+}  // namespace
+}  // namespace xla::cpu::fft

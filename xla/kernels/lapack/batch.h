@@ -1,0 +1,79 @@
+// Turns an operation on one matrix into a library function on a batch of them.
+// xla/backends/common/library/lapack.py writes the settings.
+
+#ifndef HLOX_XLA_KERNELS_LAPACK_BATCH_H_
+#define HLOX_XLA_KERNELS_LAPACK_BATCH_H_
+
+#include <algorithm>
+#include <complex>
+#include <cstdint>
+#include <new>
+
+#include "xla/kernels/abi.h"
+#include "xla/kernels/lapack/tiles.h"
+#include "xla/kernels/parallel_ranges.h"
+
+namespace xla::cpu::lapack {
+
+// One call. An operation is a class template that derives from this, adds its workspace, and has
+// `void Run(int64_t index)` to handle one row-major matrix.
+struct Batch {
+  // The `index`th array of `size` elements in a buffer.
+  template <typename T>
+  T* At(int buffer, int64_t index, int64_t size) const {
+    return static_cast<T*>(buffers[buffer]) + index * size;
+  }
+
+  void* const* buffers;
+  int64_t m, n;
+  const int64_t* flags;
+  int64_t k = std::min(m, n);
+  int64_t area = m * n;
+};
+
+// b is m by n.
+struct TriangularSystem : Batch {
+  bool left = flags[0], lower = flags[1], unit_diagonal = flags[2];
+  bool transpose = flags[3], conjugate = flags[4];
+  int64_t order = left ? m : n;
+};
+
+template <typename Operation>
+void RunEach(RunContext* context, const Batch& batch, int64_t count) {
+  // A matrix up to this size has few tiles, so even a short batch is better shared out whole.
+  constexpr int64_t kLargestOfFewTiles = 256 * 256;
+  const auto run = [&](int64_t begin, int64_t end) {
+    const ScopedRun scope(context);
+    Operation operation{batch};
+    try {
+      for (int64_t i = begin; i < end && !*context->cancelled; ++i) operation.Run(i);
+    } catch (const Cancelled&) {
+    }
+  };
+  if (batch.area > kLargestOfFewTiles && 2 * count <= ThreadCount(context)) return run(0, count);
+  ParallelRanges(context, count, 20.0 + batch.area * (4.0 + batch.k), run);
+}
+
+template <template <typename> class Operation>
+RunStatus RunBatch(RunContext* context, void* const* buffers, const int64_t* settings,
+                   PredicateFunction) {
+  constexpr decltype(&RunEach<Operation<float>>) kByType[] = {
+      RunEach<Operation<float>>, RunEach<Operation<double>>,
+      RunEach<Operation<std::complex<float>>>, RunEach<Operation<std::complex<double>>>};
+  const Batch batch{buffers, settings[2], settings[3], settings + 4};
+  try {
+    if (settings[1] > 0) kByType[settings[0]](context, batch, settings[1]);
+  } catch (const std::bad_alloc&) {
+    return Fail(context, "out of memory for the workspace of a matrix decomposition");
+  }
+  return *context->cancelled ? kCancelled : kOk;
+}
+
+template <template <typename> class Operation>
+bool Register(const char* name) {
+  return RegisterSymbol(name, reinterpret_cast<void*>(&RunBatch<Operation>));
+}
+
+}  // namespace xla::cpu::lapack
+
+#endif  // HLOX_XLA_KERNELS_LAPACK_BATCH_H_

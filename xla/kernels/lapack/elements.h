@@ -1,0 +1,51 @@
+// The four types of element that decompositions take, and arrays of them.
+
+#ifndef HLOX_XLA_KERNELS_LAPACK_ELEMENTS_H_
+#define HLOX_XLA_KERNELS_LAPACK_ELEMENTS_H_
+
+#include <complex>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <type_traits>
+
+namespace xla::cpu::lapack {
+
+template <typename T>
+using Real = decltype(std::abs(T{}));
+
+template <typename T>
+inline constexpr bool kIsComplex = !std::is_same_v<T, Real<T>>;
+
+template <typename T>
+T Conjugate(T value) {
+  if constexpr (kIsComplex<T>) return std::conj(value);
+  return value;
+}
+
+// Uninitialised memory. It is aligned, since the order of some of OpenBLAS's sums follows the
+// address, and results would then change from run to run.
+template <typename T>
+class Array {
+ public:
+  explicit Array(int64_t size = 0)
+      : data_(static_cast<T*>(::operator new(size * sizeof(T), kAlignment))), size_(size) {}
+
+  T* data() const { return data_.get(); }
+  int64_t size() const { return size_; }
+  T& operator[](int64_t index) const { return data()[index]; }
+
+ private:
+  static constexpr std::align_val_t kAlignment{64};
+
+  struct Free {
+    void operator()(T* data) const { ::operator delete(data, kAlignment); }
+  };
+
+  std::unique_ptr<T, Free> data_;
+  int64_t size_;
+};
+
+}  // namespace xla::cpu::lapack
+
+#endif  // HLOX_XLA_KERNELS_LAPACK_ELEMENTS_H_

@@ -1,0 +1,115 @@
+// The decompositions that are a fixed number of Householder reflections.
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+
+#include "xla/kernels/lapack/batch.h"
+#include "xla/kernels/lapack/matrix.h"
+#include "xla/kernels/lapack/routines.h"
+
+namespace xla::cpu::lapack {
+namespace {
+
+// Runs a routine on a column-major copy of the first operand.
+template <typename T>
+class ColumnMajor {
+ public:
+  explicit ColumnMajor(const Batch& batch) : batch_(batch), a_(batch.area) {}
+
+  // Calls `routine(a, work, lwork, info)`, and writes what it leaves in `a` to `result_buffer`.
+  template <typename Function>
+  void Update(int64_t index, int result_buffer, const Function& routine) {
+    if (batch_.area == 0) return;
+    Transpose(batch_.At<T>(0, index, batch_.area), batch_.m, batch_.n, a_.data());
+    workspace_.Run(
+        [&](T* work, int64_t size, int64_t* info) { routine(a_.data(), work, size, info); });
+    Transpose(a_.data(), batch_.n, batch_.m, batch_.At<T>(result_buffer, index, batch_.area));
+  }
+
+ private:
+  Batch batch_;
+  Array<T> a_;
+  Workspace<T> workspace_{};
+};
+
+template <typename T>
+struct Qr : Batch {
+  void Run(int64_t index) {
+    matrix.Update(index, 1, [&](T* a, T* work, int64_t size, int64_t* info) {
+      Call<T>(kGeqrf, m, n, a, m, At<T>(2, index, k), work, size, info);
+    });
+  }
+
+  ColumnMajor<T> matrix{*this};
+};
+
+template <typename T>
+struct PivotedQr : Batch {
+  void Run(int64_t index) {
+    int32_t* columns = At<int32_t>(3, index, n);
+    if (area == 0) return std::iota(columns, columns + n, 0);
+    matrix.Update(index, 2, [&](T* a, T* work, int64_t size, int64_t* info) {
+      std::copy_n(At<int32_t>(1, index, n), n, order.data());
+      T* taus = At<T>(4, index, k);
+      if constexpr (kIsComplex<T>) {
+        Call<T>(kGeqp3, m, n, a, m, order.data(), taus, work, size, real_work.data(), info);
+      } else {
+        Call<T>(kGeqp3, m, n, a, m, order.data(), taus, work, size, info);
+      }
+    });
+    for (int64_t i = 0; i < n; ++i) columns[i] = order[i] - 1;
+  }
+
+  ColumnMajor<T> matrix{*this};
+  Array<int64_t> order{n};
+  Array<Real<T>> real_work{2 * n};
+};
+
+// Flags: the number of reflectors.
+template <typename T>
+struct HouseholderProduct : Batch {
+  void Run(int64_t index) {
+    const int64_t reflectors = flags[0];
+    matrix.Update(index, 2, [&](T* a, T* work, int64_t size, int64_t* info) {
+      Call<T>(kOrgqr, m, n, reflectors, a, m, At<T>(1, index, reflectors), work, size, info);
+    });
+  }
+
+  ColumnMajor<T> matrix{*this};
+};
+
+template <typename T>
+struct Hessenberg : Batch {
+  void Run(int64_t index) {
+    matrix.Update(index, 1, [&](T* a, T* work, int64_t size, int64_t* info) {
+      Call<T>(kGehrd, n, 1, n, a, n, At<T>(2, index, n - 1), work, size, info);
+    });
+  }
+
+  ColumnMajor<T> matrix{*this};
+};
+
+// Flags: lower.
+template <typename T>
+struct Tridiagonal : Batch {
+  void Run(int64_t index) {
+    matrix.Update(index, 1, [&](T* a, T* work, int64_t size, int64_t* info) {
+      Call<T>(kSytrd, flags[0] ? 'L' : 'U', n, a, n, At<Real<T>>(2, index, n),
+              At<Real<T>>(3, index, n - 1), At<T>(4, index, n - 1), work, size, info);
+    });
+  }
+
+  ColumnMajor<T> matrix{*this};
+};
+
+[[maybe_unused]] const bool kRegistered[] = {
+    Register<Hessenberg>("hlox_lapack_hessenberg"),
+    Register<HouseholderProduct>("hlox_lapack_householder_product"),
+    Register<PivotedQr>("hlox_lapack_pivoted_qr"),
+    Register<Qr>("hlox_lapack_qr"),
+    Register<Tridiagonal>("hlox_lapack_tridiagonal"),
+};
+
+}  // namespace
+}  // namespace xla::cpu::lapack

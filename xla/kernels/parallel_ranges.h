@@ -1,0 +1,46 @@
+// A parallel loop for library functions whose bodies are lambdas that may allocate.
+
+#ifndef HLOX_XLA_KERNELS_PARALLEL_RANGES_H_
+#define HLOX_XLA_KERNELS_PARALLEL_RANGES_H_
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <new>
+
+#include "xla/kernels/abi.h"
+
+namespace xla::cpu {
+
+// Calls `body(begin, end)` on ranges that cover [0, count), on several threads if `count` items of
+// `cycles` each repay waking them. A std::bad_alloc in any range is thrown again on this thread.
+template <typename Body>
+void ParallelRanges(RunContext* context, int64_t count, double cycles, const Body& body) {
+  constexpr double kCyclesPerRange = 20'000;
+  constexpr int kRangesPerThread = 4;
+  if (count == 0) return;
+  const int threads = ThreadCount(context);
+  const int64_t ranges = std::min<double>(
+      {1.0 * count, count * cycles / kCyclesPerRange, 1.0 * kRangesPerThread * threads});
+  if (threads == 1 || ranges <= 1) return body(0, count);
+
+  struct Loop {
+    const Body& body;
+    int64_t count, ranges;
+    std::atomic<bool> out_of_memory;
+  } loop{body, count, ranges, false};
+  const TaskFunction task = [](void* closure, int64_t begin, int64_t end) {
+    Loop& loop = *static_cast<Loop*>(closure);
+    try {
+      loop.body(begin * loop.count / loop.ranges, end * loop.count / loop.ranges);
+    } catch (const std::bad_alloc&) {
+      loop.out_of_memory = true;
+    }
+  };
+  hlox_parallel_for(context, task, &loop, ranges);
+  if (loop.out_of_memory) throw std::bad_alloc();
+}
+
+}  // namespace xla::cpu
+
+#endif  // HLOX_XLA_KERNELS_PARALLEL_RANGES_H_

@@ -1,0 +1,59 @@
+load("//tools:defs.bzl", "py_library", "py_test")
+
+package(default_visibility = ["//tools/layers:passes"])
+
+py_library(
+    name = "loops",
+    srcs = ["loops.py"],
+    deps = [
+        ":numbering",
+        ":regions",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+    ],
+)
+
+py_library(
+    name = "numbering",
+    srcs = ["numbering.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_library(
+    name = "regions",
+    srcs = ["regions.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/passes:rewrite",
+        "//xla/passes:terms",
+        "//xla/passes/simplify:dead_code",
+    ],
+)
+
+py_library(
+    name = "scalars",
+    srcs = ["scalars.py"],
+    deps = [
+        ":numbering",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/passes:terms",
+    ],
+)
+
+py_test(
+    name = "loops_test",
+    srcs = ["loops_test.py"],
+    deps = [
+        ":loops",
+        "//xla/passes:testing",
+        "//xla/passes/expand:flatten",
+    ],
+)

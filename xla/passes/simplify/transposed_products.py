@@ -1,0 +1,63 @@
+"""Makes a dot or convolution write its result in the order that its only user transposes it to."""
+
+import collections
+
+from hlox.xla.hlo.ir import Computation
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ir import Module
+from hlox.xla.passes import rewrite
+from hlox.xla.passes import terms
+from hlox.xla.passes.simplify import dead_code
+
+
+def fold_result_transposes(module: Module) -> Module:
+  return rewrite.map_computations(module, _fold_all)
+
+
+def _fold_all(computation: Computation) -> Computation:
+  folds = {"dot": _fold_into_dot, "convolution": _fold_into_convolution}
+  rules = {
+    i: folds[i.operands[0].opcode]
+    for i in computation.instructions
+    if i.opcode == "transpose" and i.operands[0].opcode in folds
+  }
+  if not rules:
+    return computation
+  uses = collections.Counter(o for user in computation.instructions for o in user.operands)
+  only_users = {i: rule for i, rule in rules.items() if uses[i.operands[0]] == 1}
+  return dead_code.apply_each(computation, only_users)
+
+
+def _fold_into_dot(transpose: Instruction) -> Instruction | None:
+  """A dot can order its batch dimensions freely, and swap its operands."""
+  (dot,), order = transpose.operands, transpose.attrs["dimensions"]
+  attrs, lhs = dot.attrs, dot.operands[0]
+  batch = len(attrs["lhs_batch_dims"])
+  split = lhs.shape.rank - len(attrs["lhs_contracting_dims"])
+  lhs_free, rhs_free = tuple(range(batch, split)), tuple(range(split, len(order)))
+  if order[batch:] == lhs_free + rhs_free:
+    sides, operands = ("lhs", "rhs"), dot.operands
+  elif order[batch:] == rhs_free + lhs_free:
+    sides, operands = ("rhs", "lhs"), dot.operands[::-1]
+  else:
+    return None
+  changes = {}
+  for new, old in zip(("lhs", "rhs"), sides):
+    changes[f"{new}_batch_dims"] = tuple(attrs[f"{old}_batch_dims"][k] for k in order[:batch])
+    changes[f"{new}_contracting_dims"] = attrs[f"{old}_contracting_dims"]
+  folded = terms.op("dot", *operands, **{**attrs, **changes})
+  folded.metadata = dot.metadata
+  return folded
+
+
+def _fold_into_convolution(transpose: Instruction) -> Instruction:
+  (convolution,), order = transpose.operands, transpose.attrs["dimensions"]
+  labels = convolution.attrs["dim_labels"]
+  labels = labels._replace(
+    output_batch=order.index(labels.output_batch),
+    output_feature=order.index(labels.output_feature),
+    output_spatial=tuple(map(order.index, labels.output_spatial)),
+  )
+  new = rewrite.with_attrs(convolution, convolution.operands, dim_labels=labels)
+  new.shape = transpose.shape
+  return new

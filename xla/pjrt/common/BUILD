@@ -1,0 +1,83 @@
+load("//tools:defs.bzl", "cc_library", "cc_test")
+
+package(default_visibility = ["//tools/layers:runtime"])
+
+cc_library(
+    name = "compiled_executable",
+    srcs = ["compiled_executable.cc"],
+    hdrs = ["compiled_executable.h"],
+    deps = [
+        "//third_party:absl",
+        "//xla/pjrt:pjrt_client",
+    ],
+)
+
+cc_library(
+    name = "allocator",
+    srcs = ["allocator.cc"],
+    hdrs = ["allocator.h"],
+    deps = ["//profiler/lib:memory_events"],
+)
+
+cc_library(
+    name = "host_memory",
+    hdrs = ["host_memory.h"],
+    deps = [
+        ":allocator",
+        "//third_party:absl",
+    ],
+)
+
+cc_library(
+    name = "strided_copy",
+    srcs = ["strided_copy.cc"],
+    hdrs = ["strided_copy.h"],
+    deps = ["//xla/service:array_shape"],
+)
+
+cc_library(
+    name = "work_queue",
+    srcs = ["work_queue.cc"],
+    hdrs = ["work_queue.h"],
+    deps = [
+        "//third_party:absl",
+        "//xla/kernels:threads",
+        "//xla/pjrt:executable_run_options",
+    ],
+)
+
+cc_test(
+    name = "work_queue_test",
+    deps = [":work_queue"],
+)
+
+cc_library(
+    name = "replica",
+    srcs = [
+        "feed.cc",
+        "rendezvous.cc",
+    ],
+    hdrs = [
+        "feed.h",
+        "rendezvous.h",
+        "replica.h",
+    ],
+    deps = [
+        "//third_party:absl",
+        "//xla/kernels:threads",
+        "//xla/pjrt:executable_run_options",
+        "//xla/pjrt:pjrt_client",
+        "//xla/pjrt/ffi:run",
+    ],
+)
+
+cc_library(
+    name = "settings",
+    hdrs = ["settings.h"],
+    deps = ["//third_party:absl"],
+)
+
+cc_test(
+    name = "allocator_test",
+    deps = [":allocator"],
+)

@@ -1,8 +1,0 @@
-// The kernels for any processor, in 128-bit vectors: SSE2 on x86-64, and NEON on AArch64.
-
-#include "xla/pjrt/cpu/dense/kernels.h"
-
-#define HLOX_VECTOR_BYTES 16
-#include "xla/pjrt/cpu/dense/instantiate.h"
-
-const xla::cpu::dense::InstructionSet xla::cpu::dense::kPortable = kInstantiated;
