@@ -9,8 +9,8 @@ py_binary(
         "//cli:progress",
         "//tests/codegen:sweeps",
         "//xla/backends/cpu:host",
-        "//xla/codegen/llvm:target",
         "//xla/hlo:element_type",
+        "//xla/machine:description",
     ],
 )
 

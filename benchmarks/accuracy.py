@@ -9,8 +9,8 @@ import numpy as np
 from hlox.cli import progress
 from hlox.tests.codegen import sweeps
 from hlox.xla.backends.cpu import host
-from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo import element_type as et
+from hlox.xla.machine.description import Machine
 
 _BATCH = 1 << 18
 
@@ -25,7 +25,7 @@ def _batches(opcode: str, dtype: Any, options: argparse.Namespace) -> Iterator[l
 
 
 def _worst_cases(
-  opcode: str, element_type: et.ElementType, targets: list[Target], options: argparse.Namespace
+  opcode: str, element_type: et.ElementType, targets: list[Machine], options: argparse.Namespace
 ) -> list[tuple[float, str]]:
   """For each target, the largest error and the arguments that gave it."""
   functions = [sweeps.compile_function(opcode, element_type, target) for target in targets]
@@ -49,7 +49,7 @@ def main() -> None:
   options = parser.parse_args()
   if unknown := set(options.opcodes) - set(sweeps.REFERENCES):
     parser.error(f"unknown: {', '.join(unknown)}. Choose from {', '.join(sweeps.REFERENCES)}")
-  targets = dict(reversed(host.runnable_targets().items()))
+  targets = dict(reversed(host.runnable_machines().items()))
   columns = [f"{element_type} {name}" for element_type in (et.F32, et.F64) for name in targets]
   print(f"| Op | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}")
   for opcode in progress.track(options.opcodes or list(sweeps.REFERENCES)):

@@ -30,7 +30,7 @@ def load_cpu_compiler() -> None:
   """Loads LLVM, which HLOX_CPU is checked against."""
   importlib.import_module("hlox.xla.service.cpu")
   try:
-    importlib.import_module("hlox.xla.backends.cpu.host").host_target()
+    importlib.import_module("hlox.xla.backends.cpu.host").host_machine()
   except ValueError as error:
     raise UserError(str(error)) from None
 

@@ -17,6 +17,7 @@ py_test(
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
         "//xla/interpreter:evaluator",
+        "//xla/machine:op_costs",
     ],
 )
 
@@ -40,8 +41,8 @@ py_library(
         "//xla/backends/cpu:jit",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:elementwise",
-        "//xla/codegen/llvm:target",
         "//xla/hlo:element_type",
+        "//xla/machine:description",
     ],
 )
 
@@ -50,8 +51,8 @@ py_library(
     srcs = ["sweeps.py"],
     deps = [
         ":runner",
-        "//xla/codegen/llvm:target",
         "//xla/hlo:element_type",
+        "//xla/machine:description",
     ],
 )
 

@@ -19,11 +19,12 @@ from hlox.xla.hlo import errors
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape
 from hlox.xla.interpreter import evaluator
+from hlox.xla.machine import op_costs
 
 TYPES = [t for t in et.ARRAY_TYPES if not t.is_complex]
 FLOATS = [t for t in TYPES if t.is_float]
 INTEGERS = [t for t in TYPES if t.is_integer]
-TARGETS = list(host.runnable_targets().values())
+TARGETS = list(host.runnable_machines().values())
 LANES = (1, 2, 4, 8, 16, 32, 64)
 EXPANDED = {"complex", "logistic", "stochastic-convert"}
 WITH_OWN_TEST = {"bitcast-convert", "compare", "convert", "reduce-precision", "select"}
@@ -235,9 +236,9 @@ class ElementwiseTest(parameterized.TestCase):
       runner.loop_text(runner.Op("tanh", [et.S32], et.S32), host.AVX2, 8)
 
   def test_cost_grows_with_the_work(self):
-    costs = [elementwise.cost(op, et.F32) for op in ("add", "divide", "exponential", "power")]
+    costs = [op_costs.cost(op, et.F32) for op in ("add", "divide", "exponential", "power")]
     self.assertEqual(costs, sorted(set(costs)))
-    self.assertGreater(elementwise.cost("log", et.F64), elementwise.cost("log", et.F32))
+    self.assertGreater(op_costs.cost("log", et.F64), op_costs.cost("log", et.F32))
 
 
 if __name__ == "__main__":

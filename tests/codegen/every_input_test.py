@@ -41,7 +41,7 @@ def program(shape):
 
 class EveryInputTest(parameterized.TestCase):
   @parameterized.product(
-    element_type=list(BOUNDS), cpu=[n for n in host.runnable_targets() if n in host.X86_TARGETS]
+    element_type=list(BOUNDS), cpu=[n for n in host.runnable_machines() if n in host.X86_MACHINES]
   )
   def test_error(self, element_type, cpu):
     x, y, exact = case(element_type)

@@ -14,7 +14,7 @@ from hlox.xla.backends.cpu import host
 from hlox.xla.backends.cpu import jit
 from hlox.xla.hlo import element_type as et
 
-TARGETS = list(host.runnable_targets().values())
+TARGETS = list(host.runnable_machines().values())
 TYPES = (et.F32, et.F64)
 
 _SET_MODE = """

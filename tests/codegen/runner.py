@@ -11,8 +11,8 @@ from hlox.xla.backends.common import llvm_driver
 from hlox.xla.backends.cpu import jit
 from hlox.xla.codegen.llvm import builder as llvm
 from hlox.xla.codegen.llvm import elementwise
-from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo import element_type as et
+from hlox.xla.machine.description import Machine
 
 _MOST_LANES = 64
 
@@ -27,7 +27,7 @@ class Op(NamedTuple):
   known: Mapping[int, float] = {}
 
 
-def loop_text(op: Op, target: Target, lanes: int) -> str:
+def loop_text(op: Op, target: Machine, lanes: int) -> str:
   """A module whose `run(count, result, operands...)` applies the op, `lanes` elements at a time."""
   builder = llvm.Builder(llvm.Module(target))
   builder.lines += ["entry:", "br label %loop", "loop:", "%i = phi i64 [0, %entry], [%next, %last]"]
@@ -70,7 +70,7 @@ def loop_text(op: Op, target: Target, lanes: int) -> str:
 class Runner:
   """The compiled loop of one op."""
 
-  def __init__(self, op: Op, target: Target, lanes: int, optimization_level: int = 2) -> None:
+  def __init__(self, op: Op, target: Machine, lanes: int, optimization_level: int = 2) -> None:
     self._op = op
     text = loop_text(op, target, lanes)
     self._code = jit.load(llvm_driver.compile_object(text, target, optimization_level), {})

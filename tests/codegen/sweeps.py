@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 import scipy.special
 
 from hlox.tests.codegen import runner
-from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo import element_type as et
+from hlox.xla.machine.description import Machine
 
 Array = NDArray[Any]
 
@@ -132,7 +132,7 @@ def ulp_errors(actual: Array, exact: Array) -> Array:
 
 
 def compile_function(
-  opcode: str, element_type: et.ElementType, target: Target, lanes: int | None = None
+  opcode: str, element_type: et.ElementType, target: Machine, lanes: int | None = None
 ) -> runner.Runner:
   op = runner.Op(opcode, [element_type] * (2 if opcode in BINARY else 1), element_type)
   return runner.Runner(op, target, lanes or target.lanes(element_type))

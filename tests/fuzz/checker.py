@@ -21,7 +21,7 @@ _LOSE_SIGN_OF_ZERO = ("dot", "dot-general", "convolution")
 
 def guarded_environments() -> list[dict[str, str]]:
   """Each instruction set that runs here, with guard pages after buffers and before them."""
-  names = [name for name in host.runnable_targets() if name in host.X86_TARGETS] or [""]
+  names = [name for name in host.runnable_machines() if name in host.X86_MACHINES] or [""]
   sides = ("after", "before")
   return [{"HLOX_CPU": name, "HLOX_GUARD_PAGES": side} for side in sides for name in names]
 

@@ -17,11 +17,11 @@ from hlox.tests.spmd import running
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.formats import printer
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.hlo.sharding import Sharding
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.python import xla_client
 from hlox.xla.spmd import tiling
 
@@ -54,7 +54,7 @@ def sharding(source: random.Random, shape: Shape, order: list[int], spare="repli
 
 
 def _call(target: str, x: ir.Instruction, dims, where: Sharding) -> ir.Instruction:
-  call = terms.op("custom-call", x, shape=x.shape.with_dims(dims), custom_call_target=target)
+  call = make.op("custom-call", x, shape=x.shape.with_dims(dims), custom_call_target=target)
   call.annotations = {"sharding": where}
   return call
 
@@ -87,7 +87,7 @@ def annotate(module: ir.Module, source: random.Random, devices: int) -> ir.Modul
     op: ir.Instruction, chance: float, spare: str = "replicated"
   ) -> ir.Instruction | None:
     if op.opcode == "partition-id":  # It would make the devices' results differ.
-      return terms.constant(op.shape.type, 0)
+      return make.constant(0, op.shape.type)
     if source.random() >= chance:
       return None
     copy = op.clone(op.operands)
@@ -108,7 +108,7 @@ def annotate(module: ir.Module, source: random.Random, devices: int) -> ir.Modul
   return dataclasses.replace(module, entry=rewrite.rewrite(module.entry, lambda _: None, ends))
 
 
-def make(seed: int, focus: tuple[str, ...] = (), devices: int = 0):
+def make_case(seed: int, focus: tuple[str, ...] = (), devices: int = 0):
   """The case without shardings, the module with them, and the number of devices."""
   case = generator.generate(seed, largest=_LARGEST, focus=focus)
   devices = devices or DEVICE_COUNTS[seed % len(DEVICE_COUNTS)]
@@ -117,7 +117,7 @@ def make(seed: int, focus: tuple[str, ...] = (), devices: int = 0):
 
 def check(seed: int, platform: str, focus: tuple[str, ...] = (), devices: int = 0):
   """What went wrong or else None, and the report."""
-  case, module, devices = make(seed, focus, devices)
+  case, module, devices = make_case(seed, focus, devices)
   executable = running.compile_module(module, devices, platform)
   difference = running.mismatch(running.run(executable, case.inputs), case.module, case.inputs)
   return difference, xla_client.sharding_report(executable)
@@ -142,7 +142,7 @@ def main() -> int:
       failures += 1
       print(f"seed {seed}: {problem}", flush=True)
       if flags.show:
-        print(printer.print_module(make(seed, tuple(flags.focus), flags.devices)[1]))
+        print(printer.print_module(make_case(seed, tuple(flags.focus), flags.devices)[1]))
   print(f"{len(seeds) - failures} of {len(seeds)} agree")
   return int(failures > 0)
 

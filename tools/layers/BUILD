@@ -45,6 +45,10 @@ layers(
             ["//xla/hlo/..."],
         ),
         (
+            "machine",
+            ["//xla/machine/..."],
+        ),
+        (
             "client",
             ["//xla/client/..."],
         ),

@@ -22,6 +22,7 @@ py_library(
         ":ir",
         ":op_table",
         ":shape",
+        "//xla/hlo/ops:declaration",
     ],
 )
 
@@ -199,4 +200,14 @@ py_library(
     name = "parser",
     srcs = ["parser.py"],
     deps = ["//xla/hlo/formats:parser"],
+)
+
+py_library(
+    name = "term",
+    srcs = ["term.py"],
+    deps = [
+        ":element_type",
+        ":emitter",
+        ":ir",
+    ],
 )

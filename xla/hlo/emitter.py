@@ -1,4 +1,4 @@
-"""A terse way to write HLO from Python, for passes, expansions and composed ops.
+"""The one way to write HLO from Python, for passes, expansions and composed ops.
 
   e = Emitter("relu_sum")
   x = e.parameter(shape.array(et.F32, (4, 8)))
@@ -6,6 +6,9 @@
 
 Every instruction is checked as it is made. Where an operand's type is `Operand`, a Python number
 or a scalar instruction may stand for an array like the other operands.
+
+`make` is the emitter for rewriting rules. It lists nothing: what a rule has made is found later by
+following operands, so what it made and then had no use for costs nothing.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -20,6 +23,7 @@ from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.declaration import Record
 from hlox.xla.hlo.shape import Shape
 
 Operand = Instruction | complex
@@ -64,21 +68,31 @@ class Emitter:
     """Any op, as `op_table.make` takes it."""
     instruction = op_table.make(opcode, operands, shape, **attrs)
     instruction.metadata = self.metadata
-    self.instructions.append(instruction)
-    return instruction
+    return self.append(instruction)
+
+  def apply(
+    self, record: Record, *operands: Instruction, shape: Shape | None = None
+  ) -> Instruction:
+    """The op whose attributes are `record`."""
+    return self.op(record.opcode, *operands, shape=shape, **vars(record))
 
   def finish(self, root: Instruction) -> ir.Computation:
     return ir.Computation(self.name, self.parameters, self.instructions, root)
 
-  def parameter(self, shape: Shape, name: str = "") -> Instruction:
-    """The next parameter."""
-    parameter = self.op("parameter", shape=shape, number=len(self.parameters))
+  def parameter(self, shape: Shape, name: str = "", number: int | None = None) -> Instruction:
+    """The next parameter, or one that the caller numbers and keeps."""
+    place = len(self.parameters) if number is None else number
+    parameter = self.op("parameter", shape=shape, number=place)
     parameter.name = name or parameter.name
-    self.parameters.append(parameter)
+    if number is None:
+      self.parameters.append(parameter)
     return parameter
 
   def constant(self, value: Any, element_type: et.ElementType | None = None) -> Instruction:
     """A copy of a number or array, converted to `element_type`. Integers wrap around."""
+    if type(value) is int and element_type is not None and element_type.is_integer:
+      least, greatest = element_type.integer_range
+      value = (value - least) % (greatest - least + 1) + least
     literal = np.array(value, order="C")
     if element_type is not None:
       with np.errstate(all="ignore"):
@@ -159,6 +173,11 @@ class Emitter:
       return x
     return self.op("broadcast", x, shape=shape, dimensions=axes)
 
+  def spread(self, x: Instruction, dims: Iterable[int], axes: Sequence[int]) -> Instruction:
+    """A broadcast whose `axes` may be in any order."""
+    order = sorted(range(len(axes)), key=axes.__getitem__)
+    return self.broadcast(self.transpose(x, order), dims, sorted(axes))
+
   def reshape(self, x: Instruction, dims: Iterable[int]) -> Instruction:
     shape = x.shape.with_dims(dims)
     return x if shape.dims == x.shape.dims else self.op("reshape", x, shape=shape)
@@ -168,6 +187,27 @@ class Emitter:
     if permutation == tuple(range(x.shape.rank)):
       return x
     return self.op("transpose", x, dimensions=permutation)
+
+  def reverse(self, x: Instruction, axes: Iterable[int]) -> Instruction:
+    axes = sorted(axes)
+    return self.op("reverse", x, dimensions=axes) if axes else x
+
+  def window(self, x: Instruction, starts: Iterable[int], sizes: Iterable[int]) -> Instruction:
+    """A slice without strides."""
+    return self.strided(x, starts, sizes, [1] * x.shape.rank)
+
+  def strided(
+    self, x: Instruction, starts: Iterable[int], sizes: Iterable[int], strides: Iterable[int]
+  ) -> Instruction:
+    """A slice that is not empty, in the one spelling that makes equal slices compare equal."""
+    sizes = tuple(sizes)
+    if sizes == x.shape.dims:
+      return x
+    bounds = [
+      (start, start + (size - 1) * stride + 1, stride if size > 1 else 1)
+      for start, size, stride in zip(starts, sizes, strides, strict=True)
+    ]
+    return self.op("slice", x, slice=bounds)
 
   def slice_axis(
     self, x: Instruction, axis: int, start: int, limit: int, stride: int = 1
@@ -180,6 +220,9 @@ class Emitter:
 
   def pad(self, x: Instruction, value: Operand, padding: Iterable[Sequence[int]]) -> Instruction:
     """Takes (low, high) or (low, high, interior) for each dimension."""
+    padding = tuple(padding)
+    if len(padding) == x.shape.rank and not any(map(any, padding)):
+      return x
     return self.op("pad", x, self.full(Shape(x.shape.type), value), padding=padding)
 
   def concatenate(self, operands: Sequence[Instruction], axis: int) -> Instruction:
@@ -217,6 +260,13 @@ class Emitter:
   def elements(self, x: Instruction) -> list[Instruction]:
     return [self.element(x, index) for index in range(len(x.shape.elements))]
 
+  def leaves(self, x: Instruction) -> list[Instruction]:
+    """The arrays and tokens of a value, depth first."""
+    if not x.shape.is_tuple:
+      return [x]
+    parts = x.operands if x.opcode == "tuple" else self.elements(x)
+    return [leaf for part in parts for leaf in self.leaves(part)]
+
   def while_loop(
     self,
     condition: Callable[..., Instruction],
@@ -248,6 +298,14 @@ class Emitter:
   def _indices(self, starts: Sequence[Operand]) -> list[Instruction]:
     index = next((x.shape for x in starts if isinstance(x, Instruction)), Shape(et.S32))
     return [x if isinstance(x, Instruction) else self.full(index, x) for x in starts]
+
+
+class _Unlisted(Emitter):
+  def append(self, instruction: Instruction) -> Instruction:
+    return instruction
+
+
+make: Emitter = _Unlisted()
 
 
 def scalar_computation(opcode: str, element_type: et.ElementType, **attrs: Any) -> ir.Computation:

@@ -23,6 +23,7 @@ py_library(
         ":options",
         ":runner",
         "//xla/hlo:ir",
+        "//xla/machine:description",
         "//xla/passes/expand",
         "//xla/passes/expand:collectives",
         "//xla/passes/expand:composites",
@@ -61,25 +62,12 @@ py_library(
     ],
 )
 
-py_library(
-    name = "terms",
-    srcs = ["terms.py"],
-    deps = [
-        "//xla/hlo:attributes",
-        "//xla/hlo:element_type",
-        "//xla/hlo:ir",
-        "//xla/hlo:op_table",
-        "//xla/hlo:shape",
-    ],
-)
-
 py_test(
     name = "equivalence_test",
     srcs = ["equivalence_test.py"],
     deps = [
         ":options",
         ":pipeline",
-        ":terms",
         ":testing",
         "//xla/hlo:attributes",
         "//xla/hlo:element_type",
@@ -87,6 +75,7 @@ py_test(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo/formats:printer",
+        "//xla/passes/analysis:patterns",
     ],
 )
 
@@ -123,8 +112,8 @@ py_test(
     srcs = ["rewrite_test.py"],
     deps = [
         ":rewrite",
-        ":terms",
         ":testing",
+        "//xla/hlo:emitter",
     ],
 )
 
@@ -135,7 +124,7 @@ py_test(
         ":options",
         ":rewrite",
         ":runner",
-        ":terms",
         ":testing",
+        "//xla/hlo:emitter",
     ],
 )

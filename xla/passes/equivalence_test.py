@@ -14,8 +14,8 @@ from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.formats import printer
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import pipeline
-from hlox.xla.passes import terms
 from hlox.xla.passes import testing
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.options import Options
 
 _INDEX = Shape(et.S32)
@@ -92,7 +92,7 @@ class _Writer:
     return self.e.convert(x, self.rng.choice(types))
 
   def _step_reshape(self, x):
-    dims = list(terms.without_units(x.shape.dims))
+    dims = list(patterns.without_units(x.shape.dims))
     if len(dims) > 1 and self.rng.random() < 0.3:
       at = self.rng.randrange(len(dims) - 1)
       dims[at : at + 2] = self.rng.choice([[dims[at] * dims[at + 1]], [dims[at + 1], dims[at]]])

@@ -3,6 +3,8 @@
 import functools
 
 from hlox.xla.hlo.ir import Module
+from hlox.xla.machine.description import GENERIC
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes import runner
 from hlox.xla.passes.expand import collectives
 from hlox.xla.passes.expand import composites
@@ -31,13 +33,18 @@ from hlox.xla.passes.simplify import transposed_products
 
 
 def optimize(
-  module: Module, options: Options, keeps: collectives.Keeps = collectives.is_native
+  module: Module,
+  options: Options,
+  machine: Machine = GENERIC,
+  keeps: collectives.Keeps = collectives.is_native,
 ) -> Module:
   """The same program in Core HLO. `module` is not changed."""
-  return runner.run(passes(options, keeps), module, options)
+  return runner.run(passes(options, machine, keeps), module, options)
 
 
-def passes(options: Options, keeps: collectives.Keeps = collectives.is_native) -> list[Pass]:
+def passes(
+  options: Options, machine: Machine = GENERIC, keeps: collectives.Keeps = collectives.is_native
+) -> list[Pass]:
   """A pass that is listed again costs nothing if the module has not changed since it last ran."""
   keep = options.keep_subnormals
   flat = Pass("flatten", flatten.flatten, required=True)

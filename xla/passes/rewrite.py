@@ -5,7 +5,7 @@ A pass is usually a rule and one call:
   def _negate_as_subtraction(instruction: Instruction) -> Instruction | None:
     if instruction.opcode != "negate":
       return None
-    return op_table.make("subtract", [zeros_like(instruction), instruction.operands[0]])
+    return make.subtract(0, instruction.operands[0])
 
   module = rewrite.rewrite_module(module, _negate_as_subtraction)
 

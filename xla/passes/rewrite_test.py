@@ -1,14 +1,14 @@
 from absl.testing import absltest
 
+from hlox.xla.hlo.emitter import make
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes import testing
 
 
 def _negate_as_subtraction(instruction):
   if instruction.opcode != "negate":
     return None
-  return terms.op("subtract", terms.full(instruction.shape, 0), instruction.operands[0])
+  return make.op("subtract", make.full(instruction.shape, 0), instruction.operands[0])
 
 
 class RewriteTest(absltest.TestCase):
@@ -38,7 +38,7 @@ class RewriteTest(absltest.TestCase):
   def test_a_replacement_may_be_deeper_than_the_stack(self):
     value = parameter = testing.parse("x = s32[] parameter(0)").entry.root
     for _ in range(5000):
-      value = terms.op("negate", value)
+      value = make.op("negate", value)
     self.assertLen(rewrite.build("deep", [parameter], value).instructions, 5001)
 
 

@@ -3,9 +3,9 @@ import tempfile
 
 from absl.testing import absltest
 
+from hlox.xla.hlo.emitter import make
 from hlox.xla.passes import rewrite
 from hlox.xla.passes import runner
-from hlox.xla.passes import terms
 from hlox.xla.passes import testing
 from hlox.xla.passes.options import Options
 
@@ -13,7 +13,7 @@ _TEXT = "x = f32[2] parameter(0); r = f32[2] negate(x)"
 
 
 def _wrap_in_abs(module):
-  return rewrite.rewrite_module(module, lambda i: terms.op("abs", i) if i.operands else None)
+  return rewrite.rewrite_module(module, lambda i: make.op("abs", i) if i.operands else None)
 
 
 def _break_shapes(module):

@@ -172,11 +172,11 @@ py_library(
     srcs = ["presentation.py"],
     deps = [
         "//xla/backends/cpu/library:dispatch",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo:tuples",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/fusion:grouping",
         "//xla/passes/fusion:nesting",
         "//xla/passes/fusion:roles",

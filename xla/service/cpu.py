@@ -98,8 +98,7 @@ def _load(module: ir.Module, request: Request, stored: stored_form.Stored) -> Cp
 
 
 def _target_name() -> str:
-  target = host.host_target()
-  return " ".join([target.triple, target.cpu, *sorted(target.features)])
+  return host.host_machine().key()
 
 
 _BACKEND = native.Backend(_target_name, _compile, _load)

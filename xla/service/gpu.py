@@ -76,7 +76,7 @@ class GpuExecutable(executable.Executable):
 
 
 def _target() -> str:
-  return " ".join([SM_90.triple, SM_90.cpu, *sorted(nvidia_libraries.in_use())])
+  return " ".join([SM_90.key(), *sorted(nvidia_libraries.in_use())])
 
 
 def _compile(module: ir.Module, request: Request, options: Options) -> GpuExecutable:

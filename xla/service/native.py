@@ -78,7 +78,7 @@ def stamp(target: str) -> dict[str, Any]:
 def release() -> str:
   """A hash of the compiler and the runtime. A version number would miss an edit to either."""
   root = pathlib.Path(__file__).parents[1]
-  folders = ("backends", "codegen", "hlo", "interpreter", "passes", "service", "spmd")
+  folders = ("backends", "codegen", "hlo", "interpreter", "machine", "passes", "service", "spmd")
   paths = [p for f in folders for p in (root / f).rglob("*.py") if not p.stem.endswith("_test")]
   digest = hashlib.sha256()
   for path in sorted([*paths, root / "pjrt" / "libhlox_core.so"]):

@@ -6,10 +6,10 @@ from typing import Any
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import tuples
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.fusion import grouping
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import roles
@@ -61,7 +61,7 @@ def _fuse(computation: ir.Computation) -> ir.Computation:
 def _with_signature(flat: ir.Computation, original: ir.Computation) -> ir.Computation:
   """`flat` takes and gives leaves, each as the row-major array of its order in memory."""
   parameters = [parameter.clone(()) for parameter in original.parameters]
-  leaves = [leaf for parameter in parameters for leaf in terms.leaves(parameter)]
+  leaves = [leaf for parameter in parameters for leaf in make.leaves(parameter)]
   values = {old: _bitcast(new, old.shape) for old, new in zip(flat.parameters, leaves, strict=True)}
   sequencer = rewrite.Sequencer()
   for parameter in parameters:
@@ -70,8 +70,8 @@ def _with_signature(flat: ir.Computation, original: ir.Computation) -> ir.Comput
     if old.opcode != "parameter":
       values[old] = sequencer.add(old.clone([values[operand] for operand in old.operands]))
   shape = original.root.shape
-  outputs = map(_bitcast, terms.leaves(values[flat.root]), shape.leaves())
-  root = tuples.nest(shape, outputs, terms.tuple_of)
+  outputs = map(_bitcast, make.leaves(values[flat.root]), shape.leaves())
+  root = tuples.nest(shape, outputs, make.tuple_of)
   return dead_code.prune(sequencer.finish(original.name, root))
 
 

@@ -58,10 +58,10 @@ py_library(
     name = "combining",
     srcs = ["combining.py"],
     deps = [
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
-        "//xla/passes:terms",
         "//xla/passes/analysis:numbering",
     ],
 )
@@ -127,13 +127,13 @@ py_library(
         ":splits",
         ":tiling",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo:sharding",
         "//xla/hlo:tuples",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
     ],
 )
 
@@ -189,7 +189,6 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
         "//xla/passes/expand",
         "//xla/passes/expand:composites",
         "//xla/passes/expand:flatten",
@@ -320,10 +319,10 @@ py_library(
     deps = [
         ":markers",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/interpreter:evaluator",
-        "//xla/passes:terms",
         "//xla/passes/analysis:numbering",
         "//xla/passes/analysis:scalars",
     ],

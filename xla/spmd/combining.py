@@ -12,8 +12,8 @@ import itertools
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import numbering
 
 # The operands and results of a merged collective are all alive at once. An all-reduce's mostly are
@@ -115,7 +115,7 @@ def _merge(
       merged = batch[0].clone([op.operands[0] for op in batch], shape)
       needs[merged], place[merged] = list(merged.operands), place[batch[0]]
       for index, op in enumerate(batch):
-        element = terms.element(merged, index)
+        element = make.element(merged, index)
         op.opcode, op.operands, op.attrs = element.opcode, element.operands, element.attrs
         op.name, needs[op] = element.name, [merged]
   order: dict[Instruction, None] = {}

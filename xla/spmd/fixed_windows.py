@@ -10,9 +10,9 @@ import numpy as np
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.interpreter import evaluator
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import numbering
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.spmd import markers
@@ -47,7 +47,7 @@ def _gather(op: Instruction) -> Instruction | None:
   x, indices = op.operands
   if (starts := _only_start(indices, op.attrs["start_index_map"], x.shape.rank)) is None:
     return None
-  return terms.reshape(_window(x, starts, op.attrs["slice_sizes"]), op.shape.dims)
+  return make.reshape(_window(x, starts, op.attrs["slice_sizes"]), op.shape.dims)
 
 
 def _scatter(op: Instruction) -> Instruction | None:
@@ -60,7 +60,7 @@ def _scatter(op: Instruction) -> Instruction | None:
   sizes = [1 if axis in absent else next(present) for axis in range(len(dims))]
   if starts is None or starts != _clamped(starts, dims, sizes):
     return None
-  olds_and_news = [_window(x, starts, sizes), terms.reshape(update, sizes)]
+  olds_and_news = [_window(x, starts, sizes), make.reshape(update, sizes)]
   return _updated(x, scalars.lift(attrs["to_apply"], olds_and_news)[0], starts)
 
 
@@ -77,12 +77,12 @@ def _clamped(starts: Sequence[int], dims: Sequence[int], sizes: Sequence[int]) -
 
 
 def _window(x: Instruction, starts: Sequence[int], sizes: Sequence[int]) -> Instruction:
-  return terms.window(x, _clamped(starts, x.shape.dims, sizes), sizes)
+  return make.window(x, _clamped(starts, x.shape.dims, sizes), sizes)
 
 
 def _updated(x: Instruction, update: Instruction, starts: Sequence[int]) -> Instruction:
   places = _clamped(starts, x.shape.dims, update.shape.dims)
-  return terms.op("dynamic-update-slice", x, update, *(terms.constant(et.S64, k) for k in places))
+  return make.op("dynamic-update-slice", x, update, *(make.constant(k, et.S64) for k in places))
 
 
 def _only_start(indices: Instruction, axes: Sequence[int], rank: int) -> list[int] | None:

@@ -15,12 +15,12 @@ from typing import Any
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import tuples
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.hlo.sharding import Sharding
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.spmd import hosted
 from hlox.xla.spmd import shardy
 from hlox.xla.spmd import splits
@@ -171,7 +171,7 @@ class Reader:
         _border(opcode, x, leaf, cut if opcode == ENTER else cut._replace(manual=WHOLE))
         for x, leaf, cut in zip(op.operands, leaves, cuts)
       ]
-    return tuples.nest(op.shape, iter(pieces), terms.tuple_of)
+    return tuples.nest(op.shape, iter(pieces), make.tuple_of)
 
   def _to_shard(self, given: list[Placement] | None, op: Instruction) -> Instruction:
     (x,), own = op.operands, self.placements(op)
@@ -249,9 +249,9 @@ def _constrained(x: Instruction, placements: Iterable[Placement]) -> Instruction
     Instruction(CONSTRAINT, leaf.shape, (leaf,), {"placement": p}, x.name, x.metadata)
     if leaf.shape.is_array
     else leaf
-    for leaf, p in zip(terms.leaves(x), placements)
+    for leaf, p in zip(make.leaves(x), placements)
   ]
-  return tuples.nest(x.shape, iter(leaves), terms.tuple_of) if leaves else x
+  return tuples.nest(x.shape, iter(leaves), make.tuple_of) if leaves else x
 
 
 def _border(opcode: str, x: Instruction, shape: Shape, where: Placement) -> Instruction:

@@ -5,8 +5,8 @@ import dataclasses
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.emitter import Emitter
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
 from hlox.xla.passes.expand import composites
 from hlox.xla.passes.expand import expand
 from hlox.xla.passes.expand import flatten
@@ -44,7 +44,7 @@ def prepare(module: ir.Module, reader: markers.Reader) -> ir.Module:
 def _expand(op: Instruction) -> Instruction | None:
   target = op.attrs.get("custom_call_target")
   if op.opcode == "get-dimension-size":
-    return terms.constant(et.S32, op.operands[0].shape.dims[op.attrs["dimensions"][0]])
+    return make.constant(op.operands[0].shape.dims[op.attrs["dimensions"][0]], et.S32)
   if target in _IDENTITY_TARGETS and [x.shape for x in op.operands] == [op.shape]:
     return op.operands[0]
   if op.opcode == "concatenate" and op.shape.size and not all(x.shape.size for x in op.operands):

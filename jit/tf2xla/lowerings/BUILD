@@ -53,7 +53,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes/expand:formula",
+        "//xla/hlo:term",
     ],
 )
 
@@ -101,7 +101,7 @@ py_library(
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
-        "//xla/passes/expand:formula",
+        "//xla/hlo:term",
     ],
 )
 
@@ -235,11 +235,11 @@ py_library(
     deps = [
         ":arithmetic",
         "//jit/tf2xla:context",
-        "//xla/client/special:expression",
         "//xla/client/special:functions",
         "//xla/client/special:incomplete",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo:term",
     ],
 )
 
@@ -331,7 +331,7 @@ py_library(
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//xla/hlo:ir",
-        "//xla/passes/expand:formula",
+        "//xla/hlo:term",
     ],
 )
 
@@ -366,7 +366,7 @@ py_library(
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
-        "//xla/passes/expand:formula",
+        "//xla/hlo:term",
     ],
 )
 
@@ -386,7 +386,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
-        "//xla/passes/expand:formula",
+        "//xla/hlo:term",
         "//xla/passes/expand:random_numbers",
     ],
 )

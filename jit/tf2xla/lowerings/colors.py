@@ -6,8 +6,8 @@ from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo.ir import Instruction as Array
-from hlox.xla.passes.expand.formula import Term
-from hlox.xla.passes.expand.formula import where
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 
 
 def _channels(c: Context, x: Array) -> list[Term]:

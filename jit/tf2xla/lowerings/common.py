@@ -14,7 +14,7 @@ from hlox.jit.tf2xla.context import Context
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes.expand.formula import Term
+from hlox.xla.hlo.term import Term
 
 _TRANSPARENT = ("broadcast", "negate", "reshape", "reverse", "slice", "transpose")
 

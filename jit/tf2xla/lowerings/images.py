@@ -14,8 +14,8 @@ from hlox.jit.tf2xla.lowerings import windows
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction as Array
-from hlox.xla.passes.expand.formula import Term
-from hlox.xla.passes.expand.formula import where
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 
 _ATTRS: dict[str, Any] = {"align_corners": False, "half_pixel_centers": False}
 _RESIZE = "images:T, const size:int32 -> resized_images:float32"

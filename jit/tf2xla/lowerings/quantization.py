@@ -7,8 +7,8 @@ from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction as Array
-from hlox.xla.passes.expand.formula import Term
-from hlox.xla.passes.expand.formula import where
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 
 _LEVELS: dict[str, Any] = {"num_bits": 8, "narrow_range": False}
 

@@ -18,9 +18,9 @@ from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction as Array
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 from hlox.xla.passes.expand import random_numbers as bits
-from hlox.xla.passes.expand.formula import Term
-from hlox.xla.passes.expand.formula import where
 
 _PHILOX, _AUTO_SELECT = 1, 3
 _SCRAMBLING_KEY = 0x02461E29_3EC8F720

@@ -5,13 +5,13 @@ import math
 
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings.arithmetic import elementwise
-from hlox.xla.client.special import expression
 from hlox.xla.client.special import functions
 from hlox.xla.client.special import incomplete
-from hlox.xla.client.special.expression import where
-from hlox.xla.client.special.expression import X
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import term
 from hlox.xla.hlo.ir import Instruction as Array
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 
 # A least-squares fit of erfc(s) exp(s^2) / t, for t = 2 / (2 + s), as a polynomial in 2t - 1. Its
 # relative error is under 2e-7 for s up to 10.1, where erfc leaves the range of f32.
@@ -21,56 +21,56 @@ _SCALED_ERFC = (
 )
 
 
-def _in_f64(formula: Callable[..., X]) -> Callable[..., Array]:
+def _in_f64(formula: Callable[..., Term]) -> Callable[..., Array]:
   def emit(c: Context, *operands: Array) -> Array:
-    result = formula(*(X(c, c.convert(x, et.F64)) for x in operands))
+    result = formula(*(Term(c, c.convert(x, et.F64)) for x in operands))
     return c.convert(result.instruction, operands[0].shape.type)
 
   return emit
 
 
-def _ndtri(p: X) -> X:
+def _ndtri(p: Term) -> Term:
   """In a tail, 2p - 1 has lost the digits of p. There this solves log(erfc(x)) = log(2p)."""
   twice = 2 * p.at_most(1 - p)
-  w = -expression.log(twice)
-  x = expression.sqrt(w - 0.5 * expression.log(math.pi * w))
+  w = -term.log(twice)
+  x = term.sqrt(w - 0.5 * term.log(math.pi * w))
   for _ in range(3):  # Newton's method, from a guess within 1%.
-    log_erfc = expression.log(functions.erfc(x))
-    x = x + (log_erfc + w) * expression.exp(log_erfc + x * x) * (math.sqrt(math.pi) / 2)
-  tail = expression.sign(p - 0.5) * where(twice.equals(0), math.inf, x)
+    log_erfc = term.log(functions.erfc(x))
+    x = x + (log_erfc + w) * term.exp(log_erfc + x * x) * (math.sqrt(math.pi) / 2)
+  tail = term.sign(p - 0.5) * where(twice == 0, math.inf, x)
   return where(twice < 0.02, tail, functions.erf_inv(2 * p - 1)) * math.sqrt(2)
 
 
 # These have TensorFlow's values at the edges of their domains, where XLA's differ.
 
 
-def _digamma(x: X) -> X:
-  return where(x.equals(0), -math.inf, functions.digamma(x))
+def _digamma(x: Term) -> Term:
+  return where(x == 0, -math.inf, functions.digamma(x))
 
 
-def _igamma(a: X, x: X) -> X:
-  return where(x.equals(0), 0, incomplete.igamma(a, x))
+def _igamma(a: Term, x: Term) -> Term:
+  return where(x == 0, 0, incomplete.igamma(a, x))
 
 
-def _betainc(a: X, b: X, x: X) -> X:
-  inside = where(x.equals(0), 0, where(x.equals(1), 1, incomplete.betainc(a, b, x)))
-  value = where(a.equals(0), 1, where(b.equals(0), 0, inside))
-  is_outside = (a < 0) | (b < 0) | (x < 0) | (x > 1) | (a.equals(0) & b.equals(0))
+def _betainc(a: Term, b: Term, x: Term) -> Term:
+  inside = where(x == 0, 0, where(x == 1, 1, incomplete.betainc(a, b, x)))
+  value = where(a == 0, 1, where(b == 0, 0, inside))
+  is_outside = (a < 0) | (b < 0) | (x < 0) | (x > 1) | ((a == 0) & (b == 0))
   return where(is_outside, math.nan, value)
 
 
-def _zeta(x: X, q: X) -> X:
-  is_pole = (q <= 0) & q.equals(expression.floor(q))
-  at_pole = where((0.5 * x).equals(expression.floor(0.5 * x)), math.inf, math.nan)
-  return where(x.equals(1), math.inf, where(is_pole & (x > 1), at_pole, incomplete.zeta(x, q)))
+def _zeta(x: Term, q: Term) -> Term:
+  is_pole = (q <= 0) & (q == term.floor(q))
+  at_pole = where(0.5 * x == term.floor(0.5 * x), math.inf, math.nan)
+  return where(x == 1, math.inf, where(is_pole & (x > 1), at_pole, incomplete.zeta(x, q)))
 
 
 elementwise("Lgamma")(_in_f64(functions.lgamma))
 elementwise("Digamma")(_in_f64(_digamma))
-elementwise("Erfinv")(_in_f64(lambda x: where(x.equals(0), 0, functions.erf_inv(x))))
+elementwise("Erfinv")(_in_f64(lambda x: where(x == 0, 0, functions.erf_inv(x))))
 elementwise("Ndtri")(_in_f64(_ndtri))
 elementwise("BesselI0e")(_in_f64(functions.bessel_i0e))
-elementwise("BesselI1e")(_in_f64(lambda x: where(x.equals(0), 0, functions.bessel_i1e(x))))
+elementwise("BesselI1e")(_in_f64(lambda x: where(x == 0, 0, functions.bessel_i1e(x))))
 elementwise("Igamma", "a:T, x:T -> z:T")(_in_f64(_igamma))
 elementwise("Igammac", "a:T, x:T -> z:T")(_in_f64(incomplete.igammac))
 elementwise("Betainc", "a:T, b:T, x:T -> z:T")(_in_f64(_betainc))
@@ -81,7 +81,7 @@ elementwise("Zeta", "x:T, q:T -> z:T")(_in_f64(_zeta))
 def erfc(c: Context, x: Array) -> Array:
   """GELU uses this, so f32 has a short formula of its own."""
   if x.shape.type is et.F64:
-    return functions.erfc(X(c, x)).instruction
+    return functions.erfc(Term(c, x)).instruction
   t = c.divide(2, c.add(c.abs(x), 2))
   u, scaled = c.subtract(c.add(t, t), 1), c.like(x, _SCALED_ERFC[-1])
   for coefficient in reversed(_SCALED_ERFC[:-1]):

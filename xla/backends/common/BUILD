@@ -5,5 +5,5 @@ package(default_visibility = ["//tools/layers:backends"])
 py_library(
     name = "llvm_driver",
     srcs = ["llvm_driver.py"],
-    deps = ["//xla/codegen/llvm:target"],
+    deps = ["//xla/machine:description"],
 )

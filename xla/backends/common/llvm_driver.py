@@ -1,4 +1,4 @@
-"""Turns LLVM text into object code or assembly, for any target."""
+"""Turns LLVM text into object code or assembly, for any machine."""
 
 from collections.abc import Iterator
 import contextlib
@@ -9,7 +9,7 @@ from typing import Any
 
 from llvmlite import binding as llvm
 
-from hlox.xla.codegen.llvm.target import Target
+from hlox.xla.machine.description import Machine
 
 # Our value of each, and LLVM's default.
 _OPTIONS = {
@@ -28,22 +28,22 @@ for _lock in (llvm.ffi.lib._lock._lock, _OPTIONS_LOCK):
   )
 
 
-def compile_object(llvm_text: str, target: Target, optimization_level: int = 2) -> bytes:
+def compile_object(llvm_text: str, machine: Machine, optimization_level: int = 2) -> bytes:
   """Compiles a module to a position-independent ELF object.
 
   No middle end runs: the text is expected to be clean, explicitly vectorised SSA. Level 0 picks
   LLVM's fast code generator, and any other level its optimising one.
   """
-  machine = _machine(target, optimization_level > 0)
+  generator = _target_machine(machine, optimization_level > 0)
   with _parsed(llvm_text) as module, _code_generator_options():
-    return bytes(machine.emit_object(module))
+    return bytes(generator.emit_object(module))
 
 
-def assembly(llvm_text: str, target: Target, optimization_level: int = 2) -> str:
+def assembly(llvm_text: str, machine: Machine, optimization_level: int = 2) -> str:
   """The code that `compile_object` gives, as assembly text."""
-  machine = _machine(target, optimization_level > 0)
+  generator = _target_machine(machine, optimization_level > 0)
   with _parsed(llvm_text) as module, _code_generator_options():
-    return str(machine.emit_assembly(module))
+    return str(generator.emit_assembly(module))
 
 
 @functools.cache
@@ -53,11 +53,11 @@ def initialize() -> None:
 
 
 @functools.cache
-def _machine(target: Target, optimize: bool) -> Any:
+def _target_machine(machine: Machine, optimize: bool) -> Any:
   initialize()
-  return llvm.Target.from_triple(target.triple).create_target_machine(
-    cpu=target.cpu,
-    features=",".join(f"+{feature}" for feature in sorted(target.features)),
+  return llvm.Target.from_triple(machine.triple).create_target_machine(
+    cpu=machine.cpu,
+    features=",".join(f"+{feature}" for feature in sorted(machine.features)),
     opt=2 if optimize else 0,
     reloc="pic",
     codemodel="small",

@@ -5,7 +5,7 @@ package(default_visibility = ["//tools/layers:backends"])
 py_library(
     name = "host",
     srcs = ["host.py"],
-    deps = ["//xla/codegen/llvm:target"],
+    deps = ["//xla/machine:description"],
 )
 
 py_test(
@@ -56,8 +56,8 @@ py_library(
         "//xla/backends/common:llvm_driver",
         "//xla/codegen:buffer_plan",
         "//xla/codegen/llvm:builder",
-        "//xla/codegen/llvm:target",
         "//xla/hlo:ir",
+        "//xla/machine:description",
         "//xla/passes:options",
         "//xla/passes:runner",
         "//xla/passes/fusion:nesting",
@@ -144,9 +144,8 @@ py_library(
         ":products",
         "//xla/backends/common/library:flat_calls",
         "//xla/backends/cpu/library:dispatch",
-        "//xla/codegen/llvm:elementwise",
-        "//xla/codegen/llvm:target",
         "//xla/hlo:ir",
+        "//xla/machine:description",
         "//xla/passes:options",
         "//xla/passes:pipeline",
         "//xla/passes:runner",
@@ -157,7 +156,6 @@ py_library(
         "//xla/passes/fusion:ordering",
         "//xla/passes/fusion:outlining",
         "//xla/passes/fusion:reduction_trees",
-        "//xla/passes/fusion:roles",
         "//xla/passes/fusion:scan_blocks",
         "//xla/passes/fusion:shared_products",
         "//xla/passes/fusion:straight_line",
@@ -175,6 +173,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/machine:description",
         "//xla/passes:rewrite",
         "//xla/passes/fusion:dots",
         "//xla/passes/fusion:roles",
@@ -213,8 +212,8 @@ py_library(
         ":loop_costs",
         "//xla/codegen:index",
         "//xla/codegen:nest",
-        "//xla/codegen/llvm:target",
         "//xla/codegen/llvm:vectors",
+        "//xla/machine:description",
         "//xla/passes/fusion:reduction_trees",
     ],
 )
@@ -258,10 +257,10 @@ py_library(
         "//xla/codegen:index",
         "//xla/codegen:nest",
         "//xla/codegen/llvm:accesses",
-        "//xla/codegen/llvm:elementwise",
-        "//xla/codegen/llvm:target",
         "//xla/codegen/llvm:vectors",
         "//xla/hlo:element_type",
+        "//xla/machine:description",
+        "//xla/machine:op_costs",
     ],
 )
 

@@ -10,8 +10,8 @@ from hlox.xla.backends.cpu import program
 from hlox.xla.backends.cpu.symbols import Symbols
 from hlox.xla.codegen import buffer_plan
 from hlox.xla.codegen.llvm import builder as ll
-from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo.ir import Module
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes import runner
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.options import Options
@@ -20,17 +20,17 @@ _FEW_STEPS = 8
 
 
 def compile_module(
-  module: Module, options: Options, target: Target | None = None
+  module: Module, options: Options, machine: Machine | None = None
 ) -> tuple[program.Program, Module]:
-  """Returns the program, and the optimised module that it runs. The default target is the host."""
-  target = target or host.host_target()
+  """Returns the program, and the optimised module that it runs. The default machine is the host."""
+  machine = machine or host.host_machine()
   with runner.collector_paused():
-    optimized = pipeline.optimize(module, options, target)
+    optimized = pipeline.optimize(module, options, machine)
     with runner.traced("lowering", module):
-      symbols = _emit(optimized, target)
+      symbols = _emit(optimized, machine)
   level = 0 if _is_a_few_steps(optimized, symbols) else options.optimization_level
   with runner.traced("llvm", module):
-    object_code = llvm_driver.compile_object(symbols.module.text(), target, level)
+    object_code = llvm_driver.compile_object(symbols.module.text(), machine, level)
   probes, pack_sites = symbols.prober.finish(optimized, object_code)
   result = program.Program(
     object_code=object_code,
@@ -45,21 +45,21 @@ def compile_module(
   return result, optimized
 
 
-def emit_llvm(module: Module, options: Options, target: Target | None = None) -> str:
-  target = target or host.host_target()
-  return _emit(pipeline.optimize(module, options, target), target).module.text()
+def emit_llvm(module: Module, options: Options, machine: Machine | None = None) -> str:
+  machine = machine or host.host_machine()
+  return _emit(pipeline.optimize(module, options, machine), machine).module.text()
 
 
-def emit_assembly(module: Module, options: Options, target: Target | None = None) -> str:
-  target = target or host.host_target()
+def emit_assembly(module: Module, options: Options, machine: Machine | None = None) -> str:
+  machine = machine or host.host_machine()
   return llvm_driver.assembly(
-    emit_llvm(module, options, target), target, options.optimization_level
+    emit_llvm(module, options, machine), machine, options.optimization_level
   )
 
 
 def plan_buffers(optimized: Module) -> buffer_plan.Plan:
   """The plan that the module's code follows. It is made again, since few programs are profiled."""
-  return _plan(optimized, Symbols(ll.Module(host.host_target())))
+  return _plan(optimized, Symbols(ll.Module(host.host_machine())))
 
 
 def _plan(module: Module, symbols: Symbols) -> buffer_plan.Plan:
@@ -75,8 +75,8 @@ def _is_a_few_steps(module: Module, symbols: Symbols) -> bool:
   return len(instructions) <= _FEW_STEPS and not has_loops and not symbols.has_inner_functions
 
 
-def _emit(module: Module, target: Target) -> Symbols:
-  symbols = Symbols(ll.Module(target))
+def _emit(module: Module, machine: Machine) -> Symbols:
+  symbols = Symbols(ll.Module(machine))
   plan = _plan(module, symbols)
   symbols.spills.end = plan.arena_bytes
   b = ll.Builder(symbols.module)

@@ -8,18 +8,18 @@ from hlox.xla.backends.cpu import host
 
 def target_with_cap(cap):
   with mock.patch.dict(os.environ, HLOX_CPU=cap):
-    return host.host_target()
+    return host.host_machine()
 
 
 class HostTest(absltest.TestCase):
   def test_the_default_is_the_best_that_runs(self):
     best = target_with_cap("")
     self.assertTrue(host.can_run(best))
-    for target in host.runnable_targets().values():
+    for target in host.runnable_machines().values():
       self.assertContainsSubset(target.features, best.features)
 
   def test_a_cap_lowers_the_target_and_never_raises_it(self):
-    for name, target in host.X86_TARGETS.items():
+    for name, target in host.X86_MACHINES.items():
       expected = target if host.can_run(target) else target_with_cap("")
       self.assertEqual(target_with_cap(name).cpu, expected.cpu)
 

@@ -37,7 +37,7 @@ class JitTest(parameterized.TestCase):
   def test_links_supplied_symbols_and_the_c_library(self, level):
     double = _Unary(lambda x: 2 * x)
     symbols = {"supplied": ctypes.cast(double, ctypes.c_void_p).value, "unused": 1}
-    code = jit.load(llvm_driver.compile_object(_CALLS, host.host_target(), level), symbols)
+    code = jit.load(llvm_driver.compile_object(_CALLS, host.host_machine(), level), symbols)
     self.assertEqual(_Unary(code.address("run"))(1), 2 * math.cos(1) + 100)
     with self.assertRaisesRegex(RuntimeError, "defines no symbol 'offset'"):
       code.address("offset")
@@ -48,7 +48,7 @@ class JitTest(parameterized.TestCase):
 
   def test_a_missing_symbol_is_named(self):
     with self.assertRaisesRegex(RuntimeError, "undefined symbols: supplied$"):
-      jit.load(llvm_driver.compile_object(_CALLS, host.host_target()), {})
+      jit.load(llvm_driver.compile_object(_CALLS, host.host_machine()), {})
 
   def test_bad_input_raises(self):
     with self.assertRaisesRegex(RuntimeError, "not a 64-bit ELF object"):

@@ -41,7 +41,7 @@ class EmittedKernel(NamedTuple):
 def emit(module: ll.Module, symbol: str, kernel: kernels.Kernel, runs: float) -> EmittedKernel:
   """Adds the function to the module. `runs` says how often it will be called."""
   own_nests = [stage for stage in kernel.stages if isinstance(stage, Nest)]
-  scheduled = [(nest, schedules.choose(nest, module.target, runs)) for nest in own_nests]
+  scheduled = [(nest, schedules.choose(nest, module.machine, runs)) for nest in own_nests]
   plans = (plan for _, plan in scheduled)
   stage_cycles = [
     next(plans).cycles if isinstance(stage, Nest) else dispatch.cycles(stage.instruction)
@@ -139,7 +139,7 @@ class _TiledEmitter:
       scopes = Scopes(self._b, bindings, {**given, tile: counter})
       if isinstance(stage, Nest):
         nest = self._restricted(stage, first, rows)
-        nest_emitter.emit(scopes, nest, schedules.choose(nest, self._b.target, runs))
+        nest_emitter.emit(scopes, nest, schedules.choose(nest, self._b.machine, runs))
       else:
         self._call_library(scopes, stage, first, rows)
 

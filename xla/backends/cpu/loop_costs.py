@@ -6,12 +6,12 @@ import math
 from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
 from hlox.xla.codegen.llvm import accesses
-from hlox.xla.codegen.llvm import elementwise
 from hlox.xla.codegen.llvm import vectors
-from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
+from hlox.xla.machine import op_costs
+from hlox.xla.machine.description import Machine
 
 MAX_TINY_EXTENT = 12  # A loop this short is unrolled whole, if an outer one is vectorised.
 
@@ -40,20 +40,21 @@ class Model:
     instructions: About how many instructions one iteration is.
   """
 
-  def __init__(self, nest: Nest, target: Target) -> None:
-    self.nest, self.target = nest, target
+  def __init__(self, nest: Nest, machine: Machine) -> None:
+    self.nest = nest
+    self.machine = machine
     self._arithmetic: dict[frozenset[ix.Var], float] = collections.defaultdict(float)
     sizes = {max(t.type.bytes, 4 * t.type.is_float) for t in nest.targets if t.type is not et.PRED}
     for node in nest.nodes:
       if node.vars and node.type is not et.PRED:
         sizes.add(max(node.type.bytes, 4 * node.type.is_float))
       if node.op is not ex.LOAD and node.vars:
-        cost = elementwise.cost(node.op, node.args[-1].type) if node.index is ix.ZERO else 2
+        cost = op_costs.cost(node.op, node.args[-1].type) if node.index is ix.ZERO else 2
         self._arithmetic[node.vars] += cost
     wide = [size for size in sizes if size >= 4]
-    self.width = target.vector_bytes // (min(wide) if wide else max(sizes, default=1))
+    self.width = machine.vector_bytes // (min(wide) if wide else max(sizes, default=1))
     self._combining = sum(
-      elementwise.cost(i.opcode, i.shape.type)
+      op_costs.cost(i.opcode, i.shape.type)
       for combiner in nest.combiners
       for i in combiner.computation.instructions
       if i.operands and i.opcode != "tuple"

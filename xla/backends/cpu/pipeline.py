@@ -6,11 +6,9 @@ import functools
 from hlox.xla.backends.common.library import flat_calls
 from hlox.xla.backends.cpu import products
 from hlox.xla.backends.cpu.library import dispatch
-from hlox.xla.codegen.llvm import elementwise
-from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo.ir import Computation
-from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes import pipeline
 from hlox.xla.passes import runner
 from hlox.xla.passes.fusion import barriers
@@ -20,7 +18,6 @@ from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import ordering
 from hlox.xla.passes.fusion import outlining
 from hlox.xla.passes.fusion import reduction_trees
-from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import scan_blocks
 from hlox.xla.passes.fusion import shared_products
 from hlox.xla.passes.fusion import straight_line
@@ -28,13 +25,13 @@ from hlox.xla.passes.fusion import tile_fusion
 from hlox.xla.passes.options import Options
 
 
-def optimize(module: Module, options: Options, target: Target) -> Module:
-  return runner.run(_passes(target), pipeline.optimize(module, options), options, stage="cpu")
+def optimize(module: Module, options: Options, machine: Machine) -> Module:
+  return runner.run(
+    _passes(machine), pipeline.optimize(module, options, machine), options, stage="cpu"
+  )
 
 
-def _passes(target: Target) -> list[runner.Pass]:
-  machine = roles.Machine(target.vector_bytes, _cost)
-
+def _passes(machine: Machine) -> list[runner.Pass]:
   def fuse_loops(computation: Computation, runs: float) -> Computation:
     outside = straight_line.choose(computation, machine, runs)
     outside.update(filter(dispatch.is_library_call, computation.instructions))
@@ -64,9 +61,3 @@ def _pass(
   return runner.Pass(
     name, functools.partial(nesting.transform_sequences, transform=transform), required
   )
-
-
-def _cost(instruction: Instruction) -> int:
-  if shared_products.is_rounding(instruction):
-    return 0
-  return elementwise.cost(instruction.opcode, instruction.operands[-1].shape.type)

@@ -14,6 +14,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.fusion import roles
@@ -27,7 +28,7 @@ _SHORT_DEPTH = 4  # Such a product is bound by memory, so it is better fused wit
 _WORTH_COMPILING = 50_000  # Cycles in all. For less, a call is good enough and costs no code.
 
 
-def assign(computation: ir.Computation, runs: float, machine: roles.Machine) -> ir.Computation:
+def assign(computation: ir.Computation, runs: float, machine: Machine) -> ir.Computation:
   if not any(i.opcode in ("dot", "convolution") for i in computation.instructions):
     return computation
   uses = collections.Counter(o for i in computation.instructions for o in i.operands)

@@ -7,9 +7,9 @@ from hlox.xla.backends.cpu import loop_costs
 from hlox.xla.codegen import index as ix
 from hlox.xla.codegen import nest as nests
 from hlox.xla.codegen.llvm import vectors
-from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import reduction_trees
 
 _MAX_CODE = 1200  # Instructions that unrolling and splitting may make of one nest.
@@ -49,9 +49,9 @@ def code_budget(cycles: float) -> float:
   return min(_MAX_CODE, max(_MIN_CODE, cycles / _CYCLES_PER_INSTRUCTION))
 
 
-def choose(nest: Nest, target: Target, runs: float) -> Schedule:
+def choose(nest: Nest, machine: Machine, runs: float) -> Schedule:
   """The schedule for a nest that is run `runs` times."""
-  model = loop_costs.Model(nest, target)
+  model = loop_costs.Model(nest, machine)
   candidates = [(model.cycles(var), var) for var in (*_vectorisable(nest), None)]
   cycles, vector = min(candidates, key=lambda candidate: candidate[0])
   budget = code_budget(cycles * runs)
@@ -168,7 +168,7 @@ def _lanes(
   if nest.kind is Kind.MAP:
     pays = unrolled == 1 and 12 < 2 * model.instructions <= budget
     return 2 * width if pays and (extent % (2 * width) == 0 or extent >= 8 * width) else width
-  room = model.target.vector_registers // 2 // (unrolled * len(nest.values))
+  room = model.machine.vector_registers // 2 // (unrolled * len(nest.values))
   room = min(room, _ACCUMULATORS, int(2 * budget / model.instructions))
   registers = extent // width
   if vector in nest.steps:

@@ -21,8 +21,8 @@ py_library(
         "//xla/backends/gpu/kernels:one_block",
         "//xla/backends/gpu/kernels:side_by_side",
         "//xla/codegen/llvm:builder",
-        "//xla/codegen/llvm:target",
         "//xla/hlo:ir",
+        "//xla/machine:description",
         "//xla/passes:options",
         "//xla/passes:runner",
     ],
@@ -41,7 +41,6 @@ py_library(
         "//xla/backends/gpu/passes:products",
         "//xla/backends/gpu/passes:sorting",
         "//xla/backends/gpu/passes:trip_counts",
-        "//xla/codegen/llvm:elementwise",
         "//xla/hlo:ir",
         "//xla/hlo:names",
         "//xla/passes:options",
@@ -52,7 +51,6 @@ py_library(
         "//xla/passes/fusion:loop_fusion",
         "//xla/passes/fusion:nesting",
         "//xla/passes/fusion:ordering",
-        "//xla/passes/fusion:roles",
         "//xla/passes/fusion:scan_blocks",
         "//xla/passes/fusion:shared_products",
     ],
@@ -96,7 +94,7 @@ py_library(
 py_library(
     name = "target",
     srcs = ["target.py"],
-    deps = ["//xla/codegen/llvm:target"],
+    deps = ["//xla/machine:description"],
 )
 
 py_library(

@@ -14,7 +14,7 @@ _REWRITES = (
 
 
 def to_ptx(module: ll.Module) -> str:
-  ptx = llvm_driver.assembly(module.text(), module.target)
+  ptx = llvm_driver.assembly(module.text(), module.machine)
   for pattern, replacement in _REWRITES:
     ptx = pattern.sub(replacement, ptx)
   return ptx

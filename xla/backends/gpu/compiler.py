@@ -13,8 +13,8 @@ from hlox.xla.backends.gpu.program import Step
 from hlox.xla.backends.gpu.symbols import Symbols
 from hlox.xla.backends.gpu.target import SM_90
 from hlox.xla.codegen.llvm import builder as ll
-from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo.ir import Module
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes import runner
 from hlox.xla.passes.options import Options
 
@@ -23,31 +23,31 @@ MERGE_SMALL_STEPS = "merge-small-steps"
 
 
 def compile_module(
-  module: Module, options: Options, target: Target | None = None
+  module: Module, options: Options, machine: Machine | None = None
 ) -> tuple[program.Program, Module]:
-  """Returns the program, and the optimised module that it runs. The default target is sm_90."""
+  """Returns the program, and the optimised module that it runs. The default machine is sm_90."""
   with runner.collector_paused():
     optimized = pipeline.optimize(module, options)
     with runner.traced("lowering", module):
-      symbols, plan, steps = _emit(optimized, options, target or SM_90)
+      symbols, plan, steps = _emit(optimized, options, machine or SM_90)
   with runner.traced("llvm", module):
     ptx = assembly.to_ptx(symbols.module)
   constants = bytes(symbols.constants)
   return program.Program(ptx, steps, constants, plan.temp_bytes, plan.blocks), optimized
 
 
-def emit_llvm(module: Module, options: Options, target: Target | None = None) -> str:
-  return _emit(pipeline.optimize(module, options), options, target or SM_90)[0].module.text()
+def emit_llvm(module: Module, options: Options, machine: Machine | None = None) -> str:
+  return _emit(pipeline.optimize(module, options), options, machine or SM_90)[0].module.text()
 
 
-def emit_assembly(module: Module, options: Options, target: Target | None = None) -> str:
-  return compile_module(module, options, target)[0].ptx
+def emit_assembly(module: Module, options: Options, machine: Machine | None = None) -> str:
+  return compile_module(module, options, machine)[0].ptx
 
 
 def _emit(
-  module: Module, options: Options, target: Target
+  module: Module, options: Options, machine: Machine
 ) -> tuple[Symbols, planner.Planner, tuple[Step, ...]]:
-  llvm = ll.Module(target, flushes=not options.keep_subnormals)
+  llvm = ll.Module(machine, flushes=not options.keep_subnormals)
   symbols = Symbols(llvm, constant_buffer=planner.arena_buffer(module) + 1)
   merges = options.optimization_level > 0 and MERGE_SMALL_STEPS not in options.disabled_passes
   plan = planner.Planner(module, symbols)

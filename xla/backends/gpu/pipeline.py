@@ -12,10 +12,8 @@ from hlox.xla.backends.gpu.passes import overwrites
 from hlox.xla.backends.gpu.passes import products
 from hlox.xla.backends.gpu.passes import sorting
 from hlox.xla.backends.gpu.passes import trip_counts
-from hlox.xla.codegen.llvm import elementwise
 from hlox.xla.hlo import names
 from hlox.xla.hlo.ir import Computation
-from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import pipeline
 from hlox.xla.passes import runner
@@ -24,7 +22,6 @@ from hlox.xla.passes.fusion import concatenates
 from hlox.xla.passes.fusion import loop_fusion
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import ordering
-from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import scan_blocks
 from hlox.xla.passes.fusion import shared_products
 from hlox.xla.passes.options import Options
@@ -51,7 +48,10 @@ def optimize(module: Module, options: Options) -> Module:
     _pass("order", lambda computation: ordering.order(computation, early_elements=1 << 14)),
   ]
   module = runner.run(
-    passes, pipeline.optimize(module, options, dispatch.has_reducer), options, stage="gpu"
+    passes,
+    pipeline.optimize(module, options, target.SM_90, dispatch.has_reducer),
+    options,
+    stage="gpu",
   )
   # Steps, and so profiles, know instructions by name.
   namer = names.Namer()
@@ -72,10 +72,4 @@ def _fuse_loops(computation: Computation) -> Computation:
   outside = {
     i for i in computation.instructions if i.opcode == "constant" or planner.is_library_call(i)
   }
-  return loop_fusion.fuse_loops(computation, outside, roles.Machine(target.VECTOR_BYTES, _cost))
-
-
-def _cost(instruction: Instruction) -> int:
-  if shared_products.is_rounding(instruction):
-    return 0
-  return elementwise.cost(instruction.opcode, instruction.operands[-1].shape.type)
+  return loop_fusion.fuse_loops(computation, outside, target.SM_90)

@@ -1,9 +1,9 @@
 """The processor that kernels are written for, and the figures that their schedules go by."""
 
-from hlox.xla.codegen.llvm.target import Target
+from hlox.xla.machine.description import Machine
 
 # PTX 8.1 is the first that lets a kernel take more than 512 pointers.
-SM_90 = Target("nvptx64-nvidia-cuda", "sm_90", frozenset(["ptx81"]))
+SM_90 = Machine("nvptx64-nvidia-cuda", "sm_90", frozenset(["ptx81"]))
 
 WARP = 32
 BLOCK = 256  # Threads, where nothing calls for another number.

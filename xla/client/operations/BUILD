@@ -104,13 +104,13 @@ py_library(
     deps = [
         ":recording",
         "//xla/client:builder",
-        "//xla/client/special:expression",
         "//xla/client/special:functions",
         "//xla/client/special:incomplete",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
+        "//xla/hlo:term",
     ],
 )
 

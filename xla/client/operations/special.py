@@ -6,14 +6,14 @@ from hlox.xla.client.builder import XlaOp
 from hlox.xla.client.operations import recording
 from hlox.xla.client.special import functions
 from hlox.xla.client.special import incomplete
-from hlox.xla.client.special.expression import X
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.term import Term
 
 
-def _special(name: str, formula: Callable[..., X], *operands: XlaOp) -> XlaOp:
+def _special(name: str, formula: Callable[..., Term], *operands: XlaOp) -> XlaOp:
   def emit(e: Emitter, *arrays: Instruction) -> Instruction:
     shape = max((x.shape for x in arrays), key=lambda shape: shape.rank)
     for x in arrays:
@@ -22,7 +22,7 @@ def _special(name: str, formula: Callable[..., X], *operands: XlaOp) -> XlaOp:
       if x.shape.type is not shape.type or x.shape.dims not in ((), shape.dims):
         raise HloError(f"{name}: operands differ in shape: {shape} and {x.shape}")
     wide = [x if x.shape.dims else e.broadcast(x, shape.dims) for x in arrays]
-    result = formula(*(X(e, e.convert(x, et.F64)) for x in wide))
+    result = formula(*(Term(e, e.convert(x, et.F64)) for x in wide))
     return e.convert(result.instruction, shape.type)
 
   return recording.record(emit, *operands)

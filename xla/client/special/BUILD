@@ -9,6 +9,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:term",
     ],
 )
 
@@ -23,6 +24,7 @@ py_library(
     deps = [
         ":expression",
         ":tables",
+        "//xla/hlo:term",
     ],
 )
 
@@ -32,6 +34,7 @@ py_library(
     deps = [
         ":expression",
         ":functions",
+        "//xla/hlo:term",
     ],
 )
 
@@ -52,15 +55,18 @@ py_test(
 py_library(
     name = "pairs",
     srcs = ["pairs.py"],
-    deps = [":expression"],
+    deps = [
+        ":expression",
+        "//xla/hlo:term",
+    ],
 )
 
 py_library(
     name = "precise_gamma",
     srcs = ["precise_gamma.py"],
     deps = [
-        ":expression",
         ":functions",
         ":pairs",
+        "//xla/hlo:term",
     ],
 )

@@ -6,21 +6,20 @@ from typing import NamedTuple
 
 from hlox.xla.client.special import functions
 from hlox.xla.client.special.expression import EPSILON
-from hlox.xla.client.special.expression import exp
-from hlox.xla.client.special.expression import expm1
-from hlox.xla.client.special.expression import floor
-from hlox.xla.client.special.expression import is_nan
 from hlox.xla.client.special.expression import iterate
-from hlox.xla.client.special.expression import log
-from hlox.xla.client.special.expression import log1p
 from hlox.xla.client.special.expression import polynomial
-from hlox.xla.client.special.expression import sign
-from hlox.xla.client.special.expression import sqrt
-from hlox.xla.client.special.expression import where
-from hlox.xla.client.special.expression import X
 from hlox.xla.client.special.functions import ASYMPTOTIC
+from hlox.xla.hlo.term import exp
+from hlox.xla.hlo.term import expm1
+from hlox.xla.hlo.term import floor
+from hlox.xla.hlo.term import log
+from hlox.xla.hlo.term import log1p
+from hlox.xla.hlo.term import sign
+from hlox.xla.hlo.term import sqrt
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 
-_Step = tuple[X, Sequence[X]]
+_Step = tuple[Term, Sequence[Term]]
 _HUGE = (
   1e7  # The iterations take about 9 sqrt(a) steps. From this a on, asymptotic forms take over.
 )
@@ -29,22 +28,34 @@ _HUGE = (
 class _GammaTail(NamedTuple):
   """P(a, x) where `is_lower`, and Q(a, x) elsewhere, is `_gamma_weight` times `value`."""
 
-  is_lower: X
-  value: X
-  slope: X  # Likewise for the derivative by a.
+  is_lower: Term
+  value: Term
+  slope: Term  # Likewise for the derivative by a.
 
 
-def _gamma_tail(a: X, x: X) -> _GammaTail:
+def _gamma_tail(a: Term, x: Term) -> _GammaTail:
   """Sums whichever tail converges quickly. The other is given arguments that stop at once."""
   is_lower = x < a + 1
 
-  def series(n: X, a: X, x: X, term: X, harmonic: X, total: X, slope: X) -> _Step:
+  def series(
+    n: Term, a: Term, x: Term, term: Term, harmonic: Term, total: Term, slope: Term
+  ) -> _Step:
     term, harmonic = term * x / (a + n), harmonic + 1 / (a + n)
     total, slope = total + term, slope - term * harmonic
     return term * harmonic > -EPSILON * slope, (a, x, term, harmonic, total, slope)
 
   # Legendre's continued fraction by Lentz's method: the value is the product of all d / u.
-  def fraction(n: X, a: X, b: X, d: X, d_slope: X, u: X, u_slope: X, value: X, rate: X) -> _Step:
+  def fraction(
+    n: Term,
+    a: Term,
+    b: Term,
+    d: Term,
+    d_slope: Term,
+    u: Term,
+    u_slope: Term,
+    value: Term,
+    rate: Term,
+  ) -> _Step:
     b, numerator = b + 2, n * (a - n)
     d_rate, u_rate = 1 - n * d - numerator * d_slope, 1 - n * u - numerator * u_slope
     d, u = 1 / (b + numerator * d), 1 / (b + numerator * u)
@@ -53,7 +64,7 @@ def _gamma_tail(a: X, x: X) -> _GammaTail:
     goes_on = (abs(d - u) > 4 * EPSILON * abs(u)) | (abs(d_rate - u_rate) > settled)
     return goes_on, (a, b, d, d_rate * d, u, u_rate * u, value * (d / u), rate + (d_rate - u_rate))
 
-  one, zero = x.filled(1), x.filled(0)
+  one, zero = x.like(1), x.like(0)
   needed = (a > 0) & (a < _HUGE) & (x > 0)
   *_, total, slope = iterate(series, a, where(needed & is_lower, x, 0), one, zero, one, zero)
   b = where(needed & ~is_lower, x - a + 1, math.nan)
@@ -63,20 +74,20 @@ def _gamma_tail(a: X, x: X) -> _GammaTail:
   return _GammaTail(is_lower, value, slope + value * weight_rate)
 
 
-def _log_ratio(x: X, center: X) -> X:
+def _log_ratio(x: Term, center: Term) -> Term:
   """center * log(x / center) - (x - center), which is small where the two are close."""
   offset = (x - center) / center
   return center * (where(abs(offset) < 0.5, log1p(offset), log(x / center)) - offset)
 
 
-def _gamma_weight(a: X, x: X) -> X:
+def _gamma_weight(a: Term, x: Term) -> Term:
   """x^a exp(-x) / Gamma(a). For large a, Stirling's formula cancels the large terms exactly."""
   small = exp(a * log(x) - x - functions.lgamma_of_positive(a))
   large = exp(_log_ratio(x, a) - functions.stirling_remainder(a)) * sqrt(a / (2 * math.pi))
   return where(a < ASYMPTOTIC, small, large)
 
 
-def _tail_for_huge_a(a: X, x: X) -> X:
+def _tail_for_huge_a(a: Term, x: Term) -> Term:
   """The tail that `_gamma_tail` would sum, by the first two terms of Temme's uniform expansion."""
   exponent = abs(_log_ratio(x, a))
   side = where(x < a + 1, -1, 1)
@@ -85,23 +96,23 @@ def _tail_for_huge_a(a: X, x: X) -> X:
   return 0.5 * functions.erfc(side * sign(eta) * sqrt(exponent)) + side * correction
 
 
-def _with_limits(a: X, x: X, value: X, *, low: float, high: float) -> X:
+def _with_limits(a: Term, x: Term, value: Term, *, low: float, high: float) -> Term:
   """Sets the values where x is 0 or infinitely far below a, infinite, or outside the domain."""
-  value = where(x.equals(0) | a.equals(math.inf), low, where(x.equals(math.inf), high, value))
+  value = where((x == 0) | (a == math.inf), low, where(x == math.inf, high, value))
   return where((a > 0) & (x >= 0) & (a.at_most(x) < math.inf), value, math.nan)
 
 
-def igamma(a: X, x: X) -> X:
+def igamma(a: Term, x: Term) -> Term:
   tail = _gamma_tail(a, x)
   value = where(a < _HUGE, _gamma_weight(a, x) * tail.value, _tail_for_huge_a(a, x)).at_most(1)
   return _with_limits(a, x, where(tail.is_lower, value, 1 - value), low=0, high=1)
 
 
-def igammac(a: X, x: X) -> X:
+def igammac(a: Term, x: Term) -> Term:
   tail = _gamma_tail(a, x)
   value = where(a < _HUGE, _gamma_weight(a, x) * tail.value, _tail_for_huge_a(a, x))
   # For small a, P is nearly 1. Its alternating series lets the 1 cancel exactly.
-  term, total = x.filled(1), x.filled(0)
+  term, total = x.like(1), x.like(0)
   for n in range(1, 23):
     term = term * x * (-1 / n)
     total = total + term / (a + n)
@@ -110,22 +121,22 @@ def igammac(a: X, x: X) -> X:
   return _with_limits(a, x, where(tail.is_lower, complement, value), low=1, high=0)
 
 
-def _slope_over_weight(a: X, x: X) -> X:
+def _slope_over_weight(a: Term, x: Term) -> Term:
   tail, offset = _gamma_tail(a, x), (x - a) / a
-  limit = where(offset.equals(0), 1, where(abs(offset) < 0.5, log1p(offset), log(x / a)) / offset)
+  limit = where(offset == 0, 1, where(abs(offset) < 0.5, log1p(offset), log(x / a)) / offset)
   return where(a < _HUGE, where(tail.is_lower, tail.slope, -tail.slope), -limit / a)
 
 
-def igamma_grad_a(a: X, x: X) -> X:
+def igamma_grad_a(a: Term, x: Term) -> Term:
   return _with_limits(a, x, _gamma_weight(a, x) * _slope_over_weight(a, x), low=0, high=0)
 
 
-def random_gamma_grad(a: X, x: X) -> X:
+def random_gamma_grad(a: Term, x: Term) -> Term:
   """How a sample x of the Gamma(a) distribution moves with a, its quantile held fixed."""
   return _with_limits(a, x, -x * _slope_over_weight(a, x), low=0, high=math.inf)
 
 
-def _beta_weight(a: X, b: X, x: X) -> X:
+def _beta_weight(a: Term, b: Term, x: Term) -> Term:
   """x^a (1 - x)^b / B(a, b), with Stirling's formula for whichever of a and b is large."""
   low, high, total = a.at_most(b), where(a < b, b, a), a + b
   remainders = functions.stirling_remainder(total) - functions.stirling_remainder(high)
@@ -142,8 +153,8 @@ def _beta_weight(a: X, b: X, x: X) -> X:
   return where(low < ASYMPTOTIC, one_large, both_large)
 
 
-def betainc(a: X, b: X, x: X) -> X:
-  def fraction(n: X, p: X, q: X, y: X, d: X, c: X, value: X) -> _Step:
+def betainc(a: Term, b: Term, x: Term) -> Term:
+  def fraction(n: Term, p: Term, q: Term, y: Term, d: Term, c: Term, value: Term) -> _Step:
     even = n * (q - n) * y / ((p + 2 * n - 1) * (p + 2 * n))
     odd = -(p + n) * (p + q + n) * y / ((p + 2 * n) * (p + 2 * n + 1))
     for numerator in (even, odd):
@@ -156,23 +167,23 @@ def betainc(a: X, b: X, x: X) -> X:
   p, q, y = where(swap, b, a), where(swap, a, b), where(swap, 1 - x, x)
   valid = (a > 0) & (b > 0) & (x >= 0) & (x <= 1)
   d = where(valid, 1 / (1 - (p + q) * y / (p + 1)), math.nan)
-  *_, value = iterate(fraction, p, q, y, d, x.filled(1), d)
+  *_, value = iterate(fraction, p, q, y, d, x.like(1), d)
   value = (_beta_weight(a, b, x) * value / p).at_most(1)
   return where(valid, where(swap, 1 - value, value), math.nan)
 
 
-def zeta(x: X, q: X) -> X:
+def zeta(x: Term, q: Term) -> Term:
   """The sum of (q + k)^-x over k >= 0: the first terms directly, the rest by Euler-Maclaurin."""
-  undefined = (x < 1) | ((q <= 0) & ~x.equals(floor(x))) | is_nan(x) | is_nan(q)
-  pole = (x.equals(1) | ((q <= 0) & q.equals(floor(q)))) & (x >= 1)
+  undefined = (x < 1) | ((q <= 0) & ~(x == floor(x))) | x.is_nan() | q.is_nan()
+  pole = ((x == 1) | ((q <= 0) & (q == floor(q)))) & (x >= 1)
 
-  def direct(n: X, x: X, base: X, total: X) -> _Step:
+  def direct(n: Term, x: Term, base: Term, total: Term) -> _Step:
     return (n < 10) | (base < 10), (x, base + 1, total + base**-x)
 
-  _, base, total = iterate(direct, x, where(undefined | pole, 1, q), x.filled(0))
+  _, base, total = iterate(direct, x, where(undefined | pole, 1, q), x.like(0))
   power, factor, tail = base**-x, x / base, base / (x - 1) + 0.5
   for k, bernoulli in enumerate(functions.BERNOULLI, 1):
     tail = tail + factor * (bernoulli / math.factorial(2 * k))
     factor = factor * ((x + (2 * k - 1)) / base) * ((x + 2 * k) / base)
-  total = total + where(power.equals(0), 0, power * tail)
-  return where(pole & ~is_nan(q), math.inf, where(undefined, math.nan, total))
+  total = total + where(power == 0, 0, power * tail)
+  return where(pole & ~q.is_nan(), math.inf, where(undefined, math.nan, total))

@@ -10,7 +10,8 @@ from fractions import Fraction
 import math
 
 from hlox.xla.client.special import expression
-from hlox.xla.client.special.expression import X
+from hlox.xla.hlo import term
+from hlox.xla.hlo.term import Term
 
 PI = Fraction("3.14159265358979323846264338327950288")
 
@@ -24,11 +25,11 @@ def split(number: Fraction) -> tuple[float, float]:
   return float(number), float(number - Fraction(float(number)))
 
 
-def fma(a: X, b: X | float, c: X | float) -> X:
-  return a.apply("fma", a, b, c)
+def fma(a: Term, b: Term | float, c: Term | float) -> Term:
+  return a.apply("fma", b, c)
 
 
-def _sum(*terms: X | None) -> X | None:
+def _sum(*terms: Term | None) -> Term | None:
   present = [term for term in terms if term is not None]
   return sum(present[1:], present[0]) if present else None
 
@@ -36,7 +37,7 @@ def _sum(*terms: X | None) -> X | None:
 class Pair:
   """`high` + `low`, where a `low` of None is zero."""
 
-  def __init__(self, high: X, low: X | None = None) -> None:
+  def __init__(self, high: Term, low: Term | None = None) -> None:
     self.high = high
     self.low = low
 
@@ -44,13 +45,13 @@ class Pair:
     if isinstance(other, Pair):
       return other
     high, low = split(Fraction(other))
-    return Pair(self.high.filled(high), self.high.filled(low) if low else None)
+    return Pair(self.high.like(high), self.high.like(low) if low else None)
 
-  def rounded(self) -> X:
+  def rounded(self) -> Term:
     """An overflow leaves NaN in the low part, which must not spread."""
-    return self.high + expression.where(abs(self.high) < math.inf, self.low or 0, 0)
+    return self.high + term.where(abs(self.high) < math.inf, self.low or 0, 0)
 
-  def scaled(self, power_of_two: X | float) -> "Pair":
+  def scaled(self, power_of_two: Term | float) -> "Pair":
     return Pair(self.high * power_of_two, self.low and self.low * power_of_two)
 
   def __neg__(self) -> "Pair":
@@ -78,15 +79,15 @@ class Pair:
     return Pair(quotient, (rest + self.low if self.low else rest) / other.high)
 
 
-def _with_cross_terms(error: X, a: Pair, b: Pair) -> X:
+def _with_cross_terms(error: Term, a: Pair, b: Pair) -> Term:
   for high, low in ((a.high, b.low), (b.high, a.low)):
     error = fma(high, low, error) if low else error
   return error
 
 
-def where(condition: X, on_true: Pair, on_false: Pair) -> Pair:
-  low = expression.where(condition, on_true.low or 0, on_false.low or 0)
-  return Pair(expression.where(condition, on_true.high, on_false.high), low)
+def where(condition: Term, on_true: Pair, on_false: Pair) -> Pair:
+  low = term.where(condition, on_true.low or 0, on_false.low or 0)
+  return Pair(term.where(condition, on_true.high, on_false.high), low)
 
 
 def series(x: Pair, coefficients: Sequence[Fraction], precise: int) -> Pair:
@@ -99,13 +100,13 @@ def series(x: Pair, coefficients: Sequence[Fraction], precise: int) -> Pair:
   return total
 
 
-def log(x: Pair, shift: X | float = 0) -> Pair:
+def log(x: Pair, shift: Term | float = 0) -> Pair:
   """The logarithm of x 2^shift, to about 2^-74. It is 2 atanh((m - 1) / (m + 1)) for m near 1."""
-  exponent = expression.nearest(expression.log2(x.high))
+  exponent = term.nearest(term.log2(x.high))
   # The scale itself must be a normal number.
   is_large = exponent > 0
-  scale = expression.exp2(expression.where(is_large, 64, -64) - exponent)
-  m = x.scaled(scale).scaled(expression.where(is_large, 2.0**-64, 2.0**64))
+  scale = term.exp2(term.where(is_large, 64, -64) - exponent)
+  m = x.scaled(scale).scaled(term.where(is_large, 2.0**-64, 2.0**64))
   s = Pair(m.high - 1, m.low) / (m + 1)
   atanh = s * series(s * s, [Fraction(2, 2 * k + 1) for k in range(14)], precise=4)
   return Pair(exponent + shift) * logarithm_of(Fraction(2)) + atanh

@@ -15,11 +15,11 @@ import numpy as np
 
 from hlox.xla.client.special import functions
 from hlox.xla.client.special import pairs
-from hlox.xla.client.special.expression import floor
-from hlox.xla.client.special.expression import nearest
-from hlox.xla.client.special.expression import where
-from hlox.xla.client.special.expression import X
 from hlox.xla.client.special.pairs import Pair
+from hlox.xla.hlo.term import floor
+from hlox.xla.hlo.term import nearest
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 
 _STEPS = 11
 # Factors from both ends make pairs: (y + k) (y + 11 - k) = y (y + 11) + k (11 - k).
@@ -43,13 +43,13 @@ _DIGAMMA_AT_ROOT = (
 class _Shifted(NamedTuple):
   """Gamma(z) = Gamma(1 + y) * `product`, a polynomial in u = y z if y `is_small`, and else 1."""
 
-  is_small: X
+  is_small: Term
   z: Pair
   u: Pair
   product: Pair
 
 
-def _shift(y: X) -> _Shifted:
+def _shift(y: Term) -> _Shifted:
   is_small = y < _STEPS - 1
   z = Pair(y) + Pair(where(is_small, _STEPS, 1))
   u = Pair(y) * z
@@ -57,14 +57,16 @@ def _shift(y: X) -> _Shifted:
   return _Shifted(is_small, z, u, pairs.where(is_small, product, u.like(1)))
 
 
-def _near_root(x: X, root: Sequence[float], terms: Sequence[Fraction | float], elsewhere: X) -> X:
+def _near_root(
+  x: Term, root: Sequence[float], terms: Sequence[Fraction | float], elsewhere: Term
+) -> Term:
   """`root` is the sum of one or two numbers."""
   distance = Pair(x - root[0]) + -root[1] if root[1:] else Pair(x - root[0])
   slope = pairs.series(distance, [Fraction(term) for term in terms], precise=1)
   return where(abs(distance.high) < _NEAR, (distance * slope).rounded(), elsewhere)
 
 
-def lgamma(x: X) -> X:
+def lgamma(x: Term) -> Term:
   y, is_negative = abs(x), x < 0
   _, z, _, product = _shift(y)
   inverse = z.like(1) / z
@@ -78,18 +80,18 @@ def lgamma(x: X) -> X:
   size = leading + (remainder + constant) - pairs.log(product * factor, where(is_negative, 64, 0))
   value = where(is_negative, -size.rounded(), size.rounded())
   value = _near_root(x, [1], _LGAMMA_AT_ONE, _near_root(x, [2], _LGAMMA_AT_TWO, value))
-  is_infinite = (x <= 0) & x.equals(floor(x)) | y.equals(math.inf) | leading.high.equals(math.inf)
+  is_infinite = (x <= 0) & (x == floor(x)) | (y == math.inf) | (leading.high == math.inf)
   return where(is_infinite, math.inf, value)
 
 
-def _slope_of_product(shifted: _Shifted, y: X) -> Pair:
+def _slope_of_product(shifted: _Shifted, y: Term) -> Pair:
   """The derivative of the product by y."""
   first, *others = np.polyder(np.poly([-offset for offset in _OFFSETS])).tolist()
   by_u = functools.reduce(lambda total, c: total * shifted.u + c, others, shifted.u.like(first))
   return pairs.where(shifted.is_small, by_u * (shifted.z + Pair(y)), by_u.like(0))
 
 
-def digamma(x: X) -> X:
+def digamma(x: Term) -> Term:
   """NaN at the poles 0, -1, -2, ..."""
   y, is_negative = abs(x), x < 0
   shifted = _shift(y)
@@ -104,4 +106,4 @@ def digamma(x: X) -> X:
   denominator = pairs.where(is_negative, pairs.sine_over_pi(Pair(offset)), Pair(x))
   value = (pairs.log(shifted.z) - (remainder + steps + numerator / denominator)).rounded()
   value = _near_root(x, functions.DIGAMMA_ROOT, _DIGAMMA_AT_ROOT, value)
-  return where((x <= 0) & x.equals(floor(x)), math.nan, where(x.equals(math.inf), x, value))
+  return where((x <= 0) & (x == floor(x)), math.nan, where(x == math.inf, x, value))

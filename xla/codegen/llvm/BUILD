@@ -36,6 +36,7 @@ py_library(
         ":integer_ops",
         ":narrow_float",
         "//xla/hlo:element_type",
+        "//xla/machine:op_costs",
     ],
 )
 
@@ -100,15 +101,9 @@ py_library(
     name = "builder",
     srcs = ["builder.py"],
     deps = [
-        ":target",
         "//xla/hlo:element_type",
+        "//xla/machine:description",
     ],
-)
-
-py_library(
-    name = "target",
-    srcs = ["target.py"],
-    deps = ["//xla/hlo:element_type"],
 )
 
 py_library(

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hlox.xla.codegen.llvm.target import Target
 from hlox.xla.hlo import element_type as et
+from hlox.xla.machine.description import Machine
 
 _SCALAR_TYPES = {t: f"i{8 * t.bytes}" for t in et.ARRAY_TYPES if not t.is_complex}
 _SCALAR_TYPES.update({et.PRED: "i1", et.F32: "float", et.F64: "double"})
@@ -85,9 +85,9 @@ def constant_vector(element_type: et.ElementType, numbers: Sequence[float]) -> V
 class Module:
   """The globals of one object file."""
 
-  def __init__(self, target: Target, *, flushes: bool = False) -> None:
+  def __init__(self, machine: Machine, *, flushes: bool = False) -> None:
     """`flushes` has the code flush subnormals itself. A CPU is put in that mode for a whole run."""
-    self.target, self.flushes = target, flushes
+    self.machine, self.flushes = machine, flushes
     self.globals: dict[str, str] = {}  # The text that declares or defines each name.
     self.more_formulas = 0  # See `detours.inline_or_call`.
 
@@ -96,7 +96,7 @@ class Module:
       self.globals[name] = f"declare {result} @{name}({', '.join(parameters)})"
 
   def text(self) -> str:
-    return "\n".join([f'target triple = "{self.target.triple}"', *self.globals.values(), ""])
+    return "\n".join([f'target triple = "{self.machine.triple}"', *self.globals.values(), ""])
 
 
 class Builder:
@@ -107,7 +107,7 @@ class Builder:
 
   def __init__(self, module: Module) -> None:
     self.module = module
-    self.target = module.target
+    self.machine = module.machine
     self.lines: list[str] = []  # Where instructions go. Loops swap it to nest and to hoist.
     self.before_flushing: dict[str, str] = {}  # For f64 results, by name. See flushing.py.
     self.formulas = 0  # See `detours.inline_or_call`.

@@ -16,7 +16,7 @@ def inline_or_call(name: str, body: Callable[[Expr], Expr], x: Expr) -> Expr:
   """Writes a formula out, unless the code has too many already."""
   builder = x.builder
   builder.formulas += 1
-  if builder.formulas > _FORMULAS_PER_FUNCTION and not builder.target.is_gpu:
+  if builder.formulas > _FORMULAS_PER_FUNCTION and not builder.machine.is_gpu:
     if builder.module.more_formulas >= _MORE_FORMULAS_PER_MODULE:
       return call_shared(f"whole_{name}", body, x)
     builder.module.more_formulas += 1

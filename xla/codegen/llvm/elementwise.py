@@ -17,6 +17,7 @@ from hlox.xla.codegen.llvm.builder import Builder
 from hlox.xla.codegen.llvm.builder import Value
 from hlox.xla.codegen.llvm.expression import Expr
 from hlox.xla.hlo import element_type as et
+from hlox.xla.machine import op_costs
 
 _COMPARISONS: dict[str, Callable[[Expr, Expr], Expr]] = {
   "EQ": Expr.eq,
@@ -104,11 +105,11 @@ def _arithmetic(opcode: str, values: Sequence[Expr]) -> Expr:
   if function is None:
     raise NotImplementedError(f"{opcode} is not an elementwise op on {element_type}")
   # A GPU's own instructions for these flush subnormals, and lose the sign of a NaN.
-  has_sign_bit = element_type.bits == 16 or (element_type.bits > 16 and x.builder.target.is_gpu)
+  has_sign_bit = element_type.bits == 16 or (element_type.bits > 16 and x.builder.machine.is_gpu)
   if opcode in ("abs", "negate") and element_type.is_float and has_sign_bit:
     bits, sign = x.bits(), 1 << element_type.bits - 1
     return (bits & sign - 1 if opcode == "abs" else bits ^ sign).bitcast(element_type)
-  if element_type.is_float and len(values) == 1 and cost(opcode, et.F32) >= _LONG_FORMULA:
+  if element_type.is_float and len(values) == 1 and op_costs.cost(opcode, et.F32) >= _LONG_FORMULA:
     function = functools.partial(detours.inline_or_call, opcode, function)
   if not narrow_float.is_narrow(element_type):
     return integer_ops.wrap(function(*values))
@@ -140,50 +141,3 @@ def from_memory(builder: Builder, value: Value) -> Value:
 def to_memory(builder: Builder, value: Value) -> Value:
   """A value as it is stored. Below a byte's width, the high bits are zeros, as in ml_dtypes."""
   return integer_ops.zero_extended(Expr(builder, *value)).value
-
-
-# For f32 and f64, in instructions. A division or root counts for the time that it takes.
-_FLOAT_COSTS = {
-  "acos": (24, 36),
-  "acosh": (44, 60),
-  "asin": (22, 34),
-  "asinh": (50, 70),
-  "atan2": (32, 48),
-  "atanh": (36, 48),
-  "cbrt": (55, 70),
-  "clamp": (4, 4),
-  "cosh": (20, 26),
-  "cosine": (21, 28),
-  "divide": (5, 8),
-  "erf": (18, 34),
-  "exp2": (12, 15),
-  "exponential": (12, 15),
-  "exponential-minus-one": (20, 26),
-  "log": (14, 20),
-  "log-plus-one": (24, 32),
-  "log2": (14, 20),
-  "maximum": (3, 3),
-  "minimum": (3, 3),
-  "power": (70, 80),
-  "reduce-precision": (10, 10),
-  "remainder": (20, 24),
-  "round-nearest-afz": (3, 3),
-  "rsqrt": (6, 9),
-  "sign": (4, 4),
-  "sine": (21, 28),
-  "sinh": (26, 36),
-  "sqrt": (6, 12),
-  "tan": (24, 36),
-  "tanh": (20, 28),
-}
-_INTEGER_COSTS = {"divide": 30, "mulhi": 6, "power": 60, "remainder": 30}
-
-
-def cost(opcode: str, element_type: et.ElementType) -> int:
-  """About how many instructions the op takes for each vector."""
-  if not element_type.is_float:
-    return _INTEGER_COSTS.get(opcode, 1)
-  count = _FLOAT_COSTS.get(opcode, (1, 1))[element_type is et.F64]
-  if element_type.bits >= 32 or opcode == "select":
-    return count
-  return count + (3 if element_type is et.F16 else 8 if element_type is et.BF16 else 30)

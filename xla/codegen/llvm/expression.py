@@ -176,7 +176,7 @@ def select(condition: Expr, on_true: Operand, on_false: Operand) -> Expr:
 
 def multiply_add(a: Expr, b: Operand, c: Operand) -> Expr:
   """a * b + c, rounded once exactly if the target has fused multiply-add."""
-  return a.intrinsic("fma", b, c) if a.builder.target.has_fma else a * b + c
+  return a.intrinsic("fma", b, c) if a.builder.machine.has_fma else a * b + c
 
 
 def at_most(x: Expr, limit: Operand) -> Expr:

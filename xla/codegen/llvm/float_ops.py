@@ -26,14 +26,14 @@ def _extreme(x: Expr, y: Expr, *, largest: bool) -> Expr:
     x, y = y, x
   if y.known is not None:
     return _extreme_with_constant(x, y, y.known, largest=largest)
-  if not x.builder.target.is_x86:
+  if not x.builder.machine.is_x86:
     return x.intrinsic("maximum" if largest else "minimum", y)
   # x86's instruction gives its second operand on a tie or a NaN, so both orders together show all.
   first = select(x > y if largest else x < y, x, y).bits()
   second = select(y > x if largest else y < x, y, x).bits()
   if not largest:
     bits = first | second
-  elif x.builder.target.has_avx512:
+  elif x.builder.machine.has_avx512:
     bits = x86.majority(first, second, first.like((1 << (x.type.bits - 1)) - 1))
   else:
     return select(x.compare("uno", y), math.nan, (first & second).bitcast(x.type))
@@ -51,7 +51,7 @@ def _extreme_with_constant(x: Expr, limit: Expr, number: float, *, largest: bool
 
 
 def _remainder(x: Expr, y: Expr) -> Expr:
-  if not x.builder.target.has_fma:
+  if not x.builder.machine.has_fma:
     return detours.call_c_library("fmod", x, y)
   dividend, divisor = abs(x), abs(y)
   quotient = (dividend / divisor).intrinsic("trunc")
@@ -63,7 +63,7 @@ def _remainder(x: Expr, y: Expr) -> Expr:
 
 
 def _any_remainder(x: Expr, y: Expr) -> Expr:
-  if x.builder.target.is_gpu:
+  if x.builder.machine.is_gpu:
     return detours.call_shared("fmod", large_arguments.remainder, x, y)
   return detours.call_c_library("fmod", x, y)
 

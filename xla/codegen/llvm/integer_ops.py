@@ -64,7 +64,7 @@ def _divide(x: Expr, y: Expr, *, remainder: bool) -> Expr:
 def _shift(instruction: str, x: Expr, amount: Expr) -> Expr:
   if amount.known is None:
     # Left to itself, LLVM would trust a GPU's shift, which ignores the amount's upper half.
-    taken = amount & 63 if x.type.bits == 64 and x.builder.target.is_gpu else amount
+    taken = amount & 63 if x.type.bits == 64 and x.builder.machine.is_gpu else amount
     return select(amount.compare("ult", x.type.bits), x.apply(instruction, taken), 0)
   return x.apply(instruction, amount) if 0 <= amount.known < x.type.bits else x.like(0)
 

@@ -45,8 +45,8 @@ def is_narrow(element_type: et.ElementType) -> bool:
 
 
 def _has_half_instructions(x: Expr) -> bool:
-  target = x.builder.target
-  return not target.is_x86 or "f16c" in target.features
+  machine = x.builder.machine
+  return not machine.is_x86 or "f16c" in machine.features
 
 
 def _vector_of(scalar: str, lanes: int) -> str:
@@ -99,7 +99,7 @@ def narrow(x: Expr, element_type: et.ElementType) -> Expr:
     half = _vector_of("half", x.lanes)
     ref = x.builder.assign(f"fptrunc {x} to {half}")
     return x.derive(f"bitcast {half} {ref} to {llvm.type_text(et.F16, x.lanes)}", et.F16)
-  if element_type is et.BF16 and x.builder.target.is_gpu:
+  if element_type is et.BF16 and x.builder.machine.is_gpu:
     ref = x.builder.assign(f"fptrunc {x} to bfloat")
     return x.derive(f"bitcast bfloat {ref} to i16", et.BF16)
   bits = x.bits()

@@ -46,7 +46,7 @@ class Registers:
   def __init__(self, b: Builder, outer: "Registers | None" = None) -> None:
     """Code in a loop or a branch sees the vectors of `outer`, which doesn't see its shuffles."""
     self.builder = b
-    self._width = max(8, b.target.vector_bytes // 4)
+    self._width = max(8, b.machine.vector_bytes // 4)
     self._lanes: list[tuple[Value, int]] = outer._lanes if outer else []
     self._assembled: dict[tuple[int, ...], Value] = {}
 

@@ -127,7 +127,7 @@ class Scopes:
 
   def index_type(self, index: ix.Index, lane: ix.Var | None) -> et.ElementType:
     """In vectors and on a GPU, indices are half the size and much quicker in 32 bits."""
-    prefers_narrow = lane in index.vars or self.builder.target.is_gpu
+    prefers_narrow = lane in index.vars or self.builder.machine.is_gpu
     return et.S32 if prefers_narrow and max(-index.low, index.high) < 1 << 31 else et.S64
 
   def index(self, index: ix.Index, kind: et.ElementType, lane: ix.Var | None) -> Value:

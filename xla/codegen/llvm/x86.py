@@ -34,7 +34,7 @@ def _avx512(
   rounds: bool = True,
 ) -> Expr:
   builder, element_type = operands[0].builder, operands[0].type
-  assert builder.target.has_avx512
+  assert builder.machine.has_avx512
   bits = min(max(operands[0].lanes * element_type.bits, 128), 512)
   lanes = bits // element_type.bits
   tail = [] if immediate is None else [llvm.constant(et.S32, immediate)]
@@ -90,16 +90,16 @@ def permute_table(table: Sequence[float], element_type: et.ElementType, index: E
   def permute(name: str, *arguments: llvm.Value) -> Expr:
     return Expr(builder, *builder.call(name, element_type, arguments[0].lanes, arguments))
 
-  if builder.target.has_avx512 and element_type is et.F32:
+  if builder.machine.has_avx512 and element_type is et.F32:
     whole = llvm.constant_vector(element_type, table)
     name = "llvm.x86.avx512.permvar.sf.512"
     return _by_register(lambda i: permute(name, whole, i.value), [index], 16)
   low = llvm.constant_vector(element_type, table[:8])
   high = llvm.constant_vector(element_type, table[8:])
-  if builder.target.has_avx512:
+  if builder.machine.has_avx512:
     name = "llvm.x86.avx512.vpermi2var.pd.512"
     return _by_register(lambda i: permute(name, low, i.value, high), [index], 8)
-  assert "avx2" in builder.target.features and element_type is et.F32
+  assert "avx2" in builder.machine.features and element_type is et.F32
 
   def from_halves(i: Expr) -> Expr:
     choices = [permute("llvm.x86.avx2.permps", half, i.value) for half in (high, low)]

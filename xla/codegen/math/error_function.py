@@ -14,7 +14,7 @@ from hlox.xla.hlo import element_type as et
 
 
 def erf(x: Expr) -> Expr:
-  if x.builder.target.has_avx512:
+  if x.builder.machine.has_avx512:
     return _by_pieces(x)
   return (
     _by_two_formulas(x) if x.type is et.F32 else detours.call_shared("erf", _by_two_formulas, x)
@@ -40,6 +40,6 @@ def _by_two_formulas(x: Expr) -> Expr:
   magnitude = _saturated_magnitude(x)
   excess = polynomial(x * x, coefficients.ERF_SMALL[x.type])
   # Unless it is fused, x * excess could be flushed to zero where the result is a normal number.
-  small = multiply_add(x, excess, x) if x.builder.target.has_fma else x * (excess + 1)
+  small = multiply_add(x, excess, x) if x.builder.machine.has_fma else x * (excess + 1)
   log_erfc = polynomial(magnitude - 1, coefficients.LOG_ERFC[x.type])
   return select(magnitude < 1, small, copy_sign(1 - exponential.exp_of_moderate(log_erfc), x))

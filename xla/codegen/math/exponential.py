@@ -56,7 +56,7 @@ def _exp_of_reduced(r: Expr) -> Expr:
 
 def exp(x: Expr, *, halved: bool = False, binary: bool = False) -> Expr:
   """e^x, or 2^x if `binary`. If `halved`, it is half of that, without overflowing early."""
-  if x.builder.target.has_avx512:
+  if x.builder.machine.has_avx512:
     return exp_by_table(x, halved=halved, binary=binary)
   shift = primitives.rounding_shift(x) + 2 * EXPONENT_BIAS[x.type] - halved
   reduce = _reduce_binary if binary else _reduce
@@ -74,7 +74,7 @@ def exp_by_table(
   x: Expr, low: Expr | None = None, *, halved: bool = False, binary: bool = False
 ) -> Expr:
   """`exp` with n in sixteenths. Given `low`, it is e^(x + low), to little more than half an ULP."""
-  has_scale = x.builder.target.has_avx512
+  has_scale = x.builder.machine.has_avx512
   shift = primitives.rounding_shift(x) / 16 + 2 * EXPONENT_BIAS[x.type]
   reduce = _reduce_binary if binary else _reduce
   shifted, n, r = reduce(x if has_scale else _clamp(x, binary=binary), shift)

@@ -21,7 +21,7 @@ _LN2 = math.log(2)
 
 def decompose(x: Expr) -> tuple[Expr, Expr]:
   """m in [0.75, 1.5) and e. Where log x is infinite or NaN, e is too, and m is finite or NaN."""
-  if x.builder.target.has_avx512:
+  if x.builder.machine.has_avx512:
     m = x86.mantissa(x)
     return m, x86.exponent(x) - x86.exponent(m)
   return _decompose_bits(x, 0.75)
@@ -50,7 +50,7 @@ def _table_entries(m: Expr, *tables: tuple[float, ...]) -> list[Expr]:
 
 def _mantissa_log_and_exponent(x: Expr) -> tuple[Expr, Expr]:
   """log m and e."""
-  if x.builder.target.has_avx512:
+  if x.builder.machine.has_avx512:
     m, e = decompose(x)
     inverse, base = _table_entries(m, coefficients.LOG_TABLE[x.type])
     r = multiply_add(m, inverse, -1)

@@ -49,7 +49,7 @@ def _power(x: Expr, y: Expr) -> Expr:
 
 
 def rsqrt(x: Expr) -> Expr:
-  if not x.builder.target.has_avx512:
+  if not x.builder.machine.has_avx512:
     return 1 / x.intrinsic("sqrt")
   # 1 / sqrt(x) = y / sqrt(1 - e), by its Taylor series. At zero and infinity e is NaN, and y is
   # right already.

@@ -48,9 +48,9 @@ def odd_series(x: Expr, square: Expr, coefficients: Sequence[float]) -> Expr:
 
 def look_up(tables: Sequence[Sequence[float]], shifted: Expr) -> list[Expr]:
   """The entry of each 16-entry table that the low four bits of a float select."""
-  target, element_type = shifted.builder.target, shifted.type
+  machine, element_type = shifted.builder.machine, shifted.type
   index = shifted.bits()
-  in_registers = target.has_avx512 or (element_type is et.F32 and "avx2" in target.features)
+  in_registers = machine.has_avx512 or (element_type is et.F32 and "avx2" in machine.features)
   if in_registers and shifted.lanes > 1:
     return [x86.permute_table(table, element_type, index) for table in tables]
   index = index.freeze() & 15
@@ -75,7 +75,7 @@ def load_entries(table: Sequence[float], element_type: et.ElementType, index: Ex
 
 def bounded(x: Expr, limit: float) -> Expr:
   """Clamps a correction to [-limit, limit], where the NaN of a special case lands too."""
-  if x.builder.target.has_avx512:
+  if x.builder.machine.has_avx512:
     return x86.limit_magnitude(x, limit)
   x = select(x < limit, x, limit)
   return select(x > -limit, x, -limit)
@@ -83,7 +83,7 @@ def bounded(x: Expr, limit: float) -> Expr:
 
 def product_error(a: Expr, b: Expr, product: Expr) -> Expr:
   """a * b - product, where `product` is a * b rounded."""
-  if a.builder.target.has_fma:
+  if a.builder.machine.has_fma:
     return multiply_add(a, b, -product)
   mask = -1 << (MANTISSA_BITS[a.type] // 2 + 1)
   a_high, b_high = (a.bits() & mask).bitcast(a.type), (b.bits() & mask).bitcast(b.type)

@@ -19,7 +19,7 @@ from hlox.xla.hlo import element_type as et
 
 def _periodic(name: str, x: Expr, finish: Callable[[Expr, Expr], Expr], turns: int = 0) -> Expr:
   """finish(r, n + turns), where x = n pi/2 + r. Large x take a slower, exact path."""
-  has_fma = x.builder.target.has_fma
+  has_fma = x.builder.machine.has_fma
   if x.type is et.F32 and not has_fma:
     return _periodic(name, x.cast("fpext", et.F64), finish, turns).cast("fptrunc", et.F32)
   shift = primitives.rounding_shift(x) + turns
@@ -36,7 +36,7 @@ def _periodic(name: str, x: Expr, finish: Callable[[Expr, Expr], Expr], turns: i
     r, n = large_arguments.quarter_turns(x)
     return finish(r, n + turns)
 
-  if x.builder.target.is_gpu:
+  if x.builder.machine.is_gpu:
     return detours.unless_any(is_large, result, lambda: detours.call_shared(name, of_large, x))
   return detours.unless_any(
     is_large, result, lambda: select(is_large, detours.call_c_library(name, x), result)

@@ -35,6 +35,7 @@ py_library(
     name = "declaration",
     srcs = ["declaration.py"],
     deps = [
+        "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo/formats:syntax",
     ],
@@ -72,6 +73,7 @@ py_library(
     deps = [
         ":checks",
         ":declaration",
+        ":records",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
         "//xla/hlo/formats:syntax",
@@ -84,6 +86,7 @@ py_library(
     deps = [
         ":checks",
         ":declaration",
+        ":records",
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
@@ -110,6 +113,7 @@ py_library(
     deps = [
         ":checks",
         ":declaration",
+        ":records",
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
@@ -123,6 +127,7 @@ py_library(
     deps = [
         ":checks",
         ":declaration",
+        ":records",
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
@@ -148,10 +153,22 @@ py_library(
         ":checks",
         ":declaration",
         ":linear",
+        ":records",
         "//xla/hlo:attributes",
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
+        "//xla/hlo/formats:syntax",
+    ],
+)
+
+py_library(
+    name = "records",
+    srcs = ["records.py"],
+    deps = [
+        ":declaration",
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
         "//xla/hlo/formats:syntax",
     ],
 )

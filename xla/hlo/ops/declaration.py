@@ -1,9 +1,11 @@
 """What a row of the op table holds."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+import dataclasses
+from typing import Any, ClassVar, dataclass_transform, NamedTuple, Self
 
 from hlox.xla.hlo.formats.syntax import Syntax
+from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 
 Attrs = dict[str, Any]
@@ -33,6 +35,42 @@ class Attribute(NamedTuple):
   field: str
   default: Any = REQUIRED
   always_printed: bool = False
+
+
+def stored(
+  syntax: Syntax, field: str, *, default: Any = REQUIRED, always_printed: bool = False
+) -> Any:
+  """Declares a field of a `Record`, with the parts of its `Attribute`."""
+  return dataclasses.field(
+    default=dataclasses.MISSING if default is REQUIRED else default,
+    metadata={"parts": (syntax, field, default, always_printed)},
+  )
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(stored,))
+class Record:
+  """An op's attributes as typed fields. Its row of the op table comes from them."""
+
+  opcode: ClassVar[str]
+  __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+
+  def __init_subclass__(cls) -> None:
+    dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+
+  @classmethod
+  def of(cls, source: Instruction | Attrs) -> Self:
+    """A view of an instruction's attributes, which copies nothing."""
+    record = object.__new__(cls)
+    object.__setattr__(record, "__dict__", source if isinstance(source, dict) else source.attrs)
+    return record
+
+  @classmethod
+  def row(cls) -> list[Attribute]:
+    return [
+      Attribute(f.name, *f.metadata["parts"])
+      for f in cls.__dataclass_fields__.values()
+      if f.metadata
+    ]
 
 
 class Op:

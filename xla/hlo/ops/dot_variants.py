@@ -12,6 +12,7 @@ from hlox.xla.hlo.ops.declaration import Attribute
 from hlox.xla.hlo.ops.declaration import Attrs
 from hlox.xla.hlo.ops.declaration import Op
 from hlox.xla.hlo.ops.declaration import Shapes
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.shape import Shape
 
 
@@ -132,7 +133,8 @@ def _dense(x: Shape, slots: Shape, sparsity: attributes.Sparsity) -> Shape:
   return dense
 
 
-_DOT = (*linear.DOT_DIMENSIONS, linear.PRECISION, linear.ALGORITHM)
+_DOT = Dot.row()
+*_DIMENSIONS, _PRECISION, _ALGORITHM = _DOT
 _DOT_NAMES = [attribute.name for attribute in _DOT]
 _RAGGED = "ragged_dot_dimension_numbers"
 
@@ -141,11 +143,11 @@ OPS = (
     "ragged-dot",
     3,
     _ragged_dot,
-    *(each._replace(field=f"{_RAGGED}.{each.field}") for each in linear.DOT_DIMENSIONS),
+    *(each._replace(field=f"{_RAGGED}.{each.field}") for each in _DIMENSIONS),
     Attribute("lhs_ragged_dims", syntax.INTEGERS, f"{_RAGGED}.lhs_ragged_dimensions"),
     Attribute("rhs_group_dims", syntax.INTEGERS, f"{_RAGGED}.rhs_group_dimensions", ()),
-    linear.PRECISION,
-    linear.ALGORITHM,
+    _PRECISION,
+    _ALGORITHM,
   ),
   # The operands are lhs, rhs, and the scales of each. A scalar scales the whole operand.
   Op("scaled-dot", 4, _scaled_dot, *_DOT),

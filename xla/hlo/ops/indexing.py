@@ -9,6 +9,8 @@ from hlox.xla.hlo.ops.declaration import Attribute
 from hlox.xla.hlo.ops.declaration import Attrs
 from hlox.xla.hlo.ops.declaration import Op
 from hlox.xla.hlo.ops.declaration import Shapes
+from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.hlo.shape import Shape
 
 # Gather and scatter have the same five lists, under different names and in this order: the window
@@ -134,14 +136,6 @@ def _scatter(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   return checks.one_or_tuple(arrays)
 
 
-def _dimension_numbers(message: str, names: Sequence[str]) -> list[Attribute]:
-  lists = [
-    Attribute(name, syntax.INTEGERS, f"{message}.{name}", (), "batching" not in name)
-    for name in names
-  ]
-  return [*lists, Attribute("index_vector_dim", syntax.INTEGER, f"{message}.index_vector_dim")]
-
-
 OPS = (
   Op(
     "dynamic-slice",
@@ -150,21 +144,6 @@ OPS = (
     Attribute("dynamic_slice_sizes", syntax.INTEGERS, "dynamic_slice_sizes"),
   ),
   Op("dynamic-update-slice", None, _dynamic_update_slice),
-  Op(
-    "gather",
-    2,
-    _gather,
-    *_dimension_numbers("gather_dimension_numbers", _GATHER_LISTS),
-    Attribute("slice_sizes", syntax.INTEGERS, "gather_slice_sizes"),
-    checks.flag("indices_are_sorted"),
-  ),
-  Op(
-    "scatter",
-    None,
-    _scatter,
-    *_dimension_numbers("scatter_dimension_numbers", _SCATTER_LISTS),
-    checks.flag("indices_are_sorted"),
-    checks.flag("unique_indices"),
-    checks.callee("to_apply"),
-  ),
+  Op("gather", 2, _gather, *Gather.row()),
+  Op("scatter", None, _scatter, *Scatter.row()),
 )

@@ -8,6 +8,8 @@ from hlox.xla.hlo.ops.declaration import Attribute
 from hlox.xla.hlo.ops.declaration import Attrs
 from hlox.xla.hlo.ops.declaration import Op
 from hlox.xla.hlo.ops.declaration import Shapes
+from hlox.xla.hlo.ops.records import Convolution
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.shape import Shape
 
 _MAX_SPATIAL_DIMENSIONS = 10  # dim_labels has one digit for each.
@@ -117,40 +119,9 @@ def _triangular_solve(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   return b
 
 
-def _dot_dimensions(name: str, *, always_printed: bool = False) -> Attribute:
-  field = f"dot_dimension_numbers.{name}_dimensions"
-  return Attribute(f"{name}_dims", syntax.INTEGERS, field, (), always_printed)
-
-
-PRECISION = Attribute(
-  "operand_precision", syntax.PRECISIONS, "precision_config.operand_precision", ()
-)
-_ALGORITHMS = (
-  "any_f8_any_f8_f32 any_f8_any_f8_f32_fast_accum f16_f16_f16 f16_f16_f32 bf16_bf16_bf16 "
-  "bf16_bf16_f32 bf16_bf16_f32_x3 bf16_bf16_f32_x6 tf32_tf32_f32 tf32_tf32_f32_x3 f32_f32_f32 "
-  "f64_f64_f64 bf16_bf16_f32_x9 bf16_bf16_fp8x3 bf16_bf16_fp8x4"
-)
-_ALGORITHM = syntax.enum("unset", *(f"dot_{name}" for name in _ALGORITHMS.split()))
-ALGORITHM = Attribute("algorithm", _ALGORITHM, "precision_config.algorithm", "unset")
-DOT_DIMENSIONS = (
-  _dot_dimensions("lhs_batch"),
-  _dot_dimensions("lhs_contracting", always_printed=True),
-  _dot_dimensions("rhs_batch"),
-  _dot_dimensions("rhs_contracting", always_printed=True),
-)
-
 OPS = (
-  Op("dot", 2, dot_shape, *DOT_DIMENSIONS, PRECISION, ALGORITHM),
-  Op(
-    "convolution",
-    2,
-    _convolution,
-    checks.WINDOW,
-    Attribute("dim_labels", syntax.DIM_LABELS, "convolution_dimension_numbers"),
-    Attribute("feature_group_count", syntax.INTEGER, "feature_group_count", 1),
-    Attribute("batch_group_count", syntax.INTEGER, "batch_group_count", 1),
-    PRECISION,
-  ),
+  Op("dot", 2, dot_shape, *Dot.row()),
+  Op("convolution", 2, _convolution, *Convolution.row()),
   Op(
     "fft",
     1,

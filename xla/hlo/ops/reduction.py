@@ -10,6 +10,7 @@ from hlox.xla.hlo.ops.declaration import Attrs
 from hlox.xla.hlo.ops.declaration import Op
 from hlox.xla.hlo.ops.declaration import ShapeRule
 from hlox.xla.hlo.ops.declaration import Shapes
+from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.xla.hlo.shape import Shape
 
 
@@ -127,7 +128,7 @@ OPS = (
     shaped=True,
   ),
   Op("reduce", None, _reduce, checks.DIMENSIONS, checks.callee("to_apply")),
-  Op("reduce-window", None, _reduce_window, checks.WINDOW, checks.callee("to_apply")),
+  Op("reduce-window", None, _reduce_window, *ReduceWindow.row()),
   Op(
     "select-and-scatter",
     3,

@@ -13,6 +13,7 @@ from hlox.xla.hlo.ops.declaration import Attribute
 from hlox.xla.hlo.ops.declaration import Attrs
 from hlox.xla.hlo.ops.declaration import Op
 from hlox.xla.hlo.ops.declaration import Shapes
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.hlo.shape import Shape
 
 BACKEND_CONFIG = Attribute("backend_config", syntax.CONFIG, "backend_config", "")
@@ -137,15 +138,7 @@ OPS = (
   Op("add-dependency", 2, _first, arrays_only=False),
   Op("get-dimension-size", 1, _get_dimension_size, checks.DIMENSIONS),
   Op("call", None, _call, checks.callee("to_apply"), arrays_only=False),
-  Op(
-    "fusion",
-    None,
-    _fusion,
-    Attribute("kind", syntax.enum("kLoop", "kInput", "kOutput", "kCustom"), "fusion_kind"),
-    checks.callee("calls"),
-    BACKEND_CONFIG,
-    arrays_only=False,
-  ),
+  Op("fusion", None, _fusion, *Fusion.row(), arrays_only=False),
   Op("map", None, _map, checks.DIMENSIONS._replace(default=()), checks.callee("to_apply")),
   Op("while", 1, _while, checks.callee("condition"), checks.callee("body"), arrays_only=False),
   Op(

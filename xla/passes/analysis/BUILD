@@ -7,10 +7,11 @@ py_library(
     srcs = ["loops.py"],
     deps = [
         ":numbering",
+        ":patterns",
         ":regions",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
     ],
 )
 
@@ -27,10 +28,10 @@ py_library(
     name = "regions",
     srcs = ["regions.py"],
     deps = [
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/simplify:dead_code",
     ],
 )
@@ -41,10 +42,10 @@ py_library(
     deps = [
         ":numbering",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
-        "//xla/passes:terms",
     ],
 )
 
@@ -55,5 +56,14 @@ py_test(
         ":loops",
         "//xla/passes:testing",
         "//xla/passes/expand:flatten",
+    ],
+)
+
+py_library(
+    name = "patterns",
+    srcs = ["patterns.py"],
+    deps = [
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
     ],
 )

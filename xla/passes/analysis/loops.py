@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 import operator
 from typing import NamedTuple
 
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import numbering
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import regions
 
 _HOLDS = {
@@ -90,7 +91,7 @@ class Loop:
 
   def trip_count(self) -> int | None:
     test = self.condition.root
-    if terms.uniform_value(test) is False:
+    if patterns.uniform_value(test) is False:
       return 0
     if test.opcode != "compare":
       return None
@@ -108,7 +109,7 @@ class Loop:
     if (form := self._linear_form(value)) is None:
       return None
     index, scale, offset = form
-    start, update = terms.uniform_value(self.initial[index]), self._linear_form(self.next[index])
+    start, update = patterns.uniform_value(self.initial[index]), self._linear_form(self.next[index])
     if start is None or update is None or update[:2] != (index, 1):
       return None
     half = 1 << value.shape.type.bits - 1
@@ -149,7 +150,7 @@ class Loop:
     kept = sorted({place: index for index, place in places.items()}.items())
     initial = [self.initial[index] for _, index in kept] + [outside for _, outside in added]
     results = [self.next[index] for _, index in kept] + [inside for inside, _ in added]
-    state = terms.tuple_of(initial)
+    state = make.tuple_of(initial)
     shapes = state.shape.elements
     reads = {read: places[index] for read, index in self.body_inputs.items() if index in places}
     reads |= {inside: place for place, (inside, _) in enumerate(added, start=len(kept))}
@@ -158,7 +159,7 @@ class Loop:
     condition = regions.rebuild(self.condition, shapes, reads, self.condition.root)
     new = rewrite.with_attrs(self.instruction, [state], body=body, condition=condition)
     new.shape = state.shape
-    elements = [terms.element(new, place) for place in range(len(kept))]
+    elements = [make.element(new, place) for place in range(len(kept))]
     return regions.results(
       new, [elements[places[k]] if k in places else first for k, first in enumerate(self.initial)]
     )
@@ -167,7 +168,7 @@ class Loop:
     """The value of an integer scalar that is a constant, or an invariant that starts as one."""
     if (index := self._inputs.get(value)) in self.invariant:
       value = self.initial[index]
-    return terms.uniform_value(value) if value.shape.type.is_integer else None
+    return patterns.uniform_value(value) if value.shape.type.is_integer else None
 
   def _linear_form(self, value: Instruction) -> tuple[int, int, int] | None:
     """Writes an integer scalar as `scale * carry + offset`, and returns (carry, scale, offset)."""

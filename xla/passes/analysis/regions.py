@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.simplify import dead_code
 
 
@@ -36,7 +36,7 @@ def rebuild(
     outputs: The elements of the new root, or a condition's root.
   """
   parameter = region.parameters[0].clone((), shapes.tuple_of(input_shapes))
-  reads = {index: terms.element(parameter, index) for index in sorted(set(new_inputs.values()))}
+  reads = {index: make.element(parameter, index) for index in sorted(set(new_inputs.values()))}
   copies = {old: reads[index] for old, index in new_inputs.items()}
   instructions = [parameter, *reads.values()]
   roots = [outputs] if isinstance(outputs, Instruction) else outputs
@@ -46,7 +46,7 @@ def rebuild(
   if isinstance(outputs, Instruction):
     root = copies[outputs]
   else:
-    root = terms.tuple_of([copies[result] for result in outputs])
+    root = make.tuple_of([copies[result] for result in outputs])
     instructions.append(root)
   return dead_code.prune(Computation(region.name, [parameter], instructions, root))
 
@@ -56,7 +56,7 @@ def results(new: Instruction, elements: Sequence[Instruction]) -> Instruction:
 
   The tuple has an extra element, so only `dead_code.apply`, which removes it, can take it.
   """
-  return terms.tuple_of([*elements, new])
+  return make.tuple_of([*elements, new])
 
 
 def inline(

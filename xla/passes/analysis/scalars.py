@@ -4,10 +4,10 @@ from collections.abc import Hashable, Sequence
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import numbering
 
 _PLAIN = op_table.ELEMENTWISE | {"parameter", "constant"}
@@ -39,7 +39,7 @@ def binary_opcode(computation: Computation) -> str | None:
 
 def last_argument(element_type: et.ElementType) -> Computation:
   """The computation of a scatter that overwrites."""
-  parameters = [terms.parameter(number, Shape(element_type)) for number in range(2)]
+  parameters = [make.parameter(Shape(element_type), number=number) for number in range(2)]
   return Computation("last", parameters, list(parameters), parameters[1])
 
 
@@ -49,7 +49,7 @@ def lift(computation: Computation, arguments: Sequence[Instruction]) -> list[Ins
   lifted = dict(zip(computation.parameters, arguments, strict=True))
   for instruction in computation.instructions:
     if instruction.opcode == "constant":
-      lifted[instruction] = terms.broadcast(instruction.clone(()), dims)
+      lifted[instruction] = make.broadcast(instruction.clone(()), dims)
     elif instruction.opcode not in ("parameter", "tuple"):
       operands = [lifted[operand] for operand in instruction.operands]
       lifted[instruction] = instruction.clone(operands, Shape(instruction.shape.type, dims))
@@ -59,4 +59,4 @@ def lift(computation: Computation, arguments: Sequence[Instruction]) -> list[Ins
 
 def results_like(instruction: Instruction, results: Sequence[Instruction]) -> Instruction:
   """`results` as the value of an op that gives a tuple only if it is variadic."""
-  return terms.tuple_of(results) if instruction.shape.is_tuple else results[0]
+  return make.tuple_of(results) if instruction.shape.is_tuple else results[0]

@@ -23,6 +23,7 @@ py_library(
         ":formula",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:term",
     ],
 )
 
@@ -38,6 +39,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:term",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:scalars",
     ],
@@ -49,12 +51,12 @@ py_library(
     deps = [
         ":complex_math",
         ":core",
-        ":formula",
         ":scalar_functions",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:term",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:scalars",
         "//xla/passes/loops/updates:places",
@@ -66,8 +68,8 @@ py_library(
     name = "complex_math",
     srcs = ["complex_math.py"],
     deps = [
-        ":formula",
         "//xla/hlo:element_type",
+        "//xla/hlo:term",
     ],
 )
 
@@ -108,6 +110,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:term",
     ],
 )
 
@@ -138,6 +141,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:term",
     ],
 )
 
@@ -162,6 +166,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:term",
     ],
 )
 
@@ -411,7 +416,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
     ],
 )
 
@@ -420,13 +425,13 @@ py_library(
     srcs = ["flatten.py"],
     deps = [
         "//xla/hlo:attributes",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
         "//xla/hlo:tuples",
         "//xla/hlo:verifier",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/analysis:scalars",
         "//xla/passes/simplify:dead_code",
     ],

@@ -4,8 +4,8 @@ import math
 
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.term import Term
 from hlox.xla.passes.expand import formula
-from hlox.xla.passes.expand.formula import Term
 
 
 class _Features:

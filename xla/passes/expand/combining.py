@@ -12,14 +12,14 @@ from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.expand import accumulation
 from hlox.xla.passes.expand import formula
 from hlox.xla.passes.expand import scalar_functions
 from hlox.xla.passes.expand import windows
-from hlox.xla.passes.expand.formula import Term
-from hlox.xla.passes.expand.formula import where
 
 
 def results(e: Emitter, value: Instruction) -> list[Instruction]:

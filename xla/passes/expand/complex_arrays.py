@@ -15,13 +15,13 @@ from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.hlo.term import Term
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.expand import complex_math
 from hlox.xla.passes.expand import core
 from hlox.xla.passes.expand import scalar_functions
 from hlox.xla.passes.expand.complex_math import Complex
-from hlox.xla.passes.expand.formula import Term
 from hlox.xla.passes.loops.updates import places
 from hlox.xla.passes.simplify import dead_code
 

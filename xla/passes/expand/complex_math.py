@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hlox.xla.hlo import element_type as et
-from hlox.xla.passes.expand.formula import Term
-from hlox.xla.passes.expand.formula import Value
-from hlox.xla.passes.expand.formula import where
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import Value
+from hlox.xla.hlo.term import where
 
 _INF = math.inf
 

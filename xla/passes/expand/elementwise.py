@@ -6,9 +6,9 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 from hlox.xla.passes.expand import formula
-from hlox.xla.passes.expand.formula import Term
-from hlox.xla.passes.expand.formula import where
 
 
 def _broadcast_scalars(e: Emitter, instruction: Instruction) -> Instruction | None:

@@ -19,12 +19,12 @@ from hlox.xla.hlo import tuples
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.attributes import Alias
 from hlox.xla.hlo.attributes import Metadata
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.simplify import dead_code
 
@@ -64,7 +64,7 @@ class _Flattener:
     leaves = iter(parameters)
     block = _Block(self, parameters)
     result = block.run(old, [tuples.nest(parameter.shape, leaves) for parameter in old.parameters])
-    return block.finish(old.name, block.add(terms.tuple_of(tuples.leaves(result))))
+    return block.finish(old.name, block.add(make.tuple_of(tuples.leaves(result))))
 
   def region(
     self, old: Computation, origin: Metadata | None, *, returns_tuple: bool = True
@@ -82,7 +82,7 @@ class _Flattener:
     block = _Block(self, new.parameters, origin)
     leaves = iter(tuples.leaves(block.take_apart(new.parameters[0])))
     results = tuples.leaves(block.run(old, [tuples.nest(old.parameters[0].shape, leaves)]))
-    new.root = block.add(terms.tuple_of(results)) if returns_tuple else results[0]
+    new.root = block.add(make.tuple_of(results)) if returns_tuple else results[0]
     new.instructions = block.finish(new.name, new.root).instructions
 
   def applied(self, old: Computation) -> Computation:
@@ -190,22 +190,22 @@ class _Block:
       self._effects.append(new)
 
   def _flat_tuple(self, value: _Value) -> Instruction:
-    return self.add(terms.tuple_of(tuples.leaves(value)))
+    return self.add(make.tuple_of(tuples.leaves(value)))
 
   def _split_constant(self, shape: Shape, literal: Any) -> _Value:
     if shape.is_tuple:
       return tuple(map(self._split_constant, shape.elements, literal))
-    return self.add(terms.constant(shape.type, literal))
+    return self.add(make.constant(literal, shape.type))
 
   def take_apart(self, new: Instruction) -> _Value:
     if not new.shape.is_tuple:
       return new
     indices = range(len(new.shape.elements))
-    return tuple([self.take_apart(self.add(terms.element(new, index))) for index in indices])
+    return tuple([self.take_apart(self.add(make.element(new, index))) for index in indices])
 
   def assemble(self, value: _Value) -> Instruction:
     if isinstance(value, tuple):
-      return self.add(terms.tuple_of([self.assemble(element) for element in value]))
+      return self.add(make.tuple_of([self.assemble(element) for element in value]))
     return value
 
 

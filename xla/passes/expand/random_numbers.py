@@ -10,9 +10,9 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 from hlox.xla.passes.expand import formula
-from hlox.xla.passes.expand.formula import Term
-from hlox.xla.passes.expand.formula import where
 
 _THREEFRY_ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _THREEFRY_PARITY = 0x1BD11BDA

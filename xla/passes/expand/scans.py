@@ -5,7 +5,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.expand import combining
 from hlox.xla.passes.expand import formula
 from hlox.xla.passes.expand import items
@@ -39,7 +39,7 @@ def _as_running_reduction(e: Emitter, op: Instruction) -> list[Instruction] | No
   output, carry = body.root.operands
   if output is not carry or set(carry.operands) != set(body.parameters):
     return None
-  x, initial = op.operands[0], terms.uniform_value(op.operands[1])
+  x, initial = op.operands[0], patterns.uniform_value(op.operands[1])
   if carry.opcode not in _HARMLESS_STARTS or initial is None or not x.shape.dims[axis]:
     return None
   if _HARMLESS_STARTS[carry.opcode] not in (initial, None):

@@ -28,9 +28,11 @@ py_library(
     deps = [
         ":overwrites",
         ":roles",
+        ":shared_products",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
-        "//xla/passes:terms",
+        "//xla/machine:description",
+        "//xla/passes/analysis:patterns",
     ],
 )
 
@@ -53,6 +55,7 @@ py_library(
         ":roles",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/machine:description",
         "//xla/passes:rewrite",
     ],
 )
@@ -117,9 +120,9 @@ py_library(
     srcs = ["outlining.py"],
     deps = [
         ":grouping",
-        ":roles",
         ":straight_line",
         "//xla/hlo:ir",
+        "//xla/machine:description",
     ],
 )
 
@@ -132,7 +135,6 @@ py_library(
         ":roles",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
         "//xla/passes/analysis:scalars",
         "//xla/passes/simplify:dead_code",
     ],
@@ -144,8 +146,10 @@ py_library(
     deps = [
         ":overwrites",
         ":roles",
+        ":shared_products",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/machine:description",
     ],
 )
 
@@ -160,7 +164,6 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
         "//xla/passes/analysis:scalars",
         "//xla/passes/simplify:dead_code",
     ],
@@ -174,6 +177,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/machine:op_costs",
         "//xla/passes:rewrite",
     ],
 )
@@ -207,7 +211,6 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/analysis:scalars",
     ],
 )

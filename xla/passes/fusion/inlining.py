@@ -13,9 +13,11 @@ from typing import NamedTuple
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.machine.description import Machine
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.fusion import overwrites
 from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion import shared_products
 from hlox.xla.passes.fusion.roles import Role
 
 _SAME_ELEMENT = 0  # The path of a use that reads the very element that the loop is making.
@@ -70,7 +72,7 @@ class Inliner:
   """
 
   def __init__(
-    self, computation: ir.Computation, outside: set[Instruction], machine: roles.Machine
+    self, computation: ir.Computation, outside: set[Instruction], machine: Machine
   ) -> None:
     """Instructions in `outside` need no kernel. Kernels still take copies of such views."""
     self.loops: dict[Instruction, Loop] = {}
@@ -94,7 +96,7 @@ class Inliner:
 
   def _cost(self, instruction: Instruction) -> int:
     if instruction.opcode in op_table.ELEMENTWISE:
-      return self._machine.cost(instruction)
+      return shared_products.cost(instruction)
     return 0 if self._roles[instruction] is Role.VIEW else 3
 
   def _note_recipe(self, instruction: Instruction, role: Role) -> None:
@@ -248,7 +250,7 @@ def _most_parts(dims: Sequence[int], new_dims: Sequence[int]) -> int:
   """Into how many of `dims` a run of `new_dims` that covers the same elements is cut, at most."""
   edges = set(itertools.accumulate(new_dims, operator.mul))
   most, parts = 1, 0
-  for edge in itertools.accumulate(terms.without_units(dims), operator.mul):
+  for edge in itertools.accumulate(patterns.without_units(dims), operator.mul):
     parts += 1
     most = max(most, parts)
     parts = 0 if edge in edges else parts

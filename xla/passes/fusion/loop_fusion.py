@@ -6,6 +6,7 @@ from typing import Any
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import grouping
 from hlox.xla.passes.fusion import inlining
@@ -18,7 +19,7 @@ _MAX_INPUTS = 24  # More streams than this defeat the prefetchers and use up the
 
 
 def fuse_loops(
-  computation: ir.Computation, outside: set[Instruction], machine: roles.Machine
+  computation: ir.Computation, outside: set[Instruction], machine: Machine
 ) -> ir.Computation:
   """Fuses all but the instructions in `outside`.
 

@@ -2,8 +2,8 @@
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import grouping
-from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import straight_line
 
 # In machine instructions.
@@ -11,7 +11,7 @@ _MAX_WHOLE = 3000
 _PART = 1000
 
 
-def outline_parts(computation: ir.Computation, machine: roles.Machine) -> ir.Computation:
+def outline_parts(computation: ir.Computation, machine: Machine) -> ir.Computation:
   """The computation must be in the order that `ordering.order` gives."""
   weights = {instruction: _weight(instruction, machine) for instruction in computation.instructions}
   if sum(weights.values()) <= _MAX_WHOLE:
@@ -55,7 +55,7 @@ def _stays(instruction: Instruction, computation: ir.Computation) -> bool:
   return instruction.opcode in ("parameter", "constant")
 
 
-def _weight(instruction: Instruction, machine: roles.Machine) -> int:
+def _weight(instruction: Instruction, machine: Machine) -> int:
   opcode = instruction.opcode
   if opcode in ("while", "conditional"):
     return sum(_weight(i, machine) for callee in instruction.callees() for i in callee.instructions)

@@ -11,9 +11,9 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import scalars
 
 Fold = Callable[[Instruction], list[Instruction]]
@@ -37,14 +37,14 @@ def with_flags(op: Instruction, fold: Fold) -> list[Instruction]:
 def _skipping_absent(reducer: ir.Computation) -> ir.Computation:
   arity = len(reducer.parameters) // 2
   one_side = [*(parameter.shape for parameter in reducer.parameters[:arity]), shapes.array(et.PRED)]
-  parameters = [terms.parameter(number, shape) for number, shape in enumerate(one_side * 2)]
+  parameters = [make.parameter(shape, number=number) for number, shape in enumerate(one_side * 2)]
   *totals, has_totals = parameters[: arity + 1]
   *inputs, has_inputs = parameters[arity + 1 :]
   chosen = [
-    terms.op("select", has_inputs, terms.op("select", has_totals, both, new), old)
+    make.op("select", has_inputs, make.op("select", has_totals, both, new), old)
     for old, new, both in zip(totals, inputs, scalars.lift(reducer, totals + inputs), strict=True)
   ]
-  root = terms.tuple_of([*chosen, terms.op("or", has_totals, has_inputs)])
+  root = make.tuple_of([*chosen, make.op("or", has_totals, has_inputs)])
   return rewrite.build(reducer.name, parameters, root)
 
 

@@ -15,8 +15,8 @@ import math
 
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.fusion import combiner as combiners
 from hlox.xla.passes.fusion import presence
@@ -54,7 +54,7 @@ def _rule(op: Instruction, choose: Chooser) -> Instruction | None:
 
 
 def _results(op: Instruction, choose: Chooser) -> list[Instruction]:
-  return _split(op, choose) or terms.leaves(op)
+  return _split(op, choose) or make.leaves(op)
 
 
 def _split(op: Instruction, choose: Chooser) -> list[Instruction] | None:

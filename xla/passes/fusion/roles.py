@@ -1,7 +1,5 @@
 """How each instruction can be computed: in registers, in a loop of a kernel, or some other way."""
 
-from collections.abc import Callable
-import dataclasses
 import enum
 import math
 
@@ -18,19 +16,6 @@ VIEWS = frozenset(
   ["broadcast", "reshape", "transpose", "slice", "reverse", "pad", "dynamic-slice", "iota"]
 )
 READS_PART = frozenset(["slice", "dynamic-slice", "gather"])
-
-
-@dataclasses.dataclass(frozen=True)
-class Machine:
-  """What fusion needs to know about a back end.
-
-  Attributes:
-    vector_bytes: The size of a vector register.
-    cost: About how many machine instructions an elementwise instruction takes for one vector.
-  """
-
-  vector_bytes: int
-  cost: Callable[[Instruction], int]
 
 
 class Role(enum.Enum):

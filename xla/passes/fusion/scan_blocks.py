@@ -9,8 +9,8 @@ import math
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.fusion import combiner as combiners
 from hlox.xla.passes.fusion import presence
@@ -44,7 +44,7 @@ def _long_axis(op: Instruction) -> tuple[int, bool] | None:
 def _results(op: Instruction) -> list[Instruction]:
   """The results of a scan whose combiner has neutral values, in blocks if it is long."""
   if (scan := _long_axis(op)) is None:
-    return terms.leaves(op)
+    return make.leaves(op)
   axis, backwards = scan
   e = emitter.Emitter()
   to_apply = op.attrs["to_apply"]
@@ -79,7 +79,7 @@ def _results(op: Instruction) -> list[Instruction]:
   within = running(inputs + neutral, 2)
   if combiner.identities:
     # A sum is quicker to do again than the running totals are to store.
-    totals = terms.leaves(e.op("reduce", *inputs, *neutral, dimensions=(2,), to_apply=to_apply))
+    totals = make.leaves(e.op("reduce", *inputs, *neutral, dimensions=(2,), to_apply=to_apply))
   else:
     last = 0 if backwards else block - 1
     totals = [e.reshape(e.slice_axis(x, 2, last, last + 1), (rows, blocks, inner)) for x in within]

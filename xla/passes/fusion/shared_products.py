@@ -8,6 +8,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.machine import op_costs
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import roles
 
@@ -47,3 +48,10 @@ def rounded(op: Instruction) -> Instruction | None:
 def is_rounding(instruction: Instruction) -> bool:
   """Whether this is a reduce-precision to the operand's own precision, which takes no code."""
   return instruction.attrs == _OWN_PRECISION.get(instruction.shape.type)
+
+
+def cost(instruction: Instruction) -> int:
+  """About how many machine instructions an elementwise op takes. These roundings take none."""
+  if is_rounding(instruction):
+    return 0
+  return op_costs.cost(instruction.opcode, instruction.operands[-1].shape.type)

@@ -10,8 +10,10 @@ from typing import NamedTuple
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import overwrites
 from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion import shared_products
 
 _OPCODES = (
   roles.VIEWS
@@ -33,7 +35,7 @@ class Size(NamedTuple):
   work: int  # In machine instructions.
 
 
-def choose(computation: Computation, machine: roles.Machine, runs: float) -> set[Instruction]:
+def choose(computation: Computation, machine: Machine, runs: float) -> set[Instruction]:
   """Any dot is among them: the back end has dealt with those for which `fits` is false."""
   sizes = {i: size for i in computation.instructions if (size := measure(i, machine))}
   for read in _reads_that_save_work(computation):
@@ -63,7 +65,7 @@ def _reads_that_save_work(computation: Computation) -> list[Instruction]:
   return [op for op in reads if is_avoidable(overwrites.memory_of(op.operands[0]))]
 
 
-def fits(instruction: Instruction, machine: roles.Machine, runs: float) -> bool:
+def fits(instruction: Instruction, machine: Machine, runs: float) -> bool:
   size = measure(instruction, machine)
   return size is not None and _within(size, _limits(runs)[0])
 
@@ -76,7 +78,7 @@ def _within(size: Size, limit: int) -> bool:
   return size.vectors <= limit and size.work <= _MAX_OP_WORK
 
 
-def measure(instruction: Instruction, machine: roles.Machine) -> Size | None:
+def measure(instruction: Instruction, machine: Machine) -> Size | None:
   """How much code an op would be, or None if it cannot be done in registers."""
   opcode, operands = instruction.opcode, instruction.operands
   if opcode not in _OPCODES:
@@ -97,5 +99,5 @@ def measure(instruction: Instruction, machine: roles.Machine) -> Size | None:
   if opcode == "reduce":
     return Size(vectors, 2 * vectors * len(instruction.attrs["to_apply"].instructions) // 3)
   if opcode in op_table.ELEMENTWISE:
-    return Size(vectors, vectors * machine.cost(instruction))
+    return Size(vectors, vectors * shared_products.cost(instruction))
   return Size(vectors, 0 if opcode in ("reshape", "broadcast", "constant") else vectors)

@@ -17,10 +17,11 @@ py_library(
     name = "loop_dots",
     srcs = ["loop_dots.py"],
     deps = [
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/analysis:loops",
+        "//xla/passes/analysis:patterns",
         "//xla/passes/simplify:dead_code",
     ],
 )
@@ -39,10 +40,11 @@ py_library(
     name = "loop_stacks",
     srcs = ["loop_stacks.py"],
     deps = [
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
-        "//xla/passes:terms",
         "//xla/passes/analysis:loops",
+        "//xla/passes/analysis:patterns",
         "//xla/passes/simplify:dead_code",
     ],
 )
@@ -64,9 +66,9 @@ py_library(
     name = "loop_broadcasts",
     srcs = ["loop_broadcasts.py"],
     deps = [
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/analysis:loops",
         "//xla/passes/simplify:dead_code",
     ],

@@ -1,9 +1,9 @@
 """Carries the source of an invariant broadcast through a loop, rather than the broadcast."""
 
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import loops
 from hlox.xla.passes.simplify import dead_code
 
@@ -27,7 +27,7 @@ def _sink(instruction: Instruction) -> Instruction | None:
   added, broadcasts = [], {}
   for read, index in sunk.items():
     (source,) = loop.initial[index].operands
-    stand_in = terms.full(source.shape, 0)  # Rebuilding puts the new carry in its place.
+    stand_in = make.full(source.shape, 0)  # Rebuilding puts the new carry in its place.
     added.append((stand_in, source))
     broadcasts[read] = loop.initial[index].clone([stand_in])
   body = rewrite.rewrite(loop.body, broadcasts.get)

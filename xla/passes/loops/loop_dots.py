@@ -5,11 +5,12 @@ This only adds a transpose in the body. Hoisting then moves it out, so that it i
 
 import math
 
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import loops
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.simplify import dead_code
 
 _MIN_TRIPS = 4
@@ -47,7 +48,7 @@ def _arrange(dot: Instruction, invariant: set[Instruction]) -> Instruction | Non
     matrix = dot.operands[number]
     dims = matrix.shape.dims
     batch, contracting = dot.attrs[f"{side}_batch_dims"], dot.attrs[f"{side}_contracting_dims"]
-    free = terms.others(len(dims), batch, contracting)
+    free = patterns.others(len(dims), batch, contracting)
     if long_free := [axis for axis in free if dims[axis] > 1]:
       break
   else:
@@ -64,7 +65,7 @@ def _arrange(dot: Instruction, invariant: set[Instruction]) -> Instruction | Non
   if math.prod(dims[last + 1 :]) == 1:
     return None
   operands = list(dot.operands)
-  operands[number] = terms.transpose(matrix, order)
+  operands[number] = make.transpose(matrix, order)
   changes = {
     f"{side}_batch_dims": tuple(map(order.index, batch)),
     f"{side}_contracting_dims": tuple(map(order.index, contracting)),

@@ -3,10 +3,11 @@
 import collections
 
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import loops
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.simplify import dead_code
 
 
@@ -30,7 +31,7 @@ def _allocate_stacks(instruction: Instruction) -> Instruction | None:
       and update.operands[0] is read
       and uses[read] == uses[update] == 1
       and index not in tested
-      and terms.is_fixed(initial[index])
+      and patterns.is_fixed(initial[index])
       and _writes_every_row(loop, update, trips)
     ):
       initial[index] = op_table.make(
@@ -38,7 +39,7 @@ def _allocate_stacks(instruction: Instruction) -> Instruction | None:
       )
   if tuple(initial) == loop.initial:
     return None
-  return instruction.clone([terms.tuple_of(initial)])
+  return instruction.clone([make.tuple_of(initial)])
 
 
 def _writes_every_row(loop: loops.Loop, update: Instruction, trips: int) -> bool:

@@ -8,8 +8,9 @@ py_library(
     deps = [
         ":table",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
     ],
 )
 
@@ -18,10 +19,11 @@ py_library(
     srcs = ["broadcasts.py"],
     deps = [
         ":table",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
     ],
 )
 
@@ -31,8 +33,8 @@ py_library(
     deps = [
         ":table",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
     ],
 )
 
@@ -40,12 +42,13 @@ py_library(
     name = "folding",
     srcs = ["folding.py"],
     deps = [
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
         "//xla/interpreter:evaluator",
-        "//xla/passes:terms",
         "//xla/passes/analysis:numbering",
+        "//xla/passes/analysis:patterns",
     ],
 )
 
@@ -56,8 +59,9 @@ py_library(
         ":table",
         "//xla/hlo:attributes",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
         "//xla/passes/analysis:scalars",
         "//xla/passes/loops/updates:places",
     ],
@@ -69,8 +73,9 @@ py_library(
     deps = [
         ":table",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
     ],
 )
 
@@ -80,8 +85,9 @@ py_library(
     deps = [
         ":table",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
     ],
 )
 
@@ -90,9 +96,10 @@ py_library(
     srcs = ["products.py"],
     deps = [
         ":table",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
     ],
 )
 
@@ -101,9 +108,9 @@ py_library(
     srcs = ["ranges.py"],
     deps = [
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
-        "//xla/passes:terms",
     ],
 )
 
@@ -113,8 +120,9 @@ py_library(
     deps = [
         ":table",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
         "//xla/passes/analysis:scalars",
     ],
 )
@@ -124,10 +132,11 @@ py_library(
     srcs = ["reshapes.py"],
     deps = [
         ":table",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
     ],
 )
 
@@ -152,9 +161,9 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/analysis:loops",
         "//xla/passes/analysis:numbering",
+        "//xla/passes/analysis:patterns",
         "//xla/passes/analysis:regions",
         "//xla/passes/analysis:scalars",
     ],
@@ -166,8 +175,9 @@ py_library(
     deps = [
         ":table",
         "//xla/hlo:attributes",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
     ],
 )
 
@@ -271,11 +281,12 @@ py_library(
     deps = [
         ":dead_code",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/analysis:numbering",
+        "//xla/passes/analysis:patterns",
         "//xla/passes/analysis:regions",
     ],
 )
@@ -295,10 +306,10 @@ py_library(
     srcs = ["dead_results.py"],
     deps = [
         ":dead_code",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/analysis:loops",
         "//xla/passes/analysis:regions",
     ],
@@ -309,10 +320,10 @@ py_library(
     srcs = ["empty_arrays.py"],
     deps = [
         ":dead_code",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/analysis:numbering",
         "//xla/passes/analysis:scalars",
     ],
@@ -324,9 +335,10 @@ py_library(
     deps = [
         ":dead_code",
         "//xla/hlo:attributes",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
         "//xla/passes/analysis:scalars",
     ],
 )
@@ -336,9 +348,9 @@ py_library(
     srcs = ["transposed_products.py"],
     deps = [
         ":dead_code",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
     ],
 )
 

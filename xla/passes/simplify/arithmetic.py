@@ -3,8 +3,9 @@
 import math
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.simplify import table
 
 RULES = table.Table()
@@ -15,7 +16,7 @@ _SMALLEST_NORMAL = {et.F16: 2.0**-14, et.BF16: 2.0**-126, et.F32: 2.0**-126, et.
 @RULES.on("add", "multiply", "and", "or", "xor")
 def _constant_goes_last(instruction: Instruction) -> Instruction | None:
   a, b = instruction.operands
-  if terms.uniform_value(a) is not None and terms.uniform_value(b) is None:
+  if patterns.uniform_value(a) is not None and patterns.uniform_value(b) is None:
     return instruction.clone([b, a])
   return None
 
@@ -23,7 +24,7 @@ def _constant_goes_last(instruction: Instruction) -> Instruction | None:
 @RULES.on("add", "subtract")
 def _add_zero(instruction: Instruction) -> Instruction | None:
   """x + -0 and x - +0 are x. But -0 + +0 is +0."""
-  x, zero = instruction.operands[0], terms.uniform_value(instruction.operands[1])
+  x, zero = instruction.operands[0], patterns.uniform_value(instruction.operands[1])
   if zero != 0:
     return None
   harmless_sign = -1 if instruction.opcode == "add" else 1
@@ -38,7 +39,7 @@ def _add_negation(instruction: Instruction) -> Instruction | None:
     a, b = b, a
   if b.opcode != "negate" or b.shape.type in et.UNSIGNED_FLOATS:
     return None
-  return terms.op("subtract" if instruction.opcode == "add" else "add", a, b.operands[0])
+  return make.op("subtract" if instruction.opcode == "add" else "add", a, b.operands[0])
 
 
 @RULES.on("subtract")
@@ -48,43 +49,45 @@ def _subtract_integers(subtract: Instruction) -> Instruction | None:
   if not subtract.shape.type.is_integer:
     return None
   if a is b:
-    return terms.full(subtract.shape, 0)
+    return make.full(subtract.shape, 0)
   if a.opcode == "add" and b in a.operands:
     return a.operands[1 - a.operands.index(b)]
-  if (number := terms.uniform_value(b)) is not None:
-    return terms.op("add", a, terms.wrapped(subtract.shape, -number))
+  if (number := patterns.uniform_value(b)) is not None:
+    return make.op("add", a, make.full(subtract.shape, -number))
   return None
 
 
 @RULES.on("add")
 def _merge_integer_offsets(add: Instruction) -> Instruction | None:
   """(x + c) + d is x + (c + d), and (c - x) + d is (c + d) - x, even if they wrap."""
-  inner, outer = add.operands[0], terms.uniform_value(add.operands[1])
+  inner, outer = add.operands[0], patterns.uniform_value(add.operands[1])
   if outer is None or not add.shape.type.is_integer:
     return None
-  if inner.opcode == "add" and (number := terms.uniform_value(inner.operands[1])) is not None:
-    return terms.op("add", inner.operands[0], terms.wrapped(add.shape, number + outer))
-  if inner.opcode == "subtract" and (number := terms.uniform_value(inner.operands[0])) is not None:
-    return terms.op("subtract", terms.wrapped(add.shape, number + outer), inner.operands[1])
+  if inner.opcode == "add" and (number := patterns.uniform_value(inner.operands[1])) is not None:
+    return make.op("add", inner.operands[0], make.full(add.shape, number + outer))
+  if (
+    inner.opcode == "subtract" and (number := patterns.uniform_value(inner.operands[0])) is not None
+  ):
+    return make.op("subtract", make.full(add.shape, number + outer), inner.operands[1])
   return None
 
 
 @RULES.on("multiply", "divide")
 def _scale_by_one(instruction: Instruction) -> Instruction | None:
   x, factor = instruction.operands
-  return x if terms.uniform_value(factor) == 1 else None
+  return x if patterns.uniform_value(factor) == 1 else None
 
 
 @RULES.on("divide")
 def _divide_by_power_of_two(divide: Instruction) -> Instruction | None:
   """The reciprocal is exact, provided that neither it nor the divisor is subnormal."""
-  x, divisor = divide.operands[0], terms.uniform_value(divide.operands[1])
+  x, divisor = divide.operands[0], patterns.uniform_value(divide.operands[1])
   if divisor is None or x.shape.type not in _SMALLEST_NORMAL:
     return None
   smallest = _SMALLEST_NORMAL[x.shape.type]
   if abs(math.frexp(divisor)[0]) != 0.5 or not smallest <= abs(divisor) <= 1 / smallest:
     return None
-  return terms.op("multiply", x, terms.full(x.shape, 1 / divisor))
+  return make.op("multiply", x, make.full(x.shape, 1 / divisor))
 
 
 @RULES.on("negate")
@@ -105,6 +108,6 @@ def _abs_ignores_sign(instruction: Instruction) -> Instruction | None:
 def _bound_that_never_binds(instruction: Instruction) -> Instruction | None:
   a, b = instruction.operands
   neutral = -math.inf if instruction.opcode == "maximum" else math.inf
-  if a is b or terms.uniform_value(b) == neutral:
+  if a is b or patterns.uniform_value(b) == neutral:
     return a
-  return b if terms.uniform_value(a) == neutral else None
+  return b if patterns.uniform_value(a) == neutral else None

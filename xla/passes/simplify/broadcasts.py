@@ -6,9 +6,10 @@ A simplified broadcast has a source without dimensions of size 1 that is no broa
 import math
 
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.simplify import table
 
 RULES = table.Table()
@@ -18,10 +19,10 @@ RULES = table.Table()
 def _broadcast_of_broadcast(broadcast: Instruction) -> Instruction | None:
   (x,), axes = broadcast.operands, broadcast.attrs["dimensions"]
   if x.opcode == "iota":
-    return terms.iota(broadcast.shape, axes[x.attrs["iota_dimension"]])
+    return make.iota(broadcast.shape.type, broadcast.shape.dims, axes[x.attrs["iota_dimension"]])
   if x.opcode != "broadcast":
     return None
-  return terms.broadcast(
+  return make.broadcast(
     x.operands[0], broadcast.shape.dims, [axes[a] for a in x.attrs["dimensions"]]
   )
 
@@ -31,9 +32,9 @@ def _broadcast_that_repeats_nothing(broadcast: Instruction) -> Instruction | Non
   (x,) = broadcast.operands
   if x.shape == broadcast.shape:
     return x
-  if x.shape.size != broadcast.shape.size or terms.uniform_value(broadcast) is not None:
+  if x.shape.size != broadcast.shape.size or patterns.uniform_value(broadcast) is not None:
     return None
-  return terms.reshape(x, broadcast.shape.dims)
+  return make.reshape(x, broadcast.shape.dims)
 
 
 @RULES.on("broadcast")
@@ -42,8 +43,8 @@ def _drop_unit_dimensions(broadcast: Instruction) -> Instruction | None:
   if 1 not in x.shape.dims:
     return None
   kept = [axis for axis, size in zip(axes, x.shape.dims) if size != 1]
-  source = terms.reshape(x, terms.without_units(x.shape.dims))
-  return terms.broadcast(source, broadcast.shape.dims, kept)
+  source = make.reshape(x, patterns.without_units(x.shape.dims))
+  return make.broadcast(source, broadcast.shape.dims, kept)
 
 
 @RULES.on(*op_table.ELEMENTWISE)
@@ -51,56 +52,56 @@ def _elementwise_of_broadcasts(instruction: Instruction) -> Instruction | None:
   for operand in instruction.operands:
     if operand.opcode != "broadcast" and operand.opcode != "iota":
       return None
-  sources = [terms.as_broadcast(o) or (o, (0,)) for o in instruction.operands]
+  sources = [patterns.as_broadcast(o) or (o, (0,)) for o in instruction.operands]
   dims = instruction.shape.dims
   varying = sorted({axis for _, axes in sources for axis in axes})
   if len(varying) == len(dims):
     return None
   small = tuple(dims[axis] for axis in varying)
-  operands = [terms.broadcast(x, small, map(varying.index, axes)) for x, axes in sources]
+  operands = [make.broadcast(x, small, map(varying.index, axes)) for x, axes in sources]
   result = instruction.clone(operands, Shape(instruction.shape.type, small))
-  return terms.broadcast(result, dims, varying)
+  return make.broadcast(result, dims, varying)
 
 
 @RULES.on("transpose")
 def _transpose_of_broadcast(transpose: Instruction) -> Instruction | None:
-  if (broadcast := terms.as_broadcast(transpose.operands[0])) is None:
+  if (broadcast := patterns.as_broadcast(transpose.operands[0])) is None:
     return None
   x, axes = broadcast
   order = transpose.attrs["dimensions"]
-  return terms.spread(x, transpose.shape.dims, [order.index(axis) for axis in axes])
+  return make.spread(x, transpose.shape.dims, [order.index(axis) for axis in axes])
 
 
 @RULES.on("reverse")
 def _reverse_of_broadcast(reverse: Instruction) -> Instruction | None:
-  if (broadcast := terms.as_broadcast(reverse.operands[0])) is None:
+  if (broadcast := patterns.as_broadcast(reverse.operands[0])) is None:
     return None
   x, axes = broadcast
   reversed_axes = [k for k, axis in enumerate(axes) if axis in reverse.attrs["dimensions"]]
-  return terms.broadcast(terms.reverse(x, reversed_axes), reverse.shape.dims, axes)
+  return make.broadcast(make.reverse(x, reversed_axes), reverse.shape.dims, axes)
 
 
 @RULES.on("slice")
 def _slice_of_broadcast(instruction: Instruction) -> Instruction | None:
-  if (broadcast := terms.as_broadcast(instruction.operands[0])) is None:
+  if (broadcast := patterns.as_broadcast(instruction.operands[0])) is None:
     return None
   x, axes = broadcast
   ranges, dims = [instruction.attrs["slice"][axis] for axis in axes], instruction.shape.dims
   sizes = [dims[axis] for axis in axes]
-  part = terms.strided(x, [r.start for r in ranges], sizes, [r.stride for r in ranges])
-  return terms.broadcast(part, dims, axes)
+  part = make.strided(x, [r.start for r in ranges], sizes, [r.stride for r in ranges])
+  return make.broadcast(part, dims, axes)
 
 
 @RULES.on("dynamic-slice")
 def _dynamic_slice_of_broadcast(instruction: Instruction) -> Instruction | None:
-  if (broadcast := terms.as_broadcast(instruction.operands[0])) is None:
+  if (broadcast := patterns.as_broadcast(instruction.operands[0])) is None:
     return None
   x, axes = broadcast
   starts, dims = instruction.operands[1:], instruction.shape.dims
   if axes:
     sizes = tuple(dims[axis] for axis in axes)
-    x = terms.op("dynamic-slice", x, *(starts[axis] for axis in axes), dynamic_slice_sizes=sizes)
-  return terms.broadcast(x, dims, axes)
+    x = make.op("dynamic-slice", x, *(starts[axis] for axis in axes), dynamic_slice_sizes=sizes)
+  return make.broadcast(x, dims, axes)
 
 
 @RULES.on("reshape")
@@ -108,10 +109,12 @@ def _reshape_of_broadcast(reshape: Instruction) -> Instruction | None:
   """Applies unless a new dimension would span both repeated and varying elements."""
   (operand,) = reshape.operands
   if operand.opcode == "iota" and operand.shape.rank == 1:
-    if not terms.is_unit_reshape(reshape) or reshape.shape.size == 1:
+    if not patterns.is_unit_reshape(reshape) or reshape.shape.size == 1:
       return None
-    return terms.iota(reshape.shape, reshape.shape.dims.index(reshape.shape.size))
-  if (broadcast := terms.as_broadcast(operand)) is None:
+    return make.iota(
+      reshape.shape.type, reshape.shape.dims, reshape.shape.dims.index(reshape.shape.size)
+    )
+  if (broadcast := patterns.as_broadcast(operand)) is None:
     return None
   x, axes = broadcast
   dims = reshape.shape.dims
@@ -127,7 +130,7 @@ def _reshape_of_broadcast(reshape: Instruction) -> Instruction | None:
       return None
   if x.opcode == "iota" and len(new_axes) > 1:
     return None
-  return terms.broadcast(terms.reshape(x, [dims[axis] for axis in new_axes]), dims, new_axes)
+  return make.broadcast(make.reshape(x, [dims[axis] for axis in new_axes]), dims, new_axes)
 
 
 def _runs(dims: tuple[int, ...], axes: tuple[int, ...]) -> list[tuple[int, bool]]:

@@ -2,12 +2,13 @@
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import numbering
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import regions
 from hlox.xla.passes.simplify import dead_code
 
@@ -31,7 +32,7 @@ def _inline_known_branches(computation: Computation) -> Computation:
   for instruction in computation.instructions:
     if instruction.opcode == "conditional":
       branches = instruction.attrs["branch_computations"]
-      selector = 0 if len(branches) == 1 else terms.uniform_value(instruction.operands[0])
+      selector = 0 if len(branches) == 1 else patterns.uniform_value(instruction.operands[0])
       if isinstance(selector, bool):
         selector = 0 if selector else 1
       if selector is not None:
@@ -63,12 +64,12 @@ def _as_selects(instruction: Instruction) -> Instruction | None:
   for number, outcome in enumerate(outcomes):
     taken = selector
     if selector.shape.type is not et.PRED:
-      taken = terms.compare("EQ", selector, terms.constant(selector.shape.type, number))
+      taken = make.compare(selector, make.constant(number, selector.shape.type), "EQ")
     results = [
-      terms.op("select", terms.broadcast(taken, value.shape.dims), value, otherwise)
+      make.op("select", make.broadcast(taken, value.shape.dims), value, otherwise)
       for value, otherwise in zip(outcome, results)
     ]
-  return terms.tuple_of(results)
+  return make.tuple_of(results)
 
 
 def _is_large(instruction: Instruction) -> bool:

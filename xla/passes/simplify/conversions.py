@@ -1,8 +1,8 @@
 """Shortens chains of conversions where the type in the middle loses nothing."""
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
 from hlox.xla.passes.simplify import table
 
 RULES = table.Table()
@@ -21,7 +21,7 @@ def _convert_twice(convert: Instruction) -> Instruction | None:
     return None
   (x,) = middle.operands
   harmless = _can_skip(x.shape.type, middle.shape.type, convert.shape.type)
-  return terms.convert(x, convert.shape.type) if harmless else None
+  return make.convert(x, convert.shape.type) if harmless else None
 
 
 def _can_skip(source: et.ElementType, middle: et.ElementType, target: et.ElementType) -> bool:
@@ -44,7 +44,11 @@ def _convert_iota(convert: Instruction) -> Instruction | None:
     return None
   axis = x.attrs["iota_dimension"]
   greatest = min(x.shape.type.integer_range[1], convert.shape.type.integer_range[1])
-  return terms.iota(convert.shape, axis) if x.shape.dims[axis] - 1 <= greatest else None
+  return (
+    make.iota(convert.shape.type, convert.shape.dims, axis)
+    if x.shape.dims[axis] - 1 <= greatest
+    else None
+  )
 
 
 @RULES.on("bitcast-convert", "bitcast")
@@ -58,4 +62,4 @@ def _bitcast_within_a_type(bitcast: Instruction) -> Instruction | None:
   (x,) = bitcast.operands
   if x.shape.type is not bitcast.shape.type or x.shape.type.is_complex:
     return x if x.shape == bitcast.shape else None
-  return terms.reshape(x, bitcast.shape.dims)
+  return make.reshape(x, bitcast.shape.dims)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 import functools
 
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import loops
 from hlox.xla.passes.analysis import regions
 from hlox.xla.passes.simplify import dead_code
@@ -86,7 +86,7 @@ def _trim_conditional(instruction: Instruction, used: Set[int]) -> Instruction |
       if read in live
     }
     changed |= len(places) < len(operand.operands)
-    operands.append(terms.tuple_of(places))
+    operands.append(make.tuple_of(places))
     branches.append(regions.rebuild(branch, operands[-1].shape.elements, reads, outputs))
   if not changed:
     return None
@@ -127,7 +127,7 @@ def _specialise(
   for old in dead_code.needed(computation.instructions, results, copies):
     copies[old] = old.clone([copies[operand] for operand in old.operands])
   root = (
-    copies[results[0]] if len(results) == 1 else terms.tuple_of(map(copies.__getitem__, results))
+    copies[results[0]] if len(results) == 1 else make.tuple_of(map(copies.__getitem__, results))
   )
   return rewrite.build(computation.name, copies.values(), root)
 
@@ -135,7 +135,7 @@ def _specialise(
 def _with_fewer(
   old: Instruction, kept: Sequence[int], operands: Sequence[Instruction], to_apply: Computation
 ) -> Instruction:
-  new = terms.op(old.opcode, *operands, **{**old.attrs, "to_apply": to_apply})
+  new = make.op(old.opcode, *operands, **{**old.attrs, "to_apply": to_apply})
   return _spread_results(new, kept, len(old.shape.elements))
 
 
@@ -144,7 +144,7 @@ def _spread_results(new: Instruction, kept: Sequence[int], count: int) -> Instru
   elements = [new] * count
   if new.shape.is_tuple:
     for place, index in enumerate(kept):
-      elements[index] = terms.element(new, place)
+      elements[index] = make.element(new, place)
   return regions.results(new, elements)
 
 

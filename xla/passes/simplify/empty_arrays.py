@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import numbering
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.simplify import dead_code
@@ -32,11 +32,11 @@ def _without_empty_arrays(instruction: Instruction) -> Instruction | None:
   match opcode:
     case "concatenate":
       parts = [operand for operand in operands if not _is_empty(operand)]
-      return terms.concatenate(parts, instruction.attrs["dimensions"][0])
+      return make.concatenate(parts, instruction.attrs["dimensions"][0])
     case "pad":
-      return terms.broadcast(operands[1], shape.dims)
+      return make.broadcast(operands[1], shape.dims)
     case "reduce" | "reduce-window":
-      initial = [terms.broadcast(value, results[0].dims) for value in operands[len(results) :]]
+      initial = [make.broadcast(value, results[0].dims) for value in operands[len(results) :]]
       return scalars.results_like(instruction, initial)
     case "dynamic-update-slice":
       return operands[0]
@@ -47,7 +47,7 @@ def _without_empty_arrays(instruction: Instruction) -> Instruction | None:
     case "gather" if not _is_empty(operands[0]):
       return _gather_without_indices(instruction)
     case "gather" | "dot" | "convolution":
-      return terms.full(shape, 0)
+      return make.full(shape, 0)
   return None
 
 
@@ -56,18 +56,18 @@ def _is_empty(instruction: Instruction) -> bool:
 
 
 def _empty(shape: Shape) -> Instruction:
-  return terms.constant(shape.type, np.zeros(shape.dims, shape.type.dtype))
+  return make.constant(np.zeros(shape.dims, shape.type.dtype), shape.type)
 
 
 # Index vectors of length 0 become [0], which indexes a new last dimension of size 1.
 
 
 def _zero_indices(indices: Instruction) -> Instruction:
-  return terms.full(indices.shape.with_dims(size or 1 for size in indices.shape.dims), 0)
+  return make.full(indices.shape.with_dims(size or 1 for size in indices.shape.dims), 0)
 
 
 def _with_unit_dimension(x: Instruction) -> Instruction:
-  return terms.reshape(x, (*x.shape.dims, 1))
+  return make.reshape(x, (*x.shape.dims, 1))
 
 
 def _gather_without_indices(gather: Instruction) -> Instruction:
@@ -91,8 +91,8 @@ def _scatter_without_indices(scatter: Instruction) -> Instruction:
     "inserted_window_dims": (*scatter.attrs["inserted_window_dims"], len(dims)),
   }
   updates = scatter.operands[count + 1 :]
-  new = terms.op(
+  new = make.op(
     "scatter", *map(_with_unit_dimension, targets), _zero_indices(indices), *updates, **attrs
   )
-  results = [terms.element(new, k) for k in range(count)] if count > 1 else [new]
-  return scalars.results_like(scatter, [terms.reshape(result, dims) for result in results])
+  results = [make.element(new, k) for k in range(count)] if count > 1 else [new]
+  return scalars.results_like(scatter, [make.reshape(result, dims) for result in results])

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import evaluator
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import numbering
+from hlox.xla.passes.analysis import patterns
 
 # A result may be this large whatever it is made from. A larger one needs a literal as large, so a
 # broadcast or an iota never becomes a large literal.
@@ -28,7 +29,7 @@ _BUDGET = 1 << 23
 
 
 def stored_elements(fixed: Instruction) -> int:
-  """The size of the literal behind a value that `terms.is_fixed`."""
+  """The size of the literal behind a value that `patterns.is_fixed`."""
   source = fixed.operands[0] if fixed.operands else fixed
   return source.shape.size if source.opcode == "constant" else 0
 
@@ -45,14 +46,14 @@ class Folder:
     operands = instruction.operands
     if not operands:
       return _as_broadcast(instruction) if instruction.opcode == "constant" else None
-    if instruction.opcode not in _MAX_ELEMENTS or not all(map(terms.is_fixed, operands)):
+    if instruction.opcode not in _MAX_ELEMENTS or not all(map(patterns.is_fixed, operands)):
       return None
     shape = instruction.shape
     if shape.type.is_complex:  # Back ends see complex arrays only through bitcasts.
       return None
     if instruction.opcode in op_table.ELEMENTWISE:
-      if all(terms.uniform_value(operand) is not None for operand in operands):
-        return terms.broadcast(self._fold_scalar(instruction), shape.dims)
+      if all(patterns.uniform_value(operand) is not None for operand in operands):
+        return make.broadcast(self._fold_scalar(instruction), shape.dims)
       if shape.size > _ALWAYS_SMALL and all(o.opcode != "constant" for o in operands):
         return None
     if max(operand.shape.size for operand in operands) > _MAX_ELEMENTS[instruction.opcode]:
@@ -70,7 +71,7 @@ class Folder:
       self._budget -= results[0].size
     value = self._evaluate(instruction)
     if shape.is_tuple:
-      return terms.tuple_of(map(_constant, results, value))
+      return make.tuple_of(map(_constant, results, value))
     return _constant(shape, value)
 
   def _fold_scalar(self, instruction: Instruction) -> Instruction:
@@ -90,7 +91,7 @@ class Folder:
 
 
 def _constant(shape: Shape, value: Any) -> Instruction:
-  return terms.constant(shape.type, np.array(value, order="C"))
+  return make.constant(np.array(value, order="C"), shape.type)
 
 
 def _as_broadcast(constant: Instruction) -> Instruction | None:
@@ -102,4 +103,4 @@ def _as_broadcast(constant: Instruction) -> Instruction | None:
   bits = elements.view(f"u{shape.type.bytes}")
   if bits[0] != bits[-1] or (bits != bits[0]).any():
     return None
-  return terms.broadcast(_constant(shape, elements[0]), shape.dims)
+  return make.broadcast(_constant(shape, elements[0]), shape.dims)

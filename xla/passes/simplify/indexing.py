@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.attributes import PaddingDimension
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.loops.updates import places
 from hlox.xla.passes.simplify import table
@@ -16,8 +17,8 @@ RULES = table.Table()
 @RULES.on("dynamic-slice")
 def _dynamic_slice_at_known_place(instruction: Instruction) -> Instruction | None:
   x, sizes = instruction.operands[0], instruction.shape.dims
-  starts = terms.known_starts(instruction.operands[1:], x.shape.dims, sizes)
-  return None if starts is None else terms.window(x, starts, sizes)
+  starts = patterns.known_starts(instruction.operands[1:], x.shape.dims, sizes)
+  return None if starts is None else make.window(x, starts, sizes)
 
 
 @RULES.on("dynamic-slice")
@@ -36,8 +37,8 @@ def _element_of_iota(instruction: Instruction) -> Instruction | None:
     return None
   start = instruction.operands[1]
   last = min(x.shape.size - 1, start.shape.type.integer_range[1])
-  position = terms.op("clamp", terms.full(start.shape, 0), start, terms.full(start.shape, last))
-  return terms.reshape(terms.convert(position, x.shape.type), (1,))
+  position = make.op("clamp", make.full(start.shape, 0), start, make.full(start.shape, last))
+  return make.reshape(make.convert(position, x.shape.type), (1,))
 
 
 @RULES.on("dynamic-update-slice")
@@ -58,10 +59,10 @@ def _update_of_fill_at_known_place(instruction: Instruction) -> Instruction | No
   if x.opcode != "broadcast" or x.attrs["dimensions"]:
     return None
   dims, sizes = x.shape.dims, update.shape.dims
-  if (starts := terms.known_starts(instruction.operands[2:], dims, sizes)) is None:
+  if (starts := patterns.known_starts(instruction.operands[2:], dims, sizes)) is None:
     return None
   padding = [PaddingDimension(s, length - s - size) for s, length, size in zip(starts, dims, sizes)]
-  return terms.pad(update, x.operands[0], padding)
+  return make.pad(update, x.operands[0], padding)
 
 
 @RULES.on("gather")
@@ -71,8 +72,8 @@ def _gather_of_one_window(gather: Instruction) -> Instruction | None:
     return None
   if (starts := _only_start(indices, attrs["start_index_map"], x.shape.rank)) is None:
     return None
-  window = terms.op("dynamic-slice", x, *starts, dynamic_slice_sizes=attrs["slice_sizes"])
-  return terms.reshape(window, gather.shape.dims)
+  window = make.op("dynamic-slice", x, *starts, dynamic_slice_sizes=attrs["slice_sizes"])
+  return make.reshape(window, gather.shape.dims)
 
 
 @RULES.on("gather")
@@ -80,7 +81,7 @@ def _gather_of_fill(gather: Instruction) -> Instruction | None:
   x = gather.operands[0]
   if x.opcode != "broadcast" or x.attrs["dimensions"]:
     return None
-  return terms.broadcast(x.operands[0], gather.shape.dims)
+  return make.broadcast(x.operands[0], gather.shape.dims)
 
 
 @RULES.on("scatter")
@@ -94,13 +95,13 @@ def _scatter_of_one_window(scatter: Instruction) -> Instruction | None:
   if starts is None or not dims or not scalars.is_plain(attrs["to_apply"]):
     return None
   sizes = places.window_sizes(scatter)
-  inside = terms.constant(et.PRED, True)
+  inside = make.constant(True, et.PRED)
   for axis in indexed:
-    inside = terms.op("and", inside, _is_within(starts[axis], dims[axis] - sizes[axis]))
-  olds = [terms.op("dynamic-slice", x, *starts, dynamic_slice_sizes=sizes) for x in targets]
-  news = scalars.lift(attrs["to_apply"], [*olds, *(terms.reshape(u, sizes) for u in updates)])
-  windows = [terms.op("select", terms.broadcast(inside, sizes), *pair) for pair in zip(news, olds)]
-  results = [terms.op("dynamic-update-slice", *pair, *starts) for pair in zip(targets, windows)]
+    inside = make.op("and", inside, _is_within(starts[axis], dims[axis] - sizes[axis]))
+  olds = [make.op("dynamic-slice", x, *starts, dynamic_slice_sizes=sizes) for x in targets]
+  news = scalars.lift(attrs["to_apply"], [*olds, *(make.reshape(u, sizes) for u in updates)])
+  windows = [make.op("select", make.broadcast(inside, sizes), *pair) for pair in zip(news, olds)]
+  results = [make.op("dynamic-update-slice", *pair, *starts) for pair in zip(targets, windows)]
   return scalars.results_like(scatter, results)
 
 
@@ -108,14 +109,14 @@ def _only_start(indices: Instruction, axes: Sequence[int], rank: int) -> list[In
   """The start on each axis, if `indices` holds just one index vector."""
   if indices.shape.size != len(axes):
     return None
-  vector = terms.reshape(indices, [len(axes)])
-  starts = [terms.constant(indices.shape.type, 0)] * rank
+  vector = make.reshape(indices, [len(axes)])
+  starts = [make.constant(0, indices.shape.type)] * rank
   for place, axis in enumerate(axes):
-    starts[axis] = terms.reshape(terms.window(vector, [place], [1]), ())
+    starts[axis] = make.reshape(make.window(vector, [place], [1]), ())
   return starts
 
 
 def _is_within(index: Instruction, last: int) -> Instruction:
   last = min(last, index.shape.type.integer_range[1])
-  above = terms.compare("GE", index, terms.full(index.shape, 0))
-  return terms.op("and", above, terms.compare("LE", index, terms.full(index.shape, last)))
+  above = make.compare(index, make.full(index.shape, 0), "GE")
+  return make.op("and", above, make.compare(index, make.full(index.shape, last), "LE"))

@@ -1,8 +1,9 @@
 """Identities of bitwise ops, comparisons and selects."""
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.simplify import table
 
 RULES = table.Table()
@@ -13,7 +14,7 @@ def _and_or_without_effect(instruction: Instruction) -> Instruction | None:
   x, mask = instruction.operands
   if x is mask:
     return x
-  if (bits := terms.uniform_value(mask)) is None:
+  if (bits := patterns.uniform_value(mask)) is None:
     return None
   ones = -1 if x.shape.type.is_signed else x.shape.type.integer_range[1]
   neutral, absorbing = (ones, 0) if instruction.opcode == "and" else (0, ones)
@@ -23,12 +24,12 @@ def _and_or_without_effect(instruction: Instruction) -> Instruction | None:
 @RULES.on("xor", "shift-left", "shift-right-logical", "shift-right-arithmetic")
 def _by_zero(instruction: Instruction) -> Instruction | None:
   x, amount = instruction.operands
-  return x if terms.uniform_value(amount) == 0 else None
+  return x if patterns.uniform_value(amount) == 0 else None
 
 
 @RULES.on("xor")
 def _xor_with_itself(xor: Instruction) -> Instruction | None:
-  return terms.full(xor.shape, 0) if xor.operands[0] is xor.operands[1] else None
+  return make.full(xor.shape, 0) if xor.operands[0] is xor.operands[1] else None
 
 
 @RULES.on("not")
@@ -42,7 +43,7 @@ def _compare_integer_with_itself(compare: Instruction) -> Instruction | None:
   a, b = compare.operands
   if a is not b or a.shape.type.is_float:
     return None
-  return terms.full(compare.shape, compare.attrs["direction"] in ("EQ", "LE", "GE"))
+  return make.full(compare.shape, compare.attrs["direction"] in ("EQ", "LE", "GE"))
 
 
 @RULES.on("compare")
@@ -53,15 +54,15 @@ def _compare_predicate_with_constant(compare: Instruction) -> Instruction | None
     x = x.operands[0]
   if x.shape.type is not et.PRED or direction not in ("EQ", "NE"):
     return None
-  if (number := terms.uniform_value(compare.operands[1])) not in (0, 1):
+  if (number := patterns.uniform_value(compare.operands[1])) not in (0, 1):
     return None
-  return x if (direction == "EQ") == (number == 1) else terms.op("not", x)
+  return x if (direction == "EQ") == (number == 1) else make.op("not", x)
 
 
 @RULES.on("select")
 def _select_without_choice(select: Instruction) -> Instruction | None:
   predicate, a, b = select.operands
-  known = terms.uniform_value(predicate)
+  known = patterns.uniform_value(predicate)
   return a if a is b or known else None if known is None else b
 
 
@@ -86,6 +87,6 @@ def _select_twice_on_one_predicate(select: Instruction) -> Instruction | None:
 @RULES.on("select")
 def _select_between_predicates(select: Instruction) -> Instruction | None:
   predicate, a, b = select.operands
-  if terms.uniform_value(b) is False:
-    return terms.op("and", predicate, a)
-  return terms.op("or", predicate, b) if terms.uniform_value(a) is True else None
+  if patterns.uniform_value(b) is False:
+    return make.op("and", predicate, a)
+  return make.op("or", predicate, b) if patterns.uniform_value(a) is True else None

@@ -9,11 +9,12 @@ import functools
 from typing import NamedTuple
 
 from hlox.xla.hlo.attributes import PaddingDimension
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.simplify import dead_code
 
@@ -84,33 +85,33 @@ def _as_top_k(sort: Instruction, end: _End) -> Instruction | None:
   if not (keys.shape.type.is_float or keys.shape.type.is_integer) or keys.shape.type.bits < 8:
     return None
   if keys.shape.type.is_float and test.attrs["type"] != "TOTALORDER":
-    zeros = terms.full(keys.shape, 0)
-    keys = terms.op("select", terms.compare("EQ", keys, zeros), zeros, keys)
-  order = [*terms.others(len(dims), [axis]), axis]
+    zeros = make.full(keys.shape, 0)
+    keys = make.op("select", make.compare(keys, zeros, "EQ"), zeros, keys)
+  order = [*patterns.others(len(dims), [axis]), axis]
   # Among equal keys, those that come last are the first of the reversed array.
   ends = [axis] if end.is_last else []
-  rows = terms.transpose(terms.reverse(keys, ends), order)
+  rows = make.transpose(make.reverse(keys, ends), order)
   largest = (test.attrs["direction"] == "GT") != end.is_last
   best, indices = (
-    terms.reverse(terms.transpose(x, map(order.index, range(len(dims)))), ends)
-    for x in terms.leaves(terms.op("topk", rows, k=end.size, largest=largest))
+    make.reverse(make.transpose(x, map(order.index, range(len(dims)))), ends)
+    for x in make.leaves(make.op("topk", rows, k=end.size, largest=largest))
   )
   if end.is_last:
-    indices = terms.op("subtract", terms.full(indices.shape, dims[axis] - 1), indices)
+    indices = make.op("subtract", make.full(indices.shape, dims[axis] - 1), indices)
   unread = dims[axis] - end.size
   padding = [PaddingDimension(0, 0)] * len(dims)
   padding[axis] = PaddingDimension(unread, 0) if end.is_last else PaddingDimension(0, unread)
   results = [best if x is keys else _taken(x, indices, axis) for x in sort.operands]
-  padded = [terms.pad(x, terms.constant(x.shape.type, 0), padding) for x in results]
+  padded = [make.pad(x, make.constant(0, x.shape.type), padding) for x in results]
   return scalars.results_like(sort, padded)
 
 
 def _taken(array: Instruction, indices: Instruction, axis: int) -> Instruction:
   """The elements at `indices` along an axis."""
   if array.opcode == "iota" and array.attrs["iota_dimension"] == axis:
-    return terms.convert(indices, array.shape.type)
-  others = terms.others(array.shape.rank, [axis])
-  return terms.op(
+    return make.convert(indices, array.shape.type)
+  others = patterns.others(array.shape.rank, [axis])
+  return make.op(
     "gather",
     array,
     indices,

@@ -8,8 +8,9 @@ from collections.abc import Callable
 import math
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.simplify import table
 
 RULES = table.Table()
@@ -19,11 +20,11 @@ _Formula = Callable[[Instruction], Instruction]
 
 
 def _times(a: Instruction, b: Instruction) -> Instruction:
-  return terms.op("multiply", a, b)
+  return make.op("multiply", a, b)
 
 
 def _over(a: Instruction, b: Instruction) -> Instruction:
-  return terms.op("divide", a, b)
+  return make.op("divide", a, b)
 
 
 def _square(x: Instruction) -> Instruction:
@@ -31,20 +32,20 @@ def _square(x: Instruction) -> Instruction:
 
 
 def _reciprocal(x: Instruction) -> Instruction:
-  return _over(terms.full(x.shape, 1), x)
+  return _over(make.full(x.shape, 1), x)
 
 
 def _sqrt(x: Instruction) -> Instruction:
-  return terms.op("sqrt", x)
+  return make.op("sqrt", x)
 
 
 def _rsqrt(x: Instruction) -> Instruction:
-  return terms.op("rsqrt", x)
+  return make.op("rsqrt", x)
 
 
 # With one rounding at most, these suit every type.
 _EXACT: dict[float, _Formula] = {
-  0: lambda x: terms.full(x.shape, 1),
+  0: lambda x: make.full(x.shape, 1),
   1: lambda x: x,
   2: _square,
 }
@@ -71,7 +72,7 @@ _FRACTIONAL: dict[float, _Formula] = {
 
 @RULES.on("power")
 def _constant_power(power: Instruction) -> Instruction | None:
-  x, exponent = power.operands[0], terms.uniform_value(power.operands[1])
+  x, exponent = power.operands[0], patterns.uniform_value(power.operands[1])
   is_wide = x.shape.type is et.F32 or x.shape.type is et.F64
   if exponent in _EXACT:
     return _EXACT[exponent](x)
@@ -87,9 +88,9 @@ def _constant_power(power: Instruction) -> Instruction | None:
 @RULES_FLUSHING_SUBNORMALS.on("power")
 def _inverse_cube_of_root(power: Instruction) -> Instruction | None:
   """x ** -1.5 with one division. Scaled by 4, the divisor is normal wherever the result is."""
-  if terms.uniform_value(power.operands[1]) != -1.5 or power.shape.type not in (et.F32, et.F64):
+  if patterns.uniform_value(power.operands[1]) != -1.5 or power.shape.type not in (et.F32, et.F64):
     return None
-  x, four = _as_pow_sees_it(power.operands[0]), terms.full(power.shape, 4)
+  x, four = _as_pow_sees_it(power.operands[0]), make.full(power.shape, 4)
   return _over(four, _times(_times(x, four), _sqrt(x)))
 
 
@@ -97,8 +98,8 @@ def _as_pow_sees_it(x: Instruction) -> Instruction:
   """Unlike the roots, a fractional power takes -0 for +0 and -inf for +inf."""
   if x.opcode in ("abs", "exponential"):
     return x
-  is_lowest = terms.compare("EQ", x, terms.full(x.shape, -math.inf))
-  addend = terms.uniform_value(x.operands[1]) if x.opcode == "add" else None
+  is_lowest = make.compare(x, make.full(x.shape, -math.inf), "EQ")
+  addend = patterns.uniform_value(x.operands[1]) if x.opcode == "add" else None
   if addend is None or not addend > 1e-18:  # Such a sum is never -0, nor flushed to it.
-    x = terms.op("add", x, terms.full(x.shape, 0))
-  return terms.op("select", is_lowest, terms.full(x.shape, math.inf), x)
+    x = make.op("add", x, make.full(x.shape, 0))
+  return make.op("select", is_lowest, make.full(x.shape, math.inf), x)

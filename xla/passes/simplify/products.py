@@ -1,8 +1,9 @@
 """Lets dots and convolutions read their operands in place, without a copy that rearranges them."""
 
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.simplify import table
 
 RULES = table.Table()
@@ -17,13 +18,13 @@ def _dot_without_contraction(dot: Instruction) -> Instruction | None:
   factors, next_free = [], len(dot.attrs["lhs_batch_dims"])
   for side, x in zip(_SIDES, dot.operands):
     batch, contracting = dot.attrs[f"{side}_batch_dims"], dot.attrs[f"{side}_contracting_dims"]
-    kept = terms.others(x.shape.rank, contracting)
+    kept = patterns.others(x.shape.rank, contracting)
     free = [axis for axis in kept if axis not in batch]
     places = [batch.index(a) if a in batch else next_free + free.index(a) for a in kept]
-    squeezed = terms.reshape(x, [x.shape.dims[axis] for axis in kept])
-    factors.append(terms.spread(squeezed, dot.shape.dims, places))
+    squeezed = make.reshape(x, [x.shape.dims[axis] for axis in kept])
+    factors.append(make.spread(squeezed, dot.shape.dims, places))
     next_free += len(free)
-  return terms.op("multiply", *factors)
+  return make.op("multiply", *factors)
 
 
 @RULES.on("dot")
@@ -33,8 +34,8 @@ def _dot_of_transpose(dot: Instruction) -> Instruction | None:
     if x.opcode != "transpose":
       continue
     order, keys = x.attrs["dimensions"], (f"{side}_batch_dims", f"{side}_contracting_dims")
-    free = terms.others(len(order), *(dot.attrs[key] for key in keys))
-    if terms.is_increasing([order[axis] for axis in free]):
+    free = patterns.others(len(order), *(dot.attrs[key] for key in keys))
+    if patterns.is_increasing([order[axis] for axis in free]):
       changes = {key: tuple(order[axis] for axis in dot.attrs[key]) for key in keys}
       return rewrite.with_attrs(dot, _look_through(dot, number), **changes)
   return None
@@ -78,7 +79,7 @@ def _convolution_of_reversed_kernel(convolution: Instruction) -> Instruction | N
 @RULES.on("convolution")
 def _convolution_of_zero_padding(convolution: Instruction) -> Instruction | None:
   image, labels = convolution.operands[0], convolution.attrs["dim_labels"]
-  if image.opcode != "pad" or terms.uniform_value(image.operands[1]) != 0:
+  if image.opcode != "pad" or patterns.uniform_value(image.operands[1]) != 0:
     return None
   padding = image.attrs["padding"]
   if any(padding[labels.input_batch]) or any(padding[labels.input_feature]):

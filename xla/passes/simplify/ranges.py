@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
 
 Range = tuple[int, int]
 
@@ -54,7 +54,7 @@ class Ranges:
       return None
     self._known[instruction] = bounds
     if bounds[0] == bounds[1] and (opcode in op_table.ELEMENTWISE or opcode == "iota"):
-      return terms.full(instruction.shape, bounds[0])
+      return make.full(instruction.shape, bounds[0])
     return None
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 import math
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.simplify import table
 
@@ -17,12 +18,12 @@ _IDEMPOTENT = frozenset({"and", "or", "maximum", "minimum"})
 def _reduce(like: Instruction, inputs: Sequence[Instruction], axes: Sequence[int]) -> Instruction:
   """The reduction that `like` does, over other inputs and axes, reshaped to its results."""
   initial = like.operands[len(inputs) :]
-  new = terms.op(
+  new = make.op(
     "reduce", *inputs, *initial, dimensions=tuple(axes), to_apply=like.attrs["to_apply"]
   )
-  results = [terms.element(new, k) for k in range(len(inputs))] if new.shape.is_tuple else [new]
+  results = [make.element(new, k) for k in range(len(inputs))] if new.shape.is_tuple else [new]
   dims = like.shape.leaves()[0].dims
-  return scalars.results_like(like, [terms.reshape(result, dims) for result in results])
+  return scalars.results_like(like, [make.reshape(result, dims) for result in results])
 
 
 def _inputs(reduction: Instruction) -> Sequence[Instruction]:
@@ -38,8 +39,8 @@ def _reduce_of_finished_sums(reduce: Instruction) -> Instruction | None:
     return None
   if x.shape.size != reduce.shape.size or sums.operands[1] is not reduce.operands[1]:
     return None
-  is_sum = scalars.binary_opcode(reducer) == "add" and terms.uniform_value(sums.operands[1]) == 0
-  return terms.reshape(sums, reduce.shape.dims) if is_sum else None
+  is_sum = scalars.binary_opcode(reducer) == "add" and patterns.uniform_value(sums.operands[1]) == 0
+  return make.reshape(sums, reduce.shape.dims) if is_sum else None
 
 
 @RULES.on("reduce")
@@ -50,15 +51,15 @@ def _reduce_of_single_elements(reduce: Instruction) -> Instruction | None:
     return None
   if not scalars.is_plain(reduce.attrs["to_apply"]):
     return None
-  initial = [terms.broadcast(value, dims) for value in reduce.operands[len(inputs) :]]
-  arguments = [*initial, *(terms.reshape(x, dims) for x in inputs)]
+  initial = [make.broadcast(value, dims) for value in reduce.operands[len(inputs) :]]
+  arguments = [*initial, *(make.reshape(x, dims) for x in inputs)]
   return scalars.results_like(reduce, scalars.lift(reduce.attrs["to_apply"], arguments))
 
 
 @RULES.on("reduce")
 def _reduce_of_unit_reshape(reduce: Instruction) -> Instruction | None:
   x = reduce.operands[0]
-  if reduce.shape.is_tuple or not terms.is_unit_reshape(x):
+  if reduce.shape.is_tuple or not patterns.is_unit_reshape(x):
     return None
   (source,) = x.operands
   before, after = ([a for a, size in enumerate(y.shape.dims) if size != 1] for y in (source, x))
@@ -72,8 +73,8 @@ def _reduce_of_transpose(reduce: Instruction) -> Instruction | None:
   if x.opcode != "transpose" or reduce.shape.is_tuple:
     return None
   order = x.attrs["dimensions"]
-  kept = [order[axis] for axis in terms.others(len(order), axes)]
-  if not terms.is_increasing(kept) or scalars.binary_opcode(reduce.attrs["to_apply"]) not in (
+  kept = [order[axis] for axis in patterns.others(len(order), axes)]
+  if not patterns.is_increasing(kept) or scalars.binary_opcode(reduce.attrs["to_apply"]) not in (
     _IDEMPOTENT | {"add", "multiply"}
   ):
     return None
@@ -92,16 +93,16 @@ def _reduce_of_broadcast(reduce: Instruction) -> Instruction | None:
   initial, reducer = reduce.operands[1], reduce.attrs["to_apply"]
   opcode, kind = scalars.binary_opcode(reducer), x.shape.type
   if repeats == 1 or opcode in _IDEMPOTENT:
-    small = terms.op("reduce", x.operands[0], initial, dimensions=inner, to_apply=reducer)
+    small = make.op("reduce", x.operands[0], initial, dimensions=inner, to_apply=reducer)
   elif opcode == "add" and (kind.is_integer or kind in (et.F32, et.F64)):
-    nothing = terms.constant(kind, -0.0 if kind.is_float else 0)
-    once = terms.op("reduce", x.operands[0], nothing, dimensions=inner, to_apply=reducer)
-    total = terms.op("multiply", once, terms.wrapped(once.shape, repeats))
-    small = terms.op("add", terms.broadcast(initial, once.shape.dims), total)
+    nothing = make.constant(-0.0 if kind.is_float else 0, kind)
+    once = make.op("reduce", x.operands[0], nothing, dimensions=inner, to_apply=reducer)
+    total = make.op("multiply", once, make.full(once.shape, repeats))
+    small = make.op("add", make.broadcast(initial, once.shape.dims), total)
   else:
     return None
-  kept = terms.others(x.shape.rank, reduced)
-  return terms.broadcast(small, reduce.shape.dims, [kept.index(a) for a in axes if a in kept])
+  kept = patterns.others(x.shape.rank, reduced)
+  return make.broadcast(small, reduce.shape.dims, [kept.index(a) for a in axes if a in kept])
 
 
 @RULES.on("reduce-window")
@@ -116,7 +117,7 @@ def _window_that_does_not_slide(instruction: Instruction) -> Instruction | None:
   results = instruction.shape.leaves()[0].dims
   sizes = [count * w.size for count, w in zip(results, window)]
   strides = [w.stride if w.size == 1 else 1 for w in window]
-  inputs = [terms.strided(x, [0] * len(dims), sizes, strides) for x in inputs]
+  inputs = [make.strided(x, [0] * len(dims), sizes, strides) for x in inputs]
   return _reduce(instruction, inputs, [axis for axis, w in enumerate(window) if w.size > 1])
 
 

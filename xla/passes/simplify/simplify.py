@@ -14,9 +14,9 @@ from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import loops
 from hlox.xla.passes.analysis import numbering
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import regions
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.simplify import arithmetic
@@ -237,6 +237,6 @@ class _Sweep:
     values = {
       index: value
       for index, value in inputs.items()
-      if terms.is_fixed(value) and folding.stored_elements(value) <= _MAX_SUNK_ELEMENTS
+      if patterns.is_fixed(value) and folding.stored_elements(value) <= _MAX_SUNK_ELEMENTS
     }
     return _Facts(values, self._ranges.among(inputs))

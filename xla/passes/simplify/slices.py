@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from hlox.xla.hlo.attributes import PaddingDimension
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.simplify import table
 
 RULES = table.Table()
@@ -37,19 +38,19 @@ def _slice_of_slice(instruction: Instruction) -> Instruction | None:
     return None
   (starts, sizes, strides), inner = _unpack(instruction), x.attrs["slice"]
   starts = [r.start + start * r.stride for r, start in zip(inner, starts)]
-  return terms.strided(x.operands[0], starts, sizes, [r.stride * s for r, s in zip(inner, strides)])
+  return make.strided(x.operands[0], starts, sizes, [r.stride * s for r, s in zip(inner, strides)])
 
 
 @RULES.on("slice")
 def _slice_of_unit_reshape(instruction: Instruction) -> Instruction | None:
   """Lets `x[i][j]` become one slice, where there is something to compose it with."""
   (x,) = instruction.operands
-  if not terms.is_unit_reshape(x) or x.operands[0].opcode not in ("slice", "concatenate", "pad"):
+  if not patterns.is_unit_reshape(x) or x.operands[0].opcode not in ("slice", "concatenate", "pad"):
     return None
   (source,) = x.operands
   ranges = (r for r, length in zip(zip(*_unpack(instruction)), x.shape.dims) if length != 1)
   starts, sizes, strides = zip(*((0, 1, 1) if n == 1 else next(ranges) for n in source.shape.dims))
-  return terms.reshape(terms.strided(source, starts, sizes, strides), instruction.shape.dims)
+  return make.reshape(make.strided(source, starts, sizes, strides), instruction.shape.dims)
 
 
 @RULES.on("slice")
@@ -61,7 +62,7 @@ def _slice_of_reversed_pad(instruction: Instruction) -> Instruction | None:
   starts, sizes, strides = _unpack(instruction)
   for axis in x.attrs["dimensions"]:
     starts[axis] = x.shape.dims[axis] - 1 - starts[axis] - (sizes[axis] - 1) * strides[axis]
-  return terms.reverse(terms.strided(x.operands[0], starts, sizes, strides), x.attrs["dimensions"])
+  return make.reverse(make.strided(x.operands[0], starts, sizes, strides), x.attrs["dimensions"])
 
 
 @RULES.on("slice")
@@ -70,7 +71,11 @@ def _slice_of_iota(instruction: Instruction) -> Instruction | None:
   if x.opcode != "iota" or x.shape.rank != 1:
     return None
   (start,), _, (stride,) = _unpack(instruction)
-  return terms.iota(instruction.shape, 0) if (start, stride) == (0, 1) else None
+  return (
+    make.iota(instruction.shape.type, instruction.shape.dims, 0)
+    if (start, stride) == (0, 1)
+    else None
+  )
 
 
 @RULES.on("slice")
@@ -86,13 +91,13 @@ def _slice_of_concatenate(instruction: Instruction) -> Instruction | None:
     length = part.shape.dims[axis]
     if position < length:
       starts[axis], sizes[axis] = position, min(left, -((position - length) // stride))
-      pieces.append(terms.strided(part, starts, sizes, strides))
+      pieces.append(make.strided(part, starts, sizes, strides))
       position, left = position + sizes[axis] * stride, left - sizes[axis]
       if not left:
         break
     position -= length
   # With a piece of every part, it would only be a second concatenation beside the first.
-  return terms.concatenate(pieces, axis) if len(pieces) < len(x.operands) else None
+  return make.concatenate(pieces, axis) if len(pieces) < len(x.operands) else None
 
 
 @RULES.on("slice")
@@ -110,10 +115,10 @@ def _slice_of_pad(instruction: Instruction) -> Instruction | None:
     last, end = first + (sizes[axis] - 1) * strides[axis], (source.shape.dims[axis] - 1) * step
     in_step = sizes[axis] == 1 or strides[axis] % step == 0
     if last < 0 or first > end or (in_step and first % step):
-      return terms.broadcast(value, sizes)
+      return make.broadcast(value, sizes)
     only_source &= in_step and first >= 0 and last <= end
     starts[axis], strides[axis] = first // step, strides[axis] // step
-  return terms.strided(source, starts, sizes, strides) if only_source else None
+  return make.strided(source, starts, sizes, strides) if only_source else None
 
 
 @RULES.on("slice")
@@ -123,7 +128,7 @@ def _slice_of_update(instruction: Instruction) -> Instruction | None:
   if x.opcode != "dynamic-update-slice":
     return None
   old, update = x.operands[:2]
-  if (corner := terms.known_starts(x.operands[2:], x.shape.dims, update.shape.dims)) is None:
+  if (corner := patterns.known_starts(x.operands[2:], x.shape.dims, update.shape.dims)) is None:
     return None
   starts, sizes, strides = _unpack(instruction)
   firsts = [start - offset for start, offset in zip(starts, corner)]
@@ -133,7 +138,7 @@ def _slice_of_update(instruction: Instruction) -> Instruction | None:
     # Reading a large array after its update would stop the update from being done in place.
     return instruction.clone([old]) if old.shape.size <= _MAX_CHEAPLY_COPIED else None
   if all(first >= 0 and last < length for first, last, length in spans):
-    return terms.strided(update, firsts, sizes, strides)
+    return make.strided(update, firsts, sizes, strides)
   return None
 
 
@@ -142,9 +147,9 @@ def _pad_without_new_values(pad: Instruction) -> Instruction | None:
   """A pad that only crops is a slice, and padding a broadcast with its own value is a broadcast."""
   (x, value), padding = pad.operands, pad.attrs["padding"]
   if x.opcode == "broadcast" and x.operands[0] is value:
-    return terms.broadcast(value, pad.shape.dims)
+    return make.broadcast(value, pad.shape.dims)
   if all(low <= 0 and high <= 0 and not interior for low, high, interior in padding):
-    return terms.window(x, [-dimension.low for dimension in padding], pad.shape.dims)
+    return make.window(x, [-dimension.low for dimension in padding], pad.shape.dims)
   return None
 
 
@@ -157,7 +162,7 @@ def _pad_of_pad(pad: Instruction) -> Instruction | None:
   if any(inner.low < 0 or inner.high < 0 or outer.interior for inner, outer in pairs):
     return None
   padding = [PaddingDimension(a.low + b.low, a.high + b.high, a.interior) for a, b in pairs]
-  return terms.pad(x.operands[0], value, padding)
+  return make.pad(x.operands[0], value, padding)
 
 
 @RULES.on("concatenate")
@@ -168,7 +173,7 @@ def _concatenate_of_concatenates(instruction: Instruction) -> Instruction | None
     same_axis = part.opcode == "concatenate" and part.attrs["dimensions"] == (axis,)
     parts.extend(part.operands if same_axis else [part])
   if len(instruction.operands) < len(parts) <= _MAX_MERGED_PARTS:
-    return terms.concatenate(parts, axis)
+    return make.concatenate(parts, axis)
   return None
 
 
@@ -183,7 +188,7 @@ def _concatenate_of_neighbours(instruction: Instruction) -> Instruction | None:
       parts.append(part)
   if len(parts) == len(instruction.operands) > 1:
     return None
-  return terms.concatenate(parts, axis)
+  return make.concatenate(parts, axis)
 
 
 def _join(a: Instruction, b: Instruction, axis: int) -> Instruction | None:
@@ -194,12 +199,12 @@ def _join(a: Instruction, b: Instruction, axis: int) -> Instruction | None:
   if a.opcode == "broadcast":
     axes = a.attrs["dimensions"]
     same = axes == b.attrs["dimensions"] and axis not in axes
-    return terms.broadcast(a.operands[0], dims, axes) if same else None
+    return make.broadcast(a.operands[0], dims, axes) if same else None
   (starts, sizes, strides), (next_starts, _, next_strides) = _unpack(a), _unpack(b)
   expected = _replaced(starts, axis, starts[axis] + sizes[axis] * strides[axis])
   if next_starts != expected or next_strides != strides:
     return None
-  return terms.strided(a.operands[0], starts, dims, strides)
+  return make.strided(a.operands[0], starts, dims, strides)
 
 
 def _replaced(values: Sequence[int], axis: int, value: int) -> list[int]:

@@ -2,11 +2,11 @@
 
 import collections
 
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.simplify import dead_code
 
 
@@ -45,7 +45,7 @@ def _fold_into_dot(transpose: Instruction) -> Instruction | None:
   for new, old in zip(("lhs", "rhs"), sides):
     changes[f"{new}_batch_dims"] = tuple(attrs[f"{old}_batch_dims"][k] for k in order[:batch])
     changes[f"{new}_contracting_dims"] = attrs[f"{old}_contracting_dims"]
-  folded = terms.op("dot", *operands, **{**attrs, **changes})
+  folded = make.op("dot", *operands, **{**attrs, **changes})
   folded.metadata = dot.metadata
   return folded
 

@@ -9,7 +9,7 @@ import functools
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.spmd.device_emitter import DeviceEmitter
 from hlox.xla.spmd.factors import Role
 from hlox.xla.spmd.factors import Rule
@@ -114,9 +114,9 @@ class _Indexing:
     self.values = [2] if is_gather else list(range(count + 1, 2 * count + 1))
     values = op.shape if is_gather else op.operands[-1].shape
     # These map the axes of the indices and of the array to those of the values.
-    outer = terms.others(op.operands[count].shape.rank, [self.vector_axis])
-    self.outer = dict(zip(outer, terms.others(values.rank, window)))
-    self.window = dict(zip(terms.others(op.operands[0].shape.rank, dropped, batching), window))
+    outer = patterns.others(op.operands[count].shape.rank, [self.vector_axis])
+    self.outer = dict(zip(outer, patterns.others(values.rank, window)))
+    self.window = dict(zip(patterns.others(op.operands[0].shape.rank, dropped, batching), window))
     self.batching = dict(zip(index_batching, batching))
 
   def describe(self, rule: Rule, outer_role: Role, indexed_role: Role) -> None:
@@ -127,7 +127,7 @@ class _Indexing:
       batch = each(self.arrays, self.batching[axis]) if axis in self.batching else []
       role = Role.PARALLEL if batch else outer_role
       rule.add(role, (self.indices, axis), *each(self.values, place), *batch)
-    for axis in terms.others(len(rule.dims[0]), list(self.batching.values())):
+    for axis in patterns.others(len(rule.dims[0]), list(self.batching.values())):
       along = self.window.get(axis)
       size = 1 if along is None else rule.dims[self.values[0]][along]
       if axis in self.index_map and size == 1:

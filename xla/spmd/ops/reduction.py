@@ -4,7 +4,7 @@ import math
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.expand import combining
 from hlox.xla.spmd.factors import Role
 from hlox.xla.spmd.factors import Rule
@@ -22,7 +22,7 @@ def _reduce(op: Instruction, rule: Rule) -> None:
   role = Role.REDUCED if rule.reducer or reducers.repeats_harmlessly(op) else Role.UNSPLIT
   for axis in op.attrs["dimensions"]:
     rule.across(role, axis, range(count))
-  for place, axis in enumerate(terms.others(rank, op.attrs["dimensions"])):
+  for place, axis in enumerate(patterns.others(rank, op.attrs["dimensions"])):
     results = [(rule.operands + k, place) for k in range(count)]
     rule.add(Role.PARALLEL, *((k, axis) for k in range(count)), *results)
 
@@ -39,7 +39,7 @@ def _emit_reduce(site: Site) -> Instruction:
   element_type = site.op.shape.type
   wide = reducers.wide_type(element_type) if element_type.is_float else element_type
   neutral, start = reducers.identity(e, opcode, wide), e.convert(initial[0], wide)
-  is_harmless = opcode == "add" and terms.uniform_value(initial[0]) == 0
+  is_harmless = opcode == "add" and patterns.uniform_value(initial[0]) == 0
   if not is_harmless and opcode not in ("maximum", "minimum", "and", "or"):
     start = e.select(e.is_first(site.reduced), start, neutral)
   site.operands[0] = e.convert(site.operands[0], wide)
@@ -57,7 +57,7 @@ def _dot(op: Instruction, rule: Rule) -> None:
   rule.work = op.shape.size * depth // MULTIPLIES_PER_BYTE
   kept = [[(0, left), (1, right)] for left, right in zip(*batch)]
   for side in (0, 1):
-    free = terms.others(len(rule.dims[side]), batch[side], contracting[side])
+    free = patterns.others(len(rule.dims[side]), batch[side], contracting[side])
     kept += [[(side, axis)] for axis in free]
   for axis, places in enumerate(kept):
     rule.add(Role.PARALLEL, *places, (2, axis))

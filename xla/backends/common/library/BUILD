@@ -40,12 +40,12 @@ py_library(
     name = "flat_calls",
     srcs = ["flat_calls.py"],
     deps = [
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
         "//xla/hlo:tuples",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/simplify:dead_code",
     ],
 )

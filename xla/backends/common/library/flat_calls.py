@@ -10,11 +10,11 @@ from typing import NamedTuple
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo import tuples
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.simplify import dead_code
 
 INFEED = "hlox.infeed"  # It takes a token, and gives the leaves of a value and then a token.
@@ -67,7 +67,7 @@ def _flatten(op: Instruction) -> Instruction | None:
   if op.opcode not in _OPCODES or not _is_nested(op):
     return None
   if op.opcode == "outfeed":
-    value, token = terms.tuple_of(terms.leaves(op.operands[0])), op.operands[1]
+    value, token = make.tuple_of(make.leaves(op.operands[0])), op.operands[1]
     return rewrite.with_attrs(op, [value, token], outfeed_shape=value.shape)
   if op.opcode == "infeed":
     attrs = {"custom_call_target": INFEED, "custom_call_has_side_effect": True}
@@ -78,13 +78,13 @@ def _flatten(op: Instruction) -> Instruction | None:
       "operand_layout_constraints": None,
       "output_to_operand_aliasing": (),
     }
-  operands = [leaf for operand in op.operands for leaf in terms.leaves(operand)]
+  operands = [leaf for operand in op.operands for leaf in make.leaves(operand)]
   flat = op_table.make("custom-call", operands, shapes.tuple_of(op.shape.leaves()), **attrs)
   flat.name = op.name
   # A call whose result has no leaves must still be made.
   if not flat.shape.elements:
     return flat
-  return tuples.nest(op.shape, iter(terms.leaves(flat)), terms.tuple_of)
+  return tuples.nest(op.shape, iter(make.leaves(flat)), make.tuple_of)
 
 
 def _arities(shape: Shape) -> list[int]:

@@ -39,7 +39,7 @@ def random_values(element_type: et.ElementType, dims: Sequence[int], distinct: i
 
 
 def _compile_predicate(computation: ir.Computation) -> jit.LoadedObject:
-  builder = llvm.Builder(llvm.Module(host.host_target()))
+  builder = llvm.Builder(llvm.Module(host.host_machine()))
   values: dict[ir.Instruction, llvm.Value] = {}
   for i in computation.instructions:
     element_type = i.shape.type
@@ -55,7 +55,7 @@ def _compile_predicate(computation: ir.Computation) -> jit.LoadedObject:
       values[i] = elementwise.emit(builder, i.opcode, operands, element_type, i.attrs)
   builder.statement(f"ret i32 {builder.assign(f'zext {values[computation.root]} to i32')}")
   builder.define("predicate", "i32", ["ptr %parameters"], linkage="")
-  return jit.load(llvm_driver.compile_object(builder.module.text(), builder.target), {})
+  return jit.load(llvm_driver.compile_object(builder.module.text(), builder.machine), {})
 
 
 def runs(

@@ -128,9 +128,9 @@ py_library(
         "//xla/codegen:expression",
         "//xla/codegen:index",
         "//xla/codegen:nest",
-        "//xla/codegen/llvm:elementwise",
         "//xla/codegen/llvm:vectors",
         "//xla/hlo:element_type",
+        "//xla/machine:op_costs",
     ],
 )
 

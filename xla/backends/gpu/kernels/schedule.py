@@ -6,11 +6,11 @@ from typing import NamedTuple
 from hlox.xla.backends.gpu import target
 from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
-from hlox.xla.codegen.llvm import elementwise
 from hlox.xla.codegen.llvm.vectors import lanes_for as power_of_two
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
+from hlox.xla.machine import op_costs
 
 MIN_VECTORISED = 1 << 14  # Iterations. Fewer are done soonest by a thread each.
 TURNS = 4  # Loads that a thread of a reduction has in flight.
@@ -44,7 +44,7 @@ def _cost(node: ex.Node) -> int:
   if node.op is ex.LOAD or not node.args:
     return 2 if node.op is ex.LOAD else 0
   kind = node.args[-1].type
-  return elementwise.cost(node.op, et.F16 if kind is et.BF16 else kind)  # Both convert at once.
+  return op_costs.cost(node.op, et.F16 if kind is et.BF16 else kind)  # Both convert at once.
 
 
 def copies(nest: Nest, most: int) -> int:

@@ -10,7 +10,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
-        "//xla/passes/expand:formula",
+        "//xla/hlo:term",
         "//xla/passes/expand:items",
     ],
 )
@@ -38,14 +38,13 @@ py_library(
     srcs = ["elementwise.py"],
     deps = [
         ":routine",
-        "//xla/client/special:expression",
         "//xla/client/special:functions",
         "//xla/client/special:precise_gamma",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
-        "//xla/passes/expand:formula",
+        "//xla/hlo:term",
         "//xla/passes/expand:random_numbers",
     ],
 )
@@ -86,7 +85,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
         "//xla/passes/expand:items",
     ],
 )

@@ -4,9 +4,9 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 from hlox.xla.passes.expand import items
-from hlox.xla.passes.expand.formula import Term
-from hlox.xla.passes.expand.formula import where
 
 
 def update(e: Emitter, factor: Instruction, w: Instruction) -> Instruction:

@@ -5,33 +5,32 @@ import functools
 
 from hlox.xla.client.special import functions
 from hlox.xla.client.special import precise_gamma
-from hlox.xla.client.special.expression import where
-from hlox.xla.client.special.expression import X
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.term import Term
+from hlox.xla.hlo.term import where
 from hlox.xla.passes.expand import random_numbers
-from hlox.xla.passes.expand.formula import Term
 from hlox.xla.passes.expand.jaxlib_calls.routine import Results
 from hlox.xla.passes.expand.jaxlib_calls.routine import Routine
 
 
-def _lgamma(x: X, *, is_double: bool) -> X:
+def _lgamma(x: Term, *, is_double: bool) -> Term:
   return precise_gamma.lgamma(x) if is_double else functions.lgamma(x)
 
 
-def _digamma(x: X, *, is_double: bool) -> X:
+def _digamma(x: Term, *, is_double: bool) -> Term:
   """Unlike XLA's, JAX's has the limits from either side at zero."""
   value = precise_gamma.digamma(x) if is_double else functions.digamma(x)
-  return where(x.equals(0), -1 / x, value)
+  return where(x == 0, -1 / x, value)
 
 
-def _special(formula: Callable[..., X], e: Emitter, call: Instruction) -> Results:
+def _special(formula: Callable[..., Term], e: Emitter, call: Instruction) -> Results:
   (x,) = call.operands
   if not x.shape.type.is_float:
     raise HloError(f"needs real floating-point values, but has {x.shape}")
-  result = formula(X(e, e.convert(x, et.F64)), is_double=x.shape.type is et.F64)
+  result = formula(Term(e, e.convert(x, et.F64)), is_double=x.shape.type is et.F64)
   return [e.convert(result.instruction, x.shape.type)]
 
 

@@ -4,7 +4,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.expand import items
 from hlox.xla.passes.expand.jaxlib_calls import matrices
 
@@ -49,7 +49,7 @@ def _decomposition_of(pivots: Instruction) -> Instruction | None:
   """The LU decomposition that gave these pivots, which have been counted from one and back."""
   x = pivots
   for opcode in ("subtract", "add"):
-    if x.opcode != opcode or terms.uniform_value(x.operands[1]) != 1:
+    if x.opcode != opcode or patterns.uniform_value(x.operands[1]) != 1:
       return None
     x = x.operands[0]
     if x.opcode == "get-tuple-element" and x.operands[0].opcode == "tuple":

@@ -7,9 +7,9 @@ py_library(
     srcs = ["inner_sums.py"],
     deps = [
         ":patches",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/analysis:loops",
         "//xla/passes/analysis:regions",
         "//xla/passes/simplify:dead_code",
@@ -28,7 +28,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
         "//xla/passes/simplify:dead_code",
     ],
 )
@@ -40,8 +40,9 @@ py_library(
         ":places",
         "//xla/hlo:attributes",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/passes:terms",
+        "//xla/passes/analysis:patterns",
         "//xla/passes/fusion:roles",
     ],
 )
@@ -50,9 +51,9 @@ py_library(
     name = "places",
     srcs = ["places.py"],
     deps = [
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/analysis:scalars",
     ],
 )
@@ -63,9 +64,9 @@ py_library(
     deps = [
         ":places",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
-        "//xla/passes:terms",
         "//xla/passes/fusion:roles",
         "//xla/passes/simplify:dead_code",
     ],

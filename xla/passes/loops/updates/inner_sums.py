@@ -10,11 +10,11 @@ import dataclasses
 import functools
 from typing import NamedTuple
 
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import loops
 from hlox.xla.passes.analysis import regions
 from hlox.xla.passes.loops.updates import patches
@@ -167,7 +167,7 @@ def _rebuilt(
     if old in totals:
       new[old] = _starting_from(copy(old), {k: copy(total) for k, total in totals[old].items()})
     elif old in remaining:
-      new[old] = functools.reduce(functools.partial(terms.op, "add"), map(copy, remaining[old]))
+      new[old] = functools.reduce(functools.partial(make.op, "add"), map(copy, remaining[old]))
     sequencer.add(copy(old), old.metadata)
   return dead_code.prune(sequencer.finish(computation.name, new[computation.root]))
 
@@ -176,18 +176,18 @@ def _starting_from(op: Instruction, totals: dict[int, Instruction]) -> Instructi
   """A loop or a conditional, with each of `totals` added to its result of that number."""
 
   def added(values: Sequence[Instruction], starts: dict[int, Instruction]) -> Instruction:
-    sums = (terms.op("add", starts[k], x) if k in starts else x for k, x in enumerate(values))
-    return terms.tuple_of(sums)
+    sums = (make.op("add", starts[k], x) if k in starts else x for k, x in enumerate(values))
+    return make.tuple_of(sums)
 
   if op.opcode == "while":
     return op.clone([added(op.operands[0].operands, totals)])
   selector, *states = op.operands
-  states = [terms.tuple_of([*state.operands, *totals.values()]) for state in states]
+  states = [make.tuple_of([*state.operands, *totals.values()]) for state in states]
   branches = []
   for branch, state in zip(op.callees(), states, strict=True):
     sequencer = rewrite.Sequencer()
-    parameter = sequencer.add(terms.parameter(0, state.shape))
-    given = [sequencer.add(value) for value in terms.leaves(parameter)]
+    parameter = sequencer.add(make.parameter(state.shape, number=0))
+    given = [sequencer.add(value) for value in make.leaves(parameter)]
     results = regions.inline(branch, given, sequencer)
     root = added(results, dict(zip(totals, given[-len(totals) :], strict=True)))
     branches.append(dead_code.prune(sequencer.finish(branch.name, root)))

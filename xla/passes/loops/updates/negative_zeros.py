@@ -11,11 +11,12 @@ import dataclasses
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.loops.updates import patches
 from hlox.xla.passes.loops.updates import places
 from hlox.xla.passes.loops.updates import zero_signs
@@ -72,7 +73,7 @@ class _Rewriter:
 
   def _with_flags(self, elements: Instruction, flagged: Sequence[int]) -> Instruction:
     flags = [self._flag(elements.operands[index]) for index in flagged]
-    return terms.tuple_of([*(self._new[x] for x in elements.operands), *flags])
+    return make.tuple_of([*(self._new[x] for x in elements.operands), *flags])
 
   def _copy(self, old: Instruction) -> Instruction:
     operands = [self._new[operand] for operand in old.operands]
@@ -94,26 +95,26 @@ class _Rewriter:
     return rewrite.with_callees(old.clone(operands, shape), callees)
 
   def _flag(self, old: Instruction) -> Instruction:
-    return self._flags.get(old) or terms.constant(et.PRED, False)
+    return self._flags.get(old) or make.constant(False, et.PRED)
 
   def _new_flag(self, old: Instruction) -> Instruction:
     if old.opcode == "get-tuple-element":
       (source,) = old.operands
       if source.opcode in ("while", "conditional") or self._flow.state_of(source):
         place = self._flagged_elements(source).index(old.attrs["index"])
-        return terms.element(self._new[source], len(source.shape.elements) + place)
+        return make.element(self._new[source], len(source.shape.elements) + place)
     if not _same_memory(old):
-      return terms.constant(et.PRED, True)
+      return make.constant(True, et.PRED)
     flag = self._flag(old.operands[0])
-    if old.opcode == "reshape" or places.adds(old) or terms.uniform_value(flag):
+    if old.opcode == "reshape" or places.adds(old) or patterns.uniform_value(flag):
       return flag
     if places.written(old) not in self._suspects:
       return flag
     values = self._new[places.written(old)]
-    zeros = terms.full(values.shape, -0.0)
-    found = terms.op("compare", values, zeros, direction="EQ", type="TOTALORDER")
+    zeros = make.full(values.shape, -0.0)
+    found = make.op("compare", values, zeros, direction="EQ", type="TOTALORDER")
     either = emitter.scalar_computation("or", et.PRED)
-    return terms.op("reduce", found, flag, dimensions=range(values.shape.rank), to_apply=either)
+    return make.op("reduce", found, flag, dimensions=range(values.shape.rank), to_apply=either)
 
 
 def _same_memory(value: Value) -> list[Value]:
@@ -126,15 +127,15 @@ def _same_memory(value: Value) -> list[Value]:
 
 def _cleared_if(flag: Instruction, array: Instruction) -> Instruction:
   """`array + 0` if the flag is set, and otherwise `array`."""
-  if (known := terms.uniform_value(flag)) is not None:
+  if (known := patterns.uniform_value(flag)) is not None:
     return patches.Zeros().add_to(array) if known else array
   states, branches = [], []
   for clears in (True, False):
-    states.append(terms.tuple_of([array]))
-    parameter = terms.parameter(0, states[-1].shape)
-    given = terms.element(parameter, 0)
+    states.append(make.tuple_of([array]))
+    parameter = make.parameter(states[-1].shape, number=0)
+    given = make.element(parameter, 0)
     result = patches.Zeros().add_to(given) if clears else given
     branches.append(
-      rewrite.build("clear" if clears else "keep", [parameter], terms.tuple_of([result]))
+      rewrite.build("clear" if clears else "keep", [parameter], make.tuple_of([result]))
     )
-  return terms.element(terms.op("conditional", flag, *states, branch_computations=branches), 0)
+  return make.element(make.op("conditional", flag, *states, branch_computations=branches), 0)

@@ -9,8 +9,9 @@ import math
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.attributes import PaddingDimension
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes import terms
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.loops.updates import places
 
@@ -31,7 +32,7 @@ class Zeros:
   size = 0
 
   def add_to(self, total: Instruction) -> Instruction:
-    return terms.op("add", total, terms.full(total.shape, 0))
+    return make.op("add", total, make.full(total.shape, 0))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,14 +48,14 @@ class Window:
     return self.values.shape.size
 
   def read(self, array: Instruction) -> Instruction:
-    array, sizes = terms.reshape(array, self.dims), self.values.shape.dims
-    return terms.op("dynamic-slice", array, *self.starts, dynamic_slice_sizes=sizes)
+    array, sizes = make.reshape(array, self.dims), self.values.shape.dims
+    return make.op("dynamic-slice", array, *self.starts, dynamic_slice_sizes=sizes)
 
   def add_to(self, total: Instruction) -> Instruction:
-    sums = terms.op("add", self.read(total), self.values)
-    others = terms.reshape(Zeros().add_to(total), self.dims)
-    result = terms.op("dynamic-update-slice", others, sums, *self.starts)
-    return terms.reshape(result, total.shape.dims)
+    sums = make.op("add", self.read(total), self.values)
+    others = make.reshape(Zeros().add_to(total), self.dims)
+    result = make.op("dynamic-update-slice", others, sums, *self.starts)
+    return make.reshape(result, total.shape.dims)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,13 +71,13 @@ class Scattered:
     return -(-size // _PATCHING_PAYS) if places.adds(self.scatter) else size
 
   def add_to(self, total: Instruction) -> Instruction:
-    scatter, array = self.scatter, terms.reshape(total, self.scatter.shape.dims)
+    scatter, array = self.scatter, make.reshape(total, self.scatter.shape.dims)
     if places.adds(scatter):
       result = places.onto(scatter, array)
     else:
-      sums = terms.op("add", places.read(scatter, array), places.written(scatter))
+      sums = make.op("add", places.read(scatter, array), places.written(scatter))
       result = places.onto(scatter, Zeros().add_to(array), sums)
-    return terms.reshape(result, total.shape.dims)
+    return make.reshape(result, total.shape.dims)
 
 
 Patch = Zeros | Window | Scattered
@@ -103,12 +104,12 @@ def of(value: Instruction, known: Known) -> Sequence[Patch] | None:
 
 
 def is_positive_zero(value: Instruction) -> bool:
-  number = terms.uniform_value(value)
+  number = patterns.uniform_value(value)
   return bool(number == 0 and math.copysign(1, number) > 0)
 
 
 def _index(number: int) -> Instruction:
-  return terms.constant(et.S64, number)
+  return make.constant(number, et.S64)
 
 
 def _windows(value: Instruction, known: Known) -> list[Window] | None:
@@ -119,11 +120,11 @@ def _windows(value: Instruction, known: Known) -> list[Window] | None:
   for patch in known[value]:
     if not isinstance(patch, Window):
       return None
-    if terms.without_units(patch.dims) != terms.without_units(value.shape.dims):
+    if patterns.without_units(patch.dims) != patterns.without_units(value.shape.dims):
       return None
     spans = (s for s, n in zip(zip(patch.starts, patch.values.shape.dims), patch.dims) if n != 1)
     starts, sizes = zip(*((_index(0), 1) if n == 1 else next(spans) for n in value.shape.dims))
-    windows.append(Window(value.shape.dims, terms.reshape(patch.values, sizes), starts))
+    windows.append(Window(value.shape.dims, make.reshape(patch.values, sizes), starts))
   return windows
 
 
@@ -159,10 +160,10 @@ def _update_slice(value: Instruction, known: Known) -> Sequence[Patch] | None:
   corner = []
   for start, length, size in zip(starts, value.shape.dims, update.shape.dims):
     last = min(length - size, start.shape.type.integer_range[1])
-    clamped = terms.op("clamp", terms.full(start.shape, 0), start, terms.full(start.shape, last))
-    corner.append(terms.convert(clamped, et.S64))
+    clamped = make.op("clamp", make.full(start.shape, 0), start, make.full(start.shape, last))
+    corner.append(make.convert(clamped, et.S64))
   return [
-    Window(value.shape.dims, w.values, tuple(terms.op("add", *p) for p in zip(corner, w.starts)))
+    Window(value.shape.dims, w.values, tuple(make.op("add", *p) for p in zip(corner, w.starts)))
     for w in _windows_or_whole(update, known)
   ]
 
@@ -173,11 +174,11 @@ def _pad(value: Instruction, known: Known) -> Sequence[Patch] | None:
     return None
 
   def moved(start: Instruction, edge: PaddingDimension) -> Instruction:
-    return terms.op("add", terms.op("multiply", start, _index(edge.interior + 1)), _index(edge.low))
+    return make.op("add", make.op("multiply", start, _index(edge.interior + 1)), _index(edge.low))
 
   holes = [PaddingDimension(0, 0, edge.interior) for edge in padding]
   return [
-    Window(value.shape.dims, terms.pad(w.values, fill, holes), tuple(map(moved, w.starts, padding)))
+    Window(value.shape.dims, make.pad(w.values, fill, holes), tuple(map(moved, w.starts, padding)))
     for w in _windows_or_whole(x, known)
   ]
 
@@ -185,7 +186,7 @@ def _pad(value: Instruction, known: Known) -> Sequence[Patch] | None:
 def _transpose(value: Instruction, known: Known) -> Sequence[Patch] | None:
   order = value.attrs["dimensions"]
   return [
-    Window(value.shape.dims, terms.transpose(w.values, order), tuple(w.starts[a] for a in order))
+    Window(value.shape.dims, make.transpose(w.values, order), tuple(w.starts[a] for a in order))
     for w in _windows(value.operands[0], known) or ()
   ]
 
@@ -197,8 +198,8 @@ def _reverse(value: Instruction, known: Known) -> Sequence[Patch] | None:
     starts = list(window.starts)
     for axis in axes:
       last = window.dims[axis] - window.values.shape.dims[axis]
-      starts[axis] = terms.op("subtract", _index(last), starts[axis])
-    return Window(window.dims, terms.reverse(window.values, axes), tuple(starts))
+      starts[axis] = make.op("subtract", _index(last), starts[axis])
+    return Window(window.dims, make.reverse(window.values, axes), tuple(starts))
 
   return list(map(reversed_window, _windows(value.operands[0], known) or ()))
 
@@ -207,7 +208,7 @@ def _convert(value: Instruction, known: Known) -> Sequence[Patch] | None:
   """Only of one window: where two overlap, their sum is what is rounded."""
   match known.get(value.operands[0]):
     case [Window() as window]:
-      return [dataclasses.replace(window, values=terms.convert(window.values, value.shape.type))]
+      return [dataclasses.replace(window, values=make.convert(window.values, value.shape.type))]
   return None
 
 
@@ -218,14 +219,14 @@ def _select(value: Instruction, known: Known) -> Sequence[Patch] | None:
 
   def masked(patch: Patch, *, wanted: bool) -> Patch:
     def chosen(own_mask: Instruction, values: Instruction) -> Instruction:
-      choices = values, terms.full(values.shape, 0)
-      return terms.op("select", own_mask, *(choices if wanted else choices[::-1]))
+      choices = values, make.full(values.shape, 0)
+      return make.op("select", own_mask, *(choices if wanted else choices[::-1]))
 
     if isinstance(patch, Window):
       return dataclasses.replace(patch, values=chosen(patch.read(mask), patch.values))
     if isinstance(patch, Scattered):
       scatter = patch.scatter
-      own_mask = places.read(scatter, terms.reshape(mask, scatter.shape.dims))
+      own_mask = places.read(scatter, make.reshape(mask, scatter.shape.dims))
       values = chosen(own_mask, places.written(scatter))
       return Scattered(places.onto(scatter, scatter.operands[0], values))
     return patch

@@ -1,8 +1,8 @@
 """The places that an update changes: a dynamic-update-slice, or a scatter of one array."""
 
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.analysis import scalars
 
 
@@ -42,8 +42,8 @@ def read(update: Instruction, array: Instruction) -> Instruction:
   """What another array holds in its places, in the shape of `written`."""
   dims, attrs = written(update).shape.dims, update.attrs
   if update.opcode != "scatter":
-    return terms.op("dynamic-slice", array, *update.operands[2:], dynamic_slice_sizes=dims)
-  return terms.op(
+    return make.op("dynamic-slice", array, *update.operands[2:], dynamic_slice_sizes=dims)
+  return make.op(
     "gather",
     array,
     update.operands[1],

@@ -8,11 +8,11 @@ import collections
 from collections.abc import Sequence
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes import rewrite
-from hlox.xla.passes import terms
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.loops.updates import places
 from hlox.xla.passes.simplify import dead_code
@@ -53,7 +53,7 @@ def _narrowed(select: Instruction, shared: set[Instruction]) -> Instruction | No
   array = next((value for value in histories[0] if value in earlier), None)
   if array is None:
     return None
-  masks = mask, mask.clone([terms.op("not", mask.operands[0])])
+  masks = mask, mask.clone([make.op("not", mask.operands[0])])
   sides = [(own, history[: history.index(array)][::-1]) for own, history in zip(masks, histories)]
   # Updates whose results are read must really be done, so they go first and are undone.
   sides.sort(key=lambda side: shared.isdisjoint(side[1]))
@@ -97,14 +97,14 @@ def _masked(update: Instruction, target: Instruction, mask: Instruction) -> Inst
   """The update of `target`, only where `mask` is true."""
   values = places.written(update)
   if update.opcode != "scatter":
-    chosen = terms.op("select", places.read(update, mask), values, places.read(update, target))
+    chosen = make.op("select", places.read(update, mask), values, places.read(update, target))
     return places.onto(update, target, chosen)
   indices, attrs = update.operands[1], update.attrs
-  indices = indices if indices.shape.type.is_signed else terms.convert(indices, et.S64)
+  indices = indices if indices.shape.type.is_signed else make.convert(indices, et.S64)
   batches = dict(zip(attrs["input_batching_dims"], attrs["scatter_indices_batching_dims"]))
   axes = [batches[axis] for axis in mask.attrs["dimensions"]]
-  wanted = terms.spread(mask.operands[0], indices.shape.dims, axes)
-  indices = terms.op("select", wanted, indices, terms.full(indices.shape, -1))
+  wanted = make.spread(mask.operands[0], indices.shape.dims, axes)
+  indices = make.op("select", wanted, indices, make.full(indices.shape, -1))
   return rewrite.with_attrs(update, [target, indices, values], indices_are_sorted=False)
 
 
@@ -116,5 +116,5 @@ def _undone(
   for update in reversed(updates):
     shared.update([array, update.operands[0]])
     choices = (places.read(update, x) for x in (mask, array, update.operands[0]))
-    array = places.overwrite(update, array, terms.op("select", *choices))
+    array = places.overwrite(update, array, make.op("select", *choices))
   return array

@@ -1,23 +1,40 @@
-"""What code generation needs to know about a processor."""
+"""The processor that a program is compiled for, as one object that every stage is given."""
 
 import dataclasses
+import hashlib
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.machine.tuning.tuning import Tuning
 
 
 @dataclasses.dataclass(frozen=True)
-class Target:
-  """A processor, in LLVM's terms.
+class Machine:
+  """A CPU or a GPU. Generated code depends on nothing else about it.
 
   Attributes:
-    triple: Such as "x86_64-unknown-linux-gnu".
+    triple: LLVM's name for its kind, such as "x86_64-unknown-linux-gnu".
     cpu: The name that LLVM tunes for.
     features: The instruction set extensions that code may use, such as "avx2".
+    l1_bytes: The size of one core's first-level cache for data.
+    l2_bytes: The size of one core's second-level cache.
+    multiprocessors: How many a GPU has.
+    shared_bytes: How much shared memory one block of a GPU's threads may have.
+    tuning: The thresholds at which the compiler changes its mind.
   """
 
   triple: str
   cpu: str
   features: frozenset[str]
+  l1_bytes: int = 48 << 10
+  l2_bytes: int = 1 << 20
+  multiprocessors: int = 0
+  shared_bytes: int = 0
+  tuning: Tuning = dataclasses.field(default_factory=Tuning, hash=False)
+
+  def key(self) -> str:
+    """Equal for two machines only if they get the same code. It is part of the cache's key."""
+    fields = vars(self) | {"features": sorted(self.features)}
+    return f"{self.cpu} {hashlib.sha256(repr(fields).encode()).hexdigest()[:16]}"
 
   @property
   def is_x86(self) -> bool:
@@ -47,3 +64,7 @@ class Target:
     """How many elements fill a vector register. Narrow floats are computed as f32."""
     size = max(element_type.bytes, 4) if element_type.is_float else element_type.bytes
     return self.vector_bytes // size
+
+
+# For passes that run before a back end is chosen.
+GENERIC = Machine("", "generic", frozenset())

@@ -1,0 +1,14 @@
+load("//tools:defs.bzl", "py_library")
+
+package(default_visibility = ["//tools/layers:machine"])
+
+py_library(
+    name = "passes",
+    srcs = ["passes.py"],
+)
+
+py_library(
+    name = "tuning",
+    srcs = ["tuning.py"],
+    deps = [":passes"],
+)

@@ -1,0 +1,14 @@
+"""The thresholds that trade one cost against another, each with its name and its reason.
+
+A number belongs here if another machine might want another value. Those that only bound the
+compiler's own work, or that fix the order of a sum and so a result's bits, stay beside their code.
+"""
+
+import dataclasses
+
+from hlox.xla.machine.tuning.passes import Passes
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuning:
+  passes: Passes = dataclasses.field(default_factory=Passes)
