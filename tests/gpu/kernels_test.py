@@ -107,7 +107,9 @@ class LaunchesTest(compiled.KernelTest):
   )
   def test_a_few_long_rows_fill_the_gpu(self, function, dims):
     first, *_ = _program(function, jax.ShapeDtypeStruct(dims, np.float32)).steps
-    self.assertGreaterEqual(first.grid[0] * first.block[0], target.BUSY_THREADS)
+    self.assertGreaterEqual(
+      first.grid[0] * first.block[0], target.SM_90.tuning.gpu.kernels.busy_threads
+    )
 
   def test_independent_updates_share_a_launch(self):
     arrays = [_numbers(size) for size in (7, 5000, 20_000, 33_000)]

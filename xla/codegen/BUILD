@@ -38,9 +38,11 @@ py_library(
     deps = [
         ":expression",
         ":index",
+        "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/hlo/ops:records",
         "//xla/passes/fusion:combiner",
     ],
 )
@@ -54,9 +56,9 @@ py_library(
         ":nest",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
         "//xla/passes/fusion:loop_fusion",
         "//xla/passes/fusion:roles",
-        "//xla/passes/fusion:tile_fusion",
     ],
 )
 
@@ -69,6 +71,7 @@ py_library(
         ":index_maps",
         ":nest",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/passes/fusion:combiner",
         "//xla/passes/fusion:roles",
     ],

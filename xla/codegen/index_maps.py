@@ -12,7 +12,12 @@ from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Convolution
+from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.hlo.ops.records import ReduceWindow
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.passes.fusion import combiner as combiners
 
 Position = Sequence[ix.Index]
@@ -163,21 +168,18 @@ def window_position(
 
   Also returns whether the window fitted without being moved.
   """
-  attrs, dims = op.attrs, op.operands[0].shape.dims
+  dims = op.operands[0].shape.dims
   if op.opcode == "gather":
-    indices, shape, window_axes = op.operands[1], op.shape, attrs["offset_dims"]
-    indexed, dropped = attrs["start_index_map"], attrs["collapsed_slice_dims"]
-    batching = zip(
-      attrs["operand_batching_dims"], attrs["start_indices_batching_dims"], strict=True
-    )
+    gather, indices, shape = Gather.of(op), op.operands[1], op.shape
+    window_axes, vector_axis = gather.offset_dims, gather.index_vector_dim
+    indexed, dropped = gather.start_index_map, gather.collapsed_slice_dims
+    batching = zip(gather.operand_batching_dims, gather.start_indices_batching_dims, strict=True)
   else:
-    indices, shape = op.operands[len(op.operands) // 2], op.operands[-1].shape
-    window_axes = attrs["update_window_dims"]
-    indexed, dropped = attrs["scatter_dims_to_operand_dims"], attrs["inserted_window_dims"]
-    batching = zip(
-      attrs["input_batching_dims"], attrs["scatter_indices_batching_dims"], strict=True
-    )
-  vector_axis = attrs["index_vector_dim"]
+    scatter, indices = Scatter.of(op), op.operands[len(op.operands) // 2]
+    shape = op.operands[-1].shape
+    window_axes, vector_axis = scatter.update_window_dims, scatter.index_vector_dim
+    indexed, dropped = scatter.scatter_dims_to_operand_dims, scatter.inserted_window_dims
+    batching = zip(scatter.input_batching_dims, scatter.scatter_indices_batching_dims, strict=True)
   vector = [index for axis, index in enumerate(at) if axis not in window_axes]
   vector.insert(vector_axis, ix.ZERO)
   position = dict.fromkeys(dropped, ix.ZERO) | {own: vector[theirs] for own, theirs in batching}
@@ -204,10 +206,10 @@ def reduction_extents(op: Instruction) -> list[int]:
   """The extents of the steps of a reduce, reduce-window or convolution."""
   if op.opcode == "reduce":
     return [op.operands[0].shape.dims[axis] for axis in sorted(op.attrs["dimensions"])]
-  extents = [dimension.size for dimension in op.attrs["window"]]
-  if op.opcode == "convolution":
-    extents.append(op.operands[1].shape.dims[op.attrs["dim_labels"].kernel_input_feature])
-  return extents
+  if op.opcode == "reduce-window":
+    return [dimension.size for dimension in ReduceWindow.of(op).window]
+  labels, kernel = Convolution.of(op).dim_labels, op.operands[1].shape.dims
+  return [kernel[axis] for axis in (*labels.kernel_spatial, labels.kernel_input_feature)]
 
 
 def reduction_combiner(op: Instruction) -> combiners.Combiner:
@@ -244,7 +246,7 @@ def reduction_inputs(
     axes = range(arrays[0].shape.rank)
     position = [next(reduced if axis in op.attrs["dimensions"] else kept) for axis in axes]
     return (yield from elements_at(arrays, position)), []
-  under, inside = _under_window(graph, op, at, step, arrays[0].shape.dims)
+  under, inside = _under_window(graph, ReduceWindow.of(op).window, at, step, arrays[0].shape.dims)
   inputs = yield from elements_at(arrays, under)
   identities = reduction_combiner(op).identities
   if identities is None:
@@ -254,9 +256,12 @@ def reduction_inputs(
 
 
 def _under_window(
-  graph: ex.Graph, op: Instruction, at: Position, step: Position, dims: Sequence[int]
+  graph: ex.Graph,
+  window: Sequence[WindowDimension],
+  at: Position,
+  step: Position,
+  dims: Sequence[int],
 ) -> tuple[Position, ex.Node]:
-  window = op.attrs["window"]
   spread = [
     index * w.stride + offset * w.window_dilation - w.padding_low
     for index, offset, w in zip(at, step, window, strict=True)
@@ -266,14 +271,15 @@ def _under_window(
 
 def _convolution_term(graph: ex.Graph, op: Instruction, at: Position, step: Position) -> Element:
   lhs, rhs = op.operands
-  labels = op.attrs["dim_labels"]
+  convolution = Convolution.of(op)
+  labels = convolution.dim_labels
   *taps, channel = step
   feature, features = at[labels.output_feature], op.shape.dims[labels.output_feature]
-  feature_group = feature // (features // op.attrs["feature_group_count"])
-  batch_group = feature // (features // op.attrs["batch_group_count"])
+  feature_group = feature // (features // convolution.feature_group_count)
+  batch_group = feature // (features // convolution.batch_group_count)
   under, inside = _under_window(
     graph,
-    op,
+    convolution.window,
     [at[axis] for axis in labels.output_spatial],
     taps,
     [lhs.shape.dims[axis] for axis in labels.input_spatial],
@@ -286,7 +292,7 @@ def _convolution_term(graph: ex.Graph, op: Instruction, at: Position, step: Posi
     feature_group * rhs.shape.dims[labels.kernel_input_feature] + channel
   )
   in_rhs = {labels.kernel_input_feature: channel, labels.kernel_output_feature: feature}
-  for axis, tap, window in zip(labels.kernel_spatial, taps, op.attrs["window"], strict=True):
+  for axis, tap, window in zip(labels.kernel_spatial, taps, convolution.window, strict=True):
     in_rhs[axis] = tap * -1 + (window.size - 1) if window.reversed else tap
   value = yield lhs, [in_lhs[axis] for axis in range(len(at))]
   weight = yield rhs, [in_rhs[axis] for axis in range(len(at))]

@@ -7,10 +7,10 @@ from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import lowering
 from hlox.xla.codegen import nest as nests
 from hlox.xla.hlo import ir
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes.fusion import loop_fusion
 from hlox.xla.passes.fusion import roles
-from hlox.xla.passes.fusion import tile_fusion
 
 
 class LibraryStage(NamedTuple):
@@ -56,12 +56,13 @@ class Kernel:
     ]
 
 
-def from_fusion(fusion: ir.Instruction) -> Kernel:
-  fused = fusion.attrs["calls"]
-  operands = [_buffer(operand.shape) for operand in fusion.operands]
-  if fusion.attrs["kind"] != loop_fusion.KIND:
-    return _from_tile_fusion(fused, operands, tile_fusion.rows_of(fusion))
-  results = [_buffer(shape) for shape in fusion.shape.leaves()]
+def from_fusion(op: ir.Instruction) -> Kernel:
+  fusion = Fusion.of(op)
+  fused = fusion.calls
+  operands = [_buffer(operand.shape) for operand in op.operands]
+  if fusion.kind != loop_fusion.KIND:
+    return _from_tile_fusion(fused, operands, fusion.rows)
+  results = [_buffer(shape) for shape in op.shape.leaves()]
   nest = lowering.lower(fused, operands, results)
   updated = fused.root.operands[: roles.updates_in_place(fused.root)]
   in_place = tuple(enumerate(parameter.attrs["number"] for parameter in updated))
@@ -83,8 +84,8 @@ def _from_tile_fusion(fused: ir.Computation, operands: list[ex.Buffer], rows: in
     elif instruction.opcode != "parameter":
       own = buffers[instruction] = [_buffer(shape) for shape in instruction.shape.leaves()]
       made += own
-      if instruction.attrs["kind"] == loop_fusion.KIND:
-        stages.append(lowering.lower(instruction.attrs["calls"], taken, own))
+      if (stage := Fusion.of(instruction)).kind == loop_fusion.KIND:
+        stages.append(lowering.lower(stage.calls, taken, own))
       else:
         stages.append(LibraryStage(instruction, taken, own[0]))
   results = buffers[fused.root]

@@ -12,6 +12,7 @@ from hlox.xla.codegen.index_maps import Position
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import ir
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion.combiner import Combiner
 
@@ -71,13 +72,13 @@ class _Lowering:
     return Nest(self._graph, Kind.MAP, loops, targets, self._values([update], at))
 
   def scatter(self, op: ir.Instruction) -> Nest:
-    attrs, updates = op.attrs, op.operands[len(op.operands) // 2 + 1 :]
+    scatter, updates = Scatter.of(op), op.operands[len(op.operands) // 2 + 1 :]
     variables, at = _loops_over(updates[0].shape.dims)
     position, fits = self._run(index_maps.window_position(self._graph, op, at))
-    window = tuple(variables[axis] for axis in attrs["update_window_dims"])
+    window = tuple(variables[axis] for axis in scatter.update_window_dims)
     vectors = [var for var in variables if var not in window]
     # Different batches go to different parts of the operand, so they are independent.
-    batches = [a - (a > attrs["index_vector_dim"]) for a in attrs["scatter_indices_batching_dims"]]
+    batches = [a - (a > scatter.index_vector_dim) for a in scatter.scatter_indices_batching_dims]
     steps = tuple(var for axis, var in enumerate(vectors) if axis not in batches)
     # So do the places along a window's axis that no index moves. Leading ones stay outermost.
     leading = variables[: variables.index(steps[0])] if steps else ()
@@ -90,7 +91,7 @@ class _Lowering:
       window=tuple(var for var in window if var not in fixed),
       targets=self._targets(position, op.operands[0].shape.dims),
       values=self._values(updates, at),
-      combiners=(Combiner(attrs["to_apply"]),),
+      combiners=(Combiner(scatter.to_apply),),
       guards=(fits,),
     )
 

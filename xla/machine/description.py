@@ -60,6 +60,12 @@ class Machine:
   def vector_registers(self) -> int:
     return 16 if self.is_x86 and not self.has_avx512 else 32
 
+  @property
+  def shared_array_bytes(self) -> int:
+    """The part of a block's shared memory that is left for a kernel's arrays."""
+    kernels = self.tuning.gpu.kernels
+    return self.shared_bytes - kernels.exchange_bytes - kernels.spare_bytes
+
   def lanes(self, element_type: et.ElementType) -> int:
     """How many elements fill a vector register. Narrow floats are computed as f32."""
     size = max(element_type.bytes, 4) if element_type.is_float else element_type.bytes

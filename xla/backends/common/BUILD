@@ -7,3 +7,22 @@ py_library(
     srcs = ["llvm_driver.py"],
     deps = ["//xla/machine:description"],
 )
+
+py_library(
+    name = "lowered",
+    srcs = ["lowered.py"],
+    deps = [
+        "//xla/codegen:kernel",
+        "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
+    ],
+)
+
+py_library(
+    name = "plan_walker",
+    srcs = ["plan_walker.py"],
+    deps = [
+        "//xla/codegen:buffer_plan",
+        "//xla/hlo:ir",
+    ],
+)

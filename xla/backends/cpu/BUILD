@@ -54,6 +54,7 @@ py_library(
         ":program",
         ":symbols",
         "//xla/backends/common:llvm_driver",
+        "//xla/backends/common:plan_walker",
         "//xla/codegen:buffer_plan",
         "//xla/codegen/llvm:builder",
         "//xla/hlo:ir",
@@ -72,6 +73,7 @@ py_library(
         ":frame",
         ":register_ops",
         ":symbols",
+        "//xla/backends/common:plan_walker",
         "//xla/backends/cpu/library:dispatch",
         "//xla/codegen:buffer_plan",
         "//xla/codegen/llvm:builder",
@@ -201,6 +203,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
         "//xla/passes/fusion:combiner",
     ],
 )
@@ -226,6 +229,7 @@ py_library(
         ":frame",
         ":kernel_emitter",
         ":probes",
+        "//xla/backends/common:lowered",
         "//xla/backends/common/library:call",
         "//xla/backends/cpu/library:dispatch",
         "//xla/codegen:buffer_plan",
@@ -245,6 +249,7 @@ py_library(
         ":schedule",
         "//xla/codegen:kernel",
         "//xla/codegen:nest",
+        "//xla/machine:description",
         "//xla/passes/fusion:tile_fusion",
     ],
 )
@@ -289,5 +294,6 @@ py_library(
         ":program",
         "//xla/codegen/llvm:builder",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
     ],
 )

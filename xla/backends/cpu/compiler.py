@@ -1,6 +1,7 @@
 """The CPU back end: from an HLO module to native code."""
 
 from hlox.xla.backends.common import llvm_driver
+from hlox.xla.backends.common import plan_walker
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import computation_emitter
 from hlox.xla.backends.cpu import frame
@@ -15,8 +16,6 @@ from hlox.xla.machine.description import Machine
 from hlox.xla.passes import runner
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.options import Options
-
-_FEW_STEPS = 8
 
 
 def compile_module(
@@ -63,16 +62,17 @@ def plan_buffers(optimized: Module) -> buffer_plan.Plan:
 
 
 def _plan(module: Module, symbols: Symbols) -> buffer_plan.Plan:
-  # The optimised entry has one parameter for each leaf, and a flat tuple as its root.
-  donated = {alias.output_index[0]: alias.parameter for alias in module.aliases}
-  return buffer_plan.plan(module.entry, donated, buffer_plan.Rules(symbols.needs))
+  return buffer_plan.plan(
+    module.entry, plan_walker.donations(module), buffer_plan.Rules(symbols.needs)
+  )
 
 
 def _is_a_few_steps(module: Module, symbols: Symbols) -> bool:
   """A few instructions that each run once gain nothing from the slower code generator."""
   instructions = module.entry.instructions
   has_loops = any(instruction.opcode in nesting.CONTROL_FLOW for instruction in instructions)
-  return len(instructions) <= _FEW_STEPS and not has_loops and not symbols.has_inner_functions
+  few = symbols.module.machine.tuning.cpu.loops.few_steps
+  return len(instructions) <= few and not has_loops and not symbols.has_inner_functions
 
 
 def _emit(module: Module, machine: Machine) -> Symbols:
@@ -80,14 +80,13 @@ def _emit(module: Module, machine: Machine) -> Symbols:
   plan = _plan(module, symbols)
   symbols.spills.end = plan.arena_bytes
   b = ll.Builder(symbols.module)
-  shapes = [parameter.shape for parameter in module.entry.parameters]
-  count = len(shapes) + len(module.entry.root.shape.leaves())
+  taken = len(module.entry.parameters)
+  count = taken + len(module.entry.root.shape.leaves())
   addresses = [frame.Address(frame.BUFFERS, number, indirect=True) for number in range(count)]
-  parameters, results = list(map(frame.Array, shapes, addresses)), addresses[len(shapes) :]
   b.statement(f"{frame.BUFFERS} = {abi.load_entry(b, frame.CONTEXT, abi.BUFFERS_FIELD)}")
   b.statement(f"{frame.ARENA} = {abi.load_entry(b, frame.BUFFERS, count)}")
-  activation = computation_emitter.Activation(module.entry, plan, 0, parameters, results, runs=1)
-  computation_emitter.emit_function(symbols, b, activation)
+  activation = plan_walker.Activation(module.entry, plan, 0, addresses[:taken], addresses[taken:])
+  computation_emitter.emit_function(symbols, b, activation, runs=1)
   name, lines = program.ENTRY_SYMBOL, symbols.prober.lines
   attributes = lines.attributes(b, name)
   b.define(name, "i32", [f"ptr {frame.CONTEXT}"], linkage="external", attributes=attributes)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 import dataclasses
 
+from hlox.xla.backends.common import plan_walker
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import register_ops
 from hlox.xla.backends.cpu.frame import Address
@@ -14,12 +15,10 @@ from hlox.xla.backends.cpu.frame import Frame
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.backends.cpu.symbols import Symbols
 from hlox.xla.codegen import buffer_plan
-from hlox.xla.codegen.buffer_plan import Place
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import control
 from hlox.xla.codegen.llvm import memory
 from hlox.xla.hlo import element_type as et
-from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.analysis import loops
 from hlox.xla.passes.fusion import combiner
@@ -27,36 +26,18 @@ from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import roles
 
 _INTERRUPTIBLE_CYCLES = 100_000_000  # Ctrl-C need not wait for the end of a longer kernel.
-_CALL_CYCLES = 20
-_REGISTER_OP_CYCLES = 4
-_BYTES_COPIED_PER_CYCLE = 16
 _READ_MEMORY = frozenset(["dynamic-slice", "gather", "fusion", "call"])
 _PASSED = "%passed"  # An outlined function's table of the pointers that only its caller knows.
 
 
-@dataclasses.dataclass
-class Activation:
-  """A computation, and the memory and values that one call of it has.
-
-  Attributes:
-    arena: Where in the program's arena its own starts.
-    parameters: A leaf for each leaf of its parameters.
-    results: Where each large leaf of its result goes.
-    runs: About how many times it runs.
-  """
-
-  computation: Computation
-  plan: buffer_plan.Plan
-  arena: int
-  parameters: Sequence[Array]
-  results: Sequence[Address | None]
-  runs: float
-
-
-def emit_function(symbols: Symbols, b: ll.Builder, activation: Activation) -> None:
-  """The body of a function that leaves all of its results in memory, and returns a status."""
+def emit_function(
+  symbols: Symbols, b: ll.Builder, activation: plan_walker.Activation[Address], runs: float
+) -> None:
+  """The body of a function whose parameters and results are all in memory. It returns a status."""
   frame = Frame(b, symbols.spills)
-  results = _Emitter(symbols, frame, activation).run()
+  shapes = [leaf for p in activation.computation.parameters for leaf in p.shape.leaves()]
+  parameters = list(map(Array, shapes, activation.parameters))
+  results = _Emitter(symbols, frame, activation, runs).run(parameters)
   small = [pair for pair in zip(results, activation.results, strict=True) if _is_value(pair[0])]
   for array, _ in small:
     if array.lanes is None and array.address and array.address.indirect:
@@ -72,49 +53,44 @@ def _is_value(array: Array) -> bool:
   return array.has_data and roles.is_small(array.shape)
 
 
-class _Emitter:
-  def __init__(self, symbols: Symbols, frame: Frame, activation: Activation) -> None:
-    self._symbols, self._frame, self._b = symbols, frame, frame.builder
-    self._activation, self._plan, self._prober = activation, activation.plan, symbols.prober
+class _Emitter(plan_walker.Walker[Address]):
+  """Emits a computation that runs about `runs` times."""
+
+  def __init__(
+    self, symbols: Symbols, frame: Frame, activation: plan_walker.Activation[Address], runs: float
+  ) -> None:
+    super().__init__(activation)
+    self._symbols = symbols
+    self._prober = symbols.prober
+    self._frame = frame
+    self._b = frame.builder
+    self._costs = frame.builder.machine.tuning.cpu.costs
+    self._runs = runs
     self._arrays: dict[Instruction, list[Array]] = {}
 
-  def run(self) -> list[Array]:
-    computation, given = self._activation.computation, iter(self._activation.parameters)
+  def run(self, parameters: Sequence[Array]) -> list[Array]:
+    computation, given = self.activation.computation, iter(parameters)
     for parameter in computation.parameters:
       self._arrays[parameter] = [dataclasses.replace(next(given)) for _ in parameter.shape.leaves()]
-    for instruction in computation.instructions:
-      if instruction.opcode != "parameter":
-        self._copy(instruction)
-        operands = [array for operand in instruction.operands for array in self._arrays[operand]]
-        self._arrays[instruction] = self._emit(instruction, operands)
-    self._copy(None)
+    self.walk()
     return self._arrays[computation.root]
 
-  def _address(self, slot: buffer_plan.Slot) -> Address:
-    activation = self._activation
-    if slot.constant:
-      return self._symbols.constant(slot.constant)
-    if slot.place is Place.ARENA:
-      return Address(ARENA, activation.arena + slot.position)
-    is_result = slot.place is Place.RESULT
-    address = (
-      activation.results[slot.position]
-      if is_result
-      else activation.parameters[slot.position].address
-    )
-    assert address
-    return address
+  def visit(self, op: Instruction) -> None:
+    operands = [array for operand in op.operands for array in self._arrays[operand]]
+    self._arrays[op] = self._emit(op, operands)
 
-  def _copy(self, before: Instruction | None) -> None:
-    b, start, size = self._b, len(self._b.lines), 0
-    for target, source in self._plan.copies.get(before, ()):
-      memory.copy(
-        b, self._address(target).pointer(b), self._address(source).pointer(b), source.size
-      )
-      size += source.size
-    if size:
-      op = before or self._activation.computation.root
-      self._step(op, start, size / _BYTES_COPIED_PER_CYCLE, copied_bytes=size)
+  def in_arena(self, offset: int, size: int) -> Address:
+    return Address(ARENA, offset)
+
+  def in_constants(self, constant: Instruction) -> Address:
+    return self._symbols.constant(constant)
+
+  def copy(self, op: Instruction, copies: Sequence[buffer_plan.Copy]) -> None:
+    b, start = self._b, len(self._b.lines)
+    for target, source in copies:
+      memory.copy(b, self.locate(target).pointer(b), self.locate(source).pointer(b), source.size)
+    if size := sum(source.size for _, source in copies):
+      self._step(op, start, size / self._costs.bytes_copied_per_cycle, copied_bytes=size)
 
   def _step(
     self,
@@ -125,13 +101,13 @@ class _Emitter:
     copied_bytes: int = 0,
   ) -> None:
     """Accounts for the code from line `start` on."""
-    self._symbols.cycles += self._activation.runs * cycles
+    self._symbols.cycles += self._runs * cycles
     self._prober.step(self._b, op, start, cycles, stages, copied_bytes)
 
   def _planned(self, instruction: Instruction) -> list[Array]:
     """The instruction's leaves. Only the large ones have memory yet."""
-    leaves = zip(instruction.shape.leaves(), self._plan.slots[instruction], strict=True)
-    return [Array(shape, self._address(slot) if slot else None) for shape, slot in leaves]
+    leaves = zip(instruction.shape.leaves(), self.plan.slots[instruction], strict=True)
+    return [Array(shape, self.locate(slot) if slot else None) for shape, slot in leaves]
 
   def _emit(self, op: Instruction, operands: list[Array]) -> list[Array]:
     match op.opcode:
@@ -156,7 +132,7 @@ class _Emitter:
     if dispatch.has_no_code(op):
       return self._in_memory(op, operands)
     start, results = len(self._b.lines), self._on_registers(op, operands)
-    self._step(op, start, _REGISTER_OP_CYCLES)
+    self._step(op, start, self._costs.register_op)
     return results
 
   def _on_registers(self, op: Instruction, operands: list[Array]) -> list[Array]:
@@ -208,12 +184,12 @@ class _Emitter:
     pointers = [self._frame.pointer(array) for array in (*operands, *results)]
     if dispatch.is_library_call(op):
       call = symbols.library_call(op)
-      table = abi.pointer_table(b, [*pointers, Address(ARENA, self._scratch(op)).pointer(b)])
+      table = abi.pointer_table(b, [*pointers, Address(ARENA, self.scratch_offset(op)).pointer(b)])
       status = abi.call_library(b, call, CONTEXT, table, symbols.predicate(call.predicate))
       control.return_unless_zero(b, status, status)
-      self._step(op, start, _CALL_CYCLES + dispatch.cycles(op))
+      self._step(op, start, self._costs.call + dispatch.cycles(op))
       return results
-    kernel = symbols.kernel(op, self._activation.runs)
+    kernel = symbols.kernel(op, self._runs)
     closure = abi.pointer_table(b, [*pointers, CONTEXT])
     if kernel.parallel and kernel.cycles > _INTERRUPTIBLE_CYCLES:
       status = abi.long_parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
@@ -222,23 +198,8 @@ class _Emitter:
       abi.parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
     else:
       b.statement(f"call void @{kernel.symbol}(ptr {closure}, i64 0, i64 {kernel.tiles})")
-    self._step(op, start, _CALL_CYCLES + kernel.cycles, kernel.stage_cycles)
+    self._step(op, start, self._costs.call + kernel.cycles, kernel.stage_cycles)
     return results
-
-  def _scratch(self, op: Instruction) -> int:
-    slot = self._plan.scratch.get(op)
-    return self._activation.arena + slot.position if slot else 0
-
-  def _activate(
-    self,
-    op: Instruction,
-    callee: int,
-    parameters: Sequence[Array],
-    results: Sequence[Address | None],
-  ) -> Activation:
-    runs = nesting.callee_runs(op, self._activation.runs)
-    plan = self._plan.callees[op][callee]
-    return Activation(op.callees()[callee], plan, self._scratch(op), parameters, results, runs)
 
   def _outlined(self, op: Instruction, operands: list[Array]) -> list[Array]:
     """Emits a call and its callee, which has no other caller and so can know most addresses."""
@@ -251,10 +212,11 @@ class _Emitter:
       passed.append(address.pointer(b))
       return Address(_PASSED, len(passed) - 1, indirect=True)
 
-    parameters = [Array(array.shape, seen_by_callee(array)) for array in operands]
-    activation = self._activate(op, 0, parameters, list(map(seen_by_callee, results)))
+    activation = self.activate(
+      op, 0, list(map(seen_by_callee, operands)), list(map(seen_by_callee, results))
+    )
     callee, name = ll.Builder(b.module), self._symbols.new_name("part")
-    emit_function(self._symbols, callee, activation)
+    emit_function(self._symbols, callee, activation, nesting.callee_runs(op, self._runs))
     shared = [f"ptr {pointer}" for pointer in (CONTEXT, BUFFERS, ARENA)]
     attributes = self._prober.lines.attributes(callee, name)
     callee.define(name, "i32", [*shared, f"ptr {_PASSED}"], attributes=attributes)
@@ -265,9 +227,16 @@ class _Emitter:
     self._prober.called(b, start, callee)
     return results
 
-  def _inline(self, activation: Activation) -> tuple[Frame, list[Array]]:
-    frame = self._frame.nested()
-    return frame, _Emitter(self._symbols, frame, activation).run()
+  def _inline(
+    self,
+    op: Instruction,
+    callee: int,
+    parameters: Sequence[Array],
+    results: Sequence[Address | None],
+  ) -> tuple[Frame, list[Array]]:
+    frame, runs = self._frame.nested(), nesting.callee_runs(op, self._runs)
+    activation = self.activate(op, callee, [array.address for array in parameters], results)
+    return frame, _Emitter(self._symbols, frame, activation, runs).run(parameters)
 
   def _prepare_invariant(self, loop: Instruction, number: int, array: Array) -> None:
     """Puts a small array, before the loop, where the loop's ops will want it."""
@@ -295,9 +264,9 @@ class _Emitter:
       state[number].lanes = frame.registers.array(values, state[number].shape.dims)
     current, following = list(state), [array.address for array in state]
     swaps: list[str] = []
-    for number, spare in self._plan.spares[op].items():
+    for number, spare in self.plan.spares[op].items():
       one = phis.add_pointer(frame.pointer(state[number]))
-      other = phis.add_pointer(self._address(spare).pointer(b))
+      other = phis.add_pointer(self.locate(spare).pointer(b))
       current[number], following[number] = Array(state[number].shape, Address(one)), Address(other)
       swaps += [other, one]
     trips, counter = loops.trip_count(op), None
@@ -306,11 +275,11 @@ class _Emitter:
       counter, turn = self._prober.new_counter(), phis.add(ll.constant(et.S64, 0))
     with phis.loop() as leave_unless:
       self._prober.repeat((trips or 0) + 1, counter)
-      inner, (goes_on,) = self._inline(self._activate(op, 1, current, [None]))
+      inner, (goes_on,) = self._inline(op, 1, current, [None])
       leave_unless(register_ops.scalar(inner, goes_on))
       control.return_unless_zero(b, abi.cancel_flag(b, CONTEXT), str(abi.CANCELLED))
       self._prober.repeat(trips or 0, counter)
-      inner, results = self._inline(self._activate(op, 0, current, following))
+      inner, results = self._inline(op, 0, current, following)
       carried = [
         v.ref for n in in_registers for v in inner.registers.vectors(inner.lanes(results[n]))
       ]
@@ -318,7 +287,7 @@ class _Emitter:
       phis.set_next(carried + swaps + next_turn)
     if counter is not None:
       self._prober.add_to_counter(b, counter, turn.ref)
-    for number in self._plan.spares[op]:
+    for number in self.plan.spares[op]:
       home, last = frame.pointer(state[number]), frame.pointer(current[number])
       with control.only_if(b, b.value(et.PRED, 1, f"icmp ne ptr {home}, {last}")):
         memory.copy(b, home, last, state[number].shape.bytes)
@@ -337,14 +306,11 @@ class _Emitter:
       cases = " ".join(f"i32 {number}, label %{label}" for number, label in enumerate(labels[:-1]))
       b.statement(f"switch {selector}, label %{labels[-1]} [{cases}]")
     small = [number for number, array in enumerate(results) if _is_value(array)]
-    given, arrivals = iter(operands[1:]), []
+    parameters, arrivals = plan_walker.by_branch(op, operands), []
     for branch, label in enumerate(labels):
       b.statement(f"{label}:")
-      parameters = [next(given) for _ in op.operands[branch + 1].shape.leaves()]
       with self._prober.branch(b):
-        inner, own = self._inline(
-          self._activate(op, branch, parameters, [r.address for r in results])
-        )
+        inner, own = self._inline(op, branch, parameters[branch], [r.address for r in results])
       values = [inner.registers.vectors(inner.lanes(own[number])) for number in small]
       arrivals.append((control.start_block(b), values))
       b.statement(f"br label %{after}")

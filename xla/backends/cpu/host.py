@@ -9,6 +9,9 @@ from llvmlite import binding as llvm
 from hlox.xla.machine.description import Machine
 
 _X86 = "x86_64-unknown-linux-gnu"
+# glibc's numbers, which Python has no names for. It gives 0 for a size that it doesn't know.
+_SC_LEVEL1_DCACHE_SIZE = 188
+_SC_LEVEL2_CACHE_SIZE = 191
 
 X86_64 = Machine(_X86, "x86-64", frozenset({"sse2"}))
 AVX2 = Machine(
@@ -49,17 +52,21 @@ def runnable_machines() -> dict[str, Machine]:
 
 def host_machine() -> Machine:
   """The best machine for this processor, capped by the environment variable HLOX_CPU."""
-  return _capped_target(os.environ.get("HLOX_CPU", ""))
+  return _capped_machine(os.environ.get("HLOX_CPU", ""))
 
 
 @functools.cache
-def _capped_target(cap: str) -> Machine:
+def _capped_machine(cap: str) -> Machine:
   if cap and cap not in X86_MACHINES:
     raise ValueError(f"HLOX_CPU must be one of {', '.join(X86_MACHINES)}, but it is {cap!r}")
   runnable = runnable_machines()
   if not runnable:
     raise RuntimeError(f"hlox cannot generate code for {llvm.get_process_triple()}")
   best = runnable.get(cap) or list(runnable.values())[-1]
-  if best is AVX512:
-    return dataclasses.replace(best, features=best.features | (_AVX512_EXTRAS & _host_features()))
-  return best
+  extras = _AVX512_EXTRAS & _host_features() if best is AVX512 else frozenset()
+  return dataclasses.replace(
+    best,
+    features=best.features | extras,
+    l1_bytes=max(os.sysconf(_SC_LEVEL1_DCACHE_SIZE), 0) or best.l1_bytes,
+    l2_bytes=max(os.sysconf(_SC_LEVEL2_CACHE_SIZE), 0) or best.l2_bytes,
+  )

@@ -25,9 +25,6 @@ from hlox.xla.codegen.llvm.scopes import Scopes
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
 
-# Below this, handing data to another core costs more than that core can save.
-_PARALLEL_CYCLES = 24_000
-
 
 class EmittedKernel(NamedTuple):
   symbol: str
@@ -48,13 +45,13 @@ def emit(module: ll.Module, symbol: str, kernel: kernels.Kernel, runs: float) ->
     for stage in kernel.stages
   ]
   cycles = sum(stage_cycles)
-  parallel = cycles >= _PARALLEL_CYCLES and kernel.rows > 1
+  parallel = cycles >= module.machine.tuning.cpu.tiles.parallel_cycles and kernel.rows > 1
   b, tiles, imports = Builder(module), 1, set[str]()
   if parallel or len(kernel.stages) > 1:
-    tiling = tilings.choose(kernel, scheduled, cycles)
+    tiling = tilings.choose(kernel, scheduled, cycles, module.machine)
     code = sum(plan.code for _, plan in scheduled)
     emitter = _TiledEmitter(b, kernel, tiling, runs)
-    emitter.emit(may_split=3 * code <= 2 * schedules.code_budget(cycles * runs))
+    emitter.emit(may_split=3 * code <= 2 * schedules.code_budget(cycles * runs, module.machine))
     tiles, imports = tiling.tiles, emitter.imports
   else:
     nest_emitter.emit(Scopes(b, _argument_bindings(b, kernel), {}), *scheduled[0])

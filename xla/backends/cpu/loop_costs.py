@@ -43,6 +43,8 @@ class Model:
   def __init__(self, nest: Nest, machine: Machine) -> None:
     self.nest = nest
     self.machine = machine
+    self.tuning = machine.tuning.cpu.loops
+    self._costs = machine.tuning.cpu.costs
     self._arithmetic: dict[frozenset[ix.Var], float] = collections.defaultdict(float)
     sizes = {max(t.type.bytes, 4 * t.type.is_float) for t in nest.targets if t.type is not et.PRED}
     for node in nest.nodes:
@@ -69,29 +71,35 @@ class Model:
     lanes = min(self.width, vectors.lanes_for(extent))
     turns = nest.iterations / extent * -(-extent // lanes)
     outside = nest.iterations / extent  # How often what the vector loop doesn't change is redone.
-    total = turns * (1 + self._combining) + outside
-    for variables, cost in self._arithmetic.items():
-      total += cost * (turns if vector in variables else outside)
-    outputs = (
-      turns if nest.kind is not Kind.REDUCE else turns / math.prod(v.extent for v in nest.steps)
+    control = turns + outside
+    combining = turns * self._combining
+    arithmetic = sum(
+      cost * (turns if vector in variables else outside)
+      for variables, cost in self._arithmetic.items()
     )
+    outputs = turns / math.prod(v.extent for v in nest.steps) if nest.kind is Kind.REDUCE else turns
+    accessing = 0.0
     for node in self.accesses:
       is_target = node in nest.targets
       count = outputs if is_target else turns if vector in node.vars else outside
-      total += count * (self._access(node, vector, lanes, is_target=is_target) if vector else 1)
+      accessing += count * (self._access(node, vector, lanes, is_target=is_target) if vector else 1)
+    instructions = control + combining + arithmetic + accessing + self._waits(vector, lanes, turns)
+    buffers = {node.data for node in self.accesses}
+    moved = sum(min(b.size, nest.iterations) * b.type.bytes for b in buffers)
+    costs = self._costs
+    return instructions / costs.instructions_per_cycle + moved / costs.bytes_streamed_per_cycle
+
+  def _waits(self, vector: ix.Var | None, lanes: int, turns: float) -> float:
+    """What is lost to combining the lanes of a vector, or to each step waiting for the last."""
+    nest, wait = self.nest, self._costs.dependent_step
     if vector in nest.steps:
       rounds = (lanes.bit_length() - 1) * (self._combining + len(nest.values))
-      total += rounds * turns if nest.kind is Kind.SCAN else (2 * rounds + 4) * nest.rows
-    elif vector is None and nest.kind is not Kind.MAP:
-      total += 4 * nest.iterations  # Each step waits for the one before.
-    moved = sum(
-      min(b.size, nest.iterations) * b.type.bytes for b in {n.data for n in self.accesses}
-    )
-    return total / 2 + moved / 24
+      return rounds * turns if nest.kind is Kind.SCAN else (2 * rounds + wait) * nest.rows
+    return wait * nest.iterations if vector is None and nest.kind is not Kind.MAP else 0
 
   def _access(self, node: ex.Node, vector: ix.Var, lanes: int, *, is_target: bool) -> float:
     stride = node.index.stride(vector)
-    one_by_one = lanes * (4 if is_target else 2.5)
+    one_by_one = lanes * (self._costs.lone_store if is_target else self._costs.lone_load)
     if stride is None:
       return one_by_one
     if abs(stride) <= 1:

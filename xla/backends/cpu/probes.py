@@ -19,10 +19,8 @@ from hlox.xla.backends.cpu import program
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.hlo.ops.records import Fusion
 
-# Shorter calls are not measured. In a loop, that would slow them; elsewhere, the marks would.
-_LONG_CYCLES = 1000
-_LONG_CYCLES_IN_LOOP = 6000
 _NONE = -1
 _COUNTER_BYTES = 8
 _LEAVES_FUNCTION = re.compile(r"call [^@\n]*@(?!llvm\.(?!mem))")
@@ -104,7 +102,8 @@ class Prober:
     if start == len(b.lines):
       return
     code, b.lines[start:] = b.lines[start:], []
-    is_long = cycles >= (_LONG_CYCLES_IN_LOOP if self._in_loop else _LONG_CYCLES)
+    limits = b.machine.tuning.cpu.probes
+    is_long = cycles >= (limits.long_in_loop if self._in_loop else limits.long)
     span, number = self._begin_span(b) if is_long else self._shared_span(b), len(self._sites)
     # A sample outside this function belongs to the site that was stored last.
     if stages or (self._in_loop and not is_long and _LEAVES_FUNCTION.search("\n".join(code))):
@@ -120,7 +119,7 @@ class Prober:
     )
     if stages:
       self._sampled_spans.add(span)
-      inner = [i for i in op.attrs["calls"].instructions if i.opcode == "fusion"]
+      inner = [i for i in Fusion.of(op).calls.instructions if i.opcode == "fusion"]
       for stage, stage_cycles in zip(inner, stages, strict=True):
         self._sites.append((stage, number, span, _NONE, 0, 1, max(stage_cycles, 1)))
 

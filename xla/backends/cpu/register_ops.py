@@ -17,6 +17,8 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Dot
+from hlox.xla.hlo.ops.records import Gather
 from hlox.xla.passes.fusion import combiner as combiners
 
 
@@ -89,7 +91,7 @@ def _pad(_frame: Frame, op: Instruction, x: Lanes, value: Lanes) -> Lanes:
 
 def _dot(frame: Frame, op: Instruction, lhs: Lanes, rhs: Lanes) -> Lanes:
   kind = op.shape.type
-  lhs, rhs = _as_matrices(lhs, op, "lhs"), _as_matrices(rhs, op, "rhs").swapaxes(1, 2)
+  lhs, rhs = _as_matrices(lhs, op, 0), _as_matrices(rhs, op, 1).swapaxes(1, 2)
   (batch, rows, depth), columns = lhs.shape, rhs.shape[2]
   full = (batch, rows, depth, columns)
   left, right = np.broadcast_to(lhs[..., None], full), np.broadcast_to(rhs[:, None], full)
@@ -112,10 +114,10 @@ def _dot(frame: Frame, op: Instruction, lhs: Lanes, rhs: Lanes) -> Lanes:
   return chains[0] if count == 1 else _apply(frame, "add", kind, chains)
 
 
-def _as_matrices(x: Lanes, dot: Instruction, side: str) -> Lanes:
+def _as_matrices(x: Lanes, dot: Instruction, side: int) -> Lanes:
   """An operand as [batch, free, contracting]."""
-  batch, depth = dot.attrs[f"{side}_batch_dims"], dot.attrs[f"{side}_contracting_dims"]
-  groups = [batch, [axis for axis in range(x.ndim) if axis not in batch + depth], depth]
+  axes = Dot.of(dot)
+  groups = [axes.batch(side), axes.free(side, x.ndim), axes.contracting(side)]
   extents = [math.prod(x.shape[axis] for axis in group) for group in groups]
   return x.transpose([axis for group in groups for axis in group]).reshape(extents)
 
@@ -261,20 +263,20 @@ def _dynamic_update_slice(frame: Frame, op: Instruction, operands: Sequence[Arra
 
 
 def _gather(frame: Frame, op: Instruction, operands: Sequence[Array]) -> Lanes:
-  attrs, indices = op.attrs, frame.lanes(operands[1])
-  vector_axis, sizes = attrs["index_vector_dim"], attrs["slice_sizes"]
+  gather, indices = Gather.of(op), frame.lanes(operands[1])
+  vector_axis, sizes = gather.index_vector_dim, gather.slice_sizes
   indices = (
     indices[..., None] if vector_axis == indices.ndim else np.moveaxis(indices, vector_axis, -1)
   )
-  batching = zip(attrs["operand_batching_dims"], attrs["start_indices_batching_dims"], strict=True)
+  batching = zip(gather.operand_batching_dims, gather.start_indices_batching_dims, strict=True)
   batch_axes = {own: theirs - (theirs > vector_axis) for own, theirs in batching}
   windows = []
   for batch in np.ndindex(indices.shape[:-1]):
     components = [frame.registers.vectors(np.asarray(lane))[0] for lane in indices[batch]]
-    starts = dict(zip(attrs["start_index_map"], components, strict=True))
+    starts = dict(zip(gather.start_index_map, components, strict=True))
     starts |= {own: ll.constant(et.S64, batch[theirs]) for own, theirs in batch_axes.items()}
     windows.append(frame.registers.load(op.shape.type, *_window(frame, operands[0], starts, sizes)))
-  window_axes = attrs["offset_dims"]
+  window_axes = gather.offset_dims
   stacked = np.stack(windows).reshape(
     [*indices.shape[:-1], *(op.shape.dims[a] for a in window_axes)]
   )

@@ -12,11 +12,6 @@ from hlox.xla.codegen.nest import Nest
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import reduction_trees
 
-_MAX_CODE = 1200  # Instructions that unrolling and splitting may make of one nest.
-_MIN_CODE = 30
-_CYCLES_PER_INSTRUCTION = 100  # What a nest must take in all to pay for compiling one more.
-_LOAD_BOUND_INSTRUCTIONS = 8
-_ACCUMULATORS = 4  # Independent chains that hide the latency of an addition.
 _BLOCK_CHAIN = 64  # The steps of a block: enough to hide the cost of starting and ending it.
 
 
@@ -44,9 +39,10 @@ class Schedule:
   code: int
 
 
-def code_budget(cycles: float) -> float:
+def code_budget(cycles: float, machine: Machine) -> float:
   """How much code it is worth compiling for work that takes `cycles` in all."""
-  return min(_MAX_CODE, max(_MIN_CODE, cycles / _CYCLES_PER_INSTRUCTION))
+  loops = machine.tuning.cpu.loops
+  return min(loops.max_code, max(loops.min_code, cycles / loops.cycles_per_instruction))
 
 
 def choose(nest: Nest, machine: Machine, runs: float) -> Schedule:
@@ -54,9 +50,9 @@ def choose(nest: Nest, machine: Machine, runs: float) -> Schedule:
   model = loop_costs.Model(nest, machine)
   candidates = [(model.cycles(var), var) for var in (*_vectorisable(nest), None)]
   cycles, vector = min(candidates, key=lambda candidate: candidate[0])
-  budget = code_budget(cycles * runs)
+  budget = code_budget(cycles * runs, machine)
   together = {} if vector is None else _together(nest, vector, model, budget)
-  if (chains := _chains(nest, together, model.width)) > 1:
+  if (chains := _chains(nest, together, model)) > 1:
     together[nest.steps[-1]] = chains
   code = max(1, int(model.instructions))
   for var, count in together.items():
@@ -80,20 +76,21 @@ def _together(
   unrolled = 1
   for var, count in _unrolling(nest, vector, model):
     is_tiny = var.extent <= loop_costs.MAX_TINY_EXTENT
-    if model.instructions * unrolled * count <= (_MAX_CODE if is_tiny else budget):
+    if model.instructions * unrolled * count <= (model.tuning.max_code if is_tiny else budget):
       together[var] = count
       unrolled *= count
   together[vector] = min(_lanes(nest, vector, unrolled, model, budget), 64, vector.extent)
   return together
 
 
-def _chains(nest: Nest, together: dict[ix.Var, int], width: int) -> int:
+def _chains(nest: Nest, together: dict[ix.Var, int], model: loop_costs.Model) -> int:
   """Into how many partial totals to deal a reduction's last steps, if it has too few of its own."""
   if nest.kind is not Kind.REDUCE or not together or not nest.combiners[0].identities:
     return 1
   if not nest.steps or nest.steps[-1].extent < 16 or any(var in together for var in nest.steps):
     return 1
-  return max(1, _ACCUMULATORS // vectors.lanes_for(-(-math.prod(together.values()) // width)))
+  registers = -(-math.prod(together.values()) // model.width)
+  return max(1, model.tuning.accumulators // vectors.lanes_for(registers))
 
 
 def _blocks(
@@ -145,7 +142,11 @@ def _unrolling(nest: Nest, vector: ix.Var, model: loop_costs.Model) -> list[tupl
       square = min(model.width, 16, 1 << (var.extent.bit_length() - 1))
       whole = max(loop_costs.MAX_TINY_EXTENT, min(model.width, 16) if var in nest.steps else 0)
       found[var] = var.extent if var.extent <= whole else square
-  if nest.kind is not Kind.REDUCE or found or model.instructions > _LOAD_BOUND_INSTRUCTIONS:
+  if (
+    nest.kind is not Kind.REDUCE
+    or found
+    or model.instructions > model.tuning.load_bound_instructions
+  ):
     return list(found.items())
   varying = [n for n in model.accesses if vector in n.vars and not n.vars.isdisjoint(nest.steps)]
   for var in others:
@@ -169,11 +170,11 @@ def _lanes(
     pays = unrolled == 1 and 12 < 2 * model.instructions <= budget
     return 2 * width if pays and (extent % (2 * width) == 0 or extent >= 8 * width) else width
   room = model.machine.vector_registers // 2 // (unrolled * len(nest.values))
-  room = min(room, _ACCUMULATORS, int(2 * budget / model.instructions))
+  room = min(room, model.tuning.accumulators, int(2 * budget / model.instructions))
   registers = extent // width
   if vector in nest.steps:
     registers //= 2  # Each accumulator costs a step when the lanes are combined.
-    room = min(room, _ACCUMULATORS // unrolled)
+    room = min(room, model.tuning.accumulators // unrolled)
   elif extent <= room * width:
     return extent
   fitting = [n for n in (4, 2) if n <= min(room, registers)]

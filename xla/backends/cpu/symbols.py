@@ -5,6 +5,7 @@ import itertools
 from typing import Any
 
 from hlox.xla.backends.common.library.call import LibraryCall
+from hlox.xla.backends.common.lowered import Lowered
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import frame
 from hlox.xla.backends.cpu import kernel_emitter
@@ -42,8 +43,7 @@ class Symbols:
     self.bounded = True
     self.has_inner_functions = False
     self._numbers = itertools.count()
-    self._lowered: dict[Any, kernels.Kernel] = {}
-    self._kernels: dict[Instruction, kernels.Kernel] = {}
+    self._kernels = Lowered(kernels.from_fusion)
     self._emitted: dict[int, kernel_emitter.EmittedKernel] = {}
     self._calls: dict[Instruction, LibraryCall] = {}
     self._literals: dict[int, frame.Address] = {}
@@ -57,17 +57,9 @@ class Symbols:
       call = self._plan(op)
       return buffer_plan.Needs(call.in_place, scratch_bytes=call.scratch_bytes)
     if op.opcode == "fusion":
-      kernel = self._lower(op)
+      kernel = self._kernels[op]
       return buffer_plan.Needs(kernel.in_place, kernel.overwritable)
     return buffer_plan.Needs([(0, 0)] if op.opcode == "dynamic-update-slice" else [])
-
-  def _lower(self, fusion: Instruction) -> kernels.Kernel:
-    if fusion not in self._kernels:
-      key = (fusion.attrs["backend_config"], kernels.signature(fusion.attrs["calls"]))
-      if key not in self._lowered:
-        self._lowered[key] = kernels.from_fusion(fusion)
-      self._kernels[fusion] = self._lowered[key]
-    return self._kernels[fusion]
 
   def _plan(self, op: Instruction) -> LibraryCall:
     if op not in self._calls:
@@ -75,7 +67,7 @@ class Symbols:
     return self._calls[op]
 
   def kernel(self, fusion: Instruction, runs: float) -> kernel_emitter.EmittedKernel:
-    kernel = self._lower(fusion)
+    kernel = self._kernels[fusion]
     if id(kernel) not in self._emitted:
       self._emitted[id(kernel)] = kernel_emitter.emit(
         self.module, self.new_name("kernel"), kernel, runs

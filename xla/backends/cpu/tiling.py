@@ -10,13 +10,10 @@ from typing import NamedTuple
 from hlox.xla.backends.cpu.schedule import Schedule
 from hlox.xla.codegen import kernel as kernels
 from hlox.xla.codegen.nest import Nest
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import tile_fusion
 
-_TILE_BYTES = 8 << 10  # Of the largest array, so that a few of them fit the first-level cache.
-_TILE_CYCLES = 3000  # Enough to make up for claiming a tile and starting its loops.
-_MAX_TILES = 512
 _LONGEST_TILE_CYCLES = 30_000_000  # Ctrl-C is noticed between tiles.
-_LIBRARY_ROWS = 64  # A matrix product wants this many rows for each pass over its other operand.
 
 
 class Tiling(NamedTuple):
@@ -36,7 +33,10 @@ class Tiling(NamedTuple):
 
 
 def choose(
-  kernel: kernels.Kernel, scheduled: Sequence[tuple[Nest, Schedule]], cycles: float
+  kernel: kernels.Kernel,
+  scheduled: Sequence[tuple[Nest, Schedule]],
+  cycles: float,
+  machine: Machine,
 ) -> Tiling:
   total = kernel.rows
   kept = sum(buffer.bytes for buffer in kernel.temporaries)
@@ -44,7 +44,7 @@ def choose(
   # The loops of a few values for each row are not worth making the tiles bigger.
   granules = [_granule(nest, plan, total) for nest, plan in scheduled if plan.cycles > cycles / 8]
   granule = min(max(granules, default=1), most)
-  wanted = min(max(_wanted_rows(kernel, cycles), granule), most)
+  wanted = min(max(_wanted_rows(kernel, cycles, machine), granule), most)
   # A tile is a box in every nest if it is made of whole inner loops and lies within an outer one.
   edges = sorted({edge for nest, _ in scheduled for edge in _loop_edges(nest, total)})
   unit = 1
@@ -56,16 +56,18 @@ def choose(
   return Tiling(total // group, group, _tile_rows(group, wanted, unit, most))
 
 
-def _wanted_rows(kernel: kernels.Kernel, cycles: float) -> float:
+def _wanted_rows(kernel: kernels.Kernel, cycles: float, machine: Machine) -> float:
+  tiles = machine.tuning.cpu.tiles
   if len(kernel.stages) == 1:
     return kernel.rows * min(
-      max(_TILE_CYCLES / cycles, 1 / _MAX_TILES), _LONGEST_TILE_CYCLES / cycles
+      max(tiles.cycles / cycles, 1 / tiles.most), _LONGEST_TILE_CYCLES / cycles
     )
   inputs = [buffer for buffer in kernel.operands if buffer.size % kernel.rows == 0]
-  shares = [_TILE_BYTES / max(b.bytes for b in (*kernel.temporaries, *kernel.results, *inputs))]
+  largest = max(b.bytes for b in (*kernel.temporaries, *kernel.results, *inputs))
+  shares = [machine.l1_bytes / tiles.arrays_in_l1 / largest]
   for stage in kernel.stages:
     if isinstance(stage, kernels.LibraryStage):
-      shares.append(_LIBRARY_ROWS * stage.instruction.shape.dims[-1] / stage.result.size)
+      shares.append(tiles.library_rows * stage.instruction.shape.dims[-1] / stage.result.size)
   return kernel.rows * max(shares)
 
 

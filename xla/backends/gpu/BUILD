@@ -33,7 +33,6 @@ py_library(
     srcs = ["pipeline.py"],
     deps = [
         ":planner",
-        ":target",
         "//xla/backends/common/library:flat_calls",
         "//xla/backends/gpu/library:dispatch",
         "//xla/backends/gpu/passes:blocking",
@@ -43,6 +42,7 @@ py_library(
         "//xla/backends/gpu/passes:trip_counts",
         "//xla/hlo:ir",
         "//xla/hlo:names",
+        "//xla/machine:description",
         "//xla/passes:options",
         "//xla/passes:pipeline",
         "//xla/passes:runner",
@@ -63,6 +63,7 @@ py_library(
         ":program",
         ":symbols",
         ":tasks",
+        "//xla/backends/common:plan_walker",
         "//xla/backends/gpu/kernels:one_block",
         "//xla/backends/gpu/kernels:rows",
         "//xla/backends/gpu/library:dispatch",
@@ -80,6 +81,7 @@ py_library(
     deps = [
         ":program",
         ":tasks",
+        "//xla/backends/common:lowered",
         "//xla/backends/gpu/kernels:function",
         "//xla/backends/gpu/kernels:fusions",
         "//xla/backends/gpu/kernels:one_block",

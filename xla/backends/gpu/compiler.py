@@ -23,24 +23,24 @@ MERGE_SMALL_STEPS = "merge-small-steps"
 
 
 def compile_module(
-  module: Module, options: Options, machine: Machine | None = None
+  module: Module, options: Options, machine: Machine = SM_90
 ) -> tuple[program.Program, Module]:
-  """Returns the program, and the optimised module that it runs. The default machine is sm_90."""
+  """Returns the program, and the optimised module that it runs."""
   with runner.collector_paused():
-    optimized = pipeline.optimize(module, options)
+    optimized = pipeline.optimize(module, options, machine)
     with runner.traced("lowering", module):
-      symbols, plan, steps = _emit(optimized, options, machine or SM_90)
+      symbols, plan, steps = _emit(optimized, options, machine)
   with runner.traced("llvm", module):
     ptx = assembly.to_ptx(symbols.module)
   constants = bytes(symbols.constants)
   return program.Program(ptx, steps, constants, plan.temp_bytes, plan.blocks), optimized
 
 
-def emit_llvm(module: Module, options: Options, machine: Machine | None = None) -> str:
-  return _emit(pipeline.optimize(module, options), options, machine or SM_90)[0].module.text()
+def emit_llvm(module: Module, options: Options, machine: Machine = SM_90) -> str:
+  return _emit(pipeline.optimize(module, options, machine), options, machine)[0].module.text()
 
 
-def emit_assembly(module: Module, options: Options, machine: Machine | None = None) -> str:
+def emit_assembly(module: Module, options: Options, machine: Machine = SM_90) -> str:
   return compile_module(module, options, machine)[0].ptx
 
 
@@ -57,7 +57,8 @@ def _emit(
 def _steps(symbols: Symbols, sequence: Sequence[tasks.Task], *, merges: bool) -> tuple[Step, ...]:
   if not merges:
     return tuple(_step(symbols, task, merges=False) for task in sequence)
-  runs = side_by_side.gather(one_block.runs_of_small(sequence))
+  machine = symbols.module.machine
+  runs = side_by_side.gather(one_block.runs_of_small(sequence, machine), machine)
   return tuple(_merged(symbols, run) for run in runs)
 
 
@@ -72,7 +73,7 @@ def _step(symbols: Symbols, task: tasks.Task, *, merges: bool) -> Step:
     return symbols.launch_fusion(task)
   if not isinstance(task, tasks.Loop | tasks.Branch):
     return task
-  if merges and one_block.takes_whole(task):
+  if merges and one_block.takes_whole(task, symbols.module.machine):
     launch = symbols.launch_in_one_block([task])
     if isinstance(task, tasks.Branch) or one_block.is_counted(task):
       return launch

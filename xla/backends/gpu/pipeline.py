@@ -5,7 +5,6 @@ import functools
 
 from hlox.xla.backends.common.library import flat_calls
 from hlox.xla.backends.gpu import planner
-from hlox.xla.backends.gpu import target
 from hlox.xla.backends.gpu.library import dispatch
 from hlox.xla.backends.gpu.passes import blocking
 from hlox.xla.backends.gpu.passes import overwrites
@@ -15,6 +14,7 @@ from hlox.xla.backends.gpu.passes import trip_counts
 from hlox.xla.hlo import names
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Module
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes import pipeline
 from hlox.xla.passes import runner
 from hlox.xla.passes.fusion import barriers
@@ -27,29 +27,33 @@ from hlox.xla.passes.fusion import shared_products
 from hlox.xla.passes.options import Options
 
 
-def optimize(module: Module, options: Options) -> Module:
+def optimize(module: Module, options: Options, machine: Machine) -> Module:
   passes = [
     _pass("expand-library-ops", dispatch.expand),  # It writes loops.
     _pass("note-trip-counts", trip_counts.note_trip_counts),
     # These write reductions, gathers and the like, which the later ones split and fuse.
     _pass("flatten-calls", flat_calls.flatten_calls),
-    _pass("assign-products", products.assign),
-    _pass("expand-sorts", sorting.expand_sorts),
-    _pass("drop-overwritten-updates", overwrites.drop_overwritten_updates, required=False),
+    _pass("assign-products", functools.partial(products.assign, machine=machine)),
+    _pass("expand-sorts", functools.partial(sorting.expand_sorts, machine=machine)),
+    _pass(
+      "drop-overwritten-updates",
+      functools.partial(overwrites.drop_overwritten_updates, machine=machine),
+      required=False,
+    ),
     _pass("split-scans", scan_blocks.split_scans),
-    _pass("split-reductions", blocking.split_reductions),
+    _pass("split-reductions", functools.partial(blocking.split_reductions, machine=machine)),
     _pass("split-concatenates", concatenates.split_wide),
     _pass("round-shared-products", shared_products.round_shared_products),
     _pass("round-before-barriers", barriers.round_before_barriers),
-    _pass("fuse-loops", _fuse_loops),
-    _pass("fuse-tiles", blocking.fuse_rows, required=False),
+    _pass("fuse-loops", functools.partial(_fuse_loops, machine=machine)),
+    _pass("fuse-tiles", functools.partial(blocking.fuse_rows, machine=machine), required=False),
     _pass("remove-barriers", barriers.remove_barriers),
     # Small arrays are filled early, where several share one launch.
     _pass("order", lambda computation: ordering.order(computation, early_elements=1 << 14)),
   ]
   module = runner.run(
     passes,
-    pipeline.optimize(module, options, target.SM_90, dispatch.has_reducer),
+    pipeline.optimize(module, options, machine, dispatch.has_reducer),
     options,
     stage="gpu",
   )
@@ -68,8 +72,8 @@ def _pass(
   return runner.Pass(name, each, required)
 
 
-def _fuse_loops(computation: Computation) -> Computation:
+def _fuse_loops(computation: Computation, machine: Machine) -> Computation:
   outside = {
     i for i in computation.instructions if i.opcode == "constant" or planner.is_library_call(i)
   }
-  return loop_fusion.fuse_loops(computation, outside, target.SM_90)
+  return loop_fusion.fuse_loops(computation, outside, machine)

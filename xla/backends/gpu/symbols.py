@@ -5,6 +5,7 @@ import functools
 
 import numpy as np
 
+from hlox.xla.backends.common.lowered import Lowered
 from hlox.xla.backends.gpu import program
 from hlox.xla.backends.gpu import tasks
 from hlox.xla.backends.gpu.kernels import fusions
@@ -25,10 +26,9 @@ class Symbols:
 
   def __init__(self, module: ll.Module, constant_buffer: int) -> None:
     self.module, self.constants = module, bytearray()
+    self.kernels = Lowered(fusions.lower)
     self._constant_buffer = constant_buffer
     self._slices: dict[bytes, Slice] = {}
-    self._lowered: dict[Hashable, kernels.Kernel] = {}
-    self._kernels: dict[Instruction, kernels.Kernel] = {}
     self._entries: dict[Hashable, Entry] = {}
 
   def constant(self, data: bytes) -> Slice:
@@ -38,14 +38,6 @@ class Symbols:
       self._slices[data] = Slice(self._constant_buffer, len(self.constants), len(data))
       self.constants += data
     return self._slices[data]
-
-  def lower(self, fusion: Instruction) -> kernels.Kernel:
-    if fusion not in self._kernels:
-      key = (fusion.attrs["backend_config"], kernels.signature(fusion.attrs["calls"]))
-      if key not in self._lowered:
-        self._lowered[key] = fusions.lower(fusion)
-      self._kernels[fusion] = self._lowered[key]
-    return self._kernels[fusion]
 
   def launch_fusion(self, task: tasks.Fusion) -> Launch:
     nest = fusions.only_nest(task.kernel)
@@ -71,7 +63,7 @@ class Symbols:
 
   def launch_sort(self, sort: Instruction, arrays: Sequence[Slice]) -> list[Launch]:
     launches, signature = [], (sort.shape, kernels.signature(sort.attrs["to_apply"]))
-    for in_tiles, *numbers in sorts.phases(sort):
+    for in_tiles, *numbers in sorts.phases(sort, self.module.machine):
       write = functools.partial(sorts.write, self.module, sort, in_tiles=bool(in_tiles))
       arguments = [*arrays, self.constant(np.array(numbers, np.uint32).tobytes())]
       key = (signature, in_tiles)

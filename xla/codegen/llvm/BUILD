@@ -149,6 +149,7 @@ py_library(
         ":scopes",
         ":vectors",
         "//xla/codegen:expression",
+        "//xla/codegen:index",
         "//xla/codegen:nest",
         "//xla/hlo:element_type",
     ],

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen import index as ix
 from hlox.xla.codegen.llvm import accesses
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import elementwise
@@ -31,7 +32,8 @@ def read_targets(scopes: Scopes, nest: Nest) -> list[Value]:
   return [accesses.load(scopes, nest, target) for target in nest.targets]
 
 
-def _compute(scopes: Scopes, nest: Nest, roots: Sequence[ex.Node]) -> None:
+def unknown_nodes(scopes: Scopes, roots: Sequence[ex.Node]) -> list[ex.Node]:
+  """What must still be computed for `roots`, each after its arguments."""
   known = scopes.known
   missing = {root for root in roots if root not in known}
   pending = list(missing)
@@ -40,10 +42,14 @@ def _compute(scopes: Scopes, nest: Nest, roots: Sequence[ex.Node]) -> None:
       if arg not in known and arg not in missing:
         missing.add(arg)
         pending.append(arg)
-  nodes = sorted(missing, key=lambda node: node.serial)
+  return sorted(missing, key=lambda node: node.serial)
+
+
+def _compute(scopes: Scopes, nest: Nest, roots: Sequence[ex.Node]) -> None:
+  nodes = unknown_nodes(scopes, roots)
   neighbours = accesses.interleaved_loads(scopes, nest, nodes) if nest.lane else {}
   for node in nodes:
-    if node in known:
+    if node in scopes.known:
       continue
     with scopes.hoisted(node.vars) as remember:
       if group := neighbours.get(node):
@@ -51,22 +57,23 @@ def _compute(scopes: Scopes, nest: Nest, roots: Sequence[ex.Node]) -> None:
           group, accesses.load_interleaved(scopes, nest, group), strict=True
         ):
           remember(member, value)
+      elif node.op is ex.LOAD:
+        remember(node, accesses.load(scopes, nest, node))
       else:
-        remember(node, _emit(scopes, nest, node))
+        remember(node, calculate(scopes, node, nest.lane))
 
 
-def _emit(scopes: Scopes, nest: Nest, node: ex.Node) -> Value:
+def calculate(scopes: Scopes, node: ex.Node, lane: ix.Var | None) -> Value:
+  """Any node but a load, from its known arguments. It is a vector if it depends on `lane`."""
   b = scopes.builder
-  lanes = vectors.lanes_for(nest.lane.extent) if nest.lane and nest.lane in node.vars else 1
+  lanes = vectors.lanes_for(lane.extent) if lane and lane in node.vars else 1
   if node.op is ex.CONSTANT:
     return ll.constant(node.type, node.data)
-  if node.op is ex.LOAD:
-    return accesses.load(scopes, nest, node)
   if node.op is ex.INDEX:
-    value = scopes.index(node.index, et.integer(node.type.bits, signed=True), nest.lane)
+    value = scopes.index(node.index, et.integer(node.type.bits, signed=True), lane)
     return value._replace(type=node.type)
   if node.op is ex.NOT_NEGATIVE:
-    value = scopes.index(node.index, scopes.index_type(node.index, nest.lane), nest.lane)
+    value = scopes.index(node.index, scopes.index_type(node.index, lane), lane)
     return b.value(et.PRED, lanes, f"icmp sge {value}, zeroinitializer")
   operands = [_widened(scopes, arg, lanes) for arg in node.args]
   return elementwise.emit(b, node.op, operands, node.type, node.data)

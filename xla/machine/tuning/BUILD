@@ -10,5 +10,19 @@ py_library(
 py_library(
     name = "tuning",
     srcs = ["tuning.py"],
-    deps = [":passes"],
+    deps = [
+        ":cpu",
+        ":gpu",
+        ":passes",
+    ],
+)
+
+py_library(
+    name = "cpu",
+    srcs = ["cpu.py"],
+)
+
+py_library(
+    name = "gpu",
+    srcs = ["gpu.py"],
 )

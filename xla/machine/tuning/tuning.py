@@ -6,9 +6,13 @@ compiler's own work, or that fix the order of a sum and so a result's bits, stay
 
 import dataclasses
 
+from hlox.xla.machine.tuning.cpu import Cpu
+from hlox.xla.machine.tuning.gpu import Gpu
 from hlox.xla.machine.tuning.passes import Passes
 
 
 @dataclasses.dataclass(frozen=True)
 class Tuning:
   passes: Passes = dataclasses.field(default_factory=Passes)
+  cpu: Cpu = dataclasses.field(default_factory=Cpu)
+  gpu: Gpu = dataclasses.field(default_factory=Gpu)

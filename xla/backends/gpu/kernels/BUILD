@@ -36,6 +36,8 @@ py_library(
         "//xla/codegen/llvm:scopes",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
+        "//xla/machine:description",
     ],
 )
 
@@ -77,6 +79,7 @@ py_library(
         "//xla/codegen/llvm:memory",
         "//xla/codegen/llvm:scopes",
         "//xla/hlo:element_type",
+        "//xla/machine:description",
     ],
 )
 
@@ -98,6 +101,7 @@ py_library(
         "//xla/codegen/llvm:memory",
         "//xla/codegen/llvm:scopes",
         "//xla/hlo:element_type",
+        "//xla/machine:description",
     ],
 )
 
@@ -130,6 +134,7 @@ py_library(
         "//xla/codegen:nest",
         "//xla/codegen/llvm:vectors",
         "//xla/hlo:element_type",
+        "//xla/machine:description",
         "//xla/machine:op_costs",
     ],
 )
@@ -139,7 +144,6 @@ py_library(
     srcs = ["sorts.py"],
     deps = [
         ":function",
-        "//xla/backends/gpu:target",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:combining",
         "//xla/codegen/llvm:control",
@@ -147,6 +151,7 @@ py_library(
         "//xla/codegen/llvm:memory",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/machine:description",
         "//xla/passes/fusion:combiner",
     ],
 )
@@ -177,11 +182,10 @@ py_library(
         "//xla/codegen:nest",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:control",
-        "//xla/codegen/llvm:elementwise",
+        "//xla/codegen/llvm:evaluator",
         "//xla/codegen/llvm:expression",
         "//xla/codegen/llvm:memory",
         "//xla/codegen/llvm:scopes",
-        "//xla/hlo:element_type",
     ],
 )
 
@@ -197,6 +201,7 @@ py_library(
         "//xla/codegen:nest",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:memory",
+        "//xla/machine:description",
     ],
 )
 
@@ -215,5 +220,6 @@ py_library(
         "//xla/codegen/llvm:control",
         "//xla/codegen/llvm:expression",
         "//xla/codegen/llvm:scopes",
+        "//xla/machine:description",
     ],
 )

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from hlox.xla.backends.gpu.target import PROCESSORS
 from hlox.xla.backends.gpu.target import WARP
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm.builder import Value
@@ -104,7 +103,8 @@ class Function:
       f"ptr {'noalias readonly ' * only}{self.argument(n)}" for n, only in enumerate(read_only)
     ]
     attributes = [f'"nvvm.reqntid"="{self.threads}"']
-    if self.blocks <= PROCESSORS:  # Or ptxas would spill registers to make room for more blocks.
+    if self.blocks <= b.machine.multiprocessors:
+      # Or ptxas would spill registers to make room for more blocks.
       attributes.append('"nvvm.minctasm"="1"')
     b.define(symbol, "void", parameters, linkage="ptx_kernel", attributes=attributes)
     return Entry(symbol, self.blocks, self.threads)

@@ -26,6 +26,9 @@ from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Fusion
+from hlox.xla.hlo.ops.records import Scatter
+from hlox.xla.machine.description import Machine
 
 _MAX_BLOCKS = 1 << 30  # Beyond this, each thread takes several turns.
 
@@ -40,7 +43,7 @@ class Grid(NamedTuple):
 
 def lower(fusion: Instruction) -> Kernel:
   kernel = kernels.from_fusion(fusion)
-  if fusion.attrs["calls"].root.attrs.get("unique_indices"):
+  if (root := Fusion.of(fusion).calls.root).opcode == "scatter" and Scatter.of(root).unique_indices:
     assert isinstance(kernel.stages[0], Nest)
     kernel.stages = [scatters.with_unique_indices(kernel.stages[0])]
   return kernel
@@ -71,32 +74,36 @@ def write(module: ll.Module, kernel: Kernel) -> Function:
   nest = only_nest(kernel)
   if nest is None:
     return rows.write(module, kernel)
-  grid = grid_for(nest)
+  grid = grid_for(nest, module.machine)
   function = Function(module, min(grid.blocks, _MAX_BLOCKS), grid.threads)
   given = enumerate([*kernel.operands, *kernel.results])
   grid.run(Thread(function, {b: Binding(function.argument(n), b.size) for n, b in given}))
   return function
 
 
-def fits_blocks_of(nest: Nest, threads: int) -> bool:
+def fits_blocks_of(nest: Nest, machine: Machine, threads: int) -> bool:
   """Whether `grid_for` can be asked for blocks of that size."""
   if nest.kind in (Kind.MAP, Kind.SCATTER):
-    return not transposes.choose(nest)
-  totals = schedule.for_grid(nest)[0].width * sum(value.type.bytes for value in nest.values)
-  return threads * totals <= target.SHARED_BYTES
+    return not transposes.choose(nest, machine)
+  totals = schedule.for_grid(nest, machine)[0].width * sum(
+    value.type.bytes for value in nest.values
+  )
+  return threads * totals <= machine.shared_array_bytes
 
 
-def grid_for(nest: Nest, threads: int | None = None) -> Grid:
+def grid_for(nest: Nest, machine: Machine, threads: int | None = None) -> Grid:
+  tuning = machine.tuning.gpu.kernels
+
   def dealing(count: int, run: Callable[[Team], None]) -> Grid:
-    size = threads or min(-(-count // target.WARP) * target.WARP, target.BLOCK)
+    size = threads or min(-(-count // target.WARP) * target.WARP, tuning.block)
     return Grid(-(-count // size), size, lambda thread: run(Team.of_block(thread).in_every_block()))
 
   everything = nests.Rows.of(nest)
-  if tiling := transposes.choose(nest):
+  if tiling := transposes.choose(nest, machine):
     return Grid(tiling.blocks, tiling.threads, lambda thread: transposes.run(thread, nest, tiling))
   if nest.kind is Kind.MAP:
-    is_large = nest.rows >= schedule.MIN_VECTORISED
-    width = schedule.vector_width(nest, nest.loops[-1]) if is_large else 1
+    is_large = nest.rows >= tuning.min_vectorised
+    width = schedule.vector_width(nest, nest.loops[-1], machine) if is_large else 1
     # Stores pass no cache on their way, so single elements must go to neighbouring threads.
     joined = width if nests.stores_vectors(everything, width) else 1
     run = functools.partial(nests.run_map, rows=everything, width=joined, unroll=width // joined)
@@ -104,7 +111,7 @@ def grid_for(nest: Nest, threads: int | None = None) -> Grid:
   if nest.kind is Kind.SCATTER:
     count = math.prod(var.extent for var in scatters.parallel_variables(nest))
     return dealing(count, lambda team: scatters.run(team, nest))
-  folding, best = schedule.for_grid(nest)
+  folding, best = schedule.for_grid(nest, machine)
   size = threads or best
   folding = folding._replace(threads=min(folding.threads, size))
   each = size // folding.threads * (1 if folding.along_steps else folding.width)

@@ -82,6 +82,10 @@ def run_folding(team: Team, rows: Rows, folding: Folding, *, in_every_block: boo
   across.share(rows.length, turn, width=row_width)
 
 
+def _turns(team: Team) -> int:
+  return team.thread.builder.machine.tuning.gpu.kernels.turns
+
+
 def _reduce(team: Team, nests: list[Nest], width: int, counts: Value | None) -> None:
   thread, b = team.thread, team.thread.builder
   combiners = nests[0].combiners * len(nests)
@@ -91,7 +95,7 @@ def _reduce(team: Team, nests: list[Nest], width: int, counts: Value | None) -> 
   steps = nests[0].steps
   # A thread alone keeps the loops apart, which saves dividing.
   loops = [steps] if team.size > 1 or not steps else [(var,) for var in steps]
-  room = schedule.copies(nests[0], 8 * schedule.TURNS) // (width * len(nests))
+  room = schedule.copies(nests[0], 8 * _turns(team), b.machine) // (width * len(nests))
   totals = team.total(combiners, _fold(team, nests, loops, width, room, neutral or inits))
   if neutral:
     totals = combining.combine(b, combiners, inits, totals)
@@ -126,7 +130,7 @@ def _fold(
   if inner:
     inside = math.prod(var.extent for loop in inner for var in loop)
     return team.share(count, outer_turn, totals, unroll=count if count * inside <= room else 1)
-  unroll = max(1, min(room, schedule.TURNS * (2 if len(combiners) * width == 1 else 1)))
+  unroll = max(1, min(room, _turns(team) * (2 if len(combiners) * width == 1 else 1)))
   return team.share(count, turn, totals, width=width, unroll=unroll)
 
 
@@ -162,6 +166,6 @@ def _scan(team: Team, nests: list[Nest], width: int, row_counts: Value | None) -
       thread.keep(_targets(steps), results)
     return total if team.size > 1 else running
 
-  unroll = max(1, schedule.copies(nest, 2 * schedule.TURNS) // width)
+  unroll = max(1, schedule.copies(nest, 2 * _turns(team), team.thread.builder.machine) // width)
   steps = schedule.steps_of(nest)
   team.share(steps, turn, thread.evaluate(nest.inits), width=width, unroll=unroll)

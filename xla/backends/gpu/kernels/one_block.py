@@ -30,15 +30,10 @@ from hlox.xla.codegen.llvm.scopes import Binding
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
+from hlox.xla.machine.description import Machine
 
 # A loop that may be longer returns to the host this often, so that it can be cancelled.
 MAX_TURNS = 1 << 16
-
-_MAX_THREADS = 512
-_LAUNCH_WORK = 1 << 17  # The instructions that one block does in about the time of a launch.
-_OVERHEAD = 8  # Instructions for each iteration's indices.
-_MAX_LOOP_CODE = 20_000
-_MAX_RUN_CODE = 2000
 
 
 class Size(NamedTuple):
@@ -49,42 +44,48 @@ class Size(NamedTuple):
   code: int = 0
 
 
-def _measure(group: Sequence[Task]) -> Size | None:
+def _measure(group: Sequence[Task], machine: Machine) -> Size | None:
   """None if they can't run inside a kernel."""
+  tuning = machine.tuning.gpu.launches
   size = Size()
   for task in tasks.walk(group):
-    if isinstance(task, tasks.Fusion) and (parts := rows.apart(task)):
+    if isinstance(task, tasks.Fusion) and (parts := rows.apart(task, machine)):
       work = code = 0
       for part in parts:
         nest = fusions.only_nest(part.kernel)
         assert nest
-        each = schedule.instructions(nest) + _OVERHEAD
-        work, code = work + nest.iterations * each, code + each + 8 * len(part.read + part.written)
+        each = schedule.instructions(nest) + tuning.index_code
+        work += nest.iterations * each
+        code += each + tuning.pointer_code * len(part.read + part.written)
     elif isinstance(task, program.Copy):
-      work, code = task.source.size, 2 * _OVERHEAD
+      work, code = task.source.size, 2 * tuning.index_code
     elif isinstance(task, tasks.Loop | tasks.Branch):
-      work, code = 0, 2 * _OVERHEAD
+      work, code = 0, 2 * tuning.index_code
     else:
       return None
     size = Size(size.launches + 1, size.work + work, size.code + code)
   return size
 
 
-def takes_whole(task: tasks.Loop | tasks.Branch) -> bool:
-  size = _measure([task])
-  return bool(size and size.code <= _MAX_LOOP_CODE and size.work <= size.launches * _LAUNCH_WORK)
+def takes_whole(task: tasks.Loop | tasks.Branch, machine: Machine) -> bool:
+  tuning = machine.tuning.gpu.launches
+  size = _measure([task], machine)
+  return bool(
+    size and size.code <= tuning.max_loop_code and size.work <= size.launches * tuning.work
+  )
 
 
-def runs_of_small(sequence: Sequence[Task]) -> list[list[Task]]:
+def runs_of_small(sequence: Sequence[Task], machine: Machine) -> list[list[Task]]:
   """Cuts a sequence into single tasks, and runs that are better launched as one."""
+  tuning = machine.tuning.gpu.launches
   runs: list[list[Task]] = []
   room = 0
   for task in sequence:
-    size = None if isinstance(task, tasks.Loop | tasks.Branch) else _measure([task])
-    code = size.code if size and size.work <= _LAUNCH_WORK // 4 else _MAX_RUN_CODE + 1
+    size = None if isinstance(task, tasks.Loop | tasks.Branch) else _measure([task], machine)
+    code = size.code if size and size.work <= tuning.work // 4 else tuning.max_run_code + 1
     if code > room:
       runs.append([])
-      room = _MAX_RUN_CODE
+      room = tuning.max_run_code
     runs[-1].append(task)
     room -= code
   return runs
@@ -94,8 +95,8 @@ def is_counted(loop: tasks.Loop) -> bool:
   return loop.trip_count is not None and loop.trip_count <= MAX_TURNS
 
 
-def _parts(task: Task) -> Sequence[Task]:
-  parts = rows.apart(task) if isinstance(task, tasks.Fusion) else [task]
+def _parts(task: Task, machine: Machine) -> Sequence[Task]:
+  parts = rows.apart(task, machine) if isinstance(task, tasks.Fusion) else [task]
   assert parts
   return parts
 
@@ -120,12 +121,13 @@ class Writer:
   """
 
   def __init__(self, module: ll.Module, group: Sequence[Task]) -> None:
-    everything = [part for task in tasks.walk(group) for part in _parts(task)]
+    machine = self._machine = module.machine
+    everything = [part for task in tasks.walk(group) for part in _parts(task, machine)]
     accesses = list(map(tasks.accesses, everything))
     self.arguments = _regions([piece for pair in accesses for side in pair for piece in side])
     self.written = {self._region(piece) for _, written in accesses for piece in written}
-    threads = max(map(_threads_for, everything))
-    self.function = Function(module, 1, min(max(threads, target.WARP), _MAX_THREADS))
+    threads = max(_threads_for(task, machine) for task in everything)
+    self.function = Function(module, 1, max(threads, target.WARP))
     self._b = self.function.builder
     self._pointers = {region: Function.argument(n) for n, region in enumerate(self.arguments)}
     self._reading: set[Slice] = set()  # What threads may still be at, since the last barrier.
@@ -144,7 +146,7 @@ class Writer:
     return memory.offset(self._b, self._pointers[region], et.U8, piece.offset - region.offset)
 
   def _outermost_loop(self, loop: tasks.Loop) -> None:
-    homes, room = {}, target.SHARED_BYTES
+    homes, room = {}, self._machine.shared_array_bytes
     for region in sorted(self.arguments, key=lambda region: region.size):
       room -= region.size + target.VECTOR_BYTES
       if room >= 0:
@@ -173,7 +175,7 @@ class Writer:
     self._writing |= written
 
   def _sequence(self, sequence: Sequence[Task]) -> None:
-    for task in [part for whole in sequence for part in _parts(whole)]:
+    for task in [part for whole in sequence for part in _parts(whole, self._machine)]:
       if isinstance(task, tasks.Loop):
         self._loop(task, None)
         continue
@@ -233,12 +235,15 @@ class Writer:
     elif nest.kind is Kind.SCATTER:
       scatters.run(team, nest)
     else:
-      nests.run_folding(team, everything, schedule.for_team(nest, nest.rows, team.size, 1))
+      nests.run_folding(
+        team, everything, schedule.for_team(nest, nest.rows, team.size, 1, self._machine)
+      )
 
 
-def _threads_for(task: Task) -> int:
+def _threads_for(task: Task, machine: Machine) -> int:
+  most = machine.tuning.gpu.launches.threads
   if isinstance(task, tasks.Fusion) and (nest := fusions.only_nest(task.kernel)):
-    turns = 2 if nest.kind is Kind.MAP else 2 * schedule.TURNS
-    return schedule.threads_along(nest.iterations, turns, _MAX_THREADS)
+    turns = 2 if nest.kind is Kind.MAP else 2 * machine.tuning.gpu.kernels.turns
+    return schedule.threads_along(nest.iterations, turns, most)
   size = task.source.size if isinstance(task, program.Copy) else 1
-  return schedule.threads_along(size, 16, _MAX_THREADS)
+  return schedule.threads_along(size, 16, most)

@@ -21,8 +21,7 @@ from hlox.xla.codegen.llvm.scopes import Binding
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
-
-_MAX_TAKEN_APART = 1 << 16  # Iterations.
+from hlox.xla.machine.description import Machine
 
 
 def _padded(size: int) -> int:
@@ -33,35 +32,36 @@ def _row_bytes(kernel: Kernel) -> int:
   return sum(_padded(buffer.bytes // kernel.rows) for buffer in kernel.temporaries)
 
 
-def scratch_bytes(kernel: Kernel) -> int:
+def scratch_bytes(kernel: Kernel, machine: Machine) -> int:
   """Rows that are too long for shared memory stay in global memory, and mostly in its cache.
 
   A small kernel has the memory too, in case it is taken `apart`.
   """
-  fits = _row_bytes(kernel) <= target.SHARED_BYTES
-  if not _is_small(kernel) and (fits or _stays_in_registers(kernel)):
+  fits = _row_bytes(kernel) <= machine.shared_array_bytes
+  if not _is_small(kernel, machine) and (fits or _stays_in_registers(kernel, machine)):
     return 0
   return sum(_padded(buffer.bytes) for buffer in kernel.temporaries)
 
 
-def _stays_in_registers(kernel: Kernel) -> bool:
-  return _written(ll.Module(target.SM_90), kernel).fetched.isdisjoint(kernel.temporaries)
+def _stays_in_registers(kernel: Kernel, machine: Machine) -> bool:
+  return _written(ll.Module(machine), kernel).fetched.isdisjoint(kernel.temporaries)
 
 
 def _stages(kernel: Kernel) -> list[Nest]:
   return [stage for stage in kernel.stages if isinstance(stage, Nest)]
 
 
-def _is_small(kernel: Kernel) -> bool:
-  return sum(stage.iterations for stage in _stages(kernel)) <= _MAX_TAKEN_APART
+def _is_small(kernel: Kernel, machine: Machine) -> bool:
+  iterations = sum(stage.iterations for stage in _stages(kernel))
+  return iterations <= machine.tuning.gpu.launches.max_taken_apart
 
 
-def apart(task: tasks.Fusion) -> list[tasks.Fusion] | None:
+def apart(task: tasks.Fusion, machine: Machine) -> list[tasks.Fusion] | None:
   """A task for each stage, so that one block can run them. None if they are too large for that."""
   kernel = task.kernel
   if len(kernel.stages) == 1:
     return [task]
-  if not _is_small(kernel):
+  if not _is_small(kernel, machine):
     return None
   homes = dict(zip(kernel.operands + kernel.results, task.read + task.written))
   scratch = task.written[-1]
@@ -92,16 +92,17 @@ def _written(module: ll.Module, kernel: Kernel) -> Thread:
 
 
 def _attempt(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Thread:
-  stages = _stages(kernel)
+  stages, machine = _stages(kernel), module.machine
+  tuning = machine.tuning.gpu.kernels
   longest = max(stage.iterations for stage in stages) // kernel.rows
   wide = [s for s in stages if s.iterations == longest * kernel.rows and s.variables]
-  width = math.gcd(longest, *(schedule.vector_width(s, s.variables[-1]) for s in wide))
-  is_heavy = sum(map(schedule.instructions, wide)) * width > 512
-  turns = 1 if is_heavy else 2 if kernel.rows * longest < 16 * target.BUSY_THREADS else 4
+  width = math.gcd(longest, *(schedule.vector_width(s, s.variables[-1], machine) for s in wide))
+  is_heavy = sum(map(schedule.instructions, wide)) * width > tuning.heavy_code
+  turns = 1 if is_heavy else 2 if kernel.rows * longest < 16 * tuning.busy_threads else 4
   size = schedule.threads_along(longest // width, min(turns, 16 // width), target.MAX_BLOCK)
-  teams = 1 if size > target.WARP else target.BLOCK // 2 // size
-  in_shared = _row_bytes(kernel) <= target.SHARED_BYTES
-  while in_shared and teams * _row_bytes(kernel) > target.SHARED_BYTES:
+  teams = 1 if size > target.WARP else tuning.block // 2 // size
+  in_shared = _row_bytes(kernel) <= machine.shared_array_bytes
+  while in_shared and teams * _row_bytes(kernel) > machine.shared_array_bytes:
     teams //= 2
   function = Function(module, -(-kernel.rows // teams), size * teams)
   given = enumerate([*kernel.operands, *kernel.results])
@@ -127,9 +128,9 @@ def _attempt(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Th
       each = stage.rows // kernel.rows
       rows = nests.Rows(stage, row * each, each)
       if stage.kind is Kind.MAP:
-        nests.run_map(team, rows, math.gcd(width, each), schedule.TURNS, keeps=True)
+        nests.run_map(team, rows, math.gcd(width, each), tuning.turns, keeps=True)
       else:
-        nests.run_folding(team, rows, schedule.for_team(stage, each, size, width))
+        nests.run_folding(team, rows, schedule.for_team(stage, each, size, width, machine))
       if any(target.data in read_back for target in stage.targets):
         function.barrier(size)
   return thread

@@ -11,11 +11,8 @@ from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
 from hlox.xla.machine import op_costs
+from hlox.xla.machine.description import Machine
 
-MIN_VECTORISED = 1 << 14  # Iterations. Fewer are done soonest by a thread each.
-TURNS = 4  # Loads that a thread of a reduction has in flight.
-
-_MAX_CODE = 640  # Instructions that widening and unrolling may make of one nest.
 _SECTOR_STRIDE = 8  # Threads this many elements apart share no memory transaction.
 _MAX_SERIAL_STEPS = 1024  # Rounding errors grow with the steps that one thread adds up.
 
@@ -47,18 +44,18 @@ def _cost(node: ex.Node) -> int:
   return op_costs.cost(node.op, et.F16 if kind is et.BF16 else kind)  # Both convert at once.
 
 
-def copies(nest: Nest, most: int) -> int:
+def copies(nest: Nest, most: int, machine: Machine) -> int:
   """How many iterations may be written out, up to a power of two."""
-  while most > 1 and most * instructions(nest) > _MAX_CODE:
+  while most > 1 and most * instructions(nest) > machine.tuning.gpu.kernels.max_code:
     most //= 2
   return most
 
 
-def vector_width(nest: Nest, var: ix.Var | None) -> int:
+def vector_width(nest: Nest, var: ix.Var | None, machine: Machine) -> int:
   """How many iterations of `var` fill a vector of the widest type that moves with it."""
   moving = [n for n in nest.indexed if n.op is ex.LOAD and var and n.index.stride(var) in (1, -1)]
   widest = max((node.type.bytes for node in moving), default=target.VECTOR_BYTES)
-  return copies(nest, target.VECTOR_BYTES // widest)
+  return copies(nest, target.VECTOR_BYTES // widest, machine)
 
 
 def reads_along_steps(nest: Nest) -> bool:
@@ -87,42 +84,46 @@ def threads_along(groups: int, turns: int, most: int) -> int:
   return min(power_of_two(-(-groups // turns)), most)
 
 
-def for_grid(nest: Nest) -> tuple[Folding, int]:
+def for_grid(nest: Nest, machine: Machine) -> tuple[Folding, int]:
   """Also returns the size of a block."""
+  tuning = machine.tuning.gpu.kernels
   steps, rows = steps_of(nest), nest.rows
-  is_scan, is_large = nest.kind is Kind.SCAN, nest.iterations >= MIN_VECTORISED
+  is_scan, is_large = nest.kind is Kind.SCAN, nest.iterations >= tuning.min_vectorised
   if reads_along_steps(nest):
-    width = math.gcd(vector_width(nest, nest.steps[-1]), steps) if is_large else 1
-    is_few = rows < 4 * target.PROCESSORS and not is_scan
-    most = target.MAX_BLOCK if is_few else target.BLOCK
-    threads = threads_along(steps // width, 2 if is_scan else TURNS, most)
-    threads = _affordable(nest, threads, max(threads, target.BLOCK) // target.WARP)
-    block = min(max(threads, target.BLOCK), max(power_of_two(rows) * threads, target.WARP))
+    width = math.gcd(vector_width(nest, nest.steps[-1], machine), steps) if is_large else 1
+    is_few = rows < tuning.busy_blocks * machine.multiprocessors and not is_scan
+    most = target.MAX_BLOCK if is_few else tuning.block
+    threads = threads_along(steps // width, 2 if is_scan else tuning.turns, most)
+    threads = _affordable(nest, machine, threads, max(threads, tuning.block) // target.WARP)
+    block = min(max(threads, tuning.block), max(power_of_two(rows) * threads, target.WARP))
     return Folding(True, threads, width), block
   width = 1
-  if rows >= MIN_VECTORISED and not is_scan:
-    width = math.gcd(vector_width(nest, nest.loops[-1]), rows)
+  if rows >= tuning.min_vectorised and not is_scan:
+    width = math.gcd(vector_width(nest, nest.loops[-1], machine), rows)
   across = min(power_of_two(rows // width), target.WARP)
-  wanted = max(target.BUSY_THREADS * width // rows, steps // _MAX_SERIAL_STEPS, 1)
-  most = min(power_of_two(wanted), (1 if is_scan else 2) * target.BLOCK // across)
-  threads = threads_along(steps, 2 * TURNS, most)
-  block = max(across * threads, min(power_of_two(rows // width), target.BLOCK // 2), target.WARP)
-  return Folding(False, _affordable(nest, threads, block * width), width), block
+  wanted = max(tuning.busy_threads * width // rows, steps // _MAX_SERIAL_STEPS, 1)
+  most = min(power_of_two(wanted), (1 if is_scan else 2) * tuning.block // across)
+  threads = threads_along(steps, 2 * tuning.turns, most)
+  block = max(across * threads, min(power_of_two(rows // width), tuning.block // 2), target.WARP)
+  return Folding(False, _affordable(nest, machine, threads, block * width), width), block
 
 
-def for_team(nest: Nest, rows: int, size: int, width: int) -> Folding:
+def for_team(nest: Nest, rows: int, size: int, width: int, machine: Machine) -> Folding:
   """For `rows` of its results, in a team whose size is settled."""
   steps, spare = steps_of(nest), max(size // power_of_two(rows), 1)
   if rows == 1 or reads_along_steps(nest):
     width = math.gcd(width, steps)
     most = max(spare, min(size, _SECTOR_STRIDE) if steps >= target.WARP else 1)
     threads = threads_along(steps // width, 1 if rows == 1 else 2, most)
-    return Folding(True, _affordable(nest, threads, target.WARP), width)
-  threads = threads_along(steps, 2 * TURNS, min(spare, 2 * _SECTOR_STRIDE))
-  return Folding(False, _affordable(nest, threads, size), 1)
+    return Folding(True, _affordable(nest, machine, threads, target.WARP), width)
+  threads = threads_along(
+    steps, 2 * machine.tuning.gpu.kernels.turns, min(spare, 2 * _SECTOR_STRIDE)
+  )
+  return Folding(False, _affordable(nest, machine, threads, size), 1)
 
 
-def _affordable(nest: Nest, threads: int, slots: int) -> int:
+def _affordable(nest: Nest, machine: Machine, threads: int, slots: int) -> int:
   """`threads`, if they may share steps and there is room for `slots` totals between them."""
   size = sum(value.type.bytes for value in nest.values)
-  return threads if may_share_steps(nest) and slots * size <= target.EXCHANGE_BYTES else 1
+  has_room = slots * size <= machine.tuning.gpu.kernels.exchange_bytes
+  return threads if may_share_steps(nest) and has_room else 1

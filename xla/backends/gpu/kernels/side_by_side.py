@@ -19,13 +19,7 @@ from hlox.xla.codegen.llvm import control
 from hlox.xla.codegen.llvm.expression import Expr
 from hlox.xla.codegen.llvm.scopes import Binding
 from hlox.xla.codegen.nest import Kind
-
-_THREADS = 512
-_MAX_CODE = 1500
-_LOOK_BACK = 8  # The launches that a task may overtake.
-# Beyond these iterations a launch is a small part of the time, and a block of the best size is not.
-_MAX_MAP = 1 << 23
-_MAX_OTHER = 1 << 19
+from hlox.xla.machine.description import Machine
 
 
 class Abreast(list[Task]):
@@ -38,35 +32,39 @@ class _Launch:
   room: int  # For the code of more tasks.
 
 
-def gather(runs: Sequence[list[Task]]) -> list[list[Task]]:
+def gather(runs: Sequence[list[Task]], machine: Machine) -> list[list[Task]]:
   """Moves each run of a single task into an earlier one, where it can, making that `Abreast`."""
+  tuning = machine.tuning.gpu.launches
   launches: list[_Launch] = []
   for run in runs:
-    code = _code(run[0]) if len(run) == 1 else None
+    code = _code(run[0], machine) if len(run) == 1 else None
     if code is None:
       launches.append(_Launch(run, 0))
-    elif host := _host(launches, run[0], code):
+    elif host := _host(launches[-tuning.look_back :], run[0], code):
       host.run, host.room = Abreast(host.run + run), host.room - code
     else:
-      launches.append(_Launch(run, _MAX_CODE - code))
+      launches.append(_Launch(run, tuning.max_abreast_code - code))
   return [launch.run for launch in launches]
 
 
-def _code(task: Task) -> int | None:
+def _code(task: Task, machine: Machine) -> int | None:
   """About how many instructions it adds to a kernel, or None if it needs one to itself."""
   if not isinstance(task, tasks.Fusion | program.Copy):
     return None
   fusion = fusions.as_fusion(task)
   nest = fusions.only_nest(fusion.kernel)
-  if not nest or nest.iterations > (_MAX_MAP if nest.kind is Kind.MAP else _MAX_OTHER):
+  tuning = machine.tuning.gpu.launches
+  if not nest:
     return None
-  if not fusions.fits_blocks_of(nest, _THREADS):
+  most = tuning.max_abreast_map if nest.kind is Kind.MAP else tuning.max_abreast_other
+  if nest.iterations > most or not fusions.fits_blocks_of(nest, machine, tuning.threads):
     return None
-  return schedule.instructions(nest) + 8 * len(fusion.read + fusion.written) + 32
+  pointers = tuning.pointer_code * len(fusion.read + fusion.written)
+  return schedule.instructions(nest) + pointers + tuning.branch_code
 
 
 def _host(launches: Sequence[_Launch], task: Task, code: int) -> _Launch | None:
-  for launch in reversed(launches[-_LOOK_BACK:]):
+  for launch in reversed(launches):
     if not all(_are_independent(task, other) for other in launch.run):
       break
     if launch.room >= code:
@@ -87,8 +85,9 @@ def write(module: ll.Module, group: Sequence[tasks.Fusion]) -> tuple[Function, l
   arguments = list(dict.fromkeys(piece for task in group for piece in task.read + task.written))
   pointers = {piece: Function.argument(n) for n, piece in enumerate(arguments)}
   nests = [nest for task in group if (nest := fusions.only_nest(task.kernel))]
-  grids = [fusions.grid_for(nest, _THREADS) for nest in nests]
-  function, first = Function(module, sum(grid.blocks for grid in grids), _THREADS), 0
+  threads = module.machine.tuning.gpu.launches.threads
+  grids = [fusions.grid_for(nest, module.machine, threads) for nest in nests]
+  function, first = Function(module, sum(grid.blocks for grid in grids), threads), 0
   for task, grid in zip(group, grids, strict=True):
     pairs = zip(task.kernel.operands + task.kernel.results, task.read + task.written, strict=True)
     bindings = {buffer: Binding(pointers[piece], buffer.size) for buffer, piece in pairs}

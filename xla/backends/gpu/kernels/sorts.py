@@ -10,7 +10,6 @@ from collections.abc import Sequence
 import math
 from typing import NamedTuple
 
-from hlox.xla.backends.gpu import target
 from hlox.xla.backends.gpu.kernels.function import Function
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import combining
@@ -21,11 +20,11 @@ from hlox.xla.codegen.llvm.expression import Expr
 from hlox.xla.codegen.llvm.expression import select
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import combiner
 
 _ROUND_BITS = 3
 MIN_TILE = 1 << _ROUND_BITS
-_MAX_TILE = 2048
 
 
 class Phase(NamedTuple):
@@ -41,19 +40,19 @@ class Phase(NamedTuple):
   bits: int
 
 
-def largest_tile(types: Sequence[et.ElementType]) -> int:
-  room = target.SHARED_BYTES // sum(kind.bytes for kind in types)
-  return min(1 << room.bit_length() - 1, _MAX_TILE)
+def largest_tile(types: Sequence[et.ElementType], machine: Machine) -> int:
+  room = machine.shared_array_bytes // sum(kind.bytes for kind in types)
+  return min(1 << room.bit_length() - 1, machine.tuning.gpu.kernels.max_sort_tile)
 
 
-def _tile(sort: Instruction) -> int:
+def _tile(sort: Instruction, machine: Machine) -> int:
   types = [operand.shape.type for operand in sort.operands]
-  return math.gcd(sort.operands[0].shape.size, largest_tile(types))
+  return math.gcd(sort.operands[0].shape.size, largest_tile(types, machine))
 
 
-def phases(sort: Instruction) -> list[Phase]:
+def phases(sort: Instruction, machine: Machine) -> list[Phase]:
   levels = sort.operands[0].shape.dims[-1].bit_length() - 1
-  tile_bits = _tile(sort).bit_length() - 1
+  tile_bits = _tile(sort, machine).bit_length() - 1
   found = [Phase(True, 1, min(levels, tile_bits), 1)]
   for level in range(tile_bits + 1, levels + 1):
     tops = range(level, tile_bits, -_ROUND_BITS)
@@ -73,7 +72,7 @@ def write(module: ll.Module, sort: Instruction, *, in_tiles: bool) -> Function:
 
 class _Network:
   def __init__(self, module: ll.Module, sort: Instruction) -> None:
-    shape, self._tile = sort.operands[0].shape, _tile(sort)
+    shape, self._tile = sort.operands[0].shape, _tile(sort, module.machine)
     self._length, self._comparator = shape.dims[-1], sort.attrs["to_apply"]
     self._types = [operand.shape.type for operand in sort.operands]
     function = self.function = Function(module, shape.size // self._tile, self._tile // MIN_TILE)

@@ -7,16 +7,14 @@ from hlox.xla.backends.gpu.kernels.function import Function
 from hlox.xla.backends.gpu.target import VECTOR_BYTES
 from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
-from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import control
-from hlox.xla.codegen.llvm import elementwise
+from hlox.xla.codegen.llvm import evaluator
 from hlox.xla.codegen.llvm import memory
 from hlox.xla.codegen.llvm.builder import Value
 from hlox.xla.codegen.llvm.expression import Expr
 from hlox.xla.codegen.llvm.scopes import Binding
 from hlox.xla.codegen.llvm.scopes import Scopes
 from hlox.xla.codegen.nest import Nest
-from hlox.xla.hlo import element_type as et
 
 _Run = tuple[ix.Index, int]  # The index of a vector's first element, and its length.
 
@@ -93,14 +91,7 @@ class Thread(Scopes):
 
   def evaluate(self, roots: Sequence[ex.Node]) -> list[Value]:
     known = self.known
-    missing = {root for root in roots if root not in known}
-    pending = list(missing)
-    while pending:
-      for arg in pending.pop().args:
-        if arg not in known and arg not in missing:
-          missing.add(arg)
-          pending.append(arg)
-    nodes = sorted(missing, key=lambda node: node.serial)
+    nodes = evaluator.unknown_nodes(self, roots)
     runs = self._runs([node for node in nodes if node.op is ex.LOAD], whole=False)
     for node in nodes:
       if node.op is ex.LOAD and (held := known.get((node.data, node.index))):
@@ -113,22 +104,11 @@ class Thread(Scopes):
             remember((node.data, start + n), value)
           remember(node, known[node.data, node.index])
         else:
-          remember(node, self._compute(node))
+          remember(node, evaluator.calculate(self, node, None))
     return [known[root] for root in roots]
 
   def _origin_vars(self, node: ex.Node) -> frozenset[ix.Var]:
     return self.bindings[node.data].origin.vars if node.op is ex.LOAD else ix.NO_VARS
-
-  def _compute(self, node: ex.Node) -> Value:
-    if node.op is ex.CONSTANT:
-      return ll.constant(node.type, node.data)
-    if node.op is ex.INDEX:
-      value = self.index(node.index, et.integer(node.type.bits, signed=True), None)
-      return value._replace(type=node.type)
-    if node.op is ex.NOT_NEGATIVE:
-      return (self.number(node.index) >= 0).value
-    operands = [self.known[arg] for arg in node.args]
-    return elementwise.emit(self.builder, node.op, operands, node.type, node.data)
 
   def _load(self, buffer: ex.Buffer, start: ix.Index, count: int) -> list[Value]:
     """What a pad or a concatenate discards may lie outside the buffer, and is moved inside."""

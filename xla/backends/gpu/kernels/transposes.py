@@ -12,11 +12,10 @@ from hlox.xla.codegen.llvm import memory
 from hlox.xla.codegen.llvm.builder import Value
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
+from hlox.xla.machine.description import Machine
 
 _SIDE = target.WARP
 _PITCH = _SIDE + 1  # So that a column lies in every bank.
-_MIN_EXTENT = 12  # Shorter rows are read whole by neighbouring warps, and come from the cache.
-_MIN_ITERATIONS = 1 << 12
 
 
 class Tiling(NamedTuple):
@@ -29,19 +28,20 @@ class Tiling(NamedTuple):
   threads: int
 
 
-def choose(nest: Nest) -> Tiling | None:
-  if nest.kind is not Kind.MAP or nest.iterations < _MIN_ITERATIONS:
+def choose(nest: Nest, machine: Machine) -> Tiling | None:
+  tuning = machine.tuning.gpu.kernels
+  if nest.kind is not Kind.MAP or nest.iterations < tuning.min_turned_iterations:
     return None
   *others, written = nest.loops
   across = [n for n in nest.nodes if n.op is ex.LOAD and abs(n.index.stride(written) or 0) > 2]
   along = {var: [n for n in across if n.index.stride(var) in (1, -1)] for var in others}
   read = max(others, key=lambda var: len(along[var]), default=None)
-  if read is None or not along[read] or min(read.extent, written.extent) < _MIN_EXTENT:
+  if read is None or not along[read] or min(read.extent, written.extent) < tuning.min_turned_extent:
     return None
   turned = min(along[read], _largest_formulas(nest, along[read], written), key=_bytes)
   widest = max(node.type.bytes for node in turned)
-  turned = turned[: target.SHARED_BYTES // (_SIDE * _PITCH * widest)]
-  threads = _SIDE * _SIDE // max(schedule.copies(nest, 8), 2)
+  turned = turned[: machine.shared_array_bytes // (_SIDE * _PITCH * widest)]
+  threads = _SIDE * _SIDE // max(schedule.copies(nest, 8, machine), 2)
   return Tiling(read, written, turned, math.prod(_tile_counts(nest, read, written)), threads)
 
 

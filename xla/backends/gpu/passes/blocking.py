@@ -10,61 +10,62 @@ from hlox.xla.codegen import kernel as kernels
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Fusion
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import combiner
 from hlox.xla.passes.fusion import grouping
 from hlox.xla.passes.fusion import reduction_trees
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import tile_fusion
 
-_BLOCK_ELEMENTS = 8192  # One block reduces about so many in the time of a launch.
-_ENOUGH_BLOCKS = 4 * target.PROCESSORS
-_MAX_STAGES = 12
-_MAX_RESULTS = 4  # Of a reduction, in one row.
-_MIN_ELEMENTS = 4096  # Smaller steps share a kernel anyway, with their neighbours too.
-_MAX_ROW = 1 << 18  # The rows that are under way must fit the cache.
 
-
-def split_reductions(computation: Computation) -> Computation:
+def split_reductions(computation: Computation, machine: Machine) -> Computation:
   """With few results, a first kernel reduces parts of each, and a second their totals."""
-  return reduction_trees.split_reductions(computation, _part_length)
+  return reduction_trees.split_reductions(computation, functools.partial(_part_length, machine))
 
 
-def _part_length(op: Instruction, start: int, end: int) -> int | None:
+def _part_length(machine: Machine, op: Instruction, start: int, end: int) -> int | None:
+  tuning = machine.tuning.gpu.rows
+  enough_blocks = machine.tuning.gpu.kernels.busy_blocks * machine.multiprocessors
   dims, axes = op.operands[0].shape.dims, op.attrs["dimensions"]
   last = max(axis for axis in axes if dims[axis] > 1 or axis == min(axes))
   columns = min(math.prod(dims[last + 1 :]), target.WARP)
   size, steps, length = math.prod(dims), roles.reduction_steps(op), math.prod(dims[start:end])
   later_steps = math.prod(dims[axis] for axis in axes if axis >= end)
-  if size // (steps * columns) >= _ENOUGH_BLOCKS or steps * columns <= 4 * _BLOCK_ELEMENTS:
+  if size // (steps * columns) >= enough_blocks or steps * columns <= 4 * tuning.block_elements:
     return None
-  each = max(_BLOCK_ELEMENTS, size // (8 * _ENOUGH_BLOCKS))
+  each = max(tuning.block_elements, size // (8 * enough_blocks))
   wanted = max(each // (columns * later_steps), 1)
   return wanted if length >= 2 * wanted and wanted * later_steps >= 16 else None
 
 
-def fuse_rows(computation: Computation) -> Computation:
-  accept = functools.partial(_accept, columns_of=functools.cache(_columns))
+def fuse_rows(computation: Computation, machine: Machine) -> Computation:
+  accept = functools.partial(_accept, machine, columns_of=functools.cache(_columns))
   return tile_fusion.fuse_tiles(computation, lambda _: 0, accept)
 
 
 def _accept(
-  first: grouping.Group, second: grouping.Group, rows: int, columns_of: Callable[[Instruction], int]
+  machine: Machine,
+  first: grouping.Group,
+  second: grouping.Group,
+  rows: int,
+  columns_of: Callable[[Instruction], int],
 ) -> bool:
   """One team does a whole row, which pays if a reduction or a scan has it do that anyway."""
+  tuning = machine.tuning.gpu.rows
   stages = [unit.members[0] for unit in first.units + second.units]
   folds = [stage for stage in stages if roles.role(_root(stage)) is roles.Role.LOOP]
-  if rows < 2 or len(stages) > _MAX_STAGES or not folds:
+  if rows < 2 or len(stages) > tuning.max_stages or not folds:
     return False
   iterations = max(_iterations(_root(stage)) for stage in stages)
-  longest = _MAX_ROW if rows >= target.PROCESSORS // 2 else 2 * _BLOCK_ELEMENTS
-  return _MIN_ELEMENTS <= iterations <= rows * longest and all(
-    _suits_teams(_root(fold), rows, columns_of(fold)) for fold in folds
+  longest = tuning.max_row if rows >= machine.multiprocessors // 2 else 2 * tuning.block_elements
+  return tuning.min_elements <= iterations <= rows * longest and all(
+    _suits_teams(_root(fold), rows, columns_of(fold), tuning.max_results) for fold in folds
   )
 
 
 def _root(fusion: Instruction) -> Instruction:
-  root: Instruction = fusion.attrs["calls"].root
-  return root
+  return Fusion.of(fusion).calls.root
 
 
 def _columns(fusion: Instruction) -> int:
@@ -74,12 +75,12 @@ def _columns(fusion: Instruction) -> int:
   return nest.loops[-1].extent if nest.loops and not schedule.reads_along_steps(nest) else 1
 
 
-def _suits_teams(root: Instruction, rows: int, columns: int) -> bool:
+def _suits_teams(root: Instruction, rows: int, columns: int, max_results: int) -> bool:
   """A team must not read across memory, nor have most of its threads idle."""
   if root.opcode != "reduce":
     return roles.scan_axis(root) is not None and not 1 < columns < target.WARP
   reorders = combiner.Combiner(root.attrs["to_apply"]).reorders
-  return reorders and columns <= _results(root) // rows <= _MAX_RESULTS
+  return reorders and columns <= _results(root) // rows <= max_results
 
 
 def _results(root: Instruction) -> int:

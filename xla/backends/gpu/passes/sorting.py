@@ -5,6 +5,7 @@ only what the comparator reads, and each element's position, which breaks ties.
 """
 
 from collections.abc import Sequence
+import functools
 import math
 
 from hlox.xla.backends.gpu.kernels import sorts
@@ -13,42 +14,45 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.emitter import Emitter
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.simplify import dead_code
 
-_MAX_SORTED_WHOLE = 2048  # A top-k of longer rows first narrows them down, if k allows.
-_MIN_GROUP = 4
+
+def expand_sorts(computation: Computation, machine: Machine) -> Computation:
+  return dead_code.apply(computation, functools.partial(_expand, machine))
 
 
-def expand_sorts(computation: Computation) -> Computation:
-  return dead_code.apply(computation, _expand)
-
-
-def _expand(op: Instruction) -> Instruction | None:
+def _expand(machine: Machine, op: Instruction) -> Instruction | None:
   if op.opcode not in ("sort", "topk") or not op.shape.leaves()[0].size:
     return None
-  e, dims = Emitter(), op.operands[0].shape.dims
+  e, dims = make, op.operands[0].shape.dims
   if op.opcode == "topk":
     rows = e.reshape(op.operands[0], (math.prod(dims[:-1]), dims[-1]))
     keys = _as_ordered_integers(e, rows)
-    places = _greatest(e, keys if op.attrs["largest"] else e.not_(keys), op.attrs["k"])
+    places = _greatest(e, machine, keys if op.attrs["largest"] else e.not_(keys), op.attrs["k"])
     results = [_take(e, rows, places), places]
     return e.tuple_of(e.reshape(x, op.shape.elements[0].dims) for x in results)
   (axis,) = op.attrs["dimensions"]
   order = [*range(axis), *range(axis + 1, len(dims)), axis]
   moved = [e.transpose(x, order) for x in op.operands]
   matrices = [e.reshape(x, (x.shape.size // dims[axis], dims[axis])) for x in moved]
-  *results, _ = _sorted(e, matrices, op.attrs["to_apply"], op.name)
+  *results, _ = _sorted(e, machine, matrices, op.attrs["to_apply"], op.name)
   back = [order.index(n) for n in range(len(dims))]
   results = [e.transpose(e.reshape(x, moved[0].shape.dims), back) for x in results]
   return scalars.results_like(op, results)
 
 
 def _sorted(
-  e: Emitter, matrices: Sequence[Instruction], comparator: Computation, name: str = "sort"
+  e: Emitter,
+  machine: Machine,
+  matrices: Sequence[Instruction],
+  comparator: Computation,
+  name: str = "sort",
 ) -> list[Instruction]:
   """Each matrix with its rows sorted, and then where in its row each element came from."""
   (rows, length), users = matrices[0].shape.dims, comparator.users()
@@ -58,7 +62,7 @@ def _sorted(
   read = [p for p in comparator.parameters if users[p] or p is comparator.root]
   keys = sorted({parameter.attrs["number"] // 2 for parameter in read})
   columns = power_of_two(length)
-  largest = sorts.largest_tile([counter, *(matrices[key].shape.type for key in keys)])
+  largest = sorts.largest_tile([counter, *(matrices[key].shape.type for key in keys)], machine)
   tile = min(max(power_of_two(rows) * columns, sorts.MIN_TILE), largest)
   padding = [(0, -rows % max(tile // columns, 1)), (0, columns - length)]
   arrays = [matrices[key] for key in keys]
@@ -119,22 +123,25 @@ def _as_ordered_integers(e: Emitter, x: Instruction) -> Instruction:
   return e.select(e.lt(bits, 0), e.xor(bits, signed.integer_range[1]), bits)
 
 
-def _greatest(e: Emitter, keys: Instruction, k: int) -> Instruction:
+def _greatest(e: Emitter, machine: Machine, keys: Instruction, k: int) -> Instruction:
   """The places of each row's k greatest keys.
 
   They all lie in the k groups of neighbours that have the greatest maxima. So long rows are read
   once, and only the maxima and those groups are sorted.
   """
   (rows, length), kind = keys.shape.dims, keys.shape.type
-  size = min(power_of_two(math.isqrt(length // k)), max(_MAX_SORTED_WHOLE // k, 32))
-  if length <= _MAX_SORTED_WHOLE or size < _MIN_GROUP:
-    _, places = _sorted(e, [keys], emitter.scalar_computation("compare", kind, direction="GT"))
+  tuning = machine.tuning.gpu.ops
+  size = min(power_of_two(math.isqrt(length // k)), max(tuning.max_sorted_whole // k, 32))
+  if length <= tuning.max_sorted_whole or size < tuning.min_top_k_group:
+    _, places = _sorted(
+      e, machine, [keys], emitter.scalar_computation("compare", kind, direction="GT")
+    )
     return e.convert(e.slice_axis(places, 1, 0, k), et.S32)
   least, groups = kind.integer_range[0], -(-length // size)
   padded = e.pad(keys, least, [(0, 0), (0, -length % size)]) if length % size else keys
   maxima = e.reduce(e.reshape(padded, (rows, groups, size)), least, "maximum", [2])
   ascending = emitter.scalar_computation("compare", et.S32, direction="LT")
-  chosen, _ = _sorted(e, [_greatest(e, maxima, k)], ascending)
+  chosen, _ = _sorted(e, machine, [_greatest(e, machine, maxima, k)], ascending)
   starts = e.broadcast(e.multiply(chosen, size), (rows, k, size), (0, 1))
   candidates = e.reshape(e.add(starts, e.iota(et.S32, (rows, k, size), 2)), (rows, k * size))
-  return _take(e, candidates, _greatest(e, _take(e, padded, candidates), k))
+  return _take(e, candidates, _greatest(e, machine, _take(e, padded, candidates), k))

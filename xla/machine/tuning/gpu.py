@@ -1,0 +1,71 @@
+"""The thresholds of the GPU's back end."""
+
+import dataclasses
+
+
+@dataclasses.dataclass(frozen=True)
+class Kernels:
+  """How the threads of one kernel share its work."""
+
+  block: int = 256  # Threads, where nothing calls for another number.
+  busy_threads: int = 1 << 17  # So many keep the memory busy.
+  busy_blocks: int = 4  # For each multiprocessor, so that it always has a warp to run.
+  exchange_bytes: int = 8 << 10  # Of shared memory, for the totals that warps pass each other.
+  spare_bytes: int = 8 << 10  # Of shared memory, for padding and alignment.
+  min_vectorised: int = 1 << 14  # Iterations. Fewer are done soonest by a thread each.
+  turns: int = 4  # Loads that a thread of a reduction has in flight.
+  max_code: int = 640  # Instructions that widening and unrolling may make of one nest.
+  heavy_code: int = 512  # A row's thread with more instructions takes only one turn.
+  min_turned_extent: int = 12  # Shorter rows need no transposing: they come from the cache.
+  min_turned_iterations: int = 1 << 12
+  max_sort_tile: int = 2048  # Elements that one block sorts.
+
+
+@dataclasses.dataclass(frozen=True)
+class Launches:
+  """When steps share a launch, one after another in one block, or side by side."""
+
+  threads: int = 512  # Of a block of such a kernel.
+  work: int = 1 << 17  # The instructions that one block does in about the time of a launch.
+  index_code: int = 8  # Instructions for each iteration's indices.
+  pointer_code: int = 8  # Instructions for each array.
+  branch_code: int = 32  # Instructions that lead a block to its task.
+  max_loop_code: int = 20_000  # More would take ptxas too long.
+  max_run_code: int = 2000
+  max_abreast_code: int = 1500
+  max_taken_apart: int = 1 << 16  # Iterations of a kernel whose stages one block may run.
+  look_back: int = 8  # The launches that a task may overtake.
+  # Beyond these iterations a launch is a small part of the time, and a block's best size is not.
+  max_abreast_map: int = 1 << 23
+  max_abreast_other: int = 1 << 19
+
+
+@dataclasses.dataclass(frozen=True)
+class Rows:
+  """How reductions are split among blocks, and which stages share a kernel."""
+
+  block_elements: int = 8192  # One block reduces about so many in the time of a launch.
+  max_stages: int = 12  # More would spill registers.
+  max_results: int = 4  # Of a reduction, in one row. Each leaves most threads idle.
+  min_elements: int = 4096  # Smaller steps share a kernel anyway, with their neighbours too.
+  max_row: int = 1 << 18  # The rows that are under way must fit the cache.
+
+
+@dataclasses.dataclass(frozen=True)
+class Ops:
+  """Which way an op is done."""
+
+  small_product: int = 1 << 16  # So few multiply-adds take less time than a launch.
+  small_matrices: int = 16**3  # The library's tiles would be mostly empty.
+  short_depth: int = 4  # Such a product is bound by memory.
+  max_serial_updates: int = 16  # So few of a scatter's are done sooner one after another.
+  max_sorted_whole: int = 2048  # A top-k of longer rows first narrows them down, if k allows.
+  min_top_k_group: int = 4  # Smaller groups would narrow a row down too little.
+
+
+@dataclasses.dataclass(frozen=True)
+class Gpu:
+  kernels: Kernels = Kernels()
+  launches: Launches = Launches()
+  rows: Rows = Rows()
+  ops: Ops = Ops()
