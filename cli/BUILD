@@ -7,6 +7,7 @@ py_library(
     srcs = ["archives.py"],
     deps = [
         ":errors",
+        ":file_kinds",
         ":files",
         "//xla/hlo:element_type",
     ],
@@ -117,12 +118,10 @@ py_library(
     name = "program",
     srcs = ["program.py"],
     deps = [
-        ":archives",
         ":environment",
         ":errors",
-        ":files",
-        ":graph_files",
-        ":text_files",
+        ":file_kinds",
+        ":progress",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/python:stablehlo",
@@ -141,8 +140,8 @@ py_library(
         ":devices",
         ":environment",
         ":errors",
+        ":file_kinds",
         ":files",
-        ":graph_files",
         ":inputs",
         ":program",
         ":progress",
@@ -169,12 +168,6 @@ py_test(
 )
 
 py_library(
-    name = "graph_files",
-    srcs = ["graph_files.py"],
-    deps = [":text_files"],
-)
-
-py_library(
     name = "graphs",
     srcs = ["graphs.py"],
     deps = [
@@ -184,7 +177,6 @@ py_library(
         ":errors",
         ":files",
         ":inputs",
-        ":text_files",
         "//framework:errors",
         "//framework:init",
         "//framework/core:defs",
@@ -237,11 +229,6 @@ py_library(
 )
 
 py_library(
-    name = "text_files",
-    srcs = ["text_files.py"],
-)
-
-py_library(
     name = "progress",
     srcs = ["progress.py"],
 )
@@ -271,6 +258,7 @@ py_library(
     name = "profile_graph",
     srcs = ["profile_graph.py"],
     deps = [
+        ":file_kinds",
         ":graphs",
         ":profile_recording",
         ":progress",
@@ -282,6 +270,7 @@ py_library(
     name = "profile_program",
     srcs = ["profile_program.py"],
     deps = [
+        ":file_kinds",
         ":inputs",
         ":profile_recording",
         ":program",
@@ -305,6 +294,7 @@ py_library(
     srcs = ["profile_remote.py"],
     deps = [
         ":errors",
+        ":file_kinds",
         ":profile_recording",
         ":progress",
         "//profiler/rpc:capture_profile",
@@ -316,6 +306,7 @@ py_library(
     srcs = ["profile_script.py"],
     deps = [
         ":errors",
+        ":file_kinds",
         ":interrupts",
         ":profile_recording",
     ],
@@ -326,13 +317,14 @@ py_library(
     srcs = ["profile_sources.py"],
     deps = [
         ":errors",
+        ":file_kinds",
         ":files",
-        ":graph_files",
         ":profile_graph",
         ":profile_program",
         ":profile_recording",
         ":profile_remote",
         ":profile_script",
+        ":program",
         "//profiler/convert:summary",
     ],
 )
@@ -366,5 +358,34 @@ py_library(
         "//xla/service:cpu",
         "//xla/service:disk_cache",
         "//xla/service:flags",
+    ],
+)
+
+py_library(
+    name = "file_kinds",
+    srcs = ["file_kinds.py"],
+    deps = [
+        "//framework/importer:graph_proto_py",
+        "//profiler/protos:raw_xplane_proto_py",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo/formats:parser",
+        "//xla/hlo/formats:wire",
+        "//xla/python:mlir_tensors",
+        "//xla/python:text_files",
+        "//xla/service:stored_form",
+    ],
+)
+
+py_test(
+    name = "file_kinds_test",
+    srcs = ["file_kinds_test.py"],
+    deps = [
+        ":file_kinds",
+        "//framework/importer:graph_proto_py",
+        "//profiler/protos:xplane_proto_py",
+        "//xla/hlo:errors",
+        "//xla/hlo/formats:parser",
+        "//xla/hlo/formats:proto",
     ],
 )

@@ -18,14 +18,14 @@ import zlib
 import numpy as np
 import numpy.typing as npt
 
+from hlox.cli import file_kinds
 from hlox.cli import files
 from hlox.cli.errors import UserError
+from hlox.cli.file_kinds import Kind
 from hlox.xla.hlo import element_type as et
 
 Array = npt.NDArray[Any]
 
-NPY_MAGIC = b"\x93NUMPY"
-ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")  # The second is an empty archive's.
 _MAX_HEADER_BYTES = 1 << 16
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
@@ -73,12 +73,12 @@ def open_arrays(path: str) -> Iterator[list[StoredArray]]:
   """The arrays of an .npz file in its own order, or the one of an .npy file."""
   name = files.display_name(path)
   with files.reading(path) as file, contextlib.ExitStack() as stack:
-    start = file.read(len(NPY_MAGIC))
+    start = file.read(file_kinds.SIGNATURE_BYTES)
     file.seek(0)
-    if start == NPY_MAGIC:
+    if (kind := file_kinds.by_signature(start)) is Kind.ARRAY:
       yield [_read_header(file, name, stem=pathlib.PurePath(path).stem)]
       return
-    if not start.startswith(ZIP_MAGIC):
+    if kind is not Kind.ARCHIVE:
       fault = "not a NumPy .npz or .npy file" if start else "the file is empty"
       raise UserError(f"{name}: {fault}; write the inputs with numpy.savez")
     arrays = []
@@ -106,10 +106,11 @@ def _is_foreign(dtype: np.dtype[Any]) -> bool:
 
 
 def _read_header(stream: IO[bytes], label: str, key: str = "", stem: str = "") -> StoredArray:
-  start = stream.read(len(NPY_MAGIC) + 2)
-  if start[:-2] != NPY_MAGIC:
-    raise UserError(f"{label} is not in NumPy's .npy format")
-  length = int.from_bytes(stream.read(2 if start[-2] == 1 else 4), "little")
+  try:
+    version, _ = np.lib.format.read_magic(stream)
+  except ValueError:
+    raise UserError(f"{label} is not in NumPy's .npy format") from None
+  length = int.from_bytes(stream.read(2 if version == 1 else 4), "little")
   try:
     header = ast.literal_eval(stream.read(min(length, _MAX_HEADER_BYTES)).decode())
     description = header["descr"]

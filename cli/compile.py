@@ -52,7 +52,7 @@ def main(flags: argparse.Namespace) -> int:
   files.check_output(flags.output, [flags.file])
   if flags.emit == "executable" and flags.output in files.STANDARD_OUTPUT and sys.stdout.isatty():
     raise UserError("an executable is binary: name a file with --output, or choose another --emit")
-  program = programs.load(flags.file)
+  program = programs.parse(files.display_name(flags.file), files.read(flags.file))
   if flags.emit == "executable" and not program.executable:
     devices.require_one(program)
   emit: Callable[[Program, str], bytes]

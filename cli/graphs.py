@@ -11,7 +11,6 @@ from hlox.cli import environment
 from hlox.cli import errors
 from hlox.cli import files
 from hlox.cli import inputs
-from hlox.cli import text_files
 from hlox.cli.archives import Array
 from hlox.cli.errors import UserError
 from hlox.framework import errors as graph_errors
@@ -36,9 +35,8 @@ def blaming(name: str) -> Iterator[None]:
 
 def load(name: str, data: bytes) -> defs.GraphDef:
   environment.load_cpu_compiler()  # A session that can't compile would quietly do without.
-  text = text_files.as_text(data)
   with blaming(name):
-    return framework.load_graph_def(data if text is None else text.encode(errors="surrogateescape"))
+    return framework.load_graph_def(data)
 
 
 def fetches(name: str, graph: defs.GraphDef, flags: argparse.Namespace) -> list[str]:

@@ -83,13 +83,13 @@ def main(flags: argparse.Namespace) -> int:
     files.check_output(output, inputs)
   for option, kinds in _USES.items():
     if getattr(flags, option) and source.kind not in kinds:
-      raise UserError(f"--{option.replace('_', '-')}: {source.name} is a {source.kind}")
+      raise UserError(f"--{option.replace('_', '-')}: {source.file.name} is a {source.kind}")
   if flags.monitor:
     if outputs:
       raise UserError(f"--{next(iter(outputs))}: --monitor only prints")
     return int(importlib.import_module("hlox.cli.profile_remote").monitor(flags))
   recording = profile_sources.record(source, flags)
-  _report(source.name, recording, flags, outputs)
+  _report(source.file.name, recording, flags, outputs)
   return recording.status
 
 

@@ -7,11 +7,13 @@ from hlox import framework
 from hlox.cli import graphs
 from hlox.cli import profile_recording
 from hlox.cli import progress
+from hlox.cli.file_kinds import File
 from hlox.cli.profile_recording import Recording
 
 
-def record(name: str, data: bytes, flags: argparse.Namespace) -> Recording:
-  graph = graphs.load(name, data)
+def record(file: File, flags: argparse.Namespace) -> Recording:
+  name = file.name
+  graph = graphs.load(name, file.data)
   fetches = graphs.fetches(name, graph, flags)
   feeds = graphs.feeds(name, graph, fetches, argparse.Namespace(inputs=flags.inputs, seed=0))
   with (

@@ -8,6 +8,7 @@ from hlox.cli import profile_recording
 from hlox.cli import program as programs
 from hlox.cli import progress
 from hlox.cli import run
+from hlox.cli.file_kinds import File
 from hlox.cli.profile_recording import Recording
 from hlox.cli.program import Program
 from hlox.xla.hlo.attributes import Metadata
@@ -17,16 +18,15 @@ _HEADER = re.compile(rf"\s*(?:ENTRY\s+)?{_NAME}\s*[({{]")
 _DEFINITION = re.compile(rf"\s*(?:ROOT\s+)?{_NAME}\s*=")
 
 
-def record(name: str, data: bytes, flags: argparse.Namespace) -> Recording:
-  with progress.showing(f"reading {name}"):
-    program = programs.parse(name, data)
+def record(file: File, flags: argparse.Namespace) -> Recording:
+  program = programs.load(file)
   run.refuse_what_needs_python(program)
   _give_own_lines(program)
   arguments = inputs.read(program, flags.inputs) if flags.inputs else inputs.random(program, 0)
   backend = programs.backend_for(program, flags.backend)
   with (
-    programs.blaming(name),
-    progress.showing(f"profiling {name}"),
+    programs.blaming(file.name),
+    progress.showing(f"profiling {file.name}"),
     profile_recording.recording(flags) as result,
   ):
     executable = program.compile(backend)

@@ -7,13 +7,15 @@ from typing import NoReturn
 
 from hlox.cli import progress
 from hlox.cli.errors import UserError
+from hlox.cli.file_kinds import File
 from hlox.cli.profile_recording import Recording
 from hlox.profiler.rpc import capture_profile
 
 _DEFAULT_DURATION_MS = 2000
 
 
-def record(name: str, _: bytes, flags: argparse.Namespace) -> Recording:
+def record(file: File, flags: argparse.Namespace) -> Recording:
+  name = file.name
   options = {"python_tracer_level": int(flags.python)}
   with _reporting(), progress.showing(f"capturing from {name}"):
     data = capture_profile.capture(name, flags.duration or _DEFAULT_DURATION_MS, options=options)

@@ -12,17 +12,19 @@ import types
 from hlox.cli import interrupts
 from hlox.cli import profile_recording
 from hlox.cli.errors import UserError
+from hlox.cli.file_kinds import File
 from hlox.cli.profile_recording import Recording
 
 _PLATFORM = "hlox"
 _OWN_OPTIONS = ("--html", "--xplane", "--trace", "--by", "--top", "--python")
 
 
-def record(name: str, data: bytes, flags: argparse.Namespace) -> Recording:
+def record(file: File, flags: argparse.Namespace) -> Recording:
   """However the script ends, what it did until then is reported."""
+  name = file.name
   path = os.path.abspath(flags.file)
   try:
-    code = compile(data, path, "exec", dont_inherit=True)
+    code = compile(file.data, path, "exec", dont_inherit=True)
   except (SyntaxError, ValueError) as error:
     line = getattr(error, "lineno", None)
     raise UserError(f"{name}{f':{line}' if line else ''}: {error.args[0]}") from None

@@ -9,17 +9,14 @@ import os
 import re
 
 from hlox.cli import files
-from hlox.cli import graph_files
+from hlox.cli import program as programs
 from hlox.cli.errors import UserError
+from hlox.cli.file_kinds import File
+from hlox.cli.file_kinds import Kind
 from hlox.cli.profile_recording import Recording
 from hlox.profiler.convert.summary import Summary
 
 _SUFFIX = ".xplane.pb"
-_VARINT = rb"[\x80-\xff]*[\x00-\x7f]"
-# The first plane's id, if it has one, and the start of its name.
-_XSPACE = re.compile(
-  rb"\n%b(\x08%b)?\x12%b(/host:|/device:|Task Env)" % (_VARINT, _VARINT, _VARINT)
-)
 _LONGEST_CODE = 200
 
 
@@ -29,11 +26,7 @@ class Source:
 
   kind: str
   path: str
-  data: bytes = b""
-
-  @property
-  def name(self) -> str:
-    return files.display_name(self.path)
+  file: File
 
 
 def is_script(path: str) -> bool:
@@ -42,28 +35,28 @@ def is_script(path: str) -> bool:
 
 def identify(path: str) -> Source:
   if path.startswith("grpc://"):
-    return Source("server", path)
+    return Source("server", path, File(path, b""))
   if os.path.isdir(path):
     path = _newest_profile(path)
-  data = files.read(path)
-  if is_script(path):
-    return Source("script", path, data)
-  if path.endswith(_SUFFIX) or _XSPACE.match(data):
-    return Source("saved profile", path, data)
-  return Source("graph" if graph_files.is_graph(data) else "program", path, data)
+  if is_script(path) or path.endswith(_SUFFIX):
+    kind = "script" if is_script(path) else "saved profile"
+    return Source(kind, path, File(path, files.read(path)))
+  file = programs.identify(files.display_name(path), files.read(path))
+  kind = {Kind.PROFILE: "saved profile", Kind.GRAPH: "graph"}.get(file.kind, "program")
+  return Source(kind, path, file)
 
 
 def record(source: Source, flags: argparse.Namespace) -> Recording:
   """Imports only what this kind needs."""
   if source.kind == "saved profile":
-    return Recording(source.data, is_local=False)
+    return Recording(source.file.data, is_local=False)
   module = {
     "program": lambda: importlib.import_module("hlox.cli.profile_program"),
     "graph": lambda: importlib.import_module("hlox.cli.profile_graph"),
     "script": lambda: importlib.import_module("hlox.cli.profile_script"),
     "server": lambda: importlib.import_module("hlox.cli.profile_remote"),
   }[source.kind]()
-  recording: Recording = module.record(source.name, source.data, flags)
+  recording: Recording = module.record(source.file, flags)
   return recording
 
 

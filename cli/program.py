@@ -7,12 +7,12 @@ import dataclasses
 import re
 from typing import Any
 
-from hlox.cli import archives
 from hlox.cli import environment
-from hlox.cli import files
-from hlox.cli import graph_files
-from hlox.cli import text_files
+from hlox.cli import file_kinds
+from hlox.cli import progress
 from hlox.cli.errors import UserError
+from hlox.cli.file_kinds import File
+from hlox.cli.file_kinds import Kind
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.python import stablehlo
@@ -21,9 +21,15 @@ from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
 
 _KINDS = "HLO text, StableHLO, a binary HloModuleProto, or an executable from `hlox compile`"
-_MLIR = re.compile(
-  rb"ML\xefR|(?:\s|//.*)*+(#\w+ =|\"builtin\.|module\s+(@|attributes)|(module\s*\{\s*)?func\.func)"
-)
+# The files that are likeliest to be given by mistake.
+_MISTAKES = {
+  Kind.EMPTY: f"the file is empty; expected {_KINDS}",
+  Kind.ARRAY: "this is an array, not a program; arrays go after --inputs",
+  Kind.ARCHIVE: "this is an archive, not a program; arrays go after --inputs",
+  Kind.COMPRESSED: "this file is compressed; unpack it with gunzip",
+  Kind.GRAPH: "this is a TensorFlow graph, which is compiled as it runs; use `hlox run`",
+  Kind.PROFILE: "this is a saved profile, not a program; use `hlox profile`",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,39 +105,29 @@ def blaming(name: str) -> Iterator[None]:
     raise UserError(str(error) if has_place else f"{name}: {error}") from None
 
 
-def load(path: str) -> Program:
-  return parse(files.display_name(path), files.read(path))
-
-
 def parse(name: str, data: bytes) -> Program:
-  with blaming(name):
-    if stored_form.is_stored_executable(data):
-      stored = stored_form.decode(data)
+  return load(identify(name, data))
+
+
+def identify(name: str, data: bytes) -> File:
+  with blaming(name), progress.showing(f"reading {name}"):
+    return file_kinds.identify(name, data)
+
+
+def load(file: File) -> Program:
+  name = file.name
+  if file.module:
+    return Program(name, xla_client.XlaComputation(file.module), file.text)
+  with blaming(name), progress.showing(f"reading {name}"):
+    if file.kind in _MISTAKES:
+      raise HloError(_MISTAKES[file.kind])
+    if file.kind is Kind.EXECUTABLE:
+      stored = stored_form.decode(file.data)
       computation = xla_client.XlaComputation(stored.sections["module"])
-      return Program(name, computation, "", data, stored.platform, stored.request)
-    if fault := _other_format(data):
-      raise HloError(fault)
-    text = text_files.as_text(data)
-    if _MLIR.match(
-      code := data if text is None or data.startswith(b"ML") else text.encode(errors="replace")
-    ):
-      return Program(name, _read_proto(stablehlo.to_hlo_proto(code)))
-    if text is None:
-      return Program(name, _read_proto(data))
-    if not text.strip():
-      raise HloError(f"the file is empty; expected {_KINDS}")
-    return Program(name, xla_client.XlaComputation.from_hlo_text(text, name), text)
-
-
-def _other_format(data: bytes) -> str | None:
-  """Names the files that are likeliest to be given by mistake."""
-  if data.startswith((archives.NPY_MAGIC, *archives.ZIP_MAGIC)):
-    return "this is an array or an archive, not a program; arrays go after --inputs"
-  if data.startswith(b"\x1f\x8b"):
-    return "this file is compressed; unpack it with gunzip"
-  if graph_files.is_graph(data):
-    return "this is a TensorFlow graph, which is compiled as it runs; use `hlox run`"
-  return None
+      return Program(name, computation, "", file.data, stored.platform, stored.request)
+    if file.kind is Kind.STABLEHLO:
+      return Program(name, _read_proto(stablehlo.to_hlo_proto(file.text.encode() or file.data)))
+    return Program(name, _read_proto(file.data))
 
 
 def _read_proto(data: bytes) -> xla_client.XlaComputation:

@@ -10,7 +10,6 @@ from hlox.cli import check
 from hlox.cli import devices
 from hlox.cli import environment
 from hlox.cli import files
-from hlox.cli import graph_files
 from hlox.cli import inputs
 from hlox.cli import program as programs
 from hlox.cli import progress
@@ -18,6 +17,7 @@ from hlox.cli import report
 from hlox.cli import summary
 from hlox.cli.archives import Array
 from hlox.cli.errors import UserError
+from hlox.cli.file_kinds import Kind
 from hlox.cli.program import Program
 from hlox.xla.python import xla_client
 
@@ -57,11 +57,11 @@ def main(flags: argparse.Namespace) -> int:
   environment.check(flags.file)
   if flags.output is not None:
     files.check_output(flags.output, [flags.file, *flags.inputs])
-  name, data = files.display_name(flags.file), files.read(flags.file)
-  if graph_files.is_graph(data):
-    return int(importlib.import_module("hlox.cli.run_graph").main(flags, name, data))
-  with progress.showing(f"reading {name}"):
-    program = programs.parse(name, data)
+  name = files.display_name(flags.file)
+  file = programs.identify(name, files.read(flags.file))
+  if file.kind is Kind.GRAPH:
+    return int(importlib.import_module("hlox.cli.run_graph").main(flags, name, file.data))
+  program = programs.load(file)
   if flags.fetch:
     raise UserError(f"--fetch: {name} is not a TensorFlow graph")
   _refuse_the_impossible(program, flags)

@@ -14,6 +14,7 @@ py_library(
         ":graph_proto_py",
         "//framework/core:defs",
         "//framework/core:op_defs",
+        "//xla/hlo/formats:wire",
     ],
 )
 
@@ -32,6 +33,8 @@ py_library(
         "//framework/core:defs",
         "//framework/core:op_defs",
         "//xla/hlo:limits",
+        "//xla/hlo/formats:wire",
+        "//xla/python:text_files",
     ],
 )
 

@@ -1,15 +1,18 @@
 """Reads the attributes and tensors of stored graphs."""
 
 from collections.abc import Callable
+import contextlib
 import math
 from typing import Any
 
+from google.protobuf import message
 import numpy as np
 
 from hlox.framework.core import defs
 from hlox.framework.core import op_defs
 from hlox.framework.core.defs import DataType
 from hlox.framework.importer import graph_pb2
+from hlox.xla.hlo.formats import wire
 
 # The list that holds each type's elements, and the type whose bytes they are, if it is another.
 _LISTS: dict[DataType, tuple[str, Any]] = {
@@ -78,18 +81,15 @@ def read_tensor(proto: graph_pb2.TensorProto) -> np.ndarray[Any, Any]:
 
 
 def _split_strings(content: bytes, count: int) -> list[bytes]:
-  """The strings' lengths come first, as varints."""
-  lengths: list[int] = []
-  length = shift = position = 0
-  while len(lengths) < count and position < len(content):
-    byte = content[position]
-    length, shift, position = length | (byte & 127) << shift, shift + 7, position + 1
-    if byte < 128:
-      lengths.append(length)
-      length = shift = 0
-  if len(lengths) < count or position + sum(lengths) != len(content):
-    raise ValueError(f"a tensor's content is not {count} strings")
-  return [content[position : (position := position + length)] for length in lengths]
+  """The strings' lengths come first, as varints, each of which ends with a byte below 128."""
+  ends = np.flatnonzero(np.frombuffer(content[: count * wire.MAX_VARINT_BYTES], np.uint8) < 128)
+  start = int(ends[:count].max(initial=-1)) + 1
+  packed = graph_pb2.TensorProto(tensor_content=content[:start]).SerializeToString()
+  with contextlib.suppress(message.DecodeError):
+    lengths = graph_pb2.StringLengths.FromString(packed).lengths
+    if len(lengths) == count and start + sum(lengths) == len(content):
+      return [content[start : (start := start + length)] for length in lengths]
+  raise ValueError(f"a tensor's content is not {count} strings")
 
 
 def _read_text(value: bytes) -> str | bytes:

@@ -20,6 +20,8 @@ from hlox.framework.importer import lowered_loops
 from hlox.framework.importer import node_checks
 from hlox.framework.importer import outlining
 from hlox.xla.hlo import limits
+from hlox.xla.hlo.formats import wire
+from hlox.xla.python import text_files
 
 _Library = Mapping[str, graph_pb2.FunctionDef]
 
@@ -49,10 +51,8 @@ def load_graph_def(source: str | os.PathLike[str] | bytes) -> defs.GraphDef:
 def parse(data: bytes) -> graph_pb2.GraphDef:
   """Raises ValueError unless `data` is a GraphDef with nodes."""
   proto = graph_pb2.GraphDef()
-  if _is_text(data):
+  if (text := text_files.decode(data)) is not None:
     try:
-      # A byte that isn't UTF-8 becomes the escape that means it in a string.
-      text = data.decode("utf-8-sig", "backslashreplace")
       text_format.Parse(text, proto, allow_unknown_field=True)
     except (text_format.ParseError, RecursionError, UnicodeError) as error:
       raise ValueError(
@@ -69,11 +69,6 @@ def parse(data: bytes) -> graph_pb2.GraphDef:
   return proto
 
 
-def _is_text(data: bytes) -> bool:
-  # A binary node's op has the tag 0x12, and so has the library.
-  return not any(byte < 9 or 13 < byte < 32 for byte in data[:4096])
-
-
 def _after(proto: graph_pb2.GraphDef) -> str:
   names = [node.name for node in proto.node if node.name]
   return f" after node '{names[-1]}'" if names else ""
@@ -81,16 +76,10 @@ def _after(proto: graph_pb2.GraphDef) -> str:
 
 def _leading_nodes(data: bytes) -> graph_pb2.GraphDef:
   """The nodes of a damaged binary GraphDef that come before the damage."""
-  proto, position = graph_pb2.GraphDef(), 0
-  with contextlib.suppress(IndexError, message.DecodeError):
-    while data[position] == 0x0A:
-      length = shift = 0
-      while shift == 0 or (data[position] > 127 and shift < 35):
-        position += 1
-        length, shift = length | (data[position] & 127) << shift, shift + 7
-      start, position = position + 1, position + 1 + length
-      if position <= len(data):
-        proto.node.append(graph_pb2.NodeDef.FromString(data[start:position]))
+  proto = graph_pb2.GraphDef()
+  with contextlib.suppress(wire.MalformedError, message.DecodeError):
+    for field in wire.fields(memoryview(data)):
+      proto.MergeFrom(graph_pb2.GraphDef.FromString(bytes(field.whole)))
   return proto
 
 

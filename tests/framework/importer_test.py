@@ -95,6 +95,7 @@ class ImporterTest(parameterized.TestCase):
     ("INT16", [1, 2], r'tensor_content: "\001\000\377\377"', np.int16([[1, -1]])),
     ("STRING", [2], r'string_val: "a\000"', np.array([b"a\0", b"a\0"], object)),
     ("STRING", [2], r'tensor_content: "\001\002abc"', np.array([b"a", b"bc"], object)),
+    ("STRING", [], rf'tensor_content: "\200\001{"a" * 128}"', np.array(b"a" * 128, object)),
   )
   def test_tensor_encodings(self, dtype, dims, values, expected):
     graph = hf.load_graph_def(binary(const("c", dtype, dims, values)))
@@ -115,6 +116,8 @@ class ImporterTest(parameterized.TestCase):
     ),
     (const("c", "QINT8", [], ""), "node 'c'.*DT_QINT8 is not supported"),
     (const("c", "FLOAT", [2], 'tensor_content: "abc"'), "takes 8 bytes, but has 3"),
+    (const("c", "STRING", [2], r'tensor_content: "\001\002ab"'), "is not 2 strings"),
+    (const("c", "STRING", [2], r'tensor_content: "\000\200"'), "is not 2 strings"),
     (const("c", "FLOAT", [1], "float_val: [1, 2]"), "has 2 elements"),
     (const("c", "FLOAT", [2**40], "float_val: 1"), "too large"),
     (X + CALL, "node 'call'.*no function 'f'"),

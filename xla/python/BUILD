@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "py_library", "pybind_extension")
+load("//tools:defs.bzl", "cc_library", "py_library", "py_proto_library", "pybind_extension")
 
 package(default_visibility = ["//tools/layers:python"])
 
@@ -153,8 +153,9 @@ py_library(
     name = "heap_profile",
     srcs = ["heap_profile.py"],
     deps = [
+        ":buffer",
+        ":executable",
         ":pprof",
-        ":traceback",
     ],
 )
 
@@ -262,6 +263,7 @@ py_library(
     srcs = ["stablehlo.py"],
     deps = [
         ":large_constants",
+        ":mlir_tensors",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
@@ -289,10 +291,18 @@ py_library(
     ],
 )
 
+py_proto_library(
+    name = "pprof_proto_py",
+    srcs = ["pprof.proto"],
+)
+
 py_library(
     name = "pprof",
     srcs = ["pprof.py"],
-    deps = [":traceback"],
+    deps = [
+        ":pprof_proto_py",
+        ":traceback",
+    ],
 )
 
 py_library(
@@ -336,4 +346,9 @@ py_library(
 py_library(
     name = "mlir_tensors",
     srcs = ["mlir_tensors.py"],
+)
+
+py_library(
+    name = "text_files",
+    srcs = ["text_files.py"],
 )

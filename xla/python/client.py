@@ -15,7 +15,6 @@ from hlox.xla.python import _runtime
 from hlox.xla.python import compile_options as options_module
 from hlox.xla.python import compiler_bridge
 from hlox.xla.python import distributed
-from hlox.xla.python import heap_profile
 from hlox.xla.python import host_values
 from hlox.xla.python.buffer import Buffer
 from hlox.xla.python.buffer import HostBufferSemantics
@@ -158,16 +157,9 @@ class Client:
 
   def heap_profile(self) -> bytes:
     """Live buffers and executables by where they were made: a pprof profile, not compressed."""
-    allocations = [
-      heap_profile.Allocation(b.traceback, b.on_device_size_in_bytes(), "buffer", str(b.device()))
-      for b in self.live_buffers()
-    ]
-    allocations += [
-      heap_profile.Allocation(e.traceback, e.size_of_generated_code_in_bytes(), "executable", None)
-      for e in self._executables.copy()
-      if not e.is_deleted()
-    ]
-    return heap_profile.encode(allocations)
+    writer = importlib.import_module("hlox.xla.python.heap_profile")  # It loads protobuf.
+    executables = [each for each in self._executables.copy() if not each.is_deleted()]
+    return bytes(writer.encode(self.live_buffers(), executables))
 
   def memory_stats(self, reset_peak: bool = False) -> dict[str, int]:
     """The counts of the allocator, which all clients share. It may then start a new peak."""

@@ -9,8 +9,8 @@ import math
 from typing import NamedTuple
 
 LARGE_BYTES = 1 << 20
+MAGIC = b"ML\xefR"
 
-_MAGIC = b"ML\xefR"
 _PRODUCER = b"StableHLO_v"
 _ENTRIES, _SIZES = 2, 3  # The sections of the attributes and types, and of their sizes.
 _ALIGNED = 0x80  # In a section's number: it is padded, and so cannot be moved.
@@ -55,7 +55,7 @@ def _number(value: int) -> bytes:
 
 def cut_out(code: memoryview) -> tuple[bytes, list[Tensor]] | None:
   """The rest of the code and the tensors, or None if there are none or the format is another."""
-  if len(code) < LARGE_BYTES or code[:4] != _MAGIC or _PRODUCER not in bytes(code[:32]):
+  if len(code) < LARGE_BYTES or code[:4] != MAGIC or _PRODUCER not in bytes(code[:32]):
     return None
   try:
     return _cut_out(code)
@@ -64,7 +64,7 @@ def cut_out(code: memoryview) -> tuple[bytes, list[Tensor]] | None:
 
 
 def _cut_out(code: memoryview) -> tuple[bytes, list[Tensor]] | None:
-  reader = _Reader(code[len(_MAGIC) :])
+  reader = _Reader(code[len(MAGIC) :])
   reader.number()  # The version.
   while reader.take(1)[0]:  # The producer's name.
     pass

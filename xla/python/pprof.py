@@ -1,8 +1,11 @@
 """Writes pprof's format, profile.proto."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+import collections
+from collections.abc import Iterable, Mapping, Sequence
+import itertools
 from typing import NamedTuple
 
+from hlox.xla.python import pprof_pb2
 from hlox.xla.python.traceback import Frame
 
 
@@ -14,57 +17,21 @@ class Sample(NamedTuple):
 
 def encode(kinds: Sequence[tuple[str, str]], samples: Iterable[Sample]) -> bytes:
   """`kinds` has the name and unit of each of a sample's values."""
-  strings, functions, locations = _Numbering(0), _Numbering(1), _Numbering(1)
-  strings.number("")
-  parts = [
-    _message(1, _integer(1, strings.number(name)), _integer(2, strings.number(unit)))
-    for name, unit in kinds
-  ]
-
-  def locate(frame: Frame) -> int:
-    function = (frame.file_name, frame.function_name, frame.function_start_line)
-    if function not in functions:
-      name, file = strings.number(frame.function_name), strings.number(frame.file_name)
-      fields = {1: functions.number(function), 2: name, 4: file, 5: frame.function_start_line}
-      parts.append(_message(5, *(_integer(*field) for field in fields.items())))
-    if frame not in locations:
-      line = _message(4, _integer(1, functions.number(function)), _integer(2, frame.line_num))
-      parts.append(_message(4, _integer(1, locations.number(frame)), line))
-    return locations.number(frame)
-
+  # Each numbers its keys as they are first looked up.
+  strings = collections.defaultdict(itertools.count(1).__next__, {"": 0})
+  functions = collections.defaultdict[tuple[str, str, int], int](itertools.count(1).__next__)
+  locations = collections.defaultdict[Frame, int](itertools.count(1).__next__)
+  profile = pprof_pb2.PprofProfile()
+  for name, unit in kinds:
+    profile.kinds.add(name=strings[name], unit=strings[unit])
   for frames, values, labels in samples:
-    sample = [_integer(1, locate(frame)) for frame in frames]
-    sample += [_integer(2, value) for value in values]
-    sample += [
-      _message(3, _integer(1, strings.number(key)), _integer(2, strings.number(text)))
-      for key, text in labels.items()
-    ]
-    parts.append(_message(2, *sample))
-  parts += (_message(6, str(text).encode(errors="replace")) for text in strings)
-  return b"".join(parts)
-
-
-class _Numbering(dict[Hashable, int]):
-  def __init__(self, first: int) -> None:
-    self._first = first
-
-  def number(self, key: Hashable) -> int:
-    return self.setdefault(key, self._first + len(self))
-
-
-def _varint(value: int) -> bytes:
-  value &= 2**64 - 1
-  digits = bytearray()
-  while value >= 0x80:
-    digits.append(value & 0x7F | 0x80)
-    value >>= 7
-  return bytes([*digits, value])
-
-
-def _integer(field: int, value: int) -> bytes:
-  return _varint(field << 3) + _varint(value)
-
-
-def _message(field: int, *parts: bytes) -> bytes:
-  body = b"".join(parts)
-  return _varint(field << 3 | 2) + _varint(len(body)) + body
+    sample = profile.samples.add(location_ids=[locations[f] for f in frames], values=values)
+    for key, text in labels.items():
+      sample.labels.add(key=strings[key], text=strings[text])
+  for frame, number in locations.items():
+    function = functions[frame.file_name, frame.function_name, frame.function_start_line]
+    profile.locations.add(id=number, line={"function_id": function, "number": frame.line_num})
+  for (file, name, line), number in functions.items():
+    profile.functions.add(id=number, name=strings[name], file=strings[file], start_line=line)
+  profile.strings.extend(text.encode(errors="replace") for text in strings)
+  return profile.SerializeToString()

@@ -12,12 +12,12 @@ from hlox.xla.hlo import tuples
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.python import large_constants
+from hlox.xla.python import mlir_tensors
 from hlox.xla.service import executable
 from hlox.xla.service import layouts
 from hlox.xla.service import memories
 
 _LAYOUT, _MEMORY = "mhlo.layout_mode", "mhlo.memory_kind"
-_BYTECODE = b"ML\xefR"
 
 
 class _Placement(NamedTuple):
@@ -80,7 +80,7 @@ def _placements(code: bytes) -> tuple[list[_Placement], list[_Placement]]:
   bindings = _jaxlib("mlir.ir")
   with bindings.Context() as context:
     context.allow_unregistered_dialects = True
-    if not code.startswith(_BYTECODE) or b"StableHLO_v" not in code[:32]:
+    if not code.startswith(mlir_tensors.MAGIC) or b"StableHLO_v" not in code[:32]:
       code = mlir.serialize_portable_artifact(code, _current_version(), True)
     module = mlir.deserialize_portable_artifact(code, context)
     main = bindings.SymbolTable(module.operation)["main"]

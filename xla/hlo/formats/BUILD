@@ -321,6 +321,7 @@ py_library(
     srcs = ["proto_literals.py"],
     deps = [
         ":value_proto",
+        ":wire",
         "//xla:xla_data_proto_py",
         "//xla/hlo:aligned",
         "//xla/hlo:errors",
@@ -341,4 +342,9 @@ py_test(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
     ],
+)
+
+py_library(
+    name = "wire",
+    srcs = ["wire.py"],
 )

@@ -3,8 +3,8 @@
 Protobuf would copy each several times over, so it only sees the rest of the module.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from google.protobuf import message as protobuf_message
 import numpy as np
@@ -13,6 +13,7 @@ from hlox.xla import xla_data_pb2
 from hlox.xla.hlo import aligned
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import value_proto
+from hlox.xla.hlo.formats import wire
 from hlox.xla.hlo.ir import Instruction
 
 LARGE_BYTES = 1 << 16
@@ -20,30 +21,16 @@ LARGE_BYTES = 1 << 16
 # By the positions in the proto of the computation, and of the instruction within that.
 Literals = Mapping[tuple[int, ...], Any]
 
-_Piece = bytes | memoryview
 _COMPUTATIONS, _INSTRUCTIONS, _LITERAL = 3, 2, 8  # Field numbers of hlo.proto.
-_VARINT, _DELIMITED = 0, 2
-_FIXED_BYTES = {1: 8, 5: 4}  # By wire type.
-_MAX_VARINT_BYTES = 10
 _CHUNK = 1 << 16  # How many integers are converted at a time.
-
-
-class _Field(NamedTuple):
-  number: int
-  whole: memoryview
-  content: memoryview | None  # If it is delimited by its length.
-
-
-class _MalformedError(Exception):
-  pass
 
 
 def take_out(data: bytes | memoryview) -> tuple[bytes, Literals]:
   """Whatever is unusual is left in, for protobuf to read or refuse."""
   literals: dict[tuple[int, ...], Any] = {}
 
-  def without_literal(place: tuple[int, ...], instruction: memoryview) -> list[_Piece]:
-    fields = list(_fields(instruction))
+  def without_literal(place: tuple[int, ...], instruction: memoryview) -> list[wire.Piece]:
+    fields = list(wire.fields(instruction))
     match [field.content for field in fields if field.number == _LITERAL]:
       case [memoryview() as content] if (literal := _decode(content)) is not None:
         literals[place] = literal
@@ -54,20 +41,20 @@ def take_out(data: bytes | memoryview) -> tuple[bytes, Literals]:
     return bytes(data), {}
   try:
     pieces = _edit(memoryview(data), lambda _, size: size >= LARGE_BYTES, without_literal)
-  except (_MalformedError, HloError, protobuf_message.DecodeError):
+  except (wire.MalformedError, HloError, protobuf_message.DecodeError):
     return bytes(data), {}
   return (b"".join(pieces) if literals else bytes(data)), literals
 
 
-def put_in(rest: bytes, constants: Mapping[tuple[int, ...], Instruction]) -> list[_Piece]:
+def put_in(rest: bytes, constants: Mapping[tuple[int, ...], Instruction]) -> list[wire.Piece]:
   """The pieces of the whole proto, given the constants whose literals `rest` lacks."""
   wanted = {place[:length] for place in constants for length in (1, 2)}
 
-  def with_literal(place: tuple[int, ...], instruction: memoryview) -> list[_Piece]:
-    fields = list(_fields(instruction))
+  def with_literal(place: tuple[int, ...], instruction: memoryview) -> list[wire.Piece]:
+    fields = list(wire.fields(instruction))
     before = [field.whole for field in fields if field.number < _LITERAL]
     after = [field.whole for field in fields if field.number > _LITERAL]
-    return [*before, *_delimited(_LITERAL, _encode(constants[place])), *after]
+    return [*before, *wire.delimited(_LITERAL, _encode(constants[place])), *after]
 
   return (
     _edit(memoryview(rest), lambda place, _: place in wanted, with_literal) if wanted else [rest]
@@ -77,41 +64,41 @@ def put_in(rest: bytes, constants: Mapping[tuple[int, ...], Instruction]) -> lis
 def _edit(
   message: memoryview,
   enters: Callable[[tuple[int, ...], int], bool],
-  change: Callable[[tuple[int, ...], memoryview], list[_Piece]],
+  change: Callable[[tuple[int, ...], memoryview], list[wire.Piece]],
   place: tuple[int, ...] = (),
-) -> list[_Piece]:
+) -> list[wire.Piece]:
   """Changes the instructions that it `enters`, in the computations that it `enters`."""
   if len(place) == 2:
     return change(place, message)
   number = _INSTRUCTIONS if place else _COMPUTATIONS
-  pieces: list[_Piece] = []
+  pieces: list[wire.Piece] = []
   count = 0
-  for field in _fields(message):
+  for field in wire.fields(message):
     if field.number == number and field.content is not None:
       inner, count = (*place, count), count + 1
       if enters(inner, len(field.content)):
-        pieces += _delimited(number, _edit(field.content, enters, change, inner))
+        pieces += wire.delimited(number, _edit(field.content, enters, change, inner))
         continue
     pieces.append(field.whole)
   return pieces
 
 
-def _encode(constant: Instruction) -> list[_Piece]:
+def _encode(constant: Instruction) -> list[wire.Piece]:
   literal, shape = constant.attrs["literal"], constant.shape
   header = xla_data_pb2.LiteralProto(shape=value_proto.shape_to_proto(shape))
   flat, name = value_proto.in_layout(literal, shape), value_proto.field_name(shape)
-  pieces: list[_Piece] = [flat.view(np.uint8).data]
+  pieces: list[wire.Piece] = [flat.view(np.uint8).data]
   if value_proto.is_listed(shape):
     lists = (flat[start : start + _CHUNK].tolist() for start in range(0, flat.size, _CHUNK))
     chunks = (xla_data_pb2.LiteralProto(**{name: x}).SerializeToString() for x in lists)
-    pieces = [next(_fields(memoryview(chunk))).content or b"" for chunk in chunks]
-  return [header.SerializeToString(), *_delimited(_number_of(name), pieces)]
+    pieces = [next(wire.fields(memoryview(chunk))).content or b"" for chunk in chunks]
+  return [header.SerializeToString(), *wire.delimited(_number_of(name), pieces)]
 
 
 def _decode(message: memoryview) -> Any:
   """A LiteralProto that is a shape and one large run of elements, or None for any other."""
-  match list(_fields(message)):
-    case [header, _Field(number, _, memoryview() as content)] if len(content) >= LARGE_BYTES:
+  match list(wire.fields(message)):
+    case [header, wire.Field(number, _, memoryview() as content)] if len(content) >= LARGE_BYTES:
       shape = value_proto.shape_from_proto(
         xla_data_pb2.LiteralProto.FromString(bytes(header.whole)).shape
       )
@@ -136,10 +123,10 @@ def _decode_list(content: memoryview, name: str, flat: Any) -> bool:
   while start < len(content):
     end = min(start + _CHUNK, len(content))
     while (
-      end < len(content) and end - start < _CHUNK + _MAX_VARINT_BYTES and content[end - 1] > 127
+      end < len(content) and end - start < _CHUNK + wire.MAX_VARINT_BYTES and content[end - 1] > 127
     ):
       end += 1
-    chunk = b"".join(_delimited(_number_of(name), [content[start:end]]))
+    chunk = b"".join(wire.delimited(_number_of(name), [content[start:end]]))
     values = getattr(xla_data_pb2.LiteralProto.FromString(chunk), name)[:]
     if filled + len(values) > flat.size:
       return False
@@ -151,42 +138,3 @@ def _decode_list(content: memoryview, name: str, flat: Any) -> bool:
 def _number_of(name: str) -> int:
   number: int = xla_data_pb2.LiteralProto.DESCRIPTOR.fields_by_name[name].number
   return number
-
-
-def _fields(message: memoryview) -> Iterator[_Field]:
-  end = 0
-  while (start := end) < len(message):
-    tag, end = _read_varint(message, start)
-    number, wire_type = divmod(tag, 8)
-    content = None
-    if wire_type == _VARINT:
-      end = _read_varint(message, end)[1]
-    elif wire_type == _DELIMITED:
-      length, first = _read_varint(message, end)
-      content, end = message[first : first + length], first + length
-    elif wire_type in _FIXED_BYTES:
-      end += _FIXED_BYTES[wire_type]
-    else:
-      raise _MalformedError
-    if end > len(message):
-      raise _MalformedError
-    yield _Field(number, message[start:end], content)
-
-
-def _read_varint(message: memoryview, start: int) -> tuple[int, int]:
-  """Also returns where it ends."""
-  value = 0
-  for count, byte in enumerate(message[start : start + _MAX_VARINT_BYTES]):
-    value |= (byte & 127) << 7 * count
-    if byte < 128:
-      return value, start + count + 1
-  raise _MalformedError
-
-
-def _varint(value: int) -> bytes:
-  groups = [value >> shift & 127 for shift in range(0, max(value.bit_length(), 1), 7)]
-  return bytes([*(group | 128 for group in groups[:-1]), groups[-1]])
-
-
-def _delimited(number: int, pieces: list[_Piece]) -> list[_Piece]:
-  return [_varint(8 * number + _DELIMITED) + _varint(sum(map(len, pieces))), *pieces]
