@@ -94,9 +94,8 @@ def _opens_as_graph(text: str) -> bool:
 
 def _kind_of_proto(data: bytes) -> Kind:
   """A graph begins with a node, a profile with a plane, and an HloProto with its module."""
-  node = _first_message(
-    data, 3, importlib.import_module("hlox.framework.importer.graph_pb2").NodeDef
-  )
+  graphs = importlib.import_module("hlox.framework.importer.graph_pb2")
+  node = _first_message(data, 3, graphs.NodeDef)
   # A module's two names pass for a node's and its op's, but a computation is no input's name.
   if _OP.fullmatch(node.op) and all(name.isprintable() for name in node.input):
     return Kind.GRAPH
@@ -110,9 +109,8 @@ def _first_message(data: bytes, last_field: int, message_type: Any) -> Any:
   opening = []
   with contextlib.suppress(wire.MalformedError):
     length, start = wire.read_varint(memoryview(data), 1)
-    for field in itertools.islice(
-      wire.fields(memoryview(data)[start : start + length]), last_field
-    ):
+    fields = wire.fields(memoryview(data)[start : start + length])
+    for field in itertools.islice(fields, last_field):
       if field.number <= last_field:
         opening.append(field.whole)
   try:
