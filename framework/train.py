@@ -64,6 +64,9 @@ class Optimizer(abc.ABC):
   def get_slot(self, var: Variable, name: str) -> Variable | None:
     return self._slots.get((var, name))
 
+  def get_slot_names(self) -> list[str]:
+    return sorted({name for _, name in self._slots})
+
   def variables(self) -> list[Variable]:
     return list(self._slots.values())
 

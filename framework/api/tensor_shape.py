@@ -30,6 +30,8 @@ class TensorShape:
   def rank(self) -> int | None:
     return None if self.dims is None else len(self.dims)
 
+  ndims = rank
+
   def as_list(self) -> list[int | None]:
     if self.dims is None:
       raise ValueError("the shape's rank is unknown")

@@ -1,5 +1,6 @@
 """Drives a headless Chromium for tests, through the DevTools protocol on a pair of pipes."""
 
+import base64
 import json
 import os
 import pathlib
@@ -109,6 +110,11 @@ class Browser:
   def click(self, x: float, y: float, count: int = 1) -> None:
     for action in ("Pressed", "Released"):
       self.mouse(action, x, y, button="left", clickCount=count)
+
+  def screenshot(self) -> bytes:
+    """As a PNG."""
+    self.evaluate("0")
+    return base64.b64decode(self.call("Page.captureScreenshot")["data"])
 
   def _receive(self) -> Any:
     assert self._process.stdout
