@@ -1,8 +1,35 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "cc_shared_library", "py_library")
 load("//tools/rules:entry_points.bzl", "entry_points")
 load("//tools/rules:wheel.bzl", "py_wheel")
 
 exports_files(["pyproject.toml"])
+
+# Global state exists once in a process, since every extension takes it from these two libraries.
+cc_shared_library(
+    name = "core",
+    deps = [
+        "//profiler/lib:memory_events",
+        "//profiler/lib:profiler_session",
+        "//profiler/lib:traceme",
+        "//third_party:absl",
+        "//xla/kernels:abi",
+        "//xla/kernels/dense",
+        "//xla/kernels/fft",
+        "//xla/kernels/lapack:small",
+        "//xla/kernels/sort",
+        "//xla/pjrt/cpu:client",
+        "//xla/pjrt/cpu:runtime_calls",
+        "//xla/pjrt/distributed:mpi_network",
+        "//xla/pjrt/gpu:client",
+        "//xla/pjrt/gpu/libraries",
+    ],
+)
+
+cc_shared_library(
+    name = "framework",
+    dynamic_deps = [":core"],
+    deps = ["//framework/core:standard_ops"],
+)
 
 # All that the wheel holds.
 py_library(

@@ -5,6 +5,7 @@ package(default_visibility = ["//tools/layers:framework"])
 py_library(
     name = "init",
     srcs = ["__init__.py"],
+    visibility = ["//tools/layers:facade"],
     deps = [
         "//framework/api:names",
         "//framework/api:run_metadata",

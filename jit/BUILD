@@ -11,7 +11,10 @@ cc_library(
     name = "flags",
     srcs = ["flags.cc"],
     hdrs = ["flags.h"],
-    deps = ["//third_party:absl"],
+    deps = [
+        "//base:status_macros",
+        "//third_party:absl",
+    ],
 )
 
 cc_library(
@@ -35,6 +38,7 @@ cc_library(
     srcs = ["tf_allocator_adapter.cc"],
     hdrs = ["tf_allocator_adapter.h"],
     deps = [
+        "//base:status_macros",
         "//framework/core:framework",
         "//xla/pjrt:pjrt_client",
     ],
@@ -107,6 +111,7 @@ cc_library(
         ":jit_state",
         ":xla_activity_listener",
         ":xla_cluster_util",
+        "//base:status_macros",
         "//framework/core:executor",
         "//framework/core:framework",
         "//jit/clustering:analyses",
@@ -142,10 +147,6 @@ pybind_extension(
 py_library(
     name = "auto_clustering",
     srcs = ["auto_clustering.py"],
-    visibility = [
-        "//framework:__pkg__",  # For its facade.
-        "//tools/layers:jit",
-    ],
     deps = [
         ":_jit",
         "//jit/tf2xla:bridge",

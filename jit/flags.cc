@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "base/status_macros.h"
 
 namespace jit {
 namespace {
@@ -106,7 +107,7 @@ absl::Status Apply(absl::string_view word, Flags& flags) {
 absl::StatusOr<Flags> ParseFlags(absl::string_view text) {
   Flags flags;
   for (const std::string& word : Split(text, " \t\r\n")) {
-    if (absl::Status applied = Apply(word, flags); !applied.ok()) return applied;
+    HLOX_RETURN_IF_ERROR(Apply(word, flags));
   }
   return flags;
 }

@@ -1,6 +1,6 @@
 #include "jit/tf_allocator_adapter.h"
 
-#include "framework/core/status_macros.h"
+#include "base/status_macros.h"
 
 namespace jit {
 namespace {

@@ -3,8 +3,8 @@
 load(
     "//tools/rules:cc.bzl",
     _cc_binary = "cc_binary",
-    _cc_core_library = "cc_core_library",
     _cc_library = "cc_library",
+    _cc_shared_library = "cc_shared_library",
     _cc_shared_object = "cc_shared_object",
     _cc_test = "cc_test",
     _pybind_extension = "pybind_extension",
@@ -21,7 +21,7 @@ load(
 )
 
 cc_binary = _cc_binary
-cc_core_library = _cc_core_library
+cc_shared_library = _cc_shared_library
 cc_library = _cc_library
 cc_shared_object = _cc_shared_object
 cc_test = _cc_test

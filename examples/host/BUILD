@@ -13,10 +13,10 @@ cc_library(
     ],
 )
 
-# The core library is shared with the extensions that the compiler imports.
+# The registries are shared with the extensions that the compiler imports.
 cc_binary(
     name = "host",
-    dynamic_deps = ["//xla/pjrt:core"],
+    dynamic_deps = ["//:framework"],
     deps = [
         ":main",
         "//jit/kernels:xla_ops",
@@ -25,7 +25,7 @@ cc_binary(
 
 cc_binary(
     name = "host_without_rewrite",
-    dynamic_deps = ["//xla/pjrt:core"],
+    dynamic_deps = ["//:framework"],
     deps = [
         ":main",
         "//jit/kernels:xla_ops_no_jit_rewrite_registration",

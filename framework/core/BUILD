@@ -1,9 +1,6 @@
 load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "py_test")
 
-package(default_visibility = [
-    "//tools/layers:framework",
-    "//xla/pjrt:__pkg__",  # Only to be linked into the core library, so that registries are shared.
-])
+package(default_visibility = ["//tools/layers:framework"])
 
 cc_library(
     name = "framework",
@@ -26,13 +23,13 @@ cc_library(
         "passes.h",
         "resources.h",
         "sharded_tensor.h",
-        "status_macros.h",
         "step_stats.h",
         "tensor.h",
         "types.h",
         "variable_access.h",
     ],
     deps = [
+        "//base:status_macros",
         "//third_party:absl",
         "//xla/pjrt:executable_run_options",
         "//xla/pjrt/common:allocator",

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/status_macros.h"
 #include "framework/core/graph.h"
-#include "framework/core/status_macros.h"
 #include "framework/core/tensor.h"
 #include "xla/pjrt/executable_run_options.h"
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "framework/core/status_macros.h"
+#include "base/status_macros.h"
 
 namespace hlox {
 namespace {

@@ -1,6 +1,6 @@
 #include "framework/core/resources.h"
 
-#include "framework/core/status_macros.h"
+#include "base/status_macros.h"
 
 namespace hlox {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "framework/core/status_macros.h"
+#include "base/status_macros.h"
 
 namespace hlox {
 namespace {

@@ -6,7 +6,7 @@
 //   result[i] = _XlaMerge(fallback[i], compiled[i])
 
 #include "absl/algorithm/container.h"
-#include "framework/core/status_macros.h"
+#include "base/status_macros.h"
 #include "jit/common.h"
 #include "jit/compilation_passes.h"
 #include "jit/xla_cluster_util.h"

@@ -6,7 +6,10 @@ cc_library(
     name = "check_numerics",
     srcs = ["check_numerics.cc"],
     hdrs = ["check_numerics.h"],
-    deps = ["//framework/core:framework"],
+    deps = [
+        "//base:status_macros",
+        "//framework/core:framework",
+    ],
 )
 
 # The kernels, and no rewrite of graphs: only an explicit XlaLaunch compiles a function.

@@ -1,6 +1,6 @@
 #include "jit/kernels/check_numerics.h"
 
-#include "framework/core/status_macros.h"
+#include "base/status_macros.h"
 
 namespace jit {
 namespace {

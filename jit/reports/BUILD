@@ -5,10 +5,6 @@ package(default_visibility = ["//tools/layers:jit"])
 py_library(
     name = "explain",
     srcs = ["explain.py"],
-    visibility = [
-        "//framework:__pkg__",  # For its facade.
-        "//tools/layers:jit",
-    ],
     deps = [
         ":picture",
         ":report",

@@ -84,10 +84,6 @@ py_library(
 py_library(
     name = "ops",
     srcs = ["ops.py"],
-    visibility = [
-        "//framework:__pkg__",  # For its facade.
-        "//tools/layers:jit",
-    ],
     deps = [
         "//jit/tf2xla/lowerings:activations",
         "//jit/tf2xla/lowerings:arithmetic",
@@ -176,6 +172,7 @@ cc_library(
     ],
     deps = [
         ":xla_compiler",
+        "//base:status_macros",
         "//framework/core:framework",
         "//framework/python:convert",
         "//jit/kernels:background_compiler",

@@ -1,6 +1,6 @@
 #include "jit/tf2xla/python_bridge.h"
 
-#include "framework/core/status_macros.h"
+#include "base/status_macros.h"
 #include "jit/kernels/background_compiler.h"
 #include "jit/tf2xla/python_values.h"
 #include "jit/tf2xla/xla_compiler.h"

@@ -27,6 +27,7 @@ cc_library(
     hdrs = ["profiler_pywrap_impl.h"],
     visibility = ["//visibility:private"],
     deps = [
+        "//base:status_macros",
         "//profiler/lib:profiler_session",
         "//third_party:absl",
     ],
@@ -93,10 +94,6 @@ py_test(
 py_library(
     name = "kernel_times",
     srcs = ["kernel_times.py"],
-    visibility = [
-        "//framework:__pkg__",  # For its facade.
-        "//tools/layers:profiler",
-    ],
     deps = [
         ":_pywrap_profiler",
         "//profiler/convert:summary",

@@ -8,6 +8,8 @@
 #include <ctime>
 #include <filesystem>
 
+#include "base/status_macros.h"
+
 namespace profiler {
 namespace {
 
@@ -27,7 +29,7 @@ absl::Status MakeFolder(const fs::path& path) {
 
 // Named after the time. Profiles of the same second get a folder each.
 absl::StatusOr<fs::path> MakeRunFolder(const fs::path& parent) {
-  if (absl::Status made = MakeFolder(parent); !made.ok()) return made;
+  HLOX_RETURN_IF_ERROR(MakeFolder(parent));
   const std::time_t now = std::time(nullptr);
   std::tm local;
   char stamp[32];
@@ -59,14 +61,13 @@ absl::Status WriteFile(const std::string& path, const std::string& data) {
 absl::Status ProfilerSessionWrapper::Start(const std::string& logdir,
                                            const ProfileOptions& options) {
   if (!logdir.empty()) {
-    if (absl::Status made = MakeFolder(logdir); !made.ok()) return made;
+    HLOX_RETURN_IF_ERROR(MakeFolder(logdir));
   }
-  auto session = ProfilerSession::Create(options);
-  if (!session.ok()) return session.status();
+  HLOX_ASSIGN_OR_RETURN(auto session, ProfilerSession::Create(options));
   std::error_code error;  // The program may change its folder before the profile is written.
   const std::string absolute = logdir.empty() ? "" : fs::absolute(logdir, error).string();
   std::lock_guard lock(mutex_);
-  session_.swap(*session);
+  session_.swap(session);
   logdir_ = absolute;
   last_profile_.clear();
   return absl::OkStatus();
@@ -88,10 +89,10 @@ absl::StatusOr<std::string> ProfilerSessionWrapper::ExportToTensorBoard() {
   std::lock_guard lock(mutex_);
   if (!stopped.ok() && last_profile_.empty()) return stopped;
   if (logdir_.empty()) return absl::InvalidArgumentError("The profiler was given no logdir.");
-  const absl::StatusOr<fs::path> folder = MakeRunFolder(fs::path(logdir_) / "plugins" / "profile");
-  if (!folder.ok()) return folder.status();
-  const std::string path = *folder / (Hostname() + ".xplane.pb");
-  if (absl::Status written = WriteFile(path, last_profile_); !written.ok()) return written;
+  HLOX_ASSIGN_OR_RETURN(const fs::path folder,
+                        MakeRunFolder(fs::path(logdir_) / "plugins" / "profile"));
+  const std::string path = folder / (Hostname() + ".xplane.pb");
+  HLOX_RETURN_IF_ERROR(WriteFile(path, last_profile_));
   return path;
 }
 

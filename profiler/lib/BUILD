@@ -43,13 +43,12 @@ cc_library(
 
 cc_library(
     name = "xplane_writer",
-    srcs = [
-        "wire_format.cc",
-        "wire_format.h",
-        "xplane_writer.cc",
-    ],
+    srcs = ["xplane_writer.cc"],
     hdrs = ["xplane_writer.h"],
-    deps = [":span_text"],
+    deps = [
+        ":span_text",
+        "//base:wire",
+    ],
 )
 
 cc_library(

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "profiler/lib/wire_format.h"
+#include "base/wire.h"
 
 namespace profiler {
 namespace {

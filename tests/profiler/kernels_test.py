@@ -202,7 +202,7 @@ class KernelsTest(parameterized.TestCase):
     self.assertRegex(recorded.summary.warnings[0], "^7 events were dropped")
 
   def test_a_run_that_fails_claims_no_work(self):
-    core = ctypes.CDLL(pathlib.Path(xla_client.__file__).parents[1] / "pjrt/libhlox_core.so")
+    core = ctypes.CDLL(pathlib.Path(xla_client.__file__).parents[2] / "libhlox_core.so")
 
     def fail(out, inputs, status):
       core.XlaCustomCallStatusSetFailure(ctypes.c_void_p(status), b"no", ctypes.c_size_t(2))

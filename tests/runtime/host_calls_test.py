@@ -107,7 +107,7 @@ class HostCallsTest(parameterized.TestCase):
     np.testing.assert_array_equal([values, result], [[2.0**-126, 7], [2.0**-127, 7]])
 
   def test_custom_calls_that_return_a_status(self, platform):
-    core = ctypes.CDLL(pathlib.Path(xla_client.__file__).parents[1] / "pjrt/libhlox_core.so")
+    core = ctypes.CDLL(pathlib.Path(xla_client.__file__).parents[2] / "libhlox_core.so")
 
     def root(out, inputs, status, message=b"negative!"):
       (x,) = support.floats(inputs[0], 1)

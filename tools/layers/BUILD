@@ -6,7 +6,19 @@ load(":layers.bzl", "layers")
 # targets name their layer in their own `visibility`.
 layers(
     name = "top",
+    apart = {
+        "cpu_backend": "gpu_backend",
+        "cpu_runtime": "gpu_runtime",
+    },
     rows = [
+        (
+            "base",
+            ["//base"],
+        ),
+        (
+            "kernels",
+            ["//xla/kernels/..."],
+        ),
         (
             "protos",
             [
@@ -22,10 +34,6 @@ layers(
             ],
         ),
         (
-            "kernels",
-            ["//xla/kernels/..."],
-        ),
-        (
             "interfaces",
             ["//xla/service"],
         ),
@@ -34,15 +42,25 @@ layers(
             [
                 "//xla/pjrt",
                 "//xla/pjrt/common",
-                "//xla/pjrt/cpu/...",
                 "//xla/pjrt/distributed",
                 "//xla/pjrt/ffi",
-                "//xla/pjrt/gpu/...",
             ],
+        ),
+        (
+            "cpu_runtime",
+            ["//xla/pjrt/cpu/..."],
+        ),
+        (
+            "gpu_runtime",
+            ["//xla/pjrt/gpu/..."],
         ),
         (
             "hlo",
             ["//xla/hlo/..."],
+        ),
+        (
+            "machine",
+            ["//xla/machine/..."],
         ),
         (
             "client",
@@ -65,7 +83,15 @@ layers(
         ),
         (
             "backends",
-            ["//xla/backends/..."],
+            ["//xla/backends/common/..."],
+        ),
+        (
+            "cpu_backend",
+            ["//xla/backends/cpu/..."],
+        ),
+        (
+            "gpu_backend",
+            ["//xla/backends/gpu/..."],
         ),
         (
             "service",
@@ -90,6 +116,15 @@ layers(
         (
             "profiler",
             ["//profiler/..."],
+        ),
+        # //framework:init, which loads jit/ and profiler/, and the tests of theirs that use it.
+        (
+            "facade",
+            [
+                "//framework",
+                "//jit",
+                "//profiler/internal",
+            ],
         ),
         (
             "cli",

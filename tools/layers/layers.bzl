@@ -1,11 +1,12 @@
 """Turns an ordered list of layers into visibility groups."""
 
-def layers(name, rows):
+def layers(name, rows, apart):
     """Declares a package_group for each layer: its own packages and those of all later layers.
 
     Args:
       name: the last group, of the packages that may use every layer.
       rows: a list of (layer, packages), lowest layer first.
+      apart: for some layers, a later one that may not depend on it.
     """
     native.package_group(name = name, packages = [
         "//",
@@ -14,7 +15,8 @@ def layers(name, rows):
         "//examples/...",
         "//tests/...",
     ])
-    users = name
+    later = [name]
     for layer, packages in reversed(rows):
-        native.package_group(name = layer, includes = [":" + users], packages = packages)
-        users = layer
+        users = [":" + user for user in later if user != apart.get(layer)]
+        native.package_group(name = layer, includes = users, packages = packages)
+        later.append(layer)

@@ -1,8 +1,4 @@
-"""C++ libraries and tests, the core shared library, and the shared objects that link to it."""
-
-_CORE = "//xla/pjrt:core"
-_CORE_PACKAGE = Label(_CORE).package
-_CORE_FILE = "libhlox_core.so"
+"""C++ libraries and tests, the libraries of global state, and the shared objects that use them."""
 
 _WARNINGS = ["-Wall", "-Werror"]
 
@@ -14,7 +10,7 @@ _WRAP = "-Wl,--wrap=_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE"
 _IN_PLACE = ["in_place"]
 
 def cc_library(name, copts = [], **kwargs):
-    # Linked whole, since the core library can't know which symbols its extensions will need.
+    # Linked whole, since a shared library can't know which symbols its extensions will need.
     native.cc_library(
         name = name,
         copts = _WARNINGS + copts,
@@ -37,28 +33,29 @@ def cc_test(name, srcs = None, copts = [], deps = [], size = "small", **kwargs):
         **kwargs
     )
 
-def cc_core_library(name, deps):
-    """The one shared library that holds global state: `deps`, all they depend on, and Abseil.
+def cc_shared_library(name, deps, dynamic_deps = []):
+    """libhlox_`name`.so, for the root package: `deps` and all that they depend on.
 
     Args:
-      name: must make the label //xla/pjrt:core, which every shared object links to.
+      name: the target's name.
       deps: cc_library targets.
+      dynamic_deps: other such libraries, whose contents are left out of this one.
     """
-    if native.package_relative_label(name) != Label(_CORE):
-        fail("the core library must be " + _CORE)
+    file = "libhlox_%s.so" % name
     cc_library(name = name + "_old_libstdcxx", srcs = [_OLD_LIBSTDCXX])
     native.cc_shared_library(
         name = name,
-        deps = deps + [name + "_old_libstdcxx", "//third_party:absl"],
+        deps = deps + [name + "_old_libstdcxx"],
+        dynamic_deps = dynamic_deps,
         exports_filter = ["//:__subpackages__", "@environment//:__pkg__"],
-        shared_lib_name = _CORE_FILE,
+        shared_lib_name = file,
         tags = _IN_PLACE,
-        user_link_flags = ["-Wl,-soname," + _CORE_FILE, "-Wl,-z,defs", _WRAP],
+        user_link_flags = ["-Wl,-soname," + file, "-Wl,-rpath,$ORIGIN", "-Wl,-z,defs", _WRAP],
         visibility = ["//visibility:public"],
     )
 
 def cc_shared_object(name, srcs = [], copts = [], linkopts = [], data = [], tags = [], **kwargs):
-    """A .so file that takes from the core library whichever of its `deps` are there.
+    """A .so file that takes from the shared libraries whichever of its `deps` are there.
 
     Its other deps are linked in. Its own sources export only what they mark as visible.
 
@@ -71,15 +68,19 @@ def cc_shared_object(name, srcs = [], copts = [], linkopts = [], data = [], tags
       tags: as for cc_binary.
       **kwargs: other attributes of cc_binary, such as deps.
     """
-    root = "/".join([".." for _ in native.package_name().split("/")])
+    folders = native.package_name().split("/")
+    root = "/".join([".." for _ in folders])
+
+    # The extensions of these two folders lie below the framework.
+    shared = ["//:core"] if folders[0] in ("profiler", "xla") else ["//:core", "//:framework"]
     cc_binary(
         name = name,
         srcs = srcs + [_OLD_LIBSTDCXX],
         copts = ["-fvisibility=hidden"] + copts,
-        data = data + [_CORE],
-        dynamic_deps = [_CORE],
+        data = data + shared,
+        dynamic_deps = shared,
         # The same relative path serves runfiles, the checkout and the wheel.
-        linkopts = ["-Wl,-rpath,$$ORIGIN/%s/%s" % (root, _CORE_PACKAGE), _WRAP] + linkopts,
+        linkopts = ["-Wl,-rpath,$$ORIGIN/" + root, _WRAP] + linkopts,
         linkshared = True,
         tags = _IN_PLACE + tags,
         **kwargs

@@ -1,26 +1,6 @@
-load("//tools:defs.bzl", "cc_core_library", "cc_library")
+load("//tools:defs.bzl", "cc_library")
 
 package(default_visibility = ["//tools/layers:runtime"])
-
-cc_core_library(
-    name = "core",
-    deps = [
-        "//framework/core:standard_ops",
-        "//profiler/lib:memory_events",
-        "//profiler/lib:profiler_session",
-        "//profiler/lib:traceme",
-        "//xla/kernels:abi",
-        "//xla/kernels/dense",
-        "//xla/kernels/fft",
-        "//xla/kernels/lapack:small",
-        "//xla/kernels/sort",
-        "//xla/pjrt/cpu:client",
-        "//xla/pjrt/cpu:runtime_calls",
-        "//xla/pjrt/distributed:mpi_network",
-        "//xla/pjrt/gpu:client",
-        "//xla/pjrt/gpu/libraries",
-    ],
-)
 
 cc_library(
     name = "executable_run_options",
@@ -48,6 +28,7 @@ cc_library(
     deps = [
         ":executable_run_options",
         ":pjrt_executable",
+        "//base:status_macros",
         "//third_party:absl",
         "//xla/service:array_shape",
         "//xla/service:compiler",

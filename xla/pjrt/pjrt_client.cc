@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 
 namespace xla {
 namespace {
@@ -47,21 +48,17 @@ absl::StatusOr<std::unique_ptr<PjRtBuffer>> PjRtClient::BufferInLayout(const voi
 
 absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> PjRtClient::Compile(
     const HloModule& module, const CompileOptions& options) {
-  if (const auto assigned = AssignDevices(options); !assigned.ok()) return assigned.status();
-  const auto compiler = Compiler::GetForPlatform(platform_name());
-  if (!compiler.ok()) return compiler.status();
-  const auto executable = (*compiler)->Compile(module, options);
-  if (!executable.ok()) return executable.status();
-  return Load(*executable);
+  HLOX_RETURN_IF_ERROR(AssignDevices(options).status());
+  HLOX_ASSIGN_OR_RETURN(const auto compiler, Compiler::GetForPlatform(platform_name()));
+  HLOX_ASSIGN_OR_RETURN(const auto executable, compiler->Compile(module, options));
+  return Load(executable);
 }
 
 absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> PjRtClient::DeserializeExecutable(
     absl::string_view stored) {
-  const auto compiler = Compiler::GetForPlatform(platform_name());
-  if (!compiler.ok()) return compiler.status();
-  const auto executable = (*compiler)->Deserialize(stored);
-  if (!executable.ok()) return executable.status();
-  return Load(*executable);
+  HLOX_ASSIGN_OR_RETURN(const auto compiler, Compiler::GetForPlatform(platform_name()));
+  HLOX_ASSIGN_OR_RETURN(const auto executable, compiler->Deserialize(stored));
+  return Load(executable);
 }
 
 absl::StatusOr<std::vector<PjRtDevice*>> PjRtClient::AssignDevices(

@@ -29,6 +29,7 @@ pybind_extension(
     ],
     deps = [
         ":gil",
+        "//base:status_macros",
         "//third_party:absl",
         "//xla/kernels:abi",
         "//xla/kernels:float_mode",

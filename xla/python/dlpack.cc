@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "xla/pjrt/common/strided_copy.h"
 #include "xla/python/gil.h"
 #include "xla/python/interruption.h"
@@ -117,17 +118,15 @@ absl::StatusOr<std::unique_ptr<PjRtBuffer>> Consume(PyObject* capsule, PjRtDevic
     }
   }
   const Tensor& tensor = header->tensor;
-  const absl::StatusOr<gpu::Device*> card = GpuOf(tensor, *device->client());
-  if (!card.ok()) return card.status();
-  const absl::StatusOr<PrimitiveType> type = TypeOf(tensor);
-  if (!type.ok()) return type.status();
-  ArrayShape shape{*type, Dimensions(tensor.shape, tensor.shape + tensor.rank), {}};
+  HLOX_ASSIGN_OR_RETURN(gpu::Device* const card, GpuOf(tensor, *device->client()));
+  HLOX_ASSIGN_OR_RETURN(const PrimitiveType type, TypeOf(tensor));
+  ArrayShape shape{type, Dimensions(tensor.shape, tensor.shape + tensor.rank), {}};
   Dimensions strides = shape.ByteStrides();
   for (int i = 0; tensor.strides != nullptr && i < tensor.rank; ++i) {
     strides[i] = tensor.strides[i] * ByteWidth(shape.type);
   }
-  if (*card != nullptr) {
-    if (absl::Status found = FindLayout(strides, shape); !found.ok()) return found;
+  if (card != nullptr) {
+    HLOX_RETURN_IF_ERROR(FindLayout(strides, shape));
   }
   // The producer's deleter may need the GIL, so it is left to a capsule of our own.
   PyObject* keeper = PyCapsule_New(header, nullptr, [](PyObject* self) {
@@ -139,7 +138,7 @@ absl::StatusOr<std::unique_ptr<PjRtBuffer>> Consume(PyObject* capsule, PjRtDevic
   const std::shared_ptr<void> owner = ShareAcrossThreads(keeper);
   Py_DECREF(keeper);
   char* const data = static_cast<char*>(tensor.data) + tensor.byte_offset;
-  if (*card != nullptr) return WithoutGil([&] { return (*card)->Import(shape, data, owner); });
+  if (card != nullptr) return WithoutGil([&] { return card->Import(shape, data, owner); });
   return device->client()->BufferFromHostBuffer(data, shape.type, shape.dimensions, strides, owner,
                                                 device);
 }

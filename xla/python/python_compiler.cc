@@ -1,5 +1,6 @@
 // The Python compiler, and what it makes, behind the C++ interfaces.
 
+#include "base/status_macros.h"
 #include "xla/kernels/abi.h"
 #include "xla/kernels/float_mode.h"
 #include "xla/kernels/run_state.h"
@@ -120,9 +121,8 @@ class PythonExecutable final : public Executable {
   }
 
   absl::StatusOr<std::shared_ptr<HloModule>> OptimizedModule() const override {
-    auto proto = Bytes("optimized_proto");
-    if (!proto.ok()) return proto.status();
-    return std::make_shared<HloModule>(info().name, *std::move(proto));
+    HLOX_ASSIGN_OR_RETURN(auto proto, Bytes("optimized_proto"));
+    return std::make_shared<HloModule>(info().name, std::move(proto));
   }
   absl::StatusOr<std::string> Serialize() const override { return Bytes("serialize"); }
   absl::StatusOr<std::string> Fingerprint() const override { return Bytes("fingerprint"); }

@@ -81,6 +81,6 @@ def release() -> str:
   folders = ("backends", "codegen", "hlo", "interpreter", "passes", "service", "spmd")
   paths = [p for f in folders for p in (root / f).rglob("*.py") if not p.stem.endswith("_test")]
   digest = hashlib.sha256()
-  for path in sorted([*paths, root / "pjrt" / "libhlox_core.so"]):
+  for path in sorted([*paths, root.parent / "libhlox_core.so"]):
     digest.update(path.read_bytes())
   return digest.hexdigest()

@@ -1,6 +1,6 @@
 load("//tools:defs.bzl", "py_library", "py_test")
 
-package(default_visibility = ["//tools/layers:backends"])
+package(default_visibility = ["//tools/layers:cpu_backend"])
 
 py_library(
     name = "host",

@@ -7,14 +7,13 @@ cc_library(
     srcs = [
         "element_types.cc",
         "messages.cc",
-        "wire.cc",
     ],
     hdrs = [
         "element_types.h",
         "messages.h",
-        "wire.h",
     ],
     deps = [
+        "//base:wire",
         "//third_party:absl",
         "//third_party:pjrt_c_api",
         "//xla/service:array_shape",
@@ -24,5 +23,8 @@ cc_library(
 
 cc_test(
     name = "messages_test",
-    deps = [":conversions"],
+    deps = [
+        ":conversions",
+        "//base:wire",
+    ],
 )

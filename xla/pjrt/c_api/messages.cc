@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "xla/pjrt/c_api/wire.h"
+#include "base/wire.h"
 
 namespace xla::c_api {
 namespace {
@@ -29,7 +29,7 @@ enum HloModuleConfigProto { kEntryLayout = 1, kConfigReplicas = 4, kConfigPartit
 int ToCount(int64_t field) { return field == 0 ? 1 : std::clamp<int64_t>(field, -1, INT_MAX); }
 
 // No option that hlox acts on is a double, so those are left empty.
-std::string OverrideAsText(const WireMessage& value) {
+std::string OverrideAsText(const wire::Message& value) {
   if (!value.RepeatedIntegers(kBool).empty()) return value.Integer(kBool) != 0 ? "true" : "false";
   if (!value.RepeatedIntegers(kInteger).empty()) return std::to_string(value.Integer(kInteger));
   return std::string(value.Bytes(kString));
@@ -39,11 +39,11 @@ std::string OverrideAsText(const WireMessage& value) {
 
 absl::StatusOr<CompileOptions> ParseCompileOptions(absl::string_view bytes) {
   const absl::Status malformed = absl::InvalidArgumentError("Malformed CompileOptionsProto");
-  const auto all = WireMessage::Parse(bytes);
-  const auto build = all ? WireMessage::Parse(all->Bytes(kBuildOptions)) : std::nullopt;
+  const auto all = wire::Message::Parse(bytes);
+  const auto build = all ? wire::Message::Parse(all->Bytes(kBuildOptions)) : std::nullopt;
   const auto assignment =
-      build ? WireMessage::Parse(build->Bytes(kDeviceAssignment)) : std::nullopt;
-  const auto debug = build ? WireMessage::Parse(build->Bytes(kDebugOptions)) : std::nullopt;
+      build ? wire::Message::Parse(build->Bytes(kDeviceAssignment)) : std::nullopt;
+  const auto debug = build ? wire::Message::Parse(build->Bytes(kDebugOptions)) : std::nullopt;
   if (!assignment || !debug) return malformed;
 
   CompileOptions options;
@@ -55,7 +55,7 @@ absl::StatusOr<CompileOptions> ParseCompileOptions(absl::string_view bytes) {
     options.keep_subnormals = !flushes;
   std::vector<std::vector<int64_t>> partitions;
   for (absl::string_view partition : assignment->RepeatedBytes(kComputationDevices)) {
-    const auto devices = WireMessage::Parse(partition);
+    const auto devices = wire::Message::Parse(partition);
     if (!devices) return malformed;
     partitions.push_back(devices->RepeatedIntegers(kReplicaDeviceIds));
     if (partitions.back().size() != partitions.front().size()) return malformed;
@@ -67,8 +67,8 @@ absl::StatusOr<CompileOptions> ParseCompileOptions(absl::string_view bytes) {
     options.device_ids.push_back(build->Integer(kDeviceOrdinal));
   }
   for (absl::string_view bytes : all->RepeatedBytes(kOverrides)) {
-    const auto entry = WireMessage::Parse(bytes);
-    const auto value = entry ? WireMessage::Parse(entry->Bytes(kValue)) : std::nullopt;
+    const auto entry = wire::Message::Parse(bytes);
+    const auto value = entry ? wire::Message::Parse(entry->Bytes(kValue)) : std::nullopt;
     if (!value) return malformed;
     options.overrides[std::string(entry->Bytes(kKey))] = OverrideAsText(*value);
   }
@@ -76,39 +76,44 @@ absl::StatusOr<CompileOptions> ParseCompileOptions(absl::string_view bytes) {
 }
 
 std::string SerializeCompileOptions(const CompileOptions& options) {
-  std::string build = IntegerField(kDeviceOrdinal, -1) +
-                      IntegerField(kNumReplicas, options.num_replicas) +
-                      IntegerField(kNumPartitions, options.num_partitions);
+  std::string build, all;
+  wire::WriteInteger(build, kDeviceOrdinal, -1);
+  wire::WriteInteger(build, kNumReplicas, options.num_replicas);
+  wire::WriteInteger(build, kNumPartitions, options.num_partitions);
   if (!options.device_ids.empty()) {
-    build += BytesField(kDeviceAssignment, SerializeDeviceAssignment(options));
+    wire::WriteBytes(build, kDeviceAssignment, SerializeDeviceAssignment(options));
   }
-  return BytesField(kBuildOptions, build);
+  wire::WriteBytes(all, kBuildOptions, build);
+  return all;
 }
 
 std::string SerializeDeviceAssignment(const CompileOptions& options) {
-  std::string bytes = IntegerField(kReplicaCount, options.num_replicas) +
-                      IntegerField(kComputationCount, options.num_partitions);
+  std::string bytes;
+  wire::WriteInteger(bytes, kReplicaCount, options.num_replicas);
+  wire::WriteInteger(bytes, kComputationCount, options.num_partitions);
   for (int partition = 0; partition < options.num_partitions; ++partition) {
     std::string devices;
     for (size_t i = partition; i < options.device_ids.size(); i += options.num_partitions) {
-      devices += IntegerField(kReplicaDeviceIds, options.device_ids[i]);
+      wire::WriteInteger(devices, kReplicaDeviceIds, options.device_ids[i]);
     }
-    bytes += BytesField(kComputationDevices, devices);
+    wire::WriteBytes(bytes, kComputationDevices, devices);
   }
   return bytes;
 }
 
 std::string AddModuleConfig(absl::string_view module, const CompileOptions& options) {
-  const auto fields = WireMessage::Parse(module);
-  const std::string config =
-      BytesField(kEntryLayout, fields ? fields->Bytes(kHostProgramShape) : "") +
-      IntegerField(kConfigReplicas, options.num_replicas) +
-      IntegerField(kConfigPartitions, options.num_partitions);
-  return BytesField(kModule, module) + BytesField(kConfig, config);
+  const auto fields = wire::Message::Parse(module);
+  std::string config, both;
+  wire::WriteBytes(config, kEntryLayout, fields ? fields->Bytes(kHostProgramShape) : "");
+  wire::WriteInteger(config, kConfigReplicas, options.num_replicas);
+  wire::WriteInteger(config, kConfigPartitions, options.num_partitions);
+  wire::WriteBytes(both, kModule, module);
+  wire::WriteBytes(both, kConfig, config);
+  return both;
 }
 
 absl::string_view RemoveModuleConfig(absl::string_view module_with_config) {
-  const auto fields = WireMessage::Parse(module_with_config);
+  const auto fields = wire::Message::Parse(module_with_config);
   return fields ? fields->Bytes(kModule) : "";
 }
 

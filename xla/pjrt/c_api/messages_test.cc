@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "xla/pjrt/c_api/wire.h"
+#include "base/wire.h"
 
 namespace xla::c_api {
 namespace {
@@ -11,10 +11,18 @@ namespace {
 using ::testing::ElementsAre;
 
 TEST(MessagesTest, ReadsPackedDevicesByPartition) {
-  const std::string assignment =
-      BytesField(3, BytesField(1, "\x07\xAC\x02")) + BytesField(3, BytesField(1, "\x01\x02"));
-  const std::string build = IntegerField(4, 2) + IntegerField(5, 2) + BytesField(9, assignment);
-  const auto options = ParseCompileOptions(IntegerField(99, -1) + BytesField(3, build));
+  std::string assignment, build, all;
+  for (const char* packed : {"\x07\xAC\x02", "\x01\x02"}) {
+    std::string devices;
+    wire::WriteBytes(devices, 1, packed);
+    wire::WriteBytes(assignment, 3, devices);
+  }
+  wire::WriteInteger(build, 4, 2);
+  wire::WriteInteger(build, 5, 2);
+  wire::WriteBytes(build, 9, assignment);
+  wire::WriteInteger(all, 99, -1);
+  wire::WriteBytes(all, 3, build);
+  const auto options = ParseCompileOptions(all);
   ASSERT_TRUE(options.ok());
   EXPECT_THAT(options->device_ids, ElementsAre(7, 1, 300, 2));
 }

@@ -7,8 +7,31 @@ cc_library(
     srcs = ["compiled_executable.cc"],
     hdrs = ["compiled_executable.h"],
     deps = [
+        "//base:status_macros",
         "//third_party:absl",
         "//xla/pjrt:pjrt_client",
+    ],
+)
+
+cc_library(
+    name = "bound_run",
+    hdrs = ["bound_run.h"],
+    deps = [
+        ":replica",
+        ":strided_copy",
+        ":work_queue",
+        "//third_party:absl",
+        "//xla/service:compiler",
+    ],
+)
+
+cc_library(
+    name = "queued_buffer",
+    hdrs = ["queued_buffer.h"],
+    deps = [
+        ":work_queue",
+        "//base:status_macros",
+        "//xla/service:array_shape",
     ],
 )
 
@@ -40,6 +63,7 @@ cc_library(
     srcs = ["work_queue.cc"],
     hdrs = ["work_queue.h"],
     deps = [
+        "//base:status_macros",
         "//third_party:absl",
         "//xla/kernels:threads",
         "//xla/pjrt:executable_run_options",

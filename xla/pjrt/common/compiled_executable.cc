@@ -1,8 +1,11 @@
 #include "xla/pjrt/common/compiled_executable.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 
 namespace xla {
 namespace {
@@ -19,6 +22,15 @@ int64_t TotalBytes(const std::vector<ArrayShape>& shapes) {
 
 }  // namespace
 
+std::mutex CompiledExecutable::launch_order_;
+
+CompiledExecutable::CompiledExecutable(const Executable& executable,
+                                       std::vector<PjRtDevice*> devices)
+    : executable_(executable), devices_(std::move(devices)) {
+  [[maybe_unused]] static const int kForkHandled =
+      pthread_atfork(nullptr, nullptr, [] { new (&launch_order_) std::mutex; });
+}
+
 absl::Status CompiledExecutable::CheckAliases(const ProgramInfo& info) {
   std::vector<bool> donated(info.parameters.size()), filled(info.outputs.size());
   for (const auto [output, parameter] : info.aliases) {
@@ -34,9 +46,8 @@ absl::Status CompiledExecutable::CheckAliases(const ProgramInfo& info) {
 }
 
 absl::StatusOr<std::vector<std::shared_ptr<HloModule>>> CompiledExecutable::GetHloModules() const {
-  const auto module = executable_.OptimizedModule();
-  if (!module.ok()) return module.status();
-  return std::vector<std::shared_ptr<HloModule>>(num_partitions(), *module);
+  HLOX_ASSIGN_OR_RETURN(const auto module, executable_.OptimizedModule());
+  return std::vector<std::shared_ptr<HloModule>>(num_partitions(), module);
 }
 
 absl::StatusOr<CompiledMemoryStats> CompiledExecutable::GetCompiledMemoryStats() const {
@@ -49,6 +60,23 @@ absl::StatusOr<CompiledMemoryStats> CompiledExecutable::GetCompiledMemoryStats()
   }
   stats.temp_size_in_bytes = info().temp_bytes;
   return stats;
+}
+
+absl::StatusOr<PjRtBuffers> CompiledExecutable::Execute(Arguments arguments,
+                                                        const ExecutableRunOptions& options) {
+  HLOX_RETURN_IF_ERROR(CheckListCount(1));
+  PjRtBuffers outputs;
+  HLOX_RETURN_IF_ERROR(Start({&arguments, 1}, options, &outputs));
+  return outputs;
+}
+
+absl::StatusOr<std::vector<PjRtBuffers>> CompiledExecutable::ExecuteOnLocalDevices(
+    absl::Span<const std::vector<PjRtBuffer*>> arguments, const ExecutableRunOptions& options) {
+  HLOX_RETURN_IF_ERROR(CheckListCount(arguments.size()));
+  std::vector<PjRtBuffers> outputs(arguments.size());
+  const std::vector<Arguments> lists(arguments.begin(), arguments.end());
+  HLOX_RETURN_IF_ERROR(Start(lists, options, outputs.data()));
+  return outputs;
 }
 
 absl::Status CompiledExecutable::CheckListCount(size_t count) const {
@@ -85,7 +113,7 @@ absl::Status CompiledExecutable::CheckArguments(int participant, Arguments argum
                                                    info().parameters.size()));
   }
   for (size_t i = 0; i < arguments.size(); ++i) {
-    if (absl::Status fits = CheckArgument(participant, i, *arguments[i]); !fits.ok()) return fits;
+    HLOX_RETURN_IF_ERROR(CheckArgument(participant, i, *arguments[i]));
   }
   if (info().aliases.empty()) return absl::OkStatus();
 

@@ -5,8 +5,10 @@
 #define HLOX_XLA_PJRT_COMMON_COMPILED_EXECUTABLE_H_
 
 #include <memory>
+#include <mutex>
 #include <vector>
 
+#include "base/status_macros.h"
 #include "xla/pjrt/pjrt_client.h"
 
 namespace xla {
@@ -28,28 +30,53 @@ class CompiledExecutable : public PjRtLoadedExecutable {
   }
   absl::Span<PjRtDevice* const> devices() const final { return devices_; }
 
+  absl::StatusOr<PjRtBuffers> Execute(absl::Span<PjRtBuffer* const> arguments,
+                                      const ExecutableRunOptions& options) override;
+  absl::StatusOr<std::vector<PjRtBuffers>> ExecuteOnLocalDevices(
+      absl::Span<const std::vector<PjRtBuffer*>> arguments,
+      const ExecutableRunOptions& options) final;
+
  protected:
   using Arguments = absl::Span<PjRtBuffer* const>;
 
   // The subclass keeps `executable` alive.
-  CompiledExecutable(const Executable& executable, std::vector<PjRtDevice*> devices)
-      : executable_(executable), devices_(std::move(devices)) {}
+  CompiledExecutable(const Executable& executable, std::vector<PjRtDevice*> devices);
 
   const ProgramInfo& info() const { return executable_.info(); }
 
-  absl::Status CheckListCount(size_t count) const;
-  // Checks their number, devices and shapes, and that none that is donated is passed twice.
-  absl::Status CheckArguments(int participant, Arguments arguments) const;
-  absl::Status DeletedArgumentError(int participant, int index) const;
+  // Starts a run on each of this process's devices, which have one list of each kind apiece.
+  virtual absl::Status Start(absl::Span<const Arguments> arguments,
+                             const ExecutableRunOptions& options, PjRtBuffers* outputs) = 0;
+
+  // Checks the arguments of this process's participant number `local`, and adds them to a BoundRun.
+  template <typename Buffer, typename Run>
+  absl::Status Bind(int local, Arguments arguments, Run& run) const {
+    HLOX_RETURN_IF_ERROR(CheckArguments(local_[local], arguments));
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const Buffer& buffer = *static_cast<Buffer*>(arguments[i]);
+      auto storage = buffer.storage();
+      if (storage == nullptr) return DeletedArgumentError(local_[local], i);
+      HLOX_RETURN_IF_ERROR(buffer.CheckNotLost());
+      run.AddArgument(std::move(storage), buffer.shape());
+    }
+    return absl::OkStatus();
+  }
   void Donate(Arguments arguments) const;
   // What the FFI handlers of one launch are told, but for the device.
   static ffi::Run NewFfiRun(ffi::Sites& sites, const ExecutableRunOptions& options);
+
+  // Replicated runs must join all their queues in the same order, or each would wait for the other.
+  static std::mutex launch_order_;
 
   const Executable& executable_;
   const std::vector<PjRtDevice*> devices_;
   const std::vector<int> local_ = local_participants();
 
  private:
+  absl::Status CheckListCount(size_t count) const;
+  // Checks their number, devices and shapes, and that none that is donated is passed twice.
+  absl::Status CheckArguments(int participant, Arguments arguments) const;
+  absl::Status DeletedArgumentError(int participant, int index) const;
   absl::Status CheckArgument(int participant, int index, const PjRtBuffer& argument) const;
 };
 

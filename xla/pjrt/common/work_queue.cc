@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/status_macros.h"
 #include "xla/kernels/threads.h"
 
 namespace xla::cpu {
@@ -165,7 +166,7 @@ absl::Status WorkQueue::Await(Ticket ticket, Interruption* interruption) {
   const Clock::time_point arrival = Clock::now();
   Clock::time_point next_poll = arrival + Interruption::kPollPeriod;
   Lock lock(mutex_);
-  if (absl::Status possible = BeginWait(ticket); !possible.ok()) return possible;
+  HLOX_RETURN_IF_ERROR(BeginWait(ticket));
   while (!IsDone(ticket) && !interrupted) {
     if (!RunNextForCaller(lock, arrival)) {
       if (!running_) Rouse(lock, /*urgent=*/true);

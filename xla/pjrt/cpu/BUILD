@@ -1,6 +1,6 @@
 load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "pybind_extension")
 
-package(default_visibility = ["//tools/layers:runtime"])
+package(default_visibility = ["//tools/layers:cpu_runtime"])
 
 cc_library(
     name = "foreign_call",
@@ -41,6 +41,10 @@ cc_library(
         "host_calls.cc",
     ],
     hdrs = ["collective.h"],
+    visibility = [
+        "//tools/layers:cpu_runtime",
+        "//xla/pjrt/gpu/libraries:__pkg__",  # For collective.h.
+    ],
     deps = [
         ":foreign_call",
         ":reducers",
@@ -72,6 +76,7 @@ cc_library(
     deps = [
         ":foreign_call",
         ":guard_pages",
+        "//base:status_macros",
         "//profiler/lib:memory_events",
         "//third_party:absl",
         "//xla/kernels:abi",
@@ -79,7 +84,9 @@ cc_library(
         "//xla/kernels:threads",
         "//xla/pjrt:pjrt_client",
         "//xla/pjrt/common:allocator",
+        "//xla/pjrt/common:bound_run",
         "//xla/pjrt/common:compiled_executable",
+        "//xla/pjrt/common:queued_buffer",
         "//xla/pjrt/common:replica",
         "//xla/pjrt/common:strided_copy",
         "//xla/pjrt/common:work_queue",

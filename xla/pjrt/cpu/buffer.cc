@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "xla/pjrt/remote_device.h"
 
 namespace xla::cpu {
@@ -35,41 +35,11 @@ struct Transfer final : Task {
 
 }  // namespace
 
-std::shared_ptr<Storage> CpuBuffer::storage() const {
-  std::lock_guard lock(mutex_);
-  return storage_;
-}
-
-void CpuBuffer::Delete() {
-  std::shared_ptr<Storage> released;  // Destroyed outside the lock, since that may run any code.
-  std::lock_guard lock(mutex_);
-  released.swap(storage_);
-  deleted_.store(true, std::memory_order_relaxed);
-}
-
-absl::Status CpuBuffer::CheckNotLost() const {
-  if (!device_->queue().WasLost(producer_)) return absl::OkStatus();
-  return absl::FailedPreconditionError(absl::StrCat(
-      "The buffer ", shape_.ToString(), " was still being computed when this process was forked"));
-}
-
-absl::StatusOr<std::shared_ptr<Storage>> CpuBuffer::StorageFor(const char* caller) const {
-  std::shared_ptr<Storage> held = storage();
-  if (held == nullptr) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(caller, " called on deleted or donated buffer ", shape_.ToString()));
-  }
-  if (absl::Status present = CheckNotLost(); !present.ok()) return present;
-  return held;
-}
-
 absl::StatusOr<std::shared_ptr<void>> CpuBuffer::AwaitContents(const char* caller,
                                                                Interruption* interruption) {
-  const auto held = StorageFor(caller);
-  if (!held.ok()) return held.status();
-  if (absl::Status waited = device_->queue().Await(producer_, interruption); !waited.ok())
-    return waited;
-  return ContentsOf(*held);
+  HLOX_ASSIGN_OR_RETURN(const auto held, StorageFor(caller));
+  HLOX_RETURN_IF_ERROR(device_->queue().Await(producer_, interruption));
+  return ContentsOf(held);
 }
 
 absl::Status CpuBuffer::BlockHostUntilReady(Interruption* interruption) {
@@ -87,12 +57,11 @@ void CpuBuffer::OnContents(std::function<void(absl::StatusOr<std::shared_ptr<voi
 }
 
 absl::StatusOr<std::shared_ptr<void>> CpuBuffer::AcquireEarlyReference() {
-  const auto held = StorageFor("CopyToHost()");
-  if (!held.ok()) return held.status();
-  Storage& storage = **held;
+  HLOX_ASSIGN_OR_RETURN(const auto held, StorageFor("CopyToHost()"));
+  Storage& storage = *held;
   std::lock_guard placing(storage.placing);
-  if (absl::Status made = storage.Allocate(shape_.ByteSize()); !made.ok()) return made;
-  return std::shared_ptr<void>(*held, storage.data());
+  HLOX_RETURN_IF_ERROR(storage.Allocate(shape_.ByteSize()));
+  return std::shared_ptr<void>(held, storage.data());
 }
 
 absl::StatusOr<std::shared_ptr<void>> CpuBuffer::AcquireExternalReference(
@@ -101,10 +70,8 @@ absl::StatusOr<std::shared_ptr<void>> CpuBuffer::AcquireExternalReference(
 }
 
 absl::StatusOr<std::shared_ptr<void>> CpuBuffer::ReleaseOwnership(Interruption* interruption) {
-  auto contents = AwaitContents("ReleaseOwnership()", interruption);
-  if (!contents.ok()) return contents;
-  if (absl::Status waited = device_->queue().Await(last_reader_, interruption); !waited.ok())
-    return waited;
+  HLOX_ASSIGN_OR_RETURN(auto contents, AwaitContents("ReleaseOwnership()", interruption));
+  HLOX_RETURN_IF_ERROR(device_->queue().Await(last_reader_, interruption));
   Delete();
   return contents;
 }
@@ -114,18 +81,16 @@ absl::StatusOr<std::unique_ptr<PjRtBuffer>> CpuBuffer::CopyToDevice(PjRtDevice* 
   const bool is_own = device->client() == device_->client();
   if (is_own && !device->is_local()) return NotLocalError(*device);
   if (IsReady() || !is_own) {
-    const auto contents = AwaitContents("CopyToDevice()", interruption);
-    if (!contents.ok()) return contents.status();
-    if (is_own) return device->client()->BufferInLayout(contents->get(), shape_, nullptr, device);
-    return device->client()->BufferFromHostBuffer(contents->get(), shape_.type, shape_.dimensions,
+    HLOX_ASSIGN_OR_RETURN(const auto contents, AwaitContents("CopyToDevice()", interruption));
+    if (is_own) return device->client()->BufferInLayout(contents.get(), shape_, nullptr, device);
+    return device->client()->BufferFromHostBuffer(contents.get(), shape_.type, shape_.dimensions,
                                                   shape_.ByteStrides(), nullptr, device);
   }
-  auto source = StorageFor("CopyToDevice()");
-  if (!source.ok()) return source.status();
+  HLOX_ASSIGN_OR_RETURN(auto source, StorageFor("CopyToDevice()"));
   auto transfer = std::make_unique<Transfer>();
   transfer->source_queue = device_->queue().shared_from_this();
   transfer->producer = producer_;
-  transfer->source = *std::move(source);
+  transfer->source = std::move(source);
   transfer->bytes = shape_.ByteSize();
   const std::shared_ptr<Storage> target = transfer->target;
   auto* const receiver = static_cast<CpuDevice*>(device);

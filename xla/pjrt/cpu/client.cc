@@ -1,6 +1,7 @@
 #include "xla/pjrt/cpu/client.h"
 
 #include "absl/strings/numbers.h"
+#include "base/status_macros.h"
 #include "xla/pjrt/common/strided_copy.h"
 #include "xla/pjrt/cpu/buffer.h"
 #include "xla/pjrt/cpu/executable.h"
@@ -54,15 +55,12 @@ class CpuClient final : public PjRtClient {
   absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> Load(
       std::shared_ptr<Executable> executable) override {
     const ProgramInfo& info = executable->info();
-    auto assigned = AssignDevices(info.options);
-    if (!assigned.ok()) return assigned.status();
-    if (absl::Status fit = CompiledExecutable::CheckAliases(info); !fit.ok()) return fit;
-    const auto guard_pages = RequestedGuardPages();
-    if (!guard_pages.ok()) return guard_pages.status();
-    const auto terms = TermsFor(info, *assigned);
-    if (!terms.ok()) return terms.status();
-    auto program = std::make_shared<Program>(std::move(executable), *guard_pages);
-    return std::make_unique<CpuExecutable>(std::move(program), *std::move(assigned), *terms,
+    HLOX_ASSIGN_OR_RETURN(auto assigned, AssignDevices(info.options));
+    HLOX_RETURN_IF_ERROR(CompiledExecutable::CheckAliases(info));
+    HLOX_ASSIGN_OR_RETURN(const auto guard_pages, RequestedGuardPages());
+    HLOX_ASSIGN_OR_RETURN(const auto terms, TermsFor(info, assigned));
+    auto program = std::make_shared<Program>(std::move(executable), guard_pages);
+    return std::make_unique<CpuExecutable>(std::move(program), std::move(assigned), terms,
                                            options_.asynchronous);
   }
 
@@ -83,7 +81,7 @@ class CpuClient final : public PjRtClient {
       storage = std::make_shared<Storage>(data, std::move(owner));
     } else {
       storage = std::make_shared<Storage>();
-      if (absl::Status made = storage->Allocate(shape.ByteSize()); !made.ok()) return made;
+      HLOX_RETURN_IF_ERROR(storage->Allocate(shape.ByteSize()));
       StridedCopy(data, byte_strides, shape, storage->data());
     }
     return std::make_unique<CpuBuffer>(shape, static_cast<CpuDevice*>(device), std::move(storage));
@@ -94,9 +92,8 @@ class CpuClient final : public PjRtClient {
     const size_t local = std::count_if(devices.begin(), devices.end(),
                                        [](PjRtDevice* device) { return device->is_local(); });
     if (!info.blocks || local == 0 || local == devices.size()) return CpuExecutable::Terms();
-    const auto timeout = distributed::RequestedTimeout();
-    if (!timeout.ok()) return timeout.status();
-    distributed::Conversation::Terms terms{world_, 0, {}, info.name, Signature(info), *timeout};
+    HLOX_ASSIGN_OR_RETURN(const auto timeout, distributed::RequestedTimeout());
+    distributed::Conversation::Terms terms{world_, 0, {}, info.name, Signature(info), timeout};
     for (const PjRtDevice* device : devices) {
       terms.channel = distributed::Digest(terms.channel, {device->id()});
       terms.processes.push_back(device->host_id());

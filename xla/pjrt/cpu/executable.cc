@@ -1,26 +1,15 @@
 #include "xla/pjrt/cpu/executable.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <mutex>
 
+#include "base/status_macros.h"
 #include "xla/kernels/threads.h"
 #include "xla/pjrt/common/rendezvous.h"
 #include "xla/pjrt/cpu/buffer.h"
 #include "xla/pjrt/cpu/foreign_call.h"
 
 namespace xla::cpu {
-namespace {
-
-CpuBuffer* AsCpu(PjRtBuffer* buffer) { return static_cast<CpuBuffer*>(buffer); }
-
-// Replicated runs must join all their queues in the same order, or each would wait for the other.
-std::mutex launch_order;
-[[maybe_unused]] const int kForkHandled =
-    pthread_atfork(nullptr, nullptr, [] { new (&launch_order) std::mutex; });
-
-}  // namespace
 
 CpuExecutable::CpuExecutable(std::shared_ptr<Program> program, std::vector<PjRtDevice*> devices,
                              Terms terms, bool asynchronous)
@@ -43,18 +32,6 @@ Replica CpuExecutable::ReplicaOf(int local, Replica launch) const {
   return launch;
 }
 
-absl::Status CpuExecutable::Bind(int participant, Arguments arguments, Execution& execution) const {
-  if (absl::Status fit = CheckArguments(participant, arguments); !fit.ok()) return fit;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const CpuBuffer& buffer = *AsCpu(arguments[i]);
-    std::shared_ptr<Storage> storage = buffer.storage();
-    if (storage == nullptr) return DeletedArgumentError(participant, i);
-    if (absl::Status present = buffer.CheckNotLost(); !present.ok()) return present;
-    execution.AddArgument(std::move(storage), buffer.shape());
-  }
-  return absl::OkStatus();
-}
-
 bool CpuExecutable::SuitsCaller(Arguments arguments, const ExecutableRunOptions& options) const {
   // With an idle queue, the arguments are ready and no side effect is overtaken.
   if (program_->IsShort() && DeviceOf(0)->queue().idle()) return true;
@@ -75,7 +52,7 @@ absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments,
   static constexpr std::atomic<int32_t> kNeverCancelled{0};
   Execution execution(program_, ReplicaOf(0, NewLaunch(options)));
   execution.OverwriteDonatedViews(options.overwrite_donated_views);
-  if (absl::Status bound = Bind(local_[0], arguments, execution); !bound.ok()) return bound;
+  HLOX_RETURN_IF_ERROR(Bind<CpuBuffer>(0, arguments, execution));
   Donate(arguments);
   const bool may_cancel = options.interruption != nullptr && !program_->IsBounded();
   const std::atomic<int32_t>* cancelled = ScopedForeignCall::OnThisThread();
@@ -84,18 +61,19 @@ absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments,
   if (!execution.status().ok()) return execution.status();
   PjRtBuffers outputs(info().outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
-    outputs[i] = std::make_unique<CpuBuffer>(info().outputs[i], DeviceOf(0), execution.output(i));
+    outputs[i] =
+        std::make_unique<CpuBuffer>(info().outputs[i], DeviceOf(0), execution.outputs()[i]);
   }
   return outputs;
 }
 
-absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
-                                    const ExecutableRunOptions& options, PjRtBuffers* outputs) {
+absl::Status CpuExecutable::Start(absl::Span<const Arguments> arguments,
+                                  const ExecutableRunOptions& options, PjRtBuffers* outputs) {
   Interruption* const interruption = options.interruption;
   const int count = local_.size();
   if (interruption != nullptr && !program_->IsBounded()) interruption->Watch();
   for (int i = 0; i < count; ++i) {
-    if (absl::Status room = DeviceOf(i)->queue().AwaitRoom(options); !room.ok()) return room;
+    HLOX_RETURN_IF_ERROR(DeviceOf(i)->queue().AwaitRoom(options));
   }
   // Nothing is donated or started until every argument is known to be good.
   const Replica launch = NewLaunch(options);
@@ -103,16 +81,15 @@ absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
   for (int i = 0; i < count; ++i) {
     executions.push_back(std::make_unique<Execution>(program_, ReplicaOf(i, launch)));
     executions[i]->OverwriteDonatedViews(options.overwrite_donated_views);
-    const absl::Status bound = Bind(local_[i], arguments[i], *executions[i]);
-    if (!bound.ok()) return bound;
+    HLOX_RETURN_IF_ERROR(Bind<CpuBuffer>(i, arguments[i], *executions[i]));
   }
   if (terms_ != nullptr) {
-    if (absl::Status joined = terms_->world->CheckJoined(); !joined.ok()) return joined;
+    HLOX_RETURN_IF_ERROR(terms_->world->CheckJoined());
   }
   for (Arguments list : arguments) Donate(list);
 
   absl::InlinedVector<WorkQueue::Ticket, 1> tickets(count);
-  std::unique_lock order(launch_order, std::defer_lock);
+  std::unique_lock order(launch_order_, std::defer_lock);
   if (count > 1 || terms_ != nullptr) order.lock();
   if (terms_ != nullptr) {
     const auto conversation = std::make_shared<distributed::Conversation>(terms_);
@@ -120,15 +97,15 @@ absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
   }
   for (int i = 0; i < count; ++i) {
     CpuDevice* device = DeviceOf(i);
-    absl::InlinedVector<std::shared_ptr<Storage>, 8> results(info().outputs.size());
-    for (size_t j = 0; j < results.size(); ++j) results[j] = executions[i]->output(j);
+    Execution::Storages results = executions[i]->outputs();
     const auto completion = options.completions ? executions[i]->AddCompletion() : nullptr;
     tickets[i] = device->queue().Enqueue(std::move(executions[i]));
     if (completion != nullptr) {
       options.completions->push_back(
           std::make_unique<CpuBuffer>(ArrayShape{TOKEN, {}, {}}, device, completion, tickets[i]));
     }
-    for (PjRtBuffer* argument : arguments[i]) AsCpu(argument)->NoteReader(tickets[i]);
+    for (PjRtBuffer* argument : arguments[i])
+      static_cast<CpuBuffer*>(argument)->NoteReader(tickets[i]);
     outputs[i].resize(results.size());
     for (size_t j = 0; j < results.size(); ++j) {
       outputs[i][j] =
@@ -149,23 +126,9 @@ absl::Status CpuExecutable::Enqueue(absl::Span<const Arguments> arguments,
 
 absl::StatusOr<PjRtBuffers> CpuExecutable::Execute(Arguments arguments,
                                                    const ExecutableRunOptions& options) {
-  if (absl::Status counted = CheckListCount(1); !counted.ok()) return counted;
-  if (SuitsCaller(arguments, options) && HasStackForCompiledCode())
+  if (local_.size() == 1 && SuitsCaller(arguments, options) && HasStackForCompiledCode())
     return RunHere(arguments, options);
-  PjRtBuffers outputs;
-  const absl::Status status = Enqueue({&arguments, 1}, options, &outputs);
-  if (!status.ok()) return status;
-  return outputs;
-}
-
-absl::StatusOr<std::vector<PjRtBuffers>> CpuExecutable::ExecuteOnLocalDevices(
-    absl::Span<const std::vector<PjRtBuffer*>> arguments, const ExecutableRunOptions& options) {
-  if (absl::Status counted = CheckListCount(arguments.size()); !counted.ok()) return counted;
-  std::vector<PjRtBuffers> outputs(arguments.size());
-  const std::vector<Arguments> lists(arguments.begin(), arguments.end());
-  const absl::Status status = Enqueue(lists, options, outputs.data());
-  if (!status.ok()) return status;
-  return outputs;
+  return CompiledExecutable::Execute(arguments, options);
 }
 
 }  // namespace xla::cpu

@@ -23,9 +23,6 @@ class CpuExecutable final : public CompiledExecutable {
 
   absl::StatusOr<PjRtBuffers> Execute(absl::Span<PjRtBuffer* const> arguments,
                                       const ExecutableRunOptions& options) override;
-  absl::StatusOr<std::vector<PjRtBuffers>> ExecuteOnLocalDevices(
-      absl::Span<const std::vector<PjRtBuffer*>> arguments,
-      const ExecutableRunOptions& options) override;
 
  private:
   // Of this process's participant number `local`.
@@ -33,11 +30,10 @@ class CpuExecutable final : public CompiledExecutable {
   // What the devices of one launch share.
   Replica NewLaunch(const ExecutableRunOptions& options) const;
   Replica ReplicaOf(int local, Replica launch) const;
-  absl::Status Bind(int participant, Arguments arguments, Execution& execution) const;
   bool SuitsCaller(Arguments arguments, const ExecutableRunOptions& options) const;
   absl::StatusOr<PjRtBuffers> RunHere(Arguments arguments, const ExecutableRunOptions& options);
-  absl::Status Enqueue(absl::Span<const Arguments> arguments, const ExecutableRunOptions& options,
-                       PjRtBuffers* outputs);
+  absl::Status Start(absl::Span<const Arguments> arguments, const ExecutableRunOptions& options,
+                     PjRtBuffers* outputs) override;
 
   const std::shared_ptr<Program> program_;
   const Terms terms_;

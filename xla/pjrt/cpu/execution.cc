@@ -3,10 +3,10 @@
 #include <chrono>
 #include <cstring>
 
+#include "base/status_macros.h"
 #include "profiler/lib/memory_events.h"
 #include "xla/kernels/float_mode.h"
 #include "xla/kernels/run_state.h"
-#include "xla/pjrt/common/rendezvous.h"
 #include "xla/pjrt/common/strided_copy.h"
 #include "xla/pjrt/cpu/tracing/run_trace.h"
 #include "xla/pjrt/distributed/conversation.h"
@@ -51,27 +51,14 @@ std::chrono::nanoseconds Program::Patience() const {
 }
 
 Execution::Execution(std::shared_ptr<Program> program, Replica replica)
-    : program_(std::move(program)), replica_(std::move(replica)) {
+    : BoundRun(std::move(program), std::move(replica)) {
   suits_caller = program_->IsBrief();
   bounded = program_->IsBounded();
   patience = program_->Patience();
-  arguments_.reserve(program_->info().parameters.size());
-  outputs_.resize(program_->info().outputs.size());
-  for (std::shared_ptr<Storage>& output : outputs_) output = std::make_shared<Storage>();
 }
 
 Execution::~Execution() {
   if (replica_.conversation != nullptr) replica_.conversation->Leave(replica_.participant, status_);
-  if (replica_.rendezvous != nullptr) replica_.rendezvous->Leave(replica_.participant);
-}
-
-void Execution::AddArgument(std::shared_ptr<Storage> storage, const ArrayShape& shape) {
-  const ArrayShape& parameter = program_->info().parameters[arguments_.size()];
-  if (shape.minor_to_major != parameter.minor_to_major) {
-    Dimensions strides = shape.ByteStrides();
-    if (!HasLayoutOf(strides, parameter)) relayouts_.emplace_back(arguments_.size(), strides);
-  }
-  arguments_.push_back(std::move(storage));
 }
 
 void Execution::Run(const std::atomic<int32_t>& cancelled) {
@@ -99,11 +86,11 @@ absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
     if (!argument->error.ok()) return argument->error;
   }
   profiler::MemoryOwner owner("hlo_module", info.name);
-  for (const auto& [index, strides] : relayouts_) {
+  for (const auto& [index, shape] : relayouts_) {
     const ArrayShape& parameter = info.parameters[index];
     auto copy = std::make_shared<Storage>();
-    if (absl::Status made = copy->Allocate(parameter.ByteSize()); !made.ok()) return made;
-    StridedCopy(arguments_[index]->data(), strides, parameter, copy->data());
+    HLOX_RETURN_IF_ERROR(copy->Allocate(parameter.ByteSize()));
+    StridedCopy(arguments_[index]->data(), shape.ByteStrides(), parameter, copy->data());
     arguments_[index] = std::move(copy);
   }
   for (size_t i = 0; i < arguments_.size(); ++i) buffers[i] = arguments_[i]->data();
@@ -125,14 +112,14 @@ absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
     } else {
       const std::string shape = profiler::MemoryIsTraced() ? info.outputs[i].ToString() : "";
       owner.Describe("output", shape);
-      if (absl::Status made = output.Allocate(bytes); !made.ok()) return made;
+      HLOX_RETURN_IF_ERROR(output.Allocate(bytes));
       if (donor >= 0) buffers[donor] = std::memcpy(output.data(), buffers[donor], bytes);
     }
     buffers[arguments_.size() + i] = output.data();
   }
   if (info.temp_bytes > 0) {
     owner.Describe("temp");
-    if (absl::Status made = arena.Allocate(info.temp_bytes); !made.ok()) return made;
+    HLOX_RETURN_IF_ERROR(arena.Allocate(info.temp_bytes));
   }
   buffers[arguments_.size() + outputs_.size()] = arena.data();
   return absl::OkStatus();

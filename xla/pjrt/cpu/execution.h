@@ -6,9 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
-#include "xla/pjrt/common/replica.h"
-#include "xla/pjrt/common/work_queue.h"
+#include "xla/pjrt/common/bound_run.h"
 #include "xla/pjrt/cpu/guard_pages.h"
 #include "xla/pjrt/cpu/storage.h"
 #include "xla/service/compiler.h"
@@ -50,14 +48,11 @@ class Program {
 };
 
 // One run of a program on one device.
-class Execution final : public Task {
+class Execution final : public BoundRun<Program, Storage> {
  public:
   Execution(std::shared_ptr<Program> program, Replica replica);
   ~Execution() override;
 
-  // Call this for each parameter, in order. `shape` gives the argument's layout.
-  void AddArgument(std::shared_ptr<Storage> storage, const ArrayShape& shape);
-  const std::shared_ptr<Storage>& output(int index) const { return outputs_[index]; }
   // Adds an output with no memory, which only takes the run's error.
   std::shared_ptr<Storage> AddCompletion() { return completion_ = std::make_shared<Storage>(); }
 
@@ -75,13 +70,7 @@ class Execution final : public Task {
   absl::Status CallEntry(void* const* buffers, const std::atomic<int32_t>& cancelled,
                          RunTrace* trace);
 
-  const std::shared_ptr<Program> program_;
-  Replica replica_;
-  absl::InlinedVector<std::shared_ptr<Storage>, 8> arguments_;
-  absl::InlinedVector<std::shared_ptr<Storage>, 8> outputs_;
   std::shared_ptr<Storage> completion_;
-  // The arguments that are not in their parameter's layout, with their byte strides.
-  std::vector<std::pair<int, Dimensions>> relayouts_;
   bool overwrite_views_ = false;
   absl::Status status_;
 };

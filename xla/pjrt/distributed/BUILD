@@ -10,6 +10,7 @@ cc_library(
         "network.h",
     ],
     deps = [
+        "//base:status_macros",
         "//third_party:absl",
         "//xla/pjrt/common:allocator",
     ],
@@ -22,6 +23,7 @@ cc_library(
     linkopts = ["-ldl"],
     deps = [
         ":network",
+        "//base:status_macros",
         "//third_party:absl",
     ],
 )
@@ -38,6 +40,7 @@ cc_library(
     ],
     deps = [
         ":network",
+        "//base:status_macros",
         "//third_party:absl",
         "//xla/kernels:threads",
     ],

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 
 namespace xla::distributed {
 
@@ -38,12 +39,11 @@ absl::StatusOr<Conversation::Receipt> Conversation::Send(int from, absl::Span<co
     recipients.push_back({party, terms_->processes[party]});
     processes.insert(terms_->processes[party]);
   }
-  const auto message = Message::Make(header, recipients);
-  if (!message.ok()) return message.status();
-  fill((*message)->payload());
+  HLOX_ASSIGN_OR_RETURN(const auto message, Message::Make(header, recipients));
+  fill(message->payload());
   std::lock_guard lock(world_.mutex_);
-  if (absl::Status posted = world_.Post(*message, processes); !posted.ok()) return posted;
-  return Receipt(*message);
+  HLOX_RETURN_IF_ERROR(world_.Post(message, processes));
+  return Receipt(message);
 }
 
 absl::StatusOr<std::shared_ptr<const Message>> Conversation::Receive(int from, int to,
@@ -104,13 +104,12 @@ void Conversation::Leave(int party, const absl::Status& outcome) try {
 
 absl::StatusOr<std::vector<std::string>> AllGather(World& world, absl::string_view data,
                                                    Stop stop) {
-  const absl::StatusOr<Seconds> timeout = RequestedTimeout();
-  if (!timeout.ok()) return timeout.status();
+  HLOX_ASSIGN_OR_RETURN(const Seconds timeout, RequestedTimeout());
   std::vector<int> everyone(world.size());
   std::iota(everyone.begin(), everyone.end(), 0);
-  if (absl::Status joined = world.CheckJoined(); !joined.ok()) return joined;
+  HLOX_RETURN_IF_ERROR(world.CheckJoined());
   Conversation conversation(std::make_shared<Conversation::Terms>(
-      Conversation::Terms{&world, /*channel=*/0, everyone, "setting up", 0, *timeout}));
+      Conversation::Terms{&world, /*channel=*/0, everyone, "setting up", 0, timeout}));
   const Conversation::Subject subject{"all-gather"};
   const auto receipt = conversation.Send(world.rank(), everyone, subject, data.size(),
                                          [&](char* payload) { data.copy(payload, data.size()); });

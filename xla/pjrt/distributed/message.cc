@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "xla/pjrt/common/allocator.h"
 
 namespace xla::distributed {
@@ -25,9 +26,9 @@ uint64_t Mix(uint64_t state, uint64_t value) {
 absl::StatusOr<std::shared_ptr<Message>> Message::Make(Header header,
                                                        absl::Span<const Recipient> recipients) {
   header.recipient_count = recipients.size();
-  auto message = Allocate(BlocksBeforePayload(recipients.size()) + Blocks(header.payload_bytes));
-  if (!message.ok()) return message;
-  Header* start = new ((*message)->data_) Header(header);
+  HLOX_ASSIGN_OR_RETURN(auto message, Allocate(BlocksBeforePayload(recipients.size()) +
+                                               Blocks(header.payload_bytes)));
+  Header* start = new (message->data_) Header(header);
   std::copy(recipients.begin(), recipients.end(), reinterpret_cast<Recipient*>(start + 1));
   return message;
 }

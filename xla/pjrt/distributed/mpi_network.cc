@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 
 namespace xla::distributed {
 namespace {
@@ -93,10 +94,9 @@ class MpiNetwork final : public Network {
       int found = 0, blocks = 0;
       if (!Succeeded(process, mpi_.Iprobe(process, kTag, communicator_, &found, &status))) break;
       if (!found || !Succeeded(process, mpi_.Get_count(&status, block_, &blocks))) break;
-      const auto room = Message::Allocate(blocks);
-      if (!room.ok()) return room.status();
-      Transfer& transfer = Start(links_[process].incoming, *room);
-      Succeeded(process, mpi_.Irecv((*room)->data(), blocks, block_, process, kTag, communicator_,
+      HLOX_ASSIGN_OR_RETURN(const auto room, Message::Allocate(blocks));
+      Transfer& transfer = Start(links_[process].incoming, room);
+      Succeeded(process, mpi_.Irecv(room->data(), blocks, block_, process, kTag, communicator_,
                                     &transfer.request));
     }
     return absl::OkStatus();

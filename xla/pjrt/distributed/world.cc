@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/status_macros.h"
 #include "xla/kernels/threads.h"
 
 namespace xla::distributed {
@@ -85,12 +86,11 @@ absl::Status World::Post(const std::shared_ptr<const Message>& message,
 absl::Status World::TellEveryone(Message::Kind kind, absl::string_view payload) {
   Message::Header header = {kind};
   header.payload_bytes = payload.size();
-  const auto message = Message::Make(header, {});
-  if (!message.ok()) return message.status();
-  payload.copy((*message)->payload(), payload.size());
+  HLOX_ASSIGN_OR_RETURN(const auto message, Message::Make(header, {}));
+  payload.copy(message->payload(), payload.size());
   std::set<int> everyone;
   for (int process = 0; process < size(); ++process) everyone.insert(process);
-  return Post(*message, everyone);
+  return Post(message, everyone);
 }
 
 void World::Deliver(int process, const std::shared_ptr<const Message>& message) {

@@ -1,6 +1,6 @@
 load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "py_test")
 
-package(default_visibility = ["//tools/layers:runtime"])
+package(default_visibility = ["//tools/layers:gpu_runtime"])
 
 cc_library(
     name = "driver_api",
@@ -30,6 +30,7 @@ cc_library(
     hdrs = ["driver.h"],
     deps = [
         ":driver_api",
+        "//base:status_macros",
         "//third_party:absl",
     ],
 )
@@ -126,7 +127,9 @@ cc_library(
         "//third_party:absl",
         "//xla/kernels:abi",
         "//xla/pjrt:pjrt_client",
+        "//xla/pjrt/common:bound_run",
         "//xla/pjrt/common:compiled_executable",
+        "//xla/pjrt/common:queued_buffer",
         "//xla/pjrt/common:replica",
         "//xla/pjrt/common:settings",
         "//xla/pjrt/common:strided_copy",

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "absl/strings/str_cat.h"
 #include "xla/pjrt/gpu/driver.h"
 
 namespace xla::gpu {
@@ -10,11 +9,6 @@ namespace {
 
 // A smaller copy gains less by overlapping with kernels than a second stream costs.
 constexpr int64_t kSmallestOverlappedBytes = 256 << 10;
-
-absl::Status DeletedError(const char* caller, const ArrayShape& shape) {
-  return absl::InvalidArgumentError(
-      absl::StrCat(caller, " called on deleted or donated buffer ", shape.ToString()));
-}
 
 // New storage, filled by the work that `copy` puts on `stream`.
 absl::StatusOr<std::shared_ptr<Storage>> Fill(GpuDevice& device, int64_t bytes, CUstream stream,
@@ -47,15 +41,9 @@ absl::StatusOr<std::unique_ptr<PjRtBuffer>> GpuBuffer::FromHost(const void* data
   return std::make_unique<GpuBuffer>(shape, device, std::move(storage));
 }
 
-std::shared_ptr<Storage> GpuBuffer::storage() const {
-  std::lock_guard lock(mutex_);
-  return storage_;
-}
-
 void GpuBuffer::Delete() {
-  std::shared_ptr<Storage> released;  // Destroyed outside the lock, since that may run any code.
+  QueuedBuffer::Delete();
   std::lock_guard lock(mutex_);
-  released.swap(storage_);
   prefetched_.reset();
 }
 
@@ -68,9 +56,8 @@ bool GpuBuffer::IsReady() const {
 
 absl::StatusOr<std::shared_ptr<Storage>> GpuBuffer::AwaitLaunch(const char* caller,
                                                                 Interruption* interruption) const {
-  std::shared_ptr<Storage> held = storage();
-  if (held == nullptr) return DeletedError(caller, shape_);
   HLOX_RETURN_IF_ERROR(CheckNotForked());
+  HLOX_ASSIGN_OR_RETURN(std::shared_ptr<Storage> held, StorageFor(caller));
   HLOX_RETURN_IF_ERROR(device_->queue().Await(producer_, interruption));
   HLOX_RETURN_IF_ERROR(held->error);
   return held;
@@ -82,10 +69,10 @@ absl::Status GpuBuffer::BlockHostUntilReady(Interruption* interruption) {
 }
 
 void GpuBuffer::OnReady(std::function<void(absl::Status)> callback) {
-  const std::shared_ptr<Storage> held = storage();
-  if (held == nullptr) return callback(DeletedError("OnReady()", shape_));
   if (absl::Status usable = CheckNotForked(); !usable.ok()) return callback(usable);
-  device_->queue().WhenDone(producer_, [held, callback, &card = device_->card()] {
+  const auto stored = StorageFor("OnReady()");
+  if (!stored.ok()) return callback(stored.status());
+  device_->queue().WhenDone(producer_, [held = *stored, callback, &card = device_->card()] {
     if (!held->error.ok()) return callback(held->error);
     card.watcher.Notify(held->defined, callback);
   });

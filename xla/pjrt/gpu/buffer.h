@@ -4,8 +4,8 @@
 #define HLOX_XLA_PJRT_GPU_BUFFER_H_
 
 #include <memory>
-#include <mutex>
 
+#include "xla/pjrt/common/queued_buffer.h"
 #include "xla/pjrt/gpu/device.h"
 #include "xla/pjrt/gpu/transfers.h"
 
@@ -20,12 +20,9 @@ struct Storage {
   absl::Status error;
 };
 
-class GpuBuffer final : public Buffer {
+class GpuBuffer final : public QueuedBuffer<Buffer, GpuDevice, Storage> {
  public:
-  // `producer` is the queued run that fills in the storage, or 0.
-  GpuBuffer(const ArrayShape& shape, GpuDevice* device, std::shared_ptr<Storage> storage,
-            cpu::WorkQueue::Ticket producer = 0)
-      : shape_(shape), device_(device), producer_(producer), storage_(std::move(storage)) {}
+  using QueuedBuffer::QueuedBuffer;
 
   // A row-major copy of elements that are `byte_strides` apart. It returns once they are read.
   static absl::StatusOr<std::unique_ptr<PjRtBuffer>> FromHost(const void* data,
@@ -33,16 +30,10 @@ class GpuBuffer final : public Buffer {
                                                               const Dimensions& byte_strides,
                                                               GpuDevice* device);
 
-  const ArrayShape& shape() const override { return shape_; }
-  GpuDevice* device() const override { return device_; }
   void Delete() override;
-  bool IsDeleted() const override { return storage() == nullptr; }
   bool IsReady() const override;
   absl::Status BlockHostUntilReady(Interruption* interruption) override;
   void OnReady(std::function<void(absl::Status)> callback) override;
-  absl::Status PrepareToWait(bool may_block) override {
-    return device_->queue().PrepareToWait(producer_, may_block);
-  }
   absl::StatusOr<std::shared_ptr<void>> AcquireExternalReference(
       Interruption* interruption) override;
   absl::StatusOr<std::shared_ptr<void>> ReleaseOwnership(Interruption* interruption) override;
@@ -54,9 +45,6 @@ class GpuBuffer final : public Buffer {
   absl::Status CopyToHost(void* host, Interruption* interruption) override;
   void Prefetch() override;
 
-  // Null once the buffer is deleted or donated.
-  std::shared_ptr<Storage> storage() const;
-
  private:
   // Waits until the work that defines the contents is on a stream.
   absl::StatusOr<std::shared_ptr<Storage>> AwaitLaunch(const char* caller,
@@ -64,11 +52,6 @@ class GpuBuffer final : public Buffer {
   absl::StatusOr<std::shared_ptr<Storage>> CopyToGpu(std::shared_ptr<Storage> source,
                                                      GpuDevice& device) const;
 
-  const ArrayShape shape_;
-  GpuDevice* const device_;
-  const cpu::WorkQueue::Ticket producer_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<Storage> storage_;
   std::shared_ptr<Staged> prefetched_;
 };
 

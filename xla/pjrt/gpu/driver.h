@@ -7,21 +7,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/status_macros.h"
 #include "xla/pjrt/gpu/driver_api.h"
-
-// Returns from the enclosing function unless the absl::Status is OK.
-#define HLOX_RETURN_IF_ERROR(...)                                                        \
-  do {                                                                                   \
-    if (absl::Status hlox_status = (__VA_ARGS__); !hlox_status.ok()) return hlox_status; \
-  } while (false)
-
-// Declares or assigns `target` from an absl::StatusOr, or else returns its error.
-#define HLOX_ASSIGN_OR_RETURN(target, ...) HLOX_ASSIGN_AT(__LINE__, target, __VA_ARGS__)
-#define HLOX_ASSIGN_AT(line, ...) HLOX_ASSIGN_THROUGH(line, __VA_ARGS__)
-#define HLOX_ASSIGN_THROUGH(line, target, ...)                    \
-  auto hlox_result##line = (__VA_ARGS__);                         \
-  if (!hlox_result##line.ok()) return hlox_result##line.status(); \
-  target = *std::move(hlox_result##line)
 
 // Calls the driver and gives an absl::Status, as in HLOX_CUDA(EventRecord, event, stream).
 #define HLOX_CUDA(name, ...) \

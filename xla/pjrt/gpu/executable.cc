@@ -6,17 +6,11 @@
 #include "xla/pjrt/gpu/driver.h"
 
 namespace xla::gpu {
-namespace {
-
-// Replicated runs must join all their queues in the same order, or each would wait for the other.
-std::mutex launch_order;
-
-}  // namespace
 
 // The queue takes the execution, so its outputs are kept apart.
 struct GpuExecutable::Run {
   std::unique_ptr<Execution> execution;
-  absl::InlinedVector<std::shared_ptr<Storage>, 8> outputs;
+  Execution::Storages outputs;
   std::shared_ptr<Storage> completion;
   cpu::WorkQueue::Ticket ticket = 0;
 };
@@ -39,21 +33,6 @@ absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> GpuExecutable::Load(
   return self;
 }
 
-absl::StatusOr<GpuExecutable::Run> GpuExecutable::Bind(int local, Arguments arguments,
-                                                       const Peers& peers) const {
-  HLOX_RETURN_IF_ERROR(CheckArguments(local_[local], arguments));
-  Run run{std::make_unique<Execution>(loaded_[local], peers)};
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    std::shared_ptr<Storage> storage = static_cast<GpuBuffer*>(arguments[i])->storage();
-    if (storage == nullptr) return DeletedArgumentError(local_[local], i);
-    run.execution->AddArgument(std::move(storage), arguments[i]->shape());
-  }
-  for (size_t i = 0; i < info().outputs.size(); ++i)
-    run.outputs.push_back(run.execution->output(i));
-  run.completion = run.execution->completion();
-  return run;
-}
-
 absl::StatusOr<bool> GpuExecutable::TryToLaunchHere(Run& run, Arguments arguments) const {
   static constexpr std::atomic<int32_t> kNeverCancelled{0};
   // With an idle queue, what defines the arguments is on a stream, and no side effect is overtaken.
@@ -72,9 +51,8 @@ absl::StatusOr<bool> GpuExecutable::TryToLaunchHere(Run& run, Arguments argument
 }
 
 absl::Status GpuExecutable::Start(absl::Span<const Arguments> arguments,
-                                  const ExecutableRunOptions& options, PjRtBuffers* outputs) const {
+                                  const ExecutableRunOptions& options, PjRtBuffers* outputs) {
   HLOX_RETURN_IF_ERROR(CheckNotForked());
-  HLOX_RETURN_IF_ERROR(CheckListCount(arguments.size()));
   const int count = arguments.size();
   if (options.interruption != nullptr && shared_->program.needs_thread)
     options.interruption->Watch();
@@ -91,7 +69,10 @@ absl::Status GpuExecutable::Start(absl::Span<const Arguments> arguments,
     HLOX_RETURN_IF_ERROR(DeviceOf(i)->queue().AwaitRoom(options));
     const absl::Status room = DeviceOf(i)->state()->AwaitRoom(options.interruption);
     if (!absl::IsCancelled(room) || !options.succeeds_if_interrupted) HLOX_RETURN_IF_ERROR(room);
-    HLOX_ASSIGN_OR_RETURN(runs[i], Bind(i, arguments[i], peers));
+    runs[i].execution = std::make_unique<Execution>(loaded_[i], peers);
+    HLOX_RETURN_IF_ERROR(Bind<GpuBuffer>(i, arguments[i], *runs[i].execution));
+    runs[i].outputs = runs[i].execution->outputs();
+    runs[i].completion = runs[i].execution->completion();
   }
   bool launched = false;
   if (count == 1) {
@@ -99,7 +80,7 @@ absl::Status GpuExecutable::Start(absl::Span<const Arguments> arguments,
   }
   if (!launched) {
     for (Arguments list : arguments) Donate(list);
-    std::lock_guard order(launch_order);
+    std::lock_guard order(launch_order_);
     for (int i = 0; i < count; ++i) {
       runs[i].ticket = DeviceOf(i)->queue().Enqueue(std::move(runs[i].execution));
     }
@@ -118,21 +99,6 @@ absl::Status GpuExecutable::Start(absl::Span<const Arguments> arguments,
     if (options.completions != nullptr) options.completions->push_back(std::move(completion));
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<PjRtBuffers> GpuExecutable::Execute(Arguments arguments,
-                                                   const ExecutableRunOptions& options) {
-  PjRtBuffers outputs;
-  HLOX_RETURN_IF_ERROR(Start({&arguments, 1}, options, &outputs));
-  return outputs;
-}
-
-absl::StatusOr<std::vector<PjRtBuffers>> GpuExecutable::ExecuteOnLocalDevices(
-    absl::Span<const std::vector<PjRtBuffer*>> arguments, const ExecutableRunOptions& options) {
-  std::vector<PjRtBuffers> outputs(arguments.size());
-  const std::vector<Arguments> lists(arguments.begin(), arguments.end());
-  HLOX_RETURN_IF_ERROR(Start(lists, options, outputs.data()));
-  return outputs;
 }
 
 }  // namespace xla::gpu

@@ -17,12 +17,6 @@ class GpuExecutable final : public CompiledExecutable {
   static absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> Load(
       std::shared_ptr<Executable> executable, std::vector<PjRtDevice*> devices, bool asynchronous);
 
-  absl::StatusOr<PjRtBuffers> Execute(Arguments arguments,
-                                      const ExecutableRunOptions& options) override;
-  absl::StatusOr<std::vector<PjRtBuffers>> ExecuteOnLocalDevices(
-      absl::Span<const std::vector<PjRtBuffer*>> arguments,
-      const ExecutableRunOptions& options) override;
-
  private:
   struct Run;
 
@@ -34,10 +28,9 @@ class GpuExecutable final : public CompiledExecutable {
 
   // Of this process's participant number `local`.
   GpuDevice* DeviceOf(int local) const { return static_cast<GpuDevice*>(devices_[local_[local]]); }
-  absl::StatusOr<Run> Bind(int local, Arguments arguments, const Peers& peers) const;
   absl::StatusOr<bool> TryToLaunchHere(Run& run, Arguments arguments) const;
   absl::Status Start(absl::Span<const Arguments> arguments, const ExecutableRunOptions& options,
-                     PjRtBuffers* outputs) const;
+                     PjRtBuffers* outputs) override;
 
   const std::shared_ptr<const SharedProgram> shared_;
   std::vector<std::shared_ptr<LoadedProgram>> loaded_;  // For each local participant.

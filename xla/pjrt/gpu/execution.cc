@@ -4,40 +4,18 @@
 #include "profiler/lib/memory_events.h"
 #include "profiler/lib/profiler_interface.h"
 #include "profiler/lib/traceme.h"
-#include "xla/pjrt/common/strided_copy.h"
 #include "xla/pjrt/gpu/driver.h"
 #include "xla/pjrt/gpu/step_runner.h"
 
 namespace xla::gpu {
 
 Execution::Execution(std::shared_ptr<LoadedProgram> program, const Peers& peers)
-    : program_(std::move(program)),
-      starting_line_(peers.starting_line),
-      replica_{info().options.num_replicas,
-               info().options.num_partitions,
-               program_->participant,
-               nullptr,
-               peers.rendezvous,
-               nullptr,
-               peers.ffi} {
+    : BoundRun(std::move(program), {}), starting_line_(peers.starting_line) {
+  replica_ = {info().options.num_replicas, info().options.num_partitions, program_->participant};
+  replica_.rendezvous = peers.rendezvous;
+  replica_.ffi = peers.ffi;
   replica_.ffi.device_ordinal = program_->device->card.ordinal;
   bounded = !program_->shared->program.needs_thread;
-  arguments_.reserve(info().parameters.size());
-  outputs_.resize(info().outputs.size());
-  for (std::shared_ptr<Storage>& output : outputs_) output = std::make_shared<Storage>();
-}
-
-Execution::~Execution() {
-  if (replica_.rendezvous != nullptr) replica_.rendezvous->Leave(replica_.participant);
-}
-
-void Execution::AddArgument(std::shared_ptr<Storage> storage, const ArrayShape& shape) {
-  const ArrayShape& parameter = info().parameters[arguments_.size()];
-  if (shape.minor_to_major != parameter.minor_to_major && parameter.ByteSize() > 0 &&
-      !cpu::HasLayoutOf(shape.ByteStrides(), parameter)) {
-    relayouts_.emplace_back(arguments_.size(), shape);
-  }
-  arguments_.push_back(std::move(storage));
 }
 
 // By way of the host. It is rare, since a program is compiled for its arguments' layouts.

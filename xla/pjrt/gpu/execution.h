@@ -4,11 +4,8 @@
 #define HLOX_XLA_PJRT_GPU_EXECUTION_H_
 
 #include <memory>
-#include <vector>
 
-#include "absl/container/inlined_vector.h"
-#include "xla/pjrt/common/rendezvous.h"
-#include "xla/pjrt/common/work_queue.h"
+#include "xla/pjrt/common/bound_run.h"
 #include "xla/pjrt/gpu/buffer.h"
 #include "xla/pjrt/gpu/loaded_program.h"
 #include "xla/pjrt/gpu/starting_line.h"
@@ -22,13 +19,10 @@ struct Peers {
   ffi::Run ffi;
 };
 
-class Execution final : public cpu::Task {
+class Execution final : public BoundRun<LoadedProgram, Storage> {
  public:
   Execution(std::shared_ptr<LoadedProgram> program, const Peers& peers);
-  ~Execution() override;
 
-  void AddArgument(std::shared_ptr<Storage> storage, const ArrayShape& shape);
-  const std::shared_ptr<Storage>& output(int index) const { return outputs_[index]; }
   // It has no memory, and is defined when the run is over.
   const std::shared_ptr<Storage>& completion() const { return completion_; }
 
@@ -45,16 +39,11 @@ class Execution final : public cpu::Task {
   void Run(const std::atomic<int32_t>& cancelled) override;
 
  private:
-  const ProgramInfo& info() const { return program_->shared->info(); }
   absl::Status Relayout(const std::atomic<int32_t>& cancelled);
   absl::StatusOr<std::shared_ptr<Event>> Issue(const std::atomic<int32_t>& cancelled);
   absl::Status Finish(absl::StatusOr<std::shared_ptr<Event>> end);
 
-  const std::shared_ptr<LoadedProgram> program_;
   const std::shared_ptr<StartingLine> starting_line_;
-  cpu::Replica replica_;
-  absl::InlinedVector<std::shared_ptr<Storage>, 8> arguments_, outputs_;
-  std::vector<std::pair<int, ArrayShape>> relayouts_;  // Arguments, and the shapes that they have.
   const std::shared_ptr<Storage> completion_ = std::make_shared<Storage>();
   std::shared_ptr<void> arena_;
 };

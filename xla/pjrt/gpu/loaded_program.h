@@ -34,6 +34,8 @@ struct LoadedProgram {
                 std::shared_ptr<DeviceState> device);
   ~LoadedProgram();
 
+  const ProgramInfo& info() const { return shared->info(); }
+
   const std::shared_ptr<const SharedProgram> shared;
   const int participant;
   const std::shared_ptr<DeviceState> device;

@@ -1,6 +1,6 @@
 load("//tools:defs.bzl", "py_library", "py_test")
 
-package(default_visibility = ["//tools/layers:backends"])
+package(default_visibility = ["//tools/layers:cpu_backend"])
 
 py_library(
     name = "contraction",
@@ -85,6 +85,10 @@ py_test(
 py_library(
     name = "fft",
     srcs = ["fft.py"],
+    visibility = [
+        "//tools/layers:cpu_backend",
+        "//xla/backends/gpu/library:__pkg__",  # For :on_host, the GPU's fallback to the host.
+    ],
     deps = [
         "//xla/backends/common/library:call",
         "//xla/hlo:element_type",

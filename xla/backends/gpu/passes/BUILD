@@ -1,6 +1,6 @@
 load("//tools:defs.bzl", "py_library")
 
-package(default_visibility = ["//tools/layers:backends"])
+package(default_visibility = ["//tools/layers:gpu_backend"])
 
 py_library(
     name = "blocking",

@@ -16,6 +16,7 @@ cc_library(
     hdrs = ["client.h"],
     linkopts = ["-ldl"],
     deps = [
+        "//base:status_macros",
         "//third_party:absl",
         "//third_party:pjrt_c_api",
         "//xla/pjrt:pjrt_client",

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/status_macros.h"
 #include "xla/pjrt/c_api/element_types.h"
 
 namespace xla::c_api {
@@ -9,7 +10,7 @@ namespace xla::c_api {
 absl::StatusOr<std::unique_ptr<PjRtBuffer>> PluginBuffer::Adopt(Api api, PJRT_Buffer* handle,
                                                                 PjRtDevice* device) {
   std::unique_ptr<PluginBuffer> buffer(new PluginBuffer(api, handle, device));
-  if (absl::Status read = buffer->ReadShape(); !read.ok()) return read;
+  HLOX_RETURN_IF_ERROR(buffer->ReadShape());
   return buffer;
 }
 
@@ -23,12 +24,10 @@ absl::Status PluginBuffer::ReadShape() {
   HLOX_PJRT_ARGS(Buffer_ElementType, element);
   HLOX_PJRT_ARGS(Buffer_Dimensions, dimensions);
   element.buffer = dimensions.buffer = handle_;
-  absl::Status status = api_.Call(&PJRT_Api::PJRT_Buffer_ElementType, element);
-  status.Update(api_.Call(&PJRT_Api::PJRT_Buffer_Dimensions, dimensions));
-  if (!status.ok()) return status;
-  const absl::StatusOr<PrimitiveType> type = ToPrimitiveType(element.type);
-  if (!type.ok()) return type.status();
-  shape_.type = *type;
+  HLOX_RETURN_IF_ERROR(api_.Call(&PJRT_Api::PJRT_Buffer_ElementType, element));
+  HLOX_RETURN_IF_ERROR(api_.Call(&PJRT_Api::PJRT_Buffer_Dimensions, dimensions));
+  HLOX_ASSIGN_OR_RETURN(const PrimitiveType type, ToPrimitiveType(element.type));
+  shape_.type = type;
   shape_.dimensions.assign(dimensions.dims, dimensions.dims + dimensions.num_dims);
   return absl::OkStatus();
 }
@@ -48,8 +47,7 @@ bool PluginBuffer::IsDeleted() const {
 absl::StatusOr<PJRT_Event*> PluginBuffer::ReadyEvent() const {
   HLOX_PJRT_ARGS(Buffer_ReadyEvent, args);
   args.buffer = handle_;
-  const absl::Status status = api_.Call(&PJRT_Api::PJRT_Buffer_ReadyEvent, args);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(api_.Call(&PJRT_Api::PJRT_Buffer_ReadyEvent, args));
   return args.event;
 }
 
@@ -71,7 +69,7 @@ void PluginBuffer::OnReady(std::function<void(absl::Status)> callback) {
 
 absl::StatusOr<std::shared_ptr<void>> PluginBuffer::AcquireExternalReference(
     Interruption* interruption) {
-  if (absl::Status ready = BlockHostUntilReady(interruption); !ready.ok()) return ready;
+  HLOX_RETURN_IF_ERROR(BlockHostUntilReady(interruption));
   const size_t size = shape_.ByteSize();
   const std::shared_ptr<void> copy(std::malloc(size + 1), std::free);
   if (copy == nullptr) return absl::ResourceExhaustedError("No memory for " + shape_.ToString());
@@ -106,14 +104,12 @@ absl::StatusOr<std::unique_ptr<PjRtBuffer>> PluginBuffer::CopyToDevice(PjRtDevic
     HLOX_PJRT_ARGS(Buffer_CopyToDevice, args);
     args.buffer = handle_;
     args.dst_device = static_cast<PluginDevice*>(device)->handle();
-    const absl::Status status = api_.Call(&PJRT_Api::PJRT_Buffer_CopyToDevice, args);
-    if (!status.ok()) return status;
+    HLOX_RETURN_IF_ERROR(api_.Call(&PJRT_Api::PJRT_Buffer_CopyToDevice, args));
     return Adopt(api_, args.dst_buffer, device);
   }
-  const auto contents = AcquireExternalReference(interruption);
-  if (!contents.ok()) return contents.status();
-  return device->client()->BufferFromHostBuffer(contents->get(), shape_.type, shape_.dimensions,
-                                                shape_.ByteStrides(), *contents, device);
+  HLOX_ASSIGN_OR_RETURN(const auto contents, AcquireExternalReference(interruption));
+  return device->client()->BufferFromHostBuffer(contents.get(), shape_.type, shape_.dimensions,
+                                                shape_.ByteStrides(), contents, device);
 }
 
 }  // namespace xla::c_api

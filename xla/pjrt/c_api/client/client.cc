@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "base/status_macros.h"
 #include "xla/pjrt/c_api/client/api.h"
 #include "xla/pjrt/c_api/client/buffer.h"
 #include "xla/pjrt/c_api/client/executable.h"
@@ -55,30 +56,27 @@ class PluginClient final : public PjRtClient {
 absl::Status PluginClient::ReadProperties() {
   HLOX_PJRT_ARGS(Client_PlatformName, name);
   HLOX_PJRT_ARGS(Client_AddressableDevices, devices);
-  absl::Status status = Ask(&PJRT_Api::PJRT_Client_PlatformName, name);
-  status.Update(Ask(&PJRT_Api::PJRT_Client_AddressableDevices, devices));
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Client_PlatformName, name));
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Client_AddressableDevices, devices));
   platform_.assign(name.platform_name, name.platform_name_size);
   if (devices.num_addressable_devices == 0) {
     return absl::NotFoundError("The plugin " + platform_ + " found no devices");
   }
   for (size_t i = 0; i < devices.num_addressable_devices; ++i) {
-    status.Update(AddDevice(devices.addressable_devices[i]));
+    HLOX_RETURN_IF_ERROR(AddDevice(devices.addressable_devices[i]));
   }
-  return status;
+  return absl::OkStatus();
 }
 
 absl::Status PluginClient::AddDevice(PJRT_Device* handle) {
   HLOX_PJRT_ARGS(Device_GetDescription, description);
   description.device = handle;
-  absl::Status status = api_.Call(&PJRT_Api::PJRT_Device_GetDescription, description);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(api_.Call(&PJRT_Api::PJRT_Device_GetDescription, description));
   HLOX_PJRT_ARGS(DeviceDescription_Id, id);
   HLOX_PJRT_ARGS(DeviceDescription_Kind, kind);
   id.device_description = kind.device_description = description.device_description;
-  status.Update(api_.Call(&PJRT_Api::PJRT_DeviceDescription_Id, id));
-  status.Update(api_.Call(&PJRT_Api::PJRT_DeviceDescription_Kind, kind));
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(api_.Call(&PJRT_Api::PJRT_DeviceDescription_Id, id));
+  HLOX_RETURN_IF_ERROR(api_.Call(&PJRT_Api::PJRT_DeviceDescription_Kind, kind));
   devices_.push_back(&owned_devices_.emplace_back(
       this, handle, devices_.size(), id.id, std::string(kind.device_kind, kind.device_kind_size)));
   return absl::OkStatus();
@@ -100,18 +98,16 @@ absl::StatusOr<std::unique_ptr<PjRtBuffer>> PluginClient::BufferFromHostBuffer(
   args.host_buffer_semantics = owner ? PJRT_HostBufferSemantics_kImmutableZeroCopy
                                      : PJRT_HostBufferSemantics_kImmutableOnlyDuringCall;
   args.device = static_cast<PluginDevice*>(device)->handle();
-  const absl::Status status = Ask(&PJRT_Api::PJRT_Client_BufferFromHostBuffer, args);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Client_BufferFromHostBuffer, args));
   api_.WhenOver(args.done_with_host_buffer, [owner = std::move(owner)](absl::Status) {});
   return PluginBuffer::Adopt(api_, args.buffer, device);
 }
 
 Loaded PluginClient::Compile(const HloModule& module, const CompileOptions& options) {
-  const auto assigned = AssignDevices(options);
-  if (!assigned.ok()) return assigned.status();
+  HLOX_ASSIGN_OR_RETURN(const auto assigned, AssignDevices(options));
   CompileOptions theirs = options;
   theirs.device_ids.clear();
-  for (PjRtDevice* device : *assigned) {
+  for (PjRtDevice* device : assigned) {
     theirs.device_ids.push_back(static_cast<PluginDevice*>(device)->plugin_id());
   }
   const std::string serialized = SerializeCompileOptions(theirs);
@@ -123,8 +119,7 @@ Loaded PluginClient::Compile(const HloModule& module, const CompileOptions& opti
   args.program = &program;
   args.compile_options = serialized.data();
   args.compile_options_size = serialized.size();
-  const absl::Status status = Ask(&PJRT_Api::PJRT_Client_Compile, args);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Client_Compile, args));
   return AdoptExecutable(api_, args.executable, *this);
 }
 
@@ -132,8 +127,7 @@ Loaded PluginClient::DeserializeExecutable(absl::string_view stored) {
   HLOX_PJRT_ARGS(Executable_DeserializeAndLoad, args);
   args.serialized_executable = stored.data();
   args.serialized_executable_size = stored.size();
-  const absl::Status status = Ask(&PJRT_Api::PJRT_Executable_DeserializeAndLoad, args);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Executable_DeserializeAndLoad, args));
   return AdoptExecutable(api_, args.loaded_executable, *this);
 }
 
@@ -162,16 +156,15 @@ PJRT_NamedValue ToNamedValue(const PluginOptions::value_type& option) {
 
 absl::StatusOr<std::unique_ptr<PjRtClient>> MakePluginClient(const std::string& path,
                                                              const PluginOptions& options) {
-  const absl::StatusOr<Api> api = Api::Load(path);
-  if (!api.ok()) return api.status();
+  HLOX_ASSIGN_OR_RETURN(const Api api, Api::Load(path));
   std::vector<PJRT_NamedValue> named;
   for (const auto& option : options) named.push_back(ToNamedValue(option));
   HLOX_PJRT_ARGS(Client_Create, args);
   args.create_options = named.data();
   args.num_options = named.size();
-  if (absl::Status made = api->Call(&PJRT_Api::PJRT_Client_Create, args); !made.ok()) return made;
-  auto client = std::make_unique<PluginClient>(*api, args.client);
-  if (absl::Status read = client->ReadProperties(); !read.ok()) return read;
+  HLOX_RETURN_IF_ERROR(api.Call(&PJRT_Api::PJRT_Client_Create, args));
+  auto client = std::make_unique<PluginClient>(api, args.client);
+  HLOX_RETURN_IF_ERROR(client->ReadProperties());
   return client;
 }
 

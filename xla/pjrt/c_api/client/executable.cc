@@ -1,6 +1,7 @@
 #include "xla/pjrt/c_api/client/executable.h"
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "xla/pjrt/c_api/client/buffer.h"
 #include "xla/pjrt/c_api/messages.h"
 
@@ -34,9 +35,8 @@ class PluginExecutable final : public PjRtLoadedExecutable {
   absl::StatusOr<PjRtBuffers> Execute(absl::Span<PjRtBuffer* const> arguments,
                                       const ExecutableRunOptions& options) override {
     const std::vector<PjRtBuffer*> list(arguments.begin(), arguments.end());
-    auto outputs = ExecuteOnLocalDevices({&list, 1}, options);
-    if (!outputs.ok()) return outputs.status();
-    return std::move(outputs->front());
+    HLOX_ASSIGN_OR_RETURN(auto outputs, ExecuteOnLocalDevices({&list, 1}, options));
+    return std::move(outputs.front());
   }
   absl::StatusOr<std::vector<PjRtBuffers>> ExecuteOnLocalDevices(
       absl::Span<const std::vector<PjRtBuffer*>> arguments,
@@ -73,19 +73,17 @@ PluginExecutable::~PluginExecutable() {
 absl::Status PluginExecutable::ReadProperties() {
   HLOX_PJRT_ARGS(LoadedExecutable_GetExecutable, inner);
   inner.loaded_executable = loaded_;
-  absl::Status status = api_.Call(&PJRT_Api::PJRT_LoadedExecutable_GetExecutable, inner);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(api_.Call(&PJRT_Api::PJRT_LoadedExecutable_GetExecutable, inner));
   executable_ = inner.executable;
 
   HLOX_PJRT_ARGS(Executable_Name, name);
   HLOX_PJRT_ARGS(Executable_NumReplicas, replicas);
   HLOX_PJRT_ARGS(Executable_NumPartitions, partitions);
   HLOX_PJRT_ARGS(Executable_NumOutputs, outputs);
-  status.Update(Ask(&PJRT_Api::PJRT_Executable_Name, name));
-  status.Update(Ask(&PJRT_Api::PJRT_Executable_NumReplicas, replicas));
-  status.Update(Ask(&PJRT_Api::PJRT_Executable_NumPartitions, partitions));
-  status.Update(Ask(&PJRT_Api::PJRT_Executable_NumOutputs, outputs));
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Executable_Name, name));
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Executable_NumReplicas, replicas));
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Executable_NumPartitions, partitions));
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Executable_NumOutputs, outputs));
   name_.assign(name.executable_name, name.executable_name_size);
   num_replicas_ = replicas.num_replicas;
   num_partitions_ = partitions.num_partitions;
@@ -96,8 +94,7 @@ absl::Status PluginExecutable::ReadProperties() {
 absl::Status PluginExecutable::ReadDevices(const PjRtClient& client) {
   HLOX_PJRT_ARGS(LoadedExecutable_AddressableDevices, args);
   args.executable = loaded_;
-  const absl::Status status = api_.Call(&PJRT_Api::PJRT_LoadedExecutable_AddressableDevices, args);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(api_.Call(&PJRT_Api::PJRT_LoadedExecutable_AddressableDevices, args));
   for (PJRT_Device* handle :
        absl::MakeSpan(args.addressable_devices, args.num_addressable_devices)) {
     for (PjRtDevice* device : client.devices()) {
@@ -112,12 +109,10 @@ absl::StatusOr<std::vector<std::shared_ptr<HloModule>>> PluginExecutable::GetHlo
   PJRT_Program program{PJRT_Program_STRUCT_SIZE};
   HLOX_PJRT_ARGS(Executable_OptimizedProgram, args);
   args.program = &program;
-  absl::Status status = Ask(&PJRT_Api::PJRT_Executable_OptimizedProgram, args);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Executable_OptimizedProgram, args));
   std::string code(program.code_size, '\0');
   program.code = code.data();
-  status = Ask(&PJRT_Api::PJRT_Executable_OptimizedProgram, args);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Executable_OptimizedProgram, args));
   const std::string format(program.format, program.format_size);
   if (format == "hlo_with_config") {
     code = std::string(RemoveModuleConfig(code));
@@ -129,8 +124,7 @@ absl::StatusOr<std::vector<std::shared_ptr<HloModule>>> PluginExecutable::GetHlo
 
 absl::StatusOr<CompiledMemoryStats> PluginExecutable::GetCompiledMemoryStats() const {
   HLOX_PJRT_ARGS(Executable_GetCompiledMemoryStats, args);
-  const absl::Status status = Ask(&PJRT_Api::PJRT_Executable_GetCompiledMemoryStats, args);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Executable_GetCompiledMemoryStats, args));
   return CompiledMemoryStats{args.generated_code_size_in_bytes, args.argument_size_in_bytes,
                              args.output_size_in_bytes, args.alias_size_in_bytes,
                              args.temp_size_in_bytes};
@@ -138,8 +132,7 @@ absl::StatusOr<CompiledMemoryStats> PluginExecutable::GetCompiledMemoryStats() c
 
 absl::StatusOr<std::string> PluginExecutable::SerializeExecutable() const {
   HLOX_PJRT_ARGS(Executable_Serialize, args);
-  const absl::Status status = Ask(&PJRT_Api::PJRT_Executable_Serialize, args);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Executable_Serialize, args));
   std::string bytes(args.serialized_bytes, args.serialized_bytes_size);
   args.serialized_executable_deleter(args.serialized_executable);
   return bytes;
@@ -147,8 +140,7 @@ absl::StatusOr<std::string> PluginExecutable::SerializeExecutable() const {
 
 absl::StatusOr<std::string> PluginExecutable::FingerprintExecutable() const {
   HLOX_PJRT_ARGS(Executable_Fingerprint, args);
-  const absl::Status status = Ask(&PJRT_Api::PJRT_Executable_Fingerprint, args);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(Ask(&PJRT_Api::PJRT_Executable_Fingerprint, args));
   return std::string(args.executable_fingerprint, args.executable_fingerprint_size);
 }
 
@@ -180,13 +172,12 @@ absl::StatusOr<std::vector<PjRtBuffers>> PluginExecutable::ExecuteOnLocalDevices
   if (options.completions != nullptr) {
     return absl::UnimplementedError("A plugin's executable gives no completion tokens");
   }
-  const auto inputs = Handles(arguments);
-  if (!inputs.ok()) return inputs.status();
+  HLOX_ASSIGN_OR_RETURN(const auto inputs, Handles(arguments));
   std::vector<PJRT_Buffer*> outputs(devices_.size() * num_outputs_);
   std::vector<PJRT_Buffer* const*> input_lists;
   std::vector<PJRT_Buffer**> output_lists;
   for (size_t i = 0; i < devices_.size(); ++i) {
-    input_lists.push_back(inputs->data() + i * arguments[0].size());
+    input_lists.push_back(inputs.data() + i * arguments[0].size());
     output_lists.push_back(outputs.data() + i * num_outputs_);
   }
   PJRT_ExecuteOptions defaults{PJRT_ExecuteOptions_STRUCT_SIZE};
@@ -197,9 +188,9 @@ absl::StatusOr<std::vector<PjRtBuffers>> PluginExecutable::ExecuteOnLocalDevices
   args.num_devices = devices_.size();
   args.num_args = arguments[0].size();
   args.output_lists = output_lists.data();
-  absl::Status status = api_.Call(&PJRT_Api::PJRT_LoadedExecutable_Execute, args);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(api_.Call(&PJRT_Api::PJRT_LoadedExecutable_Execute, args));
 
+  absl::Status status;
   std::vector<PjRtBuffers> results(devices_.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     auto buffer = PluginBuffer::Adopt(api_, outputs[i], devices_[i / num_outputs_]);
@@ -216,9 +207,8 @@ absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> AdoptExecutable(Api api,
                                                                       PJRT_LoadedExecutable* handle,
                                                                       const PjRtClient& client) {
   auto executable = std::make_unique<PluginExecutable>(api, handle);
-  absl::Status status = executable->ReadProperties();
-  if (status.ok()) status = executable->ReadDevices(client);
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(executable->ReadProperties());
+  HLOX_RETURN_IF_ERROR(executable->ReadDevices(client));
   return executable;
 }
 

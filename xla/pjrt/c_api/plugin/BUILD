@@ -36,6 +36,8 @@ cc_library(
     ],
     copts = ["-fvisibility=hidden"],
     deps = [
+        "//base:status_macros",
+        "//base:wire",
         "//profiler/lib:profiler_session",
         "//third_party:absl",
         "//third_party:pjrt_c_api",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "xla/pjrt/c_api/element_types.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/events.h"
@@ -40,13 +41,12 @@ absl::Status ApplyLayout(const PJRT_Buffer_MemoryLayout* layout, ArrayShape& sha
 
 absl::StatusOr<ArrayShape> NewShape(PJRT_Buffer_Type type, const int64_t* dimensions, size_t rank,
                                     const PJRT_Buffer_MemoryLayout* layout) {
-  const absl::StatusOr<PrimitiveType> element = ToPrimitiveType(type);
-  if (!element.ok()) return element.status();
-  ArrayShape shape{*element, Dimensions(dimensions, dimensions + rank), {}};
+  HLOX_ASSIGN_OR_RETURN(const PrimitiveType element, ToPrimitiveType(type));
+  ArrayShape shape{element, Dimensions(dimensions, dimensions + rank), {}};
   if (std::any_of(dimensions, dimensions + rank, [](int64_t size) { return size < 0; })) {
     return absl::InvalidArgumentError("Negative dimension in " + shape.ToString());
   }
-  if (absl::Status applied = ApplyLayout(layout, shape); !applied.ok()) return applied;
+  HLOX_RETURN_IF_ERROR(ApplyLayout(layout, shape));
   return shape;
 }
 
@@ -62,64 +62,61 @@ absl::StatusOr<Memory*> MemoryOf(const Args& args) {
 template <typename Args>
 absl::Status MakeBuffer(Args& args, const void* data, const ArrayShape& shape,
                         const Dimensions& strides, std::shared_ptr<void> owner) {
-  const auto memory = MemoryOf(args);
-  if (!memory.ok()) return memory.status();
+  HLOX_ASSIGN_OR_RETURN(const auto memory, MemoryOf(args));
   PjRtClient& client = *args.client->client;
-  PjRtDevice* const device = (*memory)->device->device;
+  PjRtDevice* const device = memory->device->device;
   if (!shape.minor_to_major.empty() && !cpu::HasLayoutOf(strides, shape)) {
-    auto arranged = cpu::AllocateOnHost(shape.ByteSize());
-    if (!arranged.ok()) return arranged.status();
-    cpu::StridedCopy(data, strides, shape, arranged->get());
-    owner = *std::move(arranged);
+    HLOX_ASSIGN_OR_RETURN(auto arranged, cpu::AllocateOnHost(shape.ByteSize()));
+    cpu::StridedCopy(data, strides, shape, arranged.get());
+    owner = std::move(arranged);
     data = owner.get();
   }
-  auto buffer = shape.minor_to_major.empty()
-                    ? client.BufferFromHostBuffer(data, shape.type, shape.dimensions, strides,
-                                                  std::move(owner), device)
-                    : client.BufferInLayout(data, shape, std::move(owner), device);
-  if (!buffer.ok()) return buffer.status();
-  args.buffer = new PJRT_Buffer(*std::move(buffer), *memory);
+  HLOX_ASSIGN_OR_RETURN(
+      auto buffer, shape.minor_to_major.empty()
+                       ? client.BufferFromHostBuffer(data, shape.type, shape.dimensions, strides,
+                                                     std::move(owner), device)
+                       : client.BufferInLayout(data, shape, std::move(owner), device));
+  args.buffer = new PJRT_Buffer(std::move(buffer), memory);
   return absl::OkStatus();
 }
 
 absl::Status FromHost(PJRT_Client_BufferFromHostBuffer_Args& args) {
-  const auto shape = NewShape(args.type, args.dims, args.num_dims, args.device_layout);
-  if (!shape.ok()) return shape.status();
+  HLOX_ASSIGN_OR_RETURN(const auto shape,
+                        NewShape(args.type, args.dims, args.num_dims, args.device_layout));
   Dimensions strides(args.byte_strides, args.byte_strides + args.num_byte_strides);
-  if (strides.empty()) strides = ArrayShape{shape->type, shape->dimensions}.ByteStrides();
+  if (strides.empty()) strides = ArrayShape{shape.type, shape.dimensions}.ByteStrides();
   if (strides.size() != args.num_dims) {
-    return absl::InvalidArgumentError("The strides do not fit " + shape->ToString());
+    return absl::InvalidArgumentError("The strides do not fit " + shape.ToString());
   }
   auto released = std::make_unique<PJRT_Event>();
   std::shared_ptr<void> owner;
   if (args.host_buffer_semantics >= PJRT_HostBufferSemantics_kImmutableZeroCopy &&
       reinterpret_cast<uintptr_t>(args.data) % kSharedAlignment == 0 &&
-      shape->ByteSize() >= kSmallestSharedBytes) {
+      shape.ByteSize() >= kSmallestSharedBytes) {
     released->pending = std::make_shared<Outcome>();
     owner.reset(const_cast<void*>(args.data),
                 [outcome = released->pending](void*) { outcome->Set(absl::OkStatus()); });
   }
-  const absl::Status made = MakeBuffer(args, args.data, *shape, strides, std::move(owner));
+  const absl::Status made = MakeBuffer(args, args.data, shape, strides, std::move(owner));
   if (made.ok()) args.done_with_host_buffer = released.release();
   return made;
 }
 
 absl::Status CreateView(PJRT_Client_CreateViewOfDeviceBuffer_Args& args) {
-  const auto shape = NewShape(args.element_type, args.dims, args.num_dims, args.layout);
-  if (!shape.ok()) return shape.status();
+  HLOX_ASSIGN_OR_RETURN(const auto shape,
+                        NewShape(args.element_type, args.dims, args.num_dims, args.layout));
   const auto release = [callback = args.on_delete_callback,
                         user = args.on_delete_callback_arg](void* data) {
     if (callback != nullptr) callback(data, user);
   };
   std::shared_ptr<void> owner(args.device_buffer_ptr, release);
   if (gpu::AsGpu(args.client->local_devices.front()->device) == nullptr) {
-    return MakeBuffer(args, args.device_buffer_ptr, *shape, shape->ByteStrides(), std::move(owner));
+    return MakeBuffer(args, args.device_buffer_ptr, shape, shape.ByteStrides(), std::move(owner));
   }
-  const auto memory = MemoryOf(args);
-  if (!memory.ok()) return memory.status();
-  auto buffer = gpu::AsGpu((*memory)->device->device)
-                    ->Import(*shape, args.device_buffer_ptr, std::move(owner));
-  if (buffer.ok()) args.buffer = new PJRT_Buffer(*std::move(buffer), *memory);
+  HLOX_ASSIGN_OR_RETURN(const auto memory, MemoryOf(args));
+  auto buffer =
+      gpu::AsGpu(memory->device->device)->Import(shape, args.device_buffer_ptr, std::move(owner));
+  if (buffer.ok()) args.buffer = new PJRT_Buffer(*std::move(buffer), memory);
   return buffer.status();
 }
 
@@ -154,7 +151,7 @@ absl::Status ToHost(PJRT_Buffer_ToHostBuffer_Args& args) {
   const ArrayShape& shape = args.src->buffer->shape();
   ArrayShape host_shape = shape;
   if (args.host_layout != nullptr) {
-    if (absl::Status fits = ApplyLayout(args.host_layout, host_shape); !fits.ok()) return fits;
+    HLOX_RETURN_IF_ERROR(ApplyLayout(args.host_layout, host_shape));
   }
   const size_t size = shape.ByteSize();
   args.event = nullptr;
@@ -179,10 +176,9 @@ PJRT_Error* Copy(PJRT_Buffer& source, PJRT_Memory* memory, PJRT_Buffer*& result)
 }
 
 absl::Status AddReference(PJRT_Buffer_IncreaseExternalReferenceCount_Args& args) {
-  auto contents = Contents(*args.buffer->buffer);
-  if (!contents.ok()) return contents.status();
+  HLOX_ASSIGN_OR_RETURN(auto contents, Contents(*args.buffer->buffer));
   std::lock_guard lock(args.buffer->mutex);
-  args.buffer->contents = *std::move(contents);
+  args.buffer->contents = std::move(contents);
   ++args.buffer->external_references;
   return absl::OkStatus();
 }

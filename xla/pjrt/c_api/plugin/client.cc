@@ -3,6 +3,7 @@
 #include "xla/pjrt/cpu/client.h"
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
 #include "xla/pjrt/c_api/plugin/slots.h"
@@ -80,9 +81,9 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
       ReadGpuOption(name, option, gpu_options);
     }
   }
-  auto client = MakeClient(std::move(options), on_gpu ? &gpu_options : nullptr, processes);
-  if (!client.ok()) return client.status();
-  handle->client = *std::move(client);
+  HLOX_ASSIGN_OR_RETURN(auto client,
+                        MakeClient(std::move(options), on_gpu ? &gpu_options : nullptr, processes));
+  handle->client = std::move(client);
   handle->compiler = on_gpu ? "gpu" : "cpu";
   for (PjRtDevice* device : handle->client->devices()) {
     PJRT_Device& added = handle->own_devices.emplace_back(device, on_gpu);
@@ -105,12 +106,12 @@ PJRT_Error* LookUp(const std::vector<PJRT_Device*>& devices, int id, PJRT_Device
 }
 
 absl::Status DefaultDeviceAssignment(PJRT_Client_DefaultDeviceAssignment_Args& args) {
-  const auto devices = args.client->client->AssignDevices({args.num_replicas, args.num_partitions});
-  if (!devices.ok()) return devices.status();
-  if (args.default_assignment_size < devices->size()) {
+  HLOX_ASSIGN_OR_RETURN(const auto devices, args.client->client->AssignDevices(
+                                                {args.num_replicas, args.num_partitions}));
+  if (args.default_assignment_size < devices.size()) {
     return absl::FailedPreconditionError("default_assignment is too short");
   }
-  for (size_t i = 0; i < devices->size(); ++i) args.default_assignment[i] = (*devices)[i]->id();
+  for (size_t i = 0; i < devices.size(); ++i) args.default_assignment[i] = devices[i]->id();
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 // What can be asked of an executable without running it.
 
+#include "base/status_macros.h"
 #include "xla/pjrt/c_api/element_types.h"
 #include "xla/pjrt/c_api/messages.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
@@ -29,17 +30,15 @@ namespace xla::c_api {
 namespace {
 
 absl::Status Fingerprint(PJRT_Executable_Fingerprint_Args& args) {
-  auto fingerprint = args.executable->compiled->Fingerprint();
-  if (!fingerprint.ok()) return fingerprint.status();
-  Expose(args.executable->Keep(*std::move(fingerprint)), args.executable_fingerprint,
+  HLOX_ASSIGN_OR_RETURN(auto fingerprint, args.executable->compiled->Fingerprint());
+  Expose(args.executable->Keep(std::move(fingerprint)), args.executable_fingerprint,
          args.executable_fingerprint_size);
   return absl::OkStatus();
 }
 
 absl::Status Serialize(PJRT_Executable_Serialize_Args& args) {
-  auto bytes = args.executable->compiled->Serialize();
-  if (!bytes.ok()) return bytes.status();
-  HandOver(*std::move(bytes), args.serialized_bytes, args.serialized_bytes_size,
+  HLOX_ASSIGN_OR_RETURN(auto bytes, args.executable->compiled->Serialize());
+  HandOver(std::move(bytes), args.serialized_bytes, args.serialized_bytes_size,
            args.serialized_executable, args.serialized_executable_deleter);
   return absl::OkStatus();
 }
@@ -47,9 +46,8 @@ absl::Status Serialize(PJRT_Executable_Serialize_Args& args) {
 // It is called twice: for the size, and then for the bytes.
 absl::Status OptimizedProgram(PJRT_Executable_OptimizedProgram_Args& args) {
   const Executable& compiled = *args.executable->compiled;
-  const auto module = compiled.OptimizedModule();
-  if (!module.ok()) return module.status();
-  const std::string bytes = AddModuleConfig((*module)->serialized_proto(), compiled.info().options);
+  HLOX_ASSIGN_OR_RETURN(const auto module, compiled.OptimizedModule());
+  const std::string bytes = AddModuleConfig(module->serialized_proto(), compiled.info().options);
   PJRT_Program& program = *args.program;
   Expose("hlo_with_config", program.format, program.format_size);
   if (program.code != nullptr) {
@@ -63,11 +61,10 @@ absl::Status OptimizedProgram(PJRT_Executable_OptimizedProgram_Args& args) {
 }
 
 absl::Status CostAnalysis(PJRT_Executable_GetCostAnalysis_Args& args) {
-  auto costs = args.executable->compiled->CostAnalysis();
-  if (!costs.ok()) return costs.status();
+  HLOX_ASSIGN_OR_RETURN(auto costs, args.executable->compiled->CostAnalysis());
   std::vector<PJRT_NamedValue>& properties =
       args.executable->Keep<std::vector<PJRT_NamedValue>>({});
-  for (const auto& [name, cost] : args.executable->Keep(*std::move(costs))) {
+  for (const auto& [name, cost] : args.executable->Keep(std::move(costs))) {
     PJRT_NamedValue& property = properties.emplace_back();
     property.struct_size = PJRT_NamedValue_STRUCT_SIZE;
     Expose(name, property.name, property.name_size);
@@ -82,14 +79,13 @@ absl::Status CostAnalysis(PJRT_Executable_GetCostAnalysis_Args& args) {
 
 absl::Status MemoryStats(PJRT_Executable_GetCompiledMemoryStats_Args& args) {
   using Args = PJRT_Executable_GetCompiledMemoryStats_Args;
-  const auto stats = args.executable->loaded->GetCompiledMemoryStats();
-  if (!stats.ok()) return stats.status();
+  HLOX_ASSIGN_OR_RETURN(const auto stats, args.executable->loaded->GetCompiledMemoryStats());
   Args all{args.struct_size, args.extension_start, args.executable};
-  all.generated_code_size_in_bytes = stats->generated_code_size_in_bytes;
-  all.argument_size_in_bytes = stats->argument_size_in_bytes;
-  all.output_size_in_bytes = stats->output_size_in_bytes;
-  all.alias_size_in_bytes = stats->alias_size_in_bytes;
-  all.temp_size_in_bytes = stats->temp_size_in_bytes;
+  all.generated_code_size_in_bytes = stats.generated_code_size_in_bytes;
+  all.argument_size_in_bytes = stats.argument_size_in_bytes;
+  all.output_size_in_bytes = stats.output_size_in_bytes;
+  all.alias_size_in_bytes = stats.alias_size_in_bytes;
+  all.temp_size_in_bytes = stats.temp_size_in_bytes;
   // A run takes all of its memory as it starts.
   all.peak_memory_in_bytes = all.total_size_in_bytes = all.total_allocation_bytes =
       uint64_t{0} + all.argument_size_in_bytes + all.output_size_in_bytes -

@@ -3,12 +3,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/wire.h"
 #include "xla/pjrt/c/pjrt_c_api_layouts_extension.h"
 #include "xla/pjrt/c/pjrt_c_api_shardings_extension.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/handles.h"
 #include "xla/pjrt/c_api/plugin/slots.h"
-#include "xla/pjrt/c_api/wire.h"
 
 struct PJRT_Layouts_MemoryLayout {
   std::string text;  // Such as "{1,0}".
@@ -83,9 +83,9 @@ PJRT_Error* ListShardings(Args& args, int field, size_t& count) {
   if (args.executable->loaded->num_partitions() == 1) return nullptr;
   const auto module = args.executable->compiled->OptimizedModule();
   if (!module.ok()) return ToError(module.status());
-  auto fields = WireMessage::Parse((*module)->serialized_proto());
+  auto fields = wire::Message::Parse((*module)->serialized_proto());
   if (fields && field == kOutputSharding) {
-    fields = WireMessage::Parse(fields->Bytes(field));
+    fields = wire::Message::Parse(fields->Bytes(field));
     field = kTupleShardings;
   }
   if (!fields) return ToError(absl::InternalError("The optimised module is malformed"));

@@ -2,6 +2,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "xla/pjrt/c_api/messages.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
 #include "xla/pjrt/c_api/plugin/events.h"
@@ -45,9 +46,8 @@ class Reassigned final : public Executable {
 
 absl::Status Load(PJRT_Client& client, std::shared_ptr<Executable> compiled,
                   PJRT_LoadedExecutable*& result) {
-  auto loaded = client.client->Load(compiled);
-  if (!loaded.ok()) return loaded.status();
-  const auto program = std::make_shared<Program>(Program{*std::move(loaded), std::move(compiled)});
+  HLOX_ASSIGN_OR_RETURN(auto loaded, client.client->Load(compiled));
+  const auto program = std::make_shared<Program>(Program{std::move(loaded), std::move(compiled)});
   result = new PJRT_LoadedExecutable{program};
   const int partitions = program->loaded->num_partitions();
   for (int index : program->loaded->local_participants()) {
@@ -58,37 +58,35 @@ absl::Status Load(PJRT_Client& client, std::shared_ptr<Executable> compiled,
 }
 
 absl::Status Compile(PJRT_Client_Compile_Args& args) {
-  const auto options = ParseCompileOptions({args.compile_options, args.compile_options_size});
-  if (!options.ok()) return options.status();
-  if (const auto fits = args.client->client->AssignDevices(*options); !fits.ok()) {
+  HLOX_ASSIGN_OR_RETURN(const auto options,
+                        ParseCompileOptions({args.compile_options, args.compile_options_size}));
+  if (const auto fits = args.client->client->AssignDevices(options); !fits.ok()) {
     return fits.status();
   }
   const PJRT_Program& program = *args.program;
-  const auto compiler = CompilerFor(*args.client, {program.format, program.format_size});
-  if (!compiler.ok()) return compiler.status();
-  const auto compiled =
-      (*compiler)->Compile(HloModule::Borrowing({program.code, program.code_size}), *options);
-  if (!compiled.ok()) return compiled.status();
-  return Load(*args.client, *compiled, args.executable);
+  HLOX_ASSIGN_OR_RETURN(const auto compiler,
+                        CompilerFor(*args.client, {program.format, program.format_size}));
+  HLOX_ASSIGN_OR_RETURN(
+      const auto compiled,
+      compiler->Compile(HloModule::Borrowing({program.code, program.code_size}), options));
+  return Load(*args.client, compiled, args.executable);
 }
 
 absl::Status Deserialize(PJRT_Executable_DeserializeAndLoad_Args& args) {
-  const auto compiler = CompilerFor(*args.client, "hlo");
-  if (!compiler.ok()) return compiler.status();
-  auto compiled =
-      (*compiler)->Deserialize({args.serialized_executable, args.serialized_executable_size});
-  if (!compiled.ok()) return compiled.status();
+  HLOX_ASSIGN_OR_RETURN(const auto compiler, CompilerFor(*args.client, "hlo"));
+  HLOX_ASSIGN_OR_RETURN(auto compiled, compiler->Deserialize({args.serialized_executable,
+                                                              args.serialized_executable_size}));
   if (args.overridden_serialized_compile_options != nullptr) {
-    const auto options = ParseCompileOptions({args.overridden_serialized_compile_options,
-                                              args.overridden_serialized_compile_options_size});
-    if (!options.ok()) return options.status();
-    if (!options->device_ids.empty()) {
-      ProgramInfo info = (*compiled)->info();
-      info.options.device_ids = options->device_ids;
-      compiled = std::make_shared<Reassigned>(std::move(info), *compiled);
+    HLOX_ASSIGN_OR_RETURN(const auto options,
+                          ParseCompileOptions({args.overridden_serialized_compile_options,
+                                               args.overridden_serialized_compile_options_size}));
+    if (!options.device_ids.empty()) {
+      ProgramInfo info = compiled->info();
+      info.options.device_ids = options.device_ids;
+      compiled = std::make_shared<Reassigned>(std::move(info), compiled);
     }
   }
-  return Load(*args.client, *compiled, args.loaded_executable);
+  return Load(*args.client, compiled, args.loaded_executable);
 }
 
 // The caller's options, with zeros for those that it is too old to have.
@@ -115,9 +113,8 @@ absl::Status Gather(absl::Span<PJRT_Buffer* const> arguments, const ProgramInfo&
     if (static_cast<size_t>(alias.parameter) >= kept.size() || !kept[alias.parameter]) continue;
     PjRtBuffer*& argument = list[alias.parameter];
     ScopedGilRelease released;
-    auto copy = argument->CopyToDevice(argument->device(), PythonSignals());
-    if (!copy.ok()) return copy.status();
-    argument = copies.emplace_back(*std::move(copy)).get();
+    HLOX_ASSIGN_OR_RETURN(auto copy, argument->CopyToDevice(argument->device(), PythonSignals()));
+    argument = copies.emplace_back(std::move(copy)).get();
   }
   return absl::OkStatus();
 }
@@ -136,15 +133,14 @@ void Scatter(PJRT_LoadedExecutable_Execute_Args& args, const ProgramInfo& info, 
 }
 
 absl::Status Execute(PJRT_LoadedExecutable_Execute_Args& args) {
-  const auto program = args.executable->Get();
-  if (!program.ok()) return program.status();
+  HLOX_ASSIGN_OR_RETURN(const auto program, args.executable->Get());
   const std::vector<PJRT_Device*>& devices = args.executable->devices;
   if (args.execute_device != nullptr &&
       (devices.size() != 1 || args.execute_device != devices[0])) {
     return absl::UnimplementedError("An executable runs only on all the devices it was loaded for");
   }
-  PjRtLoadedExecutable& loaded = *(*program)->loaded;
-  const ProgramInfo& info = (*program)->compiled->info();
+  PjRtLoadedExecutable& loaded = *program->loaded;
+  const ProgramInfo& info = program->compiled->info();
   const PJRT_ExecuteOptions given = OptionsOf(args);
   PjRtBuffers copies, completions;
   ExecutableRunOptions options{PythonSignals(), /*succeeds_if_interrupted=*/true};
@@ -156,27 +152,25 @@ absl::Status Execute(PJRT_LoadedExecutable_Execute_Args& args) {
 
   if (args.num_devices == 1) {
     absl::InlinedVector<PjRtBuffer*, 16> arguments;
-    if (absl::Status status = gather(0, arguments); !status.ok()) return status;
+    HLOX_RETURN_IF_ERROR(gather(0, arguments));
     auto outputs = loaded.Execute(arguments, options);
     if (outputs.ok()) Scatter(args, info, 0, *outputs, completions);
     return outputs.status();
   }
   std::vector<std::vector<PjRtBuffer*>> arguments(args.num_devices);
   for (size_t i = 0; i < args.num_devices; ++i) {
-    if (absl::Status status = gather(i, arguments[i]); !status.ok()) return status;
+    HLOX_RETURN_IF_ERROR(gather(i, arguments[i]));
   }
-  auto outputs = loaded.ExecuteOnLocalDevices(arguments, options);
-  if (!outputs.ok()) return outputs.status();
-  for (size_t i = 0; i < args.num_devices; ++i) Scatter(args, info, i, (*outputs)[i], completions);
+  HLOX_ASSIGN_OR_RETURN(auto outputs, loaded.ExecuteOnLocalDevices(arguments, options));
+  for (size_t i = 0; i < args.num_devices; ++i) Scatter(args, info, i, outputs[i], completions);
   return absl::OkStatus();
 }
 
 absl::Status GetDeviceAssignment(PJRT_LoadedExecutable_GetDeviceAssignment_Args& args) {
-  const auto program = args.executable->Get();
-  if (!program.ok()) return program.status();
-  CompileOptions options = (*program)->compiled->info().options;
+  HLOX_ASSIGN_OR_RETURN(const auto program, args.executable->Get());
+  CompileOptions options = program->compiled->info().options;
   options.device_ids.clear();
-  for (const PjRtDevice* device : (*program)->loaded->devices()) {
+  for (const PjRtDevice* device : program->loaded->devices()) {
     options.device_ids.push_back(device->id());
   }
   HandOver(SerializeDeviceAssignment(options), args.serialized_bytes, args.serialized_bytes_size,

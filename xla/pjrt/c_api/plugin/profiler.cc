@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstring>
 
+#include "base/wire.h"
 #include "profiler/lib/profiler_session.h"
 #include "xla/pjrt/c/pjrt_c_api_profiler_extension.h"
 #include "xla/pjrt/c_api/plugin/errors.h"
-#include "xla/pjrt/c_api/wire.h"
 
 struct PLUGIN_Profiler {
   profiler::ProfileOptions options;
@@ -30,7 +30,7 @@ constexpr int kDeviceTracerLevel = 3;
 constexpr int kVersion = 5;
 
 Error* Create(PLUGIN_Profiler_Create_Args* args) {
-  const auto fields = WireMessage::Parse({args->options, args->options_size});
+  const auto fields = wire::Message::Parse({args->options, args->options_size});
   if (!fields) return new Error{absl::InvalidArgumentError("The profile's options are malformed")};
   args->profiler = new PLUGIN_Profiler;
   // Version 0 asks for the defaults. Python's calls are the host's to trace.

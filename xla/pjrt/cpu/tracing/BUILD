@@ -1,6 +1,6 @@
 load("//tools:defs.bzl", "cc_library")
 
-package(default_visibility = ["//tools/layers:runtime"])
+package(default_visibility = ["//tools/layers:cpu_runtime"])
 
 cc_library(
     name = "sampler",
