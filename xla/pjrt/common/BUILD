@@ -14,24 +14,19 @@ cc_library(
 )
 
 cc_library(
-    name = "bound_run",
-    hdrs = ["bound_run.h"],
+    name = "binding",
+    hdrs = [
+        "bound_run.h",
+        "queued_buffer.h",
+    ],
     deps = [
         ":replica",
         ":strided_copy",
         ":work_queue",
-        "//third_party:absl",
-        "//xla/service:compiler",
-    ],
-)
-
-cc_library(
-    name = "queued_buffer",
-    hdrs = ["queued_buffer.h"],
-    deps = [
-        ":work_queue",
         "//base:status_macros",
+        "//third_party:absl",
         "//xla/service:array_shape",
+        "//xla/service:compiler",
     ],
 )
 

@@ -117,14 +117,13 @@ std::unique_ptr<PjRtClient> MakeClient(ClientOptions options) {
 absl::StatusOr<std::unique_ptr<PjRtClient>> MakeDistributedClient(ClientOptions options,
                                                                   distributed::World& world,
                                                                   Interruption* interruption) {
-  const auto counts = distributed::AllGather(world, absl::StrCat(options.device_count), [&] {
-    return interruption && interruption->Requested();
-  });
-  if (!counts.ok()) return counts.status();
+  const auto stop = [&] { return interruption && interruption->Requested(); };
+  HLOX_ASSIGN_OR_RETURN(const auto counts,
+                        distributed::AllGather(world, absl::StrCat(options.device_count), stop));
   std::vector<int> hosts;
   for (int host = 0; host < world.size(); ++host) {
     uint32_t count = 0;
-    if (!absl::SimpleAtoi((*counts)[host], &count)) {
+    if (!absl::SimpleAtoi(counts[host], &count)) {
       return absl::FailedPreconditionError(absl::StrCat(
           "Process ", host, " is making another kind of client: all must keep the same order"));
     }

@@ -58,7 +58,7 @@ absl::StatusOr<PjRtBuffers> CpuExecutable::RunHere(Arguments arguments,
   const std::atomic<int32_t>* cancelled = ScopedForeignCall::OnThisThread();
   if (cancelled == nullptr && may_cancel) cancelled = options.interruption->CancelFlag();
   execution.Run(cancelled != nullptr ? *cancelled : kNeverCancelled);
-  if (!execution.status().ok()) return execution.status();
+  HLOX_RETURN_IF_ERROR(execution.status());
   PjRtBuffers outputs(info().outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     outputs[i] =
@@ -115,11 +115,10 @@ absl::Status CpuExecutable::Start(absl::Span<const Arguments> arguments,
   if (order) order.unlock();
 
   for (int i = 0; i < count && !asynchronous_; ++i) {
-    absl::Status status = DeviceOf(i)->queue().Await(tickets[i], interruption);
+    const absl::Status status = DeviceOf(i)->queue().Await(tickets[i], interruption);
     if (absl::IsCancelled(status) && options.succeeds_if_interrupted) break;
-    if (status.ok() && !outputs[i].empty())
-      status = outputs[i][0]->BlockHostUntilReady(interruption);
-    if (!status.ok()) return status;
+    HLOX_RETURN_IF_ERROR(status);
+    if (!outputs[i].empty()) HLOX_RETURN_IF_ERROR(outputs[i][0]->BlockHostUntilReady(interruption));
   }
   return absl::OkStatus();
 }

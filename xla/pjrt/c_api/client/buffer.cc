@@ -86,9 +86,8 @@ absl::StatusOr<std::shared_ptr<void>> PluginBuffer::AcquireExternalReference(
   args.host_layout = &layout;
   args.dst = copy.get();
   args.dst_size = size;
-  absl::Status status = api_.Call(&PJRT_Api::PJRT_Buffer_ToHostBuffer, args);
-  if (status.ok()) status = api_.Await(args.event, nullptr);  // The plugin is writing to `copy`.
-  if (!status.ok()) return status;
+  HLOX_RETURN_IF_ERROR(api_.Call(&PJRT_Api::PJRT_Buffer_ToHostBuffer, args));
+  HLOX_RETURN_IF_ERROR(api_.Await(args.event, nullptr));  // The plugin is writing to `copy`.
   return copy;
 }
 

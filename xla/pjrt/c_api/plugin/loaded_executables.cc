@@ -60,9 +60,7 @@ absl::Status Load(PJRT_Client& client, std::shared_ptr<Executable> compiled,
 absl::Status Compile(PJRT_Client_Compile_Args& args) {
   HLOX_ASSIGN_OR_RETURN(const auto options,
                         ParseCompileOptions({args.compile_options, args.compile_options_size}));
-  if (const auto fits = args.client->client->AssignDevices(options); !fits.ok()) {
-    return fits.status();
-  }
+  HLOX_RETURN_IF_ERROR(args.client->client->AssignDevices(options).status());
   const PJRT_Program& program = *args.program;
   HLOX_ASSIGN_OR_RETURN(const auto compiler,
                         CompilerFor(*args.client, {program.format, program.format_size}));
