@@ -7,8 +7,26 @@ cc_library(
     srcs = ["compiled_executable.cc"],
     hdrs = ["compiled_executable.h"],
     deps = [
+        "//base:status_macros",
         "//third_party:absl",
         "//xla/pjrt:pjrt_client",
+    ],
+)
+
+cc_library(
+    name = "binding",
+    hdrs = [
+        "bound_run.h",
+        "queued_buffer.h",
+    ],
+    deps = [
+        ":replica",
+        ":strided_copy",
+        ":work_queue",
+        "//base:status_macros",
+        "//third_party:absl",
+        "//xla/service:array_shape",
+        "//xla/service:compiler",
     ],
 )
 
@@ -40,6 +58,7 @@ cc_library(
     srcs = ["work_queue.cc"],
     hdrs = ["work_queue.h"],
     deps = [
+        "//base:status_macros",
         "//third_party:absl",
         "//xla/kernels:threads",
         "//xla/pjrt:executable_run_options",
