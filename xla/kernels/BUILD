@@ -2,6 +2,25 @@ load("//tools:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//tools/layers:kernels"])
 
+# All that a C library needs. It depends on nothing outside this folder.
+cc_library(
+    name = "kernels",
+    deps = [
+        ":abi",
+        "//xla/kernels/dense",
+        "//xla/kernels/fft",
+        "//xla/kernels/sort",
+    ],
+)
+
+cc_test(
+    name = "kernels_test",
+    deps = [
+        ":kernels",
+        ":test_context",
+    ],
+)
+
 cc_library(
     name = "float_mode",
     hdrs = ["float_mode.h"],

@@ -36,7 +36,7 @@ using PredicateFunction = int32_t (*)(const void* const* parameters);
 
 // A precompiled function that a program calls: a matrix product, a sort, a collective.
 //   buffers:   the leaves of the operands, then those of the result, then scratch memory.
-//   settings:  integers fixed at compile time, in a form that is the function's own.
+//   settings:  integers fixed at compile time, the function's record in xla/kernels/records.
 //   predicate: null unless the call has one.
 using LibraryFunction = RunStatus (*)(RunContext* context, void* const* buffers,
                                       const int64_t* settings, PredicateFunction predicate);
@@ -58,6 +58,15 @@ bool RegisterSymbol(const char* name, void* address);
 // cache, and then helps the others. Inside another parallel loop, it runs on the calling thread.
 extern "C" void hlox_parallel_for(RunContext* context, TaskFunction function, void* closure,
                                   int64_t count);
+
+// The same for a `body(begin, end)`, which must not throw.
+template <typename Body>
+void ParallelFor(RunContext* context, int64_t count, Body body) {
+  const TaskFunction task = [](void* closure, int64_t begin, int64_t end) {
+    (*static_cast<Body*>(closure))(begin, end);
+  };
+  hlox_parallel_for(context, task, &body, count);
+}
 
 // The same for a loop that may take seconds. It leaves tasks out once the run is cancelled, and
 // then returns kCancelled, after which nothing may read what they would have written.

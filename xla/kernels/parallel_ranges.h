@@ -24,21 +24,15 @@ void ParallelRanges(RunContext* context, int64_t count, double cycles, const Bod
       {1.0 * count, count * cycles / kCyclesPerRange, 1.0 * kRangesPerThread * threads});
   if (threads == 1 || ranges <= 1) return body(0, count);
 
-  struct Loop {
-    const Body& body;
-    int64_t count, ranges;
-    std::atomic<bool> out_of_memory;
-  } loop{body, count, ranges, false};
-  const TaskFunction task = [](void* closure, int64_t begin, int64_t end) {
-    Loop& loop = *static_cast<Loop*>(closure);
+  std::atomic<bool> out_of_memory{false};
+  ParallelFor(context, ranges, [&](int64_t begin, int64_t end) {
     try {
-      loop.body(begin * loop.count / loop.ranges, end * loop.count / loop.ranges);
+      body(begin * count / ranges, end * count / ranges);
     } catch (const std::bad_alloc&) {
-      loop.out_of_memory = true;
+      out_of_memory = true;
     }
-  };
-  hlox_parallel_for(context, task, &loop, ranges);
-  if (loop.out_of_memory) throw std::bad_alloc();
+  });
+  if (out_of_memory) throw std::bad_alloc();
 }
 
 }  // namespace xla::cpu

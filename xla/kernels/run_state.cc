@@ -75,20 +75,14 @@ void hlox_parallel_for(RunContext* context, TaskFunction function, void* closure
 
 RunStatus hlox_long_parallel_for(RunContext* context, TaskFunction function, void* closure,
                                  int64_t count) {
-  struct Loop {
-    const std::atomic<int32_t>& cancelled;
-    TaskFunction function;
-    void* closure;
-    int64_t step;
-  } loop{*context->cancelled, function, closure, count / kChecksPerLongLoop + 1};
-  const TaskFunction in_steps = [](void* closure, int64_t begin, int64_t end) {
-    const Loop& loop = *static_cast<Loop*>(closure);
-    for (; begin < end && loop.cancelled == 0; begin += loop.step) {
-      loop.function(loop.closure, begin, std::min(begin + loop.step, end));
+  const std::atomic<int32_t>& cancelled = *context->cancelled;
+  const int64_t step = count / kChecksPerLongLoop + 1;
+  ParallelFor(context, count, [&](int64_t begin, int64_t end) {
+    for (; begin < end && cancelled == 0; begin += step) {
+      function(closure, begin, std::min(begin + step, end));
     }
-  };
-  hlox_parallel_for(context, in_steps, &loop, count);
-  return loop.cancelled == 0 ? kOk : kCancelled;
+  });
+  return cancelled == 0 ? kOk : kCancelled;
 }
 
 bool RegisterSymbol(const char* name, void* address) {

@@ -234,7 +234,11 @@ py_library(
 py_library(
     name = "gpu_code",
     srcs = ["gpu_code.py"],
-    deps = ["//xla/backends/gpu:program"],
+    deps = [
+        "//xla/backends/gpu:program",
+        "//xla/kernels/records:gpu",
+        "//xla/kernels/records:packing",
+    ],
 )
 
 py_library(

@@ -7,23 +7,16 @@ A number is a little-endian int64, and bytes and lists start with their length.
 """
 
 from collections.abc import Sequence
-import enum
 import struct
 
 from hlox.xla.backends.gpu import program
 from hlox.xla.backends.gpu.program import Slice
 from hlox.xla.backends.gpu.program import Step
+from hlox.xla.kernels.records import gpu as records
+from hlox.xla.kernels.records.gpu import StepKind
+from hlox.xla.kernels.records.packing import pack
 
 _INT64_MAX = 2**63 - 1
-
-
-class _Kind(enum.IntEnum):
-  LAUNCH = 0
-  COPY = 1
-  FILL = 2
-  LIBRARY_CALL = 3
-  WHILE = 4
-  CONDITIONAL = 5
 
 
 def encode(compiled: program.Program) -> bytes:
@@ -45,22 +38,25 @@ def _steps(steps: Sequence[Step]) -> bytes:
 def _step(step: Step) -> bytes:
   match step:
     case program.Launch(name, kernel, grid, block, arguments):
-      return _record(_Kind.LAUNCH, name, arguments, grid + block, symbol=kernel)
+      sizes = pack(records.Launch(grid, block))
+      return _record(StepKind.LAUNCH, name, arguments, sizes, symbol=kernel)
     case program.Copy(name, source, target):
-      return _record(_Kind.COPY, name, (source, target))
+      return _record(StepKind.COPY, name, (source, target))
     case program.Fill(name, target, byte):
-      return _record(_Kind.FILL, name, (target,), (byte,))
+      return _record(StepKind.FILL, name, (target,), pack(records.Fill(byte)))
     case program.LibraryCall(name, function, arguments, settings, opaque):
-      return _record(_Kind.LIBRARY_CALL, name, arguments, settings, symbol=function, opaque=opaque)
+      return _record(
+        StepKind.LIBRARY_CALL, name, arguments, settings, symbol=function, opaque=opaque
+      )
     case program.While(name, condition, predicate, body, trips):
-      counts = () if trips is None else (min(trips, _INT64_MAX),)
-      return _record(_Kind.WHILE, name, (predicate,), counts, bodies=(condition, body))
+      counts = () if trips is None else pack(records.CountedLoop(min(trips, _INT64_MAX)))
+      return _record(StepKind.WHILE, name, (predicate,), counts, bodies=(condition, body))
     case program.Conditional(name, selector, branches):
-      return _record(_Kind.CONDITIONAL, name, (selector,), bodies=branches)
+      return _record(StepKind.CONDITIONAL, name, (selector,), bodies=branches)
 
 
 def _record(
-  kind: _Kind,
+  kind: StepKind,
   name: str,
   slices: Sequence[Slice],
   settings: Sequence[int] = (),

@@ -22,11 +22,13 @@ cc_library(
     hdrs = [
         "dense.h",
         "kernels.h",
-        "plan.h",
         "workspace.h",
     ],
     copts = ["-ffp-contract=fast"],
-    deps = ["//xla/kernels:abi"],
+    deps = [
+        "//xla/kernels:abi",
+        "//xla/kernels/records:dense_cc",
+    ],
 )
 
 cc_test(

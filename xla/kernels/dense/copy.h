@@ -81,23 +81,23 @@ void CopyBlocks(const Copy& copy, const void* a, void* c, Range blocks) {
   const Axis rows = copy.rows, columns = copy.columns;
   const int64_t down = CeilDiv(rows.size, kCopyBlockRows);
   const int64_t across = CeilDiv(columns.size, kCopyBlockColumns);
-  const bool transposes = columns.stride.a != 1 && rows.stride.a == 1;
+  const bool transposes = columns.a != 1 && rows.a == 1;
   int64_t starts[kCopyBlockColumns + kTableSlack];
   FillTable(starts, transposes ? kCopyBlockColumns : kCopyBlockRows, 0,
-            transposes ? columns.stride.a : rows.stride.a);
-  Cursor repeat(*reinterpret_cast<const Axes*>(&copy + 1), blocks.begin / (down * across));
+            transposes ? columns.a : rows.a);
+  Cursor repeat(copy.repeat(), blocks.begin / (down * across));
   int64_t row = blocks.begin / across % down * kCopyBlockRows;
   int64_t column = blocks.begin % across * kCopyBlockColumns;
   for (int64_t block = blocks.begin; block < blocks.end; ++block) {
     const int64_t height = std::min(kCopyBlockRows, rows.size - row);
     const int64_t width = std::min(kCopyBlockColumns, columns.size - column);
-    const int64_t offset = repeat.at().a + row * rows.stride.a + column * columns.stride.a;
-    T* to = static_cast<T*>(c) + repeat.at().c + row * rows.stride.c + column;
+    const int64_t offset = repeat.at().a + row * rows.a + column * columns.a;
+    T* to = static_cast<T*>(c) + repeat.at().c + row * rows.c + column;
     WithOperandType<T>(copy.a.type, a, [&](const auto* from) {
       if (transposes) {
-        TransposeRuns(Runs{from + offset, starts, width, height}, to, rows.stride.c);
+        TransposeRuns(Runs{from + offset, starts, width, height}, to, rows.c);
       } else {
-        CopyRuns(Runs{from + offset, starts, height, width}, columns.stride.a, to, rows.stride.c);
+        CopyRuns(Runs{from + offset, starts, height, width}, columns.a, to, rows.c);
       }
     });
     if ((column += width) < columns.size) continue;
@@ -114,7 +114,7 @@ void SumElements(const Sum& sum, const void* a, void* c, Range elements) {
     const T* from = static_cast<const T*>(a) + i;
     T* to = static_cast<T*>(c) + i;
     Vector<T> total = Load(to, mask...);
-    for (int64_t k = 0; k < sum.count; ++k) total += Load(from + k * sum.size, mask...);
+    for (int64_t k = 0; k < sum.arrays; ++k) total += Load(from + k * sum.size, mask...);
     Store(to, total, mask...);
   };
   int64_t i = elements.begin;

@@ -12,8 +12,8 @@ namespace {
 class Cursor {
  public:
   HLOX_INLINE Cursor(const Axes& axes, int64_t position) : axes_(axes), at_{0, 0, 0} {
-    for (int64_t i = 0; i < axes.rank; ++i) {
-      const int64_t size = axes.axis[i].size;
+    for (size_t i = 0; i < axes.each().size(); ++i) {
+      const int64_t size = axes.each()[i].size;
       const int64_t carry = position < size || size == 0 ? 0 : position / size;
       index_[i] = 0;
       Move(i, position - carry * size);
@@ -24,12 +24,12 @@ class Cursor {
   HLOX_INLINE const Offsets& at() const { return at_; }
 
   // How many positions are left on the innermost axis.
-  HLOX_INLINE int64_t run() const { return axes_.axis[0].size - index_[0]; }
+  HLOX_INLINE int64_t run() const { return axes_.each()[0].size - index_[0]; }
 
   // Moves on by at most run().
   HLOX_INLINE void Advance(int64_t count) {
     Move(0, count);
-    for (int64_t i = 0; i + 1 < axes_.rank && index_[i] == axes_.axis[i].size; ++i) {
+    for (size_t i = 0; i + 1 < axes_.each().size() && index_[i] == axes_.each()[i].size; ++i) {
       Move(i, -index_[i]);
       Move(i + 1, 1);
     }
@@ -37,7 +37,7 @@ class Cursor {
 
  private:
   HLOX_INLINE void Move(int64_t axis, int64_t count) {
-    const Offsets& stride = axes_.axis[axis].stride;
+    const Axis& stride = axes_.each()[axis];
     index_[axis] += count;
     at_ = {at_.a + count * stride.a, at_.b + count * stride.b, at_.c + count * stride.c};
   }
@@ -72,8 +72,8 @@ struct OffsetTable {
   HLOX_INLINE void Locate(const Axes& axes, int64_t first, int64_t count) {
     if (first == begin) return;
     begin = first;
-    const Offsets stride = axes.axis[0].stride;
-    if (axes.rank == 1) {
+    const Offsets stride = Strides(axes.each()[0]);
+    if (axes.each().size() == 1) {
       FillTable(a, count, first * stride.a, stride.a);
       FillTable(other, count, first * stride.*kOther, stride.*kOther);
       return;
@@ -95,7 +95,7 @@ struct OffsetTable {
 
 // How many of the `count` offsets are consecutive, from the first.
 HLOX_INLINE int64_t ContiguousRun(const Axes& axes, const int64_t* offsets, int64_t count) {
-  if (axes.rank == 1) return count;
+  if (axes.each().size() == 1) return count;
   int64_t run = 1;
   while (run < count && offsets[run] == offsets[0] + run) ++run;
   return run;

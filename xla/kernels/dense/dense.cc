@@ -8,8 +8,8 @@
 
 #include "xla/kernels/abi.h"
 #include "xla/kernels/dense/kernels.h"
-#include "xla/kernels/dense/plan.h"
 #include "xla/kernels/dense/workspace.h"
+#include "xla/kernels/records/dense.h"
 
 namespace xla::cpu::dense {
 namespace {
@@ -39,9 +39,10 @@ struct Grid {
 
 // Finds the grid that finishes soonest. Cutting the rows makes each task read or pack all of its
 // columns of B again, and cutting the columns does the same for A.
-Grid ChooseGrid(const Product& product, int64_t batches, int64_t threads, int64_t column_grain) {
+Grid ChooseGrid(const Product& product, int64_t cycles, int64_t batches, int64_t threads,
+                int64_t column_grain) {
   constexpr double kRowsPerReadOfB = 10, kColumnsPerReadOfA = 12;
-  const int64_t most_tasks = product.step.cycles / kMinTaskCycles;
+  const int64_t most_tasks = cycles / kMinTaskCycles;
   const int64_t panels = CeilDiv(product.columns.size, column_grain);
   Grid best;
   double best_time = std::numeric_limits<double>::infinity();
@@ -71,11 +72,11 @@ class Runner {
   Runner(const InstructionSet& instruction_set, RunContext* context, void* const* buffers)
       : instruction_set_(instruction_set), context_(context), buffers_(buffers) {}
 
-  RunStatus Run(const Product& product) const {
-    const Axes& batch_axes = *reinterpret_cast<const Axes*>(&product + 1);
+  RunStatus Run(const Step& step, const Product& product) const {
+    const Axes& batch_axes = product.batch();
     const Kernels& kernels = KernelsFor(product.c);
     const auto multiply =
-        product.method == Product::Method::kOuter ? kernels.outer_product : kernels.inner_product;
+        product.method == Method::kOuter ? kernels.outer_product : kernels.inner_product;
     const int64_t c_bytes = ElementBytes(product.c.type);
     const int64_t column_grain = kColumnGrainBytes / (c_bytes == 8 ? 8 : 4);
     const char* a = Address(product.a);
@@ -92,32 +93,32 @@ class Runner {
       task.batches = Share(batch_axes.size, index.batches, grid.batches);
       task.columns = Share(product.columns.size, index.columns, grid.columns, column_grain);
       if (task.columns.begin == task.columns.end) return;
-      const Piece* piece = &After<Piece>(batch_axes);
-      for (int64_t i = 0; i < product.pieces; ++i, piece = &After<Piece>(*task.depth_axes)) {
-        task.row_axes = reinterpret_cast<const Axes*>(piece + 1);
-        task.depth_axes = &After<Axes>(*task.row_axes);
+      for (const Piece& piece : product.pieces()) {
+        task.row_axes = &piece.rows();
+        task.depth_axes = &piece.depth();
         const int64_t rows = task.row_axes->size;
         task.rows = Share(rows, index.rows, grid.rows, rows >= grid.rows * 512 ? kRowGrain : 4);
         if (task.rows.begin == task.rows.end) continue;
         task.depth = Share(task.depth_axes->size, split, product.splits, 16);
-        task.a = a + piece->start.a * ElementBytes(product.a.type);
-        task.b = b + piece->start.b * ElementBytes(product.b.type);
-        task.c = sums + piece->start.c * c_bytes;
+        task.a = a + piece.start.a * ElementBytes(product.a.type);
+        task.b = b + piece.start.b * ElementBytes(product.b.type);
+        task.c = sums + piece.start.c * c_bytes;
         multiply(task);
       }
     };
 
-    const int64_t threads = Threads(product.step);
-    const int64_t rounds = CeilDiv(product.step.cycles + 1, threads * kMaxTaskCycles);
+    const int64_t threads = Threads(step);
+    const int64_t rounds = CeilDiv(step.cycles + 1, threads * kMaxTaskCycles);
     if (threads * rounds == 1) {
       for (int64_t split = 0; split < product.splits; ++split) run_task({}, {0, 0, 0}, split);
       return kOk;
     }
-    const Grid grid = ChooseGrid(product, batch_axes.size, threads * rounds, column_grain);
+    const Grid grid =
+        ChooseGrid(product, step.cycles, batch_axes.size, threads * rounds, column_grain);
     const int64_t per_batch = grid.rows * grid.columns, per_split = grid.batches * per_batch;
     const auto is_cancelled = [&] { return rounds > 1 && *context_->cancelled != 0; };
-    ParallelFor(product.splits * per_split, [&](Range tasks) {
-      for (int64_t i = tasks.begin; i < tasks.end && !is_cancelled(); ++i) {
+    ParallelFor(context_, product.splits * per_split, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end && !is_cancelled(); ++i) {
         run_task(grid, {i % per_split / per_batch, i % per_batch / grid.columns, i % grid.columns},
                  i / per_split);
       }
@@ -125,25 +126,24 @@ class Runner {
     return is_cancelled() ? kCancelled : kOk;
   }
 
-  void Run(const Copy& copy) const {
-    const int64_t blocks = reinterpret_cast<const Axes*>(&copy + 1)->size *
-                           CeilDiv(copy.rows.size, kCopyBlockRows) *
+  void Run(const Step& step, const Copy& copy) const {
+    const int64_t blocks = copy.repeat().size * CeilDiv(copy.rows.size, kCopyBlockRows) *
                            CeilDiv(copy.columns.size, kCopyBlockColumns);
     const char* a = Address(copy.a);
     char* c = Address(copy.c);
-    Spread(copy.step, blocks, 1, [&](Range share) { KernelsFor(copy.c).copy(copy, a, c, share); });
+    Spread(step, blocks, 1, [&](Range share) { KernelsFor(copy.c).copy(copy, a, c, share); });
   }
 
-  void Run(const Zero& zero) const {
+  void Run(const Step& step, const Zero& zero) const {
     char* c = Address(zero.c);
-    Spread(zero.step, zero.bytes, 64,
+    Spread(step, zero.bytes, 64,
            [&](Range share) { std::memset(c + share.begin, 0, share.end - share.begin); });
   }
 
-  void Run(const Sum& sum) const {
+  void Run(const Step& step, const Sum& sum) const {
     const char* a = Address(sum.a);
     char* c = Address(sum.c);
-    Spread(sum.step, sum.size, 16, [&](Range share) { KernelsFor(sum.c).sum(sum, a, c, share); });
+    Spread(step, sum.size, 16, [&](Range share) { KernelsFor(sum.c).sum(sum, a, c, share); });
   }
 
  private:
@@ -162,23 +162,15 @@ class Runner {
     return step.cycles < 2 * kMinTaskCycles ? 1 : ThreadCount(context_);
   }
 
-  template <typename Function>
-  void ParallelFor(int64_t count, Function function) const {
-    const TaskFunction call = [](void* closure, int64_t begin, int64_t end) {
-      (*static_cast<Function*>(closure))(Range{begin, end});
-    };
-    hlox_parallel_for(context_, call, &function, count);
-  }
-
   // Calls `function` on shares of [0, size), on as many threads as the step is worth.
   template <typename Function>
   void Spread(const Step& step, int64_t size, int64_t grain, Function function) const {
     const int threads = Threads(step);
     if (threads == 1) return function(Range{0, size});
     const int64_t tasks = std::min(threads * kTasksPerThread, step.cycles / kMinTaskCycles);
-    ParallelFor(tasks, [&](Range range) {
-      function(Range{Share(size, range.begin, tasks, grain).begin,
-                     Share(size, range.end - 1, tasks, grain).end});
+    ParallelFor(context_, tasks, [&](int64_t begin, int64_t end) {
+      function(
+          Range{Share(size, begin, tasks, grain).begin, Share(size, end - 1, tasks, grain).end});
     });
   }
 
@@ -212,26 +204,27 @@ const InstructionSet& ChooseInstructionSet([[maybe_unused]] const char* cap) {
 
 RunStatus RunPlan(const InstructionSet& instruction_set, RunContext* context, void* const* buffers,
                   const int64_t* settings) {
+  using records::As;
   const Runner runner(instruction_set, context, buffers);
   while (true) {
-    const Step* step = reinterpret_cast<const Step*>(settings);
-    switch (step->kind) {
-      case Step::Kind::kEnd:
+    const Step& step = As<Step>(settings);
+    switch (step.kind) {
+      case Kind::kEnd:
         return kOk;
-      case Step::Kind::kProduct:
-        if (runner.Run(*reinterpret_cast<const Product*>(step)) != kOk) return kCancelled;
+      case Kind::kProduct:
+        if (runner.Run(step, As<Product>(End(step))) != kOk) return kCancelled;
         break;
-      case Step::Kind::kCopy:
-        runner.Run(*reinterpret_cast<const Copy*>(step));
+      case Kind::kCopy:
+        runner.Run(step, As<Copy>(End(step)));
         break;
-      case Step::Kind::kZero:
-        runner.Run(*reinterpret_cast<const Zero*>(step));
+      case Kind::kZero:
+        runner.Run(step, As<Zero>(End(step)));
         break;
-      case Step::Kind::kSum:
-        runner.Run(*reinterpret_cast<const Sum*>(step));
+      case Kind::kSum:
+        runner.Run(step, As<Sum>(End(step)));
         break;
     }
-    settings += step->words;
+    settings += step.words;
   }
 }
 

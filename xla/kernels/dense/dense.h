@@ -1,4 +1,5 @@
-// Runs dots and convolutions: the LibraryFunction "hlox_dense", whose settings are in plan.h.
+// Runs dots and convolutions: the LibraryFunction "hlox_dense". Its settings are declared in
+// xla/kernels/records/dense.py.
 
 #ifndef HLOX_XLA_KERNELS_DENSE_DENSE_H_
 #define HLOX_XLA_KERNELS_DENSE_DENSE_H_

@@ -9,7 +9,7 @@
 #include <random>
 #include <vector>
 
-#include "xla/kernels/dense/plan.h"
+#include "xla/kernels/records/dense.h"
 #include "xla/kernels/run_state.h"
 #include "xla/kernels/test_context.h"
 
@@ -18,7 +18,7 @@ namespace {
 
 struct Problem {
   Axis batch, rows, columns, depth;
-  Product::Method method;
+  Method method;
   int64_t depth_block, depth_run, splits;
 
   int64_t result_size() const { return batch.size * rows.size * columns.size; }
@@ -29,11 +29,11 @@ Problem RandomProblem(std::mt19937& random) {
   const bool inner = random() % 4 == 0;
   const int64_t m = up_to(70), n = up_to(inner ? 9 : 150), k = up_to(200);
   const bool a_transposed = !inner && random() % 2, b_transposed = inner || random() % 2;
-  return {{up_to(2), {m * k, k * n, m * n}},
-          {m, {a_transposed ? 1 : k, 0, n}},
-          {n, {0, b_transposed ? k : 1, 1}},
-          {k, {a_transposed ? m : 1, b_transposed ? 1 : n, 0}},
-          inner ? Product::Method::kInner : Product::Method::kOuter,
+  return {{up_to(2), m * k, k * n, m * n},
+          {m, a_transposed ? 1 : k, 0, n},
+          {n, 0, b_transposed ? k : 1, 1},
+          {k, a_transposed ? m : 1, b_transposed ? 1 : n, 0},
+          inner ? Method::kInner : Method::kOuter,
           up_to(300),
           up_to(100),
           up_to(3)};
@@ -53,8 +53,8 @@ std::vector<int64_t> Settings(const Problem& problem, Type type) {
     settings.insert(settings.end(), {axis.size, 1});
     Append(settings, axis);
   };
-  Append(settings, Product{{Step::Kind::kProduct, 0, kWorthThreads},
-                           {Buffer::kLhs, 0, type},
+  Append(settings, Step{Kind::kProduct, 0, kWorthThreads});
+  Append(settings, Product{{Buffer::kLhs, 0, type},
                            {Buffer::kRhs, 0, type},
                            c,
                            partials,
@@ -70,13 +70,10 @@ std::vector<int64_t> Settings(const Problem& problem, Type type) {
   Append(settings, Piece{});
   append_axes(problem.rows);
   append_axes(problem.depth);
-  settings[1] = settings.size();
-  Append(settings, Sum{{Step::Kind::kSum, sizeof(Sum) / 8, kWorthThreads},
-                       partials,
-                       c,
-                       problem.splits - 1,
-                       problem.result_size()});
-  Append(settings, Step::Kind::kEnd);
+  reinterpret_cast<Step*>(settings.data())->words = settings.size();
+  Append(settings, Step{Kind::kSum, (sizeof(Step) + sizeof(Sum)) / 8, kWorthThreads});
+  Append(settings, Sum{partials, c, problem.splits - 1, problem.result_size()});
+  Append(settings, Kind::kEnd);
   return settings;
 }
 
@@ -86,7 +83,7 @@ void CheckRandomProducts(Type type, Run run) {
   for (int trial = 0; trial < 100; ++trial) {
     const Problem problem = RandomProblem(random);
     const auto& [batch, rows, columns, depth, method, depth_block, depth_run, splits] = problem;
-    std::vector<T> a(batch.size * batch.stride.a), b(batch.size * batch.stride.b);
+    std::vector<T> a(batch.size * batch.a), b(batch.size * batch.b);
     for (T& x : a) x = static_cast<int>(random() % 9) - 4;  // Sums of these are exact.
     for (T& x : b) x = static_cast<int>(random() % 9) - 4;
     std::vector<T> expected;
@@ -95,8 +92,8 @@ void CheckRandomProducts(Type type, Run run) {
         for (int64_t j = 0; j < columns.size; ++j) {
           T sum = 0;
           for (int64_t k = 0; k < depth.size; ++k) {
-            sum += a[g * batch.stride.a + i * rows.stride.a + k * depth.stride.a] *
-                   b[g * batch.stride.b + j * columns.stride.b + k * depth.stride.b];
+            sum += a[g * batch.a + i * rows.a + k * depth.a] *
+                   b[g * batch.b + j * columns.b + k * depth.b];
           }
           expected.push_back(sum);
         }

@@ -113,7 +113,7 @@ void InnerProductOf(const ProductTask& task, const Source* a) {
   InnerBlock<T, Source> block;
   block.a_rows = rows.a;
   block.c_rows = rows.other;
-  block.column_stride = product.columns.stride;
+  block.column_stride = Strides(product.columns);
   block.depth = &depth;
   // With several passes for the columns, the later ones should find A in the first-level cache.
   const bool rereads = product.columns.size > kInnerColumns && task.depth_axes->size > 128;

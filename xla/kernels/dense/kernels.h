@@ -13,8 +13,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "xla/kernels/dense/plan.h"
 #include "xla/kernels/dense/workspace.h"
+#include "xla/kernels/records/dense.h"
 
 namespace xla::cpu::dense {
 
@@ -60,6 +60,7 @@ extern const InstructionSet kAvx2;
 extern const InstructionSet kAvx512;
 #endif
 
+constexpr Offsets Strides(const Axis& axis) { return {axis.a, axis.b, axis.c}; }
 constexpr int64_t CeilDiv(int64_t x, int64_t y) { return (x + y - 1) / y; }
 constexpr int64_t RoundUp(int64_t x, int64_t y) { return CeilDiv(x, y) * y; }
 

@@ -68,8 +68,8 @@ class OuterProductLoops {
 
   HLOX_INLINE void ChoosePacking(int64_t rows, int64_t columns) {
     // Rows that are far apart fall into few cache sets, and the prefetcher does not follow them.
-    const int64_t a_step = std::abs(task_.depth_axes->axis[0].stride.a) * kSize;
-    const int64_t b_step = std::abs(task_.depth_axes->axis[0].stride.b) * kSize;
+    const int64_t a_step = std::abs(task_.depth_axes->each()[0].a) * kSize;
+    const int64_t b_step = std::abs(task_.depth_axes->each()[0].b) * kSize;
     const bool a_is_spread = a_step > 256 && a_step * depth_block_ > (32 << 10);
     const bool b_is_spread = b_step > width_ * kSize && b_step * depth_block_ > (32 << 10);
     const bool b_is_unaligned = (reinterpret_cast<uintptr_t>(task_.b) | b_step) % HLOX_VECTOR_BYTES;
@@ -77,8 +77,8 @@ class OuterProductLoops {
     int64_t most_unpacked_rows = column_block_ >= columns ? 48 : 16;
     if (b_step % 4096 == 0) most_unpacked_rows = width_ * kSize <= 64 ? tile_rows_ : 16;
     pack_a_ = product_.a.type != kType ||
-              (a_is_spread && columns > 128 && task_.row_axes->axis[0].stride.a == 1);
-    if (product_.b.type != kType || (product_.columns.stride.b != 1 && product_.columns.size > 1)) {
+              (a_is_spread && columns > 128 && task_.row_axes->each()[0].a == 1);
+    if (product_.b.type != kType || (product_.columns.b != 1 && product_.columns.size > 1)) {
       pack_b_ = Packing::kBefore;
     } else if ((b_is_spread || b_is_unaligned) && rows > most_unpacked_rows && columns >= width_) {
       pack_b_ = Packing::kByFirstStrip;
@@ -120,7 +120,7 @@ class OuterProductLoops {
     for (int64_t i = batches.begin; i < batches.end; ++i, batch.Advance(1)) {
       block.a = pack_a_ ? packed_a() : static_cast<const T*>(task_.a) + batch.at().a;
       block.c = static_cast<T*>(task_.c) + batch.at().c + n;
-      PrepareB(batch.at().b + n * product_.columns.stride.b, columns, depth, block);
+      PrepareB(batch.at().b + n * product_.columns.b, columns, depth, block);
       bool packs = pack_b_ == Packing::kByFirstStrip;
       for (int64_t m = task_.rows.begin; m < task_.rows.end; m += kRowBlock) {
         const int rows = std::min(kRowBlock, task_.rows.end - m);
@@ -182,8 +182,8 @@ class OuterProductLoops {
   // Packs B as [panel][depth][width_].
   template <typename Source>
   __attribute__((noinline)) void PackB(const Source* b, int64_t columns, int64_t depth, T* to) {
-    const int64_t step = product_.columns.stride.b;
-    if (step != 1 && task_.depth_axes->axis[0].stride.b == 1) {
+    const int64_t step = product_.columns.b;
+    if (step != 1 && task_.depth_axes->each()[0].b == 1) {
       int64_t starts[kMaxTileVectors * kLanes<T> + kTableSlack];
       FillTable(starts, width_, 0, step);
       for (int64_t k = 0, run; k < depth; k += run) {
@@ -210,8 +210,8 @@ class OuterProductLoops {
   // Packs A as [row][packed_a_stride_].
   template <typename Source>
   __attribute__((noinline)) void PackA(const Source* a, int64_t rows, int64_t depth) {
-    const int64_t step = task_.depth_axes->axis[0].stride.a;
-    if (step != 1 && task_.row_axes->axis[0].stride.a == 1) {
+    const int64_t step = task_.depth_axes->each()[0].a;
+    if (step != 1 && task_.row_axes->each()[0].a == 1) {
       for (int64_t m = 0, run; m < rows; m += run) {
         run = ContiguousRun(*task_.row_axes, rows_.a + m, rows - m);
         TransposeRuns(Runs{a + rows_.a[m], depth_.a, depth, run}, packed_a() + m * packed_a_stride_,

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "xla/kernels/dense/plan.h"
+#include "xla/kernels/records/dense.h"
 
 namespace xla::cpu::dense {
 

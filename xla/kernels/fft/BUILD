@@ -17,6 +17,7 @@ cc_library(
     deps = [
         "//xla/kernels:abi",
         "//xla/kernels:parallel_ranges",
+        "//xla/kernels/records:fft_cc",
     ],
 )
 

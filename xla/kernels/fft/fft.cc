@@ -1,4 +1,6 @@
-// The library function for HLO's fft. xla/backends/cpu/library/fft.py writes its settings.
+// The library function for HLO's fft.
+
+#include "xla/kernels/records/fft.h"
 
 #include <algorithm>
 #include <complex>
@@ -13,16 +15,6 @@
 
 namespace xla::cpu::fft {
 namespace {
-
-enum Kind : int64_t { kFft, kIfft, kRfft, kIrfft };
-
-struct Settings {
-  Kind kind;
-  int64_t is_double;
-  int64_t batch;
-  int64_t result_bytes;
-  int64_t lengths[3];  // Padded with ones in front.
-};
 
 // A real line of even length n is transformed as n / 2 complex numbers. The spectra of its even
 // and odd elements are then told apart by their symmetry, and joined with these factors.
@@ -138,15 +130,16 @@ void Transform(RunContext* context, const Settings& settings, void* const* buffe
   const int64_t n = settings.lengths[2], width = n / 2 + 1;
   const auto* in = static_cast<const std::complex<T>*>(buffers[0]);
   auto* out = static_cast<std::complex<T>*>(buffers[1]);
-  if (settings.kind == kFft || settings.kind == kIfft) {
-    const Direction direction = settings.kind == kFft ? Direction::kForward : Direction::kInverse;
-    TransformAxis(context, {lines, n, 1}, direction, settings.kind == kFft ? T{1} : T{1} / n, in,
-                  out);
+  if (settings.kind == Kind::kFft || settings.kind == Kind::kIfft) {
+    const Direction direction =
+        settings.kind == Kind::kFft ? Direction::kForward : Direction::kInverse;
+    TransformAxis(context, {lines, n, 1}, direction, settings.kind == Kind::kFft ? T{1} : T{1} / n,
+                  in, out);
     TransformLeadingAxes(context, settings, n, direction, out, out);
     return;
   }
   auto* scratch = static_cast<std::complex<T>*>(buffers[2]);
-  if (settings.kind == kRfft) {
+  if (settings.kind == Kind::kRfft) {
     RealToSpectrum(context, lines, n, static_cast<const T*>(buffers[0]), out, scratch);
     TransformLeadingAxes(context, settings, width, Direction::kForward, out, out);
   } else {
@@ -157,8 +150,7 @@ void Transform(RunContext* context, const Settings& settings, void* const* buffe
 }
 
 RunStatus Fft(RunContext* context, void* const* buffers, const int64_t* words, PredicateFunction) {
-  const Settings settings = {
-      static_cast<Kind>(words[0]), words[1], words[2], words[3], {words[4], words[5], words[6]}};
+  const auto& settings = records::As<Settings>(words);
   if (settings.batch * settings.lengths[0] * settings.lengths[1] * settings.lengths[2] == 0) {
     std::fill_n(static_cast<char*>(buffers[1]), settings.result_bytes, 0);
     return kOk;

@@ -14,6 +14,7 @@ cc_library(
     deps = [
         "//xla/kernels:abi",
         "//xla/kernels:parallel_ranges",
+        "//xla/kernels/records:lapack_cc",
     ],
 )
 

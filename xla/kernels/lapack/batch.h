@@ -1,5 +1,4 @@
 // Turns an operation on one matrix into a library function on a batch of them.
-// xla/backends/common/library/lapack.py writes the settings.
 
 #ifndef HLOX_XLA_KERNELS_LAPACK_BATCH_H_
 #define HLOX_XLA_KERNELS_LAPACK_BATCH_H_
@@ -12,6 +11,7 @@
 #include "xla/kernels/abi.h"
 #include "xla/kernels/lapack/tiles.h"
 #include "xla/kernels/parallel_ranges.h"
+#include "xla/kernels/records/lapack.h"
 
 namespace xla::cpu::lapack {
 
@@ -25,23 +25,25 @@ struct Batch {
   }
 
   void* const* buffers;
-  int64_t m, n;
-  const int64_t* flags;
+  const Matrices& matrices;
+  int64_t m = matrices.m, n = matrices.n;
   int64_t k = std::min(m, n);
   int64_t area = m * n;
 };
 
 // b is m by n.
 struct TriangularSystem : Batch {
-  bool left = flags[0], lower = flags[1], unit_diagonal = flags[2];
-  bool transpose = flags[3], conjugate = flags[4];
+  SolveFlags flags = matrices.flags<SolveFlags>();
+  bool left = flags.left, lower = flags.lower, unit_diagonal = flags.unit_diagonal;
+  bool transpose = flags.transpose, conjugate = flags.conjugate;
   int64_t order = left ? m : n;
 };
 
 template <typename Operation>
-void RunEach(RunContext* context, const Batch& batch, int64_t count) {
+void RunEach(RunContext* context, const Batch& batch) {
   // A matrix up to this size has few tiles, so even a short batch is better shared out whole.
   constexpr int64_t kLargestOfFewTiles = 256 * 256;
+  const int64_t count = batch.matrices.batch;
   const auto run = [&](int64_t begin, int64_t end) {
     const ScopedRun scope(context);
     Operation operation{batch};
@@ -57,12 +59,14 @@ void RunEach(RunContext* context, const Batch& batch, int64_t count) {
 template <template <typename> class Operation>
 RunStatus RunBatch(RunContext* context, void* const* buffers, const int64_t* settings,
                    PredicateFunction) {
-  constexpr decltype(&RunEach<Operation<float>>) kByType[] = {
-      RunEach<Operation<float>>, RunEach<Operation<double>>,
-      RunEach<Operation<std::complex<float>>>, RunEach<Operation<std::complex<double>>>};
-  const Batch batch{buffers, settings[2], settings[3], settings + 4};
+  const Batch batch{buffers, records::As<Matrices>(settings)};
+  const MatrixType type = batch.matrices.type;
+  const auto run = type == MatrixType::kF32   ? RunEach<Operation<float>>
+                   : type == MatrixType::kF64 ? RunEach<Operation<double>>
+                   : type == MatrixType::kC64 ? RunEach<Operation<std::complex<float>>>
+                                              : RunEach<Operation<std::complex<double>>>;
   try {
-    if (settings[1] > 0) kByType[settings[0]](context, batch, settings[1]);
+    if (batch.matrices.batch > 0) run(context, batch);
   } catch (const std::bad_alloc&) {
     return Fail(context, "out of memory for the workspace of a matrix decomposition");
   }

@@ -66,11 +66,10 @@ struct PivotedQr : Batch {
   Array<Real<T>> real_work{2 * n};
 };
 
-// Flags: the number of reflectors.
 template <typename T>
 struct HouseholderProduct : Batch {
   void Run(int64_t index) {
-    const int64_t reflectors = flags[0];
+    const int64_t reflectors = matrices.flags<HouseholderFlags>().reflectors;
     matrix.Update(index, 2, [&](T* a, T* work, int64_t size, int64_t* info) {
       Call<T>(kOrgqr, m, n, reflectors, a, m, At<T>(1, index, reflectors), work, size, info);
     });
@@ -90,13 +89,13 @@ struct Hessenberg : Batch {
   ColumnMajor<T> matrix{*this};
 };
 
-// Flags: lower.
 template <typename T>
 struct Tridiagonal : Batch {
   void Run(int64_t index) {
     matrix.Update(index, 1, [&](T* a, T* work, int64_t size, int64_t* info) {
-      Call<T>(kSytrd, flags[0] ? 'L' : 'U', n, a, n, At<Real<T>>(2, index, n),
-              At<Real<T>>(3, index, n - 1), At<T>(4, index, n - 1), work, size, info);
+      Call<T>(kSytrd, matrices.flags<TriangleFlags>().lower ? 'L' : 'U', n, a, n,
+              At<Real<T>>(2, index, n), At<Real<T>>(3, index, n - 1), At<T>(4, index, n - 1), work,
+              size, info);
     });
   }
 

@@ -19,7 +19,8 @@ struct SmallCholesky : Batch {
     const T* in = At<T>(0, index, area);
     T* out = At<T>(1, index, area);
     // The upper factor is the lower one of the transpose, transposed.
-    const int down = flags[0] ? n : 1, across = flags[0] ? 1 : n;
+    const bool lower = matrices.flags<TriangleFlags>().lower;
+    const int down = lower ? n : 1, across = lower ? 1 : n;
     for (int j = 0; j < n; ++j) {
       Real<T> diagonal = 0;
       for (int i = j; i < n; ++i) {

@@ -12,12 +12,11 @@
 namespace xla::cpu::lapack {
 namespace {
 
-// Flags: lower.
 template <typename T>
 struct Eigh : Batch {
   void Run(int64_t index) {
     if (n == 0) return;
-    const bool lower = flags[0];
+    const bool lower = matrices.flags<TriangleFlags>().lower;
     T* vectors = At<T>(1, index, area);
     Real<T>* values = At<Real<T>>(2, index, n);
     Transpose(At<T>(0, index, area), n, n, a.data());
@@ -54,7 +53,6 @@ void FillWithIdentity(T* a, int64_t rows, int64_t columns) {
   for (int64_t i = 0; i < std::min(rows, columns); ++i) a[i * columns + i] = 1;
 }
 
-// Flags: compute_uv, full_matrices.
 template <typename T>
 struct Svd : Batch {
   void Run(int64_t index) {
@@ -93,7 +91,8 @@ struct Svd : Batch {
     return small * (compute_uv ? std::max(5 * small + 7, 2 * large + 2 * small + 1) : 7);
   }
 
-  bool compute_uv = flags[0], full_matrices = flags[1];
+  bool compute_uv = matrices.flags<SvdFlags>().compute_uv;
+  bool full_matrices = matrices.flags<SvdFlags>().full_matrices;
   int64_t u_columns = compute_uv * (full_matrices ? m : k);
   int64_t vh_rows = compute_uv * (full_matrices ? n : k);
   Array<T> a{area};
@@ -104,7 +103,6 @@ struct Svd : Batch {
   Workspace<T> workspace{};
 };
 
-// Flags: left, right.
 template <typename T>
 struct Eig : Batch {
   using Complex = std::complex<Real<T>>;
@@ -114,7 +112,7 @@ struct Eig : Batch {
     Complex* values = At<Complex>(1, index, n);
     Transpose(At<T>(0, index, area), n, n, a.data());
     const auto solve = [&](T* work, int64_t size, int64_t* info) {
-      const char left = flags[0] ? 'V' : 'N', right = flags[1] ? 'V' : 'N';
+      const char left = flags.left ? 'V' : 'N', right = flags.right ? 'V' : 'N';
       if constexpr (kIsComplex<T>) {
         Call<T>(kGeev, left, right, n, a.data(), n, values, vectors[0].data(), n, vectors[1].data(),
                 n, work, size, reals.data(), info);
@@ -127,7 +125,7 @@ struct Eig : Batch {
     const bool solved = AllFinite(a.data(), area) && workspace.Run(solve) == 0;
     if (!solved) FillWithNan(values, n);
     for (int side = 0, buffer = 2; side < 2; ++side) {
-      if (!flags[side]) continue;
+      if (!(side == 0 ? flags.left : flags.right)) continue;
       Complex* out = At<Complex>(buffer++, index, area);
       if (solved) {
         Unpack(vectors[side].data(), values, out);
@@ -154,19 +152,19 @@ struct Eig : Batch {
   }
 
   Array<T> a{area};
-  Array<T> vectors[2] = {Array<T>(flags[0] * area), Array<T>(flags[1] * area)};
+  EigFlags flags = matrices.flags<EigFlags>();
+  Array<T> vectors[2] = {Array<T>(flags.left * area), Array<T>(flags.right * area)};
   Array<Real<T>> reals{2 * n};
   Workspace<T> workspace{};
 };
 
-// Flags: compute_vectors.
 template <typename T>
 struct Schur : Batch {
   void Run(int64_t index) {
     if (n == 0) return;
     Transpose(At<T>(0, index, area), n, n, a.data());
     const auto solve = [&](T* work, int64_t size, int64_t* info) {
-      const char job = flags[0] ? 'V' : 'N';
+      const char job = compute_vectors ? 'V' : 'N';
       void* const unused = nullptr;  // What only sorting needs.
       int64_t sorted = 0;
       if constexpr (kIsComplex<T>) {
@@ -182,11 +180,12 @@ struct Schur : Batch {
       FillWithNan(vectors.data(), vectors.size());
     }
     Transpose(a.data(), n, n, At<T>(1, index, area));
-    if (flags[0]) Transpose(vectors.data(), n, n, At<T>(2, index, area));
+    if (compute_vectors) Transpose(vectors.data(), n, n, At<T>(2, index, area));
   }
 
   Array<T> a{area};
-  Array<T> vectors{flags[0] * area};
+  bool compute_vectors = matrices.flags<SchurFlags>().compute_vectors;
+  Array<T> vectors{compute_vectors * area};
   Array<T> values{n};
   Array<Real<T>> reals{n};
   Workspace<T> workspace{};

@@ -26,19 +26,15 @@ ScopedRun::ScopedRun(RunContext* context) { current_run = context; }
 ScopedRun::~ScopedRun() { current_run = nullptr; }
 
 void ForEachTile(int64_t count, const std::function<void(int64_t)>& body) {
-  struct Loop {
-    const std::function<void(int64_t)>& body;
-    RunContext* run;
-  } loop{body, current_run};
-  const TaskFunction task = [](void* closure, int64_t begin, int64_t end) {
-    const auto& [body, run] = *static_cast<Loop*>(closure);
+  RunContext* const run = current_run;
+  const auto task = [&body, run](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end && !(run && *run->cancelled); ++index) body(index);
   };
-  if (loop.run == nullptr) return task(&loop, 0, count);
+  if (run == nullptr) return task(0, count);
   current_run = nullptr;  // So that tiles within a tile stay on their thread, and never throw.
-  hlox_parallel_for(loop.run, task, &loop, count);
-  current_run = loop.run;
-  if (*loop.run->cancelled) throw Cancelled();
+  ParallelFor(run, count, task);
+  current_run = run;
+  if (*run->cancelled) throw Cancelled();
 }
 
 Range Part(int64_t extent, int64_t index, int64_t count) {

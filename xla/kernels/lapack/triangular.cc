@@ -40,11 +40,10 @@ bool FactorPositive(char triangle, int64_t n, T* a, int64_t lda) {
   return FactorPositive(triangle, tail, corner, lda);
 }
 
-// Flags: lower.
 template <typename T>
 struct Cholesky : Batch {
   void Run(int64_t index) {
-    const bool lower = flags[0];
+    const bool lower = matrices.flags<TriangleFlags>().lower;
     T* a = At<T>(1, index, area);
     Copy(At<T>(0, index, area), area, a);
     KeepTriangle(a, n, lower);

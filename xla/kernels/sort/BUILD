@@ -17,6 +17,7 @@ cc_library(
     ],
     hdrs = ["kernels.h"],
     copts = ["-O3"],  # For the loop vectoriser.
+    deps = ["//xla/kernels/records:sort_cc"],
 )
 
 cc_library(
@@ -33,7 +34,6 @@ cc_library(
     hdrs = ["sort.h"],
     deps = [
         ":kernels",
-        "//third_party:absl",
         "//xla/kernels:abi",
         "//xla/kernels:float_mode",
     ],

@@ -13,15 +13,6 @@
 
 namespace xla::cpu::sort {
 
-// The start of the settings of both sort and top-k. See xla/backends/cpu/library/sort_blocks.py.
-struct Blocking {
-  int64_t rows;
-  int64_t length;
-  int64_t block_rows;
-  int64_t slots;  // The scratch memory has this many slots, each enough for a block.
-  int64_t slot_bytes;
-};
-
 // Calls `task(team, slot, first_row, rows)` for each block. The threads share out the blocks, or
 // else all work on each block in turn, whichever keeps more of them busy.
 template <typename Task>

@@ -9,6 +9,8 @@
 
 #include <cstdint>
 
+#include "xla/kernels/records/sort.h"
+
 namespace xla::cpu::sort {
 
 using Word = uint64_t;
@@ -16,19 +18,6 @@ using Word = uint64_t;
 inline constexpr int kWordBits = 61;  // Below the tag.
 inline constexpr Word kTag = Word{1} << kWordBits;
 inline constexpr Word kAboveEveryWord = kTag << 1;
-
-// How an operand's elements become ranks: signed integers of their width, in the wanted order.
-// xla/backends/cpu/library/sort_keys.py writes this into the settings.
-struct Key {
-  int64_t operand;
-  int64_t bytes;
-  int64_t zero_below[2];  // Lesser magnitudes are +0. The second holds when subnormals are flushed.
-  int64_t nan_above;      // Greater magnitudes are all the greatest value.
-  int64_t negative_flip;  // Bits to invert in negative elements,
-  int64_t flip;           // and then in all.
-  int64_t rejects_nan;    // Whether the comparator is no ordering once a NaN is there.
-  int8_t ranks[256];      // For one-byte elements, this replaces the fields above.
-};
 
 // A key and the elements that it is read from.
 struct Column {
@@ -83,8 +72,6 @@ struct Kernels {
 };
 
 inline constexpr int kLeastToPartition = 32;
-inline constexpr int kFilterGroup = 64;
-inline constexpr int kGroupsAtOnce = 32;
 
 extern const Kernels kPortable, kAvx2, kAvx512;
 

@@ -4,8 +4,9 @@
 #define HLOX_XLA_KERNELS_SORT_KEY_SORT_H_
 
 #include <cstdint>
+#include <functional>
+#include <utility>
 
-#include "absl/functional/function_ref.h"
 #include "xla/kernels/sort/kernels.h"
 #include "xla/kernels/sort/team.h"
 
@@ -19,8 +20,8 @@ inline int IndexBits(int64_t count) { return 64 - __builtin_clzll((count - 1) | 
 class KeySort {
  public:
   // `column(i)` gives the i-th of `keys` keys, most significant first.
-  KeySort(const Kernels& kernels, int keys, absl::FunctionRef<Column(int)> column, int index_bits)
-      : kernels_(kernels), keys_(keys), column_(column), index_bits_(index_bits) {}
+  KeySort(const Kernels& kernels, int keys, std::function<Column(int)> column, int index_bits)
+      : kernels_(kernels), keys_(keys), column_(std::move(column)), index_bits_(index_bits) {}
 
   // Fills `words` with the indices of consecutive rows of elements, each row sorted at least as far
   // as its first `needed` places. `spare` has room for as many words.
@@ -52,7 +53,7 @@ class KeySort {
 
   const Kernels& kernels_;
   const int keys_;
-  const absl::FunctionRef<Column(int)> column_;
+  const std::function<Column(int)> column_;
   const int index_bits_;
 };
 

@@ -48,7 +48,8 @@ struct Ranker<int8_t> {
   using Rank = int8_t;
 
   explicit Ranker(const Column& column)
-      : elements(static_cast<const uint8_t*>(column.elements)), ranks(column.key->ranks) {}
+      : elements(static_cast<const uint8_t*>(column.elements)),
+        ranks(reinterpret_cast<const int8_t*>(column.key->ranks)) {}
 
   HLOX_INLINE int8_t operator()(int64_t index) const { return ranks[elements[index]]; }
 

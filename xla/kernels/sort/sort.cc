@@ -3,8 +3,9 @@
 #include "xla/kernels/sort/sort.h"
 
 #include <cstdlib>
+#include <iterator>
+#include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "xla/kernels/sort/blocks.h"
 #include "xla/kernels/sort/key_sort.h"
 #include "xla/kernels/sort/merge_sort.h"
@@ -12,26 +13,20 @@
 namespace xla::cpu::sort {
 namespace {
 
-struct Operand {
-  int64_t bytes;
-  int64_t staged_at;  // Where in a slot its rows are copied to, if they aren't contiguous.
-};
+// An array of pointers, which is on the heap only if it is long.
+class Pointers {
+ public:
+  explicit Pointers(size_t count) : many_(count > std::size(few_) ? count : 0) {}
+  const void** data() { return many_.empty() ? few_ : many_.data(); }
 
-// In the settings, the operands follow this, and then the keys. With no keys, the predicate sorts.
-struct Plan {
-  Blocking blocking;
-  int64_t stride;  // Between the elements of a row.
-  int64_t result_staged_at;
-  int64_t operand_count;
-  int64_t key_count;
-
-  const Operand* operands() const { return reinterpret_cast<const Operand*>(this + 1); }
-  const Key* keys() const { return reinterpret_cast<const Key*>(operands() + operand_count); }
+ private:
+  const void* few_[16] = {};
+  std::vector<const void*> many_;
 };
 
 class Block {
  public:
-  Block(const Kernels& kernels, const Plan& plan, void* const* buffers, const Team& team,
+  Block(const Kernels& kernels, const SortPlan& plan, void* const* buffers, const Team& team,
         char* slot, int64_t first_row, int64_t rows)
       : kernels_(kernels),
         plan_(plan),
@@ -86,20 +81,20 @@ class Block {
 
   void SortByPredicate(PredicateFunction predicate) const {
     const int count = plan_.operand_count;
-    const Operand* const operands = plan_.operands();
-    absl::InlinedVector<const char*, 8> inputs(count);
-    for (int i = 0; i < count; ++i) inputs[i] = Input(i);
+    const Operand* const operands = plan_.operands().data();
+    Pointers inputs(count);
+    for (int i = 0; i < count; ++i) inputs.data()[i] = Input(i);
     const auto make_predicate = [&] {
-      return
-          [=, bases = inputs.data(), arguments = absl::InlinedVector<const void*, 16>(2 * count)](
-              Word first, Word second) mutable {
-            const void** const pointers = arguments.data();
-            for (int i = 0; i < count; ++i) {
-              pointers[2 * i] = bases[i] + first * operands[i].bytes;
-              pointers[2 * i + 1] = bases[i] + second * operands[i].bytes;
-            }
-            return predicate(pointers) != 0;
-          };
+      return [=, bases = inputs.data(), arguments = Pointers(2 * count)](Word first,
+                                                                         Word second) mutable {
+        const void** const pointers = arguments.data();
+        for (int i = 0; i < count; ++i) {
+          const char* const base = static_cast<const char*>(bases[i]);
+          pointers[2 * i] = base + first * operands[i].bytes;
+          pointers[2 * i + 1] = base + second * operands[i].bytes;
+        }
+        return predicate(pointers) != 0;
+      };
     };
     for (int64_t start = 0; start < count_; start += length_) {
       MergeSort(team_, words_ + start, spare_, start, length_, make_predicate);
@@ -147,7 +142,7 @@ class Block {
   }
 
   const Kernels& kernels_;
-  const Plan& plan_;
+  const SortPlan& plan_;
   void* const* const buffers_;
   const Team& team_;
   char* const slot_;
@@ -172,7 +167,7 @@ RunStatus SortOnThisProcessor(RunContext* context, void* const* buffers, const i
 
 void Sort(const Kernels& kernels, RunContext* context, void* const* buffers,
           const int64_t* settings, PredicateFunction predicate) {
-  const Plan& plan = *reinterpret_cast<const Plan*>(settings);
+  const SortPlan& plan = records::As<SortPlan>(settings);
   if (plan.blocking.rows == 0) return;
   ForEachBlock(context, plan.blocking, buffers[2 * plan.operand_count],
                [&](const Team& team, char* slot, int64_t first_row, int64_t rows) {

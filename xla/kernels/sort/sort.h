@@ -10,11 +10,11 @@
 
 namespace xla::cpu::sort {
 
-// The settings come from xla/backends/cpu/library/sort.py.
+// The settings are a SortPlan.
 void Sort(const Kernels& kernels, RunContext* context, void* const* buffers,
           const int64_t* settings, PredicateFunction predicate);
 
-// The settings come from xla/backends/cpu/library/top_k.py.
+// The settings are a TopKPlan.
 void TopK(const Kernels& kernels, RunContext* context, void* const* buffers,
           const int64_t* settings);
 

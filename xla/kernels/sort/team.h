@@ -29,11 +29,11 @@ class Team {
   // Calls `task(i)` for each i in [0, count).
   template <typename Task>
   void ForEach(int64_t count, Task task) const {
-    const TaskFunction run = [](void* closure, int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) (*static_cast<Task*>(closure))(i);
+    const auto run = [&task](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) task(i);
     };
-    if (size_ == 1 || count == 1) return run(&task, 0, count);
-    hlox_parallel_for(context_, run, &task, count);
+    if (size_ == 1 || count == 1) return run(0, count);
+    ParallelFor(context_, count, run);
   }
 
   // Calls `task(share, begin, end)` on `shares` even ranges that cover [0, count).

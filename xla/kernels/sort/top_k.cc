@@ -11,18 +11,9 @@
 namespace xla::cpu::sort {
 namespace {
 
-struct Plan {
-  Blocking blocking;
-  int64_t k;
-  int64_t candidates;  // How many to collect before the limit is tightened. 0 means to sort.
-  int64_t groups;      // Of the first estimate. No more than `candidates`.
-  int64_t segments;    // Into how many parts threads may split a row. Each takes a slot.
-  Key key;
-};
-
 class Selector {
  public:
-  Selector(const Kernels& kernels, const Plan& plan, void* const* buffers)
+  Selector(const Kernels& kernels, const TopKPlan& plan, void* const* buffers)
       : kernels_(kernels), plan_(plan), length_(plan.blocking.length), buffers_(buffers) {}
 
   void SortBlock(const Team& team, char* slot, int64_t first_row, int64_t rows) const {
@@ -97,7 +88,7 @@ class Selector {
   }
 
   const Kernels& kernels_;
-  const Plan& plan_;
+  const TopKPlan& plan_;
   const int64_t length_;
   void* const* const buffers_;
 };
@@ -116,7 +107,7 @@ RunStatus TopKOnThisProcessor(RunContext* context, void* const* buffers, const i
 
 void TopK(const Kernels& kernels, RunContext* context, void* const* buffers,
           const int64_t* settings) {
-  const Plan& plan = *reinterpret_cast<const Plan*>(settings);
+  const TopKPlan& plan = records::As<TopKPlan>(settings);
   const Blocking& blocking = plan.blocking;
   if (blocking.rows == 0) return;
   const Selector selector(kernels, plan, buffers);

@@ -72,9 +72,24 @@ cc_library(
 )
 
 cc_library(
-    name = "settings",
-    hdrs = ["settings.h"],
-    deps = ["//third_party:absl"],
+    name = "feed_leaves",
+    hdrs = ["feed_leaves.h"],
+    deps = [
+        "//xla/kernels/records:host_calls_cc",
+        "//xla/service:array_shape",
+    ],
+)
+
+cc_library(
+    name = "group",
+    srcs = ["group.cc"],
+    hdrs = ["group.h"],
+    deps = [
+        ":replica",
+        "//third_party:absl",
+        "//xla/kernels/records:collectives_cc",
+        "//xla/pjrt/distributed:network",
+    ],
 )
 
 cc_test(

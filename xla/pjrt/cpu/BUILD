@@ -30,7 +30,10 @@ cc_library(
     srcs = ["reducers.cc"],
     hdrs = ["reducers.h"],
     copts = ["-fvect-cost-model=dynamic"],
-    deps = ["//xla/service:array_shape"],
+    deps = [
+        "//xla/kernels/records:collectives_cc",
+        "//xla/service:array_shape",
+    ],
 )
 
 cc_library(
@@ -46,9 +49,10 @@ cc_library(
         ":reducers",
         "//third_party:absl",
         "//xla/kernels:abi",
+        "//xla/pjrt/common:feed_leaves",
+        "//xla/pjrt/common:group",
         "//xla/pjrt/common:host_memory",
         "//xla/pjrt/common:replica",
-        "//xla/pjrt/common:settings",
         "//xla/pjrt/distributed:world",
         "//xla/pjrt/ffi",
         "//xla/service:custom_call_status",

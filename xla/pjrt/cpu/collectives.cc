@@ -14,19 +14,18 @@ namespace {
 // Up to this many bytes from all members together, waiting twice costs more than it saves.
 constexpr int64_t kLargestOneStepAllReduce = 64 << 10;
 
-Folding ReadFolding(Settings& numbers) {
-  const auto reduction = static_cast<Reduction>(numbers.Next());
-  const auto type = static_cast<PrimitiveType>(numbers.Next());
-  return {FindReducer(reduction, type), ByteWidth(type)};
+Folding FoldingOf(const records::Reducer& reducer) {
+  const auto type = static_cast<PrimitiveType>(reducer.type);
+  return {FindReducer(reducer.reduction, type), ByteWidth(type)};
 }
 
-// Numbers: reduction, type, and a list of the operands' sizes. Each member sums a part and then
-// shares it, so it reads less than twice its arrays however large the group is.
+// Each member sums a part and then shares it, so it reads less than twice its arrays however large
+// the group is.
 RunStatus AllReduce(RunContext* context, void* const* buffers, const int64_t* settings) {
   Collective op("all-reduce", context, buffers, settings);
-  Settings numbers = op.numbers();
-  const Folding folding = ReadFolding(numbers);
-  const Ids sizes = numbers.List();
+  const auto& details = op.details<records::AllReduce>();
+  const Folding folding = FoldingOf(details.reducer);
+  const Ids sizes = details.sizes();
   if (!op.Join()) return kFailed;
   const auto visit_part = [&](int64_t part, int64_t parts, size_t first_source, Visit visit) {
     for (size_t i = 0; i < sizes.size(); ++i) {
@@ -55,13 +54,12 @@ bool Fits(Ids pieces, Ids wholes, int members) {
                     [&](int64_t piece, int64_t whole) { return piece * members == whole; });
 }
 
-// Numbers: reduction, type, and lists of each operand's rows, and of the elements in a row of the
-// result and of the operand. Rows are what comes before the scattered dimension.
 RunStatus ReduceScatter(RunContext* context, void* const* buffers, const int64_t* settings) {
   Collective op("reduce-scatter", context, buffers, settings);
-  Settings numbers = op.numbers();
-  const Folding folding = ReadFolding(numbers);
-  const Ids rows = numbers.List(), pieces = numbers.List(), wholes = numbers.List();
+  const auto& details = op.details<records::ReduceScatter>();
+  const Folding folding = FoldingOf(details.reducer);
+  const Ids rows = details.rows().counts(), pieces = details.rows().pieces();
+  const Ids wholes = details.rows().wholes();
   if (!op.Join() || !op.ExpectSize(Fits(pieces, wholes, op.size()))) return kFailed;
   return op.Exchange(Audience::kEach, folding, [&](int, int to, Visit visit) {
     for (size_t i = 0; i < rows.size(); ++i) {
@@ -73,12 +71,10 @@ RunStatus ReduceScatter(RunContext* context, void* const* buffers, const int64_t
   });
 }
 
-// Numbers: lists of each operand's rows, and of the bytes in a row of the operand and of the
-// result.
 RunStatus AllGather(RunContext* context, void* const* buffers, const int64_t* settings) {
   Collective op("all-gather", context, buffers, settings);
-  Settings numbers = op.numbers();
-  const Ids rows = numbers.List(), pieces = numbers.List(), wholes = numbers.List();
+  const auto& details = op.details<records::Rows>();
+  const Ids rows = details.counts(), pieces = details.pieces(), wholes = details.wholes();
   if (!op.Join() || !op.ExpectSize(Fits(pieces, wholes, op.size()))) return kFailed;
   return op.Exchange(Audience::kAll, {}, [&](int from, int, Visit visit) {
     for (size_t i = 0; i < rows.size(); ++i) {
@@ -89,34 +85,31 @@ RunStatus AllGather(RunContext* context, void* const* buffers, const int64_t* se
   });
 }
 
-// Numbers: rows, the size of the dimension that is split, and the bytes in a row.
 RunStatus AllToAll(RunContext* context, void* const* buffers, const int64_t* settings) {
   Collective op("all-to-all", context, buffers, settings);
-  Settings numbers = op.numbers();
-  const int64_t rows = numbers.Next(), split = numbers.Next(), whole = numbers.Next();
-  if (!op.Join() || !op.ExpectSize(split % op.size() == 0)) return kFailed;
+  const auto& details = op.details<records::AllToAll>();
+  const int64_t whole = details.row_bytes;
+  if (!op.Join() || !op.ExpectSize(details.split % op.size() == 0)) return kFailed;
   const int64_t piece = whole / op.size();
   return op.Exchange(Audience::kEach, {}, [&](int from, int to, Visit visit) {
-    for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t row = 0; row < details.rows; ++row) {
       visit({0, row * whole + to * piece, 1, row * whole + from * piece, piece});
     }
   });
 }
 
-// Numbers: the count of operands, one for each member, and the bytes in each.
 RunStatus AllToAllOperands(RunContext* context, void* const* buffers, const int64_t* settings) {
   Collective op("all-to-all", context, buffers, settings);
-  Settings numbers = op.numbers();
-  const int64_t count = numbers.Next(), bytes = numbers.Next();
-  if (!op.Join() || !op.ExpectSize(count == op.size())) return kFailed;
+  const auto& details = op.details<records::AllToAllOperands>();
+  if (!op.Join() || !op.ExpectSize(details.operands == op.size())) return kFailed;
   return op.Exchange(Audience::kEach, {}, [&](size_t from, size_t to, Visit visit) {
-    visit({to, 0, count + from, 0, bytes});
+    visit({to, 0, details.operands + from, 0, details.bytes});
   });
 }
 
-// Numbers: a list of the operands' bytes. A member whose source is below zero gets zeros.
+// A member whose source is below zero gets zeros.
 RunStatus Forward(Collective& op, void* const* buffers, const std::vector<int64_t>& sources) {
-  const Ids bytes = op.numbers().List();
+  const Ids bytes = op.details<records::Forward>().bytes();
   for (size_t i = 0; i < bytes.size() && sources[op.place()] < 0; ++i) {
     std::fill_n(static_cast<char*>(buffers[bytes.size() + i]), bytes[i], 0);
   }

@@ -10,9 +10,9 @@
 #include "xla/kernels/abi.h"
 #include "xla/kernels/run_state.h"
 #include "xla/pjrt/common/feed.h"
+#include "xla/pjrt/common/feed_leaves.h"
 #include "xla/pjrt/common/host_memory.h"
 #include "xla/pjrt/common/replica.h"
-#include "xla/pjrt/common/settings.h"
 #include "xla/pjrt/cpu/foreign_call.h"
 #include "xla/pjrt/ffi/call.h"
 #include "xla/service/custom_call_status.h"
@@ -20,42 +20,25 @@
 namespace xla::cpu {
 namespace {
 
-// The arrays among a feed's leaves. Settings: their count, and then for each the number of its
-// buffer, its type, and a list of its dimensions.
-struct FeedLeaves {
-  FeedLeaves(void* const* buffers, Settings settings) {
-    for (int64_t count = settings.Next(); count > 0; --count) {
-      memory.push_back(static_cast<char*>(buffers[settings.Next()]));
-      ArrayShape& shape = shapes.emplace_back();
-      shape.type = static_cast<PrimitiveType>(settings.Next());
-      const absl::Span<const int64_t> dimensions = settings.List();
-      shape.dimensions.assign(dimensions.begin(), dimensions.end());
-    }
-  }
-
-  std::vector<char*> memory;
-  std::vector<ArrayShape> shapes;
-};
-
 RunStatus Infeed(RunContext* context, void* const* buffers, const int64_t* settings,
                  PredicateFunction) {
-  const FeedLeaves leaves(buffers, Settings(settings));
+  const FeedLeaves leaves(settings);
   const auto value = context->state->replica()->feeds->infeed.Pop(
       leaves.shapes, [&] { return *context->cancelled != 0; });
   if (absl::IsCancelled(value.status())) return kCancelled;
   if (!value.ok()) return Fail(context, std::string(value.status().message()).c_str());
   for (size_t i = 0; i < value->size(); ++i) {
-    (*value)[i].bytes.copy(leaves.memory[i], std::string::npos);
+    (*value)[i].bytes.copy(static_cast<char*>(buffers[leaves.buffers[i]]), std::string::npos);
   }
   return kOk;
 }
 
 RunStatus Outfeed(RunContext* context, void* const* buffers, const int64_t* settings,
                   PredicateFunction) try {
-  const FeedLeaves leaves(buffers, Settings(settings));
+  const FeedLeaves leaves(settings);
   std::vector<HostArray> value;
   for (size_t i = 0; i < leaves.shapes.size(); ++i) {
-    const char* start = leaves.memory[i];
+    const char* start = static_cast<char*>(buffers[leaves.buffers[i]]);
     value.push_back({leaves.shapes[i], std::string(start, start + leaves.shapes[i].ByteSize())});
   }
   context->state->replica()->feeds->outfeed.Push(std::move(value));
@@ -99,19 +82,17 @@ ScopedForeignCall EnterForeignCode(const RunContext* context) {
   return {context->cancelled, context->state->replica()->rendezvous != nullptr};
 }
 
-// Settings: a list of the bytes of the target's symbol, a list of the arities in the tuple
-// (operands, result), the API version, and a list of the bytes that version 3 is passed.
 RunStatus CustomCall(RunContext* context, void* const* buffers, const int64_t* settings,
                      PredicateFunction) {
-  Settings reader(settings);
-  const std::string symbol = Text(reader.List());
+  const auto& call = records::As<records::CpuCustomCall>(settings);
+  const std::string symbol = Text(call.symbol());
   void* target = LookUpSymbol(symbol);
   if (target == nullptr) return Fail(context, ("unknown " + symbol).c_str());
-  TableBuilder builder(buffers, reader.List());
+  TableBuilder builder(buffers, call.arities());
   void** pair = static_cast<void**>(builder.Build());
   void* out = pair[1];
   const auto in = static_cast<const void**>(pair[0]);
-  const int64_t version = reader.Next();
+  const int64_t version = call.api_version();
   XlaCustomCallStatus status;
   const ScopedForeignCall foreign = EnterForeignCode(context);
   if (version == 1) {
@@ -119,7 +100,7 @@ RunStatus CustomCall(RunContext* context, void* const* buffers, const int64_t* s
   } else if (version == 2) {
     Invoke(target, out, in, &status);
   } else {
-    const std::string opaque = Text(reader.List());
+    const std::string opaque = Text(call.opaque());
     Invoke(target, out, in, opaque.c_str(), opaque.size(), &status);
   }
   return status.message ? Fail(context, (symbol + " failed: " + *status.message).c_str()) : kOk;

@@ -3,12 +3,12 @@
 
 #include <cstdint>
 
+#include "xla/kernels/records/collectives.h"
 #include "xla/service/array_shape.h"
 
 namespace xla::cpu {
 
-// In the order of REDUCERS in xla/passes/expand/collectives.py, which expands all others.
-enum class Reduction { kAdd, kMultiply, kMaximum, kMinimum, kAnd, kOr, kXor };
+using records::Reduction;
 
 // Sets totals[i] = reduction(totals[i], values[i]).
 using Reducer = void (*)(void* totals, const void* values, int64_t count);

@@ -25,8 +25,8 @@ cc_library(
         "//third_party:absl",
         "//third_party:pjrt_c_api",
         "//xla/kernels:threads",
+        "//xla/kernels/records:host_calls_cc",
         "//xla/pjrt/common:replica",
-        "//xla/pjrt/common:settings",
     ],
 )
 

@@ -5,33 +5,35 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
-#include "xla/pjrt/common/settings.h"
+#include "xla/kernels/records/host_calls.h"
 #include "xla/pjrt/ffi/api.h"
 #include "xla/pjrt/ffi/registry.h"
+
+const int64_t* xla::records::End(const Attribute& attribute) {
+  if (attribute.kind() == AttributeKind::kString) return End(attribute.value<Bytes>());
+  if (attribute.kind() == AttributeKind::kDictionary) return End(attribute.value<Dictionary>());
+  return End(attribute.value<Numbers>());
+}
 
 namespace xla::ffi {
 namespace {
 
-// A length in bytes, and then a list of the words that hold them.
-XLA_FFI_ByteSpan ReadBytes(cpu::Settings& settings) {
-  const size_t size = settings.Next();
-  return {reinterpret_cast<const char*>(settings.List().data()), size};
+XLA_FFI_ByteSpan ReadBytes(const records::Bytes& bytes) {
+  return {reinterpret_cast<const char*>(bytes.words().data()), static_cast<size_t>(bytes.size)};
 }
 
-std::string ReadText(cpu::Settings& settings) {
-  const XLA_FFI_ByteSpan bytes = ReadBytes(settings);
-  return {bytes.ptr, bytes.len};
+std::string ReadText(const records::Bytes& bytes) {
+  return std::string(ReadBytes(bytes).ptr, bytes.size);
 }
 
-// A count, and then for each attribute its name, its XLA_FFI_AttrType and its value. A number or an
-// array is its element type, its length and its bytes. It points into the settings.
+// Attributes as a handler takes them. It points into the settings.
 class Dictionary {
  public:
-  explicit Dictionary(cpu::Settings& settings) {
-    for (int64_t count = settings.Next(); count > 0; --count) {
-      names_.push_back(Keep(ReadBytes(settings)));
-      types_.push_back(static_cast<XLA_FFI_AttrType>(settings.Next()));
-      values_.push_back(ReadValue(types_.back(), settings));
+  explicit Dictionary(const records::Dictionary& record) {
+    for (const records::Attribute& attribute : record.attributes()) {
+      names_.push_back(Keep(ReadBytes(attribute.name())));
+      types_.push_back(static_cast<XLA_FFI_AttrType>(attribute.kind()));
+      values_.push_back(ReadValue(types_.back(), attribute));
     }
     attributes_ = {XLA_FFI_Attrs_STRUCT_SIZE,
                    nullptr,
@@ -44,12 +46,15 @@ class Dictionary {
   const XLA_FFI_Attrs& attributes() const { return attributes_; }
 
  private:
-  void* ReadValue(XLA_FFI_AttrType type, cpu::Settings& settings) {
-    if (type == XLA_FFI_AttrType_STRING) return Keep(ReadBytes(settings));
-    if (type == XLA_FFI_AttrType_DICTIONARY) return &Keep(Dictionary(settings))->attributes_;
-    const auto element = static_cast<XLA_FFI_DataType>(settings.Next());
-    const size_t size = settings.Next();
-    void* const data = const_cast<char*>(ReadBytes(settings).ptr);
+  void* ReadValue(XLA_FFI_AttrType type, const records::Attribute& attribute) {
+    if (type == XLA_FFI_AttrType_STRING) return Keep(ReadBytes(attribute.value<records::Bytes>()));
+    if (type == XLA_FFI_AttrType_DICTIONARY) {
+      return &Keep(Dictionary(attribute.value<records::Dictionary>()))->attributes_;
+    }
+    const auto& numbers = attribute.value<records::Numbers>();
+    const auto element = static_cast<XLA_FFI_DataType>(numbers.type);
+    const size_t size = numbers.size;
+    void* const data = const_cast<char*>(ReadBytes(numbers.data()).ptr);
     if (type == XLA_FFI_AttrType_SCALAR) return Keep(XLA_FFI_Scalar{element, data});
     return Keep(XLA_FFI_Array{element, size, data});
   }
@@ -66,30 +71,29 @@ class Dictionary {
   XLA_FFI_Attrs attributes_;
 };
 
-// A count, and then for each array its element type and a list of its dimensions.
-std::vector<XLA_FFI_Buffer> ReadArrays(cpu::Settings& settings) {
-  std::vector<XLA_FFI_Buffer> arrays(settings.Next());
-  for (XLA_FFI_Buffer& array : arrays) {
+std::vector<XLA_FFI_Buffer> ReadArrays(records::List<records::Array> list) {
+  std::vector<XLA_FFI_Buffer> arrays;
+  for (const records::Array& record : list) {
+    XLA_FFI_Buffer& array = arrays.emplace_back();
     array.struct_size = XLA_FFI_Buffer_STRUCT_SIZE;
-    array.dtype = static_cast<XLA_FFI_DataType>(settings.Next());
-    const absl::Span<const int64_t> dimensions = settings.List();
-    array.rank = dimensions.size();
-    array.dims = const_cast<int64_t*>(dimensions.data());
+    array.dtype = static_cast<XLA_FFI_DataType>(record.type);
+    array.rank = record.dims().size();
+    array.dims = const_cast<int64_t*>(record.dims().data());
   }
   return arrays;
 }
 
 }  // namespace
 
-// One call in a program. Its members are read in the order of the settings, which must outlive it.
+// One call in a program. The settings must outlive it.
 class Site {
  public:
-  explicit Site(cpu::Settings settings)
-      : platform_(ReadText(settings)),
-        target_(ReadText(settings)),
-        operands_(settings.Next()),
-        arrays_(ReadArrays(settings)),
-        dictionary_(settings) {}
+  explicit Site(const records::FfiSite& record)
+      : platform_(ReadText(record.platform())),
+        target_(ReadText(record.target())),
+        operands_(record.operands()),
+        arrays_(ReadArrays(record.arrays())),
+        dictionary_(record.dictionary()) {}
 
   absl::Status Call(void* const* buffers, const Platform& platform) {
     State prepared, initialized;
@@ -154,10 +158,10 @@ class Site {
 
 absl::Status Call(const int64_t* settings, void* const* buffers, const Platform& platform) {
   Sites& sites = *platform.replica.ffi.sites;
-  cpu::Settings reader(settings);
+  const auto& call = records::As<records::FfiCall>(settings);
   std::unique_lock lock(sites.mutex);
-  std::shared_ptr<Site>& site = sites.by_digest[reader.Next()];
-  if (site == nullptr) site = std::make_shared<Site>(reader);
+  std::shared_ptr<Site>& site = sites.by_digest[call.digest];
+  if (site == nullptr) site = std::make_shared<Site>(call.site());
   lock.unlock();
   return site->Call(buffers, platform);
 }

@@ -21,7 +21,7 @@ struct Platform {
   std::function<absl::StatusOr<std::shared_ptr<void>>(int64_t bytes)> allocate;
 };
 
-// Returns when the handler has finished. xla/backends/common/library/ffi.py writes the settings,
+// Returns when the handler has finished. The settings are a records::FfiCall,
 // and `buffers` has the leaves of the operands and then those of the result.
 absl::Status Call(const int64_t* settings, void* const* buffers, const Platform& platform);
 

@@ -41,6 +41,7 @@ cc_library(
     deps = [
         ":driver_api",
         "//third_party:absl",
+        "//xla/kernels/records:gpu_cc",
         "//xla/pjrt/common:replica",
     ],
 )
@@ -127,8 +128,8 @@ cc_library(
         "//xla/kernels:abi",
         "//xla/pjrt:pjrt_client",
         "//xla/pjrt/common:compiled_executable",
+        "//xla/pjrt/common:feed_leaves",
         "//xla/pjrt/common:replica",
-        "//xla/pjrt/common:settings",
         "//xla/pjrt/common:strided_copy",
         "//xla/pjrt/common:work_queue",
         "//xla/pjrt/distributed:world",

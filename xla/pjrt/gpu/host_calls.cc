@@ -9,7 +9,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "xla/kernels/run_state.h"
-#include "xla/pjrt/common/settings.h"
+#include "xla/pjrt/common/feed_leaves.h"
 #include "xla/pjrt/ffi/call.h"
 #include "xla/pjrt/gpu/device.h"
 #include "xla/pjrt/gpu/driver.h"
@@ -28,25 +28,8 @@ absl::Status Write(const LibraryCall& call, int buffer, const void* data, int64_
   return Upload(call.device->card, call.stream, data, call.buffers[buffer].address, bytes);
 }
 
-// The arrays among a feed's leaves. Settings: their count, and then for each the number of its
-// buffer, its type, and a list of its dimensions.
-struct FeedLeaves {
-  explicit FeedLeaves(cpu::Settings settings) {
-    for (int64_t count = settings.Next(); count > 0; --count) {
-      buffers.push_back(settings.Next());
-      ArrayShape& shape = shapes.emplace_back();
-      shape.type = static_cast<PrimitiveType>(settings.Next());
-      const absl::Span<const int64_t> dimensions = settings.List();
-      shape.dimensions.assign(dimensions.begin(), dimensions.end());
-    }
-  }
-
-  std::vector<int> buffers;
-  std::vector<ArrayShape> shapes;
-};
-
 absl::Status Infeed(const LibraryCall& call) {
-  const FeedLeaves leaves(cpu::Settings(call.settings.data()));
+  const cpu::FeedLeaves leaves(call.settings.data());
   HLOX_ASSIGN_OR_RETURN(const auto value, call.device->feeds.infeed.Pop(
                                               leaves.shapes, [&] { return call.cancelled != 0; }));
   for (size_t i = 0; i < value.size(); ++i) {
@@ -57,7 +40,7 @@ absl::Status Infeed(const LibraryCall& call) {
 }
 
 absl::Status Outfeed(const LibraryCall& call) try {
-  const FeedLeaves leaves(cpu::Settings(call.settings.data()));
+  const cpu::FeedLeaves leaves(call.settings.data());
   HLOX_RETURN_IF_ERROR(AwaitStream(call));
   std::vector<HostArray> value;
   for (size_t i = 0; i < leaves.shapes.size(); ++i) {
@@ -94,20 +77,20 @@ absl::Status WithCopies(const LibraryCall& call, size_t operands, int64_t scratc
   return absl::OkStatus();
 }
 
-// Runs the CPU's library function that `opaque` names. Settings: the count of operands, the bytes
-// of scratch memory, whether it is a collective, and then the function's own.
+// Runs the CPU's library function that `opaque` names.
 absl::Status OnHost(const LibraryCall& call) {
+  const auto& record = call.As<records::OnHost>();
   const std::string symbol(call.opaque);
   const auto function = reinterpret_cast<cpu::LibraryFunction>(cpu::LookUpSymbol(symbol));
   if (function == nullptr) return absl::InternalError("the host has no function " + symbol);
-  if (call.settings[2] != 0 && call.replica.rendezvous == nullptr) {
+  if (record.is_collective && call.replica.rendezvous == nullptr) {
     return absl::FailedPreconditionError(
         "collectives between processes need NCCL, which `pip install 'hlox[gpu]'` installs");
   }
-  return WithCopies(call, call.settings[0], call.settings[1], [&](void* const* buffers) {
+  return WithCopies(call, record.operands, record.scratch_bytes, [&](void* const* buffers) {
     cpu::RunState state(nullptr, &call.replica);
     cpu::RunContext context{buffers, &call.cancelled, &state};
-    if (function(&context, buffers, call.settings.data() + 3, nullptr) == cpu::kCancelled) {
+    if (function(&context, buffers, record.settings(), nullptr) == cpu::kCancelled) {
       return absl::CancelledError();
     }
     return absl::Status(absl::StatusCode{state.error_code()}, state.error());
@@ -124,16 +107,23 @@ Targets& CustomCallTargets() {
   return *targets;
 }
 
-// Settings: the API version, and a list of the bytes of the target's name.
+// Whether the settings are exactly one record. They come from a file.
+bool IsWhole(absl::Span<const int64_t> settings) {
+  return settings.size() * sizeof(int64_t) > sizeof(records::GpuCustomCall) &&
+         End(records::As<records::GpuCustomCall>(settings.data())) == settings.end();
+}
+
 std::string TargetName(absl::Span<const int64_t> settings) {
-  return settings.size() < 2 ? "" : std::string(settings.begin() + 2, settings.end());
+  if (!IsWhole(settings)) return "";
+  const auto name = records::As<records::GpuCustomCall>(settings.data()).target();
+  return {name.begin(), name.end()};
 }
 
 void* FindTarget(absl::Span<const int64_t> settings) {
   Targets& targets = CustomCallTargets();
   std::lock_guard lock(targets.mutex);
   const auto found = targets.by_name.find(TargetName(settings));
-  return found == targets.by_name.end() || settings.size() < 2 ? nullptr : found->second;
+  return found == targets.by_name.end() || !IsWhole(settings) ? nullptr : found->second;
 }
 
 template <typename... Arguments>
@@ -157,7 +147,7 @@ absl::Status CustomCall(const LibraryCall& call) {
   absl::InlinedVector<void*, 16> buffers = Pointers(call);
   void* const target = FindTarget(call.settings);
   XlaCustomCallStatus status;
-  if (call.settings[0] == 1) {
+  if (call.As<records::GpuCustomCall>().api_version == 1) {
     Invoke(target, call.stream, buffers.data(), call.opaque.data(), call.opaque.size());
   } else {
     Invoke(target, call.stream, buffers.data(), call.opaque.data(), call.opaque.size(), &status);

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "xla/kernels/records/gpu.h"
 #include "xla/pjrt/common/replica.h"
 #include "xla/pjrt/gpu/driver_api.h"
 
@@ -72,6 +73,11 @@ class Exchange {
 struct DeviceState;
 
 struct LibraryCall {
+  template <typename Record>
+  const Record& As() const {
+    return records::As<Record>(settings.data());
+  }
+
   // All work goes here, and the device's context is current. It differs between calls.
   CUstream stream;
   absl::Span<const DeviceSlice> buffers;  // The operands' leaves, and then the result's.

@@ -68,7 +68,8 @@ class Reader {
     for (size_t count = Count(); count > 0; --count) {
       Step& step = steps.emplace_back();
       const uint64_t kind = Number();
-      if (kind >= Step::kGraph) return Malformed("a step is of an unknown kind");
+      if (kind >= static_cast<uint64_t>(Step::kGraph))
+        return Malformed("a step is of an unknown kind");
       step.kind = static_cast<Step::Kind>(kind);
       for (std::string* text : {&step.name, &step.symbol, &step.opaque})
         *text = std::string(Bytes());
@@ -93,15 +94,16 @@ class Reader {
 
   static bool HasItsParts(const Step& step) {
     const std::vector<Slice>& slices = step.slices;
+    const size_t settings_bytes = step.settings.size() * sizeof(int64_t);
     switch (step.kind) {
       case Step::kLaunch:
-        return step.settings.size() == 6 &&
+        return settings_bytes == sizeof(records::Launch) &&
                std::all_of(step.settings.begin(), step.settings.end(),
                            [](int64_t size) { return size > 0 && size <= INT32_MAX; });
       case Step::kCopy:
         return slices.size() == 2 && slices[0].size == slices[1].size;
       case Step::kFill:
-        return slices.size() == 1 && step.settings.size() == 1;
+        return slices.size() == 1 && settings_bytes == sizeof(records::Fill);
       case Step::kWhile:
         return slices.size() == 1 && step.bodies.size() == 2 &&
                (slices[0].size == 1 || !step.settings.empty());
@@ -141,14 +143,14 @@ std::optional<int64_t> NodeCount(const Step& step) {
     return std::nullopt;
   }
   if (step.kind != Step::kWhile) return 1;
-  if (step.settings.empty() || step.settings[0] > kMostGraphNodes) return std::nullopt;
+  if (step.settings.empty() || step.trips() > kMostGraphNodes) return std::nullopt;
   int64_t turn = 0;
   for (const Step& inner : step.bodies[1]) {
     const std::optional<int64_t> count = NodeCount(inner);
     if (!count) return std::nullopt;
     turn += *count;
   }
-  const int64_t total = std::max<int64_t>(turn, 1) * std::max<int64_t>(step.settings[0], 0);
+  const int64_t total = std::max<int64_t>(turn, 1) * std::max<int64_t>(step.trips(), 0);
   return total <= kMostGraphNodes ? std::optional(total) : std::nullopt;
 }
 

@@ -27,14 +27,20 @@ struct Step;
 using Steps = std::vector<Step>;
 
 struct Step {
-  // The reader makes the last: a run of steps that a CUDA graph can record.
-  enum Kind { kLaunch, kCopy, kFill, kLibraryCall, kWhile, kConditional, kGraph };
+  using Kind = records::StepKind;
+  static constexpr Kind kLaunch = Kind::kLaunch, kCopy = Kind::kCopy, kFill = Kind::kFill,
+                        kLibraryCall = Kind::kLibraryCall, kWhile = Kind::kWhile,
+                        kConditional = Kind::kConditional, kGraph = Kind::kGraph;
+
+  const records::Launch& launch() const { return records::As<records::Launch>(settings.data()); }
+  int64_t fill_byte() const { return records::As<records::Fill>(settings.data()).byte; }
+  int64_t trips() const { return records::As<records::CountedLoop>(settings.data()).trips; }
 
   Kind kind;
   std::string name;
   std::string symbol;             // The kernel or the library function.
   std::vector<Slice> slices;      // A copy's source comes before its target.
-  std::vector<int64_t> settings;  // A grid and a block, a byte, a trip count, or a function's own.
+  std::vector<int64_t> settings;  // The record of its kind, or of its function.
   std::string opaque;
   std::vector<Steps> bodies;  // A condition and a body, the branches, or a graph's steps.
 

@@ -18,6 +18,8 @@ py_library(
         "//xla/hlo:linear_algebra",
         "//xla/hlo:shape",
         "//xla/kernels/lapack:loader",
+        "//xla/kernels/records:lapack",
+        "//xla/kernels/records:packing",
     ],
 )
 
@@ -30,8 +32,10 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/kernels/records:collectives",
+        "//xla/kernels/records:host_calls",
+        "//xla/kernels/records:packing",
         "//xla/passes/analysis:scalars",
-        "//xla/passes/expand:collectives",
         "//xla/pjrt/cpu:custom_call_targets",
     ],
 )
@@ -60,6 +64,8 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo/formats:ffi_attributes",
+        "//xla/kernels/records:host_calls",
+        "//xla/kernels/records:packing",
         "//xla/pjrt/ffi:_registry",
     ],
 )

@@ -11,8 +11,8 @@ class LibraryCall:
 
   Attributes:
     symbol: The name under which the function is registered.
-    settings: The integers that it is passed. They are stored with the executable, so they never
-      hold an address.
+    settings: Its record of xla/kernels/records, packed. It is stored with the executable, so it
+      never holds an address.
     scratch_bytes: The size of the scratch memory that it is passed, aligned to 64 bytes.
     in_place: Pairs (result leaf, operand leaf) that the function updates in place: both get the
       same pointer, to memory that holds the operand. No other result overlaps an operand.

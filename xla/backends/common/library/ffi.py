@@ -1,6 +1,5 @@
-"""Plans custom calls of XLA's typed FFI. xla/pjrt/ffi/call.cc reads the settings."""
+"""Plans custom calls of XLA's typed FFI, which xla/pjrt/ffi/call.cc runs."""
 
-from collections.abc import Iterator
 import hashlib
 
 import numpy as np
@@ -11,6 +10,8 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import ffi_attributes
+from hlox.xla.kernels.records import host_calls as records
+from hlox.xla.kernels.records.packing import pack
 from hlox.xla.pjrt.ffi import _registry
 
 FUNCTION = "hlox_ffi_call"
@@ -23,8 +24,6 @@ PYTHON_CALLBACKS = frozenset(
   for device in ("cpu", "gpu")
 )
 _IN_PYTHON = PYTHON_CALLBACKS | {"xla_buffer_python_cpu_callback"}
-
-_ARRAY, _DICTIONARY, _SCALAR, _STRING = 1, 2, 3, 4  # XLA_FFI_AttrType.
 
 
 def handles(op: ir.Instruction) -> bool:
@@ -40,40 +39,43 @@ def plan(op: ir.Instruction, platform: str = HOST) -> LibraryCall:
     )
   operands = [leaf for operand in op.operands for leaf in operand.shape.leaves()]
   arrays = [*operands, *op.shape.leaves()]
-  settings = [*_bytes(platform.encode()), *_bytes(target), len(operands), len(arrays)]
   for array in arrays:
     # XLA packs such elements, and hlox gives each a byte.
     if array.is_array and array.type.bits < 8 and call.target not in _IN_PYTHON:
       raise HloError(f"{op.name}: an FFI handler cannot be given {array}: bitcast it to bytes")
-    settings += (array.type.number, array.rank, *array.dims)
   try:
-    settings += _dictionary(ffi_attributes.parse(call.opaque))
+    dictionary = _dictionary(ffi_attributes.parse(call.opaque))
   except HloError as error:
     raise HloError(f"{op.name}: {error.message}") from None
+  described = [records.Array(array.type.number, list(array.dims)) for array in arrays]
+  site = records.FfiSite(
+    _bytes(platform.encode()), _bytes(target), len(operands), described, dictionary
+  )
   # The copies that passes make of a call keep its name, and so share its handler's state.
-  digest = hashlib.sha256(f"{op.name!a} {settings}".encode()).digest()[:8]
+  digest = hashlib.sha256(f"{op.name!a} {list(pack(site))}".encode()).digest()[:8]
   return LibraryCall(
     FUNCTION,
-    (int.from_bytes(digest, signed=True), *settings),
+    pack(records.FfiCall(int.from_bytes(digest, signed=True), site)),
     in_place=tuple(call.in_place),
     blocks=call.target in _IN_PYTHON or op.attrs["custom_call_has_side_effect"],
   )
 
 
-def _bytes(data: bytes) -> list[int]:
+def _bytes(data: bytes) -> records.Bytes:
   words: list[int] = np.frombuffer(data + bytes(-len(data) % 8), np.int64).tolist()
-  return [len(data), len(words), *words]
+  return records.Bytes(len(data), words)
 
 
-def _dictionary(attributes: ffi_attributes.Attributes) -> Iterator[int]:
-  yield len(attributes)
-  for name in sorted(attributes, key=str.encode):  # Handlers search them by halves.
-    value = attributes[name]
-    yield from _bytes(name.encode())
+def _dictionary(attributes: ffi_attributes.Attributes) -> records.Dictionary:
+  entries, kinds = [], records.AttributeKind
+  for name in sorted(attributes, key=str.encode):
+    key, value = _bytes(name.encode()), attributes[name]
     if isinstance(value, dict):
-      yield from (_DICTIONARY, *_dictionary(value))
+      entries.append(records.Attribute(key, kinds.DICTIONARY, _dictionary(value)))
     elif isinstance(value, bytes):
-      yield from (_STRING, *_bytes(value))
+      entries.append(records.Attribute(key, kinds.STRING, _bytes(value)))
     else:
-      kind = _ARRAY if isinstance(value, np.ndarray) else _SCALAR
-      yield from (kind, et.BY_DTYPE[value.dtype].number, value.size, *_bytes(value.tobytes()))
+      kind = kinds.ARRAY if isinstance(value, np.ndarray) else kinds.SCALAR
+      type_, data = et.BY_DTYPE[value.dtype], _bytes(value.tobytes())
+      entries.append(records.Attribute(key, kind, records.Numbers(type_.number, value.size, data)))
+  return records.Dictionary(entries)

@@ -1,6 +1,6 @@
 """Plans matrix decompositions and triangular solves, which xla/kernels/lapack runs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 import math
 
 from hlox.xla.backends.common.library.call import LibraryCall
@@ -9,6 +9,8 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.kernels.lapack import loader
+from hlox.xla.kernels.records import lapack as records
+from hlox.xla.kernels.records.packing import pack
 
 _PREFIX = "hlox_lapack_"
 _FUNCTIONS = {
@@ -22,6 +24,13 @@ _FUNCTIONS = {
   linear_algebra.SCHUR: "schur",
   linear_algebra.SVD: "svd",
   linear_algebra.TRIDIAGONAL: "tridiagonal",
+}
+_FLAGS: dict[str, Callable[..., records.Flags]] = {
+  linear_algebra.EIG: records.EigFlags,
+  linear_algebra.EIGH: records.TriangleFlags,
+  linear_algebra.SCHUR: records.SchurFlags,
+  linear_algebra.SVD: records.SvdFlags,
+  linear_algebra.TRIDIAGONAL: records.TriangleFlags,
 }
 
 # Up to about these sizes, plain loops finish before LAPACK has started.
@@ -43,28 +52,35 @@ def plan(instruction: ir.Instruction) -> LibraryCall:
   """Plans an instruction that `handles` accepts."""
   attrs, shape = instruction.attrs, instruction.shape
   if instruction.opcode == "cholesky":
-    return _call("cholesky", shape, [attrs["lower"]], small=shape.dims[-1] <= _SMALL_CHOLESKY_ORDER)
+    flags: records.Flags = records.TriangleFlags(attrs["lower"])
+    return _call("cholesky", shape, flags, small=shape.dims[-1] <= _SMALL_CHOLESKY_ORDER)
   if instruction.opcode == "triangular-solve":
-    flags = [attrs["left_side"], attrs["lower"], attrs["unit_diagonal"]]
-    flags += [attrs["transpose_a"] in ("TRANSPOSE", "ADJOINT"), attrs["transpose_a"] == "ADJOINT"]
+    flags = records.SolveFlags(
+      left=attrs["left_side"],
+      lower=attrs["lower"],
+      unit_diagonal=attrs["unit_diagonal"],
+      transpose=attrs["transpose_a"] in ("TRANSPOSE", "ADJOINT"),
+      conjugate=attrs["transpose_a"] == "ADJOINT",
+    )
     products = math.prod(shape.dims[-2:]) * instruction.operands[0].shape.dims[-1]
     return _call("triangular_solve", shape, flags, small=products <= _SMALL_SOLVE_PRODUCTS)
 
   target, matrices = attrs["custom_call_target"], instruction.operands[0].shape
-  flags = list(linear_algebra.check(instruction).values())
+  by_name = linear_algebra.check(instruction)
+  flags = _FLAGS[target](**by_name) if by_name else None
   if target == linear_algebra.HOUSEHOLDER_PRODUCT:
-    flags.append(instruction.operands[1].shape.dims[-1])
+    flags = records.HouseholderFlags(instruction.operands[1].shape.dims[-1])
   if target in _PIVOTING and max(matrices.dims[-2:]) > _S32_MAX:
     raise errors.HloError(f"{target}: {matrices} has too many rows or columns for pivots of s32")
   small = target == linear_algebra.LU and math.prod(matrices.dims[-2:]) <= _SMALL_LU_AREA
   return _call(_FUNCTIONS[target], matrices, flags, small=small)
 
 
-def _call(function: str, matrices: Shape, flags: Iterable[int], *, small: bool) -> LibraryCall:
+def _call(function: str, matrices: Shape, flags: records.Flags, *, small: bool) -> LibraryCall:
   *batch, m, n = matrices.dims
-  settings = (linear_algebra.ELEMENT_TYPES.index(matrices.type), math.prod(batch), m, n)
+  type_ = records.MatrixType[matrices.type.name.upper()]
   symbol = ("hlox_small_" if small else _PREFIX) + function
-  return LibraryCall(symbol, settings + tuple(map(int, flags)))
+  return LibraryCall(symbol, pack(records.Matrices(type_, math.prod(batch), m, n, flags)))
 
 
 def load_for(imports: Iterable[str]) -> None:

@@ -1,10 +1,9 @@
 """Plans the ops that reach outside a run: collectives, feeds, custom calls and entropy.
 
-xla/pjrt/cpu/collectives.cc and host_calls.cc run them, and describe their settings.
+xla/pjrt/cpu/collectives.cc and host_calls.cc run them.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-import enum
+from collections.abc import Callable, Sequence
 import math
 
 from hlox.xla.backends.common.library import flat_calls
@@ -12,8 +11,11 @@ from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.kernels.records import collectives as records
+from hlox.xla.kernels.records import host_calls
+from hlox.xla.kernels.records.collectives import Scope
+from hlox.xla.kernels.records.packing import pack
 from hlox.xla.passes.analysis import scalars
-from hlox.xla.passes.expand import collectives
 from hlox.xla.pjrt.cpu import custom_call_targets
 
 CUSTOM_CALL = "hlox_custom_call"
@@ -26,23 +28,14 @@ _API_VERSIONS = {
 }
 
 
-class _Scope(enum.IntEnum):
-  """What the ids in a collective's groups stand for."""
-
-  REPLICAS = 0
-  PARTITIONS = 1
-  REPLICAS_WITH_ALL_PARTITIONS = 2
-  DEVICES = 3
-
-
 def plan(instruction: ir.Instruction) -> LibraryCall:
   return _PLANNERS[instruction.opcode](instruction)
 
 
 def gather_from_all_devices(size: int, devices: int) -> LibraryCall:
   """An all-gather of `size` bytes, over every replica and partition."""
-  numbers = [*_list([1]), *_list([size]), *_list([size * devices])]
-  return _collective("all_gather", _Scope.DEVICES, (), numbers)
+  details = records.Rows([1], [size], [size * devices])
+  return _collective("all_gather", Scope.DEVICES, (), details)
 
 
 def infeed(value: Shape) -> LibraryCall:
@@ -58,56 +51,50 @@ def api_version(call: ir.Instruction) -> int:
   return _API_VERSIONS[call.attrs["api_version"]]
 
 
-def _list(values: Iterable[int]) -> tuple[int, ...]:
-  values = tuple(values)
-  return (len(values), *values)
-
-
 def _collective(
-  function: str, scope: _Scope, groups: Sequence[Sequence[int]], numbers: Iterable[int]
+  function: str, scope: Scope, groups: Sequence[Sequence[int]], details: records.Details
 ) -> LibraryCall:
-  described = [int(scope), len(groups), *(n for group in groups for n in _list(group))]
-  return LibraryCall(f"hlox_{function}", _list(described) + _list(numbers), blocks=True)
+  grouping = records.Grouping(scope, [records.Group(list(group)) for group in groups])
+  record = records.Collective(len(pack(grouping)), grouping, len(pack(details)), details)
+  return LibraryCall(f"hlox_{function}", pack(record), blocks=True)
 
 
-def _among(instruction: ir.Instruction, function: str, numbers: Iterable[int]) -> LibraryCall:
+def _among(instruction: ir.Instruction, function: str, details: records.Details) -> LibraryCall:
   attrs = instruction.attrs
   if not attrs["channel_id"]:
-    scope = _Scope.REPLICAS
+    scope = Scope.REPLICAS
   elif "use_global_device_ids" not in attrs:
-    scope = _Scope.PARTITIONS
+    scope = Scope.PARTITIONS
   else:
-    scope = (
-      _Scope.DEVICES if attrs["use_global_device_ids"] else _Scope.REPLICAS_WITH_ALL_PARTITIONS
-    )
+    scope = Scope.DEVICES if attrs["use_global_device_ids"] else Scope.REPLICAS_WITH_ALL_PARTITIONS
   groups = attrs["replica_groups" if "replica_groups" in attrs else "source_target_pairs"]
-  return _collective(function, scope, groups, numbers)
+  return _collective(function, scope, groups, details)
 
 
-def _reducer(instruction: ir.Instruction) -> tuple[int, int]:
+def _reducer(instruction: ir.Instruction) -> records.Reducer:
   opcode = scalars.binary_opcode(instruction.attrs["to_apply"])
-  return collectives.REDUCERS.index(opcode), instruction.operands[0].shape.type.number
+  reduction = records.Reduction[str(opcode).upper()]
+  return records.Reducer(reduction, instruction.operands[0].shape.type.number)
 
 
 def _rows(
   pieces: Sequence[Shape], wholes: Sequence[Shape], axis: int, *, in_bytes: bool
-) -> list[int]:
-  """Lists of the number of rows before `axis`, and of the length of a piece's and a whole's."""
-  numbers = list(_list(math.prod(piece.dims[:axis]) for piece in pieces))
-  for arrays in (pieces, wholes):
-    numbers += _list(math.prod(x.dims[axis:]) * (x.type.bytes if in_bytes else 1) for x in arrays)
-  return numbers
+) -> records.Rows:
+  def lengths(arrays: Sequence[Shape]) -> list[int]:
+    return [math.prod(x.dims[axis:]) * (x.type.bytes if in_bytes else 1) for x in arrays]
+
+  return records.Rows([math.prod(x.dims[:axis]) for x in pieces], lengths(pieces), lengths(wholes))
 
 
 def _all_reduce(instruction: ir.Instruction) -> LibraryCall:
-  sizes = _list(operand.shape.size for operand in instruction.operands)
-  return _among(instruction, "all_reduce", _reducer(instruction) + sizes)
+  sizes = [operand.shape.size for operand in instruction.operands]
+  return _among(instruction, "all_reduce", records.AllReduce(_reducer(instruction), sizes))
 
 
 def _reduce_scatter(instruction: ir.Instruction) -> LibraryCall:
   wholes, (axis,) = [x.shape for x in instruction.operands], instruction.attrs["dimensions"]
   rows = _rows(instruction.shape.leaves(), wholes, axis, in_bytes=False)
-  return _among(instruction, "reduce_scatter", [*_reducer(instruction), *rows])
+  return _among(instruction, "reduce_scatter", records.ReduceScatter(_reducer(instruction), rows))
 
 
 def _all_gather(instruction: ir.Instruction) -> LibraryCall:
@@ -119,23 +106,25 @@ def _all_gather(instruction: ir.Instruction) -> LibraryCall:
 def _all_to_all(instruction: ir.Instruction) -> LibraryCall:
   shape = instruction.operands[0].shape
   if not instruction.attrs["dimensions"]:
-    return _among(instruction, "all_to_all_operands", [len(instruction.operands), shape.bytes])
+    operands = records.AllToAllOperands(len(instruction.operands), shape.bytes)
+    return _among(instruction, "all_to_all_operands", operands)
   (axis,) = instruction.attrs["dimensions"]
   row_bytes = math.prod(shape.dims[axis:]) * shape.type.bytes
-  return _among(
-    instruction, "all_to_all", [math.prod(shape.dims[:axis]), shape.dims[axis], row_bytes]
-  )
+  details = records.AllToAll(math.prod(shape.dims[:axis]), shape.dims[axis], row_bytes)
+  return _among(instruction, "all_to_all", details)
 
 
 def _send_operands(instruction: ir.Instruction) -> LibraryCall:
-  sizes = _list(operand.shape.bytes for operand in instruction.operands)
+  sizes = records.Forward([operand.shape.bytes for operand in instruction.operands])
   return _among(instruction, instruction.opcode.replace("-", "_"), sizes)
 
 
 def _feed(symbol: str, value: Shape, first_buffer: int) -> LibraryCall:
   arrays = [(k, leaf) for k, leaf in enumerate(value.leaves(), first_buffer) if leaf.is_array]
-  numbers = [n for k, leaf in arrays for n in (k, leaf.type.number, *_list(leaf.dims))]
-  return LibraryCall(symbol, (len(arrays), *numbers), blocks=True)
+  leaves = [
+    host_calls.FeedLeaf(k, host_calls.Array(x.type.number, list(x.dims))) for k, x in arrays
+  ]
+  return LibraryCall(symbol, pack(host_calls.Feed(leaves)), blocks=True)
 
 
 def _custom_call(instruction: ir.Instruction) -> LibraryCall:
@@ -147,10 +136,9 @@ def _custom_call(instruction: ir.Instruction) -> LibraryCall:
       f"{instruction.name}: unknown custom-call target {call.target!r}: "
       "register it with register_custom_call_target"
     )
-  settings = _list(custom_call_targets.symbol(call.target).encode()) + _list(call.arities)
-  settings += (api_version(instruction),)
-  if api_version(instruction) == 3:
-    settings += _list(call.opaque.encode(errors="surrogateescape"))
+  symbol, version = custom_call_targets.symbol(call.target).encode(), api_version(instruction)
+  opaque = call.opaque.encode(errors="surrogateescape") if version == 3 else None
+  settings = pack(host_calls.CpuCustomCall(symbol, list(call.arities), version, opaque))
   blocks = instruction.attrs["custom_call_has_side_effect"]
   return LibraryCall(CUSTOM_CALL, settings, in_place=tuple(call.in_place), blocks=blocks)
 

@@ -5,7 +5,10 @@ package(default_visibility = ["//tools/layers:backends"])
 py_library(
     name = "contraction",
     srcs = ["contraction.py"],
-    deps = [":dense_plan"],
+    deps = [
+        ":dense_plan",
+        "//xla/kernels/records:dense",
+    ],
 )
 
 py_library(
@@ -18,6 +21,7 @@ py_library(
         "//xla/backends/common/library:call",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/kernels/records:dense",
     ],
 )
 
@@ -41,6 +45,8 @@ py_library(
         "//xla/backends/common/library:call",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/kernels/records:dense",
+        "//xla/kernels/records:packing",
     ],
 )
 
@@ -67,6 +73,7 @@ py_library(
         "//xla/backends/common/library:call",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/kernels/records:dense",
     ],
 )
 
@@ -89,6 +96,8 @@ py_library(
         "//xla/backends/common/library:call",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/kernels/records:fft",
+        "//xla/kernels/records:packing",
     ],
 )
 
@@ -137,18 +146,24 @@ py_library(
         ":sort_blocks",
         "//xla/backends/common/library:call",
         "//xla/hlo:ir",
+        "//xla/kernels/records:packing",
+        "//xla/kernels/records:sort",
     ],
 )
 
 py_library(
     name = "sort_blocks",
     srcs = ["sort_blocks.py"],
+    deps = ["//xla/kernels/records:sort"],
 )
 
 py_library(
     name = "sort_keys",
     srcs = ["sort_keys.py"],
-    deps = ["//xla/hlo:element_type"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/kernels/records:sort",
+    ],
 )
 
 py_library(
@@ -159,6 +174,8 @@ py_library(
         ":sort_keys",
         "//xla/backends/common/library:call",
         "//xla/hlo:ir",
+        "//xla/kernels/records:packing",
+        "//xla/kernels/records:sort",
     ],
 )
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.backends.cpu.library.dense_plan import Array
-from hlox.xla.backends.cpu.library.dense_plan import Axis
-from hlox.xla.backends.cpu.library.dense_plan import Method
 from hlox.xla.backends.cpu.library.dense_plan import Piece
 from hlox.xla.backends.cpu.library.dense_plan import Product
+from hlox.xla.kernels.records.dense import Axis
+from hlox.xla.kernels.records.dense import MAX_DEPTH_BLOCK
+from hlox.xla.kernels.records.dense import Method
 
 _MOST_INNER_COLUMNS = 12
 _WANTED_TASKS = 64
@@ -85,10 +86,10 @@ def multiply(plan: dense_plan.Plan, a: Array, b: Array, c: Array, product: Produ
   elif max(heights) <= 8 and product.columns.b == 1 and column_bytes * depth > 512 << 10:
     # B is read once, from far away. That is fastest a few whole rows at a time.
     block = max(16 if max(heights) <= 2 else 32, (16 << 10) * max(heights) // column_bytes)
-    block = min(block, dense_plan.MAX_DEPTH_BLOCK)
+    block = min(block, MAX_DEPTH_BLOCK)
   else:
     # Each block is another pass over C, so a narrow B, which fits the cache, gets deeper ones.
-    deepest = dense_plan.MAX_DEPTH_BLOCK if column_bytes <= 256 else 2048 // c.type.bytes
+    deepest = MAX_DEPTH_BLOCK if column_bytes <= 256 else 2048 // c.type.bytes
     if any(piece.depth and piece.depth[0].a > 16 for piece in product.pieces):
       deepest = 256  # Each step of the depth takes another cache line of A.
     blocks = max(-(-depth // deepest), 1)

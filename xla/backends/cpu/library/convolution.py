@@ -19,13 +19,13 @@ from hlox.xla.backends.cpu.library import contraction
 from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.backends.cpu.library import window_segments
 from hlox.xla.backends.cpu.library.dense_plan import Array
-from hlox.xla.backends.cpu.library.dense_plan import Axis
-from hlox.xla.backends.cpu.library.dense_plan import Method
 from hlox.xla.backends.cpu.library.dense_plan import Piece
 from hlox.xla.backends.cpu.library.dense_plan import Product
 from hlox.xla.backends.cpu.library.window_segments import Segment
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape
+from hlox.xla.kernels.records.dense import Axis
+from hlox.xla.kernels.records.dense import Method
 
 _MOST_CUTS = 32  # Of one dimension, at its borders.
 _FEW_FEATURES = 4  # Too few output features to fill a vector.

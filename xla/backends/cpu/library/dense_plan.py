@@ -1,46 +1,34 @@
-"""Writes the steps of a dot or convolution in the form that xla/kernels/dense/plan.h reads."""
+"""Writes the steps of a dot or convolution as the records of xla/kernels/records/dense.py."""
 
 from collections.abc import Iterable, Sequence
-import enum
 import math
 from typing import NamedTuple
 
 from hlox.xla.backends.common.library import call
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
+from hlox.xla.kernels.records import dense as records
+from hlox.xla.kernels.records.dense import Axis
+from hlox.xla.kernels.records.dense import Buffer
+from hlox.xla.kernels.records.dense import Kind
+from hlox.xla.kernels.records.dense import Method
+from hlox.xla.kernels.records.packing import pack
 
-# These mirror plan.h.
 # In steps of the depth. A shorter run would take too long to set its totals aside.
 _SHORTEST_RUN = 24
 _LONGEST_RUN = 192
-MAX_DEPTH_BLOCK = 1024
-_LOCAL_SCRATCH_BYTES = 256 << 10
-_TYPE_CODES = {et.F32: 0, et.F64: 1, et.BF16: 2, et.F16: 3}
-_LHS, _RHS, _RESULT, _SCRATCH, _LOCAL_SCRATCH = range(5)
-_END, _PRODUCT, _COPY, _ZERO, _SUM = range(5)
-
-
-class Method(enum.IntEnum):
-  OUTER = 0  # Vectors run along the columns, which are contiguous in C.
-  INNER = 1  # Vectors run along the innermost axis of the depth, contiguous in A and B.
 
 
 class Array(NamedTuple):
-  buffer: int
+  buffer: Buffer
   byte_offset: int
   type: et.ElementType
 
   def advanced(self, elements: int) -> "Array":
     return Array(self.buffer, self.byte_offset + elements * self.type.bytes, self.type)
 
-
-class Axis(NamedTuple):
-  """A loop, and its strides in elements through the three arrays of C = A * B."""
-
-  size: int
-  a: int = 0
-  b: int = 0
-  c: int = 0
+  def record(self) -> records.Array:
+    return records.Array(self.buffer, self.byte_offset, records.Type[self.type.name.upper()])
 
 
 class Piece(NamedTuple):
@@ -88,24 +76,24 @@ class Plan:
   """The steps that compute one instruction, and the scratch memory that they use."""
 
   def __init__(self, instruction: ir.Instruction) -> None:
-    self.lhs = Array(_LHS, 0, instruction.operands[0].shape.type)
-    self.rhs = Array(_RHS, 0, instruction.operands[1].shape.type)
-    self.result = Array(_RESULT, 0, instruction.shape.type)
+    self.lhs = Array(Buffer.LHS, 0, instruction.operands[0].shape.type)
+    self.rhs = Array(Buffer.RHS, 0, instruction.operands[1].shape.type)
+    self.result = Array(Buffer.RESULT, 0, instruction.shape.type)
     self.lanes = 64 // self.result.type.bytes  # Costs are in cycles of a 512-bit processor.
     # Setting totals aside costs a convolution about 1%, but a shallow dot 5%.
     self._sums_in_runs = instruction.opcode == "convolution"
-    self._settings: list[int] = []
+    self._steps: list[tuple[Kind, int, tuple[object, ...]]] = []  # With their cycles and records.
     self._scratch_bytes = 0
-    self._scratch_words: list[int] = []  # Where the settings name the scratch buffer.
 
   def allocate(self, size: int) -> Array:
     """An array of the result's type in scratch memory."""
-    array = Array(_SCRATCH, self._scratch_bytes, self.result.type)
+    array = Array(Buffer.SCRATCH, self._scratch_bytes, self.result.type)
     self._scratch_bytes += -(-size * array.type.bytes // 64) * 64
     return array
 
   def zero(self, array: Array, size: int) -> None:
-    self._add(_ZERO, size // self.lanes, [array], [size * array.type.bytes])
+    zero = records.Zero(array.record(), size * array.type.bytes)
+    self._steps.append((Kind.ZERO, size // self.lanes, zero))
 
   def copy(self, source: Array, destination: Array, axes: Iterable[Axis]) -> None:
     """Copies along `axes`, whose strides are `a` in the source and `c` in the destination."""
@@ -114,7 +102,8 @@ class Plan:
     columns = repeat.pop(0) if repeat and repeat[0].c == 1 else Axis(1, 1)
     contiguous = next((i for i, axis in enumerate(repeat) if axis.a == 1), 0)
     rows = repeat.pop(contiguous) if repeat else Axis(1)
-    self._add(_COPY, cycles, [source, destination], [*rows, *columns, *_words(repeat)])
+    copy = records.Copy(source.record(), destination.record(), rows, columns, _axes(repeat))
+    self._steps.append((Kind.COPY, cycles, copy))
 
   def multiply(
     self, a: Array, b: Array, c: Array, product: Product, *, depth_block: int, splits: int
@@ -126,36 +115,52 @@ class Plan:
     partials = self.allocate(size * (splits - 1)) if splits > 1 else c
     deepest = min(depth_block, max(size_of(piece.depth) for piece in product.pieces))
     run = _run_length(deepest) if self._sums_in_runs else depth_block
-    words = [int(product.method), depth_block, run, splits, size, max(rows), len(rows)]
-    words += (*product.columns, *_words(product.batch))
     cycles = 0
     vectors = -(-columns // self.lanes)
     for piece, height in zip(product.pieces, rows, strict=True):
-      words += (*piece.start, *_words(piece.rows), *_words(piece.depth))
       depth = size_of(piece.depth)
       if product.method is Method.OUTER:
         cycles += (height + 4) * (depth + 8) * vectors // 2
       else:
         cycles += height * (depth // self.lanes + 8) * (columns + 4) // 2
-    self._add(_PRODUCT, batch * cycles, [a, b, c, partials], words)
+    record = records.Product(
+      a=a.record(),
+      b=b.record(),
+      c=c.record(),
+      partials=partials.record(),
+      method=product.method,
+      depth_block=depth_block,
+      depth_run=run,
+      splits=splits,
+      partial_size=size,
+      most_rows=max(rows),
+      piece_count=len(rows),
+      columns=product.columns,
+      batch=_axes(product.batch),
+      pieces=tuple(
+        records.Piece(records.Offsets(*piece.start), _axes(piece.rows), _axes(piece.depth))
+        for piece in product.pieces
+      ),
+    )
+    self._steps.append((Kind.PRODUCT, batch * cycles, record))
     if splits > 1:
-      self._add(_SUM, 4 * splits * size // self.lanes, [partials, c], [splits - 1, size])
+      total = records.Sum(record.partials, record.c, splits - 1, size)
+      self._steps.append((Kind.SUM, 4 * splits * size // self.lanes, total))
 
   def finish(self) -> call.LibraryCall:
-    scratch_bytes = self._scratch_bytes
-    if scratch_bytes <= _LOCAL_SCRATCH_BYTES:
-      scratch_bytes = 0
-      for word in self._scratch_words:
-        self._settings[word] = _LOCAL_SCRATCH
-    return call.LibraryCall("hlox_dense", (*self._settings, _END), scratch_bytes)
+    is_local = self._scratch_bytes <= records.LOCAL_SCRATCH_BYTES
+    settings: list[int] = []
+    for kind, cycles, record in self._steps:
+      words = pack(*map(_in_local_scratch, record)) if is_local else pack(record)
+      settings += pack(records.Step(kind, len(records.Step._fields) + len(words), cycles)) + words
+    settings += pack(Kind.END)
+    return call.LibraryCall("hlox_dense", tuple(settings), 0 if is_local else self._scratch_bytes)
 
-  def _add(self, kind: int, cycles: int, arrays: Sequence[Array], words: Sequence[int]) -> None:
-    self._settings += (kind, 3 + 3 * len(arrays) + len(words), cycles)
-    for array in arrays:
-      if array.buffer == _SCRATCH:
-        self._scratch_words.append(len(self._settings))
-      self._settings += (array.buffer, array.byte_offset, _TYPE_CODES[array.type])
-    self._settings += words
+
+def _in_local_scratch(field: object) -> object:
+  if isinstance(field, records.Array) and field.buffer is Buffer.SCRATCH:
+    return field._replace(buffer=Buffer.LOCAL_SCRATCH)
+  return field
 
 
 def _run_length(depth: int) -> int:
@@ -164,8 +169,5 @@ def _run_length(depth: int) -> int:
   return max(-(-depth // runs), 1)
 
 
-def _words(axes: Sequence[Axis]) -> list[int]:
-  words = [size_of(axes), len(axes) or 1]
-  for axis in axes or [Axis(1)]:
-    words += axis
-  return words
+def _axes(axes: Sequence[Axis]) -> records.Axes:
+  return records.Axes(size_of(axes), list(axes) or [Axis(1)])

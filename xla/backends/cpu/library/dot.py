@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from hlox.xla.backends.common.library import call
 from hlox.xla.backends.cpu.library import contraction
 from hlox.xla.backends.cpu.library import dense_plan
-from hlox.xla.backends.cpu.library.dense_plan import Axis
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape
+from hlox.xla.kernels.records.dense import Axis
 
 
 def supports(instruction: ir.Instruction) -> bool:

@@ -5,8 +5,8 @@ import math
 from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
-
-_KINDS = ("FFT", "IFFT", "RFFT", "IRFFT")
+from hlox.xla.kernels.records import fft as records
+from hlox.xla.kernels.records.packing import pack
 
 
 def plan(instruction: ir.Instruction) -> LibraryCall:
@@ -21,5 +21,6 @@ def plan(instruction: ir.Instruction) -> LibraryCall:
     scratch = batch * math.prod(lengths[:-1]) * length * spectrum.type.bytes
   if kind == "IRFFT" and len(lengths) > 1:
     scratch += spectrum.bytes
-  settings = (_KINDS.index(kind), int(spectrum.type is et.C128), batch, result.bytes)
-  return LibraryCall("hlox_fft", settings + (1, 1, *lengths)[-3:], scratch)
+  is_double, padded = spectrum.type is et.C128, (1, 1, *lengths)[-3:]
+  record = records.Settings(records.Kind[kind], is_double, batch, result.bytes, padded)
+  return LibraryCall("hlox_fft", pack(record), scratch)

@@ -6,15 +6,16 @@ from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.cpu.library import comparators
 from hlox.xla.backends.cpu.library import sort_blocks
 from hlox.xla.hlo import ir
+from hlox.xla.kernels.records import sort as records
+from hlox.xla.kernels.records.packing import pack
 
 _SYMBOL = "hlox_sort"
 
 
 def plan(instruction: ir.Instruction) -> LibraryCall:
-  """The settings are a `Plan` of xla/kernels/sort/sort.cc."""
   shape, (axis,) = instruction.operands[0].shape, instruction.attrs["dimensions"]
   if not shape.size:
-    return LibraryCall(_SYMBOL, (*sort_blocks.NOTHING_TO_DO, 0, 0, 0, 0))
+    return LibraryCall(_SYMBOL, pack(records.SortPlan(sort_blocks.NOTHING_TO_DO)))
   length, stride = shape.dims[axis], math.prod(shape.dims[axis + 1 :])
   rows = shape.size // length
   block_rows = sort_blocks.block_rows(rows, length, strided=stride > 1)
@@ -29,11 +30,8 @@ def plan(instruction: ir.Instruction) -> LibraryCall:
 
   comparator = instruction.attrs["to_apply"]
   keys = comparators.keys_of(comparator)
-  settings = [*blocking, stride, offsets[-2], len(sizes), len(keys)]
-  for size, offset in zip(sizes, offsets):
-    settings += (size, offset)
-  for key in keys:
-    settings += key.settings()
+  operands, ranked = tuple(map(records.Operand, sizes, offsets)), tuple(k.record() for k in keys)
+  record = records.SortPlan(blocking, stride, offsets[-2], len(sizes), len(keys), operands, ranked)
   needs_predicate = not keys or any(key.rejects_nan for key in keys)
   predicate = comparator if needs_predicate else None
-  return LibraryCall(_SYMBOL, tuple(settings), blocking.scratch_bytes, predicate=predicate)
+  return LibraryCall(_SYMBOL, pack(record), blocking.scratch_bytes, predicate=predicate)

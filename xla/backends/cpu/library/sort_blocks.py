@@ -1,6 +1,6 @@
-"""Groups the rows of a sort or top-k into blocks. `Blocking` in xla/kernels/sort reads this."""
+"""Groups the rows of a sort or top-k into blocks."""
 
-from typing import NamedTuple
+from hlox.xla.kernels.records.sort import Blocking
 
 WORD_BYTES = 8
 _BLOCK_ELEMENTS = 1024  # Its words and its elements stay in the first-level cache.
@@ -8,21 +8,6 @@ _STRIDED_BLOCK_ELEMENTS = 1 << 15
 _STRIDED_ROWS = 16  # Neighbouring strided rows share cache lines.
 _MOST_SLOTS = 64
 _SCRATCH_BUDGET = 16 << 20
-
-
-class Blocking(NamedTuple):
-  """The scratch memory has `slots` slots. In each, a thread works on one block at a time."""
-
-  rows: int
-  length: int
-  block_rows: int
-  slots: int
-  slot_bytes: int
-
-  @property
-  def scratch_bytes(self) -> int:
-    return self.slots * self.slot_bytes
-
 
 NOTHING_TO_DO = Blocking(0, 0, 0, 0, 0)
 

@@ -1,10 +1,11 @@
-"""Keys: how the elements of an operand are ranked. `Key` in xla/kernels/sort reads them."""
+"""Keys: how the elements of an operand are ranked."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.kernels.records import sort as records
 
 
 class Key(NamedTuple):
@@ -26,23 +27,22 @@ class Key(NamedTuple):
   merges_nans: bool = False
   rejects_nan: bool = False
 
-  def settings(self) -> tuple[int, ...]:
+  def record(self) -> records.Key:
     size = self.type.bytes
     if size == 1:
-      return (self.operand, size, 0, 0, 0, 0, 0, 0, *self._byte_ranks())
+      return records.Key(self.operand, size, ranks=self._byte_ranks())
     greatest = (1 << (8 * size - 1)) - 1
     flip = -1 if self.descending else 0
     if not self.type.is_float:
       flip ^= 0 if self.type.is_signed else ~greatest
-      return (self.operand, size, 0, 0, greatest, 0, flip, 0, *_NO_RANKS)
+      return records.Key(self.operand, size, nan_above=greatest, flip=flip)
     least_normal = 1 << self.type.finfo.nmant
     # The subnormals of f16 are normal in f32, where it is compared.
     zero_below = (1, 1 if self.type is et.F16 else least_normal) if self.merges_zeros else (0, 0)
     nan_above = greatest + 1 - least_normal if self.merges_nans or self.rejects_nan else greatest
-    rules = (*zero_below, nan_above, greatest, flip, int(self.rejects_nan))
-    return (self.operand, size, *rules, *_NO_RANKS)
+    return records.Key(self.operand, size, zero_below, nan_above, greatest, flip, self.rejects_nan)
 
-  def _byte_ranks(self) -> list[int]:
+  def _byte_ranks(self) -> tuple[int, ...]:
     """The rank of each of the 256 bytes, eight to an integer."""
     codes = np.arange(256, dtype=np.uint8)
     values = codes.view(self.type.dtype).astype(np.float32)
@@ -54,7 +54,4 @@ class Key(NamedTuple):
       order[(values == 0) & self.merges_zeros] = 0
       order[np.isnan(values) & self.merges_nans] = 1 << 32
     ranks = np.unique(-order if self.descending else order, return_inverse=True)[1] - 128
-    return list(map(int, ranks.astype(np.int8).view(np.int64)))
-
-
-_NO_RANKS = (0,) * 32
+    return tuple(map(int, ranks.astype(np.int8).view(np.int64)))

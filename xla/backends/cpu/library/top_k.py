@@ -5,32 +5,35 @@ from hlox.xla.backends.cpu.library import sort_blocks
 from hlox.xla.backends.cpu.library import sort_keys
 from hlox.xla.backends.cpu.library.sort_blocks import WORD_BYTES
 from hlox.xla.hlo import ir
+from hlox.xla.kernels.records.packing import pack
+from hlox.xla.kernels.records.sort import Blocking
+from hlox.xla.kernels.records.sort import FILTER_GROUP
+from hlox.xla.kernels.records.sort import GROUPS_AT_ONCE
+from hlox.xla.kernels.records.sort import TopKPlan
 
 _SYMBOL = "hlox_top_k"
-_FILTER_GROUP = 64  # How far the filter may overshoot the number of candidates.
-_GROUPS_AT_ONCE = 32
 _LEAST_SEGMENT = 1 << 15
 
 
 def plan(instruction: ir.Instruction) -> LibraryCall:
-  """The settings are a `Plan` of xla/kernels/sort/top_k.cc."""
   shape, k = instruction.operands[0].shape, instruction.attrs["k"]
-  key = sort_keys.Key(0, shape.type, descending=instruction.attrs["largest"]).settings()
+  key = sort_keys.Key(0, shape.type, descending=instruction.attrs["largest"]).record()
   if not shape.size or not k:
-    return LibraryCall(_SYMBOL, (*sort_blocks.NOTHING_TO_DO, 0, 0, 0, 0, *key))
+    return LibraryCall(_SYMBOL, pack(TopKPlan(sort_blocks.NOTHING_TO_DO, 0, 0, 0, 0, key)))
   length = shape.dims[-1]
   rows = shape.size // length
-  groups = -(-2 * k // _GROUPS_AT_ONCE) * _GROUPS_AT_ONCE
+  groups = -(-2 * k // GROUPS_AT_ONCE) * GROUPS_AT_ONCE
   if length < 4 * groups:
     block_rows = sort_blocks.block_rows(rows, length)
     slot_bytes = sort_blocks.aligned(2 * block_rows * length * WORD_BYTES)
     blocking = sort_blocks.blocking(rows, length, block_rows, slot_bytes)
-    return LibraryCall(_SYMBOL, (*blocking, k, 0, 0, 0, *key), blocking.scratch_bytes)
+    return LibraryCall(_SYMBOL, pack(TopKPlan(blocking, k, 0, 0, 0, key)), blocking.scratch_bytes)
 
   candidates = groups + groups // 2
-  slot_bytes = sort_blocks.aligned(2 * (candidates + _FILTER_GROUP) * WORD_BYTES)
+  slot_bytes = sort_blocks.aligned(2 * (candidates + FILTER_GROUP) * WORD_BYTES)
   segments = sort_blocks.slot_count(length // max(_LEAST_SEGMENT, 16 * groups), slot_bytes)
   slots = max(segments, sort_blocks.slot_count(rows, slot_bytes))
-  blocking = sort_blocks.Blocking(rows, length, 1, slots, slot_bytes)
+  blocking = Blocking(rows, length, 1, slots, slot_bytes)
   scratch_bytes = blocking.scratch_bytes + 2 * segments * k * WORD_BYTES
-  return LibraryCall(_SYMBOL, (*blocking, k, candidates, groups, segments, *key), scratch_bytes)
+  record = TopKPlan(blocking, k, candidates, groups, segments, key)
+  return LibraryCall(_SYMBOL, pack(record), scratch_bytes)

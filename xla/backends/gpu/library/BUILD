@@ -44,6 +44,8 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/kernels/records:gpu",
+        "//xla/kernels/records:packing",
         "//xla/passes/fusion:dots",
     ],
 )
@@ -57,6 +59,8 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/kernels/records:gpu",
+        "//xla/kernels/records:packing",
     ],
 )
 
@@ -72,6 +76,8 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
         "//xla/hlo:shape",
+        "//xla/kernels/records:gpu",
+        "//xla/kernels/records:packing",
     ],
 )
 
@@ -94,6 +100,8 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/kernels/records:gpu",
+        "//xla/kernels/records:packing",
     ],
 )
 
@@ -123,6 +131,8 @@ py_library(
         "//xla/backends/gpu:program",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/kernels/records:host_calls",
+        "//xla/kernels/records:packing",
     ],
 )
 
@@ -135,5 +145,7 @@ py_library(
         "//xla/backends/common/library:flat_calls",
         "//xla/backends/common/library:runtime_calls",
         "//xla/hlo:ir",
+        "//xla/kernels/records:host_calls",
+        "//xla/kernels/records:packing",
     ],
 )

@@ -8,6 +8,8 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.kernels.records import gpu as records
+from hlox.xla.kernels.records.packing import pack
 from hlox.xla.passes.fusion import dots
 
 _TYPES = (et.F32, et.F64)
@@ -99,10 +101,23 @@ def handles(op: Instruction) -> bool:
 def plan(op: Instruction) -> Call:
   attrs = op.attrs
   if op.opcode == "dot":
-    types = (op.operands[0].shape.type.number, op.shape.type.number)
-    flags = [attrs["lhs_contracting_dims"] == (1,), attrs["rhs_contracting_dims"] == (2,)]
-    return Call("cublas_gemm", (*types, *dots.sizes(op), *map(int, flags)))
+    gemm = records.Gemm(
+      operand_type=op.operands[0].shape.type.number,
+      result_type=op.shape.type.number,
+      **dots.sizes(op)._asdict(),
+      transposes_lhs=attrs["lhs_contracting_dims"] == (1,),
+      transposes_rhs=attrs["rhs_contracting_dims"] == (2,),
+    )
+    return Call("cublas_gemm", pack(gemm))
   *batch, rows, columns = op.shape.dims
-  flags = [attrs["left_side"], attrs["lower"], attrs["transpose_a"] in ("TRANSPOSE", "ADJOINT")]
-  settings = (op.shape.type.number, math.prod(batch), rows, columns, *flags, attrs["unit_diagonal"])
-  return Call("cublas_trsm", tuple(map(int, settings)), in_place=((0, 1),))
+  trsm = records.Trsm(
+    type=op.shape.type.number,
+    batch=math.prod(batch),
+    rows=rows,
+    columns=columns,
+    left=attrs["left_side"],
+    lower=attrs["lower"],
+    transposed=attrs["transpose_a"] in ("TRANSPOSE", "ADJOINT"),
+    unit_diagonal=attrs["unit_diagonal"],
+  )
+  return Call("cublas_trsm", pack(trsm), in_place=((0, 1),))

@@ -7,6 +7,8 @@ from hlox.xla.hlo.attributes import ConvolutionDimensions
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.kernels.records import gpu as records
+from hlox.xla.kernels.records.packing import pack
 
 _SMALL = 1 << 16  # So few multiply-adds take less time than the call.
 
@@ -69,9 +71,14 @@ def handles(op: Instruction) -> bool:
 def plan(op: Instruction) -> Call:
   window = op.attrs["window"]
   added = [1] * (len(window) == 1)  # The library wants two spatial dimensions at least.
-  lists = [[*x.shape.dims, *added] for x in (*op.operands, op)]
-  lists.append([w.padding_low for w in window] + [0] * len(added))
-  lists.append([w.stride for w in window] + added)
-  lists.append([w.window_dilation for w in window] + added)
-  numbers = (number for values in lists for number in (len(values), *values))
-  return Call("cudnn_convolve", (op.shape.type.number, op.attrs["feature_group_count"], *numbers))
+  record = records.Convolution(
+    type=op.shape.type.number,
+    groups=op.attrs["feature_group_count"],
+    input_dims=[*op.operands[0].shape.dims, *added],
+    kernel_dims=[*op.operands[1].shape.dims, *added],
+    output_dims=[*op.shape.dims, *added],
+    padding=[w.padding_low for w in window] + [0] * len(added),
+    strides=[w.stride for w in window] + added,
+    dilations=[w.window_dilation for w in window] + added,
+  )
+  return Call("cudnn_convolve", pack(record))

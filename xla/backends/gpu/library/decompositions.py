@@ -15,6 +15,8 @@ from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.kernels.records import gpu as records
+from hlox.xla.kernels.records.packing import pack
 
 # The libraries take one matrix at a time, and each call costs as much as many turns of a loop.
 _SMALL_ORDER = 32
@@ -46,7 +48,7 @@ def expand(op: Instruction, libraries: Collection[str]) -> Instruction | None:
 def plan(op: Instruction) -> call.Call:
   shape = op.operands[0].shape
   batch, columns, rows = shape.dims
-  settings = (shape.type.number, batch, rows, columns)
+  settings = pack(records.Decomposition(shape.type.number, batch, rows, columns))
   return call.Call(call.emitted_function(op), settings, in_place=((0, 0),), blocks=True)
 
 

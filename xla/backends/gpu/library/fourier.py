@@ -9,6 +9,8 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.kernels.records import gpu as records
+from hlox.xla.kernels.records.packing import pack
 
 FUNCTION = "cufft_transform"
 
@@ -71,7 +73,8 @@ def _by_library(
 def plan(op: Instruction) -> call.Call:
   shape, (is_inverse, *lengths) = op.operands[0].shape, call.emitted_flags(op)
   batch = shape.size // (2 * math.prod(lengths))
-  return call.Call(FUNCTION, (shape.type.number, is_inverse, batch, *lengths))
+  record = records.Fourier(shape.type.number, bool(is_inverse), batch, tuple(lengths))
+  return call.Call(FUNCTION, pack(record))
 
 
 def _by_products(

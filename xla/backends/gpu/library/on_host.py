@@ -13,6 +13,8 @@ from hlox.xla.backends.gpu import program
 from hlox.xla.backends.gpu.library.call import Call
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.kernels.records.host_calls import OnHost
+from hlox.xla.kernels.records.packing import pack
 
 _FUNCTION = "hlox_on_host"
 
@@ -29,7 +31,7 @@ def plan(op: Instruction) -> Call:
     call = ffi.plan(op)
   else:
     call = (runtime_calls if has_peers else fft if op.opcode == "fft" else lapack).plan(op)
-  settings = (len(op.operands), call.scratch_bytes, int(has_peers), *call.settings)
+  settings = pack(OnHost(len(op.operands), call.scratch_bytes, has_peers, call.settings))
   return Call(_FUNCTION, settings, call.symbol.encode(), blocks=True)
 
 

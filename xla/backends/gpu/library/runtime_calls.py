@@ -5,6 +5,8 @@ from hlox.xla.backends.common.library import flat_calls
 from hlox.xla.backends.common.library import runtime_calls as on_cpu
 from hlox.xla.backends.gpu.library.call import Call
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.kernels.records.host_calls import GpuCustomCall
+from hlox.xla.kernels.records.packing import pack
 
 
 def plan(op: Instruction) -> Call:
@@ -21,5 +23,5 @@ def _custom_call(op: Instruction) -> Call:
   """The target is looked up when the program is loaded, so compiling needs none."""
   call = flat_calls.describe(op)
   target, opaque = (text.encode(errors="surrogateescape") for text in (call.target, call.opaque))
-  settings = (on_cpu.api_version(op), len(target), *target)
+  settings = pack(GpuCustomCall(on_cpu.api_version(op), target))
   return Call(on_cpu.CUSTOM_CALL, settings, opaque, tuple(call.in_place))

@@ -23,12 +23,12 @@ cc_library(
     deps = [
         ":api",
         "//third_party:absl",
-        "//xla/kernels:abi",
-        "//xla/pjrt/common:settings",
-        "//xla/pjrt/cpu:runtime_calls",
+        "//xla/pjrt/common:group",
+        "//xla/pjrt/common:replica",
         "//xla/pjrt/gpu:card",
         "//xla/pjrt/gpu:client",
         "//xla/pjrt/gpu:driver",
         "//xla/pjrt/gpu:library_call",
+        "//xla/service:array_shape",
     ],
 )

@@ -1,7 +1,6 @@
-// Matrix products and triangular solves. xla/backends/gpu/library/cublas.py writes the settings.
+// Matrix products and triangular solves.
 // The library reads our row-major matrices as their transposes.
 
-#include "xla/pjrt/common/settings.h"
 #include "xla/pjrt/gpu/device.h"
 #include "xla/pjrt/gpu/libraries/loading.h"
 
@@ -39,14 +38,14 @@ int CudaType(int64_t type) {
   return type == F64 ? kCudaF64 : type == F32 ? kCudaF32 : type == F16 ? kCudaF16 : kCudaBF16;
 }
 
-// Settings: the types of the operands and of the result, batch, rows, depth, columns, and whether
-// each operand is transposed. The transposed result is the product in the other order.
+// The transposed result is the product in the other order.
 absl::Status Gemm(const LibraryCall& call) {
   HLOX_ASSIGN_OR_RETURN(Session* const blas, OnStream(call));
-  cpu::Settings s(call.settings.data());
-  const int in = CudaType(s.Next()), out = CudaType(s.Next());
-  const int64_t batch = s.Next(), rows = s.Next(), depth = s.Next(), columns = s.Next();
-  const bool flips_lhs = s.Next(), flips_rhs = s.Next(), is_double = out == kCudaF64;
+  const auto& gemm = call.As<records::Gemm>();
+  const int in = CudaType(gemm.operand_type), out = CudaType(gemm.result_type);
+  const int64_t batch = gemm.batch, rows = gemm.rows, depth = gemm.depth, columns = gemm.columns;
+  const bool flips_lhs = gemm.transposes_lhs, flips_rhs = gemm.transposes_rhs;
+  const bool is_double = out == kCudaF64;
   return HLOX_CALL(
       *blas, cublasGemmStridedBatchedEx, blas->handle, flips_rhs ? kCublasTransposed : kCublasAsIs,
       flips_lhs ? kCublasTransposed : kCublasAsIs, columns, rows, depth, Factor(true, is_double),
@@ -59,27 +58,26 @@ absl::Status Gemm(const LibraryCall& call) {
 // Transposing both matrices swaps the sides and the triangles.
 template <typename T, typename Function>
 absl::Status SolveEach(const LibraryCall& call, cublasContext* handle, Function trsm) {
-  cpu::Settings s(call.settings.data() + 1);
-  const int64_t batch = s.Next(), rows = s.Next(), columns = s.Next();
-  const bool left = s.Next(), lower = s.Next(), transposed = s.Next(), unit = s.Next();
-  const int64_t order = left ? rows : columns;
+  const auto& s = call.As<records::Trsm>();
+  const int64_t rows = s.rows, columns = s.columns, order = s.left ? rows : columns;
   const T one = 1;
-  for (int64_t i = 0; i < batch; ++i) {
+  for (int64_t i = 0; i < s.batch; ++i) {
     const int status =
-        trsm(handle, left ? kCublasRight : kCublasLeft, lower ? kCublasUpper : kCublasLower,
-             transposed ? kCublasTransposed : kCublasAsIs, unit ? kCublasUnit : kCublasNonUnit,
-             columns, rows, &one, call.buffers[0].At<T>(i * order * order), order,
+        trsm(handle, s.left ? kCublasRight : kCublasLeft, s.lower ? kCublasUpper : kCublasLower,
+             s.transposed ? kCublasTransposed : kCublasAsIs,
+             s.unit_diagonal ? kCublasUnit : kCublasNonUnit, columns, rows, &one,
+             call.buffers[0].At<T>(i * order * order), order,
              call.buffers[2].At<T>(i * rows * columns), columns);
     HLOX_RETURN_IF_ERROR(LibraryStatus(status, "cublasTrsm"));
   }
   return absl::OkStatus();
 }
 
-// Settings: type, batch, the rows and columns of b, left, lower, transposed, unit diagonal.
 absl::Status Trsm(const LibraryCall& call) {
   HLOX_ASSIGN_OR_RETURN(Session* const blas, OnStream(call));
-  return call.settings[0] == F64 ? SolveEach<double>(call, blas->handle, blas->cublasDtrsm_v2)
-                                 : SolveEach<float>(call, blas->handle, blas->cublasStrsm_v2);
+  return call.As<records::Trsm>().type == F64
+             ? SolveEach<double>(call, blas->handle, blas->cublasDtrsm_v2)
+             : SolveEach<float>(call, blas->handle, blas->cublasStrsm_v2);
 }
 
 [[maybe_unused]] const bool kRegistered[] = {

@@ -1,4 +1,4 @@
-// Convolutions. xla/backends/gpu/library/cudnn.py writes the settings.
+// Convolutions.
 //
 // It uses only the two algorithms that sum the products themselves. Winograd's and the Fourier
 // ones lose digits, and spread a NaN to results that don't depend on it.
@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "xla/pjrt/common/settings.h"
 #include "xla/pjrt/gpu/device.h"
 #include "xla/pjrt/gpu/libraries/loading.h"
 
@@ -29,10 +28,7 @@ struct Plan {
   size_t workspace_bytes = 0;
 };
 
-std::vector<int> NextList(cpu::Settings& settings) {
-  const absl::Span<const int64_t> list = settings.List();
-  return {list.begin(), list.end()};
-}
+std::vector<int> Ints(records::List<int64_t> list) { return {list.begin(), list.end()}; }
 
 absl::Status Describe(Session& dnn, Owned<cudnnTensorStruct*>& tensor, int type,
                       const std::vector<int>& dimensions) {
@@ -44,16 +40,13 @@ absl::Status Describe(Session& dnn, Owned<cudnnTensorStruct*>& tensor, int type,
                    dimensions.data(), strides.data());
 }
 
-// Settings: type, groups, and lists of the dimensions of the input, the kernel and the output, and
-// of the padding, the strides and the dilations.
-absl::StatusOr<std::unique_ptr<Plan>> MakePlan(Session& dnn, cpu::Settings settings) {
-  const int type = settings.Next() == F64 ? kCudnnF64 : kCudnnF32, groups = settings.Next();
-  const auto input = NextList(settings), kernel = NextList(settings), output = NextList(settings);
-  const auto padding = NextList(settings), strides = NextList(settings);
-  const auto dilations = NextList(settings);
+absl::StatusOr<std::unique_ptr<Plan>> MakePlan(Session& dnn, const records::Convolution& record) {
+  const int type = record.type == F64 ? kCudnnF64 : kCudnnF32;
+  const auto kernel = Ints(record.kernel_dims()), padding = Ints(record.padding());
+  const auto strides = Ints(record.strides()), dilations = Ints(record.dilations());
   auto plan = std::make_unique<Plan>();
-  HLOX_RETURN_IF_ERROR(Describe(dnn, plan->input, type, input));
-  HLOX_RETURN_IF_ERROR(Describe(dnn, plan->output, type, output));
+  HLOX_RETURN_IF_ERROR(Describe(dnn, plan->input, type, Ints(record.input_dims())));
+  HLOX_RETURN_IF_ERROR(Describe(dnn, plan->output, type, Ints(record.output_dims())));
   HLOX_RETURN_IF_ERROR(
       HLOX_CREATE(plan->kernel, dnn, cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor));
   HLOX_RETURN_IF_ERROR(HLOX_CALL(dnn, cudnnSetFilterNdDescriptor, plan->kernel, type,
@@ -63,7 +56,7 @@ absl::StatusOr<std::unique_ptr<Plan>> MakePlan(Session& dnn, cpu::Settings setti
   HLOX_RETURN_IF_ERROR(HLOX_CALL(dnn, cudnnSetConvolutionNdDescriptor, plan->window, padding.size(),
                                  padding.data(), strides.data(), dilations.data(),
                                  kCudnnCrossCorrelation, type));
-  HLOX_RETURN_IF_ERROR(HLOX_CALL(dnn, cudnnSetConvolutionGroupCount, plan->window, groups));
+  HLOX_RETURN_IF_ERROR(HLOX_CALL(dnn, cudnnSetConvolutionGroupCount, plan->window, record.groups));
   // By default it would round f32 to TF32.
   HLOX_RETURN_IF_ERROR(HLOX_CALL(dnn, cudnnSetConvolutionMathType, plan->window, kCudnnFmaMath));
   plan->precomputes = dnn.cudnnGetConvolutionForwardWorkspaceSize(
@@ -74,12 +67,12 @@ absl::StatusOr<std::unique_ptr<Plan>> MakePlan(Session& dnn, cpu::Settings setti
 
 absl::Status Convolve(const LibraryCall& call) {
   HLOX_ASSIGN_OR_RETURN(Session* const dnn, OpenSession<Session>(call));
-  const auto make = [&] { return MakePlan(*dnn, cpu::Settings(call.settings.data())); };
+  const auto& record = call.As<records::Convolution>();
+  const auto make = [&] { return MakePlan(*dnn, record); };
   const std::string key = "cudnn " + absl::StrJoin(call.settings, " ");
   HLOX_ASSIGN_OR_RETURN(Plan* const plan, call.resources.GetOrCreate<Plan>(key, make));
   HLOX_RETURN_IF_ERROR(HLOX_CALL(*dnn, cudnnSetStream, dnn->handle, call.stream));
-  const auto run = [&, is_double = call.settings[0] == F64](int algorithm, void* work,
-                                                            size_t bytes) {
+  const auto run = [&, is_double = record.type == F64](int algorithm, void* work, size_t bytes) {
     return HLOX_CALL(*dnn, cudnnConvolutionForward, dnn->handle, Factor(true, is_double),
                      plan->input, call.buffers[0].pointer(), plan->kernel,
                      call.buffers[1].pointer(), plan->window, algorithm, work, bytes,

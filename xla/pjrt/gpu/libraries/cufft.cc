@@ -1,4 +1,4 @@
-// Complex Fourier transforms, unscaled. xla/backends/gpu/library/fourier.py writes the settings.
+// Complex Fourier transforms, unscaled.
 
 #include <vector>
 
@@ -18,30 +18,31 @@ struct Plan {
   size_t workspace_bytes = 0;
 };
 
-// Settings: the type of a part, whether it is the inverse, batch, and then the lengths.
-absl::StatusOr<std::unique_ptr<Plan>> MakePlan(Session& fft, absl::Span<const int64_t> settings) {
-  const int type = settings[0] == F64 ? kCudaC128 : kCudaC64;
-  std::vector<long long> lengths(settings.begin() + 3, settings.end());
+absl::StatusOr<std::unique_ptr<Plan>> MakePlan(Session& fft, const LibraryCall& call) {
+  const auto& record = call.As<records::Fourier>();
+  const int type = record.type == F64 ? kCudaC128 : kCudaC64;
+  std::vector<long long> lengths(record.lengths(), call.settings.end());
   auto plan = std::make_unique<Plan>();
   HLOX_RETURN_IF_ERROR(HLOX_CREATE(plan->handle, fft, cufftCreate, cufftDestroy));
   // Plans are kept, so a workspace for each would fill the card.
   HLOX_RETURN_IF_ERROR(HLOX_CALL(fft, cufftSetAutoAllocation, plan->handle, false));
   HLOX_RETURN_IF_ERROR(HLOX_CALL(fft, cufftXtMakePlanMany, plan->handle, lengths.size(),
                                  lengths.data(), nullptr, 1, 0, type, nullptr, 1, 0, type,
-                                 settings[2], &plan->workspace_bytes, type));
+                                 record.batch, &plan->workspace_bytes, type));
   return plan;
 }
 
 absl::Status Transform(const LibraryCall& call) {
   HLOX_ASSIGN_OR_RETURN(Session* const fft, OpenSession<Session>(call));
-  const auto make = [&] { return MakePlan(*fft, call.settings); };
+  const auto make = [&] { return MakePlan(*fft, call); };
   const std::string key = "cufft " + absl::StrJoin(call.settings, " ");
   HLOX_ASSIGN_OR_RETURN(Plan* const plan, call.resources.GetOrCreate<Plan>(key, make));
   HLOX_ASSIGN_OR_RETURN(const auto work, call.device->allocator->Allocate(plan->workspace_bytes));
   HLOX_RETURN_IF_ERROR(HLOX_CALL(*fft, cufftSetStream, plan->handle, call.stream));
   if (work) HLOX_RETURN_IF_ERROR(HLOX_CALL(*fft, cufftSetWorkArea, plan->handle, work.get()));
   return HLOX_CALL(*fft, cufftXtExec, plan->handle, call.buffers[0].pointer(),
-                   call.buffers[1].pointer(), call.settings[1] ? kCufftInverse : kCufftForward);
+                   call.buffers[1].pointer(),
+                   call.As<records::Fourier>().is_inverse ? kCufftInverse : kCufftForward);
 }
 
 [[maybe_unused]] const bool kRegistered =

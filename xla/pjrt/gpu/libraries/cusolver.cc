@@ -1,5 +1,5 @@
 // Decompositions of real matrices. xla/backends/gpu/library/decompositions.py says what the buffers
-// hold. The settings are the type, the batch, and the rows and columns of a matrix.
+// hold.
 
 #include <algorithm>
 
@@ -26,7 +26,7 @@ struct Problem {
   template <typename T = void>
   T* In(int buffer) const {
     const DeviceSlice& slice = call.buffers[buffer];
-    return reinterpret_cast<T*>(slice.At<char>(slice.size / call.settings[1] * index));
+    return reinterpret_cast<T*>(slice.At<char>(slice.size / record.batch * index));
   }
   int* info() const { return In<int>(call.buffers.size() - 1); }
 
@@ -52,8 +52,9 @@ struct Problem {
   const LibraryCall& call;
   Session& solver;
   const int64_t index;
-  const int type = call.settings[0] == F64 ? kCudaF64 : kCudaF32;
-  const int64_t m = call.settings[2], n = call.settings[3];
+  const records::Decomposition& record = call.As<records::Decomposition>();
+  const int type = record.type == F64 ? kCudaF64 : kCudaF32;
+  const int64_t m = record.rows, n = record.columns;
   void* const a = In(0);
   size_t device_bytes = 0, host_bytes = 0;
   std::shared_ptr<void> on_device, on_host;
@@ -87,7 +88,7 @@ absl::Status Syevd(Problem& p) {
 template <typename T, typename Size, typename Solve>
 absl::Status MultiplyReflectors(Problem& p, Size size, Solve solve) {
   T *const a = p.In<T>(0), *const taus = p.In<T>(1);
-  const int k = p.call.buffers[1].size / p.call.settings[1] / sizeof(T);
+  const int k = p.call.buffers[1].size / p.record.batch / sizeof(T);
   int count = 0;
   HLOX_RETURN_IF_ERROR(LibraryStatus(size(p.solver.handle, p.m, p.n, k, a, p.m, taus, &count),
                                      "cusolverDnOrgqr_bufferSize"));
@@ -108,7 +109,7 @@ template <absl::Status (*kSolve)(Problem&)>
 absl::Status SolveEach(const LibraryCall& call) {
   HLOX_ASSIGN_OR_RETURN(Session* const solver, OpenSession<Session>(call));
   HLOX_RETURN_IF_ERROR(HLOX_CALL(*solver, cusolverDnSetStream, solver->handle, call.stream));
-  for (int64_t index = 0; index < call.settings[1]; ++index) {
+  for (int64_t index = 0; index < call.As<records::Decomposition>().batch; ++index) {
     if (call.cancelled != 0) return absl::CancelledError();
     Problem problem{call, *solver, index};
     HLOX_RETURN_IF_ERROR(kSolve(problem));

@@ -1,4 +1,4 @@
-// Collectives. Their settings are the CPU's, which xla/pjrt/cpu/collectives.cc describes.
+// Collectives. xla/kernels/records/collectives.py declares their settings.
 
 #include <algorithm>
 #include <cstring>
@@ -6,9 +6,10 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "xla/kernels/run_state.h"
-#include "xla/pjrt/cpu/collective.h"
+#include "xla/pjrt/common/group.h"
+#include "xla/pjrt/common/rendezvous.h"
 #include "xla/pjrt/gpu/libraries/loading.h"
+#include "xla/service/array_shape.h"
 
 namespace xla::gpu {
 namespace {
@@ -59,30 +60,28 @@ struct Member {
   absl::Status Receive(void* to, int64_t bytes, int peer) const {
     return HLOX_CALL(nccl, ncclRecv, to, bytes, kNcclU8, peer, communicator, call.stream);
   }
-  absl::Status ExpectSize(bool fits) const {
-    if (fits) return absl::OkStatus();
-    return absl::InvalidArgumentError(absl::StrCat("its shapes don't fit a group of ", size));
-  }
 
   const LibraryCall& call;
   const Session& nccl;
   ncclComm* const communicator;
-  const cpu::Collective& op;
+  const cpu::Group& op;
   const int size = op.size();
   const size_t count = call.buffers.size() / 2;
-  cpu::Settings numbers = op.numbers();
 };
 
 struct Folding {
   // xla/backends/gpu/library/nccl.py lets no other reducers or types through.
-  explicit Folding(cpu::Settings& numbers) {
-    constexpr int kOps[] = {kNcclSum, kNcclProduct, kNcclMax, kNcclMin};
+  explicit Folding(const records::Reducer& reducer) {
+    using records::Reduction;
+    constexpr std::pair<Reduction, int> kOps[] = {{Reduction::kAdd, kNcclSum},
+                                                  {Reduction::kMultiply, kNcclProduct},
+                                                  {Reduction::kMaximum, kNcclMax},
+                                                  {Reduction::kMinimum, kNcclMin}};
     constexpr std::pair<PrimitiveType, int> kTypes[] = {
         {S8, kNcclS8},   {U8, kNcclU8},   {S32, kNcclS32}, {U32, kNcclU32},
         {S64, kNcclS64}, {U64, kNcclU64}, {F32, kNcclF32}, {F64, kNcclF64}};
-    if (const uint64_t reduction = numbers.Next(); reduction < std::size(kOps))
-      op = kOps[reduction];
-    const auto element = static_cast<PrimitiveType>(numbers.Next());
+    for (const auto& [ours, theirs] : kOps) op = ours == reducer.reduction ? theirs : op;
+    const auto element = static_cast<PrimitiveType>(reducer.type);
     for (const auto& [ours, theirs] : kTypes) type = ours == element ? theirs : type;
     width = ByteWidth(element);
   }
@@ -92,8 +91,9 @@ struct Folding {
 };
 
 absl::Status AllReduce(Member& m) {
-  const Folding folding(m.numbers);
-  const Ids sizes = m.numbers.List();
+  const auto& details = m.op.details<records::AllReduce>();
+  const Folding folding(details.reducer);
+  const Ids sizes = details.sizes();
   for (size_t i = 0; i < sizes.size(); ++i) {
     HLOX_RETURN_IF_ERROR(HLOX_CALL(m.nccl, ncclAllReduce, m.In(i), m.Out(i), sizes[i], folding.type,
                                    folding.op, m.communicator, m.call.stream));
@@ -103,10 +103,10 @@ absl::Status AllReduce(Member& m) {
 
 // Calls `move(operand, a piece's offset, a whole's offset, a piece's length)` for each row.
 template <typename Move>
-absl::Status ForEachRow(Member& m, Move move) {
-  const Ids rows = m.numbers.List(), pieces = m.numbers.List(), wholes = m.numbers.List();
+absl::Status ForEachRow(Member& m, const records::Rows& record, Move move) {
+  const Ids rows = record.counts(), pieces = record.pieces(), wholes = record.wholes();
   for (size_t i = 0; i < rows.size(); ++i) {
-    HLOX_RETURN_IF_ERROR(m.ExpectSize(pieces[i] * m.size == wholes[i]));
+    HLOX_RETURN_IF_ERROR(m.op.CheckSize(pieces[i] * m.size == wholes[i]));
     for (int64_t row = 0; row < rows[i]; ++row) {
       HLOX_RETURN_IF_ERROR(move(i, row * pieces[i], row * wholes[i], pieces[i]));
     }
@@ -115,25 +115,27 @@ absl::Status ForEachRow(Member& m, Move move) {
 }
 
 absl::Status ReduceScatter(Member& m) {
-  const Folding f(m.numbers);
-  return ForEachRow(m, [&](size_t i, int64_t piece, int64_t whole, int64_t length) {
+  const auto& details = m.op.details<records::ReduceScatter>();
+  const Folding f(details.reducer);
+  return ForEachRow(m, details.rows(), [&](size_t i, int64_t piece, int64_t whole, int64_t length) {
     return HLOX_CALL(m.nccl, ncclReduceScatter, m.In(i, whole * f.width), m.Out(i, piece * f.width),
                      length, f.type, f.op, m.communicator, m.call.stream);
   });
 }
 
 absl::Status AllGather(Member& m) {
-  return ForEachRow(m, [&](size_t i, int64_t piece, int64_t whole, int64_t bytes) {
+  const auto& details = m.op.details<records::Rows>();
+  return ForEachRow(m, details, [&](size_t i, int64_t piece, int64_t whole, int64_t bytes) {
     return HLOX_CALL(m.nccl, ncclAllGather, m.In(i, piece), m.Out(i, whole), bytes, kNcclU8,
                      m.communicator, m.call.stream);
   });
 }
 
 absl::Status AllToAll(Member& m) {
-  const int64_t rows = m.numbers.Next(), split = m.numbers.Next(), whole = m.numbers.Next();
-  HLOX_RETURN_IF_ERROR(m.ExpectSize(split % m.size == 0));
-  const int64_t piece = whole / m.size;
-  for (int64_t i = 0; i < rows * m.size; ++i) {
+  const auto& details = m.op.details<records::AllToAll>();
+  HLOX_RETURN_IF_ERROR(m.op.CheckSize(details.split % m.size == 0));
+  const int64_t piece = details.row_bytes / m.size;
+  for (int64_t i = 0; i < details.rows * m.size; ++i) {
     HLOX_RETURN_IF_ERROR(m.Send(m.In(0, i * piece), piece, i % m.size));
     HLOX_RETURN_IF_ERROR(m.Receive(m.Out(0, i * piece), piece, i % m.size));
   }
@@ -141,20 +143,20 @@ absl::Status AllToAll(Member& m) {
 }
 
 absl::Status AllToAllOperands(Member& m) {
-  const int64_t count = m.numbers.Next(), bytes = m.numbers.Next();
-  HLOX_RETURN_IF_ERROR(m.ExpectSize(count == m.size));
+  const auto& details = m.op.details<records::AllToAllOperands>();
+  HLOX_RETURN_IF_ERROR(m.op.CheckSize(details.operands == m.size));
   for (int peer = 0; peer < m.size; ++peer) {
-    HLOX_RETURN_IF_ERROR(m.Send(m.In(peer), bytes, peer));
-    HLOX_RETURN_IF_ERROR(m.Receive(m.Out(peer), bytes, peer));
+    HLOX_RETURN_IF_ERROR(m.Send(m.In(peer), details.bytes, peer));
+    HLOX_RETURN_IF_ERROR(m.Receive(m.Out(peer), details.bytes, peer));
   }
   return absl::OkStatus();
 }
 
-template <std::vector<int64_t> (cpu::Collective::*kSources)() const>
+template <std::vector<int64_t> (cpu::Group::*kSources)() const>
 absl::Status Forward(Member& m) {
   const std::vector<int64_t> sources = (m.op.*kSources)();
   const int64_t source = sources[m.op.place()];
-  const Ids bytes = m.numbers.List();
+  const Ids bytes = m.op.details<records::Forward>().bytes();
   for (size_t i = 0; i < bytes.size(); ++i) {
     for (int to = 0; to < m.size; ++to) {
       if (sources[to] == m.op.place()) HLOX_RETURN_IF_ERROR(m.Send(m.In(i), bytes[i], to));
@@ -169,15 +171,17 @@ absl::Status Forward(Member& m) {
 
 template <absl::Status (*kIssue)(Member&), bool kEveryone = false>
 absl::Status Run(const LibraryCall& call) {
-  cpu::RunState state(nullptr, &call.replica);
-  cpu::RunContext context{nullptr, &call.cancelled, &state};
-  cpu::Collective op("the collective", &context, nullptr, call.settings.data());
-  if (!op.Join(kEveryone)) return absl::InvalidArgumentError(state.error());
+  cpu::Group op("the collective", call.replica, call.settings.data());
+  if (const absl::Status found = op.FindMembers(kEveryone); !found.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat("the collective: ", found.message()));
+  }
   // NCCL would wait for ever for a member that never comes, so those of one process meet first.
   if (call.replica.rendezvous != nullptr) {
-    const cpu::RunStatus met = op.Exchange(cpu::Audience::kAll, {}, [](int, int, cpu::Visit) {});
-    if (met == cpu::kCancelled) return absl::CancelledError();
-    if (met != cpu::kOk) return absl::InternalError(state.error());
+    const absl::Status met =
+        call.replica.rendezvous->Meet(call.replica.participant, op.members(), op.operation(),
+                                      nullptr, call.cancelled, [](const auto&) {});
+    if (absl::IsCancelled(met)) return met;
+    if (!met.ok()) return absl::InternalError(absl::StrCat("the collective: ", met.message()));
   }
   std::vector<int> devices;
   for (int participant : op.members()) devices.push_back(call.device_ids[participant]);
@@ -201,8 +205,8 @@ bool Register(const char* name, absl::Status (*run)(const LibraryCall&)) {
     Register("nccl_all_gather", Run<AllGather>),
     Register("nccl_all_to_all", Run<AllToAll>),
     Register("nccl_all_to_all_operands", Run<AllToAllOperands>),
-    Register("nccl_collective_permute", Run<Forward<&cpu::Collective::SourcesOfPairs>, true>),
-    Register("nccl_collective_broadcast", Run<Forward<&cpu::Collective::SourcesOfGroups>, true>),
+    Register("nccl_collective_permute", Run<Forward<&cpu::Group::SourcesOfPairs>, true>),
+    Register("nccl_collective_broadcast", Run<Forward<&cpu::Group::SourcesOfGroups>, true>),
 };
 
 }  // namespace

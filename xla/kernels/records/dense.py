@@ -1,0 +1,111 @@
+"""The settings of a dot or convolution: steps, and then `Kind.END`.
+
+The main step is a product C = A * B whose batch, rows and depth may each span several strided
+axes. That covers every dot, and a convolution too: its rows are pixels and its depth is the window,
+in one piece for each set of pixels that see the same part of the window.
+"""
+
+import enum
+from typing import Annotated, NamedTuple
+
+# A plan that needs no more scratch memory than this borrows it from the calling thread.
+LOCAL_SCRATCH_BYTES = 256 << 10
+MAX_DEPTH_BLOCK = 1024
+
+Type = enum.IntEnum("Type", "F32 F64 BF16 F16", start=0)
+Buffer = enum.IntEnum("Buffer", "LHS RHS RESULT SCRATCH LOCAL_SCRATCH", start=0)
+Kind = enum.IntEnum("Kind", "END PRODUCT COPY ZERO SUM", start=0)
+
+
+class Method(enum.IntEnum):
+  OUTER = 0  # Vectors run along the columns, which are contiguous in C.
+  INNER = 1  # Vectors run along the innermost axis of the depth, contiguous in A and B.
+
+
+class Step(NamedTuple):
+  """The record that `kind` names follows it."""
+
+  kind: Kind
+  words: int  # From this step to the next.
+  cycles: int  # A rough cost, which decides how many threads it gets.
+
+
+class Array(NamedTuple):
+  buffer: Buffer
+  byte_offset: int
+  type: Type
+
+
+class Offsets(NamedTuple):
+  """Positions in A, B and C, in elements."""
+
+  a: int
+  b: int
+  c: int
+
+
+class Axis(NamedTuple):
+  """A loop, and its strides in elements through A, B and C."""
+
+  size: int
+  a: int = 0
+  b: int = 0
+  c: int = 0
+
+
+class Axes(NamedTuple):
+  """Axes that are counted through as one."""
+
+  size: int
+  each: list[Axis]  # There is at least one, and the innermost is first.
+
+
+class Piece(NamedTuple):
+  """Some rows of C, which no other piece writes, and the depth that they sum over."""
+
+  start: Offsets
+  rows: Axes
+  depth: Axes
+
+
+class Product(NamedTuple):
+  a: Array
+  b: Array
+  c: Array
+  partials: Array
+  method: Method
+  # The depth is summed in blocks of this size, and in `splits` independent shares. The first share
+  # goes to C and the others to `partials`. Nothing else affects the order of additions.
+  depth_block: int
+  depth_run: int  # An outer product sums so many steps of a block on their own.
+  splits: int
+  partial_size: int
+  most_rows: int  # Of any piece.
+  piece_count: int
+  columns: Axis
+  batch: Axes
+  pieces: Annotated[tuple[Piece, ...], "piece_count"]
+
+
+class Copy(NamedTuple):
+  """Copies A to C, converting its type."""
+
+  a: Array
+  c: Array
+  rows: Axis
+  columns: Axis  # Contiguous in C.
+  repeat: Axes
+
+
+class Zero(NamedTuple):
+  c: Array
+  bytes: int
+
+
+class Sum(NamedTuple):
+  """Adds consecutive arrays of `size` elements to C, in order."""
+
+  a: Array
+  c: Array
+  arrays: int
+  size: int
