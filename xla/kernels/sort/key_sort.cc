@@ -6,7 +6,7 @@
 namespace xla::cpu::sort {
 
 void KeySort::Sort(const Team& team, const Rows& rows, int key) const {
-  const Column column = column_(key);
+  const Column column = get_(columns_, key);
   const int64_t elements = rows.count * rows.length;
   const int room = kWordBits - index_bits_, width = 8 * column.key->bytes;
   int64_t least = static_cast<int64_t>(~Word{0} << (width - 1));

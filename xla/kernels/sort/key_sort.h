@@ -4,8 +4,6 @@
 #define HLOX_XLA_KERNELS_SORT_KEY_SORT_H_
 
 #include <cstdint>
-#include <functional>
-#include <utility>
 
 #include "xla/kernels/sort/kernels.h"
 #include "xla/kernels/sort/team.h"
@@ -19,9 +17,16 @@ inline int IndexBits(int64_t count) { return 64 - __builtin_clzll((count - 1) | 
 // the rest of that key, or by the next one. Ties in every key stay in the order of their indices.
 class KeySort {
  public:
-  // `column(i)` gives the i-th of `keys` keys, most significant first.
-  KeySort(const Kernels& kernels, int keys, std::function<Column(int)> column, int index_bits)
-      : kernels_(kernels), keys_(keys), column_(std::move(column)), index_bits_(index_bits) {}
+  // `column(i)` gives the i-th of `keys` keys, most significant first. It must outlive this.
+  template <typename Columns>
+  KeySort(const Kernels& kernels, int keys, const Columns& column, int index_bits)
+      : kernels_(kernels),
+        keys_(keys),
+        columns_(&column),
+        get_([](const void* columns, int key) {
+          return (*static_cast<const Columns*>(columns))(key);
+        }),
+        index_bits_(index_bits) {}
 
   // Fills `words` with the indices of consecutive rows of elements, each row sorted at least as far
   // as its first `needed` places. `spare` has room for as many words.
@@ -53,7 +58,8 @@ class KeySort {
 
   const Kernels& kernels_;
   const int keys_;
-  const std::function<Column(int)> column_;
+  const void* const columns_;
+  Column (*const get_)(const void* columns, int key);
   const int index_bits_;
 };
 
