@@ -321,6 +321,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
     ],
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Scatter
 
 
 def guard(
@@ -26,7 +27,7 @@ def guard(
 def _scatters_onto(before: Instruction, after: Instruction) -> list[Instruction]:
   """The scatters that lead from one value to the other, if nothing else does."""
   scatters = []
-  while after.opcode == "scatter" and after.attrs["scatter_dims_to_operand_dims"]:
+  while after.opcode == "scatter" and Scatter.of(after).scatter_dims_to_operand_dims:
     scatters.append(after)
     after = after.operands[0]
   return scatters[::-1] if after is before else []

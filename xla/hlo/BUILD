@@ -23,6 +23,7 @@ py_library(
         ":op_table",
         ":shape",
         "//xla/hlo/ops:declaration",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -116,6 +117,7 @@ py_library(
         ":attributes",
         ":ir",
         ":op_table",
+        "//xla/hlo/ops:records",
     ],
 )
 

@@ -11,6 +11,9 @@ from typing import NamedTuple
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo.ops.records import Convolution
+from hlox.xla.hlo.ops.records import Dot
+from hlox.xla.hlo.ops.records import ReduceWindow
 
 _TRANSCENDENTAL = frozenset(
   [
@@ -105,15 +108,16 @@ def of_instruction(instruction: ir.Instruction, known: Mapping[ir.Computation, C
 def _calls(instruction: ir.Instruction) -> tuple[int, ...]:
   """How often an instruction calls each of its computations."""
   operands, results = instruction.operands, instruction.shape.leaves()
-  window = math.prod(dimension.size for dimension in instruction.attrs.get("window", ()))
   match instruction.opcode:
     case "map":
       return (results[0].size,)
     case "reduce":
       return (max(operands[0].shape.size - results[0].size, 0),)
     case "reduce-window":
+      window = math.prod(w.size for w in ReduceWindow.of(instruction).window)
       return (results[0].size * (window - 1),)
     case "select-and-scatter":
+      window = math.prod(w.size for w in instruction.attrs["window"])
       return (operands[1].shape.size * (window - 1), operands[1].shape.size)
     case "scan":
       stack = results[0] if len(results) > instruction.attrs["num_carries"] else operands[0].shape
@@ -127,15 +131,12 @@ def _flops(instruction: ir.Instruction, size: int) -> int:
   attrs, operands = instruction.attrs, [operand.shape for operand in instruction.operands]
   match instruction.opcode:
     case "dot" | "dot-general" | "ragged-dot" | "scaled-dot":
-      return 2 * size * math.prod(operands[0].dims[d] for d in attrs["lhs_contracting_dims"])
+      return 2 * size * math.prod(operands[0].dims[d] for d in Dot.of(attrs).lhs_contracting_dims)
     case "convolution":
-      labels, (lhs, rhs), result = attrs["dim_labels"], operands, instruction.shape
-      taps = math.prod(
-        _taps(window, lhs.dims[source], result.dims[target])
-        for window, source, target in zip(
-          attrs["window"], labels.input_spatial, labels.output_spatial
-        )
-      )
+      convolution, (lhs, rhs), result = Convolution.of(attrs), operands, instruction.shape
+      labels = convolution.dim_labels
+      spatial = zip(convolution.window, labels.input_spatial, labels.output_spatial)
+      taps = math.prod(_taps(w, lhs.dims[source], result.dims[to]) for w, source, to in spatial)
       outputs = result.dims[labels.output_batch] * result.dims[labels.output_feature]
       return int(2 * taps * outputs * rhs.dims[labels.kernel_input_feature])
     case "fft":

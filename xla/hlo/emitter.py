@@ -21,9 +21,11 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.declaration import Record
+from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.xla.hlo.shape import Shape
 
 Operand = Instruction | complex
@@ -250,6 +252,13 @@ class Emitter:
       reducer = scalar_computation(reducer, x.shape.type)
     initial = self.full(Shape(x.shape.type), initial)
     return self.op("reduce", x, initial, dimensions=axes, to_apply=reducer)
+
+  def reduce_window(
+    self, x: Instruction, initial: Operand, opcode: str, window: Iterable[WindowDimension]
+  ) -> Instruction:
+    """Reduces each position of a window with the binary op of that name."""
+    record = ReduceWindow(window=tuple(window), to_apply=scalar_computation(opcode, x.shape.type))
+    return self.apply(record, x, self.full(Shape(x.shape.type), initial))
 
   def tuple_of(self, elements: Iterable[Instruction]) -> Instruction:
     return self.op("tuple", *elements)

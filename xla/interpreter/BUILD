@@ -34,7 +34,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
-        "//xla/hlo/ops:declaration",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -138,6 +138,7 @@ py_library(
         ":rule",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -194,6 +195,7 @@ py_library(
         ":windows",
         "//xla/hlo:attributes",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -271,5 +273,6 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo/ops:dot_variants",
+        "//xla/hlo/ops:records",
     ],
 )

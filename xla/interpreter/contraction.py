@@ -7,7 +7,8 @@ import numpy as np
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
-from hlox.xla.hlo.ops.declaration import Attrs
+from hlox.xla.hlo.ops.records import Convolution
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import numerics
 from hlox.xla.interpreter import rule
@@ -26,8 +27,9 @@ def _factor(context: Context, x: Array, result_type: et.ElementType) -> Array:
   return numerics.widen(numerics.convert(context, x, result_type))
 
 
-def _as_matrices(x: Array, batch: tuple[int, ...], contracting: tuple[int, ...]) -> Array:
+def _as_matrices(x: Array, record: Dot, side: int) -> Array:
   """Groups the axes as [batch, free, contracting]."""
+  batch, contracting = record.batch(side), record.contracting(side)
   free = tuple(axis for axis in range(x.ndim) if axis not in batch + contracting)
   sizes = [math.prod(x.shape[axis] for axis in axes) for axes in (batch, free, contracting)]
   return x.transpose(batch + free + contracting).reshape(sizes)
@@ -35,22 +37,21 @@ def _as_matrices(x: Array, batch: tuple[int, ...], contracting: tuple[int, ...])
 
 @RULES.define("dot")
 def _dot(context: Context, instruction: ir.Instruction, lhs: Array, rhs: Array) -> Array:
-  return dot(context, instruction.attrs, instruction.shape, lhs, rhs)
+  return dot(context, Dot.of(instruction), instruction.shape, lhs, rhs)
 
 
-def dot(context: Context, attrs: Attrs, shape: Shape, lhs: Array, rhs: Array) -> Array:
+def dot(context: Context, record: Dot, shape: Shape, lhs: Array, rhs: Array) -> Array:
   lhs, rhs = _factor(context, lhs, shape.type), _factor(context, rhs, shape.type)
-  lhs = _as_matrices(lhs, attrs["lhs_batch_dims"], attrs["lhs_contracting_dims"])
-  rhs = _as_matrices(rhs, attrs["rhs_batch_dims"], attrs["rhs_contracting_dims"])
+  lhs, rhs = _as_matrices(lhs, record, 0), _as_matrices(rhs, record, 1)
   return numerics.store(context, (lhs @ rhs.swapaxes(1, 2)).reshape(shape.dims), shape.type)
 
 
 @RULES.define("convolution")
 def _convolution(context: Context, instruction: ir.Instruction, x: Array, kernel: Array) -> Array:
-  attrs, shape = instruction.attrs, instruction.shape
-  labels: attributes.ConvolutionDimensions = attrs["dim_labels"]
-  window, batch_groups = attrs["window"], attrs["batch_group_count"]
-  groups = attrs["feature_group_count"] * batch_groups  # One of them is 1.
+  record, shape = Convolution.of(instruction), instruction.shape
+  labels = record.dim_labels
+  window, batch_groups = record.window, record.batch_group_count
+  groups = record.feature_group_count * batch_groups  # One of them is 1.
   output_axes = (labels.output_batch, *labels.output_spatial, labels.output_feature)
   batch, *spatial, features = (shape.dims[axis] for axis in output_axes)
 

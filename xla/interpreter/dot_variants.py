@@ -6,6 +6,7 @@ from hlox.xla.hlo import attributes
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ops import dot_variants
 from hlox.xla.hlo.ops.dot_variants import Ragged
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import contraction
 from hlox.xla.interpreter import numerics
@@ -27,9 +28,9 @@ def _ragged_dot(
 ) -> Array:
   """What lies beyond the last group gives zeros."""
   kind, axes = dot_variants.ragged_axes(op.attrs, op.operands[0].shape)
-  attrs, shape = dot_variants.attrs_for_one_group(op.attrs), op.shape
+  dot, shape = dot_variants.dot_of_one_group(op.attrs), op.shape
   if kind is Ragged.BATCH:
-    return contraction.dot(context, attrs, shape, lhs, rhs)
+    return contraction.dot(context, dot, shape, lhs, rhs)
   result = np.zeros(shape.dims, shape.type.dtype)
   ends, positions = np.cumsum(numerics.as_index(sizes), -1), np.arange(lhs.shape[axes[-1]])
   for group in range(sizes.shape[-1]):
@@ -38,12 +39,12 @@ def _ragged_dot(
     mask = np.broadcast_to(mask, [lhs.shape[axis] for axis in axes])
     if kind is Ragged.FREE:
       own = np.take(rhs, group, op.attrs["rhs_group_dims"][0])
-      result[mask] = contraction.dot(context, attrs, shape, lhs, np.asarray(own))[mask]
+      result[mask] = contraction.dot(context, dot, shape, lhs, np.asarray(own))[mask]
     else:
-      rhs_axes = (attrs["rhs_batch_dims"] + attrs["rhs_contracting_dims"])[: len(axes)]
+      rhs_axes = (dot.rhs_batch_dims + dot.rhs_contracting_dims)[: len(axes)]
       left = np.where(_placed(mask, axes, lhs.ndim), lhs, np.zeros_like(lhs))
       right = np.where(_placed(mask, rhs_axes, rhs.ndim), rhs, np.zeros_like(rhs))
-      result[group] = contraction.dot(context, attrs, shape.with_dims(shape.dims[1:]), left, right)
+      result[group] = contraction.dot(context, dot, shape.with_dims(shape.dims[1:]), left, right)
   return result
 
 
@@ -62,7 +63,7 @@ def _scaled_dot(context: Context, op: ir.Instruction, *operands: Array) -> Array
     np.asarray(numerics.double(x) * _of_each_block(x, scales, attributes.BlockScaling()))
     for x, scales in zip(operands[:2], operands[2:])
   )
-  return contraction.dot(context, op.attrs, op.shape, lhs, rhs)
+  return contraction.dot(context, Dot.of(op), op.shape, lhs, rhs)
 
 
 def _dense(x: Array, slots: Array, sparsity: attributes.Sparsity) -> Array:
@@ -88,4 +89,4 @@ def _dot_general(context: Context, op: ir.Instruction, *operands: Array) -> Arra
   for side, sparsity in enumerate(op.attrs["sparsity_config"]):
     if sparsity:
       factors[side] = _dense(factors[side], operands[sparsity.idx], sparsity)
-  return contraction.dot(context, op.attrs, op.shape, *factors)
+  return contraction.dot(context, Dot.of(op), op.shape, *factors)

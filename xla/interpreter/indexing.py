@@ -7,6 +7,8 @@ import numpy as np
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.interpreter import numerics
 from hlox.xla.interpreter import rule
 from hlox.xla.interpreter.environment import Value
@@ -16,23 +18,16 @@ from hlox.xla.interpreter.rule import Context
 RULES = rule.Table()
 
 
-def _window_starts(
-  rank: int,
-  indices: Array,
-  vector_axis: int,
-  indexed_axes: Sequence[int],
-  batching_axes: Sequence[int],
-  indices_batching_axes: Sequence[int],
-) -> Array:
+def _window_starts(rank: int, indices: Array, gather: Gather) -> Array:
   """Where each window starts on each of the operand's `rank` axes, as [*batch, rank]."""
-  indices = numerics.as_index(indices)
+  indices, vector_axis = numerics.as_index(indices), gather.index_vector_dim
   if vector_axis == indices.ndim:
     indices = indices[..., None]
   indices = np.moveaxis(indices, vector_axis, -1)
   starts = np.zeros((*indices.shape[:-1], rank), np.int64)
-  starts[..., list(indexed_axes)] = indices
+  starts[..., list(gather.start_index_map)] = indices
   batch_positions = np.indices(indices.shape[:-1], sparse=True)
-  for axis, indices_axis in zip(batching_axes, indices_batching_axes):
+  for axis, indices_axis in zip(gather.operand_batching_dims, gather.start_indices_batching_dims):
     starts[..., axis] = batch_positions[indices_axis - (indices_axis > vector_axis)]
   return starts
 
@@ -48,20 +43,13 @@ def _positions(dims: Sequence[int], starts: Array, sizes: Sequence[int]) -> Arra
 
 @RULES.define("gather")
 def _gather(_: Context, instruction: ir.Instruction, x: Array, indices: Array) -> Array:
-  attrs, dims = instruction.attrs, instruction.shape.dims
+  gather, dims = Gather.of(instruction), instruction.shape.dims
   if not x.size:
     return np.zeros(dims, x.dtype)
-  starts = _window_starts(
-    x.ndim,
-    indices,
-    attrs["index_vector_dim"],
-    attrs["start_index_map"],
-    attrs["operand_batching_dims"],
-    attrs["start_indices_batching_dims"],
-  )
-  sizes = [max(size, 1) for size in attrs["slice_sizes"]]
+  starts = _window_starts(x.ndim, indices, gather)
+  sizes = [max(size, 1) for size in gather.slice_sizes]
   starts = np.clip(starts, 0, np.subtract(x.shape, sizes).astype(np.int64))
-  offset_axes = attrs["offset_dims"]
+  offset_axes = gather.offset_dims
   windows = np.asarray(x.ravel()[_positions(x.shape, starts, sizes)])
   windows = windows.reshape((*starts.shape[:-1], *(dims[axis] for axis in offset_axes)))
   return np.moveaxis(windows, range(starts.ndim - 1, windows.ndim), offset_axes)
@@ -69,26 +57,19 @@ def _gather(_: Context, instruction: ir.Instruction, x: Array, indices: Array) -
 
 @RULES.define("scatter")
 def _scatter(context: Context, instruction: ir.Instruction, *operands: Array) -> Value:
-  attrs, count = instruction.attrs, len(operands) // 2
+  scatter, count = Scatter.of(instruction), len(operands) // 2
   inputs, indices, updates = operands[:count], operands[count], operands[count + 1 :]
-  dims, window_axes = inputs[0].shape, attrs["update_window_dims"]
-  starts = _window_starts(
-    len(dims),
-    indices,
-    attrs["index_vector_dim"],
-    attrs["scatter_dims_to_operand_dims"],
-    attrs["input_batching_dims"],
-    attrs["scatter_indices_batching_dims"],
-  )
+  dims, window_axes = inputs[0].shape, scatter.update_window_dims
   window_sizes = (updates[0].shape[axis] for axis in window_axes)
-  absent = (*attrs["inserted_window_dims"], *attrs["input_batching_dims"])
+  absent = (*scatter.inserted_window_dims, *scatter.input_batching_dims)
   sizes = [1 if axis in absent else next(window_sizes) for axis in range(len(dims))]
+  starts = _window_starts(len(dims), indices, scatter.as_gather(tuple(sizes)))
   # A window that is even partly outside is dropped whole.
   inside = np.all((starts >= 0) & (starts <= np.subtract(dims, sizes)), axis=-1)
   last_axes = range(-len(window_axes), 0)
   values = [np.moveaxis(update, window_axes, last_axes)[inside].ravel() for update in updates]
   positions = _positions(dims, starts[inside], sizes).ravel()
-  return rule.pack(instruction, update_at(context, attrs["to_apply"], inputs, positions, values))
+  return rule.pack(instruction, update_at(context, scatter.to_apply, inputs, positions, values))
 
 
 def update_at(

@@ -12,6 +12,7 @@ import numpy as np
 
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import ir
+from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.xla.interpreter import indexing
 from hlox.xla.interpreter import numerics
 from hlox.xla.interpreter import rule
@@ -76,8 +77,9 @@ def _combine_pairwise(combine: _Combine, rows: _Arrays) -> _Arrays:
 
 @RULES.define("reduce-window")
 def _reduce_window(context: Context, instruction: ir.Instruction, *operands: Array) -> Value:
-  window, dims = instruction.attrs["window"], instruction.shape.leaves()[0].dims
-  combine, inputs, totals = _prepare(context, instruction.attrs["to_apply"], operands)
+  record = ReduceWindow.of(instruction)
+  window, dims = record.window, instruction.shape.leaves()[0].dims
+  combine, inputs, totals = _prepare(context, record.to_apply, operands)
   if 0 in dims:
     return _finish(instruction, totals)
   # From here on, the first array says which elements of the others are not padding.

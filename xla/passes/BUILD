@@ -13,6 +13,7 @@ py_library(
     deps = [
         "//xla/hlo:attributes",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:declaration",
     ],
 )
 

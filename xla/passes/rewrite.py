@@ -24,6 +24,7 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.hlo.ops.declaration import Record
 
 Rule = Callable[[Instruction], Instruction | None]
 
@@ -142,3 +143,8 @@ def with_attrs(
   result = instruction.clone(operands)
   result.attrs = {**instruction.attrs, **changes}
   return result
+
+
+def with_record(op: Instruction, operands: Iterable[Instruction], record: Record) -> Instruction:
+  """`with_attrs`, for an op that has typed attributes."""
+  return with_attrs(op, operands, **vars(record))

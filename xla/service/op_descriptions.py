@@ -9,13 +9,13 @@ from hlox.xla.hlo.formats import proto_writer
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.passes.fusion import loop_fusion
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import tile_fusion
 
 _PRODUCTS = ("dot", "convolution")
-_READ_A_PART = ("slice", "dynamic-slice", "gather")
 _TRANSCENDENTAL_FLOPS = 10  # Only for judging which op of a fusion matters most.
 _MAX_LITERAL_BYTES = 16 << 10  # Weights would make a profile as large as the model.
 
@@ -92,7 +92,7 @@ class Describer:
       )
 
     while op.opcode == "fusion":
-      op = max(reversed(op.attrs["calls"].instructions), key=work)
+      op = max(reversed(Fusion.of(op).calls.instructions), key=work)
     return op
 
   def _bytes(self, op: Instruction) -> int:
@@ -102,7 +102,7 @@ class Describer:
 
 
 def _is_tile_fusion(op: Instruction) -> bool:
-  return op.opcode == "fusion" and op.attrs["kind"] == tile_fusion.KIND
+  return op.opcode == "fusion" and Fusion.of(op).kind == tile_fusion.KIND
 
 
 def _category(op: Instruction, chief: Instruction) -> str:
@@ -110,7 +110,7 @@ def _category(op: Instruction, chief: Instruction) -> str:
     return op.opcode
   if _is_tile_fusion(op):
     return "tile fusion"
-  return "loop fusion" if op.attrs["kind"] == loop_fusion.KIND else chief.opcode
+  return "loop fusion" if Fusion.of(op).kind == loop_fusion.KIND else chief.opcode
 
 
 def _updates(root: Instruction) -> list[Instruction]:
@@ -122,7 +122,7 @@ def _updates(root: Instruction) -> list[Instruction]:
 
 def _bytes_read(fusion: Instruction) -> list[int]:
   """Of each operand. A loop that takes a row of a large array at each turn reads only that row."""
-  fused = fusion.attrs["calls"]
+  fused = Fusion.of(fusion).calls
   users, root = fused.users(), fused.root
   updated = root.operands[: roles.updates_in_place(root)]
 
@@ -130,11 +130,11 @@ def _bytes_read(fusion: Instruction) -> list[int]:
     if user is root and parameter in updated:
       update: Instruction = _updates(root)[updated.index(parameter)]
       return update.shape.bytes if root.opcode == "scatter" else 0
-    is_part = user.opcode in _READ_A_PART and user.operands[0] is parameter
+    is_part = user.opcode in roles.READS_PART and user.operands[0] is parameter
     return (user if is_part else parameter).shape.bytes
 
   return [min(sum(read_by(user, p) for user in users[p]), p.shape.bytes) for p in fused.parameters]
 
 
 def _bytes_written(fusion: Instruction) -> int:
-  return sum(value.shape.bytes for value in _updates(fusion.attrs["calls"].root) or [fusion])
+  return sum(value.shape.bytes for value in _updates(Fusion.of(fusion).calls.root) or [fusion])

@@ -1,13 +1,13 @@
 """Shows an optimised module as users of XLA expect to see it. No compilation needs this."""
 
 import dataclasses
-from typing import Any
 
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import tuples
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import grouping
@@ -49,13 +49,13 @@ def _fuse(computation: ir.Computation) -> ir.Computation:
     inputs = {x: 1 for x in op.operands if x not in scalars}
     return grouping.Unit([*scalars, op], [op], inputs, rows=1)
 
-  def attrs(group: grouping.Group) -> dict[str, Any] | None:
-    return {"kind": "kLoop", "backend_config": ""} if len(group.units) > 1 else None
+  def fusion_for(group: grouping.Group) -> grouping.Caller | None:
+    return Fusion.of_loop if len(group.units) > 1 else None
 
   groups = grouping.merge_units(
     map(unit, computation.instructions), accept=lambda *_: True, shares=lambda *_: False
   )
-  return dead_code.prune(grouping.rebuild(computation, groups, attrs))
+  return dead_code.prune(grouping.rebuild(computation, groups, fusion_for))
 
 
 def _with_signature(flat: ir.Computation, original: ir.Computation) -> ir.Computation:

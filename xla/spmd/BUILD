@@ -322,6 +322,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/hlo/ops:records",
         "//xla/interpreter:evaluator",
         "//xla/passes/analysis:numbering",
         "//xla/passes/analysis:scalars",

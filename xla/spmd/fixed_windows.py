@@ -12,6 +12,8 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.interpreter import evaluator
 from hlox.xla.passes.analysis import numbering
 from hlox.xla.passes.analysis import scalars
@@ -45,23 +47,21 @@ def _dynamic_update_slice(op: Instruction) -> Instruction | None:
 
 def _gather(op: Instruction) -> Instruction | None:
   x, indices = op.operands
-  if (starts := _only_start(indices, op.attrs["start_index_map"], x.shape.rank)) is None:
+  if (starts := _only_start(indices, Gather.of(op).start_index_map, x.shape.rank)) is None:
     return None
-  return make.reshape(_window(x, starts, op.attrs["slice_sizes"]), op.shape.dims)
+  return make.reshape(_window(x, starts, Gather.of(op).slice_sizes), op.shape.dims)
 
 
 def _scatter(op: Instruction) -> Instruction | None:
-  if op.shape.is_tuple or not scalars.is_plain(op.attrs["to_apply"]):
+  if op.shape.is_tuple or not scalars.is_plain(Scatter.of(op).to_apply):
     return None
-  (x, indices, update), attrs, dims = op.operands, op.attrs, op.shape.dims
-  starts = _only_start(indices, attrs["scatter_dims_to_operand_dims"], len(dims))
-  absent = (*attrs["inserted_window_dims"], *attrs["input_batching_dims"])
-  present = (update.shape.dims[axis] for axis in attrs["update_window_dims"])
-  sizes = [1 if axis in absent else next(present) for axis in range(len(dims))]
+  (x, indices, update), scatter, dims = op.operands, Scatter.of(op), op.shape.dims
+  starts = _only_start(indices, scatter.scatter_dims_to_operand_dims, len(dims))
+  sizes = scatter.window_sizes(len(dims), update.shape.dims)
   if starts is None or starts != _clamped(starts, dims, sizes):
     return None
   olds_and_news = [_window(x, starts, sizes), make.reshape(update, sizes)]
-  return _updated(x, scalars.lift(attrs["to_apply"], olds_and_news)[0], starts)
+  return _updated(x, scalars.lift(scatter.to_apply, olds_and_news)[0], starts)
 
 
 _RULES = {

@@ -86,6 +86,7 @@ py_library(
         "//jit/tf2xla:registry",
         "//xla/hlo:attributes",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -118,6 +119,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -146,7 +148,6 @@ py_library(
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//xla/hlo:attributes",
-        "//xla/hlo:emitter",
         "//xla/hlo:ir",
     ],
 )
@@ -178,6 +179,7 @@ py_library(
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
     ],
 )
 

@@ -12,6 +12,7 @@ from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo.attributes import ConvolutionDimensions
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction as Array
+from hlox.xla.hlo.ops.records import Convolution
 
 _COMMON: dict[str, Any] = {"strides": REQUIRED, "padding": REQUIRED}
 _2D: dict[str, Any] = _COMMON | {
@@ -77,9 +78,8 @@ def convolution(c: Context, x: Array, kernel: Array) -> Array:
   if not x.shape.size or 0 in g.result_dims:
     return c.full(x.shape.with_dims(g.result_dims), 0)
   kernel = c.reshape(kernel, g.filter_dims)
-  return c.op(
-    "convolution", x, kernel, window=g.window, dim_labels=g.labels(), feature_group_count=g.groups
-  )
+  record = Convolution(window=tuple(g.window), dim_labels=g.labels(), feature_group_count=g.groups)
+  return c.apply(record, x, kernel)
 
 
 @op("Conv2DBackpropInput DepthwiseConv2dNativeBackpropInput", _TO_INPUT.format("int32"), **_2D)
@@ -98,14 +98,9 @@ def input_gradient(c: Context, input_sizes: Any, kernel: Array, dy: Array) -> Ar
   kernel = c.reshape(kernel, (*sizes, inputs, g.groups, share))
   kernel = c.transpose(kernel, (*range(count), count + 2, count + 1, count))
   kernel = c.reshape(kernel, (*sizes, share, g.groups * inputs))
-  return c.op(
-    "convolution",
-    dy,
-    c.op("reverse", kernel, dimensions=tuple(range(count))),
-    window=list(map(windows.backward, g.window, g.lengths)),
-    dim_labels=g.labels(),
-    feature_group_count=g.groups,
-  )
+  window = tuple(map(windows.backward, g.window, g.lengths))
+  record = Convolution(window=window, dim_labels=g.labels(), feature_group_count=g.groups)
+  return c.apply(record, dy, c.op("reverse", kernel, dimensions=tuple(range(count))))
 
 
 @op(
@@ -126,8 +121,6 @@ def filter_gradient(c: Context, x: Array, filter_sizes: Any, dy: Array) -> Array
   labels = ConvolutionDimensions(
     feature, 0, spatial, 0, feature, spatial, count, count + 1, tuple(range(count))
   )
-  window = list(map(windows.over_taps, g.window, g.lengths))
-  gradient = c.op(
-    "convolution", x, dy, window=window, dim_labels=labels, batch_group_count=g.groups
-  )
-  return c.reshape(gradient, dims)
+  window = tuple(map(windows.over_taps, g.window, g.lengths))
+  record = Convolution(window=window, dim_labels=labels, batch_group_count=g.groups)
+  return c.reshape(c.apply(record, x, dy), dims)

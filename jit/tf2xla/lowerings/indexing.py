@@ -13,6 +13,8 @@ from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo.ir import Instruction as Array
+from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.hlo.shape import Shape
 
 # How each scatter joins an update to what is there, by the end of its name. "" replaces it, and
@@ -43,18 +45,16 @@ def take(c: Context, x: Array, indices: Array, axis: int, batch_dims: int) -> Ar
   result = common.replaced(dims, axis, *indices.shape.dims[batch_dims:])
   if not x.shape.size:
     return c.full(x.shape.with_dims(result), 0)
-  return c.op(
-    "gather",
-    x,
-    indices,
-    offset_dims=[*range(batch_dims, axis), *range(axis + rank - batch_dims, len(result))],
-    collapsed_slice_dims=[axis],
-    start_index_map=[axis],
+  record = Gather(
+    offset_dims=(*range(batch_dims, axis), *range(axis + rank - batch_dims, len(result))),
+    collapsed_slice_dims=(axis,),
+    start_index_map=(axis,),
     operand_batching_dims=tuple(range(batch_dims)),
     start_indices_batching_dims=tuple(range(batch_dims)),
     index_vector_dim=rank,
-    slice_sizes=[1 if i < batch_dims or i == axis else size for i, size in enumerate(dims)],
+    slice_sizes=tuple(1 if i < batch_dims or i == axis else size for i, size in enumerate(dims)),
   )
+  return c.apply(record, x, indices)
 
 
 @op(
@@ -89,16 +89,14 @@ def gather_nd(c: Context, x: Array, indices: Array) -> Array:
     return common.broadcast_to(c, x, dims)
   if not x.shape.size:
     return c.full(x.shape.with_dims(dims), 0)
-  result = c.op(
-    "gather",
-    x,
-    indices,
+  record = Gather(
     offset_dims=tuple(range(len(batch), len(dims))),
     collapsed_slice_dims=tuple(range(depth)),
     start_index_map=tuple(range(depth)),
     index_vector_dim=len(batch),
     slice_sizes=(1,) * depth + x.shape.dims[depth:],
   )
+  result = c.apply(record, x, indices)
   if c.attrs["bad_indices_policy"] != "IGNORE":
     return result
   limits = c.constant(x.shape.dims[:depth], indices.shape.type)
@@ -119,17 +117,14 @@ def scatter(c: Context, x: Array, indices: Array, updates: Array, opcode: str) -
     opcode = "or"
   e = emitter.Emitter("combine")
   old, new = e.parameter(Shape(x.shape.type)), e.parameter(Shape(x.shape.type))
-  return c.op(
-    "scatter",
-    x,
-    indices,
-    updates,
+  record = Scatter(
     update_window_dims=tuple(range(len(batch), len(dims))),
     inserted_window_dims=tuple(range(depth)),
     scatter_dims_to_operand_dims=tuple(range(depth)),
     index_vector_dim=len(batch),
     to_apply=e.finish(_combined(e, opcode, old, new)),
   )
+  return c.apply(record, x, indices, updates)
 
 
 def _combined(e: emitter.Emitter, opcode: str, old: Array, new: Array) -> Array:

@@ -6,7 +6,6 @@ from typing import Any
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.registry import op
-from hlox.xla.hlo import emitter
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction as Array
 
@@ -93,12 +92,7 @@ def batch_norm_grad(
 def local_response(c: Context, x: Array) -> Array:
   common.require_rank(x, 4, "input")
   wide, radius = common.widened(c, x), c.attrs["depth_radius"]
-  squares = c.op(
-    "reduce-window",
-    c.multiply(wide, wide),
-    c.constant(0, wide.shape.type),
-    window=[WindowDimension()] * 3 + [WindowDimension(2 * radius + 1, 1, radius, radius)],
-    to_apply=emitter.scalar_computation("add", wide.shape.type),
-  )
+  window = [WindowDimension()] * 3 + [WindowDimension(2 * radius + 1, 1, radius, radius)]
+  squares = c.reduce_window(c.multiply(wide, wide), 0, "add", window)
   base = c.add(c.multiply(squares, c.attrs["alpha"]), c.attrs["bias"])
   return c.convert(c.multiply(wide, c.power(base, -c.attrs["beta"])), x.shape.type)

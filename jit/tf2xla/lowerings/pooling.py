@@ -33,14 +33,6 @@ def _window(c: Context, dims: Sequence[int]) -> list[WindowDimension]:
   ]
 
 
-def _pool(
-  c: Context, x: Array, initial: float, opcode: str, window: Sequence[WindowDimension]
-) -> Array:
-  reducer = emitter.scalar_computation(opcode, x.shape.type)
-  start = c.constant(initial, x.shape.type)
-  return c.op("reduce-window", x, start, window=list(window), to_apply=reducer)
-
-
 @op("MaxPool", "input:T -> output:T", explicit_paddings=(), **_2D)
 @op("MaxPool3D", "input:T -> output:T", **_3D)
 def max_pool(c: Context, x: Array) -> Array:
@@ -49,7 +41,7 @@ def max_pool(c: Context, x: Array) -> Array:
   if x.shape.type.is_float:
     least = float(x.shape.type.finfo.min)
     x = c.select(c.gt(x, least), x, least)
-  return _pool(c, x, least, "maximum", _window(c, x.shape.dims))
+  return c.reduce_window(x, least, "maximum", _window(c, x.shape.dims))
 
 
 @op(
@@ -125,7 +117,7 @@ def _per_element(
 @op("AvgPool3D", "input:T -> output:T", **_3D)
 def avg_pool(c: Context, x: Array) -> Array:
   window = _window(c, x.shape.dims)
-  sums = _pool(c, common.widened(c, x), 0, "add", window)
+  sums = c.reduce_window(common.widened(c, x), 0, "add", window)
   return c.convert(_per_element(c, sums, x.shape.dims, window), x.shape.type)
 
 
@@ -140,5 +132,5 @@ def avg_pool_grad(c: Context, input_shape: Any, dy: Array) -> Array:
     return c.full(dy.shape.with_dims(dims), 0)
   shares = _per_element(c, common.widened(c, dy), dims, window)
   return c.convert(
-    _pool(c, shares, 0, "add", list(map(windows.backward, window, dims))), dy.shape.type
+    c.reduce_window(shares, 0, "add", map(windows.backward, window, dims)), dy.shape.type
   )

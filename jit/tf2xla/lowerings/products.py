@@ -10,6 +10,7 @@ from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction as Array
+from hlox.xla.hlo.ops.records import Dot
 
 
 class _Term(NamedTuple):
@@ -21,8 +22,8 @@ class _Term(NamedTuple):
   def sizes(self) -> dict[str, int]:
     return dict(zip(self.labels, self.x.shape.dims, strict=True))
 
-  def axes(self, labels: Sequence[str]) -> list[int]:
-    return [self.labels.index(label) for label in labels]
+  def axes(self, labels: Sequence[str]) -> tuple[int, ...]:
+    return tuple(map(self.labels.index, labels))
 
 
 @op("MatMul", "a:T, b:T -> product:T", transpose_a=False, transpose_b=False)
@@ -32,7 +33,7 @@ def mat_mul(c: Context, a: Array, b: Array) -> Array:
   left, right = int(not c.attrs["transpose_a"]), int(c.attrs["transpose_b"])
   if a.shape.dims[left] != b.shape.dims[right]:
     common.require(False, f"the inner dimensions of {a.shape} and {b.shape} differ")
-  return c.op("dot", a, b, lhs_contracting_dims=[left], rhs_contracting_dims=[right])
+  return c.apply(Dot(lhs_contracting_dims=(left,), rhs_contracting_dims=(right,)), a, b)
 
 
 @op("BatchMatMul BatchMatMulV2", "x:T, y:T -> output:T", adj_x=False, adj_y=False)
@@ -126,13 +127,10 @@ def _contract(c: Context, a: _Term, b: _Term, wanted: Sequence[str]) -> _Term:
   free_b = [label for label in b.labels if label not in a.labels]
   if free_a and free_b and wanted.index(free_b[-1]) < wanted.index(free_a[-1]):
     a, b, free_a, free_b = b, a, free_b, free_a  # Spares the result a transpose of its last axis.
-  product = c.op(
-    "dot",
-    a.x,
-    b.x,
+  dot = Dot(
     lhs_batch_dims=a.axes(batch),
     rhs_batch_dims=b.axes(batch),
     lhs_contracting_dims=a.axes(summed),
     rhs_contracting_dims=b.axes(summed),
   )
-  return _Term(product, batch + free_a + free_b)
+  return _Term(c.apply(dot, a.x, b.x), batch + free_a + free_b)

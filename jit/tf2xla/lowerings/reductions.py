@@ -96,8 +96,7 @@ def cumulate(
     x = c.pad(x, initial, padding)
   window = [WindowDimension()] * x.shape.rank
   window[axis] = WindowDimension(size, 1, *((0, size - 1) if reverse else (size - 1, 0)))
-  reducer = emitter.scalar_computation(opcode, x.shape.type)
-  return c.op("reduce-window", x, initial, window=window, to_apply=reducer)
+  return c.reduce_window(x, initial, opcode, window)
 
 
 @op(

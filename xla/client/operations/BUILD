@@ -51,6 +51,8 @@ py_library(
         "//xla/hlo:op_table",
         "//xla/hlo/formats:syntax",
         "//xla/hlo/ops:checks",
+        "//xla/hlo/ops:declaration",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -66,6 +68,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo/formats:syntax",
         "//xla/hlo/ops:checks",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -81,6 +84,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo/formats:syntax",
         "//xla/hlo/ops:checks",
+        "//xla/hlo/ops:declaration",
     ],
 )
 
@@ -95,6 +99,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
     ],
 )
 

@@ -17,10 +17,13 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.emitter import Emitter
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops import checks
+from hlox.xla.hlo.ops import records as hlo_records
+from hlox.xla.hlo.ops.declaration import Record
 
 TriangularSolveOptions_Transpose = _Transpose
 
@@ -42,13 +45,16 @@ def DotGeneral(
   preferred_element_type: Any = None,
 ) -> XlaOp:
   """The result has the batch dimensions, then the other ones of `lhs`, then those of `rhs`."""
-  attrs = {
-    f"{role}_dims": getattr(dimension_numbers, f"{role}_dimensions")
-    for role in ("lhs_contracting", "rhs_contracting", "lhs_batch", "rhs_batch")
-  }
   algorithms = op_table.OPS["dot"].attributes["algorithm"].syntax.choices
-  attrs["algorithm"] = syntax.choice(algorithms, getattr(precision_config, "algorithm", 0))
-  return _product("dot", lhs, rhs, precision_config, preferred_element_type, attrs)
+  dot = hlo_records.Dot(
+    lhs_batch_dims=dimension_numbers.lhs_batch_dimensions,
+    lhs_contracting_dims=dimension_numbers.lhs_contracting_dimensions,
+    rhs_batch_dims=dimension_numbers.rhs_batch_dimensions,
+    rhs_contracting_dims=dimension_numbers.rhs_contracting_dimensions,
+    operand_precision=_precisions(precision_config),
+    algorithm=syntax.choice(algorithms, getattr(precision_config, "algorithm", 0)),
+  )
+  return _product(dot, lhs, rhs, preferred_element_type)
 
 
 def ConvGeneralDilated(
@@ -70,30 +76,30 @@ def ConvGeneralDilated(
   kernel = builder_of(rhs).get_shape(rhs).hlo
   checks.expect_axes("kernel_spatial_dimensions", labels.kernel_spatial, kernel.rank, kernel)
   sizes = [kernel.dims[axis] for axis in labels.kernel_spatial]
-  attrs = {
-    "window": recording.window(sizes, window_strides, padding, lhs_dilation, rhs_dilation),
-    "dim_labels": labels,
-    "feature_group_count": feature_group_count,
-    "batch_group_count": batch_group_count,
-  }
-  return _product("convolution", lhs, rhs, precision_config, preferred_element_type, attrs)
+  convolution = hlo_records.Convolution(
+    window=tuple(recording.window(sizes, window_strides, padding, lhs_dilation, rhs_dilation)),
+    dim_labels=labels,
+    feature_group_count=feature_group_count,
+    batch_group_count=batch_group_count,
+    operand_precision=_precisions(precision_config),
+  )
+  return _product(convolution, lhs, rhs, preferred_element_type)
 
 
-def _product(
-  opcode: str, lhs: XlaOp, rhs: XlaOp, precision: Any, preferred_type: Any, attrs: dict[str, Any]
-) -> XlaOp:
-  levels = [] if precision is None else list(precision.operand_precision)
-  if any(levels):
-    levels = [*levels, 0][:2]
-    attrs["operand_precision"] = [syntax.choice(syntax.PRECISION.choices, n) for n in levels]
+def _precisions(config: Any) -> tuple[str, ...]:
+  levels = [] if config is None else list(config.operand_precision)
+  pair = [*levels, 0][:2] if any(levels) else []
+  return tuple(syntax.choice(syntax.PRECISION.choices, level) for level in pair)
 
+
+def _product(product: Record, lhs: XlaOp, rhs: XlaOp, preferred_type: Any) -> XlaOp:
   def emit(e: Emitter, x: Instruction, y: Instruction) -> Instruction:
     if x.shape.type is not y.shape.type and not (x.shape.type.is_float and y.shape.type.is_float):
-      raise HloError(f"{opcode}: element types differ: {x.shape} and {y.shape}")
-    shape = op_table.make(opcode, (x, y), **attrs).shape
+      raise HloError(f"{product.opcode}: element types differ: {x.shape} and {y.shape}")
+    shape = make.apply(product, x, y).shape
     if preferred_type is not None:
       shape = shape.with_type(client_shape.array_element_type(preferred_type))
-    return e.op(opcode, x, y, shape=shape, **attrs)
+    return e.apply(product, x, y, shape=shape)
 
   return recording.record(emit, lhs, rhs)
 

@@ -14,6 +14,7 @@ from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops import checks
+from hlox.xla.hlo.ops import records as hlo_records
 
 
 def Broadcast(operand: XlaOp, sizes: Integers) -> XlaOp:
@@ -129,19 +130,17 @@ def Gather(
   slice_sizes: Integers,
   indices_are_sorted: bool = False,
 ) -> XlaOp:
-  return recording.single(
-    "gather",
-    a,
-    start_indices,
+  gather = hlo_records.Gather(
     offset_dims=dimension_numbers.offset_dims,
     collapsed_slice_dims=dimension_numbers.collapsed_slice_dims,
     start_index_map=dimension_numbers.start_index_map,
     index_vector_dim=dimension_numbers.index_vector_dim,
     operand_batching_dims=getattr(dimension_numbers, "operand_batching_dims", ()),
     start_indices_batching_dims=getattr(dimension_numbers, "start_indices_batching_dims", ()),
-    slice_sizes=slice_sizes,
+    slice_sizes=tuple(slice_sizes),
     indices_are_sorted=indices_are_sorted,
   )
+  return recording.apply(gather, a, start_indices)
 
 
 def Scatter(
@@ -153,11 +152,7 @@ def Scatter(
   indices_are_sorted: bool = False,
   unique_indices: bool = False,
 ) -> XlaOp:
-  return recording.single(
-    "scatter",
-    input,
-    scatter_indices,
-    updates,
+  scatter = hlo_records.Scatter(
     update_window_dims=dimension_numbers.update_window_dims,
     inserted_window_dims=dimension_numbers.inserted_window_dims,
     scatter_dims_to_operand_dims=dimension_numbers.scatter_dims_to_operand_dims,
@@ -168,3 +163,4 @@ def Scatter(
     unique_indices=unique_indices,
     to_apply=recording.callee(update_computation),
   )
+  return recording.apply(scatter, input, scatter_indices, updates)

@@ -14,6 +14,7 @@ from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops import checks
+from hlox.xla.hlo.ops.declaration import Record
 
 Integers = Sequence[int]
 Padding = Iterable[Sequence[int]]
@@ -37,6 +38,11 @@ def checked(builder: XlaBuilder) -> XlaBuilder:
 def single(opcode: str, *operands: XlaOp, **attrs: Any) -> XlaOp:
   """Adds one instruction."""
   return single_in(builder_of(operands[0]), opcode, *operands, **attrs)
+
+
+def apply(typed: Record, *operands: XlaOp) -> XlaOp:
+  """Adds one instruction that has typed attributes."""
+  return record(lambda e, *xs: e.apply(typed, *xs), *operands)
 
 
 def single_in(builder: XlaBuilder, opcode: str, *operands: XlaOp, **attrs: Any) -> XlaOp:

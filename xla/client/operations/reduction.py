@@ -12,6 +12,7 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops import records as hlo_records
 from hlox.xla.hlo.shape import Shape
 
 
@@ -44,8 +45,8 @@ def ReduceWindowWithGeneralPadding(
   window = recording.window(
     window_dimensions, window_strides, padding, base_dilations, window_dilations
   )
-  callee = recording.callee(computation)
-  return recording.single("reduce-window", operand, init_value, window=window, to_apply=callee)
+  record = hlo_records.ReduceWindow(window=tuple(window), to_apply=recording.callee(computation))
+  return recording.apply(record, operand, init_value)
 
 
 def SelectAndScatterWithGeneralPadding(

@@ -199,6 +199,7 @@ py_library(
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
         "//xla/hlo:sharding",
+        "//xla/hlo/ops:records",
     ],
 )
 

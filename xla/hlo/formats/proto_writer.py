@@ -14,6 +14,7 @@ from hlox.xla.hlo.formats import proto_literals
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.formats import value_proto
 from hlox.xla.hlo.formats.attribute_proto import text_field
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.hlo.shape import Shape
 
 
@@ -101,7 +102,7 @@ class _Writer:
     elif opcode == "topk":
       message.is_stable = True
     elif opcode == "fusion":
-      self.fused.append(attrs["calls"])
+      self.fused.append(Fusion.of(attrs).calls)
     for name, attribute in op_table.OPS[opcode].attributes.items():
       if name not in ir.CALLEE_ATTRIBUTES:
         attribute_proto.write(message, attribute, attrs[name])

@@ -114,6 +114,7 @@ py_library(
         ":checks",
         ":declaration",
         ":records",
+        "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",

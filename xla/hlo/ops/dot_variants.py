@@ -30,24 +30,21 @@ def ragged_axes(attrs: Attrs, lhs: Shape) -> tuple[Ragged, tuple[int, ...]]:
   The ragged axis is the last. The sizes may vary along the others.
   """
   ragged = checks.single_axis(attrs["lhs_ragged_dims"], lhs)
-  batch, contracting = attrs["lhs_batch_dims"], attrs["lhs_contracting_dims"]
+  dot = Dot.of(attrs)
+  batch, contracting = dot.lhs_batch_dims, dot.lhs_contracting_dims
   if ragged in batch:
     kind, axes = Ragged.BATCH, batch
   elif ragged in contracting:
     kind, axes = Ragged.CONTRACTING, batch + contracting
   else:
-    kind = Ragged.FREE
-    axes = batch + tuple(axis for axis in range(lhs.rank) if axis not in batch + contracting)
+    kind, axes = Ragged.FREE, batch + dot.free(0, lhs.rank)
   return kind, axes[: axes.index(ragged) + 1]
 
 
-def attrs_for_one_group(attrs: Attrs) -> Attrs:
-  """The attributes of the dot that a ragged-dot is, once rhs has lost its dimension of groups."""
-  result = {name: attrs[name] for name in _DOT_NAMES}
-  for group in attrs["rhs_group_dims"]:
-    for name in ("rhs_batch_dims", "rhs_contracting_dims"):
-      result[name] = tuple(axis - (axis > group) for axis in attrs[name])
-  return result
+def dot_of_one_group(attrs: Attrs) -> Dot:
+  """The dot that a ragged-dot is, once rhs has lost its dimension of groups."""
+  groups = attrs["rhs_group_dims"]
+  return Dot.of(attrs).renumbered(1, lambda axis: axis - sum(axis > group for group in groups))
 
 
 def _ragged_dot(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
@@ -61,12 +58,12 @@ def _ragged_dot(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   if len(groups) != (kind is Ragged.FREE):
     raise HloError("rhs has one group dimension if a free dimension is ragged, and otherwise none")
   if groups:
-    used = attrs["rhs_batch_dims"] + attrs["rhs_contracting_dims"] + groups
+    used = Dot.of(attrs).batch(1) + Dot.of(attrs).contracting(1) + groups
     checks.expect_axes("the rhs dimensions", used, rhs.rank, rhs)
     if rhs.dims[groups[0]] != sizes.dims[-1]:
       raise HloError(f"{rhs} has {rhs.dims[groups[0]]} groups, but the sizes are {sizes}")
     rhs = rhs.with_dims(size for axis, size in enumerate(rhs.dims) if axis not in groups)
-  result = linear.dot_shape((lhs, rhs), attrs_for_one_group(attrs), declared)
+  result = linear.dot_shape((lhs, rhs), vars(dot_of_one_group(attrs)), declared)
   return result.with_dims((sizes.dims[-1], *result.dims)) if kind is Ragged.CONTRACTING else result
 
 
@@ -135,7 +132,6 @@ def _dense(x: Shape, slots: Shape, sparsity: attributes.Sparsity) -> Shape:
 
 _DOT = Dot.row()
 *_DIMENSIONS, _PRECISION, _ALGORITHM = _DOT
-_DOT_NAMES = [attribute.name for attribute in _DOT]
 _RAGGED = "ragged_dot_dimension_numbers"
 
 OPS = (

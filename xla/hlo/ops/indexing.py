@@ -13,23 +13,9 @@ from hlox.xla.hlo.ops.records import Gather
 from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.hlo.shape import Shape
 
-# Gather and scatter have the same five lists, under different names and in this order: the window
-# dimensions of the result or updates; the operand's dimensions that windows leave out; where each
-# index points; and the batching dimensions of the operand and of the indices.
-_GATHER_LISTS = (
-  "offset_dims",
-  "collapsed_slice_dims",
-  "start_index_map",
-  "operand_batching_dims",
-  "start_indices_batching_dims",
-)
-_SCATTER_LISTS = (
-  "update_window_dims",
-  "inserted_window_dims",
-  "scatter_dims_to_operand_dims",
-  "input_batching_dims",
-  "scatter_indices_batching_dims",
-)
+# What errors call the fields that the two have in common.
+_GATHER_NAMES = [attribute.name for attribute in Gather.row()]
+_SCATTER_NAMES = [attribute.name for attribute in Scatter.row()]
 
 
 def _expect_starts(starts: Shapes, shape: Shape) -> None:
@@ -66,11 +52,12 @@ def _dynamic_update_slice(operands: Shapes, attrs: Attrs, declared: Shape) -> Sh
 
 
 def _check_dimension_numbers(
-  shape: Shape, indices: Shape, attrs: Attrs, names: Sequence[str]
+  shape: Shape, indices: Shape, gather: Gather, names: Sequence[str]
 ) -> tuple[list[int], list[int]]:
   """Returns the sizes of the indices' batch dimensions, and the operand's window dimensions."""
-  window, dropped, index_map, batching, index_batching = (attrs[name] for name in names)
-  vector_axis = attrs["index_vector_dim"]
+  window, dropped = gather.offset_dims, gather.collapsed_slice_dims
+  batching, index_batching = gather.operand_batching_dims, gather.start_indices_batching_dims
+  index_map, vector_axis = gather.start_index_map, gather.index_vector_dim
   if not indices.type.is_integer:
     raise HloError(f"the indices must be integers, but are {indices}")
   if not 0 <= vector_axis <= indices.rank:
@@ -99,10 +86,11 @@ def _check_dimension_numbers(
 
 
 def _gather(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
-  (shape, indices), sizes = operands, attrs["slice_sizes"]
-  dims, kept = _check_dimension_numbers(shape, indices, attrs, _GATHER_LISTS)
+  (shape, indices), gather = operands, Gather.of(attrs)
+  sizes = gather.slice_sizes
+  dims, kept = _check_dimension_numbers(shape, indices, gather, _GATHER_NAMES)
   _expect_window_fits("slice_sizes", sizes, shape)
-  for position, axis in zip(attrs["offset_dims"], kept):
+  for position, axis in zip(gather.offset_dims, kept):
     dims.insert(position, sizes[axis])
   for axis, size in enumerate(sizes):
     # A slice of size 0 has no element to fill a result with.
@@ -120,8 +108,11 @@ def _scatter(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   checks.expect_same_dims(updates)
   for array, update in zip(arrays, updates):
     checks.expect_same_type(array, update)
-  shape, update, window = arrays[0], updates[0], attrs["update_window_dims"]
-  batch_sizes, kept = _check_dimension_numbers(shape, indices, attrs, _SCATTER_LISTS)
+  scatter = Scatter.of(attrs)
+  shape, update, window = arrays[0], updates[0], scatter.update_window_dims
+  batch_sizes, kept = _check_dimension_numbers(
+    shape, indices, scatter.as_gather(()), _SCATTER_NAMES
+  )
   outer_sizes = [size for axis, size in enumerate(update.dims) if axis not in window]
   if update.rank != len(batch_sizes) + len(kept) or outer_sizes != batch_sizes:
     raise HloError(
@@ -132,7 +123,7 @@ def _scatter(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
       raise HloError(
         f"dimension {position} of the updates {update} is larger than dimension {axis} of {shape}"
       )
-  checks.expect_reducer("the combiner", attrs["to_apply"], arrays)
+  checks.expect_reducer("the combiner", scatter.to_apply, arrays)
   return checks.one_or_tuple(arrays)
 
 

@@ -25,14 +25,14 @@ def _product_type(lhs: Shape, rhs: Shape, declared: Shape) -> et.ElementType:
 
 
 def dot_shape(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
-  lhs, rhs = operands
+  (lhs, rhs), dot = operands, Dot.of(attrs)
   free = []
-  for side, shape in (("lhs", lhs), ("rhs", rhs)):
-    used = attrs[f"{side}_batch_dims"] + attrs[f"{side}_contracting_dims"]
-    checks.expect_axes(f"the {side} batch and contracting dimensions", used, shape.rank, shape)
+  for side, (name, shape) in enumerate((("lhs", lhs), ("rhs", rhs))):
+    used = dot.batch(side) + dot.contracting(side)
+    checks.expect_axes(f"the {name} batch and contracting dimensions", used, shape.rank, shape)
     free += [size for axis, size in enumerate(shape.dims) if axis not in used]
-  for role in ("batch", "contracting"):
-    left, right = attrs[f"lhs_{role}_dims"], attrs[f"rhs_{role}_dims"]
+  for role, axes in (("batch", dot.batch), ("contracting", dot.contracting)):
+    left, right = axes(0), axes(1)
     if len(left) != len(right):
       raise HloError(f"{lhs} has {len(left)} {role} dimensions, but {rhs} has {len(right)}")
     for a, b in zip(left, right):
@@ -41,24 +41,28 @@ def dot_shape(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
           f"{role} dimensions differ: {lhs} has {lhs.dims[a]} at {a}, "
           f"{rhs} has {rhs.dims[b]} at {b}"
         )
-  batch = [lhs.dims[axis] for axis in attrs["lhs_batch_dims"]]
+  batch = [lhs.dims[axis] for axis in dot.lhs_batch_dims]
   return Shape(_product_type(lhs, rhs, declared), (*batch, *free))
 
 
 def _convolution(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
-  (lhs, rhs), labels, window = operands, attrs["dim_labels"], attrs["window"]
+  (lhs, rhs), convolution = operands, Convolution.of(attrs)
+  labels, window = convolution.dim_labels, convolution.window
   if len(window) > _MAX_SPATIAL_DIMENSIONS:
     raise HloError(f"has more than {_MAX_SPATIAL_DIMENSIONS} spatial dimensions")
   rank = len(window) + 2
   if lhs.rank != rank or rhs.rank != rank:
     raise HloError(f"a window of rank {rank - 2} needs operands of rank {rank}: {lhs} and {rhs}")
-  for role, start in (("input", 0), ("kernel", 3), ("output", 6)):
-    axes = (labels[start], labels[start + 1], *labels[start + 2])
+  for role, axes in (
+    ("input", (labels.input_batch, labels.input_feature, *labels.input_spatial)),
+    ("kernel", (labels.kernel_input_feature, labels.kernel_output_feature, *labels.kernel_spatial)),
+    ("output", (labels.output_batch, labels.output_feature, *labels.output_spatial)),
+  ):
     if sorted(axes) != list(range(rank)):
       raise HloError(f"dim_labels must name each of the {role}'s {rank} dimensions once")
   batch, features = lhs.dims[labels.input_batch], lhs.dims[labels.input_feature]
   outputs = rhs.dims[labels.kernel_output_feature]
-  feature_groups, batch_groups = attrs["feature_group_count"], attrs["batch_group_count"]
+  feature_groups, batch_groups = convolution.feature_group_count, convolution.batch_group_count
   if min(feature_groups, batch_groups) != 1:
     raise HloError(
       f"one of feature_group_count ({feature_groups}) and batch_group_count ({batch_groups}) "

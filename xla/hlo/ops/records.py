@@ -1,5 +1,7 @@
 """The typed attributes of the ops that have many. Fields have their names in HLO text."""
 
+from collections.abc import Callable, Sequence
+import dataclasses
 from typing import Self
 
 from hlox.xla.hlo.attributes import ConvolutionDimensions
@@ -55,6 +57,13 @@ class Dot(Record):
     used = self.batch(side) + self.contracting(side)
     return tuple([axis for axis in range(rank) if axis not in used])
 
+  def renumbered(self, side: int, new: Callable[[int], int]) -> Self:
+    """The same product, after each axis of one operand has moved to `new(axis)`."""
+    batch, summed = tuple(map(new, self.batch(side))), tuple(map(new, self.contracting(side)))
+    if side:
+      return dataclasses.replace(self, rhs_batch_dims=batch, rhs_contracting_dims=summed)
+    return dataclasses.replace(self, lhs_batch_dims=batch, lhs_contracting_dims=summed)
+
 
 class Convolution(Record):
   """Slides a kernel over an input, and sums products over the window and the input features.
@@ -106,6 +115,30 @@ class Gather(Record):
   slice_sizes: tuple[int, ...] = stored(syntax.INTEGERS, "gather_slice_sizes")
   indices_are_sorted: bool = stored(syntax.BOOL, "indices_are_sorted", default=False)
 
+  @classmethod
+  def of_slices(cls, dims: Sequence[int], axis: int) -> Self:
+    """Takes whole slices of an array of `dims`, at a list of indices along `axis`."""
+    return cls(
+      offset_dims=tuple(other for other in range(len(dims)) if other != axis),
+      collapsed_slice_dims=(axis,),
+      start_index_map=(axis,),
+      index_vector_dim=1,
+      slice_sizes=(*dims[:axis], 1, *dims[axis + 1 :]),
+    )
+
+  @classmethod
+  def of_elements(cls, rank: int, axis: int) -> Self:
+    """Takes an element along `axis` for each index, and goes in step along the other axes."""
+    others = tuple(other for other in range(rank) if other != axis)
+    return cls(
+      collapsed_slice_dims=(axis,),
+      start_index_map=(axis,),
+      operand_batching_dims=others,
+      start_indices_batching_dims=others,
+      index_vector_dim=rank,
+      slice_sizes=(1,) * rank,
+    )
+
 
 class Scatter(Record):
   """Combines a window of updates into the operand for each index vector.
@@ -133,6 +166,24 @@ class Scatter(Record):
   unique_indices: bool = stored(syntax.BOOL, "unique_indices", default=False)
   to_apply: Computation = stored(syntax.COMPUTATION, _CALLEE)
 
+  def window_sizes(self, rank: int, update_dims: Sequence[int]) -> tuple[int, ...]:
+    """How far one window reaches along each of the operand's `rank` axes."""
+    absent = self.inserted_window_dims + self.input_batching_dims
+    present = (update_dims[axis] for axis in self.update_window_dims)
+    return tuple(1 if axis in absent else next(present) for axis in range(rank))
+
+  def as_gather(self, slice_sizes: tuple[int, ...]) -> Gather:
+    """The gather that reads what this writes, given its `window_sizes`."""
+    return Gather(
+      offset_dims=self.update_window_dims,
+      collapsed_slice_dims=self.inserted_window_dims,
+      start_index_map=self.scatter_dims_to_operand_dims,
+      operand_batching_dims=self.input_batching_dims,
+      start_indices_batching_dims=self.scatter_indices_batching_dims,
+      index_vector_dim=self.index_vector_dim,
+      slice_sizes=slice_sizes,
+    )
+
 
 class ReduceWindow(Record):
   """Reduces each position of a window, which has an entry for every dimension."""
@@ -151,6 +202,11 @@ class Fusion(Record):
   kind: str = stored(syntax.enum("kLoop", "kInput", "kOutput", "kCustom"), "fusion_kind")
   calls: Computation = stored(syntax.COMPUTATION, _CALLEE)
   backend_config: str = stored(syntax.CONFIG, "backend_config", default="")
+
+  @classmethod
+  def of_loop(cls, calls: Computation) -> Self:
+    """One nest of loops."""
+    return cls(kind="kLoop", calls=calls)
 
   @classmethod
   def of_tiles(cls, calls: Computation, rows: int) -> Self:

@@ -1,7 +1,10 @@
 """Ops that combine or order the elements along dimensions."""
 
+from collections.abc import Sequence
+
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
@@ -32,19 +35,20 @@ def _reduce(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   return checks.one_or_tuple([array.with_dims(dims) for array in arrays])
 
 
-def _windowed(shape: Shape, attrs: Attrs) -> Shape:
-  checks.expect_one_each("the window", attrs["window"], shape)
-  return shape.with_dims(map(checks.window_positions, shape.dims, attrs["window"]))
+def _windowed(shape: Shape, window: Sequence[WindowDimension]) -> Shape:
+  checks.expect_one_each("the window", window, shape)
+  return shape.with_dims(map(checks.window_positions, shape.dims, window))
 
 
 def _reduce_window(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
-  return checks.one_or_tuple([_windowed(a, attrs) for a in _reduced_arrays(operands, attrs)])
+  window = ReduceWindow.of(attrs).window
+  return checks.one_or_tuple([_windowed(a, window) for a in _reduced_arrays(operands, attrs)])
 
 
 def _select_and_scatter(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   shape, source, initial = operands
   scalar = Shape(shape.type)
-  checks.expect_shape("the source", source, _windowed(shape, attrs))
+  checks.expect_shape("the source", source, _windowed(shape, attrs["window"]))
   checks.expect_shape("the initial value", initial, scalar)
   checks.expect_signature("select", attrs["select"], (scalar, scalar), checks.PRED_SCALAR)
   checks.expect_reducer("scatter", attrs["scatter"], (shape,))

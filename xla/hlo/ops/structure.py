@@ -69,7 +69,7 @@ def _call(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
 
 
 def _fusion(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
-  return checks.expect_signature("the fused computation", attrs["calls"], operands)
+  return checks.expect_signature("the fused computation", Fusion.of(attrs).calls, operands)
 
 
 def _map(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:

@@ -35,11 +35,11 @@ py_library(
         ":formula",
         ":scalar_functions",
         ":windows",
-        "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:term",
+        "//xla/hlo/ops:records",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:scalars",
     ],
@@ -198,6 +198,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -376,8 +377,8 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:op_table",
         "//xla/hlo/ops:dot_variants",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -402,6 +403,7 @@ py_library(
     deps = [
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
     ],
 )
 

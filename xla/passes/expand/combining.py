@@ -8,10 +8,12 @@ from collections.abc import Sequence
 import math
 
 from hlox.xla.hlo import element_type as et
-from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.hlo.ops.records import ReduceWindow
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.hlo.term import Term
 from hlox.xla.hlo.term import where
 from hlox.xla.passes import rewrite
@@ -85,11 +87,11 @@ def _reduce_as_loop(e: Emitter, instruction: Instruction) -> list[Instruction]:
 def _reduce_window_as_loop(e: Emitter, instruction: Instruction) -> list[Instruction]:
   count, dims = len(instruction.operands) // 2, instruction.shape.leaves()[0].dims
   inputs, initial = instruction.operands[:count], instruction.operands[count:]
-  window: Sequence[WindowDimension] = instruction.attrs["window"]
+  window = ReduceWindow.of(instruction).window
 
   def step(e: Emitter, taps: list[Instruction], totals: list[Instruction]) -> list[Instruction]:
     present, *values = taps
-    combined = scalar_functions.apply(e, instruction.attrs["to_apply"], totals + values)
+    combined = scalar_functions.apply(e, ReduceWindow.of(instruction).to_apply, totals + values)
     return [e.select(present, after, before) for before, after in zip(totals, combined)]
 
   present = e.broadcast(e.constant(True), inputs[0].shape.dims)
@@ -98,39 +100,26 @@ def _reduce_window_as_loop(e: Emitter, instruction: Instruction) -> list[Instruc
 
 
 def _scatter_as_loop(e: Emitter, instruction: Instruction) -> list[Instruction]:
-  count, attrs = len(instruction.operands) // 2, instruction.attrs
+  count, scatter = len(instruction.operands) // 2, Scatter.of(instruction)
   targets, (indices, *updates) = instruction.operands[:count], instruction.operands[count:]
   dims, update_dims = targets[0].shape.dims, updates[0].shape.dims
   if 0 in dims or 0 in update_dims:
     return list(targets)
-  window_axes, vector_axis = attrs["update_window_dims"], attrs["index_vector_dim"]
-  absent = attrs["inserted_window_dims"] + attrs["input_batching_dims"]
-  window_sizes = (update_dims[axis] for axis in window_axes)
-  sizes = [1 if axis in absent else next(window_sizes) for axis in range(len(dims))]
+  window_axes, vector_axis = scatter.update_window_dims, scatter.index_vector_dim
+  sizes = scatter.window_sizes(len(dims), update_dims)
   # The gather that reads what the scatter writes tells where each update goes.
-  positions = e.op(
-    "gather",
-    windows.positions(e, dims),
-    indices,
-    offset_dims=window_axes,
-    collapsed_slice_dims=attrs["inserted_window_dims"],
-    start_index_map=attrs["scatter_dims_to_operand_dims"],
-    operand_batching_dims=attrs["input_batching_dims"],
-    start_indices_batching_dims=attrs["scatter_indices_batching_dims"],
-    index_vector_dim=vector_axis,
-    slice_sizes=sizes,
-  )
+  positions = e.apply(scatter.as_gather(sizes), windows.positions(e, dims), indices)
   # But it moves a window that sticks out, which a scatter drops.
   if vector_axis == indices.shape.rank:
     indices = e.reshape(indices, (*indices.shape.dims, 1))
-  last = e.constant([dims[a] - sizes[a] for a in attrs["scatter_dims_to_operand_dims"]], et.U64)
+  last = e.constant([dims[a] - sizes[a] for a in scatter.scatter_dims_to_operand_dims], et.U64)
   outside = e.gt(e.convert(indices, et.U64), e.broadcast(last, indices.shape.dims, [vector_axis]))
   outer_axes = [axis for axis in range(len(update_dims)) if axis not in window_axes]
   dropped = e.broadcast(e.reduce(outside, False, "or", [vector_axis]), update_dims, outer_axes)
   positions = e.select(dropped, -1, positions)
   order = outer_axes + list(window_axes)
   positions, *updates = (e.transpose(x, order) for x in (positions, *updates))
-  return _combine_one_by_one(e, attrs["to_apply"], targets, positions, updates)
+  return _combine_one_by_one(e, scatter.to_apply, targets, positions, updates)
 
 
 def _sort_as_loop(e: Emitter, instruction: Instruction) -> list[Instruction]:
@@ -146,16 +135,7 @@ def _sort_as_loop(e: Emitter, instruction: Instruction) -> list[Instruction]:
     masks += [(2 << level) - 1, *(1 << lower for lower in reversed(range(level)))]
 
   def take(e: Emitter, x: Instruction, indices: Term) -> Instruction:
-    return e.op(
-      "gather",
-      x,
-      indices.instruction,
-      offset_dims=[other for other in range(len(dims)) if other != axis],
-      collapsed_slice_dims=[axis],
-      start_index_map=[axis],
-      index_vector_dim=1,
-      slice_sizes=[1 if other == axis else size for other, size in enumerate(dims)],
-    )
+    return e.apply(Gather.of_slices(dims, axis), x, indices.instruction)
 
   def precedes(e: Emitter, xs: list[Instruction], ys: list[Instruction]) -> Term:
     pairs = [z for pair in zip(xs, ys) for z in pair]

@@ -1,14 +1,15 @@
 """Ragged, scaled and sparse products, as plain dots."""
 
 from collections.abc import Sequence
+import dataclasses
 
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
-from hlox.xla.hlo import op_table
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops import dot_variants
 from hlox.xla.hlo.ops.dot_variants import Ragged
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.passes.expand import formula
 from hlox.xla.passes.expand import items
 
@@ -17,14 +18,14 @@ def _ragged_dot(e: Emitter, op: Instruction) -> Instruction:
   """Each group takes a dot of the full size, of which a mask keeps its share."""
   lhs, rhs, sizes = op.operands
   kind, axes = dot_variants.ragged_axes(op.attrs, lhs.shape)
-  attrs, shape = dot_variants.attrs_for_one_group(op.attrs), op.shape
+  dot, shape = dot_variants.dot_of_one_group(op.attrs), op.shape
   if kind is Ragged.BATCH:
-    return e.op("dot", lhs, rhs, shape=shape, **attrs)
+    return e.apply(dot, lhs, rhs, shape=shape)
   groups = sizes.shape.dims[-1]
   if not groups:
     return e.full(shape, 0)
   mask_dims = [lhs.shape.dims[axis] for axis in axes]
-  rhs_axes = (attrs["rhs_batch_dims"] + attrs["rhs_contracting_dims"])[: len(axes)]
+  rhs_axes = (dot.rhs_batch_dims + dot.rhs_contracting_dims)[: len(axes)]
 
   def step(
     e: Emitter, group: Instruction, start: Instruction, result: Instruction, *given: Instruction
@@ -36,11 +37,11 @@ def _ragged_dot(e: Emitter, op: Instruction) -> Instruction:
     mask = e.and_(e.ge(position, first), e.lt(position, limit))
     if kind is Ragged.FREE:
       own = items.item(e, rhs, op.attrs["rhs_group_dims"][0], group)
-      product = e.op("dot", lhs, own, shape=shape, **attrs)
+      product = e.apply(dot, lhs, own, shape=shape)
       result = e.select(items.spread(e, mask, result), product, result)
     else:
       factors = _masked(e, lhs, mask, axes), _masked(e, rhs, mask, rhs_axes)
-      product = e.op("dot", *factors, shape=shape.with_dims(shape.dims[1:]), **attrs)
+      product = e.apply(dot, *factors, shape=shape.with_dims(shape.dims[1:]))
       result = items.with_item(e, result, 0, group, product)
     return [e.add(group, 1), end, result, *given]
 
@@ -110,8 +111,8 @@ def _densify(
 
 
 def _dot(e: Emitter, op: Instruction, factors: Sequence[Instruction]) -> Instruction:
-  attrs = {name: op.attrs[name] for name in op_table.OPS["dot"].attributes}
-  return e.op("dot", *factors, shape=op.shape, **attrs)
+  dot = dataclasses.replace(Dot.of(op))  # Without the attributes that a plain dot lacks.
+  return e.apply(dot, *factors, shape=op.shape)
 
 
 def _scaled_dot(e: Emitter, op: Instruction) -> Instruction:

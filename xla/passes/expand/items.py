@@ -3,6 +3,7 @@
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.emitter import Operand
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Gather
 
 
 def spread(e: Emitter, x: Instruction, like: Instruction) -> Instruction:
@@ -33,16 +34,7 @@ def with_item(
 
 def take(e: Emitter, x: Instruction, indices: Instruction) -> Instruction:
   """x[indices], for a list of indices, which are clamped."""
-  return e.op(
-    "gather",
-    x,
-    indices,
-    offset_dims=range(1, x.shape.rank),
-    collapsed_slice_dims=(0,),
-    start_index_map=(0,),
-    index_vector_dim=1,
-    slice_sizes=(1, *x.shape.dims[1:]),
-  )
+  return e.apply(Gather.of_slices(x.shape.dims, 0), x, indices)
 
 
 def pad_end(e: Emitter, x: Instruction, axis: int, size: int, value: Operand = 0) -> Instruction:

@@ -3,7 +3,7 @@
 import dataclasses
 
 from hlox.xla.hlo import shape as shapes
-from hlox.xla.hlo.emitter import Emitter
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
@@ -35,47 +35,47 @@ def _has_layout(shape: Shape) -> bool:
 def _convert(
   computation: Computation, callees: dict[Computation, Computation], *, is_entry: bool
 ) -> Computation:
-  e, sequencer = Emitter(), rewrite.Sequencer()
+  sequencer = rewrite.Sequencer()
   values: dict[Instruction, Instruction] = {}
   for old in computation.instructions:
     new = old.clone([values[operand] for operand in old.operands], old.shape.without_layout())
     if old.attrs and old.callees():
       new = rewrite.with_callees(new, callees)
     if old.opcode == "bitcast":
-      new = _bitcast(e, old, new.operands[0])
+      new = _bitcast(old, new.operands[0])
     elif old.opcode == "parameter" and is_entry:
-      new = _from_memory(e, new.clone((), _physical(old.shape)), old.shape)
+      new = _from_memory(new.clone((), _physical(old.shape)), old.shape)
     elif old.opcode == "outfeed":
       # The host exchanges values through feeds, not memory, so their layouts mean nothing.
       new = rewrite.with_attrs(new, new.operands, outfeed_shape=new.operands[0].shape)
     elif old.opcode == "custom-call":
-      new = _custom_call(e, old, new)
+      new = _custom_call(old, new)
     values[old] = sequencer.add(new, old.metadata)
   root = values[computation.root]
   if is_entry:
-    root = _to_memory(e, root, computation.root.shape)
+    root = _to_memory(root, computation.root.shape)
   return sequencer.finish(computation.name, root)
 
 
-def _bitcast(e: Emitter, old: Instruction, operand: Instruction) -> Instruction:
-  memory, shape = _to_memory(e, operand, old.operands[0].shape), _physical(old.shape)
+def _bitcast(old: Instruction, operand: Instruction) -> Instruction:
+  memory, shape = _to_memory(operand, old.operands[0].shape), _physical(old.shape)
   if memory.shape.type is shape.type:
-    return _from_memory(e, e.reshape(memory, shape.dims), old.shape)
-  return _from_memory(e, e.op("bitcast", memory, shape=shape), old.shape)
+    return _from_memory(make.reshape(memory, shape.dims), old.shape)
+  return _from_memory(make.op("bitcast", memory, shape=shape), old.shape)
 
 
-def _custom_call(e: Emitter, old: Instruction, new: Instruction) -> Instruction:
+def _custom_call(old: Instruction, new: Instruction) -> Instruction:
   """As in XLA, only a call with layout constraints sees anything but row-major arrays."""
   constraints = old.attrs["operand_layout_constraints"]
   if constraints is None:
     return new
   if custom_calls.is_built_in(old.attrs["custom_call_target"]):
     return rewrite.with_attrs(new, new.operands, operand_layout_constraints=None)
-  operands = [_to_memory(e, x, shape) for x, shape in zip(new.operands, constraints)]
+  operands = [_to_memory(x, shape) for x, shape in zip(new.operands, constraints)]
   constraints = tuple(x.shape for x in operands)
   call = rewrite.with_attrs(new, operands, operand_layout_constraints=constraints)
   call.shape = _physical(old.shape)
-  return _from_memory(e, call, old.shape)
+  return _from_memory(call, old.shape)
 
 
 def _physical(shape: Shape) -> Shape:
@@ -85,19 +85,19 @@ def _physical(shape: Shape) -> Shape:
   return shape.with_dims(shape.dims[axis] for axis in reversed(shape.minor_to_major))
 
 
-def _to_memory(e: Emitter, x: Instruction, shape: Shape) -> Instruction:
+def _to_memory(x: Instruction, shape: Shape) -> Instruction:
   """Turns a logical value into the physical one for the layout of `shape`."""
   if not _has_layout(shape):
     return x
   if shape.is_tuple:
-    return e.tuple_of(_to_memory(e, y, s) for y, s in zip(e.elements(x), shape.elements))
-  return e.transpose(x, reversed(shape.minor_to_major))
+    return make.tuple_of(_to_memory(y, s) for y, s in zip(make.elements(x), shape.elements))
+  return make.transpose(x, reversed(shape.minor_to_major))
 
 
-def _from_memory(e: Emitter, x: Instruction, shape: Shape) -> Instruction:
+def _from_memory(x: Instruction, shape: Shape) -> Instruction:
   """The inverse of `_to_memory`."""
   if not _has_layout(shape):
     return x
   if shape.is_tuple:
-    return e.tuple_of(_from_memory(e, y, s) for y, s in zip(e.elements(x), shape.elements))
-  return e.transpose(x, map(shape.minor_to_major[::-1].index, range(shape.rank)))
+    return make.tuple_of(_from_memory(y, s) for y, s in zip(make.elements(x), shape.elements))
+  return make.transpose(x, map(shape.minor_to_major[::-1].index, range(shape.rank)))

@@ -16,6 +16,7 @@ from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.passes.expand import combining
 from hlox.xla.passes.expand import formula
 from hlox.xla.passes.expand import scalar_functions
@@ -111,7 +112,7 @@ def _pull(e: Emitter, instruction: Instruction, choice: Instruction) -> Instruct
 
   def seen_from(x: Instruction, fill: int, lags: Sequence[int]) -> Instruction:
     padding = [(lag, _overlap(w) - 1 - lag) for lag, w in zip(lags, window)]
-    return e.broadcast(e.pad(x, fill, padding) if any(map(any, padding)) else x, dims, block_axes)
+    return e.broadcast(e.pad(x, fill, padding), dims, block_axes)
 
   total = e.broadcast(initial, dims)
   # The earliest window, which starts the most blocks back, scatters first.
@@ -128,7 +129,7 @@ def _pull(e: Emitter, instruction: Instruction, choice: Instruction) -> Instruct
     (-w.padding_low, size + w.padding_low - length)
     for w, size, length in zip(window, instruction.shape.dims, covered)
   ]
-  return e.pad(total, initial, edges) if any(map(any, edges)) else total
+  return e.pad(total, initial, edges)
 
 
 def _push(e: Emitter, instruction: Instruction) -> Instruction:
@@ -144,16 +145,13 @@ def _push(e: Emitter, instruction: Instruction) -> Instruction:
   padded = [windows.pad(e, x, 0, window), windows.pad(e, positions, _NOTHING, window)]
   nothing = e.full(source.shape.with_type(positions.shape.type), _NOTHING)
   _, choice = windows.fold_in_loop(e, window, padded, [e.like(source, 0), nothing], step)
-  scatter = e.op(
-    "scatter",
-    e.broadcast(initial, (x.shape.size,)),
-    choice,
-    source,
+  record = Scatter(
     inserted_window_dims=(0,),
     scatter_dims_to_operand_dims=(0,),
     index_vector_dim=source.shape.rank,
     to_apply=instruction.attrs["scatter"],
   )
+  scatter = e.apply(record, e.broadcast(initial, (x.shape.size,)), choice, source)
   return e.reshape(combining.simplify_callee(e, scatter) or scatter, x.shape.dims)
 
 

@@ -23,7 +23,7 @@ def positions(e: Emitter, dims: Sequence[int]) -> Instruction:
 def pad(e: Emitter, x: Instruction, fill: int, window: Window) -> Instruction:
   """The array that the window slides over."""
   padding = [(w.padding_low, w.padding_high, w.base_dilation - 1) for w in window]
-  return e.pad(x, fill, padding) if any(map(any, padding)) else x
+  return e.pad(x, fill, padding)
 
 
 def tap(

@@ -8,8 +8,8 @@ py_library(
     deps = [
         ":presence",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:shape",
     ],
 )
 
@@ -17,8 +17,9 @@ py_library(
     name = "grouping",
     srcs = ["grouping.py"],
     deps = [
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -43,6 +44,7 @@ py_library(
         ":roles",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -53,8 +55,9 @@ py_library(
         ":grouping",
         ":inlining",
         ":roles",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:op_table",
+        "//xla/hlo/ops:records",
         "//xla/machine:description",
         "//xla/passes:rewrite",
     ],
@@ -67,6 +70,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -79,6 +83,7 @@ py_library(
         ":loop_fusion",
         ":overwrites",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -149,6 +154,7 @@ py_library(
         ":shared_products",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/hlo/ops:records",
         "//xla/machine:description",
     ],
 )
@@ -164,6 +170,7 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/passes/analysis:scalars",
         "//xla/passes/simplify:dead_code",
     ],
@@ -175,8 +182,8 @@ py_library(
     deps = [
         ":roles",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:op_table",
         "//xla/machine:op_costs",
         "//xla/passes:rewrite",
     ],
@@ -189,6 +196,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -198,6 +206,7 @@ py_library(
     deps = [
         ":roles",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/passes/analysis:regions",
     ],
 )

@@ -5,8 +5,8 @@ import math
 from typing import Any, TypeVar
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import shape as shapes
 from hlox.xla.passes.fusion import presence
 
 T = TypeVar("T")
@@ -96,10 +96,7 @@ def scalar_number(constant: ir.Instruction) -> float:
 
 
 def binary_computation(opcode: str, element_type: et.ElementType) -> ir.Computation:
-  scalar = shapes.array(element_type)
-  parameters = [ir.Instruction("parameter", scalar, attrs={"number": n}) for n in range(2)]
-  root = ir.Instruction(opcode, scalar, parameters)
-  return ir.Computation(opcode, parameters, [*parameters, root], root)
+  return emitter.scalar_computation(opcode, element_type)
 
 
 def _identity(opcode: str, element_type: et.ElementType) -> float:

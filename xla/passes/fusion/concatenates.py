@@ -5,8 +5,8 @@ In a single loop, each element would cost a test for every piece.
 
 import numpy as np
 
-from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import roles
@@ -23,13 +23,13 @@ def _split(op: Instruction) -> Instruction | None:
     op.opcode != "concatenate" or len(op.operands) <= _MAX_FUSED_PIECES or roles.is_small(op.shape)
   ):
     return None
-  e, (axis,) = emitter.Emitter(), op.attrs["dimensions"]
-  result = e.op("custom-call", shape=op.shape, custom_call_target="AllocateBuffer")
+  (axis,) = op.attrs["dimensions"]
+  result = make.op("custom-call", shape=op.shape, custom_call_target="AllocateBuffer")
   starts = np.cumsum([0] + [piece.shape.dims[axis] for piece in op.operands], dtype=np.int64)
   # Read from a table, the offsets don't make kernels differ that are otherwise equal.
-  table = e.constant(starts)
+  table = make.constant(starts)
   for number, piece in enumerate(op.operands):
-    start = e.reshape(e.dynamic_slice(table, [number], [1]), ())
+    start = make.reshape(make.dynamic_slice(table, [number], [1]), ())
     corner = [start if other == axis else 0 for other in range(op.shape.rank)]
-    result = e.dynamic_update_slice(result, piece, corner)
+    result = make.dynamic_update_slice(result, piece, corner)
   return result

@@ -7,11 +7,11 @@ without passing a neighbour of its own, so no search for cycles is needed.
 from collections.abc import Callable, Collection, Iterable, Sequence
 import dataclasses
 import math
-from typing import Any
 
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Fusion
 
 
 @dataclasses.dataclass
@@ -48,6 +48,8 @@ class Group:
 
 # Whether two groups should become one, which could be cut into the given number of rows.
 Accept = Callable[[Group, Group, int], bool]
+# The attributes of the fusion that calls a computation.
+Caller = Callable[[ir.Computation], Fusion]
 
 
 def plain_unit(instruction: Instruction, *, early: bool) -> Unit:
@@ -134,9 +136,9 @@ def _connect(producer: Group, consumer: Group, rows: int) -> None:
 def rebuild(
   computation: ir.Computation,
   groups: Sequence[Group],
-  fusion_attrs: Callable[[Group], dict[str, Any] | None],
+  fusion_for: Callable[[Group], Caller | None],
 ) -> ir.Computation:
-  """Makes a fusion of each group for which `fusion_attrs` gives attributes."""
+  """Makes a fusion of each group for which `fusion_for` gives a caller."""
   order = {instruction: n for n, instruction in enumerate(computation.instructions)}
   exported = {computation.root}
   for group in groups:
@@ -147,28 +149,25 @@ def rebuild(
   for group in groups:
     members = sorted({m for unit in group.units for m in unit.members}, key=order.__getitem__)
     results = [result for unit in group.units for result in unit.results]
-    attrs = fusion_attrs(group)
-    if attrs is None:
+    if (caller := fusion_for(group)) is None:
       copies: dict[Instruction, Instruction] = {}
       for member in members:
         copies[member] = member.clone([copies.get(o) or new[o] for o in member.operands])
       instructions += copies.values()
       new.update((result, copies[result]) for result in results)
     elif outputs := sorted((r for r in results if r in exported), key=order.__getitem__):
-      instructions += outline("fusion", "calls", attrs, members, outputs, new)
+      instructions += outline(members, outputs, new, caller)
   parameters = [new[parameter] for parameter in computation.parameters]
   return ir.Computation(computation.name, parameters, instructions, new[computation.root])
 
 
 def outline(
-  opcode: str,
-  callee_attribute: str,
-  attrs: dict[str, Any],
   members: Collection[Instruction],
   outputs: Sequence[Instruction],
   new: dict[Instruction, Instruction],
+  caller: Caller | None = None,
 ) -> list[Instruction]:
-  """Moves `members` into a computation of their own.
+  """Moves `members` into a computation of their own, for a fusion if there is a `caller`.
 
   Returns the instruction that calls it, followed by any that take its result apart. `new` maps the
   members' operands to what the call should take, and gains the replacements of `outputs`.
@@ -187,16 +186,16 @@ def outline(
   if len(outputs) == 1:
     root = inner[outputs[0]]
   else:
-    shape = shapes.tuple_of(output.shape for output in outputs)
-    root = Instruction("tuple", shape, [inner[output] for output in outputs])
+    root = make.tuple_of(inner[output] for output in outputs)
     body.append(root)
   lead = outputs[-1] if outputs else root
+  opcode = "fusion" if caller else "call"
   callee = ir.Computation(f"{opcode}.{lead.name}", parameters, body, root)
-  attrs = {**attrs, callee_attribute: callee}
+  attrs = vars(caller(callee)) if caller else {"to_apply": callee}
   call = Instruction(opcode, root.shape, operands, attrs, lead.name, lead.metadata)
   if len(outputs) == 1:
     new[lead] = call
     return [call]
   for index, output in enumerate(outputs):
-    new[output] = Instruction("get-tuple-element", output.shape, [call], {"index": index})
+    new[output] = make.element(call, index)
   return [call, *(new[output] for output in outputs)]

@@ -11,6 +11,10 @@ import math
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Convolution
+from hlox.xla.hlo.ops.records import Dot
+from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.xla.passes.fusion import roles
 
 
@@ -61,16 +65,18 @@ def _kept(instruction: Instruction, number: int) -> Mapping[int, int]:
     case "pad":
       return {axis: axis for axis in axes if not any(attrs["padding"][axis])}
     case "reduce-window":
-      return {axis: axis for axis in axes if attrs["window"][axis][:6] == (1, 1, 0, 0, 1, 1)}
+      window = ReduceWindow.of(attrs).window
+      return {axis: axis for axis in axes if window[axis][:6] == (1, 1, 0, 0, 1, 1)}
     case "gather" if number == 1:
-      batch = [axis for axis in range(instruction.shape.rank) if axis not in attrs["offset_dims"]]
-      return dict(zip(batch, (a for a in axes if a != attrs["index_vector_dim"]), strict=True))
-    case "convolution" if number == 0 and attrs["batch_group_count"] == 1:
-      return {attrs["dim_labels"].output_batch: attrs["dim_labels"].input_batch}
+      gather = Gather.of(attrs)
+      batch = [axis for axis in range(instruction.shape.rank) if axis not in gather.offset_dims]
+      return dict(zip(batch, (a for a in axes if a != gather.index_vector_dim), strict=True))
+    case "convolution" if number == 0 and Convolution.of(attrs).batch_group_count == 1:
+      labels = Convolution.of(attrs).dim_labels
+      return {labels.output_batch: labels.input_batch}
     case "dot":
-      batch = attrs["rhs_batch_dims" if number else "lhs_batch_dims"]
-      free = [axis for axis in axes if axis not in attrs["lhs_contracting_dims"]]
-      return dict(enumerate(batch if batch or number else free))
+      dot = Dot.of(attrs)
+      return dict(enumerate(dot.batch(number) or (() if number else dot.free(0, operand.rank))))
   return {}
 
 

@@ -1,11 +1,11 @@
 """Puts every instruction that needs a loop into a fusion, which becomes one nest of loops."""
 
 from collections.abc import Container
-from typing import Any
 
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import grouping
@@ -36,19 +36,18 @@ def fuse_loops(
     elif instruction in inliner.plain:
       units.append(grouping.plain_unit(instruction, early=is_free(instruction)))
 
-  def fusion_attrs(group: grouping.Group) -> dict[str, Any] | None:
-    fused = group.units[0].results[0] in inliner.loops
-    return {"kind": KIND, "backend_config": ""} if fused else None
+  def fusion_for(group: grouping.Group) -> grouping.Caller | None:
+    return Fusion.of_loop if group.units[0].results[0] in inliner.loops else None
 
   groups = grouping.merge_units(units, _accept, shares=lambda *_: False)
-  return rewrite.rewrite(grouping.rebuild(computation, groups, fusion_attrs), _separate_targets)
+  return rewrite.rewrite(grouping.rebuild(computation, groups, fusion_for), _separate_targets)
 
 
 def _separate_targets(fusion: Instruction) -> Instruction | None:
   """Passes an array twice if it is both updated and read, so that the update gets a copy."""
   if fusion.opcode != "fusion":
     return None
-  fused = fusion.attrs["calls"]
+  fused = Fusion.of(fusion).calls
   targets = fused.root.operands[: roles.updates_in_place(fused.root)]
   if not targets:
     return None
@@ -57,13 +56,13 @@ def _separate_targets(fusion: Instruction) -> Instruction | None:
   taken = list(fused.root.operands)
   for place, target in enumerate(targets):
     if len(users[target]) > 1:
-      taken[place] = op_table.make("parameter", (), target.shape, number=len(parameters))
+      taken[place] = make.parameter(target.shape, number=len(parameters))
       parameters.append(taken[place])
       operands.append(operands[target.attrs["number"]])
   if len(operands) == len(fusion.operands):
     return None
   calls = rewrite.build(fused.name, parameters, fused.root.clone(taken))
-  return rewrite.with_attrs(fusion, operands, calls=calls)
+  return rewrite.with_record(fusion, operands, Fusion.of_loop(calls))
 
 
 def is_free(instruction: Instruction) -> bool:

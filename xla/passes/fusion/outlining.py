@@ -40,7 +40,7 @@ def outline_parts(computation: ir.Computation, machine: Machine) -> ir.Computati
     inside = set(part)
     outputs = [i for i in part if i is root or any(user not in inside for user in users[i])]
     constants = {o: None for i in part for o in i.operands if o.opcode == "constant"}
-    instructions += grouping.outline("call", "to_apply", {}, [*constants, *part], outputs, new)
+    instructions += grouping.outline([*constants, *part], outputs, new)
   if root.opcode == "tuple":
     new[root] = root.clone([new[operand] for operand in root.operands])
     instructions.append(new[root])

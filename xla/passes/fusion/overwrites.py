@@ -6,6 +6,7 @@ whole array would have to be copied.
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.passes.analysis import regions
 from hlox.xla.passes.fusion import roles
 
@@ -21,7 +22,7 @@ def memory_of(value: Instruction) -> Instruction:
 def updated(op: Instruction) -> list[Instruction]:
   """The large arrays that an instruction would update in place."""
   if op.opcode == "fusion":
-    root = op.attrs["calls"].root
+    root = Fusion.of(op).calls.root
     targets = root.operands[: roles.updates_in_place(root)]
     arrays = [op.operands[target.attrs["number"]] for target in targets]
   elif op.opcode == "while":
@@ -52,7 +53,7 @@ def early_reads(computation: ir.Computation) -> dict[Instruction, Instruction]:
 def _read_in_part(op: Instruction) -> list[Instruction]:
   if op.opcode == "fusion":
     arrays = [
-      memory_of(x) for inner in op.attrs["calls"].instructions for x in _read_in_part(inner)
+      memory_of(x) for inner in Fusion.of(op).calls.instructions for x in _read_in_part(inner)
     ]
     return [op.operands[x.attrs["number"]] for x in arrays if x.opcode == "parameter"]
   is_part = op.opcode in roles.READS_PART and op.shape.size * _FEW <= op.operands[0].shape.size

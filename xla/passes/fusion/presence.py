@@ -8,7 +8,6 @@ it is present, and the reducer skips those that are not. The inputs stay in orde
 from collections.abc import Callable
 
 from hlox.xla.hlo import element_type as et
-from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.emitter import make
@@ -21,17 +20,16 @@ Fold = Callable[[Instruction], list[Instruction]]
 
 def with_flags(op: Instruction, fold: Fold) -> list[Instruction]:
   """The results of a reduce or reduce-window, from those that `fold` gives for its flagged form."""
-  e = emitter.Emitter()
   reducer = op.attrs["to_apply"]
   arity = len(op.operands) // 2
   arrays, inits = op.operands[:arity], op.operands[arity:]
-  present = e.broadcast(e.constant(True), arrays[0].shape.dims)
-  absent = [*(e.constant(0, init.shape.type) for init in inits), e.constant(False)]
+  present = make.broadcast(make.constant(True), arrays[0].shape.dims)
+  absent = [*(make.constant(0, init.shape.type) for init in inits), make.constant(False)]
   attrs = op.attrs | {"to_apply": _skipping_absent(reducer)}
-  *totals, found = fold(e.op(op.opcode, *arrays, present, *absent, shape=None, **attrs))
-  starts = [e.broadcast(init, found.shape.dims) for init in inits]
+  *totals, found = fold(make.op(op.opcode, *arrays, present, *absent, shape=None, **attrs))
+  starts = [make.broadcast(init, found.shape.dims) for init in inits]
   finished = scalars.lift(reducer, [*starts, *totals])
-  return [e.select(found, total, start) for total, start in zip(finished, starts, strict=True)]
+  return [make.select(found, total, start) for total, start in zip(finished, starts, strict=True)]
 
 
 def _skipping_absent(reducer: ir.Computation) -> ir.Computation:

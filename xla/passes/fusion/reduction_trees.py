@@ -13,7 +13,6 @@ import functools
 import itertools
 import math
 
-from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
@@ -104,11 +103,11 @@ def _in_blocks(
   op: Instruction, start: int, end: int, block: int, choose: Chooser
 ) -> list[Instruction]:
   """Reduces blocks of the axes from `start` to `end`, and every later reduced axis, first."""
-  e, to_apply, axes = emitter.Emitter(), op.attrs["to_apply"], sorted(op.attrs["dimensions"])
+  to_apply, axes = op.attrs["to_apply"], sorted(op.attrs["dimensions"])
   combiner = combiners.Combiner(to_apply)
 
   def reduce(operands: list[Instruction], dimensions: list[int]) -> list[Instruction]:
-    whole = e.op("reduce", *operands, dimensions=tuple(dimensions), to_apply=to_apply)
+    whole = make.op("reduce", *operands, dimensions=tuple(dimensions), to_apply=to_apply)
     return _results(whole, choose)
 
   arrays, inits = op.operands[: combiner.arity], list(op.operands[combiner.arity :])
@@ -116,13 +115,13 @@ def _in_blocks(
   earlier, length, later = dims[:start], math.prod(dims[start:end]), dims[end:]
   blocks, neutral = -(-length // block), inits
   if combiner.neutral:
-    neutral = [e.constant(n, i.shape.type) for n, i in zip(combiner.neutral, inits, strict=True)]
+    neutral = [make.constant(n, i.shape.type) for n, i in zip(combiner.neutral, inits, strict=True)]
   inputs = []
   for array, filler in zip(arrays, neutral, strict=True):
-    joined = e.reshape(array, (*earlier, length, *later))
-    if rest := blocks * block - length:
-      joined = e.pad(joined, filler, [(0, rest * (a == start)) for a in range(joined.shape.rank)])
-    inputs.append(e.reshape(joined, (*earlier, blocks, block, *later)))
+    joined = make.reshape(array, (*earlier, length, *later))
+    rest = blocks * block - length
+    joined = make.pad(joined, filler, [(0, rest * (a == start)) for a in range(joined.shape.rank)])
+    inputs.append(make.reshape(joined, (*earlier, blocks, block, *later)))
   partials = reduce(inputs + neutral, [start + 1, *(a - end + start + 2 for a in axes if a >= end)])
   totals = reduce(partials + inits, [*(axis for axis in axes if axis < start), start])
-  return [e.reshape(total, op.shape.leaves()[0].dims) for total in totals]
+  return [make.reshape(total, op.shape.leaves()[0].dims) for total in totals]

@@ -5,6 +5,10 @@ import math
 
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Convolution
+from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.hlo.ops.records import ReduceWindow
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.hlo.shape import Shape
 
 # Arrays up to this size are values, which live in registers or in a spill slot of their own.
@@ -59,13 +63,13 @@ def _is_inline_constant(constant: Instruction) -> bool:
 
 def reduction_steps(instruction: Instruction) -> int:
   """How many inputs a reduce, reduce-window or convolution combines into one element."""
-  attrs = instruction.attrs
   if instruction.opcode == "reduce":
-    return math.prod(instruction.operands[0].shape.dims[d] for d in attrs["dimensions"])
-  steps = math.prod(dimension.size for dimension in attrs["window"])
-  if instruction.opcode == "convolution":
-    steps *= instruction.operands[1].shape.dims[attrs["dim_labels"].kernel_input_feature]
-  return int(steps)
+    return math.prod(instruction.operands[0].shape.dims[d] for d in instruction.attrs["dimensions"])
+  if instruction.opcode == "reduce-window":
+    return math.prod(w.size for w in ReduceWindow.of(instruction).window)
+  convolution = Convolution.of(instruction)
+  features = instruction.operands[1].shape.dims[convolution.dim_labels.kernel_input_feature]
+  return math.prod(w.size for w in convolution.window) * features
 
 
 def scan_axis(instruction: Instruction) -> tuple[int, bool] | None:
@@ -74,7 +78,7 @@ def scan_axis(instruction: Instruction) -> tuple[int, bool] | None:
     return None
   found = []
   dims = instruction.operands[0].shape.dims
-  for axis, (window, extent) in enumerate(zip(instruction.attrs["window"], dims, strict=True)):
+  for axis, (window, extent) in enumerate(zip(ReduceWindow.of(instruction).window, dims)):
     if (window.stride, window.window_dilation, window.base_dilation) != (1, 1, 1):
       return None
     padding = (window.padding_low, window.padding_high)
@@ -94,8 +98,6 @@ def updates_in_place(instruction: Instruction) -> int:
 
 def index_vectors(instruction: Instruction) -> int:
   """How many slices a gather or scatter moves."""
-  position = 1 if instruction.opcode == "gather" else len(instruction.operands) // 2
-  dims = instruction.operands[position].shape.dims
-  return math.prod(
-    d for axis, d in enumerate(dims) if axis != instruction.attrs["index_vector_dim"]
-  )
+  record = Gather.of(instruction) if instruction.opcode == "gather" else Scatter.of(instruction)
+  dims = instruction.operands[len(instruction.operands) // 2].shape.dims
+  return math.prod(d for axis, d in enumerate(dims) if axis != record.index_vector_dim)

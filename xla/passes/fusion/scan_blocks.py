@@ -7,10 +7,10 @@ rather than of the whole.
 import math
 
 from hlox.xla.hlo import attributes
-from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.fusion import combiner as combiners
 from hlox.xla.passes.fusion import presence
@@ -30,7 +30,7 @@ def split_scans(computation: ir.Computation) -> ir.Computation:
 def _rule(op: Instruction) -> Instruction | None:
   if not _long_axis(op):
     return None
-  has_neutral = combiners.Combiner(op.attrs["to_apply"]).neutral is not None
+  has_neutral = combiners.Combiner(ReduceWindow.of(op).to_apply).neutral is not None
   return scalars.results_like(
     op, _results(op) if has_neutral else presence.with_flags(op, _results)
   )
@@ -46,12 +46,11 @@ def _results(op: Instruction) -> list[Instruction]:
   if (scan := _long_axis(op)) is None:
     return make.leaves(op)
   axis, backwards = scan
-  e = emitter.Emitter()
-  to_apply = op.attrs["to_apply"]
+  to_apply = ReduceWindow.of(op).to_apply
   combiner = combiners.Combiner(to_apply)
   arrays, inits = op.operands[: combiner.arity], op.operands[combiner.arity :]
   neutral = [
-    e.constant(n, i.shape.type) for n, i in zip(combiner.neutral or (), inits, strict=True)
+    make.constant(n, i.shape.type) for n, i in zip(combiner.neutral or (), inits, strict=True)
   ]
   dims = arrays[0].shape.dims
   rows, length, inner = math.prod(dims[:axis]), dims[axis], math.prod(dims[axis + 1 :])
@@ -63,27 +62,30 @@ def _results(op: Instruction) -> list[Instruction]:
     low, high = (0, size - 1) if backwards else (size - 1, 0)
     window = [attributes.WindowDimension()] * operands[0].shape.rank
     window[along] = attributes.WindowDimension(size, padding_low=low, padding_high=high)
-    return _results(e.op("reduce-window", *operands, window=tuple(window), to_apply=to_apply))
+    return _results(make.apply(ReduceWindow(window=tuple(window), to_apply=to_apply), *operands))
 
   def in_blocks(array: Instruction, filler: Instruction) -> Instruction:
-    array = e.reshape(array, (rows, length, inner))
-    if blocks * block > length:
-      array = e.pad(array, filler, [(0, 0), (0, blocks * block - length), (0, 0)])
-    return e.reshape(array, (rows, blocks, block, inner))
+    array = make.reshape(array, (rows, length, inner))
+    array = make.pad(array, filler, [(0, 0), (0, blocks * block - length), (0, 0)])
+    return make.reshape(array, (rows, blocks, block, inner))
 
   def whole(array: Instruction) -> Instruction:
-    array = e.reshape(array, (rows, blocks * block, inner))
-    return e.reshape(e.slice_axis(array, 1, 0, length), dims)
+    array = make.reshape(array, (rows, blocks * block, inner))
+    return make.reshape(make.slice_axis(array, 1, 0, length), dims)
 
   inputs = list(map(in_blocks, arrays, neutral))
   within = running(inputs + neutral, 2)
   if combiner.identities:
     # A sum is quicker to do again than the running totals are to store.
-    totals = make.leaves(e.op("reduce", *inputs, *neutral, dimensions=(2,), to_apply=to_apply))
+    totals = make.leaves(make.op("reduce", *inputs, *neutral, dimensions=(2,), to_apply=to_apply))
   else:
     last = 0 if backwards else block - 1
-    totals = [e.reshape(e.slice_axis(x, 2, last, last + 1), (rows, blocks, inner)) for x in within]
+    totals = [
+      make.reshape(make.slice_axis(x, 2, last, last + 1), (rows, blocks, inner)) for x in within
+    ]
   shift = [(0, 0), (-1, 1) if backwards else (1, -1), (0, 0)]
-  before = [e.pad(total, filler, shift) for total, filler in zip(totals, neutral, strict=True)]
-  starts = [e.broadcast(x, inputs[0].shape.dims, (0, 1, 3)) for x in running([*before, *inits], 1)]
+  before = [make.pad(total, filler, shift) for total, filler in zip(totals, neutral, strict=True)]
+  starts = [
+    make.broadcast(x, inputs[0].shape.dims, (0, 1, 3)) for x in running([*before, *inits], 1)
+  ]
   return list(map(whole, scalars.lift(to_apply, starts + within)))

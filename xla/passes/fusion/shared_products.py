@@ -6,7 +6,7 @@ another didn't, `x * s - max(x * s)` could be huge where it should be zero, and 
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.machine import op_costs
 from hlox.xla.passes import rewrite
@@ -40,7 +40,7 @@ def rounded(op: Instruction) -> Instruction | None:
   """The same value, which no multiply-add can see through. None if its type has no such risk."""
   if op.shape.type not in _OWN_PRECISION:
     return None
-  new = op_table.make("reduce-precision", [op], op.shape, **_OWN_PRECISION[op.shape.type])
+  new = make.op("reduce-precision", op, shape=op.shape, **_OWN_PRECISION[op.shape.type])
   new.name = op.name  # A fusion is named after its root, and profiles show that name.
   return new
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import overwrites
 from hlox.xla.passes.fusion import roles
@@ -94,7 +95,7 @@ def measure(instruction: Instruction, machine: Machine) -> Size | None:
     return None
   vectors = -(-max(s.size * max(s.type.bytes, 4) for s in touched) // machine.vector_bytes)
   if opcode == "dot":
-    steps = math.prod(operands[0].shape.dims[d] for d in instruction.attrs["lhs_contracting_dims"])
+    steps = math.prod(operands[0].shape.dims[d] for d in Dot.of(instruction).lhs_contracting_dims)
     return Size(vectors, 3 * max(vectors, steps * instruction.shape.bytes // machine.vector_bytes))
   if opcode == "reduce":
     return Size(vectors, 2 * vectors * len(instruction.attrs["to_apply"].instructions) // 3)

@@ -5,11 +5,12 @@ once, keep what lies between them in the cache, and start the threads once.
 """
 
 from collections.abc import Callable
+import functools
 import math
-from typing import Any
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.passes.fusion import grouping
 from hlox.xla.passes.fusion import locality
 from hlox.xla.passes.fusion import loop_fusion
@@ -25,7 +26,7 @@ _MIN_ROWS = 16  # Fewer would keep threads waiting, unless they divide evenly.
 
 def rows_of(fusion: Instruction) -> int:
   """Into how many independent rows the stages of a tile fusion can be cut."""
-  return int(fusion.attrs["backend_config"].removeprefix("rows="))
+  return Fusion.of(fusion).rows
 
 
 def fuse_tiles(
@@ -37,12 +38,12 @@ def fuse_tiles(
 
   By default, it accepts the groups that suit a CPU's caches.
   """
-  if sum(instruction.opcode == "fusion" for instruction in computation.instructions) == 0:
+  if not any(instruction.opcode == "fusion" for instruction in computation.instructions):
     return computation
   users = computation.users()
   rows = {
-    i: locality.loop_rows(i.attrs["calls"])
-    if i.attrs.get("kind") == loop_fusion.KIND
+    i: locality.loop_rows(Fusion.of(i).calls)
+    if i.opcode == "fusion" and Fusion.of(i).kind == loop_fusion.KIND
     else library_rows(i)
     for i in computation.instructions
   }
@@ -56,15 +57,15 @@ def fuse_tiles(
       if not (instruction.opcode == "reshape" and only_stages):
         units.append(grouping.plain_unit(instruction, early=loop_fusion.is_free(instruction)))
 
-  def fusion_attrs(group: grouping.Group) -> dict[str, Any] | None:
-    return {"kind": KIND, "backend_config": f"rows={group.rows}"} if len(group.units) > 1 else None
+  def fusion_for(group: grouping.Group) -> grouping.Caller | None:
+    return functools.partial(Fusion.of_tiles, rows=group.rows) if len(group.units) > 1 else None
 
   groups = grouping.merge_units(units, accept or _accept, _shares)
-  return grouping.rebuild(computation, groups, fusion_attrs)
+  return grouping.rebuild(computation, groups, fusion_for)
 
 
 def _stage(instruction: Instruction, rows: int, users: list[Instruction]) -> grouping.Unit:
-  localities = locality.parameter_localities(instruction.attrs["calls"])
+  localities = locality.parameter_localities(Fusion.of(instruction).calls)
   results = users if instruction.shape.is_tuple else [instruction]
   members = [instruction, *results]
   inputs: dict[Instruction, int] = {}

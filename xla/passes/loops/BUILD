@@ -19,9 +19,9 @@ py_library(
     deps = [
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:loops",
-        "//xla/passes/analysis:patterns",
         "//xla/passes/simplify:dead_code",
     ],
 )
@@ -42,7 +42,6 @@ py_library(
     deps = [
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:op_table",
         "//xla/passes/analysis:loops",
         "//xla/passes/analysis:patterns",
         "//xla/passes/simplify:dead_code",

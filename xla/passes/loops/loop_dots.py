@@ -8,9 +8,9 @@ import math
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.analysis import loops
-from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.simplify import dead_code
 
 _MIN_TRIPS = 4
@@ -44,11 +44,11 @@ def _arrange(dot: Instruction, invariant: set[Instruction]) -> Instruction | Non
   if dot in invariant:
     return None
   # Code vectorises along the result's last dimension, so only the operand that has it matters.
-  for number, side in ((1, "rhs"), (0, "lhs")):
-    matrix = dot.operands[number]
+  for side in (1, 0):
+    matrix, record = dot.operands[side], Dot.of(dot)
     dims = matrix.shape.dims
-    batch, contracting = dot.attrs[f"{side}_batch_dims"], dot.attrs[f"{side}_contracting_dims"]
-    free = patterns.others(len(dims), batch, contracting)
+    batch, contracting = record.batch(side), record.contracting(side)
+    free = record.free(side, len(dims))
     if long_free := [axis for axis in free if dims[axis] > 1]:
       break
   else:
@@ -65,9 +65,5 @@ def _arrange(dot: Instruction, invariant: set[Instruction]) -> Instruction | Non
   if math.prod(dims[last + 1 :]) == 1:
     return None
   operands = list(dot.operands)
-  operands[number] = make.transpose(matrix, order)
-  changes = {
-    f"{side}_batch_dims": tuple(map(order.index, batch)),
-    f"{side}_contracting_dims": tuple(map(order.index, contracting)),
-  }
-  return rewrite.with_attrs(dot, operands, **changes)
+  operands[side] = make.transpose(matrix, order)
+  return rewrite.with_record(dot, operands, record.renumbered(side, order.index))

@@ -2,7 +2,6 @@
 
 import collections
 
-from hlox.xla.hlo import op_table
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
@@ -34,9 +33,7 @@ def _allocate_stacks(instruction: Instruction) -> Instruction | None:
       and patterns.is_fixed(initial[index])
       and _writes_every_row(loop, update, trips)
     ):
-      initial[index] = op_table.make(
-        "custom-call", (), read.shape, custom_call_target="AllocateBuffer"
-      )
+      initial[index] = make.op("custom-call", shape=read.shape, custom_call_target="AllocateBuffer")
   if tuple(initial) == loop.initial:
     return None
   return instruction.clone([make.tuple_of(initial)])

@@ -1,10 +1,14 @@
 """Cuts empty arrays out of the data flow, so that no rule or kernel has to think about them."""
 
+import dataclasses
+
 import numpy as np
 
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.analysis import numbering
@@ -72,27 +76,25 @@ def _with_unit_dimension(x: Instruction) -> Instruction:
 
 def _gather_without_indices(gather: Instruction) -> Instruction:
   source, indices = gather.operands
-  return rewrite.with_attrs(
-    gather,
-    [_with_unit_dimension(source), _zero_indices(indices)],
+  record = Gather.of(gather)
+  record = dataclasses.replace(
+    record,
     start_index_map=(source.shape.rank,),
-    collapsed_slice_dims=(*gather.attrs["collapsed_slice_dims"], source.shape.rank),
-    slice_sizes=(*gather.attrs["slice_sizes"], 1),
+    collapsed_slice_dims=(*record.collapsed_slice_dims, source.shape.rank),
+    slice_sizes=(*record.slice_sizes, 1),
   )
+  return rewrite.with_record(gather, [_with_unit_dimension(source), _zero_indices(indices)], record)
 
 
 def _scatter_without_indices(scatter: Instruction) -> Instruction:
   count = len(scatter.operands) // 2
   targets, indices = scatter.operands[:count], scatter.operands[count]
   dims = targets[0].shape.dims
-  attrs = {
-    **scatter.attrs,
-    "scatter_dims_to_operand_dims": (len(dims),),
-    "inserted_window_dims": (*scatter.attrs["inserted_window_dims"], len(dims)),
-  }
-  updates = scatter.operands[count + 1 :]
-  new = make.op(
-    "scatter", *map(_with_unit_dimension, targets), _zero_indices(indices), *updates, **attrs
+  record = dataclasses.replace(
+    Scatter.of(scatter),
+    scatter_dims_to_operand_dims=(len(dims),),
+    inserted_window_dims=(*Scatter.of(scatter).inserted_window_dims, len(dims)),
   )
-  results = [make.element(new, k) for k in range(count)] if count > 1 else [new]
-  return scalars.results_like(scatter, [make.reshape(result, dims) for result in results])
+  updates = scatter.operands[count + 1 :]
+  new = make.apply(record, *map(_with_unit_dimension, targets), _zero_indices(indices), *updates)
+  return scalars.results_like(scatter, [make.reshape(x, dims) for x in make.leaves(new)])

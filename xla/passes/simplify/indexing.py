@@ -6,9 +6,10 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.attributes import PaddingDimension
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import scalars
-from hlox.xla.passes.loops.updates import places
 from hlox.xla.passes.simplify import table
 
 RULES = table.Table()
@@ -67,12 +68,12 @@ def _update_of_fill_at_known_place(instruction: Instruction) -> Instruction | No
 
 @RULES.on("gather")
 def _gather_of_one_window(gather: Instruction) -> Instruction | None:
-  (x, indices), attrs = gather.operands, gather.attrs
-  if not x.shape.dims or 0 in attrs["slice_sizes"]:
+  (x, indices), record = gather.operands, Gather.of(gather)
+  if not x.shape.dims or 0 in record.slice_sizes:
     return None
-  if (starts := _only_start(indices, attrs["start_index_map"], x.shape.rank)) is None:
+  if (starts := _only_start(indices, record.start_index_map, x.shape.rank)) is None:
     return None
-  window = make.op("dynamic-slice", x, *starts, dynamic_slice_sizes=attrs["slice_sizes"])
+  window = make.op("dynamic-slice", x, *starts, dynamic_slice_sizes=record.slice_sizes)
   return make.reshape(window, gather.shape.dims)
 
 
@@ -87,19 +88,19 @@ def _gather_of_fill(gather: Instruction) -> Instruction | None:
 @RULES.on("scatter")
 def _scatter_of_one_window(scatter: Instruction) -> Instruction | None:
   """A scatter drops a window that is out of bounds. An update clamps, so it gets the old values."""
-  attrs, count = scatter.attrs, len(scatter.operands) // 2
+  record, count = Scatter.of(scatter), len(scatter.operands) // 2
   targets, indices = scatter.operands[:count], scatter.operands[count]
   updates, dims = scatter.operands[count + 1 :], targets[0].shape.dims
-  indexed = attrs["scatter_dims_to_operand_dims"]
+  indexed = record.scatter_dims_to_operand_dims
   starts = _only_start(indices, indexed, len(dims))
-  if starts is None or not dims or not scalars.is_plain(attrs["to_apply"]):
+  if starts is None or not dims or not scalars.is_plain(record.to_apply):
     return None
-  sizes = places.window_sizes(scatter)
+  sizes = record.window_sizes(len(dims), updates[0].shape.dims)
   inside = make.constant(True, et.PRED)
   for axis in indexed:
     inside = make.op("and", inside, _is_within(starts[axis], dims[axis] - sizes[axis]))
   olds = [make.op("dynamic-slice", x, *starts, dynamic_slice_sizes=sizes) for x in targets]
-  news = scalars.lift(attrs["to_apply"], [*olds, *(make.reshape(u, sizes) for u in updates)])
+  news = scalars.lift(record.to_apply, [*olds, *(make.reshape(u, sizes) for u in updates)])
   windows = [make.op("select", make.broadcast(inside, sizes), *pair) for pair in zip(news, olds)]
   results = [make.op("dynamic-update-slice", *pair, *starts) for pair in zip(targets, windows)]
   return scalars.results_like(scatter, results)

@@ -13,6 +13,7 @@ from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.hlo.ops.records import Gather
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import scalars
@@ -110,16 +111,4 @@ def _taken(array: Instruction, indices: Instruction, axis: int) -> Instruction:
   """The elements at `indices` along an axis."""
   if array.opcode == "iota" and array.attrs["iota_dimension"] == axis:
     return make.convert(indices, array.shape.type)
-  others = patterns.others(array.shape.rank, [axis])
-  return make.op(
-    "gather",
-    array,
-    indices,
-    offset_dims=(),
-    collapsed_slice_dims=(axis,),
-    start_index_map=(axis,),
-    operand_batching_dims=others,
-    start_indices_batching_dims=others,
-    index_vector_dim=array.shape.rank,
-    slice_sizes=[1] * array.shape.rank,
-  )
+  return make.apply(Gather.of_elements(array.shape.rank, axis), array, indices)

@@ -1,25 +1,27 @@
 """Lets dots and convolutions read their operands in place, without a copy that rearranges them."""
 
+import dataclasses
+
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Convolution
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.simplify import table
 
 RULES = table.Table()
 
-_SIDES = ("lhs", "rhs")
-
 
 @RULES.on("dot")
 def _dot_without_contraction(dot: Instruction) -> Instruction | None:
-  if any(dot.operands[0].shape.dims[axis] != 1 for axis in dot.attrs["lhs_contracting_dims"]):
+  record = Dot.of(dot)
+  if any(dot.operands[0].shape.dims[axis] != 1 for axis in record.lhs_contracting_dims):
     return None
-  factors, next_free = [], len(dot.attrs["lhs_batch_dims"])
-  for side, x in zip(_SIDES, dot.operands):
-    batch, contracting = dot.attrs[f"{side}_batch_dims"], dot.attrs[f"{side}_contracting_dims"]
-    kept = patterns.others(x.shape.rank, contracting)
-    free = [axis for axis in kept if axis not in batch]
+  factors, next_free = [], len(record.lhs_batch_dims)
+  for side, x in enumerate(dot.operands):
+    batch, free = record.batch(side), record.free(side, x.shape.rank)
+    kept = sorted(batch + free)
     places = [batch.index(a) if a in batch else next_free + free.index(a) for a in kept]
     squeezed = make.reshape(x, [x.shape.dims[axis] for axis in kept])
     factors.append(make.spread(squeezed, dot.shape.dims, places))
@@ -30,20 +32,19 @@ def _dot_without_contraction(dot: Instruction) -> Instruction | None:
 @RULES.on("dot")
 def _dot_of_transpose(dot: Instruction) -> Instruction | None:
   """Applies where the free dimensions keep their order, and so the result keeps its shape."""
-  for number, (side, x) in enumerate(zip(_SIDES, dot.operands)):
+  for side, x in enumerate(dot.operands):
     if x.opcode != "transpose":
       continue
-    order, keys = x.attrs["dimensions"], (f"{side}_batch_dims", f"{side}_contracting_dims")
-    free = patterns.others(len(order), *(dot.attrs[key] for key in keys))
-    if patterns.is_increasing([order[axis] for axis in free]):
-      changes = {key: tuple(order[axis] for axis in dot.attrs[key]) for key in keys}
-      return rewrite.with_attrs(dot, _look_through(dot, number), **changes)
+    order, record = x.attrs["dimensions"], Dot.of(dot)
+    if patterns.is_increasing([order[axis] for axis in record.free(side, len(order))]):
+      record = record.renumbered(side, order.__getitem__)
+      return rewrite.with_record(dot, _look_through(dot, side), record)
   return None
 
 
 @RULES.on("convolution")
 def _convolution_of_transpose(convolution: Instruction) -> Instruction | None:
-  labels = convolution.attrs["dim_labels"]
+  labels = Convolution.of(convolution).dim_labels
   image, kernel = convolution.operands
   if image.opcode == "transpose":
     number, order = 0, image.attrs["dimensions"]
@@ -61,31 +62,33 @@ def _convolution_of_transpose(convolution: Instruction) -> Instruction | None:
     )
   else:
     return None
-  return rewrite.with_attrs(convolution, _look_through(convolution, number), dim_labels=labels)
+  record = dataclasses.replace(Convolution.of(convolution), dim_labels=labels)
+  return rewrite.with_record(convolution, _look_through(convolution, number), record)
 
 
 @RULES.on("convolution")
 def _convolution_of_reversed_kernel(convolution: Instruction) -> Instruction | None:
-  kernel, spatial = convolution.operands[1], convolution.attrs["dim_labels"].kernel_spatial
+  kernel, spatial = convolution.operands[1], Convolution.of(convolution).dim_labels.kernel_spatial
   if kernel.opcode != "reverse" or not set(kernel.attrs["dimensions"]) <= set(spatial):
     return None
   window = tuple(
     w._replace(reversed=w.reversed != (axis in kernel.attrs["dimensions"]))
-    for axis, w in zip(spatial, convolution.attrs["window"])
+    for axis, w in zip(spatial, Convolution.of(convolution).window)
   )
-  return rewrite.with_attrs(convolution, _look_through(convolution, 1), window=window)
+  record = dataclasses.replace(Convolution.of(convolution), window=window)
+  return rewrite.with_record(convolution, _look_through(convolution, 1), record)
 
 
 @RULES.on("convolution")
 def _convolution_of_zero_padding(convolution: Instruction) -> Instruction | None:
-  image, labels = convolution.operands[0], convolution.attrs["dim_labels"]
+  image, labels = convolution.operands[0], Convolution.of(convolution).dim_labels
   if image.opcode != "pad" or patterns.uniform_value(image.operands[1]) != 0:
     return None
   padding = image.attrs["padding"]
   if any(padding[labels.input_batch]) or any(padding[labels.input_feature]):
     return None
   window = []
-  for axis, w in zip(labels.input_spatial, convolution.attrs["window"]):
+  for axis, w in zip(labels.input_spatial, Convolution.of(convolution).window):
     low, high, interior = padding[axis]
     if low < 0 or high < 0:
       return None
@@ -96,7 +99,8 @@ def _convolution_of_zero_padding(convolution: Instruction) -> Instruction | None
         base_dilation=w.base_dilation * (interior + 1),
       )
     )
-  return rewrite.with_attrs(convolution, _look_through(convolution, 0), window=tuple(window))
+  record = dataclasses.replace(Convolution.of(convolution), window=tuple(window))
+  return rewrite.with_record(convolution, _look_through(convolution, 0), record)
 
 
 def _look_through(instruction: Instruction, number: int) -> list[Instruction]:

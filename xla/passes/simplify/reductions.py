@@ -6,6 +6,7 @@ import math
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.simplify import table
@@ -21,9 +22,8 @@ def _reduce(like: Instruction, inputs: Sequence[Instruction], axes: Sequence[int
   new = make.op(
     "reduce", *inputs, *initial, dimensions=tuple(axes), to_apply=like.attrs["to_apply"]
   )
-  results = [make.element(new, k) for k in range(len(inputs))] if new.shape.is_tuple else [new]
   dims = like.shape.leaves()[0].dims
-  return scalars.results_like(like, [make.reshape(result, dims) for result in results])
+  return scalars.results_like(like, [make.reshape(result, dims) for result in make.leaves(new)])
 
 
 def _inputs(reduction: Instruction) -> Sequence[Instruction]:
@@ -108,7 +108,7 @@ def _reduce_of_broadcast(reduce: Instruction) -> Instruction | None:
 @RULES.on("reduce-window")
 def _window_that_does_not_slide(instruction: Instruction) -> Instruction | None:
   """A window that takes one element or all along each axis is a reduce, of a slice if strided."""
-  inputs, window = _inputs(instruction), instruction.attrs["window"]
+  inputs, window = _inputs(instruction), ReduceWindow.of(instruction).window
   dims = inputs[0].shape.dims
   for length, w in zip(dims, window):
     dense = w.base_dilation == 1 and (w.window_dilation == 1 or w.size == 1)

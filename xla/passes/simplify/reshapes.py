@@ -60,7 +60,7 @@ def _transpose_of_stack(transpose: Instruction) -> Instruction | None:
     if not patterns.is_increasing([axis for axis in order if piece.shape.dims[axis] != 1]):
       return None
     pieces.append(make.reshape(piece, tuple(piece.shape.dims[axis] for axis in order)))
-  return op_table.make("concatenate", pieces, dimensions=(order.index(x.attrs["dimensions"][0]),))
+  return make.op("concatenate", *pieces, dimensions=(order.index(x.attrs["dimensions"][0]),))
 
 
 @RULES.on("reverse")

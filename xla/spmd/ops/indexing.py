@@ -5,10 +5,13 @@ give zero, and the result is the sum.
 """
 
 from collections.abc import Sequence
+import dataclasses
 import functools
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.spmd.device_emitter import DeviceEmitter
 from hlox.xla.spmd.factors import Role
@@ -104,12 +107,11 @@ class _Indexing:
   """The dimension numbers of a gather or scatter. `values` are its result or its updates."""
 
   def __init__(self, op: Instruction) -> None:
-    attrs, is_gather = op.attrs, op.opcode == "gather"
-    count = len(op.operands) // 2
-    window, dropped, self.index_map, batching, index_batching = (
-      attrs[name] for name in (_GATHER_LISTS if is_gather else _SCATTER_LISTS)
-    )
-    self.indices, self.vector_axis = count, attrs["index_vector_dim"]
+    is_gather, count = op.opcode == "gather", len(op.operands) // 2
+    gather = Gather.of(op) if is_gather else Scatter.of(op).as_gather(())
+    window, dropped = gather.offset_dims, gather.collapsed_slice_dims
+    batching, self.index_map = gather.operand_batching_dims, gather.start_index_map
+    self.indices, self.vector_axis = count, gather.index_vector_dim
     self.arrays = [0] if is_gather else [*range(count), *range(2 * count + 1, 3 * count + 1)]
     self.values = [2] if is_gather else list(range(count + 1, 2 * count + 1))
     values = op.shape if is_gather else op.operands[-1].shape
@@ -117,7 +119,7 @@ class _Indexing:
     outer = patterns.others(op.operands[count].shape.rank, [self.vector_axis])
     self.outer = dict(zip(outer, patterns.others(values.rank, window)))
     self.window = dict(zip(patterns.others(op.operands[0].shape.rank, dropped, batching), window))
-    self.batching = dict(zip(index_batching, batching))
+    self.batching = dict(zip(gather.start_indices_batching_dims, batching))
 
   def describe(self, rule: Rule, outer_role: Role, indexed_role: Role) -> None:
     def each(arrays: list[int], axis: int) -> list[tuple[int, int]]:
@@ -157,16 +159,6 @@ class _Indexing:
     return [e.slice_axis(x, self.vector_axis, k, k + 1) for k in range(len(self.index_map))]
 
 
-_GATHER_LISTS = (
-  *("offset_dims", "collapsed_slice_dims", "start_index_map"),
-  *("operand_batching_dims", "start_indices_batching_dims"),
-)
-_SCATTER_LISTS = (
-  *("update_window_dims", "inserted_window_dims", "scatter_dims_to_operand_dims"),
-  *("input_batching_dims", "scatter_indices_batching_dims"),
-)
-
-
 def _gather(op: Instruction, rule: Rule) -> None:
   rule.reducer, rule.leader = reducers.sum_for(op.shape.type), 1
   _Indexing(op).describe(rule, Role.PARALLEL, Role.REDUCED)
@@ -174,9 +166,10 @@ def _gather(op: Instruction, rule: Rule) -> None:
 
 def _emit_gather(site: Site) -> Instruction:
   e, numbers, (x, indices) = site.e, _Indexing(site.op), site.operands
-  sizes = tuple(map(min, site.op.attrs["slice_sizes"], x.shape.dims))
+  sizes = tuple(map(min, Gather.of(site.op).slice_sizes, x.shape.dims))
+  gather = dataclasses.replace(Gather.of(site.op), slice_sizes=sizes, indices_are_sorted=False)
   if not (split := numbers.split_components(site)):
-    return site.clone(slice_sizes=sizes, indices_are_sorted=False)
+    return site.apply(gather, site.operands)
   local, owned = [], []
   for axis, index in zip(numbers.index_map, numbers.components(site)):
     index = _clamped(e, index, 0, site.rule.dims[0][axis] - 1)
@@ -185,7 +178,7 @@ def _emit_gather(site: Site) -> Instruction:
       owned.append(e.within(index, 0, x.shape.dims[axis]))
     local.append(index)
   indices = e.concatenate(local, numbers.vector_axis)
-  result = site.clone([x, indices], slice_sizes=sizes, indices_are_sorted=False)
+  result = site.apply(gather, [x, indices])
   is_owner = e.reshape(
     functools.reduce(e.and_, owned), [indices.shape.dims[k] for k in numbers.outer]
   )
@@ -196,7 +189,7 @@ def _emit_gather(site: Site) -> Instruction:
 
 def _scatter(op: Instruction, rule: Rule) -> None:
   """Updates can be shared out only if the order in which they are applied doesn't matter."""
-  rule.reducer, rule.leader = reducers.named(op.attrs["to_apply"]), len(op.operands) // 2
+  rule.reducer, rule.leader = reducers.named(Scatter.of(op).to_apply), len(op.operands) // 2
   rule.work = _WAIT_FOR_UPDATES + 2 * op.operands[-1].shape.bytes
   _Indexing(op).describe(rule, Role.REDUCED if rule.reducer else Role.UNSPLIT, Role.PARALLEL)
 
@@ -220,8 +213,9 @@ def _emit_scatter(site: Site) -> Instruction:
     size % s.parts
     for size, s in zip(site.rule.dims[numbers.indices], site.tilings[numbers.indices])
   )
-  unique = site.op.attrs["unique_indices"] and not is_padded
-  return site.clone(operands, indices_are_sorted=False, unique_indices=unique)
+  unique = Scatter.of(site.op).unique_indices and not is_padded
+  own = dataclasses.replace(Scatter.of(site.op), indices_are_sorted=False, unique_indices=unique)
+  return site.apply(own, operands)
 
 
 ROWS = {

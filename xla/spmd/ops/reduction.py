@@ -4,6 +4,8 @@ import math
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Dot
+from hlox.xla.hlo.ops.records import Gather
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.expand import combining
 from hlox.xla.spmd.factors import Role
@@ -48,20 +50,16 @@ def _emit_reduce(site: Site) -> Instruction:
 
 
 def _dot(op: Instruction, rule: Rule) -> None:
-  batch, contracting = (
-    [op.attrs[f"{side}_{role}_dims"] for side in ("lhs", "rhs")]
-    for role in ("batch", "contracting")
-  )
+  dot = Dot.of(op)
   rule.reducer = reducers.sum_for(op.shape.type)
-  depth = math.prod(rule.dims[0][axis] for axis in contracting[0])
+  depth = math.prod(rule.dims[0][axis] for axis in dot.lhs_contracting_dims)
   rule.work = op.shape.size * depth // MULTIPLIES_PER_BYTE
-  kept = [[(0, left), (1, right)] for left, right in zip(*batch)]
+  kept = [[(0, left), (1, right)] for left, right in zip(dot.batch(0), dot.batch(1))]
   for side in (0, 1):
-    free = patterns.others(len(rule.dims[side]), batch[side], contracting[side])
-    kept += [[(side, axis)] for axis in free]
+    kept += [[(side, axis)] for axis in dot.free(side, len(rule.dims[side]))]
   for axis, places in enumerate(kept):
     rule.add(Role.PARALLEL, *places, (2, axis))
-  for left, right in zip(*contracting):
+  for left, right in zip(dot.contracting(0), dot.contracting(1)):
     rule.add(Role.REDUCED, (0, left), (1, right))
 
 
@@ -95,17 +93,7 @@ def _emit_top_k(site: Site) -> Instruction:
   values, indices = e.elements(own)
   indices = e.add(indices, e.convert(e.offset(site.reduced, chunk), et.S32))
   values, places = e.elements(site.clone([e.all_gather(values, last, groups)]))
-  indices = e.op(
-    "gather",
-    e.all_gather(indices, last, groups),
-    places,
-    collapsed_slice_dims=(last,),
-    start_index_map=(last,),
-    operand_batching_dims=range(last),
-    start_indices_batching_dims=range(last),
-    index_vector_dim=last + 1,
-    slice_sizes=(1,) * (last + 1),
-  )
+  indices = e.apply(Gather.of_elements(last + 1, last), e.all_gather(indices, last, groups), places)
   return e.tuple_of([values, indices])
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo import tuples
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.declaration import Record
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import rewrite
 from hlox.xla.spmd import halos
@@ -69,6 +70,12 @@ class Site:
     op = rewrite.with_attrs(self.op, operands, **attrs) if attrs else self.op.clone(operands)
     op.shape = shape or self.shape
     return self.e.append(op)
+
+  def apply(
+    self, record: Record, operands: Sequence[Instruction], shape: Shape | None = None
+  ) -> Instruction:
+    """`clone`, for an op that has typed attributes."""
+    return self.clone(operands, shape, **vars(record))
 
   def split_axes(self, array: int, role: Role) -> list[tuple[int, Split]]:
     """The dimensions of an array whose factors have that role, and are split."""

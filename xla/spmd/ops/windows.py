@@ -1,5 +1,6 @@
 """Ops that slide a window. Along a split dimension, devices first exchange halos."""
 
+import dataclasses
 import math
 
 from hlox.xla.hlo import shape as shapes
@@ -7,6 +8,8 @@ from hlox.xla.hlo import tuples
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.emitter import Operand
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Convolution
+from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.xla.passes.expand import combining
 from hlox.xla.spmd import splits
 from hlox.xla.spmd import tiling as tilings
@@ -57,16 +60,17 @@ def _is_scan(w: WindowDimension, size: int) -> bool:
 
 def _reduce_window(op: Instruction, rule: Rule) -> None:
   rule.work = op.shape.bytes // 8
-  can_fill = reducers.named(op.attrs["to_apply"]) or reducers.repeats_harmlessly(op)
-  for axis, w in enumerate(op.attrs["window"]):
+  can_fill = reducers.named(ReduceWindow.of(op).to_apply) or reducers.repeats_harmlessly(op)
+  for axis, w in enumerate(ReduceWindow.of(op).window):
     role = Role.SHIFTED if can_fill or is_plain(w) else Role.UNSPLIT
     rule.across(Role.PARALLEL if _is_trivial(w) else role, axis)
 
 
 def _emit_reduce_window(site: Site) -> Instruction:
-  e, count, window = site.e, len(site.operands) // 2, list(site.op.attrs["window"])
+  record = ReduceWindow.of(site.op)
+  e, count, window = site.e, len(site.operands) // 2, list(record.window)
   arrays, initial = site.operands[:count], site.operands[count:]
-  opcode, shifted = reducers.named(site.op.attrs["to_apply"]), site.split_axes(0, Role.SHIFTED)
+  opcode, shifted = reducers.named(record.to_apply), site.split_axes(0, Role.SHIFTED)
   if opcode and len(shifted) == 1 == sum(not _is_trivial(w) for w in window):
     axis = shifted[0][0]
     if _is_scan(window[axis], site.rule.dims[0][axis]) and site.tilings[0][axis].parts > 1:
@@ -80,7 +84,8 @@ def _emit_reduce_window(site: Site) -> Instruction:
       arrays[k], window[axis] = _with_halo(site, k, axis, arrays[k], w, dims[axis], fills[k])
   leaves = (leaf.with_dims(dims) for leaf in site.shape.leaves())
   shape = tuples.nest(site.shape, leaves, shapes.tuple_of)
-  results = combining.results(e, site.clone([*arrays, *initial], shape, window=tuple(window)))
+  own = dataclasses.replace(record, window=tuple(window))
+  results = combining.results(e, site.apply(own, [*arrays, *initial], shape))
   results = [_rechunked(site, 2 * count + k, x) for k, x in enumerate(results)]
   return tuples.nest(site.shape, iter(results), e.tuple_of)
 
@@ -95,16 +100,18 @@ def _rechunked(site: Site, array: int, x: Instruction) -> Instruction:
 def _emit_scan(site: Site, axis: int, opcode: str) -> Instruction:
   """Each device scans its part, and then adds the totals of the parts that come before."""
   e, (x, initial), line = site.e, site.operands, site.line(0, axis)
-  window, chunk, split = site.op.attrs["window"], x.shape.dims[axis], line.source
+  record = ReduceWindow.of(site.op)
+  window, chunk, split = record.window, x.shape.dims[axis], line.source
   is_forward, neutral = window[axis].padding_low > 0, reducers.identity(e, opcode, x.shape.type)
   w = WindowDimension(chunk, 1, (chunk - 1) * is_forward, (chunk - 1) * (not is_forward))
   x = e.mask(x, axis, line.size, split, neutral)
-  own = site.clone([x, neutral], window=(*window[:axis], w, *window[axis + 1 :]))
+  window = (*window[:axis], w, *window[axis + 1 :])
+  own = site.apply(dataclasses.replace(record, window=window), [x, neutral])
   total = e.slice_axis(own, axis, w.padding_low, w.padding_low + 1)
   totals = e.all_gather(total, axis, splits.groups(split, *line.fixed))
   parts = e.iota(e.index_type, totals.shape.dims, axis)
   counts = (e.lt if is_forward else e.gt)(parts, e.offset(split, 1))
-  before = e.reduce(e.select(counts, totals, neutral), initial, site.op.attrs["to_apply"], (axis,))
+  before = e.reduce(e.select(counts, totals, neutral), initial, record.to_apply, (axis,))
   others = [k for k in range(x.shape.rank) if k != axis]
   return e.elementwise(opcode, e.broadcast(before, own.shape.dims, others), own)
 
@@ -144,7 +151,8 @@ def _emit_select_and_scatter(site: Site) -> Instruction:
 
 
 def _convolution(op: Instruction, rule: Rule) -> None:
-  labels, (lhs, rhs, _) = op.attrs["dim_labels"], rule.dims
+  record = Convolution.of(op)
+  labels, (lhs, rhs, _) = record.dim_labels, rule.dims
   batch, features = (0, labels.input_batch), (0, labels.input_feature)
   outputs = (1, labels.kernel_output_feature), (2, labels.output_feature)
   rule.reducer = reducers.sum_for(op.shape.type)
@@ -155,7 +163,7 @@ def _convolution(op: Instruction, rule: Rule) -> None:
     if size > 1:
       rule.add(role, *places, size=size, even=is_minor)
 
-  feature_groups, batch_groups = op.attrs["feature_group_count"], op.attrs["batch_group_count"]
+  feature_groups, batch_groups = record.feature_group_count, record.batch_group_count
   groups = feature_groups * batch_groups
   add(Role.PARALLEL, groups, True, features if feature_groups > 1 else batch, *outputs)
   add(Role.PARALLEL, rhs[labels.kernel_output_feature] // groups, groups > 1, *outputs)
@@ -163,9 +171,7 @@ def _convolution(op: Instruction, rule: Rule) -> None:
   add(Role.PARALLEL, rows, batch_groups > 1, batch, (2, labels.output_batch))
   inputs = labels.kernel_input_feature
   add(Role.REDUCED, rhs[inputs], feature_groups > 1, features, (1, inputs))
-  spatial = zip(
-    op.attrs["window"], labels.input_spatial, labels.kernel_spatial, labels.output_spatial
-  )
+  spatial = zip(record.window, labels.input_spatial, labels.kernel_spatial, labels.output_spatial)
   for w, source, tap, place in spatial:
     if w.size <= op.shape.dims[place]:
       rule.add(Role.PARALLEL if _is_trivial(w) else Role.SHIFTED, (0, source), (2, place))
@@ -174,8 +180,9 @@ def _convolution(op: Instruction, rule: Rule) -> None:
 
 
 def _emit_convolution(site: Site) -> Instruction:
-  attrs, labels, dims = site.op.attrs, site.op.attrs["dim_labels"], site.shape.dims
-  window, x, kernel = list(attrs["window"]), site.operands[0], site.masked(1, 0)
+  record = Convolution.of(site.op)
+  labels, dims = record.dim_labels, site.shape.dims
+  window, x, kernel = list(record.window), site.operands[0], site.masked(1, 0)
   features = labels.input_feature
   if site.rule.role(0, features) is Role.REDUCED:
     x = site.e.mask(x, features, site.rule.dims[0][features], site.tilings[0][features], 0)
@@ -189,10 +196,13 @@ def _emit_convolution(site: Site) -> Instruction:
       window[k] = w._replace(size=kernel.shape.dims[tap], padding_low=0, padding_high=0)
       starts = [part * window[k].size * w.window_dilation - w.padding_low for part in range(parts)]
       x = site.line(0, source).ranges(x, starts, _span(window[k], dims[place]), 0)
-  counts = {name: attrs[name] for name in ("feature_group_count", "batch_group_count")}
-  counts = {name: n // site.choice[0].parts if n > 1 else 1 for name, n in counts.items()}
+  counts = record.feature_group_count, record.batch_group_count
+  features, batches = (n // site.choice[0].parts if n > 1 else 1 for n in counts)
+  own = dataclasses.replace(
+    record, window=tuple(window), feature_group_count=features, batch_group_count=batches
+  )
   shape = site.shape.with_dims(dims).with_type(reduction.product_type(site))
-  return _rechunked(site, 2, site.clone([x, kernel], shape, window=tuple(window), **counts))
+  return _rechunked(site, 2, site.apply(own, [x, kernel], shape))
 
 
 ROWS = {

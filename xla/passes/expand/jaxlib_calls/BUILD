@@ -73,6 +73,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -85,6 +86,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
+        "//xla/hlo/ops:records",
         "//xla/passes/analysis:patterns",
         "//xla/passes/expand:items",
     ],
@@ -128,6 +130,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
         "//xla/passes/expand:items",
         "//xla/passes/expand:scans",
     ],

@@ -3,6 +3,7 @@
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Dot
 
 
 def transpose(e: Emitter, x: Instruction) -> Instruction:
@@ -16,16 +17,14 @@ def adjoint(e: Emitter, x: Instruction) -> Instruction:
 
 def product(e: Emitter, x: Instruction, y: Instruction) -> Instruction:
   *batch, rows, columns = range(x.shape.rank)
-  return e.op(
-    "dot",
-    x,
-    y,
-    lhs_batch_dims=batch,
-    rhs_batch_dims=batch,
+  dot = Dot(
+    lhs_batch_dims=tuple(batch),
+    rhs_batch_dims=tuple(batch),
     lhs_contracting_dims=(columns,),
     rhs_contracting_dims=(rows,),
     operand_precision=("highest", "highest"),
   )
+  return e.apply(dot, x, y)
 
 
 def row_and_column_numbers(e: Emitter, x: Instruction) -> tuple[Instruction, Instruction]:

@@ -4,6 +4,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Gather
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.expand import items
 from hlox.xla.passes.expand.jaxlib_calls import matrices
@@ -31,18 +32,7 @@ def to_permutation(e: Emitter, pivots: Instruction, size: int) -> Instruction:
 
 
 def _take_in_rows(e: Emitter, x: Instruction, indices: Instruction) -> Instruction:
-  *batch, last = range(x.shape.rank)
-  return e.op(
-    "gather",
-    x,
-    indices,
-    collapsed_slice_dims=(last,),
-    start_index_map=(last,),
-    operand_batching_dims=batch,
-    start_indices_batching_dims=batch,
-    index_vector_dim=x.shape.rank,
-    slice_sizes=(1,) * x.shape.rank,
-  )
+  return e.apply(Gather.of_elements(x.shape.rank, x.shape.rank - 1), x, indices)
 
 
 def _decomposition_of(pivots: Instruction) -> Instruction | None:

@@ -13,6 +13,7 @@ from hlox.xla.hlo import linear_algebra
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes.expand import items
 from hlox.xla.passes.expand import scans
@@ -47,18 +48,15 @@ def _from_csr(
 
 def _sum_at(e: Emitter, shape: Shape, indices: Instruction, values: Instruction) -> Instruction:
   """Adds up values by their indices [count] or [count, rank], without those out of range."""
-  indexed = range(indices.shape.dims[1] if indices.shape.rank > 1 else 1)
-  return e.op(
-    "scatter",
-    e.full(shape, 0),
-    indices,
-    values,
-    update_window_dims=range(1, values.shape.rank),
+  indexed = tuple(range(indices.shape.dims[1] if indices.shape.rank > 1 else 1))
+  scatter = Scatter(
+    update_window_dims=tuple(range(1, values.shape.rank)),
     inserted_window_dims=indexed,
     scatter_dims_to_operand_dims=indexed,
     index_vector_dim=1,
     to_apply=emitter.scalar_computation("add", shape.type),
   )
+  return e.apply(scatter, e.full(shape, 0), indices, values)
 
 
 def _running_sum(e: Emitter, x: Instruction) -> Instruction:

@@ -53,6 +53,7 @@ py_library(
     deps = [
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:scalars",
     ],
@@ -66,6 +67,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/passes:rewrite",
         "//xla/passes/fusion:roles",
         "//xla/passes/simplify:dead_code",

@@ -6,12 +6,14 @@ a few elements. Afterwards the updates can be done in place.
 
 import collections
 from collections.abc import Sequence
+import dataclasses
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.loops.updates import places
@@ -86,10 +88,10 @@ def _history(value: Instruction) -> list[Instruction]:
 
 def _can_mask(update: Instruction, mask: Instruction) -> bool:
   """A scatter can drop whole windows, which will do if the mask only tells batches apart."""
-  attrs = update.attrs
+  scatter = Scatter.of(update)
   return update.opcode != "scatter" or (
-    bool(attrs["scatter_dims_to_operand_dims"])
-    and set(mask.attrs["dimensions"]) <= set(attrs["input_batching_dims"])
+    bool(scatter.scatter_dims_to_operand_dims)
+    and set(mask.attrs["dimensions"]) <= set(scatter.input_batching_dims)
   )
 
 
@@ -99,13 +101,14 @@ def _masked(update: Instruction, target: Instruction, mask: Instruction) -> Inst
   if update.opcode != "scatter":
     chosen = make.op("select", places.read(update, mask), values, places.read(update, target))
     return places.onto(update, target, chosen)
-  indices, attrs = update.operands[1], update.attrs
+  indices, scatter = update.operands[1], Scatter.of(update)
   indices = indices if indices.shape.type.is_signed else make.convert(indices, et.S64)
-  batches = dict(zip(attrs["input_batching_dims"], attrs["scatter_indices_batching_dims"]))
+  batches = dict(zip(scatter.input_batching_dims, scatter.scatter_indices_batching_dims))
   axes = [batches[axis] for axis in mask.attrs["dimensions"]]
   wanted = make.spread(mask.operands[0], indices.shape.dims, axes)
   indices = make.op("select", wanted, indices, make.full(indices.shape, -1))
-  return rewrite.with_attrs(update, [target, indices, values], indices_are_sorted=False)
+  unsorted = dataclasses.replace(scatter, indices_are_sorted=False)
+  return rewrite.with_record(update, [target, indices, values], unsorted)
 
 
 def _undone(
