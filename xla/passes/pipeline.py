@@ -1,5 +1,6 @@
 """The passes that turn any verified module into Core HLO, in order."""
 
+from collections.abc import Callable
 import functools
 
 from hlox.xla.hlo.ir import Module
@@ -12,12 +13,12 @@ from hlox.xla.passes.expand import exchanges
 from hlox.xla.passes.expand import expand
 from hlox.xla.passes.expand import flatten
 from hlox.xla.passes.expand import layouts
-from hlox.xla.passes.loops import loop_broadcasts
-from hlox.xla.passes.loops import loop_carries
-from hlox.xla.passes.loops import loop_dots
-from hlox.xla.passes.loops import loop_hoisting
-from hlox.xla.passes.loops import loop_stacks
-from hlox.xla.passes.loops import loop_unrolling
+from hlox.xla.passes.loops import broadcasts
+from hlox.xla.passes.loops import carries
+from hlox.xla.passes.loops import dots
+from hlox.xla.passes.loops import hoisting
+from hlox.xla.passes.loops import stacks
+from hlox.xla.passes.loops import unrolling
 from hlox.xla.passes.loops.updates import inner_sums
 from hlox.xla.passes.loops.updates import negative_zeros
 from hlox.xla.passes.loops.updates import selects
@@ -46,14 +47,18 @@ def passes(
   options: Options, machine: Machine = GENERIC, keeps: collectives.Keeps = collectives.is_native
 ) -> list[Pass]:
   """A pass that is listed again costs nothing if the module has not changed since it last ran."""
+
+  def tuned(name: str, transform: Callable[[Module, Machine], Module]) -> Pass:
+    return Pass(name, lambda module: transform(module, machine))
+
   keep = options.keep_subnormals
   flat = Pass("flatten", flatten.flatten, required=True)
   sweep = Pass("simplify", functools.partial(simplify.simplify, keep_subnormals=keep))
   scalar_sweep = functools.partial(simplify.simplify_scalar_computations, keep_subnormals=keep)
   directed = functools.partial(exchanges.expand_exchanges, options=options)
   reducers = functools.partial(collectives.expand_reducers, options=options, keeps=keeps)
-  merge_carries = Pass("merge-equal-carries", loop_carries.merge_equal_carries)
-  remove_conditionals = Pass("remove-conditionals", conditionals.remove_conditionals)
+  merge_carries = Pass("merge-equal-carries", carries.merge_equal_carries)
+  remove_conditionals = tuned("remove-conditionals", conditionals.remove_conditionals)
   return [
     # First, since a bitcast means something only under the layouts that it was written with.
     Pass("remove-layouts", layouts.remove_layouts, required=True),
@@ -71,29 +76,29 @@ def passes(
     sweep,
     # A body is judged for unrolling without its second counter.
     merge_carries,
-    Pass("unroll-loops", loop_unrolling.unroll_loops),
+    tuned("unroll-loops", unrolling.unroll_loops),
     remove_conditionals,
-    Pass("sink-invariant-broadcasts", loop_broadcasts.sink_invariant_broadcasts),
+    Pass("sink-invariant-broadcasts", broadcasts.sink_invariant_broadcasts),
     sweep,
     # Unrolling may have made more selectors constant.
     remove_conditionals,
     sweep,
     # These leave each trip of a loop with only the elements that it changes.
-    Pass("select-within-updates", selects.select_within_updates),
+    tuned("select-within-updates", selects.select_within_updates),
     Pass("pass-totals-in", inner_sums.pass_totals_in),
-    Pass("add-patches", sparse_sums.add_patches),
+    tuned("add-patches", sparse_sums.add_patches),
     Pass("skip-adding-zeros", negative_zeros.skip_adding_zeros),
     sweep,
     # These count uses, so they follow a sweep. The first may swap the operands of a dot.
     Pass("fold-result-transposes", transposed_products.fold_result_transposes),
-    Pass("select-instead-of-sorting", partial_sorts.select_instead_of_sorting),
+    tuned("select-instead-of-sorting", partial_sorts.select_instead_of_sorting),
     # No sweep may come between these two: it would fold the new transposes back into their dots.
-    Pass("arrange-invariant-matrices", loop_dots.arrange_invariant_matrices),
-    Pass("hoist-invariants", loop_hoisting.hoist_invariants),
+    tuned("arrange-invariant-matrices", dots.arrange_invariant_matrices),
+    tuned("hoist-invariants", hoisting.hoist_invariants),
     sweep,
     # Hoisted values may be equal, and what they were made from, like a sunk constant, may be dead.
     merge_carries,
     Pass("remove-dead-results", dead_results.remove_dead_results),
     # Late, since uninitialised stacks are never equal, and so cannot be merged.
-    Pass("leave-stacks-unfilled", loop_stacks.leave_stacks_unfilled),
+    Pass("leave-stacks-unfilled", stacks.leave_stacks_unfilled),
   ]

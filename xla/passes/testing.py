@@ -1,6 +1,7 @@
 """What the tests of passes share: terse HLO text, and checks of values through the interpreter."""
 
 from collections.abc import Callable, Sequence
+import dataclasses
 import re
 from typing import Any
 
@@ -13,10 +14,16 @@ from hlox.xla.hlo.formats import printer
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.interpreter import evaluator
+from hlox.xla.machine.description import GENERIC
+from hlox.xla.machine.description import Machine
+from hlox.xla.machine.tuning.passes import Passes
+from hlox.xla.machine.tuning.tuning import Tuning
 from hlox.xla.passes.expand import core
 from hlox.xla.passes.expand import flatten
+from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.simplify import simplify
 
 # Any test's text may call these.
@@ -49,18 +56,38 @@ def run(text: str, *passes: Callable[[Module], Module], max_ulps: int = 0) -> Mo
   return module
 
 
+def tuned(
+  transform: Callable[[Module, Machine], Module], **changes: Any
+) -> Callable[[Module], Module]:
+  """A pass for the generic machine, perhaps with other thresholds."""
+  machine = dataclasses.replace(GENERIC, tuning=Tuning(passes=Passes(**changes)))
+  return lambda module: transform(module, machine)
+
+
+def in_sequences(transform: Callable[[Computation], Computation]) -> Callable[[Module], Module]:
+  """A back end's pass as a pass of whole modules."""
+  return lambda module: nesting.transform_sequences(module, lambda c, _: transform(c))
+
+
 def simplified(text: str, max_ulps: int = 0) -> str:
   """The formula of the entry after one sweep of the simplifier."""
   return formula(run(text, simplify.simplify, max_ulps=max_ulps).entry)
 
 
-def formula(computation: Computation) -> str:
-  """The results as nested opcodes, such as `add(x, broadcast(1.0))`. `$2` reads a third carry."""
+def formula(computation: Computation, *, numbered: bool = False) -> str:
+  """The results as nested opcodes, such as `add(x, broadcast(1.0))`. `$2` reads a third carry.
+
+  A fusion is written as `kLoop{negate(p0)}(x)`, with its parameters `numbered`.
+  """
   texts: dict[Instruction, str] = {}
   for i in computation.instructions:
     operands = ", ".join(texts[operand] for operand in i.operands)
     if i.opcode == "parameter":
-      texts[i] = "$" if i.shape.is_tuple else i.name
+      name = f"p{i.attrs['number']}" if numbered else i.name
+      texts[i] = "$" if i.shape.is_tuple else name
+    elif i.opcode == "fusion":
+      fusion = Fusion.of(i)
+      texts[i] = f"{fusion.kind}{{{formula(fusion.calls, numbered=True)}}}({operands})"
     elif i.opcode == "constant":
       texts[i] = str(i.attrs["literal"].tolist())
     elif i.opcode == "get-tuple-element":

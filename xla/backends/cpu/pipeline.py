@@ -37,20 +37,27 @@ def _passes(machine: Machine) -> list[runner.Pass]:
     outside.update(filter(dispatch.is_library_call, computation.instructions))
     return loop_fusion.fuse_loops(computation, outside, machine)
 
+  def split_reductions(computation: Computation, _: float) -> Computation:
+    return reduction_trees.split_reductions(computation, reduction_trees.block_for_threads)
+
+  def fuse_tiles(computation: Computation, _: float) -> Computation:
+    accept = functools.partial(tile_fusion.suits_caches, machine)
+    return tile_fusion.fuse_tiles(computation, dispatch.tile_rows, accept, machine)
+
   return [
     # First, since products that are generated inline become reductions.
     _pass("assign-products", functools.partial(products.assign, machine=machine)),
-    _pass("split-reductions", lambda computation, _: reduction_trees.split_reductions(computation)),
+    _pass("split-reductions", split_reductions),
     _pass("split-scans", lambda computation, _: scan_blocks.split_scans(computation)),
-    _pass("split-concatenates", lambda computation, _: concatenates.split_wide(computation)),
+    _pass("split-concatenates", lambda c, _: concatenates.split_wide(c, machine)),
     _pass("flatten-calls", lambda computation, _: flat_calls.flatten_calls(computation)),
     _pass("round-shared-products", lambda c, _: shared_products.round_shared_products(c)),
     _pass("round-before-barriers", lambda c, _: barriers.round_before_barriers(c)),
     _pass("fuse-loops", fuse_loops),
-    _pass("fuse-tiles", lambda c, _: tile_fusion.fuse_tiles(c, dispatch.tile_rows), required=False),
+    _pass("fuse-tiles", fuse_tiles, required=False),
     _pass("remove-barriers", lambda computation, _: barriers.remove_barriers(computation)),
     # Fusion moves instructions, so their order is settled after it, and cut into functions last.
-    _pass("order", lambda computation, _: ordering.order(computation)),
+    _pass("order", lambda computation, _: ordering.order(computation, early_elements=0)),
     _pass("outline", lambda computation, _: outlining.outline_parts(computation, machine)),
   ]
 

@@ -38,7 +38,7 @@ def optimize(module: Module, options: Options) -> Module:
     _pass("drop-overwritten-updates", overwrites.drop_overwritten_updates, required=False),
     _pass("split-scans", scan_blocks.split_scans),
     _pass("split-reductions", blocking.split_reductions),
-    _pass("split-concatenates", concatenates.split_wide),
+    _pass("split-concatenates", lambda c: concatenates.split_wide(c, target.SM_90)),
     _pass("round-shared-products", shared_products.round_shared_products),
     _pass("round-before-barriers", barriers.round_before_barriers),
     _pass("fuse-loops", _fuse_loops),

@@ -11,6 +11,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.emitter import Emitter
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
@@ -67,7 +68,6 @@ class _Splitter:
 
   def __init__(self, callees: dict[Computation, Computation]) -> None:
     self._callees = callees
-    self._e = Emitter()
     self._interleaved: dict[Instruction, Instruction] = {}  # What a split value was taken from.
 
   def run(self, computation: Computation, *, is_entry: bool) -> Computation:
@@ -103,10 +103,10 @@ class _Splitter:
     result = self._arithmetic(old, operands)
     if isinstance(result, Term):
       return result.instruction
-    return self._e.tuple_of(part.instruction for part in result)
+    return make.tuple_of(part.instruction for part in result)
 
   def _arithmetic(self, old: Instruction, operands: list[Instruction]) -> Term | Complex:
-    e, opcode, part_shape = self._e, old.opcode, _part_shape(old.shape)
+    e, opcode, part_shape = make, old.opcode, _part_shape(old.shape)
     numbers = [self._number(operand) for operand in operands]
     match opcode:
       case "constant":
@@ -141,13 +141,13 @@ class _Splitter:
   def _number(self, value: Instruction) -> Complex:
     """The parts of a split value, or of a real one."""
     if value.shape.is_tuple:
-      return Complex(*(Term(self._e, part) for part in self._elements(value)))
-    real = Term(self._e, value)
+      return Complex(*(Term(make, part) for part in self._elements(value)))
+    real = Term(make, value)
     return Complex(real, real.like(0))
 
   def _part_by_part(self, old: Instruction, operands: list[Instruction]) -> Instruction:
     pairs = [self._elements(x) if x.shape.is_tuple else [x, x] for x in operands]
-    return self._e.tuple_of(old.clone(halves, _part_shape(old.shape)) for halves in zip(*pairs))
+    return make.tuple_of(old.clone(halves, _part_shape(old.shape)) for halves in zip(*pairs))
 
   def _combining(self, old: Instruction, operands: list[Instruction]) -> Instruction:
     """Makes the parts operands of their own, in a variadic op."""
@@ -160,8 +160,8 @@ class _Splitter:
       return self._part_by_part(rewrite.with_attrs(old, old.operands, to_apply=last), operands)
     callee = self._with_flat_parameters(self._callees[callee], in_pairs=is_sort)
     flat = [leaf for operand in operands for leaf in self._leaves(operand)]
-    new = self._e.op(old.opcode, *flat, shape=None, **old.attrs | {"to_apply": callee})
-    return _nest(self._e, _split_shape(old.shape), iter(self._leaves(new)))
+    new = make.op(old.opcode, *flat, shape=None, **old.attrs | {"to_apply": callee})
+    return _nest(make, _split_shape(old.shape), iter(self._leaves(new)))
 
   def _with_flat_parameters(self, callee: Computation, *, in_pairs: bool) -> Computation:
     """A comparator's parameters come `in_pairs`: both real parts, and then both imaginary ones."""
@@ -173,7 +173,7 @@ class _Splitter:
     return scalar_functions.make_plain(e.finish(e.op("call", *arguments, to_apply=callee)))
 
   def _elements(self, value: Instruction) -> Sequence[Instruction]:
-    return value.operands if value.opcode == "tuple" else self._e.elements(value)
+    return value.operands if value.opcode == "tuple" else make.elements(value)
 
   def _leaves(self, value: Instruction) -> list[Instruction]:
     if not value.shape.is_tuple:
@@ -181,7 +181,7 @@ class _Splitter:
     return [leaf for element in self._elements(value) for leaf in self._leaves(element)]
 
   def _take_apart(self, value: Instruction) -> Instruction:
-    e, shape = self._e, value.shape
+    e, shape = make, value.shape
     if not _has_complex(shape):
       return value
     if shape.is_tuple:
@@ -194,7 +194,7 @@ class _Splitter:
     return result
 
   def _interleave(self, value: Instruction, shape: Shape) -> Instruction:
-    e = self._e
+    e = make
     if not _has_complex(shape):
       return value
     if value in self._interleaved:

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:passes"])
 
@@ -84,6 +84,7 @@ py_library(
         ":overwrites",
         "//xla/hlo:ir",
         "//xla/hlo/ops:records",
+        "//xla/machine:description",
     ],
 )
 
@@ -94,6 +95,7 @@ py_library(
         ":roles",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/machine:description",
         "//xla/passes:rewrite",
     ],
 )
@@ -156,6 +158,7 @@ py_library(
         "//xla/hlo:op_table",
         "//xla/hlo/ops:records",
         "//xla/machine:description",
+        "//xla/machine/tuning:passes",
     ],
 )
 
@@ -232,5 +235,114 @@ py_library(
         ":shared_products",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
+    ],
+)
+
+py_test(
+    name = "barriers_test",
+    srcs = ["barriers_test.py"],
+    deps = [
+        ":barriers",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "concatenates_test",
+    srcs = ["concatenates_test.py"],
+    deps = [
+        ":concatenates",
+        "//xla/machine:description",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "dots_test",
+    srcs = ["dots_test.py"],
+    deps = [
+        ":dots",
+        "//xla/passes:rewrite",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "loop_fusion_test",
+    srcs = ["loop_fusion_test.py"],
+    deps = [
+        ":loop_fusion",
+        "//xla/machine:description",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "tile_fusion_test",
+    srcs = ["tile_fusion_test.py"],
+    deps = [
+        ":loop_fusion",
+        ":tile_fusion",
+        "//xla/hlo/ops:records",
+        "//xla/machine:description",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "ordering_test",
+    srcs = ["ordering_test.py"],
+    deps = [
+        ":ordering",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "outlining_test",
+    srcs = ["outlining_test.py"],
+    deps = [
+        ":outlining",
+        "//xla/machine:description",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "reduction_trees_test",
+    srcs = ["reduction_trees_test.py"],
+    deps = [
+        ":reduction_trees",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "scan_blocks_test",
+    srcs = ["scan_blocks_test.py"],
+    deps = [
+        ":scan_blocks",
+        "//xla/hlo/ops:records",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "shared_products_test",
+    srcs = ["shared_products_test.py"],
+    deps = [
+        ":shared_products",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "straight_line_test",
+    srcs = ["straight_line_test.py"],
+    deps = [
+        ":straight_line",
+        "//xla/machine:description",
+        "//xla/passes:testing",
     ],
 )

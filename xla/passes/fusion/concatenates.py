@@ -8,20 +8,18 @@ import numpy as np
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import roles
 
-_MAX_FUSED_PIECES = 12
 
-
-def split_wide(computation: ir.Computation) -> ir.Computation:
-  return rewrite.rewrite(computation, _split)
+def split_wide(computation: ir.Computation, machine: Machine) -> ir.Computation:
+  most = machine.tuning.passes.max_fused_pieces
+  return rewrite.rewrite(computation, lambda op: _split(op) if len(op.operands) > most else None)
 
 
 def _split(op: Instruction) -> Instruction | None:
-  if (
-    op.opcode != "concatenate" or len(op.operands) <= _MAX_FUSED_PIECES or roles.is_small(op.shape)
-  ):
+  if op.opcode != "concatenate" or roles.is_small(op.shape):
     return None
   (axis,) = op.attrs["dimensions"]
   result = make.op("custom-call", shape=op.shape, custom_call_target="AllocateBuffer")

@@ -22,12 +22,9 @@ from hlox.xla.passes.fusion.roles import Role
 
 _SAME_ELEMENT = 0  # The path of a use that reads the very element that the loop is making.
 _MAX_LOOP_WEIGHT = 800  # In machine instructions. LLVM slows down on long blocks.
-_MAX_RECOMPUTED = 4
 _MAX_HAZARD_SEARCH = 64
 # Each view that divides an index uses it several times over, so a chain of them is exponential.
 _MAX_INDEX_TERMS = 16
-# Views that are slower to read than memory: one goes across rows, and the other tests its index.
-_MAX_VIEW_REPEATS = {"transpose": 3, "pad": 12}
 
 
 class _Use(NamedTuple):
@@ -80,7 +77,8 @@ class Inliner:
     self.early_reads = overwrites.early_reads(computation)
     self._positions = {i: position for position, i in enumerate(computation.instructions)}
     self._outside = outside
-    self._machine = machine
+    self._tuning = tuning = machine.tuning.passes
+    self._view_repeats = {"transpose": tuning.max_transpose_repeats, "pad": tuning.max_pad_repeats}
     self._roles: dict[Instruction, Role] = {}
     self._recipes: dict[Instruction, _Recipe] = {}
     self._paths: dict[tuple[int, Instruction, int], int] = {}
@@ -112,14 +110,14 @@ class Inliner:
         own = frozenset([instruction] if self._cost(instruction) else [])
         operations = own.union(*(part.operations for part in parts if part))
         sources = frozenset().union(*(part.sources for part in parts if part))
-        if len(operations) <= _MAX_RECOMPUTED:
+        if len(operations) <= self._tuning.max_recomputed_ops:
           self._recipes[instruction] = _Recipe(operations, sources)
 
   def _is_stored_for(self, broadcast: Instruction) -> bool:
     """Whether a broadcast repeats its operand too often for that to be computed in place."""
     (operand,) = broadcast.operands
     repeats = broadcast.shape.size // operand.shape.size
-    return self._roles[operand] is Role.ELEMENT and repeats - 1 > _MAX_RECOMPUTED
+    return self._roles[operand] is Role.ELEMENT and repeats - 1 > self._tuning.max_recomputed_ops
 
   def _place(self, instruction: Instruction) -> None:
     role = self._roles[instruction]
@@ -155,7 +153,7 @@ class Inliner:
       return False
     repeats = max(use.repeats for use in uses.values())
     if role is Role.VIEW:
-      limit = _MAX_VIEW_REPEATS.get(instruction.opcode)
+      limit = self._view_repeats.get(instruction.opcode)
       return limit is None or (repeats <= limit and not stored)
     cost = self._cost(instruction)
     for (root, _), use in uses.items():
@@ -164,7 +162,7 @@ class Inliner:
     if len(uses) == 1 and repeats == 1 and not stored:
       return True
     recipe = self._recipes.get(instruction)
-    if recipe is None or len(recipe.operations) * (repeats - 1) > _MAX_RECOMPUTED:
+    if recipe is None or len(recipe.operations) * (repeats - 1) > self._tuning.max_recomputed_ops:
       return False
     size = instruction.shape.size * max(instruction.shape.type.bytes, 4)
     return sum(s.shape.bytes for s in recipe.sources) <= size * (0.25 if stored else 1.125)

@@ -1,6 +1,7 @@
 """Puts every instruction that needs a loop into a fusion, which becomes one nest of loops."""
 
 from collections.abc import Container
+import functools
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.emitter import make
@@ -14,8 +15,7 @@ from hlox.xla.passes.fusion import roles
 
 KIND = "kLoop"
 
-_MAX_WEIGHT = 1000
-_MAX_INPUTS = 24  # More streams than this defeat the prefetchers and use up the registers.
+_MAX_WEIGHT = 1000  # In machine instructions. LLVM slows down on long blocks.
 
 
 def fuse_loops(
@@ -39,7 +39,7 @@ def fuse_loops(
   def fusion_for(group: grouping.Group) -> grouping.Caller | None:
     return Fusion.of_loop if group.units[0].results[0] in inliner.loops else None
 
-  groups = grouping.merge_units(units, _accept, shares=lambda *_: False)
+  groups = grouping.merge_units(units, functools.partial(_accept, machine), shares=lambda *_: False)
   return rewrite.rewrite(grouping.rebuild(computation, groups, fusion_for), _separate_targets)
 
 
@@ -79,12 +79,10 @@ def _unit(root: Instruction, loop: inlining.Loop, early: Container[Instruction])
   return grouping.Unit(loop.members, [root], inputs, rows, loop.weight + 1)
 
 
-def _accept(first: grouping.Group, second: grouping.Group, rows: int) -> bool:
-  return (
-    rows == first.rows == second.rows
-    and first.weight + second.weight <= _MAX_WEIGHT
-    and sum(1 for p in first.inputs | second.inputs if _is_stream(p)) <= _MAX_INPUTS
-  )
+def _accept(machine: Machine, first: grouping.Group, second: grouping.Group, rows: int) -> bool:
+  if not rows == first.rows == second.rows or first.weight + second.weight > _MAX_WEIGHT:
+    return False
+  return sum(map(_is_stream, first.inputs | second.inputs)) <= machine.tuning.passes.max_loop_inputs
 
 
 def _is_stream(group: grouping.Group) -> bool:

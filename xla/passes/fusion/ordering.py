@@ -12,7 +12,7 @@ from hlox.xla.passes.fusion import overwrites
 from hlox.xla.passes.fusion import roles
 
 
-def order(computation: ir.Computation, early_elements: int = 0) -> ir.Computation:
+def order(computation: ir.Computation, early_elements: int) -> ir.Computation:
   """Also drops what nothing needs. A tuple ends up next to its user, or to its elements.
 
   So does an array that is made from nothing, if it has more than `early_elements`.

@@ -35,8 +35,8 @@ _MIN_BLOCKS_IN_ORDER = 8  # Fewer would not fill a vector.
 Chooser = Callable[[Instruction, int, int], int | None]
 
 
-def split_reductions(computation: ir.Computation, choose: Chooser | None = None) -> ir.Computation:
-  return dead_code.apply(computation, functools.partial(_rule, choose=choose or _block_for_cpu))
+def split_reductions(computation: ir.Computation, choose: Chooser) -> ir.Computation:
+  return dead_code.apply(computation, functools.partial(_rule, choose=choose))
 
 
 def _rule(op: Instruction, choose: Chooser) -> Instruction | None:
@@ -81,7 +81,8 @@ def _block_in_order(op: Instruction, start: int, end: int) -> int | None:
   return wanted if length >= _MIN_BLOCKS_IN_ORDER * wanted else None
 
 
-def _block_for_cpu(op: Instruction, start: int, end: int) -> int | None:
+def block_for_threads(op: Instruction, start: int, end: int) -> int | None:
+  """A `Chooser` for a few threads with vectors."""
   dims, axes = op.operands[0].shape.dims, op.attrs["dimensions"]
   rows, length, inner = math.prod(dims[:start]), math.prod(dims[start:end]), math.prod(dims[end:])
   total = math.prod(dims[axis] for axis in axes if axis >= start)

@@ -12,6 +12,7 @@ from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.machine.description import Machine
+from hlox.xla.machine.tuning.passes import Passes
 from hlox.xla.passes.fusion import overwrites
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import shared_products
@@ -21,14 +22,6 @@ _OPCODES = (
   | op_table.ELEMENTWISE
   | {"concatenate", "reduce", "dot", "dynamic-update-slice", "gather", "constant"}
 )
-_MAX_GATHER_SLICES = 4
-_HOT_RUNS = 16
-# The most vectors in an array, in turn, until a computation's code is short enough.
-_HOT_LIMITS = (40, 8, 4, 2)
-_COLD_LIMITS = (2,)
-# In machine instructions.
-_MAX_OP_WORK = 400
-_MAX_WORK = 1500
 
 
 class Size(NamedTuple):
@@ -41,9 +34,11 @@ def choose(computation: Computation, machine: Machine, runs: float) -> set[Instr
   sizes = {i: size for i in computation.instructions if (size := measure(i, machine))}
   for read in _reads_that_save_work(computation):
     sizes.pop(read, None)
-  for limit in _limits(runs):
-    chosen = {i for i, size in sizes.items() if _within(size, limit) or i.opcode == "dot"}
-    if sum(sizes[i].work for i in chosen if sizes[i].vectors > _HOT_LIMITS[-1]) <= _MAX_WORK:
+  tuning = machine.tuning.passes
+  for limit in _limits(runs, tuning):
+    chosen = {i for i, size in sizes.items() if _within(size, limit, tuning) or i.opcode == "dot"}
+    work = sum(sizes[i].work for i in chosen if sizes[i].vectors > tuning.cold_vector_limit)
+    if work <= tuning.max_register_work:
       break
   return chosen
 
@@ -67,16 +62,16 @@ def _reads_that_save_work(computation: Computation) -> list[Instruction]:
 
 
 def fits(instruction: Instruction, machine: Machine, runs: float) -> bool:
-  size = measure(instruction, machine)
-  return size is not None and _within(size, _limits(runs)[0])
+  size, tuning = measure(instruction, machine), machine.tuning.passes
+  return size is not None and _within(size, _limits(runs, tuning)[0], tuning)
 
 
-def _limits(runs: float) -> tuple[int, ...]:
-  return _HOT_LIMITS if runs >= _HOT_RUNS else _COLD_LIMITS
+def _limits(runs: float, tuning: Passes) -> tuple[int, ...]:
+  return tuning.hot_vector_limits if runs >= tuning.hot_runs else (tuning.cold_vector_limit,)
 
 
-def _within(size: Size, limit: int) -> bool:
-  return size.vectors <= limit and size.work <= _MAX_OP_WORK
+def _within(size: Size, limit: int, tuning: Passes) -> bool:
+  return size.vectors <= limit and size.work <= tuning.max_register_op_work
 
 
 def measure(instruction: Instruction, machine: Machine) -> Size | None:
@@ -91,7 +86,8 @@ def measure(instruction: Instruction, machine: Machine) -> Size | None:
     del touched[:2]
   if not all(map(roles.is_small, touched)):
     return None
-  if opcode == "gather" and roles.index_vectors(instruction) > _MAX_GATHER_SLICES:
+  most_slices = machine.tuning.passes.max_register_gather_slices
+  if opcode == "gather" and roles.index_vectors(instruction) > most_slices:
     return None
   vectors = -(-max(s.size * max(s.type.bytes, 4) for s in touched) // machine.vector_bytes)
   if opcode == "dot":

@@ -11,17 +11,20 @@ import math
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Fusion
+from hlox.xla.machine.description import GENERIC
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import grouping
 from hlox.xla.passes.fusion import locality
 from hlox.xla.passes.fusion import loop_fusion
 from hlox.xla.passes.fusion import overwrites
 
 KIND = "kCustom"
-MAX_TILE_BYTES = 640 << 10  # What one tile may keep between its stages, on a thread's stack.
+MAX_TILE_BYTES = 640 << 10  # What a thread's stack has room for.
 
-_MIN_BYTES = 48 << 10  # Smaller arrays stay in the first-level cache anyway.
-_MAX_STAGES = 24
-_MIN_ROWS = 16  # Fewer would keep threads waiting, unless they divide evenly.
+
+def max_tile_bytes(machine: Machine) -> int:
+  """What one tile may keep between its stages."""
+  return min(int(machine.l2_bytes * machine.tuning.passes.tile_share_of_l2), MAX_TILE_BYTES)
 
 
 def rows_of(fusion: Instruction) -> int:
@@ -32,12 +35,10 @@ def rows_of(fusion: Instruction) -> int:
 def fuse_tiles(
   computation: ir.Computation,
   library_rows: Callable[[Instruction], int],
-  accept: grouping.Accept | None = None,
+  accept: grouping.Accept,
+  machine: Machine = GENERIC,
 ) -> ir.Computation:
-  """Groups loop fusions, and the library calls for which `library_rows` isn't 0.
-
-  By default, it accepts the groups that suit a CPU's caches.
-  """
+  """Groups loop fusions, and the library calls for which `library_rows` isn't 0."""
   if not any(instruction.opcode == "fusion" for instruction in computation.instructions):
     return computation
   users = computation.users()
@@ -60,7 +61,7 @@ def fuse_tiles(
   def fusion_for(group: grouping.Group) -> grouping.Caller | None:
     return functools.partial(Fusion.of_tiles, rows=group.rows) if len(group.units) > 1 else None
 
-  groups = grouping.merge_units(units, accept or _accept, _shares)
+  groups = grouping.merge_units(units, accept, functools.partial(_shares, machine))
   return grouping.rebuild(computation, groups, fusion_for)
 
 
@@ -78,17 +79,20 @@ def _stage(instruction: Instruction, rows: int, users: list[Instruction]) -> gro
   return grouping.Unit(members, results, inputs, rows, instruction.shape.bytes)
 
 
-def _shares(unit: grouping.Unit, value: Instruction) -> bool:
+def _shares(machine: Machine, unit: grouping.Unit, value: Instruction) -> bool:
   """A stage with a large result gains more by waiting to join its users than an earlier reader."""
-  return value.shape.bytes >= max(_MIN_BYTES, 4 * unit.weight)
+  return value.shape.bytes >= max(machine.l1_bytes, 4 * unit.weight)
 
 
-def _accept(first: grouping.Group, second: grouping.Group, rows: int) -> bool:
-  units = first.units + second.units
-  if len(units) > _MAX_STAGES or (rows < _MIN_ROWS and rows not in (4, 8)):
+def suits_caches(
+  machine: Machine, first: grouping.Group, second: grouping.Group, rows: int
+) -> bool:
+  """Accepts tiles that fit the second-level cache, of arrays that don't fit the first."""
+  units, tuning = first.units + second.units, machine.tuning.passes
+  if rows < tuning.min_tile_rows and rows not in tuning.even_tile_rows:
     return False
-  if first.weight + second.weight > MAX_TILE_BYTES * rows:
+  weight = first.weight + second.weight
+  if len(units) > tuning.max_tile_stages or weight > max_tile_bytes(machine) * rows:
     return False
-  return any(
-    value.shape.bytes >= _MIN_BYTES for unit in units for value in (*unit.results, *unit.inputs)
-  )
+  values = (value for unit in units for value in (*unit.results, *unit.inputs))
+  return any(value.shape.bytes >= machine.l1_bytes for value in values)

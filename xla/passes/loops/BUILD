@@ -3,8 +3,8 @@ load("//tools:defs.bzl", "py_library", "py_test")
 package(default_visibility = ["//tools/layers:passes"])
 
 py_library(
-    name = "loop_carries",
-    srcs = ["loop_carries.py"],
+    name = "carries",
+    srcs = ["carries.py"],
     deps = [
         "//xla/hlo:ir",
         "//xla/passes/analysis:loops",
@@ -14,12 +14,14 @@ py_library(
 )
 
 py_library(
-    name = "loop_dots",
-    srcs = ["loop_dots.py"],
+    name = "dots",
+    srcs = ["dots.py"],
     deps = [
+        "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo/ops:records",
+        "//xla/machine:description",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:loops",
         "//xla/passes/simplify:dead_code",
@@ -27,18 +29,20 @@ py_library(
 )
 
 py_library(
-    name = "loop_hoisting",
-    srcs = ["loop_hoisting.py"],
+    name = "hoisting",
+    srcs = ["hoisting.py"],
     deps = [
         "//xla/hlo:ir",
+        "//xla/machine:description",
+        "//xla/machine/tuning:passes",
         "//xla/passes/analysis:loops",
         "//xla/passes/simplify:dead_code",
     ],
 )
 
 py_library(
-    name = "loop_stacks",
-    srcs = ["loop_stacks.py"],
+    name = "stacks",
+    srcs = ["stacks.py"],
     deps = [
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
@@ -49,11 +53,13 @@ py_library(
 )
 
 py_library(
-    name = "loop_unrolling",
-    srcs = ["loop_unrolling.py"],
+    name = "unrolling",
+    srcs = ["unrolling.py"],
     deps = [
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/machine:description",
+        "//xla/machine/tuning:passes",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:loops",
         "//xla/passes/analysis:numbering",
@@ -62,8 +68,8 @@ py_library(
 )
 
 py_library(
-    name = "loop_broadcasts",
-    srcs = ["loop_broadcasts.py"],
+    name = "broadcasts",
+    srcs = ["broadcasts.py"],
     deps = [
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
@@ -74,56 +80,56 @@ py_library(
 )
 
 py_test(
-    name = "loop_broadcasts_test",
-    srcs = ["loop_broadcasts_test.py"],
+    name = "broadcasts_test",
+    srcs = ["broadcasts_test.py"],
     deps = [
-        ":loop_broadcasts",
+        ":broadcasts",
         "//xla/passes:testing",
     ],
 )
 
 py_test(
-    name = "loop_carries_test",
-    srcs = ["loop_carries_test.py"],
+    name = "carries_test",
+    srcs = ["carries_test.py"],
     deps = [
-        ":loop_carries",
+        ":carries",
         "//xla/passes:testing",
     ],
 )
 
 py_test(
-    name = "loop_dots_test",
-    srcs = ["loop_dots_test.py"],
+    name = "dots_test",
+    srcs = ["dots_test.py"],
     deps = [
-        ":loop_dots",
-        ":loop_hoisting",
+        ":dots",
+        ":hoisting",
         "//xla/passes:testing",
     ],
 )
 
 py_test(
-    name = "loop_hoisting_test",
-    srcs = ["loop_hoisting_test.py"],
+    name = "hoisting_test",
+    srcs = ["hoisting_test.py"],
     deps = [
-        ":loop_hoisting",
+        ":hoisting",
         "//xla/passes:testing",
     ],
 )
 
 py_test(
-    name = "loop_stacks_test",
-    srcs = ["loop_stacks_test.py"],
+    name = "stacks_test",
+    srcs = ["stacks_test.py"],
     deps = [
-        ":loop_stacks",
+        ":stacks",
         "//xla/passes:testing",
     ],
 )
 
 py_test(
-    name = "loop_unrolling_test",
-    srcs = ["loop_unrolling_test.py"],
+    name = "unrolling_test",
+    srcs = ["unrolling_test.py"],
     deps = [
-        ":loop_unrolling",
+        ":unrolling",
         "//xla/passes:testing",
         "//xla/passes/expand:flatten",
         "//xla/passes/simplify",

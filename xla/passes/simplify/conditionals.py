@@ -1,29 +1,29 @@
 """Removes conditionals whose branch is known, or whose branches are cheaper than branching."""
 
+import functools
+
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.machine.description import Machine
+from hlox.xla.machine.tuning.passes import Passes
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.analysis import numbering
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import regions
 from hlox.xla.passes.simplify import dead_code
 
-# The most that all branches together may hold, if they are all to run.
-_MAX_BRANCHES = 4
-_MAX_OPS = 32
-_MAX_ELEMENTS = 64
-
 _FREE = frozenset({"parameter", "get-tuple-element", "tuple", "constant"})
 _SAFE = op_table.ELEMENTWISE | numbering.MOVEMENT | {"iota"}
 
 
-def remove_conditionals(module: Module) -> Module:
+def remove_conditionals(module: Module, machine: Machine) -> Module:
+  rule = functools.partial(_as_selects, tuning=machine.tuning.passes)
   return rewrite.map_computations(
-    module, lambda computation: dead_code.apply(_inline_known_branches(computation), _as_selects)
+    module, lambda c: dead_code.apply(_inline_known_branches(c), rule)
   )
 
 
@@ -41,12 +41,12 @@ def _inline_known_branches(computation: Computation) -> Computation:
   return regions.splice(computation, runs)
 
 
-def _as_selects(instruction: Instruction) -> Instruction | None:
+def _as_selects(instruction: Instruction, tuning: Passes) -> Instruction | None:
   if instruction.opcode != "conditional":
     return None
   branches = instruction.attrs["branch_computations"]
   work = [i for branch in branches for i in branch.instructions if i.opcode not in _FREE]
-  if len(branches) > _MAX_BRANCHES or len(work) > _MAX_OPS:
+  if len(branches) > tuning.max_selected_branches or len(work) > tuning.max_selected_ops:
     return None
   if not all(i.opcode in _SAFE for i in work):
     return None
@@ -54,11 +54,12 @@ def _as_selects(instruction: Instruction) -> Instruction | None:
     return None
   selector, *operands = instruction.operands
   outcomes = [regions.inline(b, operand.operands) for b, operand in zip(branches, operands)]
-  large = [set(choices) for choices in zip(*outcomes) if _is_large(choices[0])]
+  most = tuning.max_selected_elements
+  large = [set(choices) for choices in zip(*outcomes) if choices[0].shape.size > most]
   updates = [choices for choices in large if len(choices) > 1]
-  if updates and (len(branches) > 2 or not all(map(_is_optional_update, updates))):
+  if updates and (len(branches) > 2 or not all(_is_optional_update(u, most) for u in updates)):
     return None
-  if sum(map(_is_large, work)) > len(updates):
+  if sum(i.shape.size > most for i in work) > len(updates):
     return None
   results = outcomes.pop()  # The last branch also takes the selectors that are out of range.
   for number, outcome in enumerate(outcomes):
@@ -72,13 +73,7 @@ def _as_selects(instruction: Instruction) -> Instruction | None:
   return make.tuple_of(results)
 
 
-def _is_large(instruction: Instruction) -> bool:
-  return instruction.shape.size > _MAX_ELEMENTS
-
-
-def _is_optional_update(choices: set[Instruction]) -> bool:
+def _is_optional_update(choices: set[Instruction], most: int) -> bool:
   """Whether one is a small update of the other. A later pass selects only the window."""
-  return any(
-    x.opcode == "dynamic-update-slice" and x.operands[0] in choices and not _is_large(x.operands[1])
-    for x in choices
-  )
+  updates = (x for x in choices if x.opcode == "dynamic-update-slice")
+  return any(x.operands[0] in choices and x.operands[1].shape.size <= most for x in updates)

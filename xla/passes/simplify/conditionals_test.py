@@ -17,7 +17,10 @@ def _remove(selector, size, first):
     }}""".replace("N]", f"{size}]")
   return testing.formula(
     testing.run(
-      text, conditionals.remove_conditionals, selects.select_within_updates, simplify.simplify
+      text,
+      testing.tuned(conditionals.remove_conditionals),
+      testing.tuned(selects.select_within_updates),
+      simplify.simplify,
     ).entry
   )
 

@@ -4,7 +4,6 @@ Top-k is stable and uses the total order. A comparator that takes -0 for +0, or 
 given keys in which they are the same, and the elements are then fetched by their indices.
 """
 
-from collections.abc import Mapping, Sequence
 import functools
 from typing import NamedTuple
 
@@ -14,12 +13,12 @@ from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.hlo.ops.records import Gather
+from hlox.xla.machine.description import Machine
+from hlox.xla.machine.tuning.passes import Passes
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.simplify import dead_code
-
-_MIN_SHORTENING = 8  # Selecting more than an eighth is no quicker than sorting.
 
 
 class _End(NamedTuple):
@@ -29,21 +28,23 @@ class _End(NamedTuple):
   is_last: bool
 
 
-def select_instead_of_sorting(module: Module) -> Module:
-  return rewrite.map_computations(module, _replace_sorts)
+def select_instead_of_sorting(module: Module, machine: Machine) -> Module:
+  return rewrite.map_computations(module, lambda c: _replace_sorts(c, machine.tuning.passes))
 
 
-def _replace_sorts(computation: Computation) -> Computation:
+def _replace_sorts(computation: Computation, tuning: Passes) -> Computation:
   sorts = [i for i in computation.instructions if i.opcode == "sort"]
   if not sorts:
     return computation
   users = computation.users()
-  ends = {sort: _used_end(sort, users) for sort in sorts}
+  ends = {sort: _used_end(sort, users, tuning) for sort in sorts}
   rules = {sort: functools.partial(_as_top_k, end=end) for sort, end in ends.items() if end}
   return dead_code.apply_each(computation, rules)
 
 
-def _used_end(sort: Instruction, users: Mapping[Instruction, Sequence[Instruction]]) -> _End | None:
+def _used_end(
+  sort: Instruction, users: dict[Instruction, list[Instruction]], tuning: Passes
+) -> _End | None:
   """The end that is read, if only slices read the results, as they are or reversed."""
   (axis,) = sort.attrs["dimensions"]
   length = sort.operands[0].shape.dims[axis]
@@ -61,7 +62,7 @@ def _used_end(sort: Instruction, users: Mapping[Instruction, Sequence[Instructio
       else:
         return None
   end = min(_End(last + 1, is_last=False), _End(length - first, is_last=True))
-  return end if 0 < end.size * _MIN_SHORTENING <= length < 1 << 31 else None
+  return end if 0 < end.size * tuning.top_k_pays <= length < 1 << 31 else None
 
 
 def _key_function(comparator: Computation) -> Computation | None:

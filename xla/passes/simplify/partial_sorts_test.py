@@ -28,7 +28,9 @@ class PartialSortsTest(parameterized.TestCase):
         b = s64[2,{k}] slice(at), slice={{[0:2], [0:{k}]}}
         r = (f32[2,2], s64[2,{k}]) tuple(a, b)
       }}"""
-    module = testing.run(text, partial_sorts.select_instead_of_sorting, simplify.simplify)
+    module = testing.run(
+      text, testing.tuned(partial_sorts.select_instead_of_sorting), simplify.simplify
+    )
     self.assertStartsWith(testing.formula(module.entry), f"slice({expected}(x")
 
 

@@ -14,22 +14,21 @@ from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.hlo.ops.records import Scatter
+from hlox.xla.machine.description import Machine
+from hlox.xla.machine.tuning.passes import Passes
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.loops.updates import places
 from hlox.xla.passes.simplify import dead_code
 
 _MAX_UPDATES = 64  # In a row, which bounds the work for each select.
-# How many times larger than its updates an array must be. Undoing goes over them several times.
-_MASKING_PAYS = 2
-_UNDOING_PAYS = 16
 
 
-def select_within_updates(module: Module) -> Module:
-  return rewrite.map_computations(module, _transform)
+def select_within_updates(module: Module, machine: Machine) -> Module:
+  return rewrite.map_computations(module, lambda c: _transform(c, machine.tuning.passes))
 
 
-def _transform(computation: Computation) -> Computation:
+def _transform(computation: Computation, tuning: Passes) -> Computation:
   if not any(map(places.is_update, computation.instructions)):
     return computation
   uses = collections.Counter(o for user in computation.instructions for o in user.operands)
@@ -37,7 +36,7 @@ def _transform(computation: Computation) -> Computation:
   shared: set[Instruction] = set()  # New values that something besides their next update reads.
 
   def rule(op: Instruction) -> Instruction | None:
-    result = _narrowed(op, shared) if op.opcode == "select" else None
+    result = _narrowed(op, shared, tuning) if op.opcode == "select" else None
     if uses[next(originals)] > 1:
       shared.add(result or op)
     return result
@@ -46,7 +45,7 @@ def _transform(computation: Computation) -> Computation:
   return computation if result is computation else dead_code.prune(result)
 
 
-def _narrowed(select: Instruction, shared: set[Instruction]) -> Instruction | None:
+def _narrowed(select: Instruction, shared: set[Instruction], tuning: Passes) -> Instruction | None:
   mask, on_true, on_false = select.operands
   if mask.opcode != "broadcast":
     return None
@@ -64,7 +63,7 @@ def _narrowed(select: Instruction, shared: set[Instruction]) -> Instruction | No
   if not shared.isdisjoint(sides[1][1]) or (not is_direct and roles.is_small(array.shape)):
     return None
   changed = sum(places.written(update).shape.size for update in updates)
-  if changed * (_MASKING_PAYS if is_direct else _UNDOING_PAYS) > array.shape.size:
+  if changed * (tuning.masking_pays if is_direct else tuning.undoing_pays) > array.shape.size:
     return None
   for own_mask, own in sides:
     if not shared.isdisjoint(own):

@@ -11,19 +11,16 @@ import itertools
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.machine.description import Machine
+from hlox.xla.machine.tuning.passes import Passes
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.analysis import loops
 from hlox.xla.passes.loops.updates import patches
 from hlox.xla.passes.loops.updates import zero_signs
 from hlox.xla.passes.simplify import dead_code
 
-# Outside loops, a sum is left whole for so many terms, or elements in all. They fuse well enough,
-# and are quicker to compile.
-_DENSE_TERMS = 8
-_DENSE_ELEMENTS = 1 << 22
 
-
-def add_patches(module: Module) -> Module:
+def add_patches(module: Module, machine: Machine) -> Module:
   repeated = loops.names_of_repeated_computations(module)
   originals = iter(module.computations())
 
@@ -37,6 +34,7 @@ def add_patches(module: Module) -> Module:
     return _transform(
       computation,
       lambda position: original.instructions[position] in signed_sums(),
+      machine.tuning.passes,
       in_loop=computation.name in repeated,
     )
 
@@ -44,14 +42,18 @@ def add_patches(module: Module) -> Module:
 
 
 def _transform(
-  computation: Computation, may_be_negative_zero: Callable[[int], bool], *, in_loop: bool
+  computation: Computation,
+  may_be_negative_zero: Callable[[int], bool],
+  tuning: Passes,
+  *,
+  in_loop: bool,
 ) -> Computation:
   positions = itertools.count()
   known: dict[Instruction, Sequence[patches.Patch]] = {}
   counts: dict[Instruction, int] = {}  # How many patches each sum has had added so far.
 
   def is_left_whole(op: Instruction, count: int) -> bool:
-    is_short = count <= _DENSE_TERMS or count * op.shape.size <= _DENSE_ELEMENTS
+    is_short = count <= tuning.dense_sum_terms or count * op.shape.size <= tuning.dense_sum_elements
     return is_short and not in_loop
 
   def rule(op: Instruction) -> Instruction | None:

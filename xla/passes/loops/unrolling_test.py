@@ -3,7 +3,7 @@ from absl.testing import parameterized
 
 from hlox.xla.passes import testing
 from hlox.xla.passes.expand import flatten
-from hlox.xla.passes.loops import loop_unrolling
+from hlox.xla.passes.loops import unrolling
 from hlox.xla.passes.simplify import simplify
 
 
@@ -15,14 +15,16 @@ def _unroll(trips, body):
     "x",
     f"n = s32[] constant({trips}); go = pred[] compare(i, n), direction=LT",
   )
-  return testing.formula(testing.run(text, loop_unrolling.unroll_loops, simplify.simplify).entry)
+  return testing.formula(
+    testing.run(text, testing.tuned(unrolling.unroll_loops), simplify.simplify).entry
+  )
 
 
 _SHIFT = "b = s32[30,30] broadcast(i2), dimensions={}; x2 = s32[30,30] shift-left(x, b)"
 _SQUARE = "x2 = s32[30,30] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
 
 
-class LoopUnrollingTest(parameterized.TestCase):
+class UnrollingTest(parameterized.TestCase):
   @parameterized.parameters(
     (0, _SQUARE, "x"),
     (1, _SQUARE, "dot(x, x)"),
@@ -46,8 +48,16 @@ class LoopUnrollingTest(parameterized.TestCase):
     results = ", ".join(f"y{k + 1}" for k in range(20))
     shape = ", ".join(["(s32[])"] * 20)
     text += f"ENTRY main {{ y = s32[] parameter(0); {calls}; r = ({shape}) tuple({results}) }}"
-    module = loop_unrolling.unroll_loops(flatten.flatten(testing.parse(text)))
+    module = testing.tuned(unrolling.unroll_loops)(flatten.flatten(testing.parse(text)))
     self.assertLen(testing.find(module, "while"), 16)
+
+
+class TuningTest(absltest.TestCase):
+  def test_the_machine_sets_the_most_trips(self):
+    text = testing.loop_text("x: s32[]", "x2 = s32[] add(x, i)", "x = s32[] parameter(0)", "x")
+    for most, loops in ((19, 1), (20, 0)):
+      module = testing.run(text, testing.tuned(unrolling.unroll_loops, max_unrolled_trips=most))
+      self.assertLen(testing.find(module, "while"), loops)
 
 
 if __name__ == "__main__":

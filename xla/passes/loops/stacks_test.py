@@ -2,10 +2,10 @@ from absl.testing import absltest
 from absl.testing import parameterized
 
 from hlox.xla.passes import testing
-from hlox.xla.passes.loops import loop_stacks
+from hlox.xla.passes.loops import stacks
 
 
-class LoopStacksTest(parameterized.TestCase):
+class StacksTest(parameterized.TestCase):
   @parameterized.parameters(
     (20, "at = s32[] copy(i)", "row", True),
     (20, "end = s32[] constant(19); at = s32[] subtract(end, i)", "row", True),
@@ -22,7 +22,7 @@ class LoopStacksTest(parameterized.TestCase):
       f"ys = {stack} broadcast(c), dimensions={{}}",
       "ys",
     )
-    module = testing.run(text, loop_stacks.leave_stacks_unfilled)
+    module = testing.run(text, stacks.leave_stacks_unfilled)
     first = "custom-call()" if unfilled else "broadcast(7.0)"
     self.assertEqual(testing.formula(module.entry), f"while(0, {first}, row).1")
 

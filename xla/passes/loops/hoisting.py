@@ -2,6 +2,8 @@
 
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.machine.description import Machine
+from hlox.xla.machine.tuning.passes import Passes
 from hlox.xla.passes.analysis import loops
 from hlox.xla.passes.simplify import dead_code
 
@@ -13,14 +15,13 @@ _CHEAP = frozenset(
   {"add", "subtract", "multiply", "negate", "abs", "maximum", "minimum", "clamp", "convert"}
   | {"compare", "select", "and", "or", "xor", "not", "pad", "transpose", "slice", "reverse"}
 )
-_ALWAYS_SMALL = 1024  # Elements.
 
 
-def hoist_invariants(module: Module) -> Module:
-  return dead_code.rewrite_and_prune(module, _hoist)
+def hoist_invariants(module: Module, machine: Machine) -> Module:
+  return dead_code.rewrite_and_prune(module, lambda op: _hoist(op, machine.tuning.passes))
 
 
-def _hoist(instruction: Instruction) -> Instruction | None:
+def _hoist(instruction: Instruction, tuning: Passes) -> Instruction | None:
   if instruction.opcode != "while":
     return None
   loop = loops.Loop(instruction)
@@ -28,7 +29,7 @@ def _hoist(instruction: Instruction) -> Instruction | None:
   if not loop.trip_count():
     # The body may never run, and a custom call may fail.
     invariant = _without_custom_calls(loop, invariant)
-  movable = invariant - _best_left_inside(loop, invariant)
+  movable = invariant - _best_left_inside(loop, invariant, tuning.max_hoisted_growth)
   inside = dead_code.needed(loop.body.instructions, [loop.body.root], movable)
   hoisted = list({o: None for user in inside for o in user.operands if o in movable})
   if not hoisted:
@@ -49,7 +50,9 @@ def _without_custom_calls(loop: loops.Loop, invariant: set[Instruction]) -> set[
   return safe
 
 
-def _best_left_inside(loop: loops.Loop, invariant: set[Instruction]) -> set[Instruction]:
+def _best_left_inside(
+  loop: loops.Loop, invariant: set[Instruction], small: int
+) -> set[Instruction]:
   # For each value left inside, the elements of the largest stored array that it is made from.
   sources: dict[Instruction, int] = {}
   for value in loop.body.instructions:
@@ -59,6 +62,6 @@ def _best_left_inside(loop: loops.Loop, invariant: set[Instruction]) -> set[Inst
     source = max((sources.get(o, o.shape.size) for o in value.operands), default=0)
     if value.opcode == "constant" or value in loop.body_inputs:
       sources[value] = size
-    elif value.opcode in _FREE or (value.opcode in _CHEAP and size > max(source, _ALWAYS_SMALL)):
+    elif value.opcode in _FREE or (value.opcode in _CHEAP and size > max(source, small)):
       sources[value] = source
   return set(sources)

@@ -2,16 +2,16 @@ from absl.testing import absltest
 from absl.testing import parameterized
 
 from hlox.xla.passes import testing
-from hlox.xla.passes.loops import loop_hoisting
+from hlox.xla.passes.loops import hoisting
 
 
 def _hoist(body):
   initial = "x = f32[40,40] parameter(0); w = f32[40] parameter(1)"
   text = testing.loop_text("x: f32[40,40], w: f32[40]", body, initial, "x")
-  return testing.run(text, loop_hoisting.hoist_invariants)
+  return testing.run(text, testing.tuned(hoisting.hoist_invariants))
 
 
-class LoopHoistingTest(parameterized.TestCase):
+class HoistingTest(parameterized.TestCase):
   def test_hoists_the_work_and_leaves_the_broadcast(self):
     module = _hoist(
       "e = f32[40] exponential(w); b = f32[40,40] broadcast(e), dimensions={0}; "

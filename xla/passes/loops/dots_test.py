@@ -2,11 +2,11 @@ from absl.testing import absltest
 from absl.testing import parameterized
 
 from hlox.xla.passes import testing
-from hlox.xla.passes.loops import loop_dots
-from hlox.xla.passes.loops import loop_hoisting
+from hlox.xla.passes.loops import dots
+from hlox.xla.passes.loops import hoisting
 
 
-class LoopDotsTest(parameterized.TestCase):
+class DotsTest(parameterized.TestCase):
   @parameterized.parameters(
     ("32,32", 1, True),  # The free dimension goes last.
     ("32,32", 0, False),
@@ -24,7 +24,9 @@ class LoopDotsTest(parameterized.TestCase):
       f"w = {w} parameter(0); x = {x} parameter(1); y = {y} parameter(2)",
       "y",
     )
-    module = testing.run(text, loop_dots.arrange_invariant_matrices, loop_hoisting.hoist_invariants)
+    module = testing.run(
+      text, testing.tuned(dots.arrange_invariant_matrices), testing.tuned(hoisting.hoist_invariants)
+    )
     self.assertNotIn("transpose", testing.body_formula(module))
     self.assertEqual("transpose(w)" in testing.formula(module.entry), transposed)
 

@@ -5,43 +5,41 @@ This only adds a transpose in the body. Hoisting then moves it out, so that it i
 
 import math
 
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.hlo.ops.records import Dot
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.analysis import loops
 from hlox.xla.passes.simplify import dead_code
 
-_MIN_TRIPS = 4
-_MAX_MATRIX_ELEMENTS = 1 << 18  # Larger ones run at memory speed either way.
-_MAX_MULTIPLICATIONS = 1 << 20  # Larger products go to a library, which packs its operands.
-_TINY = 16  # A dimension under this fills vectors badly.
-_MUCH_LONGER = 4
+
+def arrange_invariant_matrices(module: Module, machine: Machine) -> Module:
+  return dead_code.rewrite_and_prune(module, lambda op: _arrange_loop(op, machine))
 
 
-def arrange_invariant_matrices(module: Module) -> Module:
-  return dead_code.rewrite_and_prune(module, _arrange_loop)
-
-
-def _arrange_loop(instruction: Instruction) -> Instruction | None:
+def _arrange_loop(instruction: Instruction, machine: Machine) -> Instruction | None:
   if instruction.opcode != "while":
     return None
   body = instruction.attrs["body"]
   if not any(i.opcode == "dot" for i in body.instructions):
     return None
   loop = loops.Loop(instruction)
-  if (trips := loop.trip_count()) is not None and trips < _MIN_TRIPS:
+  if (
+    trips := loop.trip_count()
+  ) is not None and trips < machine.tuning.passes.min_trips_to_arrange:
     return None
   invariant = loop.invariant_values()  # These are never copied, as nothing they take is replaced.
-  arranged = rewrite.rewrite(body, lambda i: _arrange(i, invariant) if i.opcode == "dot" else None)
+  arranged = rewrite.rewrite(body, lambda op: _arrange(op, invariant, machine))
   if arranged is body:
     return None
   return rewrite.with_attrs(instruction, instruction.operands, body=arranged)
 
 
-def _arrange(dot: Instruction, invariant: set[Instruction]) -> Instruction | None:
-  if dot in invariant:
+def _arrange(dot: Instruction, invariant: set[Instruction], machine: Machine) -> Instruction | None:
+  if dot.opcode != "dot" or dot in invariant:
     return None
   # Code vectorises along the result's last dimension, so only the operand that has it matters.
   for side in (1, 0):
@@ -56,11 +54,14 @@ def _arrange(dot: Instruction, invariant: set[Instruction]) -> Instruction | Non
   depth = math.prod(dims[axis] for axis in contracting)
   if matrix not in invariant or matrix.opcode in ("broadcast", "iota") or not contracting:
     return None
-  if matrix.shape.size > _MAX_MATRIX_ELEMENTS or dot.shape.size * depth > _MAX_MULTIPLICATIONS:
+  tuning = machine.tuning.passes
+  is_cached = matrix.shape.size * et.F32.bytes <= machine.l2_bytes  # Else memory sets the pace.
+  if not is_cached or dot.shape.size * depth > tuning.max_arranged_multiplies:
     return None
   last = long_free[-1]
   order = [*batch, *contracting, *free]
-  if dims[last] < _TINY and dims[contracting[-1]] >= max(_TINY, _MUCH_LONGER * dims[last]):
+  long_axis = max(tuning.narrow_axis, tuning.long_axis_ratio * dims[last])
+  if dims[last] < tuning.narrow_axis and dims[contracting[-1]] >= long_axis:
     last, order = contracting[-1], [*batch, *free, *contracting]
   if math.prod(dims[last + 1 :]) == 1:
     return None
