@@ -79,8 +79,6 @@ class DeviceEmitter(Emitter):
     return self.dynamic_slice(x, starts, resized(x.shape.dims, axis, size))
 
   def pad_axis(self, x: Instruction, axis: int, value: Operand, *padding: int) -> Instruction:
-    if not any(padding):
-      return x
     return self.pad(x, value, [padding if k == axis else (0, 0) for k in range(x.shape.rank)])
 
   def fit(self, x: Instruction, axis: int, size: int) -> Instruction:

@@ -52,10 +52,6 @@ def print_computation(computation: ir.Computation, options: PrintOptions | None 
   return _Printer(options or PrintOptions()).computation(computation, is_entry=False)
 
 
-def print_instruction(instruction: ir.Instruction, options: PrintOptions | None = None) -> str:
-  return _Printer(options or PrintOptions()).instruction(instruction)
-
-
 def print_attributes(instruction: ir.Instruction) -> list[str]:
   """The `key=value` of each attribute that doesn't have its default value."""
   return _Printer(PrintOptions()).attributes(instruction)

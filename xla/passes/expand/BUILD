@@ -57,6 +57,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo:term",
+        "//xla/hlo:tuples",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:scalars",
         "//xla/passes/loops/updates:places",
@@ -411,7 +412,6 @@ py_library(
     name = "scans",
     srcs = ["scans.py"],
     deps = [
-        ":combining",
         ":formula",
         ":items",
         "//xla/hlo:attributes",

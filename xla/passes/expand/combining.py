@@ -24,11 +24,6 @@ from hlox.xla.passes.expand import scalar_functions
 from hlox.xla.passes.expand import windows
 
 
-def results(e: Emitter, value: Instruction) -> list[Instruction]:
-  """The arrays that a variadic op gives."""
-  return e.elements(value) if value.shape.is_tuple else [value]
-
-
 def simplify_callee(e: Emitter, instruction: Instruction) -> Instruction | None:
   callee = instruction.attrs["to_apply"]
   if scalars.is_plain(callee):

@@ -4,12 +4,13 @@ Back ends then vectorise and fuse complex arithmetic as they do any other. The p
 again only for the entry's parameters and results, and for library ops.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 import dataclasses
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import tuples
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
@@ -106,12 +107,14 @@ class _Splitter:
     return make.tuple_of(part.instruction for part in result)
 
   def _arithmetic(self, old: Instruction, operands: list[Instruction]) -> Term | Complex:
-    e, opcode, part_shape = make, old.opcode, _part_shape(old.shape)
+    opcode, part_shape = old.opcode, _part_shape(old.shape)
     numbers = [self._number(operand) for operand in operands]
     match opcode:
       case "constant":
         literal = old.attrs["literal"]
-        return Complex(Term(e, e.constant(literal.real)), Term(e, e.constant(literal.imag)))
+        return Complex(
+          Term(make, make.constant(literal.real)), Term(make, make.constant(literal.imag))
+        )
       case "iota":
         return self._number(old.clone((), part_shape))
       case "complex":
@@ -132,7 +135,7 @@ class _Splitter:
       case "dot" | "convolution":
 
         def product(x: Term, y: Term) -> Term:
-          return Term(e, old.clone([x.instruction, y.instruction], part_shape))
+          return Term(make, old.clone([x.instruction, y.instruction], part_shape))
 
         (a, b), (c, d) = numbers
         return Complex(product(a, c) - product(b, d), product(a, d) + product(b, c))
@@ -159,9 +162,9 @@ class _Splitter:
       last = scalars.last_argument(_part_shape(old.shape).type)
       return self._part_by_part(rewrite.with_attrs(old, old.operands, to_apply=last), operands)
     callee = self._with_flat_parameters(self._callees[callee], in_pairs=is_sort)
-    flat = [leaf for operand in operands for leaf in self._leaves(operand)]
+    flat = [leaf for operand in operands for leaf in make.leaves(operand)]
     new = make.op(old.opcode, *flat, shape=None, **old.attrs | {"to_apply": callee})
-    return _nest(make, _split_shape(old.shape), iter(self._leaves(new)))
+    return tuples.nest(_split_shape(old.shape), iter(make.leaves(new)), make.tuple_of)
 
   def _with_flat_parameters(self, callee: Computation, *, in_pairs: bool) -> Computation:
     """A comparator's parameters come `in_pairs`: both real parts, and then both imaginary ones."""
@@ -169,43 +172,33 @@ class _Splitter:
     arguments = []
     for parameter in callee.parameters[::width]:
       parts = [[e.parameter(leaf) for _ in range(width)] for leaf in parameter.shape.leaves()]
-      arguments += [_nest(e, parameter.shape, iter(leaves)) for leaves in zip(*parts)]
+      arguments += [
+        tuples.nest(parameter.shape, iter(leaves), e.tuple_of) for leaves in zip(*parts)
+      ]
     return scalar_functions.make_plain(e.finish(e.op("call", *arguments, to_apply=callee)))
 
   def _elements(self, value: Instruction) -> Sequence[Instruction]:
     return value.operands if value.opcode == "tuple" else make.elements(value)
 
-  def _leaves(self, value: Instruction) -> list[Instruction]:
-    if not value.shape.is_tuple:
-      return [value]
-    return [leaf for element in self._elements(value) for leaf in self._leaves(element)]
-
   def _take_apart(self, value: Instruction) -> Instruction:
-    e, shape = make, value.shape
+    shape = value.shape
     if not _has_complex(shape):
       return value
     if shape.is_tuple:
-      result = e.tuple_of(map(self._take_apart, e.elements(value)))
+      result = make.tuple_of(map(self._take_apart, make.elements(value)))
     else:
-      pairs = e.op("bitcast", value, shape=_part_shape(shape).with_dims((*shape.dims, 2)))
-      parts = [e.slice_axis(pairs, shape.rank, k, k + 1) for k in range(2)]
-      result = e.tuple_of(e.reshape(part, shape.dims) for part in parts)
+      pairs = make.op("bitcast", value, shape=_part_shape(shape).with_dims((*shape.dims, 2)))
+      parts = [make.slice_axis(pairs, shape.rank, k, k + 1) for k in range(2)]
+      result = make.tuple_of(make.reshape(part, shape.dims) for part in parts)
     self._interleaved[result] = value
     return result
 
   def _interleave(self, value: Instruction, shape: Shape) -> Instruction:
-    e = make
     if not _has_complex(shape):
       return value
     if value in self._interleaved:
       return self._interleaved[value]
     if shape.is_tuple:
-      return e.tuple_of(map(self._interleave, self._elements(value), shape.elements))
-    columns = [e.reshape(part, (*shape.dims, 1)) for part in self._elements(value)]
-    return e.op("bitcast", e.concatenate(columns, shape.rank), shape=shape)
-
-
-def _nest(e: Emitter, shape: Shape, leaves: Iterator[Instruction]) -> Instruction:
-  if shape.is_tuple:
-    return e.tuple_of([_nest(e, element, leaves) for element in shape.elements])
-  return next(leaves)
+      return make.tuple_of(map(self._interleave, self._elements(value), shape.elements))
+    columns = [make.reshape(part, (*shape.dims, 1)) for part in self._elements(value)]
+    return make.op("bitcast", make.concatenate(columns, shape.rank), shape=shape)

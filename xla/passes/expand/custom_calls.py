@@ -65,7 +65,7 @@ def _approximate_top_k(e: Emitter, call: Instruction) -> Instruction:
   if len(comparators) != 1 or not results or not 0 <= dimension < results[0].rank:
     raise HloError("needs a comparator, and a valid reduction_dim in its backend_config")
   sort = e.op("sort", *arrays, dimensions=(dimension,), is_stable=True, to_apply=comparators[0])
-  parts = combining.results(e, combining.simplify_callee(e, sort) or sort)
+  parts = e.leaves(combining.simplify_callee(e, sort) or sort)
   parts = [e.slice_axis(part, dimension, 0, results[0].dims[dimension]) for part in parts]
   return e.tuple_of(parts) if call.shape.is_tuple else parts[0]
 

@@ -6,7 +6,6 @@ from hlox.xla.hlo import emitter
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.analysis import patterns
-from hlox.xla.passes.expand import combining
 from hlox.xla.passes.expand import formula
 from hlox.xla.passes.expand import items
 
@@ -66,7 +65,8 @@ def _as_loop(e: Emitter, op: Instruction) -> list[Instruction]:
     )
     i = e.subtract(length - 1, turn) if op.attrs["is_reverse"] else turn
     arguments = [*(items.item(e, x, axis, i) for x in given), *carries]
-    results = combining.results(e, e.op("call", *arguments, to_apply=op.attrs["to_apply"]))
+    call = e.op("call", *arguments, to_apply=op.attrs["to_apply"])
+    results = e.elements(call) if call.shape.is_tuple else [call]
     filled = [items.with_item(e, stack, axis, i, x) for stack, x in zip(stacks, results)]
     return [e.add(turn, 1), *filled, *results[len(outputs) :], *given]
 

@@ -66,10 +66,7 @@ def _as_selects(instruction: Instruction, tuning: Passes) -> Instruction | None:
     taken = selector
     if selector.shape.type is not et.PRED:
       taken = make.compare(selector, make.constant(number, selector.shape.type), "EQ")
-    results = [
-      make.op("select", make.broadcast(taken, value.shape.dims), value, otherwise)
-      for value, otherwise in zip(outcome, results)
-    ]
+    results = [make.select(taken, value, otherwise) for value, otherwise in zip(outcome, results)]
   return make.tuple_of(results)
 
 

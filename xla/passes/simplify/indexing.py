@@ -38,7 +38,7 @@ def _element_of_iota(instruction: Instruction) -> Instruction | None:
     return None
   start = instruction.operands[1]
   last = min(x.shape.size - 1, start.shape.type.integer_range[1])
-  position = make.op("clamp", make.full(start.shape, 0), start, make.full(start.shape, last))
+  position = make.clamp(0, start, last)
   return make.reshape(make.convert(position, x.shape.type), (1,))
 
 

@@ -68,7 +68,6 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo/ops:records",
         "//xla/passes/analysis:patterns",
-        "//xla/passes/expand:combining",
         "//xla/spmd:factors",
     ],
 )
@@ -122,7 +121,6 @@ py_library(
         "//xla/hlo:shape",
         "//xla/hlo:tuples",
         "//xla/hlo/ops:records",
-        "//xla/passes/expand:combining",
         "//xla/spmd:device_emitter",
         "//xla/spmd:factors",
         "//xla/spmd:splits",

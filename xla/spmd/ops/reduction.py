@@ -7,7 +7,6 @@ from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.ops.records import Gather
 from hlox.xla.passes.analysis import patterns
-from hlox.xla.passes.expand import combining
 from hlox.xla.spmd.factors import Role
 from hlox.xla.spmd.factors import Rule
 from hlox.xla.spmd.ops import reducers
@@ -36,7 +35,7 @@ def _emit_reduce(site: Site) -> Instruction:
     return site.clone()
   if opcode is None:
     own = site.clone([*map(site.masked, range(count), initial), *initial])
-    stacks = [e.stacked(x, site.reducing_groups()) for x in combining.results(e, own)]
+    stacks = [e.stacked(x, site.reducing_groups()) for x in e.leaves(own)]
     return site.clone([*stacks, *initial], dimensions=(0,))
   element_type = site.op.shape.type
   wide = reducers.wide_type(element_type) if element_type.is_float else element_type

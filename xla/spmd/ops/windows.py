@@ -10,7 +10,6 @@ from hlox.xla.hlo.emitter import Operand
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Convolution
 from hlox.xla.hlo.ops.records import ReduceWindow
-from hlox.xla.passes.expand import combining
 from hlox.xla.spmd import splits
 from hlox.xla.spmd import tiling as tilings
 from hlox.xla.spmd.device_emitter import resized
@@ -85,7 +84,7 @@ def _emit_reduce_window(site: Site) -> Instruction:
   leaves = (leaf.with_dims(dims) for leaf in site.shape.leaves())
   shape = tuples.nest(site.shape, leaves, shapes.tuple_of)
   own = dataclasses.replace(record, window=tuple(window))
-  results = combining.results(e, site.apply(own, [*arrays, *initial], shape))
+  results = e.leaves(site.apply(own, [*arrays, *initial], shape))
   results = [_rechunked(site, 2 * count + k, x) for k, x in enumerate(results)]
   return tuples.nest(site.shape, iter(results), e.tuple_of)
 

@@ -114,7 +114,6 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
         "//xla/hlo/formats:ffi_attributes",
-        "//xla/passes/expand:combining",
     ],
 )
 

@@ -10,7 +10,6 @@ from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import ffi_attributes
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.passes.expand import combining
 
 # The first results of a call. None, like one that is left off the end, stands for zeros.
 Results = Sequence[Instruction | None]
@@ -45,4 +44,4 @@ def decompose(e: Emitter, target: str, *operands: Instruction, **flags: bool) ->
   config = linear_algebra.make_config(target, **flags)
   shape = linear_algebra.result_shape(target, [x.shape for x in operands], config)
   attrs = {"custom_call_target": target, "backend_config": config}
-  return combining.results(e, e.op("custom-call", *operands, shape=shape, **attrs))
+  return e.leaves(e.op("custom-call", *operands, shape=shape, **attrs))

@@ -160,8 +160,7 @@ def _update_slice(value: Instruction, known: Known) -> Sequence[Patch] | None:
   corner = []
   for start, length, size in zip(starts, value.shape.dims, update.shape.dims):
     last = min(length - size, start.shape.type.integer_range[1])
-    clamped = make.op("clamp", make.full(start.shape, 0), start, make.full(start.shape, last))
-    corner.append(make.convert(clamped, et.S64))
+    corner.append(make.convert(make.clamp(0, start, last), et.S64))
   return [
     Window(value.shape.dims, w.values, tuple(make.op("add", *p) for p in zip(corner, w.starts)))
     for w in _windows_or_whole(update, known)
