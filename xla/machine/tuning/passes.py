@@ -43,6 +43,8 @@ class Passes:
 
   # A fused value saves a write and a read, and is computed again each time that it is needed.
   max_recomputed_ops: int = 4
+  reread_share: float = 1.125  # The most that this may read, as a share of the value's own size.
+  reread_share_if_stored: float = 0.25  # Less, where there is no write to save.
   max_transpose_repeats: int = 3  # It goes across rows, so it is slower to read than a copy.
   max_pad_repeats: int = 12  # It tests its index.
   max_fused_pieces: int = 12  # Of a concatenate, which tests each element for every piece.

@@ -151,12 +151,12 @@ py_library(
     name = "straight_line",
     srcs = ["straight_line.py"],
     deps = [
+        ":dots",
         ":overwrites",
         ":roles",
         ":shared_products",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
-        "//xla/hlo/ops:records",
         "//xla/machine:description",
         "//xla/machine/tuning:passes",
     ],

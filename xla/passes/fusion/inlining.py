@@ -165,7 +165,8 @@ class Inliner:
     if recipe is None or len(recipe.operations) * (repeats - 1) > self._tuning.max_recomputed_ops:
       return False
     size = instruction.shape.size * max(instruction.shape.type.bytes, 4)
-    return sum(s.shape.bytes for s in recipe.sources) <= size * (0.25 if stored else 1.125)
+    share = self._tuning.reread_share_if_stored if stored else self._tuning.reread_share
+    return sum(s.shape.bytes for s in recipe.sources) <= size * share
 
   def _pass_on(self, instruction: Instruction, uses: _Uses) -> None:
     """Records that the loops which compute `instruction` use its operands."""

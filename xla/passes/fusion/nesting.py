@@ -13,17 +13,11 @@ CONTROL_FLOW = frozenset(["while", "conditional", "call"])
 _GUESSED_TRIPS = 1000
 
 
-def repetitions(instruction: Instruction) -> int:
-  """About how many times control flow runs a callee."""
-  if instruction.opcode != "while":
-    return 1
-  trips = loops.trip_count(instruction)
-  return _GUESSED_TRIPS if trips is None else max(1, min(trips, 1 << 30))
-
-
 def callee_runs(instruction: Instruction, runs: float) -> float:
-  """About how many times a callee runs in all. The cap keeps deep nests from overflowing."""
-  return min(runs * repetitions(instruction), 1e15)
+  """About how many times a callee runs in all. The caps keep deep nests from overflowing."""
+  trips = loops.trip_count(instruction) if instruction.opcode == "while" else 1
+  repetitions = _GUESSED_TRIPS if trips is None else max(1, min(trips, 1 << 30))
+  return min(runs * repetitions, 1e15)
 
 
 def transform_sequences(

@@ -9,6 +9,8 @@ from hlox.xla.passes.fusion import straight_line
 # In machine instructions.
 _MAX_WHOLE = 3000
 _PART = 1000
+_CALL = 2
+_ARGUMENT = 3
 
 
 def outline_parts(computation: ir.Computation, machine: Machine) -> ir.Computation:
@@ -62,4 +64,4 @@ def _weight(instruction: Instruction, machine: Machine) -> int:
   if opcode in ("parameter", "tuple", "get-tuple-element"):
     return 0
   size = straight_line.measure(instruction, machine)
-  return size.work if size else 3 * len(instruction.operands) + 2
+  return size.work if size else _CALL + _ARGUMENT * len(instruction.operands)

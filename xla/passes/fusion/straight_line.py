@@ -4,15 +4,14 @@ That saves a call and a trip through memory, and costs compile time for every ve
 are higher for code that a loop repeats, and come down when there is much of it.
 """
 
-import math
 from typing import NamedTuple
 
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
-from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.machine.description import Machine
 from hlox.xla.machine.tuning.passes import Passes
+from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.fusion import overwrites
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import shared_products
@@ -22,6 +21,7 @@ _OPCODES = (
   | op_table.ELEMENTWISE
   | {"concatenate", "reduce", "dot", "dynamic-update-slice", "gather", "constant"}
 )
+_PRODUCT_WORK = 3  # A multiply-add of vectors, and a move for each factor.
 
 
 class Size(NamedTuple):
@@ -91,8 +91,8 @@ def measure(instruction: Instruction, machine: Machine) -> Size | None:
     return None
   vectors = -(-max(s.size * max(s.type.bytes, 4) for s in touched) // machine.vector_bytes)
   if opcode == "dot":
-    steps = math.prod(operands[0].shape.dims[d] for d in Dot.of(instruction).lhs_contracting_dims)
-    return Size(vectors, 3 * max(vectors, steps * instruction.shape.bytes // machine.vector_bytes))
+    products = dots.sizes(instruction).depth * instruction.shape.bytes // machine.vector_bytes
+    return Size(vectors, _PRODUCT_WORK * max(vectors, products))
   if opcode == "reduce":
     return Size(vectors, 2 * vectors * len(instruction.attrs["to_apply"].instructions) // 3)
   if opcode in op_table.ELEMENTWISE:

@@ -22,12 +22,10 @@ _SAFE = op_table.ELEMENTWISE | numbering.MOVEMENT | {"iota"}
 
 def remove_conditionals(module: Module, machine: Machine) -> Module:
   rule = functools.partial(_as_selects, tuning=machine.tuning.passes)
-  return rewrite.map_computations(
-    module, lambda c: dead_code.apply(_inline_known_branches(c), rule)
-  )
+  return rewrite.map_computations(module, lambda c: dead_code.apply(_inline_known(c), rule))
 
 
-def _inline_known_branches(computation: Computation) -> Computation:
+def _inline_known(computation: Computation) -> Computation:
   runs = {}
   for instruction in computation.instructions:
     if instruction.opcode == "conditional":

@@ -26,13 +26,9 @@ def to_permutation(e: Emitter, pivots: Instruction, size: int) -> Instruction:
   sources = e.select(e.eq(row, step), other, e.select(e.eq(row, other), step, row))
   while steps > 1:
     earlier, later = (e.slice_axis(sources, axis, first, steps, 2) for first in (0, 1))
-    sources = _take_in_rows(e, earlier, later)
+    sources = e.apply(Gather.of_elements(len(dims), axis + 1), earlier, later)
     steps //= 2
   return e.reshape(sources, (*batch, size))
-
-
-def _take_in_rows(e: Emitter, x: Instruction, indices: Instruction) -> Instruction:
-  return e.apply(Gather.of_elements(x.shape.rank, x.shape.rank - 1), x, indices)
 
 
 def _decomposition_of(pivots: Instruction) -> Instruction | None:
