@@ -33,20 +33,19 @@ def optimize(module: Module, options: Options, machine: Machine) -> Module:
     _pass("note-trip-counts", trip_counts.note_trip_counts),
     # These write reductions, gathers and the like, which the later ones split and fuse.
     _pass("flatten-calls", flat_calls.flatten_calls),
-    _pass("assign-products", functools.partial(products.assign, machine=machine)),
-    _pass("expand-sorts", functools.partial(sorting.expand_sorts, machine=machine)),
+    _pass("assign-products", products.assign, machine),
+    _pass("expand-sorts", sorting.expand_sorts, machine),
     _pass(
       "drop-overwritten-updates",
-      functools.partial(overwrites.drop_overwritten_updates, machine=machine),
-      required=False,
-    ),
+      overwrites.drop_overwritten_updates, machine,
+required=False    ),
     _pass("split-scans", scan_blocks.split_scans),
-    _pass("split-reductions", functools.partial(blocking.split_reductions, machine=machine)),
-    _pass("split-concatenates", concatenates.split_wide),
+    _pass("split-reductions", blocking.split_reductions, machine),
+    _pass("split-concatenates", concatenates.split_wide, machine),
     _pass("round-shared-products", shared_products.round_shared_products),
     _pass("round-before-barriers", barriers.round_before_barriers),
-    _pass("fuse-loops", functools.partial(_fuse_loops, machine=machine)),
-    _pass("fuse-tiles", functools.partial(blocking.fuse_rows, machine=machine), required=False),
+    _pass("fuse-loops", _fuse_loops, machine),
+    _pass("fuse-tiles", blocking.fuse_rows, machine, required=False),
     _pass("remove-barriers", barriers.remove_barriers),
     # Small arrays are filled early, where several share one launch.
     _pass("order", lambda computation: ordering.order(computation, early_elements=1 << 14)),
@@ -66,9 +65,9 @@ def optimize(module: Module, options: Options, machine: Machine) -> Module:
 
 
 def _pass(
-  name: str, transform: Callable[[Computation], Computation], *, required: bool = True
+  name: str, transform: Callable[..., Computation], *arguments: Machine, required: bool = True
 ) -> runner.Pass:
-  each = functools.partial(nesting.transform_sequences, transform=lambda c, _: transform(c))
+  each = functools.partial(nesting.transform_sequences, transform=lambda c, _: transform(c, *arguments))
   return runner.Pass(name, each, required)
 
 

@@ -35,11 +35,11 @@ py_library(
         ":formula",
         ":scalar_functions",
         ":windows",
-        "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:term",
+        "//xla/hlo/ops:records",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:scalars",
     ],
@@ -57,6 +57,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo:term",
+        "//xla/hlo:tuples",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:scalars",
         "//xla/passes/loops/updates:places",
@@ -198,6 +199,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -376,8 +378,8 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:op_table",
         "//xla/hlo/ops:dot_variants",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -402,6 +404,7 @@ py_library(
     deps = [
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -409,7 +412,6 @@ py_library(
     name = "scans",
     srcs = ["scans.py"],
     deps = [
-        ":combining",
         ":formula",
         ":items",
         "//xla/hlo:attributes",

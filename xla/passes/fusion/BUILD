@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:passes"])
 
@@ -8,8 +8,8 @@ py_library(
     deps = [
         ":presence",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:shape",
     ],
 )
 
@@ -17,8 +17,9 @@ py_library(
     name = "grouping",
     srcs = ["grouping.py"],
     deps = [
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -43,6 +44,7 @@ py_library(
         ":roles",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -53,8 +55,9 @@ py_library(
         ":grouping",
         ":inlining",
         ":roles",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:op_table",
+        "//xla/hlo/ops:records",
         "//xla/machine:description",
         "//xla/passes:rewrite",
     ],
@@ -67,6 +70,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -79,6 +83,8 @@ py_library(
         ":loop_fusion",
         ":overwrites",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
+        "//xla/machine:description",
     ],
 )
 
@@ -89,6 +95,7 @@ py_library(
         ":roles",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/machine:description",
         "//xla/passes:rewrite",
     ],
 )
@@ -144,12 +151,14 @@ py_library(
     name = "straight_line",
     srcs = ["straight_line.py"],
     deps = [
+        ":dots",
         ":overwrites",
         ":roles",
         ":shared_products",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/machine:description",
+        "//xla/machine/tuning:passes",
     ],
 )
 
@@ -164,6 +173,7 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/passes/analysis:scalars",
         "//xla/passes/simplify:dead_code",
     ],
@@ -175,8 +185,8 @@ py_library(
     deps = [
         ":roles",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
-        "//xla/hlo:op_table",
         "//xla/machine:op_costs",
         "//xla/passes:rewrite",
     ],
@@ -189,6 +199,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -198,6 +209,7 @@ py_library(
     deps = [
         ":roles",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/passes/analysis:regions",
     ],
 )
@@ -223,5 +235,114 @@ py_library(
         ":shared_products",
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
+    ],
+)
+
+py_test(
+    name = "barriers_test",
+    srcs = ["barriers_test.py"],
+    deps = [
+        ":barriers",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "concatenates_test",
+    srcs = ["concatenates_test.py"],
+    deps = [
+        ":concatenates",
+        "//xla/machine:description",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "dots_test",
+    srcs = ["dots_test.py"],
+    deps = [
+        ":dots",
+        "//xla/passes:rewrite",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "loop_fusion_test",
+    srcs = ["loop_fusion_test.py"],
+    deps = [
+        ":loop_fusion",
+        "//xla/machine:description",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "tile_fusion_test",
+    srcs = ["tile_fusion_test.py"],
+    deps = [
+        ":loop_fusion",
+        ":tile_fusion",
+        "//xla/hlo/ops:records",
+        "//xla/machine:description",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "ordering_test",
+    srcs = ["ordering_test.py"],
+    deps = [
+        ":ordering",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "outlining_test",
+    srcs = ["outlining_test.py"],
+    deps = [
+        ":outlining",
+        "//xla/machine:description",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "reduction_trees_test",
+    srcs = ["reduction_trees_test.py"],
+    deps = [
+        ":reduction_trees",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "scan_blocks_test",
+    srcs = ["scan_blocks_test.py"],
+    deps = [
+        ":scan_blocks",
+        "//xla/hlo/ops:records",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "shared_products_test",
+    srcs = ["shared_products_test.py"],
+    deps = [
+        ":shared_products",
+        "//xla/passes:testing",
+    ],
+)
+
+py_test(
+    name = "straight_line_test",
+    srcs = ["straight_line_test.py"],
+    deps = [
+        ":straight_line",
+        "//xla/machine:description",
+        "//xla/passes:testing",
     ],
 )

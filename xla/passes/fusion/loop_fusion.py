@@ -1,11 +1,12 @@
 """Puts every instruction that needs a loop into a fusion, which becomes one nest of loops."""
 
 from collections.abc import Container
-from typing import Any
+import functools
 
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import op_table
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import grouping
@@ -14,8 +15,7 @@ from hlox.xla.passes.fusion import roles
 
 KIND = "kLoop"
 
-_MAX_WEIGHT = 1000
-_MAX_INPUTS = 24  # More streams than this defeat the prefetchers and use up the registers.
+_MAX_WEIGHT = 1000  # In machine instructions. LLVM slows down on long blocks.
 
 
 def fuse_loops(
@@ -36,19 +36,18 @@ def fuse_loops(
     elif instruction in inliner.plain:
       units.append(grouping.plain_unit(instruction, early=is_free(instruction)))
 
-  def fusion_attrs(group: grouping.Group) -> dict[str, Any] | None:
-    fused = group.units[0].results[0] in inliner.loops
-    return {"kind": KIND, "backend_config": ""} if fused else None
+  def fusion_for(group: grouping.Group) -> grouping.Caller | None:
+    return Fusion.of_loop if group.units[0].results[0] in inliner.loops else None
 
-  groups = grouping.merge_units(units, _accept, shares=lambda *_: False)
-  return rewrite.rewrite(grouping.rebuild(computation, groups, fusion_attrs), _separate_targets)
+  groups = grouping.merge_units(units, functools.partial(_accept, machine), shares=lambda *_: False)
+  return rewrite.rewrite(grouping.rebuild(computation, groups, fusion_for), _separate_targets)
 
 
 def _separate_targets(fusion: Instruction) -> Instruction | None:
   """Passes an array twice if it is both updated and read, so that the update gets a copy."""
   if fusion.opcode != "fusion":
     return None
-  fused = fusion.attrs["calls"]
+  fused = Fusion.of(fusion).calls
   targets = fused.root.operands[: roles.updates_in_place(fused.root)]
   if not targets:
     return None
@@ -57,13 +56,13 @@ def _separate_targets(fusion: Instruction) -> Instruction | None:
   taken = list(fused.root.operands)
   for place, target in enumerate(targets):
     if len(users[target]) > 1:
-      taken[place] = op_table.make("parameter", (), target.shape, number=len(parameters))
+      taken[place] = make.parameter(target.shape, number=len(parameters))
       parameters.append(taken[place])
       operands.append(operands[target.attrs["number"]])
   if len(operands) == len(fusion.operands):
     return None
   calls = rewrite.build(fused.name, parameters, fused.root.clone(taken))
-  return rewrite.with_attrs(fusion, operands, calls=calls)
+  return rewrite.with_record(fusion, operands, Fusion.of_loop(calls))
 
 
 def is_free(instruction: Instruction) -> bool:
@@ -80,12 +79,10 @@ def _unit(root: Instruction, loop: inlining.Loop, early: Container[Instruction])
   return grouping.Unit(loop.members, [root], inputs, rows, loop.weight + 1)
 
 
-def _accept(first: grouping.Group, second: grouping.Group, rows: int) -> bool:
-  return (
-    rows == first.rows == second.rows
-    and first.weight + second.weight <= _MAX_WEIGHT
-    and sum(1 for p in first.inputs | second.inputs if _is_stream(p)) <= _MAX_INPUTS
-  )
+def _accept(machine: Machine, first: grouping.Group, second: grouping.Group, rows: int) -> bool:
+  if not rows == first.rows == second.rows or first.weight + second.weight > _MAX_WEIGHT:
+    return False
+  return sum(map(_is_stream, first.inputs | second.inputs)) <= machine.tuning.passes.max_loop_inputs
 
 
 def _is_stream(group: grouping.Group) -> bool:

@@ -9,6 +9,8 @@ from hlox.xla.passes.fusion import straight_line
 # In machine instructions.
 _MAX_WHOLE = 3000
 _PART = 1000
+_CALL = 2
+_ARGUMENT = 3
 
 
 def outline_parts(computation: ir.Computation, machine: Machine) -> ir.Computation:
@@ -40,7 +42,7 @@ def outline_parts(computation: ir.Computation, machine: Machine) -> ir.Computati
     inside = set(part)
     outputs = [i for i in part if i is root or any(user not in inside for user in users[i])]
     constants = {o: None for i in part for o in i.operands if o.opcode == "constant"}
-    instructions += grouping.outline("call", "to_apply", {}, [*constants, *part], outputs, new)
+    instructions += grouping.outline([*constants, *part], outputs, new)
   if root.opcode == "tuple":
     new[root] = root.clone([new[operand] for operand in root.operands])
     instructions.append(new[root])
@@ -62,4 +64,4 @@ def _weight(instruction: Instruction, machine: Machine) -> int:
   if opcode in ("parameter", "tuple", "get-tuple-element"):
     return 0
   size = straight_line.measure(instruction, machine)
-  return size.work if size else 3 * len(instruction.operands) + 2
+  return size.work if size else _CALL + _ARGUMENT * len(instruction.operands)

@@ -6,28 +6,29 @@ a few elements. Afterwards the updates can be done in place.
 
 import collections
 from collections.abc import Sequence
+import dataclasses
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
+from hlox.xla.hlo.ops.records import Scatter
+from hlox.xla.machine.description import Machine
+from hlox.xla.machine.tuning.passes import Passes
 from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.loops.updates import places
 from hlox.xla.passes.simplify import dead_code
 
 _MAX_UPDATES = 64  # In a row, which bounds the work for each select.
-# How many times larger than its updates an array must be. Undoing goes over them several times.
-_MASKING_PAYS = 2
-_UNDOING_PAYS = 16
 
 
-def select_within_updates(module: Module) -> Module:
-  return rewrite.map_computations(module, _transform)
+def select_within_updates(module: Module, machine: Machine) -> Module:
+  return rewrite.map_computations(module, lambda c: _transform(c, machine.tuning.passes))
 
 
-def _transform(computation: Computation) -> Computation:
+def _transform(computation: Computation, tuning: Passes) -> Computation:
   if not any(map(places.is_update, computation.instructions)):
     return computation
   uses = collections.Counter(o for user in computation.instructions for o in user.operands)
@@ -35,7 +36,7 @@ def _transform(computation: Computation) -> Computation:
   shared: set[Instruction] = set()  # New values that something besides their next update reads.
 
   def rule(op: Instruction) -> Instruction | None:
-    result = _narrowed(op, shared) if op.opcode == "select" else None
+    result = _narrowed(op, shared, tuning) if op.opcode == "select" else None
     if uses[next(originals)] > 1:
       shared.add(result or op)
     return result
@@ -44,7 +45,7 @@ def _transform(computation: Computation) -> Computation:
   return computation if result is computation else dead_code.prune(result)
 
 
-def _narrowed(select: Instruction, shared: set[Instruction]) -> Instruction | None:
+def _narrowed(select: Instruction, shared: set[Instruction], tuning: Passes) -> Instruction | None:
   mask, on_true, on_false = select.operands
   if mask.opcode != "broadcast":
     return None
@@ -62,7 +63,7 @@ def _narrowed(select: Instruction, shared: set[Instruction]) -> Instruction | No
   if not shared.isdisjoint(sides[1][1]) or (not is_direct and roles.is_small(array.shape)):
     return None
   changed = sum(places.written(update).shape.size for update in updates)
-  if changed * (_MASKING_PAYS if is_direct else _UNDOING_PAYS) > array.shape.size:
+  if changed * (tuning.masking_pays if is_direct else tuning.undoing_pays) > array.shape.size:
     return None
   for own_mask, own in sides:
     if not shared.isdisjoint(own):
@@ -86,10 +87,10 @@ def _history(value: Instruction) -> list[Instruction]:
 
 def _can_mask(update: Instruction, mask: Instruction) -> bool:
   """A scatter can drop whole windows, which will do if the mask only tells batches apart."""
-  attrs = update.attrs
+  scatter = Scatter.of(update)
   return update.opcode != "scatter" or (
-    bool(attrs["scatter_dims_to_operand_dims"])
-    and set(mask.attrs["dimensions"]) <= set(attrs["input_batching_dims"])
+    bool(scatter.scatter_dims_to_operand_dims)
+    and set(mask.attrs["dimensions"]) <= set(scatter.input_batching_dims)
   )
 
 
@@ -99,13 +100,14 @@ def _masked(update: Instruction, target: Instruction, mask: Instruction) -> Inst
   if update.opcode != "scatter":
     chosen = make.op("select", places.read(update, mask), values, places.read(update, target))
     return places.onto(update, target, chosen)
-  indices, attrs = update.operands[1], update.attrs
+  indices, scatter = update.operands[1], Scatter.of(update)
   indices = indices if indices.shape.type.is_signed else make.convert(indices, et.S64)
-  batches = dict(zip(attrs["input_batching_dims"], attrs["scatter_indices_batching_dims"]))
+  batches = dict(zip(scatter.input_batching_dims, scatter.scatter_indices_batching_dims))
   axes = [batches[axis] for axis in mask.attrs["dimensions"]]
   wanted = make.spread(mask.operands[0], indices.shape.dims, axes)
   indices = make.op("select", wanted, indices, make.full(indices.shape, -1))
-  return rewrite.with_attrs(update, [target, indices, values], indices_are_sorted=False)
+  unsorted = dataclasses.replace(scatter, indices_are_sorted=False)
+  return rewrite.with_record(update, [target, indices, values], unsorted)
 
 
 def _undone(
