@@ -9,7 +9,7 @@
 namespace hlox {
 namespace {
 
-using xla::cpu::Allocator;
+using xla::Allocator;
 
 // Memory from the allocator that compiled programs use, so that both draw on one cache.
 class AllocatedBuffer final : public TensorBuffer {

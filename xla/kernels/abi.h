@@ -7,7 +7,7 @@
 #include <atomic>
 #include <cstdint>
 
-namespace xla::cpu {
+namespace xla {
 
 // The device, thread pool, replica and error message of one run. Only the runtime looks inside.
 class RunState;
@@ -73,6 +73,6 @@ void ParallelFor(RunContext* context, int64_t count, Body body) {
 extern "C" RunStatus hlox_long_parallel_for(RunContext* context, TaskFunction function,
                                             void* closure, int64_t count);
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_KERNELS_ABI_H_

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-namespace xla::cpu {
+namespace xla {
 
 #if defined(__x86_64__)
 
@@ -39,6 +39,6 @@ class ScopedFloatMode {
   const uint32_t previous_;
 };
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_KERNELS_FLOAT_MODE_H_

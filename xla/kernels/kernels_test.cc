@@ -13,7 +13,7 @@
 #include "xla/kernels/records/sort.h"
 #include "xla/kernels/test_context.h"
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 using ::testing::ElementsAre;
@@ -87,4 +87,4 @@ TEST(KernelsTest, SharesALoopAmongThreads) {
 }
 
 }  // namespace
-}  // namespace xla::cpu
+}  // namespace xla

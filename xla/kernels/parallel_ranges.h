@@ -10,7 +10,7 @@
 
 #include "xla/kernels/abi.h"
 
-namespace xla::cpu {
+namespace xla {
 
 // Calls `body(begin, end)` on ranges that cover [0, count), on several threads if `count` items of
 // `cycles` each repay waking them. A std::bad_alloc in any range is thrown again on this thread.
@@ -35,6 +35,6 @@ void ParallelRanges(RunContext* context, int64_t count, double cycles, const Bod
   if (out_of_memory) throw std::bad_alloc();
 }
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_KERNELS_PARALLEL_RANGES_H_

@@ -7,7 +7,7 @@
 
 #include "xla/kernels/thread_pool.h"
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 constexpr int kInternalError = 13;  // In absl::StatusCode.
@@ -102,4 +102,4 @@ void* LookUpSymbol(const std::string& name) {
   return found == Symbols().addresses.end() ? nullptr : found->second;
 }
 
-}  // namespace xla::cpu
+}  // namespace xla

@@ -9,7 +9,7 @@
 
 #include "xla/kernels/abi.h"
 
-namespace xla::cpu {
+namespace xla {
 
 struct Replica;
 class ThreadPool;
@@ -50,6 +50,6 @@ class RunState {
 std::map<std::string, void*> RegisteredSymbols();
 void* LookUpSymbol(const std::string& name);  // Null if there is none.
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_KERNELS_RUN_STATE_H_

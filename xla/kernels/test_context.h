@@ -10,7 +10,7 @@
 #include "xla/kernels/run_state.h"
 #include "xla/kernels/thread_pool.h"
 
-namespace xla::cpu {
+namespace xla {
 
 // A RunContext with a pool of its own.
 class TestContext {
@@ -28,6 +28,6 @@ class TestContext {
   RunContext context_{nullptr, &cancelled_, &state_};
 };
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_KERNELS_TEST_CONTEXT_H_

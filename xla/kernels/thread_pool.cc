@@ -8,7 +8,7 @@
 #include "xla/kernels/float_mode.h"
 #include "xla/kernels/threads.h"
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -209,4 +209,4 @@ void ThreadPool::WorkerMain(int thread) {
   }
 }
 
-}  // namespace xla::cpu
+}  // namespace xla

@@ -18,7 +18,7 @@
 
 #include "xla/kernels/abi.h"
 
-namespace xla::cpu {
+namespace xla {
 
 class ThreadPool {
  public:
@@ -88,6 +88,6 @@ class ThreadPool {
   alignas(kApart) std::atomic<int> runs_{0};
 };
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_KERNELS_THREAD_POOL_H_

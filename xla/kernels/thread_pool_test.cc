@@ -13,7 +13,7 @@
 #include "xla/kernels/test_context.h"
 #include "xla/kernels/threads.h"
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 template <typename Body>
@@ -160,4 +160,4 @@ TEST(ThreadsTest, ReadsBothVersionsOfCgroups) {
 }
 
 }  // namespace
-}  // namespace xla::cpu
+}  // namespace xla

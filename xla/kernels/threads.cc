@@ -12,7 +12,7 @@
 #include <fstream>
 #include <memory>
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 constexpr int kMaxThreads = 1024;
@@ -148,4 +148,4 @@ void FutexWakeAll(std::atomic<uint32_t>& word) {
   syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
 }
 
-}  // namespace xla::cpu
+}  // namespace xla

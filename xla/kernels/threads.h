@@ -12,7 +12,7 @@
 #include <optional>
 #include <string>
 
-namespace xla::cpu {
+namespace xla {
 
 // `HLOX_THREADS`, or else the number of CPUs that affinity and the cgroup quota allow.
 int DefaultThreadCount();
@@ -48,6 +48,6 @@ inline void Pause() {
 #endif
 }
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_KERNELS_THREADS_H_

@@ -327,7 +327,7 @@ py_library(
     srcs = ["custom_calls.py"],
     deps = [
         ":_runtime",
-        "//xla/pjrt/cpu:custom_call_targets",
+        "//xla/pjrt/common:custom_call_targets",
         "//xla/pjrt/ffi:_registry",
         "//xla/pjrt/ffi:handlers",
     ],

@@ -164,7 +164,7 @@ bool Interrupted() { return Signals()->Requested(); }
 // Queued runs go on until every process is exiting, since the others may be waiting for them.
 absl::Status Leave(distributed::World& world, bool failed, distributed::Seconds timeout) {
   const absl::Status status = world.Exit(failed, kPatienceWithPeers, Interrupted);
-  cpu::WorkQueue::DrainAll(kPatienceAtExit);
+  WorkQueue::DrainAll(kPatienceAtExit);
   return status.ok() ? world.Close(timeout, Interrupted) : status;
 }
 
@@ -267,8 +267,8 @@ py::dict ToDict(const Stats& stats) {
 }
 
 py::dict MemoryStats(bool reset_peak) {
-  const cpu::Allocator::Stats stats = cpu::Allocator::Default().stats();
-  if (reset_peak) cpu::Allocator::Default().ResetPeak();
+  const Allocator::Stats stats = Allocator::Default().stats();
+  if (reset_peak) Allocator::Default().ResetPeak();
   return ToDict(stats);
 }
 
@@ -328,7 +328,7 @@ PYBIND11_MODULE(_runtime, module) {
   BindBufferFunctions(module);
   BindGpu(module);
   module.attr("signals") = py::capsule(Signals());  // For other extensions that run programs.
-  cpu::RegisterSymbol("hlox_plugin_interruption", PendingSignals());
+  RegisterSymbol("hlox_plugin_interruption", PendingSignals());
   module.def("serve_python_callbacks", ServePythonCallbacks);
   module.def("register_compiler", RegisterCompiler);
   module.def("memory_stats", MemoryStats);
@@ -337,12 +337,12 @@ PYBIND11_MODULE(_runtime, module) {
   });
   module.def("collect_garbage", [] {
     CollectGarbage();
-    cpu::Allocator::Default().Trim();
+    Allocator::Default().Trim();
   });
   module.def("shut_down", [] {
     StopCollecting();
     WithoutGil([] {
-      cpu::WorkQueue::DrainAll(kPatienceAtExit);
+      WorkQueue::DrainAll(kPatienceAtExit);
       gpu::ShutDown();
     });
     CollectGarbage();

@@ -1,6 +1,6 @@
 """Registers the functions that programs name in custom calls."""
 
-from hlox.xla.pjrt.cpu import custom_call_targets
+from hlox.xla.pjrt.common import custom_call_targets
 from hlox.xla.pjrt.ffi import _registry
 from hlox.xla.pjrt.ffi import handlers
 from hlox.xla.python import _runtime

@@ -100,12 +100,12 @@ absl::StatusOr<gpu::Device*> GpuOf(const Tensor& tensor, const PjRtClient& clien
 
 // Gives `shape` the layout that the strides describe. Only the host can gather other strides.
 absl::Status FindLayout(const Dimensions& strides, ArrayShape& shape) {
-  if (shape.ByteSize() == 0 || cpu::HasLayoutOf(strides, shape)) return absl::OkStatus();
+  if (shape.ByteSize() == 0 || HasLayoutOf(strides, shape)) return absl::OkStatus();
   Dimensions& order = shape.minor_to_major;
   for (int axis = strides.size(); axis-- > 0;) order.push_back(axis);
   std::stable_sort(order.begin(), order.end(),
                    [&](int a, int b) { return strides[a] < strides[b]; });
-  if (cpu::HasLayoutOf(strides, shape)) return absl::OkStatus();
+  if (HasLayoutOf(strides, shape)) return absl::OkStatus();
   return absl::UnimplementedError("A DLPack tensor on a GPU must be dense: make it contiguous");
 }
 

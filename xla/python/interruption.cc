@@ -12,8 +12,6 @@
 namespace xla::python {
 namespace {
 
-using cpu::OnMainThread;
-
 // Python runs its handlers on the main thread, so it can't while that thread is in compiled code or
 // in a host's own wait. For those cases, a handler of ours goes in front of Python's.
 std::atomic<int32_t> sigint_arrived{0};
@@ -24,7 +22,7 @@ std::atomic<bool> sigint_raises{false};
 void OnSigint(int number) {
   sigint_arrived = 1;
   // First, since this may be another thread, and Python may go on as soon as it knows.
-  if (sigint_raises) cpu::WorkQueue::NoteInterruption();
+  if (sigint_raises) WorkQueue::NoteInterruption();
   python_handler.load()(number);
 }
 
@@ -67,7 +65,7 @@ class PythonSignals : public Interruption {
   }
 
   void Watch() final {
-    if (InstallHandler()) cpu::WorkQueue::StartWatchdog();
+    if (InstallHandler()) WorkQueue::StartWatchdog();
   }
 
   const std::atomic<int32_t>* CancelFlag() final {

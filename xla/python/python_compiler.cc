@@ -113,10 +113,10 @@ class PythonExecutable final : public Executable {
   explicit PythonExecutable(py::handle executable)
       : Executable(ToProgramInfo(executable)),
         object_(ShareAcrossThreads(executable.ptr())),
-        entry_(reinterpret_cast<cpu::EntryFunction>(executable.attr("entry").cast<uintptr_t>())) {}
+        entry_(reinterpret_cast<EntryFunction>(executable.attr("entry").cast<uintptr_t>())) {}
 
   int32_t Run(void* context) const override {
-    auto* run = static_cast<cpu::RunContext*>(context);
+    auto* run = static_cast<RunContext*>(context);
     return entry_ != nullptr ? entry_(run) : Interpret(run);
   }
 
@@ -143,8 +143,8 @@ class PythonExecutable final : public Executable {
         [&] { return py::handle(object_.get()).attr(method)().cast<std::string>(); });
   }
 
-  cpu::RunStatus Interpret(cpu::RunContext* run) const {
-    cpu::ScopedFloatMode mode(cpu::kKeepSubnormals);
+  RunStatus Interpret(RunContext* run) const {
+    ScopedFloatMode mode(kKeepSubnormals);
     const int participant = run->state->replica()->participant;
     const absl::StatusOr<int> status = CallPython<int>([&] {
       const auto call = [&] {
@@ -153,13 +153,13 @@ class PythonExecutable final : public Executable {
       };
       return Steal(SurviveShutdown(call)).cast<int>();
     });
-    if (status.ok()) return static_cast<cpu::RunStatus>(*status);
-    if (absl::IsCancelled(status.status())) return cpu::kCancelled;
-    return cpu::Fail(run, std::string(status.status().message()).c_str());
+    if (status.ok()) return static_cast<RunStatus>(*status);
+    if (absl::IsCancelled(status.status())) return kCancelled;
+    return Fail(run, std::string(status.status().message()).c_str());
   }
 
   const std::shared_ptr<PyObject> object_;
-  const cpu::EntryFunction entry_;
+  const EntryFunction entry_;
 };
 
 class PythonCompiler final : public Compiler {

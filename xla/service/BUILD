@@ -63,7 +63,7 @@ py_library(
         "//xla/hlo:aligned",
         "//xla/hlo:ir",
         "//xla/passes:options",
-        "//xla/pjrt/cpu:_symbols",
+        "//xla/pjrt/common:_symbols",
     ],
 )
 
@@ -109,7 +109,7 @@ py_library(
         "//xla/interpreter:custom_calls",
         "//xla/interpreter:evaluator",
         "//xla/passes/expand:flatten",
-        "//xla/pjrt/cpu:_symbols",
+        "//xla/pjrt/common:_symbols",
     ],
 )
 

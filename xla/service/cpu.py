@@ -13,7 +13,7 @@ from hlox.xla.backends.cpu.program import Program
 from hlox.xla.hlo import aligned
 from hlox.xla.hlo import ir
 from hlox.xla.passes.options import Options
-from hlox.xla.pjrt.cpu import _symbols
+from hlox.xla.pjrt.common import _symbols
 from hlox.xla.service import executable
 from hlox.xla.service import native
 from hlox.xla.service import presentation

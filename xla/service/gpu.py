@@ -5,8 +5,8 @@ import importlib
 
 from hlox.xla.backends.common.library import lapack
 from hlox.xla.backends.gpu import compiler
+from hlox.xla.backends.gpu import target
 from hlox.xla.backends.gpu.library import on_host
-from hlox.xla.backends.gpu.target import SM_90
 from hlox.xla.hlo import ir
 from hlox.xla.passes.options import Options
 from hlox.xla.pjrt.gpu import nvidia_libraries
@@ -76,11 +76,11 @@ class GpuExecutable(executable.Executable):
 
 
 def _target() -> str:
-  return " ".join([SM_90.key(), *sorted(nvidia_libraries.in_use())])
+  return " ".join([target.local_machine().key(), *sorted(nvidia_libraries.in_use())])
 
 
 def _compile(module: ir.Module, request: Request, options: Options) -> GpuExecutable:
-  program, optimized = compiler.compile_module(module, options, SM_90)
+  program, optimized = compiler.compile_module(module, options, target.local_machine())
   aliases, symbols = executable.leaf_aliases(optimized), set(on_host.symbols(program.steps))
   needs = _Needs(list(aliases), program.temp_bytes, program.blocks, sorted(symbols))
   return GpuExecutable(module, request, gpu_code.encode(program), needs, optimized)

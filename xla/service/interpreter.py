@@ -21,7 +21,7 @@ from hlox.xla.interpreter import custom_calls
 from hlox.xla.interpreter import evaluator
 from hlox.xla.interpreter.evaluator import Value
 from hlox.xla.passes.expand import flatten
-from hlox.xla.pjrt.cpu import _symbols
+from hlox.xla.pjrt.common import _symbols
 from hlox.xla.service import donation
 from hlox.xla.service import executable
 from hlox.xla.service import stored_form

@@ -94,8 +94,10 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 CUresult cuDeviceGetAttribute(int* value, int attribute, CUdevice device) {
   return Guard(__func__, [&] {
     DeviceAt(device);
-    const std::map<int, int> known = {
-        {kComputeCapabilityMajor, 9}, {kComputeCapabilityMinor, 0}, {kMultiprocessorCount, 132}};
+    const std::map<int, int> known = {{kComputeCapabilityMajor, 9},
+                                      {kComputeCapabilityMinor, 0},
+                                      {kMultiprocessorCount, 132},
+                                      {kSharedBytesPerBlock, 48 << 10}};
     HLOX_REQUIRE(known.count(attribute));
     *value = known.at(attribute);
   });

@@ -96,7 +96,10 @@ py_library(
 py_library(
     name = "target",
     srcs = ["target.py"],
-    deps = ["//xla/machine:description"],
+    deps = [
+        "//xla/machine:description",
+        "//xla/pjrt/gpu:_cards",
+    ],
 )
 
 py_library(

@@ -35,10 +35,7 @@ def optimize(module: Module, options: Options, machine: Machine) -> Module:
     _pass("flatten-calls", flat_calls.flatten_calls),
     _pass("assign-products", products.assign, machine),
     _pass("expand-sorts", sorting.expand_sorts, machine),
-    _pass(
-      "drop-overwritten-updates",
-      overwrites.drop_overwritten_updates, machine,
-required=False    ),
+    _pass("drop-overwritten-updates", overwrites.drop_overwritten_updates, machine, required=False),
     _pass("split-scans", scan_blocks.split_scans),
     _pass("split-reductions", blocking.split_reductions, machine),
     _pass("split-concatenates", concatenates.split_wide, machine),
@@ -67,7 +64,9 @@ required=False    ),
 def _pass(
   name: str, transform: Callable[..., Computation], *arguments: Machine, required: bool = True
 ) -> runner.Pass:
-  each = functools.partial(nesting.transform_sequences, transform=lambda c, _: transform(c, *arguments))
+  each = functools.partial(
+    nesting.transform_sequences, transform=lambda c, _: transform(c, *arguments)
+  )
   return runner.Pass(name, each, required)
 
 

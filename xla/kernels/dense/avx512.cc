@@ -9,5 +9,5 @@
 #define HLOX_VECTOR_BYTES 64
 #include "xla/kernels/dense/instantiate.h"
 
-const xla::cpu::dense::InstructionSet xla::cpu::dense::kAvx512 = kInstantiated;
+const xla::dense::InstructionSet xla::dense::kAvx512 = kInstantiated;
 #endif

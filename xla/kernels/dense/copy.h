@@ -7,7 +7,7 @@
 #include "xla/kernels/dense/kernels.h"
 #include "xla/kernels/dense/vector.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 namespace {
 
 // `count` runs of `length` elements. Run i starts at data[starts[i]].
@@ -123,6 +123,6 @@ void SumElements(const Sum& sum, const void* a, void* c, Range elements) {
 }
 
 }  // namespace
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_COPY_H_

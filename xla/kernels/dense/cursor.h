@@ -6,7 +6,7 @@
 #include "xla/kernels/dense/kernels.h"
 #include "xla/kernels/dense/vector.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 namespace {
 
 class Cursor {
@@ -102,6 +102,6 @@ HLOX_INLINE int64_t ContiguousRun(const Axes& axes, const int64_t* offsets, int6
 }
 
 }  // namespace
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_CURSOR_H_

@@ -11,7 +11,7 @@
 #include "xla/kernels/dense/workspace.h"
 #include "xla/kernels/records/dense.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 namespace {
 
 // A task must be worth waking a thread, and moving its data to another core.
@@ -228,4 +228,4 @@ RunStatus RunPlan(const InstructionSet& instruction_set, RunContext* context, vo
   }
 }
 
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense

@@ -9,7 +9,7 @@
 #include "xla/kernels/abi.h"
 #include "xla/kernels/dense/kernels.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 
 // The best kernels that this processor runs, and that `cap` allows: "x86-64", "avx2", or anything
 // else (null included) for no limit. "hlox_dense" takes the cap from $HLOX_CPU.
@@ -18,6 +18,6 @@ const InstructionSet& ChooseInstructionSet(const char* cap);
 RunStatus RunPlan(const InstructionSet& instruction_set, RunContext* context, void* const* buffers,
                   const int64_t* settings);
 
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_DENSE_H_

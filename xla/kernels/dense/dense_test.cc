@@ -13,7 +13,7 @@
 #include "xla/kernels/run_state.h"
 #include "xla/kernels/test_context.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 namespace {
 
 struct Problem {
@@ -138,4 +138,4 @@ TEST(DenseTest, CapsTheInstructionSet) {
 }
 
 }  // namespace
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense

@@ -8,7 +8,7 @@
 #include "xla/kernels/dense/kernels.h"
 #include "xla/kernels/dense/vector.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 namespace {
 
 constexpr int kInnerRows = 4;
@@ -144,6 +144,6 @@ void InnerProduct(const ProductTask& task) {
 }
 
 }  // namespace
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_INNER_PRODUCT_H_

@@ -9,7 +9,7 @@
 #include "xla/kernels/dense/kernels.h"
 #include "xla/kernels/dense/outer_product.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 namespace {
 
 template <typename T>
@@ -18,6 +18,6 @@ constexpr Kernels kKernels = {OuterProduct<T>, InnerProduct<T>, CopyBlocks<T>, S
 constexpr InstructionSet kInstantiated = {kKernels<float>, kKernels<double>};
 
 }  // namespace
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_INSTANTIATE_H_

@@ -16,7 +16,7 @@
 #include "xla/kernels/dense/workspace.h"
 #include "xla/kernels/records/dense.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 
 // Every tile's height and width divide these, so that cuts between tasks waste nothing.
 constexpr int64_t kRowGrain = 24;
@@ -64,6 +64,6 @@ constexpr Offsets Strides(const Axis& axis) { return {axis.a, axis.b, axis.c}; }
 constexpr int64_t CeilDiv(int64_t x, int64_t y) { return (x + y - 1) / y; }
 constexpr int64_t RoundUp(int64_t x, int64_t y) { return CeilDiv(x, y) * y; }
 
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_KERNELS_H_

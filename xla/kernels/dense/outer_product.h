@@ -11,7 +11,7 @@
 #include "xla/kernels/dense/tile.h"
 #include "xla/kernels/dense/vector.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 namespace {
 
 template <typename T>
@@ -266,6 +266,6 @@ void OuterProduct(const ProductTask& task) {
 }
 
 }  // namespace
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_OUTER_PRODUCT_H_

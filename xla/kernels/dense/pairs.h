@@ -7,7 +7,7 @@
 #include "xla/kernels/dense/kernels.h"
 #include "xla/kernels/dense/vector.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 namespace {
 
 template <typename T>
@@ -56,6 +56,6 @@ inline void PairColumns(float* row, int64_t rows, int64_t depth, int64_t stride)
 }
 
 }  // namespace
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_PAIRS_H_

@@ -5,4 +5,4 @@
 #define HLOX_VECTOR_BYTES 16
 #include "xla/kernels/dense/instantiate.h"
 
-const xla::cpu::dense::InstructionSet xla::cpu::dense::kPortable = kInstantiated;
+const xla::dense::InstructionSet xla::dense::kPortable = kInstantiated;

@@ -9,10 +9,9 @@
 extern "C" __attribute__((visibility("default"))) void hlox_run_dense_plan(
     const char* instruction_set_cap, int threads, bool flush_subnormals, void* const* buffers,
     const int64_t* settings) {
-  namespace dense = xla::cpu::dense;
-  const xla::cpu::ScopedFloatMode mode(flush_subnormals ? xla::cpu::kFlushSubnormals
-                                                        : xla::cpu::kKeepSubnormals);
-  xla::cpu::TestContext context(threads);
+  namespace dense = xla::dense;
+  const xla::ScopedFloatMode mode(flush_subnormals ? xla::kFlushSubnormals : xla::kKeepSubnormals);
+  xla::TestContext context(threads);
   dense::RunPlan(dense::ChooseInstructionSet(instruction_set_cap), context.get(), buffers,
                  settings);
 }

@@ -8,7 +8,7 @@
 #include "xla/kernels/dense/pairs.h"
 #include "xla/kernels/dense/vector.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 namespace {
 
 constexpr int kMaxTileRows = 8;  // Each needs a general register for its address.
@@ -177,6 +177,6 @@ HLOX_INLINE const StripFunction<T>* FindStripFunctions(int vectors, int options)
 }
 
 }  // namespace
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_TILE_H_

@@ -13,7 +13,7 @@
 #define HLOX_UNROLL _Pragma("GCC unroll 16")
 #endif
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 namespace {
 
 #if HLOX_VECTOR_BYTES == 64 || defined(__aarch64__)
@@ -241,6 +241,6 @@ HLOX_INLINE void SumLanes(const Vector<T> (&vectors)[4], T (&sums)[4]) {
 }
 
 }  // namespace
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_VECTOR_H_

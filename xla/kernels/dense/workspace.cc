@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <memory>
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 
 Workspace& ThreadWorkspace() {
   thread_local const std::unique_ptr<Workspace> workspace(new Workspace);
@@ -15,4 +15,4 @@ Workspace& ThreadWorkspace() {
 const int64_t kBlockBytes =
     std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE) / 2, 128 << 10, sizeof(Workspace::packed_b));
 
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense

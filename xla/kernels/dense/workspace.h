@@ -7,7 +7,7 @@
 
 #include "xla/kernels/records/dense.h"
 
-namespace xla::cpu::dense {
+namespace xla::dense {
 
 // Rows of A are located, and packed if need be, this many at a time.
 constexpr int64_t kRowBlock = 48;
@@ -24,6 +24,6 @@ Workspace& ThreadWorkspace();
 // How much of `packed_b` to use, so that it stays in this processor's second-level cache.
 extern const int64_t kBlockBytes;
 
-}  // namespace xla::cpu::dense
+}  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_WORKSPACE_H_

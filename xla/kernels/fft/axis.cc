@@ -12,7 +12,7 @@
 #include "xla/kernels/fft/stockham.h"
 #include "xla/kernels/parallel_ranges.h"
 
-namespace xla::cpu::fft {
+namespace xla::fft {
 namespace {
 
 // Longer lines are split, to stay in the cache.
@@ -218,4 +218,4 @@ template void TransformAxis(RunContext*, Axis, Direction, float, const std::comp
 template void TransformAxis(RunContext*, Axis, Direction, double, const std::complex<double>*,
                             std::complex<double>*);
 
-}  // namespace xla::cpu::fft
+}  // namespace xla::fft

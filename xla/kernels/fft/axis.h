@@ -10,7 +10,7 @@
 
 #include "xla/kernels/abi.h"
 
-namespace xla::cpu::fft {
+namespace xla::fft {
 
 // The middle axis of a row-major array [outer, length, inner].
 struct Axis {
@@ -36,6 +36,6 @@ template <typename T>
 void TransformAxis(RunContext* context, Axis axis, Direction direction, T scale,
                    const std::complex<T>* in, std::complex<T>* out);
 
-}  // namespace xla::cpu::fft
+}  // namespace xla::fft
 
 #endif  // HLOX_XLA_KERNELS_FFT_AXIS_H_

@@ -9,7 +9,7 @@
 #include "gtest/gtest.h"
 #include "xla/kernels/test_context.h"
 
-namespace xla::cpu::fft {
+namespace xla::fft {
 namespace {
 
 using Values = std::vector<std::complex<double>>;
@@ -69,4 +69,4 @@ INSTANTIATE_TEST_SUITE_P(Lengths, AxisTest,
                                          Axis{1, 1031, 1}));
 
 }  // namespace
-}  // namespace xla::cpu::fft
+}  // namespace xla::fft

@@ -13,7 +13,7 @@
 #include "xla/kernels/fft/roots.h"
 #include "xla/kernels/parallel_ranges.h"
 
-namespace xla::cpu::fft {
+namespace xla::fft {
 namespace {
 
 // A real line of even length n is transformed as n / 2 complex numbers. The spectra of its even
@@ -166,4 +166,4 @@ RunStatus Fft(RunContext* context, void* const* buffers, const int64_t* words, P
 [[maybe_unused]] const bool kRegistered = RegisterSymbol("hlox_fft", reinterpret_cast<void*>(&Fft));
 
 }  // namespace
-}  // namespace xla::cpu::fft
+}  // namespace xla::fft

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-namespace xla::cpu::fft {
+namespace xla::fft {
 
 // The product without std::complex's recovery of infinities, which would stop vectorisation.
 template <typename T>
@@ -67,6 +67,6 @@ std::shared_ptr<const Table> Cached(int64_t n, Arguments... arguments) {
   return table;
 }
 
-}  // namespace xla::cpu::fft
+}  // namespace xla::fft
 
 #endif  // HLOX_XLA_KERNELS_FFT_ROOTS_H_

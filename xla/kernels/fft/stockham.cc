@@ -7,7 +7,7 @@
 
 #include "xla/kernels/fft/roots.h"
 
-namespace xla::cpu::fft {
+namespace xla::fft {
 namespace {
 
 template <typename T>
@@ -172,4 +172,4 @@ Lanes<T>* Stockham<T>::Run(Lanes<T>* data, Lanes<T>* spare) const {
 template class Stockham<float>;
 template class Stockham<double>;
 
-}  // namespace xla::cpu::fft
+}  // namespace xla::fft

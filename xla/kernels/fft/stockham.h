@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace xla::cpu::fft {
+namespace xla::fft {
 
 // The largest prime factor that a length may have.
 inline constexpr int kMaxRadix = 61;
@@ -46,6 +46,6 @@ class Stockham {
   std::vector<Pass> passes_;
 };
 
-}  // namespace xla::cpu::fft
+}  // namespace xla::fft
 
 #endif  // HLOX_XLA_KERNELS_FFT_STOCKHAM_H_

@@ -13,7 +13,7 @@
 #include "xla/kernels/parallel_ranges.h"
 #include "xla/kernels/records/lapack.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 
 // One call. An operation is a class template that derives from this, adds its workspace, and has
 // `void Run(int64_t index)` to handle one row-major matrix.
@@ -78,6 +78,6 @@ bool Register(const char* name) {
   return RegisterSymbol(name, reinterpret_cast<void*>(&RunBatch<Operation>));
 }
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack
 
 #endif  // HLOX_XLA_KERNELS_LAPACK_BATCH_H_

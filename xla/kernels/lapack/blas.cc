@@ -8,7 +8,7 @@
 #include "xla/kernels/lapack/symmetric_columns.h"
 #include "xla/kernels/lapack/tiles.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 namespace {
 
 // Symv deals columns out in blocks of this many. Complex ones are read twice, from the core's
@@ -215,4 +215,4 @@ template struct Blas<double>;
 template struct Blas<std::complex<float>>;
 template struct Blas<std::complex<double>>;
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack

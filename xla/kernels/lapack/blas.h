@@ -8,7 +8,7 @@
 
 #include "xla/kernels/lapack/elements.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 
 template <typename T>
 struct Blas {
@@ -37,6 +37,6 @@ struct Blas {
                   int64_t y_step, T* a, int64_t lda);
 };
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack
 
 #endif  // HLOX_XLA_KERNELS_LAPACK_BLAS_H_

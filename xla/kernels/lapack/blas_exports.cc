@@ -10,7 +10,7 @@
 #include "xla/kernels/lapack/blas.h"
 #include "xla/kernels/lapack/eigenvalue_merge.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 namespace {
 
 template <typename Parameter>
@@ -55,4 +55,4 @@ HLOX_EXPORT_ALL_TYPES(trmm, trmm, Trmm)
 HLOX_EXPORT(slaed3, Laed3<float>)
 HLOX_EXPORT(dlaed3, Laed3<double>)
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack

@@ -8,7 +8,7 @@
 #include "xla/kernels/lapack/routines.h"
 #include "xla/kernels/lapack/tiles.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 namespace {
 
 // Finding a root takes a few steps, each with a division for every pole.
@@ -86,4 +86,4 @@ void Laed3(int64_t k, int64_t n, int64_t n1, T* values, T* q, int64_t ldq, T rho
 template decltype(Laed3<float>) Laed3<float>;
 template decltype(Laed3<double>) Laed3<double>;
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 
 // As LAPACK's laed3, by the method of Gu and Eisenstat. It finds the `k` eigenvalues and vectors of
 // diag(poles) + rho * weights * transpose(weights), and multiplies the halves' vectors by them.
@@ -16,6 +16,6 @@ void Laed3(int64_t k, int64_t n, int64_t n1, T* values, T* q, int64_t ldq, T rho
            const T* old_vectors, const int64_t* order, const int64_t* counts, T* weights,
            T* scratch, int64_t* info);
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack
 
 #endif  // HLOX_XLA_KERNELS_LAPACK_EIGENVALUE_MERGE_H_

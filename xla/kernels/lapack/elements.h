@@ -9,7 +9,7 @@
 #include <new>
 #include <type_traits>
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 
 template <typename T>
 using Real = decltype(std::abs(T{}));
@@ -46,6 +46,6 @@ class Array {
   int64_t size_;
 };
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack
 
 #endif  // HLOX_XLA_KERNELS_LAPACK_ELEMENTS_H_

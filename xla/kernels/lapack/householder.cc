@@ -8,7 +8,7 @@
 #include "xla/kernels/lapack/matrix.h"
 #include "xla/kernels/lapack/routines.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 namespace {
 
 // Runs a routine on a column-major copy of the first operand.
@@ -111,4 +111,4 @@ struct Tridiagonal : Batch {
 };
 
 }  // namespace
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack

@@ -14,7 +14,7 @@
 #include "xla/kernels/lapack/elements.h"
 #include "xla/kernels/lapack/tiles.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 
 // Writes the row-major `in` in column-major order. With the sizes swapped, it does the reverse.
 template <typename T>
@@ -65,6 +65,6 @@ inline void PivotsToPermutation(const int32_t* pivots, int64_t k, int64_t m, int
   for (int64_t i = 0; i < k; ++i) std::swap(permutation[i], permutation[pivots[i]]);
 }
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack
 
 #endif  // HLOX_XLA_KERNELS_LAPACK_MATRIX_H_

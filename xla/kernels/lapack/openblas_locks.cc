@@ -10,7 +10,7 @@
 
 #include "xla/kernels/threads.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 namespace {
 
 constexpr int kTriesBeforeSleeping = 100;  // A few microseconds.
@@ -35,17 +35,17 @@ void FreeLocks() {
 [[maybe_unused]] const int kRegistered = pthread_atfork(nullptr, nullptr, FreeLocks);
 
 }  // namespace
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack
 
 extern "C" [[gnu::visibility("default")]] int pthread_mutex_lock(pthread_mutex_t* lock) noexcept {
   // OpenBLAS calls this as it loads, before this library's own variables are initialised.
   static const auto original =
       reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(RTLD_NEXT, "pthread_mutex_lock"));
-  xla::cpu::lapack::Note(lock);
+  xla::lapack::Note(lock);
   // Every tile takes one for an instant, and a sleep would cost more than the tile.
-  for (int tries = 0; tries < xla::cpu::lapack::kTriesBeforeSleeping; ++tries) {
+  for (int tries = 0; tries < xla::lapack::kTriesBeforeSleeping; ++tries) {
     if (pthread_mutex_trylock(lock) == 0) return 0;
-    xla::cpu::Pause();
+    xla::Pause();
   }
   return original(lock);
 }

@@ -7,7 +7,7 @@
 
 extern "C" void scipy_openblas_set_num_threads64_(int threads);
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 namespace {
 
 // The real and the complex name of each Routine.
@@ -38,4 +38,4 @@ const auto kAddresses = [] {
 
 void* Address(Routine routine, int type) { return kAddresses[routine][type]; }
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack

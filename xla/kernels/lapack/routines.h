@@ -10,7 +10,7 @@
 
 #include "xla/kernels/lapack/elements.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 
 // Named as for real types. For complex ones, orgqr is ungqr, sy is he, and ger is gerc.
 // laed3, laed4 and nrm2 are for real types only.
@@ -95,6 +95,6 @@ class Workspace {
   Array<T> work_;
 };
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack
 
 #endif  // HLOX_XLA_KERNELS_LAPACK_ROUTINES_H_

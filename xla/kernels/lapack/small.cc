@@ -10,7 +10,7 @@
 #include "xla/kernels/lapack/batch.h"
 #include "xla/kernels/lapack/matrix.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 namespace {
 
 template <typename T>
@@ -106,4 +106,4 @@ struct SmallLu : Batch {
 };
 
 }  // namespace
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack

@@ -9,7 +9,7 @@
 #include "xla/kernels/lapack/matrix.h"
 #include "xla/kernels/lapack/routines.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 namespace {
 
 template <typename T>
@@ -199,4 +199,4 @@ struct Schur : Batch {
 };
 
 }  // namespace
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack

@@ -15,7 +15,7 @@
 #define HLOX_ALSO_FOR_AVX2
 #endif
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 
 // Adds to y the terms of a * x that come from `kWidth` columns of a block, and from their mirror.
 template <int kWidth, typename T>
@@ -73,6 +73,6 @@ HLOX_ALSO_FOR_AVX2 void AddSymmetricColumns(bool lower, int64_t n, const T* a, i
   }
 }
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack
 
 #endif  // HLOX_XLA_KERNELS_LAPACK_SYMMETRIC_COLUMNS_H_

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 namespace {
 
 // Handing a tile to a thread that is spinning takes about a tenth of this.
@@ -56,4 +56,4 @@ Grid ChooseGrid(int64_t rows, int64_t columns, double cycles) {
   return grid;
 }
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack

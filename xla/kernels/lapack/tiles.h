@@ -10,7 +10,7 @@
 #include "xla/kernels/abi.h"
 #include "xla/kernels/lapack/elements.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 
 // Thrown, through LAPACK's frames, to leave a decomposition whose run was cancelled.
 struct Cancelled {};
@@ -67,6 +67,6 @@ double PassCycles(double elements) {
   return elements * sizeof(T) / kBytesPerCycle;
 }
 
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack
 
 #endif  // HLOX_XLA_KERNELS_LAPACK_TILES_H_

@@ -12,7 +12,7 @@
 #include "xla/kernels/lapack/routines.h"
 #include "xla/kernels/lapack/tiles.h"
 
-namespace xla::cpu::lapack {
+namespace xla::lapack {
 namespace {
 
 // Up to this order, a factorisation has too little in each step to share.
@@ -138,4 +138,4 @@ struct Lu : Batch {
 };
 
 }  // namespace
-}  // namespace xla::cpu::lapack
+}  // namespace xla::lapack

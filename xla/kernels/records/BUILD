@@ -16,7 +16,7 @@ cc_records(name = "host_calls_cc")
 
 [cc_records(
     name = module + "_cc",
-    namespace = "xla::cpu::" + module,
+    namespace = "xla::" + module,
 ) for module in [
     "dense",
     "fft",

@@ -15,5 +15,5 @@
 #define HLOX_VECTOR_BYTES 32
 #include "xla/kernels/sort/instantiate.h"
 
-const xla::cpu::sort::Kernels xla::cpu::sort::kAvx2 = kInstantiated;
+const xla::sort::Kernels xla::sort::kAvx2 = kInstantiated;
 #endif

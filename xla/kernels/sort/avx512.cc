@@ -15,5 +15,5 @@
 #define HLOX_VECTOR_BYTES 64
 #include "xla/kernels/sort/instantiate.h"
 
-const xla::cpu::sort::Kernels xla::cpu::sort::kAvx512 = kInstantiated;
+const xla::sort::Kernels xla::sort::kAvx512 = kInstantiated;
 #endif

@@ -11,7 +11,7 @@
 #include "xla/kernels/sort/kernels.h"
 #include "xla/kernels/sort/team.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 
 // Calls `task(team, slot, first_row, rows)` for each block. The threads share out the blocks, or
 // else all work on each block in turn, whichever keeps more of them busy.
@@ -50,6 +50,6 @@ void WithElement(int64_t bytes, const Function& function) {
   function(Element<16>());
 }
 
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_BLOCKS_H_

@@ -13,7 +13,7 @@
 #include "xla/kernels/sort/ranks.h"
 #include "xla/kernels/sort/vector.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 namespace {
 
 template <typename T>
@@ -115,6 +115,6 @@ int64_t Filter(const Column& column, int64_t begin, int64_t end, Limit limit, Wo
 }
 
 }  // namespace
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_FILTER_H_

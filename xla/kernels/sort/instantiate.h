@@ -8,12 +8,12 @@
 #include "xla/kernels/sort/quicksort.h"
 #include "xla/kernels/sort/ranks.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 namespace {
 
 constexpr Kernels kInstantiated = {Measure, Pack, Partition, SortRows, Estimate, Filter};
 
 }  // namespace
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_INSTANTIATE_H_

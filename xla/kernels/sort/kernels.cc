@@ -7,7 +7,7 @@
 #define HLOX_VECTOR_BYTES 16
 #include "xla/kernels/sort/instantiate.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 
 const Kernels kPortable = kInstantiated;
 
@@ -22,4 +22,4 @@ const Kernels& ChooseKernels([[maybe_unused]] const char* cap) {
   return kPortable;
 }
 
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort

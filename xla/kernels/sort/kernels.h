@@ -11,7 +11,7 @@
 
 #include "xla/kernels/records/sort.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 
 using Word = uint64_t;
 
@@ -78,6 +78,6 @@ extern const Kernels kPortable, kAvx2, kAvx512;
 // The best kernels that this processor runs. `cap` is null, or a value of HLOX_CPU.
 const Kernels& ChooseKernels(const char* cap);
 
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_KERNELS_H_

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 
 void KeySort::Sort(const Team& team, const Rows& rows, int key) const {
   const Column column = get_(columns_, key);
@@ -111,4 +111,4 @@ void KeySort::BreakTiesOfLongRow(const Team& team, const Rows& row, int key) con
   });
 }
 
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort

@@ -8,7 +8,7 @@
 #include "xla/kernels/sort/kernels.h"
 #include "xla/kernels/sort/team.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 
 // The bits that hold any index below `count`.
 inline int IndexBits(int64_t count) { return 64 - __builtin_clzll((count - 1) | 1); }
@@ -63,6 +63,6 @@ class KeySort {
   const int index_bits_;
 };
 
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_KEY_SORT_H_

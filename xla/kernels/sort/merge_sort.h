@@ -10,7 +10,7 @@
 #include "xla/kernels/sort/kernels.h"
 #include "xla/kernels/sort/team.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 
 // Merges the neighbouring runs of `run` words in [begin, end). Only counts bound its loops, so a
 // predicate that is no ordering still gives a permutation.
@@ -51,6 +51,6 @@ void MergeSort(const Team& team, Word* words, Word* spare, int64_t first, int64_
   }
 }
 
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_MERGE_SORT_H_

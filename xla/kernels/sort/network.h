@@ -11,7 +11,7 @@
 #include "xla/kernels/sort/kernels.h"
 #include "xla/kernels/sort/vector.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 namespace {
 
 constexpr int kNetworkWords = 16 * kLanes;
@@ -112,6 +112,6 @@ inline void SortFew(const Word* from, int64_t count, Word* to) {
 }
 
 }  // namespace
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_NETWORK_H_

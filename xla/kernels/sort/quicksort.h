@@ -12,7 +12,7 @@
 #include "xla/kernels/sort/network.h"
 #include "xla/kernels/sort/vector.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 namespace {
 
 static_assert(kNetworkWords >= kLeastToPartition);
@@ -115,6 +115,6 @@ void SortRows(Word* words, Word* spare, int64_t rows, int64_t length, int64_t ne
 }
 
 }  // namespace
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_QUICKSORT_H_

@@ -10,7 +10,7 @@
 #include "xla/kernels/sort/kernels.h"
 #include "xla/kernels/sort/vector.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 namespace {
 
 // Gives the rank of the element at an index. T is the signed integer of the elements' width.
@@ -101,6 +101,6 @@ void Pack(const Column& column, const Selection& selection, int64_t least, int s
 }
 
 }  // namespace
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_RANKS_H_

@@ -10,7 +10,7 @@
 #include "xla/kernels/sort/key_sort.h"
 #include "xla/kernels/sort/merge_sort.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 namespace {
 
 // An array of pointers, which is on the heap only if it is long.
@@ -175,4 +175,4 @@ void Sort(const Kernels& kernels, RunContext* context, void* const* buffers,
                });
 }
 
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort

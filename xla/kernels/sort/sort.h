@@ -8,7 +8,7 @@
 #include "xla/kernels/abi.h"
 #include "xla/kernels/sort/kernels.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 
 // The settings are a SortPlan.
 void Sort(const Kernels& kernels, RunContext* context, void* const* buffers,
@@ -18,6 +18,6 @@ void Sort(const Kernels& kernels, RunContext* context, void* const* buffers,
 void TopK(const Kernels& kernels, RunContext* context, void* const* buffers,
           const int64_t* settings);
 
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_SORT_H_

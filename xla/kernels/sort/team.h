@@ -8,7 +8,7 @@
 
 #include "xla/kernels/abi.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 
 class Team {
  public:
@@ -48,6 +48,6 @@ class Team {
   int size_ = 1;
 };
 
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_TEAM_H_

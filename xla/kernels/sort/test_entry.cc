@@ -9,8 +9,8 @@
 
 extern "C" __attribute__((visibility("default"))) void hlox_run_sort_plan(
     const char* symbol, const char* instruction_set_cap, int threads, bool flush_subnormals,
-    void* const* buffers, const int64_t* settings, xla::cpu::PredicateFunction predicate) {
-  using namespace xla::cpu;
+    void* const* buffers, const int64_t* settings, xla::PredicateFunction predicate) {
+  using namespace xla;
   TestContext context(threads);
   const ScopedFloatMode mode(flush_subnormals ? kFlushSubnormals : kKeepSubnormals);
   const sort::Kernels& kernels = sort::ChooseKernels(instruction_set_cap);

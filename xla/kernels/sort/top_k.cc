@@ -8,7 +8,7 @@
 #include "xla/kernels/sort/key_sort.h"
 #include "xla/kernels/sort/sort.h"
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 namespace {
 
 class Selector {
@@ -136,4 +136,4 @@ void TopK(const Kernels& kernels, RunContext* context, void* const* buffers,
   });
 }
 
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort

@@ -10,7 +10,7 @@
 
 #define HLOX_INLINE __attribute__((always_inline)) inline
 
-namespace xla::cpu::sort {
+namespace xla::sort {
 namespace {
 
 template <typename T>
@@ -120,6 +120,6 @@ HLOX_INLINE uint64_t LessMask(Vector<T> a, Vector<T> b) {
 #endif
 
 }  // namespace
-}  // namespace xla::cpu::sort
+}  // namespace xla::sort
 
 #endif  // HLOX_XLA_KERNELS_SORT_VECTOR_H_

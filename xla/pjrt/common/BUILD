@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "cc_test")
+load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "pybind_extension")
 
 package(default_visibility = ["//tools/layers:runtime"])
 
@@ -114,4 +114,16 @@ cc_library(
 cc_test(
     name = "allocator_test",
     deps = [":allocator"],
+)
+
+pybind_extension(
+    name = "_symbols",
+    srcs = ["_symbols.cc"],
+    deps = ["//xla/kernels:abi"],
+)
+
+py_library(
+    name = "custom_call_targets",
+    srcs = ["custom_call_targets.py"],
+    deps = [":_symbols"],
 )

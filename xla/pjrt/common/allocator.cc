@@ -11,7 +11,7 @@
 
 #include "profiler/lib/memory_events.h"
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 constexpr int64_t kLargestRequest = int64_t{1} << 47;
@@ -193,4 +193,4 @@ void Allocator::ResetPeak() {
   stats_.peak_bytes_in_use = stats_.bytes_in_use;
 }
 
-}  // namespace xla::cpu
+}  // namespace xla

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <mutex>
 
-namespace xla::cpu {
+namespace xla {
 
 class Allocator {
  public:
@@ -61,6 +61,6 @@ class Allocator {
   std::array<Links, 384> by_size_;
 };
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_PJRT_COMMON_ALLOCATOR_H_

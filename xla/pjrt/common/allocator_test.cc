@@ -8,7 +8,7 @@
 
 #include "gtest/gtest.h"
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 constexpr int64_t kMegabyte = 1 << 20;
@@ -91,4 +91,4 @@ TEST(AllocatorTest, ThreadsNeverShareABlock) {
 }
 
 }  // namespace
-}  // namespace xla::cpu
+}  // namespace xla

@@ -17,7 +17,7 @@
 namespace xla {
 
 template <typename Program, typename Storage>
-class BoundRun : public cpu::Task {
+class BoundRun : public Task {
  public:
   using Storages = absl::InlinedVector<std::shared_ptr<Storage>, 8>;
 
@@ -29,7 +29,7 @@ class BoundRun : public cpu::Task {
   void AddArgument(std::shared_ptr<Storage> storage, const ArrayShape& shape) {
     const ArrayShape& parameter = info().parameters[arguments_.size()];
     if (shape.minor_to_major != parameter.minor_to_major && parameter.ByteSize() > 0 &&
-        !cpu::HasLayoutOf(shape.ByteStrides(), parameter)) {
+        !HasLayoutOf(shape.ByteStrides(), parameter)) {
       relayouts_.emplace_back(arguments_.size(), shape);
     }
     arguments_.push_back(std::move(storage));
@@ -38,7 +38,7 @@ class BoundRun : public cpu::Task {
   const Storages& outputs() const { return outputs_; }
 
  protected:
-  BoundRun(std::shared_ptr<Program> program, cpu::Replica&& replica)
+  BoundRun(std::shared_ptr<Program> program, Replica&& replica)
       : program_(std::move(program)),
         replica_(std::move(replica)),
         outputs_(info().outputs.size()) {
@@ -49,7 +49,7 @@ class BoundRun : public cpu::Task {
   const ProgramInfo& info() const { return program_->info(); }
 
   const std::shared_ptr<Program> program_;
-  cpu::Replica replica_;
+  Replica replica_;
   Storages arguments_;
   Storages outputs_;
   // The arguments that are not in their parameter's layout, and the shapes that they have.

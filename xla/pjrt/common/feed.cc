@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla/kernels/threads.h"
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 std::string Describe(absl::Span<const ArrayShape> shapes) {
@@ -52,4 +52,4 @@ absl::StatusOr<std::vector<HostArray>> Feed::Pop(absl::Span<const ArrayShape> sh
   return value;
 }
 
-}  // namespace xla::cpu
+}  // namespace xla

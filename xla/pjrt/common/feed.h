@@ -9,7 +9,7 @@
 #include "absl/functional/function_ref.h"
 #include "xla/pjrt/pjrt_client.h"
 
-namespace xla::cpu {
+namespace xla {
 
 // The values on their way from the host to a device, or back.
 class Feed {
@@ -34,6 +34,6 @@ struct Feeds {
   Feed outfeed{"outfeed"};
 };
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_PJRT_COMMON_FEED_H_

@@ -6,7 +6,7 @@
 #include "xla/kernels/records/host_calls.h"
 #include "xla/service/array_shape.h"
 
-namespace xla::cpu {
+namespace xla {
 
 // The arrays among the leaves of an infeed or outfeed, and the numbers of their buffers.
 struct FeedLeaves {
@@ -23,6 +23,6 @@ struct FeedLeaves {
   std::vector<ArrayShape> shapes;
 };
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_PJRT_COMMON_FEED_LEAVES_H_

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla/pjrt/distributed/message.h"
 
-namespace xla::cpu {
+namespace xla {
 
 using records::Scope;
 
@@ -79,4 +79,4 @@ void Group::AddMembers(int id) {
   }
 }
 
-}  // namespace xla::cpu
+}  // namespace xla

@@ -11,7 +11,7 @@
 #include "xla/kernels/records/collectives.h"
 #include "xla/pjrt/common/replica.h"
 
-namespace xla::cpu {
+namespace xla {
 
 using Ids = absl::Span<const int64_t>;
 
@@ -51,6 +51,6 @@ class Group {
   int place_ = 0;
 };
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_PJRT_COMMON_GROUP_H_

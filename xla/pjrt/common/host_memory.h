@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla/pjrt/common/allocator.h"
 
-namespace xla::cpu {
+namespace xla {
 
 // Memory of the process's allocator, which goes back with its last pointer.
 inline absl::StatusOr<std::shared_ptr<void>> AllocateOnHost(int64_t bytes) {
@@ -21,6 +21,6 @@ inline absl::StatusOr<std::shared_ptr<void>> AllocateOnHost(int64_t bytes) {
                                [bytes](void* memory) { Allocator::Default().Free(memory, bytes); });
 }
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_PJRT_COMMON_HOST_MEMORY_H_

@@ -20,7 +20,7 @@ class QueuedBuffer : public Interface {
  public:
   // `producer` is the queued run that fills the storage, or 0.
   QueuedBuffer(const ArrayShape& shape, Device* device, std::shared_ptr<Storage> storage,
-               cpu::WorkQueue::Ticket producer = 0)
+               WorkQueue::Ticket producer = 0)
       : shape_(shape), device_(device), producer_(producer), storage_(std::move(storage)) {}
 
   const ArrayShape& shape() const final { return shape_; }
@@ -63,7 +63,7 @@ class QueuedBuffer : public Interface {
 
   const ArrayShape shape_;
   Device* const device_;
-  const cpu::WorkQueue::Ticket producer_;
+  const WorkQueue::Ticket producer_;
   mutable std::mutex mutex_;
 
  private:

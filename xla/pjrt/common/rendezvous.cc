@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla/pjrt/executable_run_options.h"
 
-namespace xla::cpu {
+namespace xla {
 
 absl::Status Rendezvous::Meet(int self, const std::vector<int>& group, uint64_t operation,
                               Buffers buffers, const std::atomic<int32_t>& cancelled,
@@ -71,4 +71,4 @@ void Rendezvous::Leave(int self) {
   changed_.notify_all();
 }
 
-}  // namespace xla::cpu
+}  // namespace xla

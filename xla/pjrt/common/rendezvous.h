@@ -12,7 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 
-namespace xla::cpu {
+namespace xla {
 
 // Where this process's participants in one replicated run meet for its collectives.
 class Rendezvous {
@@ -51,6 +51,6 @@ class Rendezvous {
   int active_;  // The participants that have not left, and are not waiting for a group to gather.
 };
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_PJRT_COMMON_RENDEZVOUS_H_

@@ -9,7 +9,7 @@ namespace xla::distributed {
 class Conversation;
 }
 
-namespace xla::cpu {
+namespace xla {
 
 struct Feeds;
 class Rendezvous;
@@ -30,6 +30,6 @@ struct Replica {
   int partition_id() const { return participant % num_partitions; }
 };
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_PJRT_COMMON_REPLICA_H_

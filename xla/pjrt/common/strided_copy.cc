@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 struct Axis {
@@ -86,4 +86,4 @@ bool HasLayoutOf(const Dimensions& byte_strides, const ArrayShape& shape) {
   return true;
 }
 
-}  // namespace xla::cpu
+}  // namespace xla

@@ -3,7 +3,7 @@
 
 #include "xla/service/array_shape.h"
 
-namespace xla::cpu {
+namespace xla {
 
 // Fills `to`, which has `shape`'s layout, from elements that are `byte_strides` apart in `from`.
 void StridedCopy(const void* from, const Dimensions& byte_strides, const ArrayShape& shape,
@@ -12,6 +12,6 @@ void StridedCopy(const void* from, const Dimensions& byte_strides, const ArraySh
 // Whether elements that are `byte_strides` apart lie just as `shape`'s layout has them.
 bool HasLayoutOf(const Dimensions& byte_strides, const ArrayShape& shape);
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_PJRT_COMMON_STRIDED_COPY_H_

@@ -6,7 +6,7 @@
 #include "base/status_macros.h"
 #include "xla/kernels/threads.h"
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 // How long a lone task is left for its caller to claim.
@@ -344,4 +344,4 @@ void WorkQueue::AfterFork(bool in_child) {
   AllQueues().mutex.unlock();
 }
 
-}  // namespace xla::cpu
+}  // namespace xla

@@ -21,7 +21,7 @@
 #include "absl/status/status.h"
 #include "xla/pjrt/executable_run_options.h"
 
-namespace xla::cpu {
+namespace xla {
 
 struct Task {
   virtual ~Task() = default;
@@ -121,6 +121,6 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   std::atomic<uint32_t> caller_signal_{0};
 };
 
-}  // namespace xla::cpu
+}  // namespace xla
 
 #endif  // HLOX_XLA_PJRT_COMMON_WORK_QUEUE_H_

@@ -6,7 +6,7 @@
 
 #include "gtest/gtest.h"
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 // Notes whether it was cancelled. An endless one waits until it is.
@@ -42,4 +42,4 @@ TEST(WorkQueueTest, InterruptionSparesLaterTasksThoughTheWatchdogComesLate) {
 }
 
 }  // namespace
-}  // namespace xla::cpu
+}  // namespace xla

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "pybind_extension")
+load("//tools:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//tools/layers:cpu_runtime"])
 
@@ -44,10 +44,6 @@ cc_library(
         "host_calls.cc",
     ],
     hdrs = ["collective.h"],
-    visibility = [
-        "//tools/layers:cpu_runtime",
-        "//xla/pjrt/gpu/libraries:__pkg__",  # For collective.h.
-    ],
     deps = [
         ":foreign_call",
         ":reducers",
@@ -97,18 +93,6 @@ cc_library(
         "//xla/pjrt/distributed:world",
         "//xla/service:compiler",
     ],
-)
-
-pybind_extension(
-    name = "_symbols",
-    srcs = ["_symbols.cc"],
-    deps = ["//xla/kernels:abi"],
-)
-
-py_library(
-    name = "custom_call_targets",
-    srcs = ["custom_call_targets.py"],
-    deps = [":_symbols"],
 )
 
 cc_test(

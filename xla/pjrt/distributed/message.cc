@@ -39,13 +39,13 @@ absl::StatusOr<std::shared_ptr<Message>> Message::Allocate(int64_t blocks) {
     return absl::ResourceExhaustedError(
         absl::StrCat("a message of ", bytes, " bytes is over the limit of 128 GiB"));
   }
-  auto* data = static_cast<char*>(cpu::Allocator::Default().Allocate(bytes));
+  auto* data = static_cast<char*>(Allocator::Default().Allocate(bytes));
   if (data != nullptr) return std::shared_ptr<Message>(new Message(data, blocks));
   return absl::ResourceExhaustedError(
       absl::StrCat("out of memory for a message of ", bytes, " bytes"));
 }
 
-Message::~Message() { cpu::Allocator::Default().Free(data_, blocks_ * kBlockBytes); }
+Message::~Message() { Allocator::Default().Free(data_, blocks_ * kBlockBytes); }
 
 absl::Span<const Message::Recipient> Message::recipients() const {
   return {reinterpret_cast<const Recipient*>(&header() + 1), size_t(header().recipient_count)};

@@ -38,7 +38,7 @@ absl::StatusOr<Seconds> RequestedTimeout() {
 }
 
 World::World(std::unique_ptr<Network> network) : network_(std::move(network)), peers_(size()) {
-  poller_ = cpu::StartThread("hlox-network", [this] { PollInBackground(); });
+  poller_ = StartThread("hlox-network", [this] { PollInBackground(); });
 }
 
 World::~World() {

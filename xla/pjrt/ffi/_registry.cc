@@ -1,4 +1,4 @@
-// The registries, for Python. Like xla/pjrt/cpu/_symbols.cc, it is too small for pybind11.
+// The registries, for Python. Like xla/pjrt/common/_symbols.cc, it is too small for pybind11.
 
 #include <Python.h>
 

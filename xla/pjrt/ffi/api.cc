@@ -168,7 +168,7 @@ void AddDevice(XLA_FFI_Api& api) {
     return nullptr;
   };
   api.XLA_FFI_LogicalDeviceInfo_Get = [](auto* args) -> XLA_FFI_Error* {
-    const cpu::Replica& replica = args->ctx->platform.replica;
+    const Replica& replica = args->ctx->platform.replica;
     args->replica_id = replica.replica_id();
     args->partition_id = replica.partition_id();
     args->replica_count = replica.num_replicas;

@@ -15,7 +15,7 @@ namespace xla::ffi {
 
 // What the platform offers to a handler.
 struct Platform {
-  const cpu::Replica& replica;
+  const Replica& replica;
   std::optional<void*> stream;
   // The device's memory, aligned to 64 bytes or more.
   std::function<absl::StatusOr<std::shared_ptr<void>>(int64_t bytes)> allocate;

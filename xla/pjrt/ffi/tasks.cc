@@ -27,7 +27,7 @@ struct Pool {
     }
   }
 
-  const int limit = cpu::DefaultThreadCount();
+  const int limit = DefaultThreadCount();
   std::mutex mutex;
   std::condition_variable arrived;
   std::deque<std::pair<void (*)(void*), void*>> tasks;
@@ -52,7 +52,7 @@ void ScheduleTask(void (*task)(void*), void* data) {
   Pool* const pool = ThePool();
   std::unique_lock lock(pool->mutex);
   if (pool->tasks.size() >= pool->idle && pool->started < pool->limit) {
-    if (const auto thread = cpu::StartThread("hlox-ffi", [pool] { pool->Work(); })) {
+    if (const auto thread = StartThread("hlox-ffi", [pool] { pool->Work(); })) {
       pthread_detach(*thread);
       ++pool->started;
     }

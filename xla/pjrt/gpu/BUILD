@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "py_test")
+load("//tools:defs.bzl", "cc_library", "cc_test", "py_library", "py_test", "pybind_extension")
 
 package(default_visibility = ["//tools/layers:gpu_runtime"])
 
@@ -139,6 +139,15 @@ cc_library(
         "//xla/service:compiler",
         "//xla/service:custom_call_status",
         "//xla/service:probes",
+    ],
+)
+
+pybind_extension(
+    name = "_cards",
+    srcs = ["_cards.cc"],
+    deps = [
+        ":driver",
+        "//base:status_macros",
     ],
 )
 

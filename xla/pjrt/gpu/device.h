@@ -32,7 +32,7 @@ struct DeviceState {
   Card& card;
   std::shared_ptr<Allocator> allocator;
   std::shared_ptr<Exchange> exchange;
-  cpu::Feeds feeds;
+  Feeds feeds;
 
   // Held while a run's steps are put on the stream. It guards what follows.
   std::mutex launching;
@@ -67,13 +67,13 @@ class GpuDevice final : public Device {
   Card& card() const { return state_->card; }
   const std::shared_ptr<DeviceState>& state() const { return state_; }
   // The runs whose steps are not on the stream yet.
-  cpu::WorkQueue& queue() const { return *queue_; }
+  WorkQueue& queue() const { return *queue_; }
 
  private:
   PjRtClient* const client_;
   const int id_, host_id_;
   const std::shared_ptr<DeviceState> state_;
-  const std::shared_ptr<cpu::WorkQueue> queue_ = std::make_shared<cpu::WorkQueue>();
+  const std::shared_ptr<WorkQueue> queue_ = std::make_shared<WorkQueue>();
 };
 
 }  // namespace xla::gpu

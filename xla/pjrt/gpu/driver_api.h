@@ -35,6 +35,7 @@ using CUstream = CUstream_st*;
   X(kErrorNotReady, CUDA_ERROR_NOT_READY, 600)                                 \
   X(kComputeCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(kComputeCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(kSharedBytesPerBlock, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)  \
   X(kMultiprocessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)        \
   X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                             \
   X(kEventDefault, CU_EVENT_DEFAULT, 0)                                        \

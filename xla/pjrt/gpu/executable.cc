@@ -12,7 +12,7 @@ struct GpuExecutable::Run {
   std::unique_ptr<Execution> execution;
   Execution::Storages outputs;
   std::shared_ptr<Storage> completion;
-  cpu::WorkQueue::Ticket ticket = 0;
+  WorkQueue::Ticket ticket = 0;
 };
 
 absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> GpuExecutable::Load(
@@ -61,7 +61,7 @@ absl::Status GpuExecutable::Start(absl::Span<const Arguments> arguments,
   if (shared_->program.blocks) {
     if (count > 1) peers.starting_line = std::make_shared<StartingLine>(count);
     const bool is_all_here = arguments.size() == devices_.size();
-    if (is_all_here) peers.rendezvous = std::make_shared<cpu::Rendezvous>(count);
+    if (is_all_here) peers.rendezvous = std::make_shared<Rendezvous>(count);
   }
   // Nothing is donated or started until every argument is known to be good.
   absl::InlinedVector<Run, 1> runs(count);

@@ -15,7 +15,7 @@ namespace xla::gpu {
 // What the devices of one run share. The first two are null unless its program blocks.
 struct Peers {
   std::shared_ptr<StartingLine> starting_line;  // Null if this process has only one of them.
-  std::shared_ptr<cpu::Rendezvous> rendezvous;  // Null if other processes have any.
+  std::shared_ptr<Rendezvous> rendezvous;       // Null if other processes have any.
   ffi::Run ffi;
 };
 

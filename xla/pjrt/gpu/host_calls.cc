@@ -29,7 +29,7 @@ absl::Status Write(const LibraryCall& call, int buffer, const void* data, int64_
 }
 
 absl::Status Infeed(const LibraryCall& call) {
-  const cpu::FeedLeaves leaves(call.settings.data());
+  const FeedLeaves leaves(call.settings.data());
   HLOX_ASSIGN_OR_RETURN(const auto value, call.device->feeds.infeed.Pop(
                                               leaves.shapes, [&] { return call.cancelled != 0; }));
   for (size_t i = 0; i < value.size(); ++i) {
@@ -40,7 +40,7 @@ absl::Status Infeed(const LibraryCall& call) {
 }
 
 absl::Status Outfeed(const LibraryCall& call) try {
-  const cpu::FeedLeaves leaves(call.settings.data());
+  const FeedLeaves leaves(call.settings.data());
   HLOX_RETURN_IF_ERROR(AwaitStream(call));
   std::vector<HostArray> value;
   for (size_t i = 0; i < leaves.shapes.size(); ++i) {
@@ -81,16 +81,16 @@ absl::Status WithCopies(const LibraryCall& call, size_t operands, int64_t scratc
 absl::Status OnHost(const LibraryCall& call) {
   const auto& record = call.As<records::OnHost>();
   const std::string symbol(call.opaque);
-  const auto function = reinterpret_cast<cpu::LibraryFunction>(cpu::LookUpSymbol(symbol));
+  const auto function = reinterpret_cast<LibraryFunction>(LookUpSymbol(symbol));
   if (function == nullptr) return absl::InternalError("the host has no function " + symbol);
   if (record.is_collective && call.replica.rendezvous == nullptr) {
     return absl::FailedPreconditionError(
         "collectives between processes need NCCL, which `pip install 'hlox[gpu]'` installs");
   }
   return WithCopies(call, record.operands, record.scratch_bytes, [&](void* const* buffers) {
-    cpu::RunState state(nullptr, &call.replica);
-    cpu::RunContext context{buffers, &call.cancelled, &state};
-    if (function(&context, buffers, record.settings(), nullptr) == cpu::kCancelled) {
+    RunState state(nullptr, &call.replica);
+    RunContext context{buffers, &call.cancelled, &state};
+    if (function(&context, buffers, record.settings(), nullptr) == kCancelled) {
       return absl::CancelledError();
     }
     return absl::Status(absl::StatusCode{state.error_code()}, state.error());

@@ -83,7 +83,7 @@ struct LibraryCall {
   absl::Span<const DeviceSlice> buffers;  // The operands' leaves, and then the result's.
   absl::Span<const int64_t> settings;
   absl::string_view opaque;
-  cpu::Replica& replica;  // It has a rendezvous if the program blocks, and is all in this process.
+  Replica& replica;  // It has a rendezvous if the program blocks, and is all in this process.
   absl::Span<const int> device_ids;  // Of all participants. They are unique across processes.
   DeviceResources& resources;
   Exchange& exchange;

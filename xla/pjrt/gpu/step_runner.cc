@@ -15,7 +15,7 @@ constexpr int64_t kTurnsAhead = 64;
 
 class Runner {
  public:
-  Runner(LoadedProgram& program, cpu::Replica& replica, absl::Span<const CUdeviceptr> addresses,
+  Runner(LoadedProgram& program, Replica& replica, absl::Span<const CUdeviceptr> addresses,
          const std::atomic<int32_t>& cancelled)
       : program_(program),
         replica_(replica),
@@ -130,7 +130,7 @@ class Runner {
   }
 
   LoadedProgram& program_;
-  cpu::Replica& replica_;
+  Replica& replica_;
   DeviceState& device_;
   Card& card_;
   const absl::Span<const CUdeviceptr> addresses_;
@@ -140,7 +140,7 @@ class Runner {
 
 }  // namespace
 
-absl::Status RunSteps(LoadedProgram& program, cpu::Replica& replica,
+absl::Status RunSteps(LoadedProgram& program, Replica& replica,
                       absl::Span<const CUdeviceptr> addresses,
                       const std::atomic<int32_t>& cancelled) {
   return Runner(program, replica, addresses, cancelled)

@@ -14,7 +14,7 @@ namespace xla::gpu {
 
 // The caller holds the device's `launching`, and has made its context current. `addresses` has one
 // for each buffer that the slices name.
-absl::Status RunSteps(LoadedProgram& program, cpu::Replica& replica,
+absl::Status RunSteps(LoadedProgram& program, Replica& replica,
                       absl::Span<const CUdeviceptr> addresses,
                       const std::atomic<int32_t>& cancelled);
 

@@ -38,11 +38,11 @@ absl::Status UploadStrided(Card& card, CUstream stream, const void* from,
                            const Dimensions& byte_strides, const ArrayShape& shape,
                            CUdeviceptr to) {
   const int64_t bytes = shape.ByteSize();
-  if (bytes == 0 || cpu::HasLayoutOf(byte_strides, shape)) {
+  if (bytes == 0 || HasLayoutOf(byte_strides, shape)) {
     return Upload(card, stream, from, to, bytes);
   }
   HLOX_ASSIGN_OR_RETURN(const std::shared_ptr<void> dense, AllocateOnHost(bytes));
-  cpu::StridedCopy(from, byte_strides, shape, dense.get());
+  StridedCopy(from, byte_strides, shape, dense.get());
   return Upload(card, stream, dense.get(), to, bytes);
 }
 

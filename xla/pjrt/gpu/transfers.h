@@ -33,8 +33,6 @@ absl::StatusOr<Staged> StartDownload(Card& card, CUstream stream, CUdeviceptr fr
 // Whether that much pinned memory can be spared for a copy that nobody is waiting for yet.
 bool HasRoomToPrefetch(const Card& card, int64_t bytes);
 
-using cpu::AllocateOnHost;
-
 }  // namespace xla::gpu
 
 #endif  // HLOX_XLA_PJRT_GPU_TRANSFERS_H_

@@ -18,7 +18,7 @@ constexpr int kDrainRounds = 3;
 }  // namespace
 
 Watcher::Watcher(EventPool& events, CUstream compute) : events_(events), compute_(compute) {
-  const auto thread = cpu::StartThread("hlox-gpu-watch", [this] { ThreadMain(); });
+  const auto thread = StartThread("hlox-gpu-watch", [this] { ThreadMain(); });
   if (thread) pthread_detach(*thread);
   stopped_ = !thread;
 }

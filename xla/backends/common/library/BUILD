@@ -36,7 +36,7 @@ py_library(
         "//xla/kernels/records:host_calls",
         "//xla/kernels/records:packing",
         "//xla/passes/analysis:scalars",
-        "//xla/pjrt/cpu:custom_call_targets",
+        "//xla/pjrt/common:custom_call_targets",
     ],
 )
 

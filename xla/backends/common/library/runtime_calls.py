@@ -16,7 +16,7 @@ from hlox.xla.kernels.records import host_calls
 from hlox.xla.kernels.records.collectives import Scope
 from hlox.xla.kernels.records.packing import pack
 from hlox.xla.passes.analysis import scalars
-from hlox.xla.pjrt.cpu import custom_call_targets
+from hlox.xla.pjrt.common import custom_call_targets
 
 CUSTOM_CALL = "hlox_custom_call"
 

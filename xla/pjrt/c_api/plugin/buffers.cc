@@ -65,9 +65,9 @@ absl::Status MakeBuffer(Args& args, const void* data, const ArrayShape& shape,
   HLOX_ASSIGN_OR_RETURN(const auto memory, MemoryOf(args));
   PjRtClient& client = *args.client->client;
   PjRtDevice* const device = memory->device->device;
-  if (!shape.minor_to_major.empty() && !cpu::HasLayoutOf(strides, shape)) {
-    HLOX_ASSIGN_OR_RETURN(auto arranged, cpu::AllocateOnHost(shape.ByteSize()));
-    cpu::StridedCopy(data, strides, shape, arranged.get());
+  if (!shape.minor_to_major.empty() && !HasLayoutOf(strides, shape)) {
+    HLOX_ASSIGN_OR_RETURN(auto arranged, AllocateOnHost(shape.ByteSize()));
+    StridedCopy(data, strides, shape, arranged.get());
     owner = std::move(arranged);
     data = owner.get();
   }
@@ -140,7 +140,7 @@ PJRT_Event* CopyToHost(PjRtBuffer& buffer, const ArrayShape& host_shape, void* h
   }
   const auto outcome = std::make_shared<Outcome>();
   buffer.OnContents([=, strides = buffer.shape().ByteStrides()](const auto& contents) {
-    if (contents.ok()) cpu::StridedCopy(contents->get(), strides, host_shape, host);
+    if (contents.ok()) StridedCopy(contents->get(), strides, host_shape, host);
     outcome->Set(contents.status());
   });
   buffer.PrepareToWait(/*may_block=*/false).IgnoreError();

@@ -47,7 +47,7 @@ PJRT_Error* MemoryStats(PJRT_Device_MemoryStats_Args* args) {
     args->bytes_limit = stats.bytes_limit;
     args->bytes_limit_is_set = true;
   } else {
-    Report(cpu::Allocator::Default().stats(), args);
+    Report(Allocator::Default().stats(), args);
   }
   return nullptr;
 }
@@ -140,8 +140,7 @@ void AddDeviceFunctions(PJRT_Api& api) {
   HLOX_GROWN_SLOT(api, PJRT_Device_MemoryStats, bytes_in_use) = MemoryStats;
   HLOX_SLOT(api, PJRT_Device_ClearMemoryStats) = [](auto* args) -> PJRT_Error* {
     gpu::Device* card = gpu::AsGpu(args->device->device);
-    card != nullptr ? void(card->Stats(/*reset_peak=*/true))
-                    : cpu::Allocator::Default().ResetPeak();
+    card != nullptr ? void(card->Stats(/*reset_peak=*/true)) : Allocator::Default().ResetPeak();
     return nullptr;
   };
 }

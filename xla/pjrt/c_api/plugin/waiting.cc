@@ -27,7 +27,7 @@ void* PythonThread() {
 Interruption* PythonSignals() {
   // xla/python/_runtime.cc registers it. Without that module there is no compiler either.
   static std::atomic<void*> signals{nullptr};
-  if (signals == nullptr) signals = cpu::LookUpSymbol("hlox_plugin_interruption");
+  if (signals == nullptr) signals = LookUpSymbol("hlox_plugin_interruption");
   return static_cast<Interruption*>(signals.load());
 }
 

@@ -14,8 +14,6 @@
 namespace xla::gpu {
 namespace {
 
-using cpu::Ids;
-
 struct Session : Nccl {
   // Its streams are idle, and unlike destroying, aborting doesn't wait for the other members.
   ~Session() {
@@ -64,7 +62,7 @@ struct Member {
   const LibraryCall& call;
   const Session& nccl;
   ncclComm* const communicator;
-  const cpu::Group& op;
+  const Group& op;
   const int size = op.size();
   const size_t count = call.buffers.size() / 2;
 };
@@ -152,7 +150,7 @@ absl::Status AllToAllOperands(Member& m) {
   return absl::OkStatus();
 }
 
-template <std::vector<int64_t> (cpu::Group::*kSources)() const>
+template <std::vector<int64_t> (Group::*kSources)() const>
 absl::Status Forward(Member& m) {
   const std::vector<int64_t> sources = (m.op.*kSources)();
   const int64_t source = sources[m.op.place()];
@@ -171,7 +169,7 @@ absl::Status Forward(Member& m) {
 
 template <absl::Status (*kIssue)(Member&), bool kEveryone = false>
 absl::Status Run(const LibraryCall& call) {
-  cpu::Group op("the collective", call.replica, call.settings.data());
+  Group op("the collective", call.replica, call.settings.data());
   if (const absl::Status found = op.FindMembers(kEveryone); !found.ok()) {
     return absl::InvalidArgumentError(absl::StrCat("the collective: ", found.message()));
   }
@@ -205,8 +203,8 @@ bool Register(const char* name, absl::Status (*run)(const LibraryCall&)) {
     Register("nccl_all_gather", Run<AllGather>),
     Register("nccl_all_to_all", Run<AllToAll>),
     Register("nccl_all_to_all_operands", Run<AllToAllOperands>),
-    Register("nccl_collective_permute", Run<Forward<&cpu::Group::SourcesOfPairs>, true>),
-    Register("nccl_collective_broadcast", Run<Forward<&cpu::Group::SourcesOfGroups>, true>),
+    Register("nccl_collective_permute", Run<Forward<&Group::SourcesOfPairs>, true>),
+    Register("nccl_collective_broadcast", Run<Forward<&Group::SourcesOfGroups>, true>),
 };
 
 }  // namespace

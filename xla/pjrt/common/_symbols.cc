@@ -5,7 +5,7 @@
 
 #include "xla/kernels/run_state.h"
 
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 PyObject* Registered(PyObject*, PyObject*) {
@@ -45,6 +45,6 @@ PyMethodDef functions[] = {{"registered", Registered, METH_NOARGS},
 PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_symbols", nullptr, -1, functions};
 
 }  // namespace
-}  // namespace xla::cpu
+}  // namespace xla
 
-PyMODINIT_FUNC PyInit__symbols() { return PyModule_Create(&xla::cpu::definition); }
+PyMODINIT_FUNC PyInit__symbols() { return PyModule_Create(&xla::definition); }

@@ -1,6 +1,6 @@
 """The functions that programs may name in a custom call. They live in the table of symbols."""
 
-from hlox.xla.pjrt.cpu import _symbols
+from hlox.xla.pjrt.common import _symbols
 
 
 def symbol(target: str) -> str:

@@ -1,0 +1,2 @@
+def figures() -> tuple[int, int] | None:
+  """The first card's multiprocessors, and the bytes of shared memory for a block."""
