@@ -159,6 +159,7 @@ py_binary(
         "//xla/backends/cpu:compiler",
         "//xla/backends/cpu:host",
         "//xla/backends/gpu:compiler",
+        "//xla/backends/gpu:target",
         "//xla/hlo:ir",
         "//xla/hlo/formats:parser",
         "//xla/passes:options",

@@ -16,6 +16,7 @@ from hlox.benchmarks.programs import sets
 from hlox.xla.backends.cpu import compiler as cpu
 from hlox.xla.backends.cpu import host
 from hlox.xla.backends.gpu import compiler as gpu
+from hlox.xla.backends.gpu import target
 from hlox.xla.hlo.formats import parser
 from hlox.xla.hlo.ir import Module
 from hlox.xla.passes.options import Options
@@ -26,8 +27,8 @@ _PROCESSORS = {"avx2": host.AVX2, "avx512": host.AVX512}
 def listings(module: Module) -> dict[str, str]:
   """LLVM text for each processor, and PTX."""
   options = Options()
-  code = {name: cpu.emit_llvm(module, options, target) for name, target in _PROCESSORS.items()}
-  return code | {"ptx": gpu.emit_assembly(module, options)}
+  code = {name: cpu.emit_llvm(module, options, machine) for name, machine in _PROCESSORS.items()}
+  return code | {"ptx": gpu.emit_assembly(module, options, target.SM_90)}
 
 
 def _programs(words: Sequence[str], files: Sequence[pathlib.Path]) -> Iterator[tuple[str, str]]:
@@ -48,11 +49,11 @@ def main(argv: Sequence[str] | None = None) -> None:
   flags.add_argument("--keep", type=pathlib.Path, help="a folder for the code, to see what differs")
   arguments = flags.parse_args(argv)
   for name, text in _programs(arguments.words, arguments.hlo):
-    for target, code in listings(parser.parse_module(text)).items():
-      print(name, target, hashlib.sha256(code.encode()).hexdigest()[:16], flush=True)
+    for kind, code in listings(parser.parse_module(text)).items():
+      print(name, kind, hashlib.sha256(code.encode()).hexdigest()[:16], flush=True)
       if arguments.keep:
         arguments.keep.mkdir(parents=True, exist_ok=True)
-        (arguments.keep / f"{name}.{target}").write_text(code)
+        (arguments.keep / f"{name}.{kind}").write_text(code)
 
 
 if __name__ == "__main__":

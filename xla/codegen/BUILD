@@ -40,6 +40,7 @@ py_library(
         ":index",
         "//xla/hlo:attributes",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo/ops:records",

@@ -11,6 +11,7 @@ import math
 from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import emitter
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction
@@ -214,7 +215,7 @@ def reduction_extents(op: Instruction) -> list[int]:
 
 def reduction_combiner(op: Instruction) -> combiners.Combiner:
   if op.opcode == "convolution":
-    return combiners.Combiner(combiners.binary_computation("add", op.shape.type))
+    return combiners.Combiner(emitter.scalar_computation("add", op.shape.type))
   return combiners.Combiner(op.attrs["to_apply"])
 
 

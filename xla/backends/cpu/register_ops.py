@@ -14,6 +14,7 @@ from hlox.xla.codegen.llvm import memory
 from hlox.xla.codegen.llvm.builder import Value
 from hlox.xla.codegen.llvm.registers import Lanes
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import emitter
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.ir import Instruction
@@ -95,7 +96,7 @@ def _dot(frame: Frame, op: Instruction, lhs: Lanes, rhs: Lanes) -> Lanes:
   (batch, rows, depth), columns = lhs.shape, rhs.shape[2]
   full = (batch, rows, depth, columns)
   left, right = np.broadcast_to(lhs[..., None], full), np.broadcast_to(rhs[:, None], full)
-  add = combiners.Combiner(combiners.binary_computation("add", kind))
+  add = combiners.Combiner(emitter.scalar_computation("add", kind))
   matrix = lhs if columns == 1 else rhs.swapaxes(1, 2)
   if depth > 1 and 1 in (rows, columns) and (matrix[..., 1] - matrix[..., 0] == 1).all():
     # The lanes of the only matrix run along the depth, so its rows are summed across lanes.

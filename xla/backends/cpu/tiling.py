@@ -40,7 +40,7 @@ def choose(
 ) -> Tiling:
   total = kernel.rows
   kept = sum(buffer.bytes for buffer in kernel.temporaries)
-  most = max(1, min(total // 2, tile_fusion.MAX_TILE_BYTES * total // max(kept, 1)))
+  most = max(1, min(total // 2, tile_fusion.max_tile_bytes(machine) * total // max(kept, 1)))
   # The loops of a few values for each row are not worth making the tiles bigger.
   granules = [_granule(nest, plan, total) for nest, plan in scheduled if plan.cycles > cycles / 8]
   granule = min(max(granules, default=1), most)

@@ -6,12 +6,12 @@ from hlox.xla.backends.gpu import assembly
 from hlox.xla.backends.gpu import pipeline
 from hlox.xla.backends.gpu import planner
 from hlox.xla.backends.gpu import program
+from hlox.xla.backends.gpu import target
 from hlox.xla.backends.gpu import tasks
 from hlox.xla.backends.gpu.kernels import one_block
 from hlox.xla.backends.gpu.kernels import side_by_side
 from hlox.xla.backends.gpu.program import Step
 from hlox.xla.backends.gpu.symbols import Symbols
-from hlox.xla.backends.gpu.target import SM_90
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.hlo.ir import Module
 from hlox.xla.machine.description import Machine
@@ -23,9 +23,10 @@ MERGE_SMALL_STEPS = "merge-small-steps"
 
 
 def compile_module(
-  module: Module, options: Options, machine: Machine = SM_90
+  module: Module, options: Options, machine: Machine | None = None
 ) -> tuple[program.Program, Module]:
   """Returns the program, and the optimised module that it runs."""
+  machine = machine or target.local_machine()
   with runner.collector_paused():
     optimized = pipeline.optimize(module, options, machine)
     with runner.traced("lowering", module):
@@ -36,11 +37,12 @@ def compile_module(
   return program.Program(ptx, steps, constants, plan.temp_bytes, plan.blocks), optimized
 
 
-def emit_llvm(module: Module, options: Options, machine: Machine = SM_90) -> str:
+def emit_llvm(module: Module, options: Options, machine: Machine | None = None) -> str:
+  machine = machine or target.local_machine()
   return _emit(pipeline.optimize(module, options, machine), options, machine)[0].module.text()
 
 
-def emit_assembly(module: Module, options: Options, machine: Machine = SM_90) -> str:
+def emit_assembly(module: Module, options: Options, machine: Machine | None = None) -> str:
   return compile_module(module, options, machine)[0].ptx
 
 

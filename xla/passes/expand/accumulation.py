@@ -24,11 +24,12 @@ def _contraction(e: Emitter, instruction: Instruction) -> Instruction | None:
   result, operands = instruction.shape.type, list(instruction.operands)
   types = [operand.shape.type for operand in operands]
   accumulator = _accumulator(result, types)
-  if types[0] is types[1] is result is accumulator:
-    return None
-  if not (result.is_float or result.is_complex):
+  if accumulator.is_complex:
+    operands = [e.convert(operand, accumulator) for operand in operands]
+  elif not result.is_float and result is not accumulator:
     operands = [e.convert(operand, result) for operand in operands]
-  operands = [e.convert(operand, accumulator) for operand in operands]
+  if result is accumulator and operands == list(instruction.operands):
+    return None
   return e.convert(instruction.clone(operands, instruction.shape.with_type(accumulator)), result)
 
 

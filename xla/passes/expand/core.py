@@ -12,6 +12,7 @@ MOVEMENT = frozenset(
   {"broadcast", "concatenate", "pad", "reshape", "reverse", "slice", "transpose"}
 )
 INDEXING = frozenset({"dynamic-slice", "dynamic-update-slice", "gather"})
+# The result has the type in which they sum. Operands keep theirs, and stand for their conversions.
 CONTRACTIONS = frozenset({"convolution", "dot"})
 TRIANGULAR = frozenset({"cholesky", "triangular-solve"})
 # These apply `to_apply` to scalars.
@@ -67,8 +68,6 @@ def _problem(instruction: Instruction) -> str | None:
     return "an operand has other dimensions than the result"
   if opcode == "broadcast" and list(attrs["dimensions"]) != sorted(attrs["dimensions"]):
     return "it transposes"
-  if opcode in CONTRACTIONS and any(operand.type is not shape.type for operand in operands):
-    return "an operand has another type than the result"
   accumulates = opcode in CONTRACTIONS or opcode in TRIANGULAR
   if accumulates and (is_narrow_float(shape.type) or shape.type is et.PRED):
     return f"it accumulates in {shape.type}"

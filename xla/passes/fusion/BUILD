@@ -8,7 +8,6 @@ py_library(
     deps = [
         ":presence",
         "//xla/hlo:element_type",
-        "//xla/hlo:emitter",
         "//xla/hlo:ir",
     ],
 )
@@ -196,7 +195,6 @@ py_library(
     name = "dots",
     srcs = ["dots.py"],
     deps = [
-        "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo/ops:records",

@@ -5,7 +5,6 @@ import math
 from typing import Any, TypeVar
 
 from hlox.xla.hlo import element_type as et
-from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
 from hlox.xla.passes.fusion import presence
 
@@ -93,10 +92,6 @@ def scalar_number(constant: ir.Instruction) -> float:
   """The value of a constant of one element."""
   number = constant.attrs["literal"].reshape(())[()]
   return float(number) if constant.shape.type.is_float else int(number)
-
-
-def binary_computation(opcode: str, element_type: et.ElementType) -> ir.Computation:
-  return emitter.scalar_computation(opcode, element_type)
 
 
 def _identity(opcode: str, element_type: et.ElementType) -> float:

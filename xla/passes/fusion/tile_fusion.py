@@ -11,7 +11,6 @@ import math
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Fusion
-from hlox.xla.machine.description import GENERIC
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import grouping
 from hlox.xla.passes.fusion import locality
@@ -27,16 +26,11 @@ def max_tile_bytes(machine: Machine) -> int:
   return min(int(machine.l2_bytes * machine.tuning.passes.tile_share_of_l2), MAX_TILE_BYTES)
 
 
-def rows_of(fusion: Instruction) -> int:
-  """Into how many independent rows the stages of a tile fusion can be cut."""
-  return Fusion.of(fusion).rows
-
-
 def fuse_tiles(
   computation: ir.Computation,
   library_rows: Callable[[Instruction], int],
   accept: grouping.Accept,
-  machine: Machine = GENERIC,
+  machine: Machine,
 ) -> ir.Computation:
   """Groups loop fusions, and the library calls for which `library_rows` isn't 0."""
   if not any(instruction.opcode == "fusion" for instruction in computation.instructions):

@@ -96,6 +96,7 @@ py_library(
     srcs = ["products.py"],
     deps = [
         ":table",
+        "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo/ops:records",

@@ -1,7 +1,8 @@
-"""Lets dots and convolutions read their operands in place, without a copy that rearranges them."""
+"""Lets dots and convolutions read their operands in place, with no copy to move or widen them."""
 
 import dataclasses
 
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Convolution
@@ -11,6 +12,12 @@ from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.simplify import table
 
 RULES = table.Table()
+
+# The types that hold every value of each narrow type that processors multiply.
+_WIDER = {
+  **dict.fromkeys((et.S8, et.U8), (et.S16, et.S32, et.BF16, et.F16, et.F32)),
+  **dict.fromkeys((et.BF16, et.F16), (et.F32,)),
+}
 
 
 @RULES.on("dot")
@@ -23,10 +30,20 @@ def _dot_without_contraction(dot: Instruction) -> Instruction | None:
     batch, free = record.batch(side), record.free(side, x.shape.rank)
     kept = sorted(batch + free)
     places = [batch.index(a) if a in batch else next_free + free.index(a) for a in kept]
-    squeezed = make.reshape(x, [x.shape.dims[axis] for axis in kept])
+    squeezed = make.reshape(make.convert(x, dot.shape.type), [x.shape.dims[axis] for axis in kept])
     factors.append(make.spread(squeezed, dot.shape.dims, places))
     next_free += len(free)
   return make.op("multiply", *factors)
+
+
+@RULES.on("dot", "convolution")
+def _product_of_widened(product: Instruction) -> Instruction | None:
+  """Quantised weights then stay small, and no loop has a wide copy of them hoisted out of it."""
+  for side, x in enumerate(product.operands):
+    is_exact = x.opcode == "convert" and x.shape.type in _WIDER.get(x.operands[0].shape.type, ())
+    if is_exact and product.shape.type is (et.F32 if x.shape.type.is_float else et.S32):
+      return product.clone(_look_through(product, side))
+  return None
 
 
 @RULES.on("dot")

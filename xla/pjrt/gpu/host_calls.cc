@@ -81,7 +81,7 @@ absl::Status WithCopies(const LibraryCall& call, size_t operands, int64_t scratc
 absl::Status OnHost(const LibraryCall& call) {
   const auto& record = call.As<records::OnHost>();
   const std::string symbol(call.opaque);
-  const auto function = reinterpret_cast<LibraryFunction>(LookUpSymbol(symbol));
+  const auto function = reinterpret_cast<xla::LibraryFunction>(LookUpSymbol(symbol));
   if (function == nullptr) return absl::InternalError("the host has no function " + symbol);
   if (record.is_collective && call.replica.rendezvous == nullptr) {
     return absl::FailedPreconditionError(

@@ -54,8 +54,9 @@ std::string_view CallName(const Step& step) {
 }
 
 std::string LaunchDetails(const Step& step) {
-  const std::vector<int64_t>& n = step.settings;
-  return absl::StrCat("grid:", n[0], ",", n[1], ",", n[2], " block:", n[3], ",", n[4], ",", n[5]);
+  const auto& [grid, block] = step.launch();
+  return absl::StrCat("grid:", grid[0], ",", grid[1], ",", grid[2], " block:", block[0], ",",
+                      block[1], ",", block[2]);
 }
 
 using Sites = std::map<std::string, ProgramDescription::Site>;

@@ -54,7 +54,7 @@ class Runner {
     if (size == 0 || (step.kind == Step::kCopy && source == target)) return absl::OkStatus();
     return step.kind == Step::kCopy
                ? HLOX_CUDA(MemcpyDtoDAsync, target, source, size, stream)
-               : HLOX_CUDA(MemsetD8Async, target, step.settings[0], size, stream);
+               : HLOX_CUDA(MemsetD8Async, target, step.fill_byte(), size, stream);
   }
 
   absl::Status Launch(const Step& step, CUstream stream) {
@@ -62,9 +62,9 @@ class Runner {
     absl::InlinedVector<void*, 32> parameters;
     for (const Slice& slice : step.slices) values.push_back(Address(slice));
     for (CUdeviceptr& value : values) parameters.push_back(&value);
-    const int64_t* sizes = step.settings.data();
-    return HLOX_CUDA(LaunchKernel, program_.kernels[step.index], sizes[0], sizes[1], sizes[2],
-                     sizes[3], sizes[4], sizes[5], 0, stream, parameters.data(), nullptr);
+    const auto& [grid, block] = step.launch();
+    return HLOX_CUDA(LaunchKernel, program_.kernels[step.index], grid[0], grid[1], grid[2],
+                     block[0], block[1], block[2], 0, stream, parameters.data(), nullptr);
   }
 
   absl::Status Call(const Step& step, CUstream stream) {
@@ -117,10 +117,10 @@ class Runner {
 
   absl::Status RunCountedLoop(const Step& step, CUstream stream) {
     std::shared_ptr<Event> earlier;
-    for (int64_t turn = 0; turn < step.settings[0] && !step.bodies[1].empty(); ++turn) {
+    for (int64_t turn = 0; turn < step.trips() && !step.bodies[1].empty(); ++turn) {
       if (!IsRecording(stream)) HLOX_RETURN_IF_ERROR(CheckNotCancelled());
       // A short loop may be on a caller's thread, which must not wait.
-      if (step.settings[0] > kMostGraphNodes && turn % kTurnsAhead == 0) {
+      if (step.trips() > kMostGraphNodes && turn % kTurnsAhead == 0) {
         if (earlier != nullptr) HLOX_RETURN_IF_ERROR(earlier->Await(cancelled_));
         HLOX_ASSIGN_OR_RETURN(earlier, card_.events.Record(stream));
       }

@@ -21,6 +21,7 @@ py_library(
         "//xla/backends/common/library:call",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
         "//xla/kernels/records:dense",
     ],
 )
@@ -44,6 +45,7 @@ py_library(
     deps = [
         "//xla/backends/common/library:call",
         "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/kernels/records:dense",
         "//xla/kernels/records:packing",
@@ -73,6 +75,7 @@ py_library(
         "//xla/backends/common/library:call",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
         "//xla/kernels/records:dense",
     ],
 )
@@ -136,7 +139,9 @@ py_library(
         "//xla/backends/common/library:runtime_calls",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
         "//xla/passes/expand:core",
+        "//xla/passes/fusion:dots",
         "//xla/passes/fusion:locality",
         "//xla/passes/fusion:roles",
     ],

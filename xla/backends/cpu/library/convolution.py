@@ -24,6 +24,7 @@ from hlox.xla.backends.cpu.library.dense_plan import Product
 from hlox.xla.backends.cpu.library.window_segments import Segment
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape
+from hlox.xla.hlo.ops.records import Convolution
 from hlox.xla.kernels.records.dense import Axis
 from hlox.xla.kernels.records.dense import Method
 
@@ -40,23 +41,18 @@ class _View(NamedTuple):
   strides: Sequence[int]
 
 
-def supports(instruction: ir.Instruction) -> bool:
-  """Whether the result is f64 from f64 operands, or f32 from any mix of f32, bf16 and f16."""
-  return instruction.opcode == "convolution" and dense_plan.has_supported_types(instruction)
-
-
 def plan(instruction: ir.Instruction) -> call.LibraryCall:
-  """Plans a convolution that `supports` accepts."""
+  """Plans a convolution from `dense_plan.with_supported_types`."""
   steps = dense_plan.Plan(instruction)
   image, kernel, result = _views(steps, instruction)
   if 0 in image.dims or 0 in kernel.dims or 0 in result.dims:
     steps.zero(steps.result, instruction.shape.size)
     return steps.finish()
-  attrs = instruction.attrs
-  groups = attrs["feature_group_count"] * attrs["batch_group_count"]
+  convolution = Convolution.of(instruction)
+  groups = convolution.feature_group_count * convolution.batch_group_count
   inputs, outputs = kernel.dims[0], kernel.dims[1] // groups
 
-  phases = list(map(window_segments.phases, attrs["window"], result.dims[2:]))
+  phases = list(map(window_segments.phases, convolution.window, result.dims[2:]))
   frame = list(map(_frame, phases, image.dims[2:]))
   segments = _clip(steps, phases, frame, image, result.dims[0] * groups, inputs, outputs)
   is_framed = segments is None
@@ -86,7 +82,7 @@ def plan(instruction: ir.Instruction) -> call.LibraryCall:
     if method is Method.OUTER and outputs > 1 and result.strides[1] != 1:
       sums = _allocate(steps, result.dims, result.strides, innermost=1)
 
-  is_by_batch = attrs["batch_group_count"] > 1
+  is_by_batch = convolution.batch_group_count > 1
   group_stride = result.dims[0] * image.strides[0] if is_by_batch else inputs * image.strides[1]
   batch = Axis(groups, group_stride, outputs * kernel.strides[1], outputs * sums.strides[1])
   columns = Axis(outputs, 0, kernel.strides[1], sums.strides[1])
@@ -106,7 +102,7 @@ def plan(instruction: ir.Instruction) -> call.LibraryCall:
 
 def _views(steps: dense_plan.Plan, instruction: ir.Instruction) -> list[_View]:
   """The input, the kernel and the result."""
-  labels = instruction.attrs["dim_labels"]
+  labels = Convolution.of(instruction).dim_labels
   orders = (
     (labels.input_batch, labels.input_feature, *labels.input_spatial),
     (labels.kernel_input_feature, labels.kernel_output_feature, *labels.kernel_spatial),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hlox.xla.backends.common.library import call
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
+from hlox.xla.hlo.emitter import make
 from hlox.xla.kernels.records import dense as records
 from hlox.xla.kernels.records.dense import Axis
 from hlox.xla.kernels.records.dense import Buffer
@@ -17,6 +18,7 @@ from hlox.xla.kernels.records.packing import pack
 # In steps of the depth. A shorter run would take too long to set its totals aside.
 _SHORTEST_RUN = 24
 _LONGEST_RUN = 192
+_OPERAND_TYPES = {et.F32: (et.F32, et.BF16, et.F16), et.F64: (et.F64,)}
 
 
 class Array(NamedTuple):
@@ -48,10 +50,13 @@ class Product(NamedTuple):
   pieces: Sequence[Piece]
 
 
-def has_supported_types(instruction: ir.Instruction) -> bool:
-  result = instruction.shape.type
-  allowed = (et.F32, et.BF16, et.F16) if result is et.F32 else (et.F64,) if result is et.F64 else ()
-  return all(operand.shape.type in allowed for operand in instruction.operands)
+def with_supported_types(op: ir.Instruction) -> ir.Instruction | None:
+  """The product on operands that the kernels read, or None if they can't sum in its type."""
+  result = op.shape.type
+  if result not in _OPERAND_TYPES:
+    return None
+  read = _OPERAND_TYPES[result]
+  return op.clone(x if x.shape.type in read else make.convert(x, result) for x in op.operands)
 
 
 def size_of(axes: Iterable[Axis]) -> int:

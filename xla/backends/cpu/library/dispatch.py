@@ -13,8 +13,11 @@ from hlox.xla.backends.cpu.library import fft
 from hlox.xla.backends.cpu.library import sort
 from hlox.xla.backends.cpu.library import top_k
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Dot
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes.expand import core
+from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.fusion import locality
 from hlox.xla.passes.fusion import roles
 
@@ -42,7 +45,7 @@ def has_no_code(op: Instruction) -> bool:
 
 def is_library_call(op: Instruction) -> bool:
   if op.opcode == "fusion":
-    return bool(op.attrs["kind"] == PRODUCT_KIND)
+    return Fusion.of(op).kind == PRODUCT_KIND
   return op.opcode in _CALLS and not has_no_code(op)
 
 
@@ -57,7 +60,7 @@ def plan(op: Instruction) -> LibraryCall:
 
 
 def _product(fusion: Instruction) -> Instruction:
-  root: Instruction = fusion.attrs["calls"].root
+  root = Fusion.of(fusion).calls.root
   return root.operands[0] if root.opcode == "transpose" else root
 
 
@@ -65,7 +68,7 @@ def _plan_product(fusion: Instruction, operands: Sequence[Shape], shape: Shape) 
   product = _product(fusion).clone([Instruction("parameter", s) for s in operands], shape)
   if product.opcode == "convolution":
     return convolution.plan(product)
-  root = fusion.attrs["calls"].root
+  root = Fusion.of(fusion).calls.root
   return dot.plan(product, root.attrs["dimensions"] if root.opcode == "transpose" else None)
 
 
@@ -73,7 +76,7 @@ def tile_rows(op: Instruction) -> int:
   """Into how many rows a call can be cut to join a tile fusion, or 0 if it is better left whole."""
   if op.opcode != "fusion" or not op.shape.dims or (rows := op.shape.dims[0]) == 1:
     return 0
-  localities = locality.parameter_localities(op.attrs["calls"])
+  localities = locality.parameter_localities(Fusion.of(op).calls)
   for operand, local, is_cut in zip(op.operands, localities, _cut_operands(op), strict=True):
     if is_cut and (local % rows or operand.shape.dims[0] != rows):
       return 0
@@ -87,7 +90,8 @@ def tile_rows(op: Instruction) -> int:
 
 
 def _cut_operands(op: Instruction) -> list[bool]:
-  return [True, bool(_product(op).attrs.get("lhs_batch_dims"))]
+  product = _product(op)
+  return [True, product.opcode == "dot" and bool(Dot.of(product).lhs_batch_dims)]
 
 
 def plan_tile(op: Instruction, rows: int, total: int) -> tuple[LibraryCall, list[bool]]:
@@ -110,5 +114,5 @@ def cycles(op: Instruction) -> float:
   if product.opcode == "convolution":
     depth = roles.reduction_steps(product)
   else:
-    depth = math.prod(op.operands[0].shape.dims[a] for a in product.attrs["lhs_contracting_dims"])
+    depth = dots.sizes(product).depth
   return product.shape.size * depth / _PRODUCTS_PER_CYCLE

@@ -7,12 +7,8 @@ from hlox.xla.backends.cpu.library import contraction
 from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.kernels.records.dense import Axis
-
-
-def supports(instruction: ir.Instruction) -> bool:
-  """Whether the result is f64 from f64 operands, or f32 from any mix of f32, bf16 and f16."""
-  return instruction.opcode == "dot" and dense_plan.has_supported_types(instruction)
 
 
 def plan(
@@ -21,7 +17,7 @@ def plan(
   """Plans a dot with any dimension numbers.
 
   Args:
-    instruction: A dot that `supports` accepts.
+    instruction: A dot from `dense_plan.with_supported_types`.
     output_permutation: The `dimensions` of a transpose to apply to the result. It costs nothing
       unless it puts a batch dimension last.
 
@@ -40,11 +36,9 @@ def plan(
   c = (stride_of[i] for i in range(len(dims)))
   a, b = shape.strides(lhs), shape.strides(rhs)
 
-  attrs = instruction.attrs
-  lhs_batch, lhs_depth = attrs["lhs_batch_dims"], attrs["lhs_contracting_dims"]
-  rhs_batch, rhs_depth = attrs["rhs_batch_dims"], attrs["rhs_contracting_dims"]
-  lhs_free = [i for i in range(len(lhs)) if i not in lhs_batch and i not in lhs_depth]
-  rhs_free = [j for j in range(len(rhs)) if j not in rhs_batch and j not in rhs_depth]
+  dot = Dot.of(instruction)
+  lhs_batch, lhs_depth, lhs_free = dot.batch(0), dot.contracting(0), dot.free(0, len(lhs))
+  rhs_batch, rhs_depth, rhs_free = dot.batch(1), dot.contracting(1), dot.free(1, len(rhs))
   batch = [Axis(lhs[i], a[i], b[j], next(c)) for i, j in zip(lhs_batch, rhs_batch, strict=True)]
   rows = [Axis(lhs[i], a[i], 0, next(c)) for i in lhs_free]
   columns = [Axis(rhs[j], 0, b[j], next(c)) for j in rhs_free]

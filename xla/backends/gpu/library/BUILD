@@ -20,6 +20,7 @@ py_library(
         "//xla/hlo:op_table",
         "//xla/passes/expand:collectives",
         "//xla/passes/expand:core",
+        "//xla/passes/fusion:dots",
         "//xla/passes/simplify:dead_code",
         "//xla/pjrt/gpu:nvidia_libraries",
     ],
@@ -40,12 +41,13 @@ py_library(
     srcs = ["cublas.py"],
     deps = [
         ":call",
-        "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/kernels/records:gpu",
         "//xla/kernels/records:packing",
+        "//xla/passes:rewrite",
         "//xla/passes/fusion:dots",
     ],
 )
@@ -59,8 +61,10 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/kernels/records:gpu",
         "//xla/kernels/records:packing",
+        "//xla/passes:rewrite",
     ],
 )
 

@@ -1,79 +1,60 @@
 """Plans matrix products and triangular solves, which xla/pjrt/gpu/libraries/cublas.cc runs."""
 
+import dataclasses
 import math
 
 from hlox.xla.backends.gpu.library.call import Call
 from hlox.xla.backends.gpu.library.call import INT_MAX
 from hlox.xla.hlo import element_type as et
-from hlox.xla.hlo.attributes import WindowDimension
-from hlox.xla.hlo.emitter import Emitter
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.kernels.records import gpu as records
 from hlox.xla.kernels.records.packing import pack
+from hlox.xla.passes import rewrite
 from hlox.xla.passes.fusion import dots
 
 _TYPES = (et.F32, et.F64)
-
-
-def pointwise_as_dot(op: Instruction) -> Instruction | None:
-  """A convolution whose window is one point is a product, which leaves the features in place."""
-  attrs, (x, kernel) = op.attrs, op.operands
-  if attrs["feature_group_count"] * attrs["batch_group_count"] > 1 or not x.shape.size:
-    return None
-  if any(w._replace(stride=1) != WindowDimension() for w in attrs["window"]):
-    return None
-  e, labels = Emitter(), attrs["dim_labels"]
-  for axis, window in zip(labels.input_spatial, attrs["window"], strict=True):
-    x = e.slice_axis(x, axis, 0, x.shape.dims[axis], window.stride)
-  features = (labels.kernel_input_feature, labels.kernel_output_feature)
-  kernel = e.reshape(kernel, [kernel.shape.dims[axis] for axis in sorted(features)])
-  product = e.op(
-    "dot",
-    x,
-    kernel,
-    lhs_contracting_dims=(labels.input_feature,),
-    rhs_contracting_dims=(int(features[0] > features[1]),),
-  )
-  product.name = op.name
-  inputs = (labels.input_batch, *labels.input_spatial)
-  outputs = (labels.output_batch, *labels.output_spatial)
-  order = [out for _, out in sorted(zip(inputs, outputs, strict=True))] + [labels.output_feature]
-  return e.transpose(product, map(order.index, range(len(order))))
 
 
 def prepare_dot(op: Instruction) -> Instruction | None:
   """Makes a dot a batch of matrix products, in which either matrix may be transposed."""
   if not _suits(op):
     return None
-  e, sizes = Emitter(), dots.sizes(op)
-  lhs, rhs = _narrowest(op)
+  dot, sizes = Dot.of(op), dots.sizes(op)
+  lhs, rhs = (make.convert(x, _operand_type(op)) for x in op.operands)
   # The contracting axes may be taken in any order, so they follow the larger operand.
   pairs = sorted(
-    zip(op.attrs["lhs_contracting_dims"], op.attrs["rhs_contracting_dims"], strict=True),
+    zip(dot.lhs_contracting_dims, dot.rhs_contracting_dims, strict=True),
     key=lambda pair: pair[rhs.shape.size > lhs.shape.size],
   )
-  lhs, lhs_axis = _as_matrices(e, lhs, op.attrs["lhs_batch_dims"], [pair[0] for pair in pairs])
-  rhs, rhs_axis = _as_matrices(e, rhs, op.attrs["rhs_batch_dims"], [pair[1] for pair in pairs])
-  product = op.clone((lhs, rhs), op.shape.with_dims((sizes.batch, sizes.rows, sizes.columns)))
-  product.attrs = op.attrs | {"lhs_batch_dims": (0,), "lhs_contracting_dims": (lhs_axis,)}
-  product.attrs |= {"rhs_batch_dims": (0,), "rhs_contracting_dims": (rhs_axis,)}
-  return e.reshape(product, op.shape.dims)
+  lhs, lhs_axis = _as_matrices(lhs, dot.lhs_batch_dims, [pair[0] for pair in pairs])
+  rhs, rhs_axis = _as_matrices(rhs, dot.rhs_batch_dims, [pair[1] for pair in pairs])
+  batched = dataclasses.replace(
+    dot,
+    lhs_batch_dims=(0,),
+    lhs_contracting_dims=(lhs_axis,),
+    rhs_batch_dims=(0,),
+    rhs_contracting_dims=(rhs_axis,),
+  )
+  product = rewrite.with_record(op, (lhs, rhs), batched)
+  product.shape = op.shape.with_dims((sizes.batch, sizes.rows, sizes.columns))
+  return make.reshape(product, op.shape.dims)
 
 
 def _suits(dot: Instruction) -> bool:
   return dot.shape.type in _TYPES and all(0 < size <= INT_MAX for size in dots.sizes(dot))
 
 
-def _narrowest(dot: Instruction) -> list[Instruction]:
+def _operand_type(dot: Instruction) -> et.ElementType:
   """Products of 16-bit floats are exact in f32, and the tensor cores make them far sooner."""
-  sources = [x.operands[0] if x.opcode == "convert" else x for x in dot.operands]
-  types = {x.shape.type for x in sources}
+  types = {x.shape.type for x in dot.operands} - {et.S8, et.U8}  # Either kind holds these.
   is_narrow = dot.shape.type is et.F32 and types in ({et.F16}, {et.BF16})
-  return sources if is_narrow else list(dot.operands)
+  return types.pop() if is_narrow else dot.shape.type
 
 
 def _as_matrices(
-  e: Emitter, x: Instruction, batch: tuple[int, ...], summed: list[int]
+  x: Instruction, batch: tuple[int, ...], summed: list[int]
 ) -> tuple[Instruction, int]:
   """Also gives the axis to sum over, which is 1 only if that saves moving the elements."""
   dims = x.shape.dims
@@ -86,8 +67,8 @@ def _as_matrices(
   leads = is_in_order(list(batch), summed, free)
   groups = [list(batch), summed, free] if leads else [list(batch), free, summed]
   if not is_in_order(*groups):
-    x = e.transpose(x, [axis for group in groups for axis in group])
-  return e.reshape(x, [math.prod(dims[a] for a in group) for group in groups]), 1 if leads else 2
+    x = make.transpose(x, [axis for group in groups for axis in group])
+  return make.reshape(x, [math.prod(dims[a] for a in group) for group in groups]), 1 if leads else 2
 
 
 def handles(op: Instruction) -> bool:
@@ -95,7 +76,7 @@ def handles(op: Instruction) -> bool:
     return op.shape.type in _TYPES and op.shape.size > 0 and max(op.shape.dims[-2:]) <= INT_MAX
   if op.opcode != "dot" or any(x.shape.rank != 3 for x in (op, *op.operands)):
     return False
-  return op.attrs["lhs_batch_dims"] == op.attrs["rhs_batch_dims"] == (0,) and _suits(op)
+  return Dot.of(op).lhs_batch_dims == Dot.of(op).rhs_batch_dims == (0,) and _suits(op)
 
 
 def plan(op: Instruction) -> Call:
@@ -105,8 +86,8 @@ def plan(op: Instruction) -> Call:
       operand_type=op.operands[0].shape.type.number,
       result_type=op.shape.type.number,
       **dots.sizes(op)._asdict(),
-      transposes_lhs=attrs["lhs_contracting_dims"] == (1,),
-      transposes_rhs=attrs["rhs_contracting_dims"] == (2,),
+      transposes_lhs=Dot.of(op).lhs_contracting_dims == (1,),
+      transposes_rhs=Dot.of(op).rhs_contracting_dims == (2,),
     )
     return Call("cublas_gemm", pack(gemm))
   *batch, rows, columns = op.shape.dims

@@ -20,6 +20,7 @@ from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.expand import collectives
 from hlox.xla.passes.expand import core
+from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.simplify import dead_code
 from hlox.xla.pjrt.gpu import nvidia_libraries
 
@@ -38,8 +39,9 @@ def expand(computation: Computation) -> Computation:
     if call.emitted_function(op):
       raise HloError(f"{op.name}: the target {op.attrs['custom_call_target']!r} is hlox's own")
     if op.opcode == "convolution":
-      product = cublas.pointwise_as_dot(op) if "cublas" in libraries else None
-      return product or (cudnn.prepare(op) if "cudnn" in libraries else None)
+      product = dots.pointwise_as_dot(op) if "cublas" in libraries else None
+      wide = dots.widened(op)
+      return product or (cudnn.prepare(wide) if "cudnn" in libraries else None) or wide
     if op.opcode == "fft":
       return fourier.expand(op, has_cufft="cufft" in libraries)
     if op.opcode in op_table.COLLECTIVES:
