@@ -42,6 +42,7 @@ cc_library(
     ],
     hdrs = [
         "abi.h",
+        "keeper.h",
         "run_state.h",
         "thread_pool.h",
     ],

@@ -47,7 +47,11 @@ TEST(KernelsTest, Multiplies) {
                            /*partial_size=*/4,
                            /*most_rows=*/2,
                            /*piece_count=*/1,
-                           /*columns=*/{2, 0, 1, 1}};
+                           /*columns=*/{2, 0, 1, 1},
+                           Type::kF32,
+                           Type::kF32,
+                           /*weights=*/{0, 0},
+                           /*epilogue_chunk=*/0};
   const int64_t words = (sizeof(Step) + sizeof(Product) + sizeof(Piece) + 3 * sizeof(axes({}))) / 8;
   Call("hlox_dense", {a, b, c}, Step{Kind::kProduct, words, 1}, product, axes({1}), Piece{},
        axes({2, 2, 0, 2}), axes({2, 1, 2, 0}), Kind::kEnd);

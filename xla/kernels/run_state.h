@@ -11,6 +11,7 @@
 
 namespace xla {
 
+class Keeper;
 struct Replica;
 class ThreadPool;
 
@@ -28,6 +29,8 @@ class RunState {
 
   // The run's device and peers. Null in a test of kernels.
   Replica* replica() const { return replica_; }
+
+  Keeper* keeper = nullptr;  // Null if nothing outlives the run.
 
   // Keeps the first message. Read it only after the run.
   void Fail(int code, const char* message);

@@ -48,6 +48,7 @@ struct ProgramInfo {
   // above. These are empty if all are in the device's own.
   std::vector<std::string> parameter_memories;
   std::vector<std::string> output_memories;
+  std::vector<const void*> constants;  // Where its large ones are, in the host's memory.
   int64_t temp_bytes = 0;
   int64_t code_bytes = 0;       // Constants included.
   bool blocks = false;          // Whether it may wait for another device or for the host.

@@ -46,6 +46,7 @@ class Executable(abc.ABC):
   aliases: tuple[tuple[int, int], ...] = ()
   parameter_memories: Sequence[str] = ()
   output_memories: Sequence[str] = ()
+  constant_addresses: Sequence[int] = ()
   temp_bytes = 0
   code_bytes = 0
   blocks = False

@@ -70,6 +70,7 @@ py_library(
     srcs = ["computation_emitter.py"],
     deps = [
         ":abi",
+        ":epilogues",
         ":frame",
         ":register_ops",
         ":symbols",
@@ -143,6 +144,7 @@ py_library(
     name = "pipeline",
     srcs = ["pipeline.py"],
     deps = [
+        ":epilogues",
         ":products",
         "//xla/backends/common/library:flat_calls",
         "//xla/backends/cpu/library:dispatch",
@@ -226,6 +228,7 @@ py_library(
     srcs = ["symbols.py"],
     deps = [
         ":abi",
+        ":epilogues",
         ":frame",
         ":kernel_emitter",
         ":probes",
@@ -295,5 +298,23 @@ py_library(
         "//xla/codegen/llvm:builder",
         "//xla/hlo:ir",
         "//xla/hlo/ops:records",
+    ],
+)
+
+py_library(
+    name = "epilogues",
+    srcs = ["epilogues.py"],
+    deps = [
+        "//xla/backends/cpu/library:dispatch",
+        "//xla/codegen:arena",
+        "//xla/codegen:kernel",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo/ops:records",
+        "//xla/machine:description",
+        "//xla/passes/fusion:locality",
+        "//xla/passes/fusion:loop_fusion",
+        "//xla/passes/simplify:dead_code",
     ],
 )

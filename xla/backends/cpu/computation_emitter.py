@@ -5,6 +5,7 @@ import dataclasses
 
 from hlox.xla.backends.common import plan_walker
 from hlox.xla.backends.cpu import abi
+from hlox.xla.backends.cpu import epilogues
 from hlox.xla.backends.cpu import register_ops
 from hlox.xla.backends.cpu.frame import Address
 from hlox.xla.backends.cpu.frame import ARENA
@@ -127,6 +128,8 @@ class _Emitter(plan_walker.Walker[Address]):
           return self._conditional(op, operands)
       case "call":
         return self._outlined(op, operands)
+    if parts := epilogues.parts(op):
+      return self._product_with_epilogue(op, parts, operands)
     if op.opcode == "fusion" or dispatch.is_library_call(op):
       return self._call(op, operands)
     if dispatch.has_no_code(op):
@@ -187,7 +190,7 @@ class _Emitter(plan_walker.Walker[Address]):
       table = abi.pointer_table(b, [*pointers, Address(ARENA, self.scratch_offset(op)).pointer(b)])
       status = abi.call_library(b, call, CONTEXT, table, symbols.predicate(call.predicate))
       control.return_unless_zero(b, status, status)
-      self._step(op, start, self._costs.call + dispatch.cycles(op))
+      self._step(op, start, self._costs.call + dispatch.cycles(op, b.machine))
       return results
     kernel = symbols.kernel(op, self._runs)
     closure = abi.pointer_table(b, [*pointers, CONTEXT])
@@ -199,6 +202,29 @@ class _Emitter(plan_walker.Walker[Address]):
     else:
       b.statement(f"call void @{kernel.symbol}(ptr {closure}, i64 0, i64 {kernel.tiles})")
     self._step(op, start, self._costs.call + kernel.cycles, kernel.stage_cycles)
+    return results
+
+  def _product_with_epilogue(
+    self, op: Instruction, parts: epilogues.Parts, operands: list[Array]
+  ) -> list[Array]:
+    b, symbols, start = self._b, self._symbols, len(self._b.lines)
+    results, call = self._in_memory(op, operands), symbols.library_call(op)
+    kernel = symbols.kernel(parts.loop, self._runs, call.epilogue_chunk)
+    lhs, rhs, *taken = map(self._frame.pointer, operands)
+    given = list(map(self._frame.pointer, results))
+    scratch = self.scratch_offset(op)
+    if (result := symbols.product_memory(parts).result) is None:
+      sums = Address(ARENA, scratch).pointer(b)
+      scratch += epilogues.sums_bytes(parts)
+    else:
+      sums = given[result]
+    taken.insert(parts.operand, sums)
+    pointers = [lhs, rhs, sums, Address(ARENA, scratch).pointer(b), f"@{kernel.symbol}"]
+    pointers += [*taken, *given, CONTEXT]
+    status = abi.call_library(b, call, CONTEXT, abi.pointer_table(b, pointers), "null")
+    control.return_unless_zero(b, status, status)
+    cycles = dispatch.cycles(parts.product, b.machine) + kernel.cycles
+    self._step(op, start, self._costs.call + cycles)
     return results
 
   def _outlined(self, op: Instruction, operands: list[Array]) -> list[Array]:

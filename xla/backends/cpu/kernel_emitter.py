@@ -35,20 +35,30 @@ class EmittedKernel(NamedTuple):
   stage_cycles: list[float]  # Empty if there is one stage.
 
 
-def emit(module: ll.Module, symbol: str, kernel: kernels.Kernel, runs: float) -> EmittedKernel:
-  """Adds the function to the module. `runs` says how often it will be called."""
+def emit(
+  module: ll.Module, symbol: str, kernel: kernels.Kernel, runs: float, chunk: int = 0
+) -> EmittedKernel:
+  """Adds the function to the module.
+
+  `runs` says how often it will be called. An epilogue's tasks must have `chunk` rows each.
+  """
   own_nests = [stage for stage in kernel.stages if isinstance(stage, Nest)]
   scheduled = [(nest, schedules.choose(nest, module.machine, runs)) for nest in own_nests]
   plans = (plan for _, plan in scheduled)
   stage_cycles = [
-    next(plans).cycles if isinstance(stage, Nest) else dispatch.cycles(stage.instruction)
+    next(plans).cycles
+    if isinstance(stage, Nest)
+    else dispatch.cycles(stage.instruction, module.machine)
     for stage in kernel.stages
   ]
   cycles = sum(stage_cycles)
   parallel = cycles >= module.machine.tuning.cpu.tiles.parallel_cycles and kernel.rows > 1
   b, tiles, imports = Builder(module), 1, set[str]()
-  if parallel or len(kernel.stages) > 1:
-    tiling = tilings.choose(kernel, scheduled, cycles, module.machine)
+  if parallel or len(kernel.stages) > 1 or chunk:
+    if chunk:
+      tiling = tilings.Tiling(1, kernel.rows, chunk)
+    else:
+      tiling = tilings.choose(kernel, scheduled, cycles, module.machine)
     code = sum(plan.code for _, plan in scheduled)
     emitter = _TiledEmitter(b, kernel, tiling, runs)
     emitter.emit(may_split=3 * code <= 2 * schedules.code_budget(cycles * runs, module.machine))
@@ -144,7 +154,7 @@ class _TiledEmitter:
     self, scopes: Scopes, stage: kernels.LibraryStage, first: ix.Index, rows: int
   ) -> None:
     total = self._kernel.rows
-    call, tiled = dispatch.plan_tile(stage.instruction, rows, total)
+    call, tiled = dispatch.plan_tile(stage.instruction, rows, total, self._b.machine)
     self.imports.add(call.symbol)
     pointers = []
     for buffer, moves in zip([*stage.operands, stage.result], [*tiled, True], strict=True):

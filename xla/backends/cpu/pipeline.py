@@ -4,6 +4,7 @@ from collections.abc import Callable
 import functools
 
 from hlox.xla.backends.common.library import flat_calls
+from hlox.xla.backends.cpu import epilogues
 from hlox.xla.backends.cpu import products
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.hlo.ir import Computation
@@ -42,7 +43,8 @@ def _passes(machine: Machine) -> list[runner.Pass]:
 
   def fuse_tiles(computation: Computation, _: float) -> Computation:
     accept = functools.partial(tile_fusion.suits_caches, machine)
-    return tile_fusion.fuse_tiles(computation, dispatch.tile_rows, accept, machine)
+    rows = functools.partial(dispatch.tile_rows, machine=machine)
+    return tile_fusion.fuse_tiles(computation, rows, accept, machine)
 
   return [
     # First, since products that are generated inline become reductions.
@@ -55,6 +57,7 @@ def _passes(machine: Machine) -> list[runner.Pass]:
     _pass("round-before-barriers", lambda c, _: barriers.round_before_barriers(c)),
     _pass("fuse-loops", fuse_loops),
     _pass("fuse-tiles", fuse_tiles, required=False),
+    _pass("fuse-epilogues", lambda c, _: epilogues.fuse_epilogues(c, machine), required=False),
     _pass("remove-barriers", lambda computation, _: barriers.remove_barriers(computation)),
     # Fusion moves instructions, so their order is settled after it, and cut into functions last.
     _pass("order", lambda computation, _: ordering.order(computation, early_elements=0)),

@@ -84,7 +84,10 @@ def _assign_dot(op: Instruction, runs: float, machine: Machine) -> Instruction:
     inline = each <= tuning.small_matrices or depth <= tuning.short_depth
   cycles = runs * batch * (each / tuning.inline_per_cycle + tuning.inline_start_cycles)
   supported = dense_plan.with_supported_types(op)
-  if not supported or (inline and cycles >= tuning.worth_compiling):
+  # Integers are multiplied only once they are packed, which one row or column does not repay.
+  if not supported or (op.shape.type.is_integer and min(rows, columns) == 1):
+    return dots.as_reduction(op)
+  if inline and cycles >= tuning.worth_compiling:
     return dots.as_reduction(op)
   return _library_dot(supported)
 

@@ -7,6 +7,7 @@ from typing import Any
 from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.common.lowered import Lowered
 from hlox.xla.backends.cpu import abi
+from hlox.xla.backends.cpu import epilogues
 from hlox.xla.backends.cpu import frame
 from hlox.xla.backends.cpu import kernel_emitter
 from hlox.xla.backends.cpu import probes
@@ -44,7 +45,7 @@ class Symbols:
     self.has_inner_functions = False
     self._numbers = itertools.count()
     self._kernels = Lowered(kernels.from_fusion)
-    self._emitted: dict[int, kernel_emitter.EmittedKernel] = {}
+    self._emitted: dict[tuple[int, int], kernel_emitter.EmittedKernel] = {}
     self._calls: dict[Instruction, LibraryCall] = {}
     self._literals: dict[int, frame.Address] = {}
     self._users = functools.cache(Computation.users)
@@ -53,6 +54,11 @@ class Symbols:
     return f"{stem}.{next(self._numbers)}"
 
   def needs(self, op: Instruction) -> buffer_plan.Needs:
+    if parts := epilogues.parts(op):
+      where = self.product_memory(parts)
+      sums = epilogues.sums_bytes(parts) if where.result is None else 0
+      scratch_bytes = sums + self._plan(op).scratch_bytes
+      return buffer_plan.Needs((), lambda: where.overwritable, scratch_bytes)
     if dispatch.is_library_call(op):
       call = self._plan(op)
       return buffer_plan.Needs(call.in_place, scratch_bytes=call.scratch_bytes)
@@ -63,16 +69,22 @@ class Symbols:
 
   def _plan(self, op: Instruction) -> LibraryCall:
     if op not in self._calls:
-      self._calls[op] = dispatch.plan(op)
+      parts = epilogues.parts(op)
+      product = parts.product if parts else op
+      self._calls[op] = dispatch.plan(product, self.module.machine, has_epilogue=bool(parts))
     return self._calls[op]
 
-  def kernel(self, fusion: Instruction, runs: float) -> kernel_emitter.EmittedKernel:
+  def product_memory(self, parts: epilogues.Parts) -> epilogues.Memory:
+    return epilogues.memory(parts, self._kernels[parts.loop])
+
+  def kernel(
+    self, fusion: Instruction, runs: float, chunk: int = 0
+  ) -> kernel_emitter.EmittedKernel:
     kernel = self._kernels[fusion]
-    if id(kernel) not in self._emitted:
-      self._emitted[id(kernel)] = kernel_emitter.emit(
-        self.module, self.new_name("kernel"), kernel, runs
-      )
-    emitted = self._emitted[id(kernel)]
+    if (key := (id(kernel), chunk)) not in self._emitted:
+      name = self.new_name("kernel")
+      self._emitted[key] = kernel_emitter.emit(self.module, name, kernel, runs, chunk)
+    emitted = self._emitted[key]
     self.has_inner_functions = True
     self.imports.update(emitted.imports)
     return emitted

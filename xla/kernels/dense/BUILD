@@ -13,7 +13,12 @@ cc_library(
         "inner_product.h",
         "instantiate.h",
         "outer_product.h",
-        "pairs.h",
+        "epilogue.h",
+        "packing.h",
+        "stream_product.h",
+        "weights.cc",
+        "weights.h",
+        "words.h",
         "portable.cc",
         "tile.h",
         "vector.h",
@@ -27,6 +32,7 @@ cc_library(
     copts = ["-ffp-contract=fast"],
     deps = [
         "//xla/kernels:abi",
+        "//xla/kernels:parallel_ranges",
         "//xla/kernels/records:dense_cc",
     ],
 )

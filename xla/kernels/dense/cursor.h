@@ -94,8 +94,7 @@ struct OffsetTable {
 };
 
 // How many of the `count` offsets are consecutive, from the first.
-HLOX_INLINE int64_t ContiguousRun(const Axes& axes, const int64_t* offsets, int64_t count) {
-  if (axes.each().size() == 1) return count;
+HLOX_INLINE int64_t ContiguousRun(const int64_t* offsets, int64_t count) {
   int64_t run = 1;
   while (run < count && offsets[run] == offsets[0] + run) ++run;
   return run;

@@ -8,6 +8,7 @@
 
 #include "xla/kernels/abi.h"
 #include "xla/kernels/dense/kernels.h"
+#include "xla/kernels/dense/weights.h"
 #include "xla/kernels/dense/workspace.h"
 #include "xla/kernels/records/dense.h"
 
@@ -20,8 +21,6 @@ constexpr int64_t kMinTaskCycles = 12'000;
 constexpr int64_t kTasksPerThread = 4;
 // A run is cancelled only between tasks, so none may take more than a part of a second.
 constexpr int64_t kMaxTaskCycles = 1'000'000'000;
-
-int64_t ElementBytes(Type type) { return type == Type::kF64 ? 8 : type == Type::kF32 ? 4 : 2; }
 
 // Share `index` of `count` nearly equal shares of [0, size), cut at multiples of `grain`.
 Range Share(int64_t size, int64_t index, int64_t count, int64_t grain = 1) {
@@ -45,6 +44,12 @@ Grid ChooseGrid(const Product& product, int64_t cycles, int64_t batches, int64_t
   const int64_t most_tasks = cycles / kMinTaskCycles;
   const int64_t panels = CeilDiv(product.columns.size, column_grain);
   Grid best;
+  if (product.method == Method::kStream) {  // Memory is fastest where each thread has long rows.
+    const int64_t wanted = CeilDiv(std::min(threads, most_tasks), product.splits);
+    best.batches = std::min(batches, wanted);
+    best.columns = std::min(panels, CeilDiv(wanted, best.batches));
+    return best;
+  }
   double best_time = std::numeric_limits<double>::infinity();
   for (int64_t rounds = 1; rounds <= kTasksPerThread; rounds *= 2) {
     const int64_t wanted = CeilDiv(std::min(threads * rounds, most_tasks), product.splits);
@@ -75,20 +80,29 @@ class Runner {
   RunStatus Run(const Step& step, const Product& product) const {
     const Axes& batch_axes = product.batch();
     const Kernels& kernels = KernelsFor(product.c);
-    const auto multiply =
-        product.method == Method::kOuter ? kernels.outer_product : kernels.inner_product;
+    const auto multiply = product.method == Method::kOuter   ? kernels.outer_product
+                          : product.method == Method::kInner ? kernels.inner_product
+                                                             : kernels.stream_product;
     const int64_t c_bytes = ElementBytes(product.c.type);
     const int64_t column_grain = kColumnGrainBytes / (c_bytes == 8 ? 8 : 4);
     const char* a = Address(product.a);
     const char* b = Address(product.b);
     char* c = Address(product.c);
     char* partials = product.splits > 1 ? Address(product.partials) : nullptr;
+    const Word word = ChooseWord(instruction_set_, product);
+    const KeptB kept = FindKeptB(instruction_set_, context_, product, word, b);
+    const bool has_epilogue = product.epilogue_chunk != 0;
 
     // A task takes the same share of every piece, so the borders of an image go with its middle.
     const auto run_task = [&](const Grid& grid, const Grid& index, int64_t split) {
       char* sums = split == 0 ? c : partials + (split - 1) * product.partial_size * c_bytes;
       ProductTask task;
       task.product = &product;
+      task.word = word;
+      task.kept = kept;
+      task.epilogue =
+          has_epilogue ? reinterpret_cast<TaskFunction>(Given(Buffer::kEpilogue)) : nullptr;
+      task.closure = const_cast<void**>(buffers_) + static_cast<int>(Buffer::kClosure);
       task.batch_axes = &batch_axes;
       task.batches = Share(batch_axes.size, index.batches, grid.batches);
       task.columns = Share(product.columns.size, index.columns, grid.columns, column_grain);
@@ -100,6 +114,7 @@ class Runner {
         task.rows = Share(rows, index.rows, grid.rows, rows >= grid.rows * 512 ? kRowGrain : 4);
         if (task.rows.begin == task.rows.end) continue;
         task.depth = Share(task.depth_axes->size, split, product.splits, 16);
+        task.start = piece.start;
         task.a = a + piece.start.a * ElementBytes(product.a.type);
         task.b = b + piece.start.b * ElementBytes(product.b.type);
         task.c = sums + piece.start.c * c_bytes;
@@ -147,10 +162,12 @@ class Runner {
   }
 
  private:
+  void* Given(Buffer buffer) const { return buffers_[static_cast<int>(buffer)]; }
+
   // Only for the calling thread, since the local scratch memory is its own.
   char* Address(const Array& array) const {
-    void* base = array.buffer == Buffer::kLocalScratch ? ThreadWorkspace().scratch
-                                                       : buffers_[static_cast<int>(array.buffer)];
+    void* base =
+        array.buffer == Buffer::kLocalScratch ? ThreadWorkspace().scratch : Given(array.buffer);
     return static_cast<char*>(base) + array.byte_offset;
   }
 

@@ -65,7 +65,11 @@ std::vector<int64_t> Settings(const Problem& problem, Type type) {
                            problem.result_size(),
                            problem.rows.size,
                            1,
-                           problem.columns});
+                           problem.columns,
+                           type,
+                           type,
+                           {0, 0},
+                           0});
   append_axes(problem.batch);
   Append(settings, Piece{});
   append_axes(problem.rows);

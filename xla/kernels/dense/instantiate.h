@@ -8,14 +8,18 @@
 #include "xla/kernels/dense/inner_product.h"
 #include "xla/kernels/dense/kernels.h"
 #include "xla/kernels/dense/outer_product.h"
+#include "xla/kernels/dense/packing.h"
+#include "xla/kernels/dense/stream_product.h"
 
 namespace xla::dense {
 namespace {
 
 template <typename T>
-constexpr Kernels kKernels = {OuterProduct<T>, InnerProduct<T>, CopyBlocks<T>, SumElements<T>};
+constexpr Kernels kKernels = {OuterProduct<T>, InnerProduct<T>, StreamProduct<T>,
+                              KeepB<T>,        CopyBlocks<T>,   SumElements<T>};
 
-constexpr InstructionSet kInstantiated = {kKernels<float>, kKernels<double>};
+constexpr InstructionSet kInstantiated = {kKernels<float>, kKernels<double>, HLOX_VECTOR_BYTES,
+                                          kBestTileVectors};
 
 }  // namespace
 }  // namespace xla::dense

@@ -13,17 +13,36 @@
 #include <type_traits>
 #include <utility>
 
+#include "xla/kernels/abi.h"
 #include "xla/kernels/dense/workspace.h"
 #include "xla/kernels/records/dense.h"
 
 namespace xla::dense {
 
-// Every tile's height and width divide these, so that cuts between tasks waste nothing.
+// Every tile's height divides this, so that cuts between tasks waste nothing.
 constexpr int64_t kRowGrain = 24;
-constexpr int64_t kColumnGrainBytes = 256;
 
 struct Range {
   int64_t begin, end;
+};
+
+// What one lane of an outer product multiplies at a time: a word of 32 bits, or one f64.
+enum class Word {
+  kFloat,
+  kBF16Pair,
+  kShortPair,     // Of integers, widened from 8 bits.
+  kSignedQuad,    // A has signed bytes, and B unsigned ones.
+  kUnsignedQuad,  // The other way round.
+};
+
+constexpr int ElementsIn(Word word) {
+  return word == Word::kFloat ? 1 : word < Word::kSignedQuad ? 2 : 4;
+}
+
+// All of B, packed as [batch][panel][depth in words][width].
+struct KeptB {
+  const void* data = nullptr;
+  int64_t width, panels, words;
 };
 
 // A box of one piece of a product.
@@ -36,6 +55,11 @@ struct ProductTask {
   const Axes* row_axes;
   const Axes* depth_axes;
   Range batches, rows, columns, depth;
+  Word word;
+  KeptB kept;
+  Offsets start;  // Of the piece. The pointers above are already there.
+  TaskFunction epilogue;
+  void* closure;
 };
 
 // A copy's unit of work is a block of this many rows and columns.
@@ -46,12 +70,17 @@ constexpr int64_t kCopyBlockColumns = 256;
 struct Kernels {
   void (*outer_product)(const ProductTask& task);
   void (*inner_product)(const ProductTask& task);
+  void (*stream_product)(const ProductTask& task);
+  // Fills some of the panels, counted through all batches.
+  void (*keep_b)(const Product& product, Word word, const void* b, const KeptB& kept, Range panels);
   void (*copy)(const Copy& copy, const void* a, void* c, Range blocks);
   void (*sum)(const Sum& sum, const void* a, void* c, Range elements);
 };
 
 struct InstructionSet {
-  Kernels f32, f64;
+  Kernels f32, f64;  // Those of f32 also sum integers.
+  int vector_bytes;
+  int tile_vectors;  // The width of the best tile.
 };
 
 extern const InstructionSet kPortable;
@@ -61,6 +90,11 @@ extern const InstructionSet kAvx512;
 #endif
 
 constexpr Offsets Strides(const Axis& axis) { return {axis.a, axis.b, axis.c}; }
+constexpr int64_t ElementBytes(Type type) {
+  if (type == Type::kS8 || type == Type::kU8) return 1;
+  return type == Type::kBF16 || type == Type::kF16 ? 2 : type == Type::kF64 ? 8 : 4;
+}
+
 constexpr int64_t CeilDiv(int64_t x, int64_t y) { return (x + y - 1) / y; }
 constexpr int64_t RoundUp(int64_t x, int64_t y) { return CeilDiv(x, y) * y; }
 

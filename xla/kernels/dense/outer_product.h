@@ -4,12 +4,13 @@
 #ifndef HLOX_XLA_KERNELS_DENSE_OUTER_PRODUCT_H_
 #define HLOX_XLA_KERNELS_DENSE_OUTER_PRODUCT_H_
 
-#include "xla/kernels/dense/copy.h"
 #include "xla/kernels/dense/cursor.h"
+#include "xla/kernels/dense/epilogue.h"
 #include "xla/kernels/dense/kernels.h"
-#include "xla/kernels/dense/pairs.h"
+#include "xla/kernels/dense/packing.h"
 #include "xla/kernels/dense/tile.h"
 #include "xla/kernels/dense/vector.h"
+#include "xla/kernels/dense/words.h"
 
 namespace xla::dense {
 namespace {
@@ -18,11 +19,11 @@ template <typename T>
 class OuterProductLoops {
  public:
   HLOX_INLINE explicit OuterProductLoops(const ProductTask& task)
-      : task_(task), product_(*task.product) {
+      : task_(task), product_(*task.product), group_(ElementsIn(task.word)) {
     const int64_t rows = task.rows.end - task.rows.begin;
     const int64_t columns = task.columns.end - task.columns.begin;
     ChooseTile(rows, columns);
-    ChooseBlocks(columns, task.depth.end - task.depth.begin);
+    ChooseBlocks(rows, columns, task.depth.end - task.depth.begin);
     ChoosePacking(rows, columns);
   }
 
@@ -46,54 +47,69 @@ class OuterProductLoops {
   static constexpr int64_t kSize = sizeof(T);
   static constexpr Type kType = kSize == 4 ? Type::kF32 : Type::kF64;
 
-  enum class Packing { kNone, kBefore, kByFirstStrip };
+  enum class Packing { kNone, kBefore, kByFirstStrip, kKept };
+
+  HLOX_INLINE bool is_kept() const { return task_.kept.data != nullptr; }
+  HLOX_INLINE bool has_panels() const { return is_kept() || group_ > 1; }
+  HLOX_INLINE int64_t Words(int64_t depth) const { return (depth + group_ - 1) >> group_ / 2; }
 
   HLOX_INLINE void ChooseTile(int64_t rows, int64_t columns) {
     // The best tile has 6 rows, unless another shape covers all the rows in one pass over B.
-    const int vectors = rows <= TileRows(4) ? 4 : rows <= TileRows(3) ? 3 : kRegisters / 8;
-    vectors_ = std::min<int64_t>(vectors, CeilDiv(columns, kLanes<T>));
+    int vectors = kBestTileVectors;
+    if (!has_panels() && rows <= TileRows(3)) vectors = rows <= TileRows(4) ? 4 : 3;
+    vectors_ = is_kept() ? task_.kept.width / kLanes<T>
+                         : std::min<int64_t>(vectors, CeilDiv(columns, kLanes<T>));
     width_ = vectors_ * kLanes<T>;
     constexpr int kTileRows[] = {0, TileRows(1), TileRows(2), TileRows(3), TileRows(4)};
     tile_rows_ = kTileRows[vectors_];
   }
 
-  HLOX_INLINE void ChooseBlocks(int64_t columns, int64_t depth) {
+  HLOX_INLINE void ChooseBlocks(int64_t rows, int64_t columns, int64_t depth) {
     depth_block_ = std::min(depth, product_.depth_block);
     column_block_ = columns;
-    if ((columns + width_) * depth_block_ * kSize <= kBlockBytes) return;
-    const int64_t most_panels = std::max<int64_t>(kBlockBytes / (depth_block_ * kSize * width_), 1);
+    // Few rows are soon done with a block, so the next must have room to arrive meanwhile.
+    static const int kDiv = getenv("DIV") ? atoi(getenv("DIV")) : 4;
+    const int64_t room = is_kept() && rows <= 4 * kRowBlock + 8 ? kBlockBytes / kDiv : kBlockBytes;
+    const int64_t column_bytes = Words(depth_block_) * kSize;
+    if ((columns + width_) * column_bytes <= room) return;
+    const int64_t most_panels = std::max<int64_t>(room / (column_bytes * width_), 1);
     const int64_t panels = CeilDiv(columns, width_);
     column_block_ = CeilDiv(panels, CeilDiv(panels, most_panels)) * width_;
   }
 
   HLOX_INLINE void ChoosePacking(int64_t rows, int64_t columns) {
     // Rows that are far apart fall into few cache sets, and the prefetcher does not follow them.
-    const int64_t a_step = std::abs(task_.depth_axes->each()[0].a) * kSize;
-    const int64_t b_step = std::abs(task_.depth_axes->each()[0].b) * kSize;
+    const Axis& inner = task_.depth_axes->each()[0];
+    const int64_t a_step = std::abs(inner.a) * kSize;
+    const int64_t b_step = std::abs(inner.b) * kSize;
     const bool a_is_spread = a_step > 256 && a_step * depth_block_ > (32 << 10);
     const bool b_is_spread = b_step > width_ * kSize && b_step * depth_block_ > (32 << 10);
     const bool b_is_unaligned = (reinterpret_cast<uintptr_t>(task_.b) | b_step) % HLOX_VECTOR_BYTES;
     // Packing pays for fewer rows the worse B fits the cache. At worst, a panel is all in one set.
     int64_t most_unpacked_rows = column_block_ >= columns ? 48 : 16;
     if (b_step % 4096 == 0) most_unpacked_rows = width_ * kSize <= 64 ? tile_rows_ : 16;
-    pack_a_ = product_.a.type != kType ||
-              (a_is_spread && columns > 128 && task_.row_axes->each()[0].a == 1);
-    if (product_.b.type != kType || (product_.columns.b != 1 && product_.columns.size > 1)) {
+    if (group_ > 1) {
+      pack_a_ = ElementBytes(product_.a.type) * group_ != kSize || inner.a != 1 ||
+                inner.size % group_ != 0;
+    } else {
+      pack_a_ = product_.a.type != kType ||
+                (a_is_spread && columns > 128 && task_.row_axes->each()[0].a == 1);
+    }
+    if (is_kept()) {
+      pack_b_ = Packing::kKept;
+    } else if (group_ > 1 || product_.b.type != kType ||
+               (product_.columns.b != 1 && product_.columns.size > 1)) {
       pack_b_ = Packing::kBefore;
     } else if ((b_is_spread || b_is_unaligned) && rows > most_unpacked_rows && columns >= width_) {
       pack_b_ = Packing::kByFirstStrip;
     }
     if (pack_a_ || pack_b_ != Packing::kNone) workspace_ = &ThreadWorkspace();
-    if (pack_b_ != Packing::kNone) FillTable(packed_b_depth_, depth_block_, 0, width_);
+    if (pack_b_ != Packing::kNone) FillTable(b_words_, Words(depth_block_), 0, width_);
     if (pack_a_) {
       // An odd number of cache lines spreads the rows over the cache's sets.
       packed_a_stride_ = (CeilDiv(depth_block_ * kSize, 64) | 1) * 64 / kSize;
-      FillTable(packed_a_rows_, kRowBlock, 0, packed_a_stride_);
-      FillTable(packed_a_depth_, depth_block_, 0, 1);
-    }
-    if constexpr (kHasPairs<T>) {
-      pairs_ = product_.a.type == Type::kBF16 && product_.b.type == Type::kBF16 &&
-               product_.most_rows >= 16 && CanMultiplyPairs();
+      FillTable(packed_a_rows_, kRowBlock, 0, packed_a_stride_ * group_);
+      FillTable(a_words_, Words(depth_block_), 0, group_);
     }
   }
 
@@ -102,57 +118,102 @@ class OuterProductLoops {
     const int panels = columns / width_, rest = columns % width_;
     Block<T> block;
     block.a_rows = pack_a_ ? packed_a_rows_ : rows_.a;
-    block.a_depth = pack_a_ ? packed_a_depth_ : depth_.a;
+    block.a_depth = pack_a_ || group_ > 1 ? a_words_ : depth_.a;
     block.c_rows = rows_.other;
     block.panel_width = width_;
-    block.depth = pairs_ ? CeilDiv(depth, 2) : depth;
-    block.run = std::min(product_.depth_run, block.depth);
+    block.depth = Words(depth);
+    block.run = IsInteger(task_.word) ? block.depth : std::min(product_.depth_run, block.depth);
     block.last_lanes = rest % kLanes<T>;
+    block.whole_panels = panels;
     block.accumulate = k != task_.depth.begin;
-    const int options = (pairs_ ? kPairs : 0) | (block.run < block.depth ? kRuns : 0);
+    block.excess = nullptr;
+    if (!pack_a_ && group_ > 1) {
+      for (int64_t j = 0; j < block.depth; ++j) a_words_[j] = depth_.a[j * group_];
+    }
+    const int options = static_cast<int>(task_.word) * kFirstWord | (has_panels() ? kPanels : 0) |
+                        (block.run < block.depth ? kRuns : 0);
     const StripFunction<T>* whole_strips = FindStripFunctions<T>(vectors_, options);
+    const int ragged = block.last_lanes && !has_panels() ? kRagged : 0;
     const StripFunction<T>* last_strips =
-        rest ? FindStripFunctions<T>(CeilDiv(rest, kLanes<T>),
-                                     options | (block.last_lanes ? kRagged : 0))
-             : nullptr;
+        rest ? FindStripFunctions<T>(CeilDiv(rest, kLanes<T>), options | ragged) : nullptr;
+    const bool finishes = task_.epilogue != nullptr && k + depth == task_.depth.end;
 
     Cursor batch(*task_.batch_axes, batches.begin);
     for (int64_t i = batches.begin; i < batches.end; ++i, batch.Advance(1)) {
-      block.a = pack_a_ ? packed_a() : static_cast<const T*>(task_.a) + batch.at().a;
+      block.a = pack_a_ ? workspace_->packed_a
+                        : static_cast<const char*>(task_.a) + batch.at().a * (kSize >> group_ / 2);
       block.c = static_cast<T*>(task_.c) + batch.at().c + n;
-      PrepareB(batch.at().b + n * product_.columns.b, columns, depth, block);
+      block.ahead = block.a;
+      block.ahead_step = 0;
+      int64_t bytes_ahead = 0;
+      if (is_kept()) {
+        bytes_ahead = UseKeptB(i, n, k, depth, block);
+      } else {
+        PrepareB(batch.at().b + n * product_.columns.b, columns, depth, block);
+      }
       bool packs = pack_b_ == Packing::kByFirstStrip;
-      for (int64_t m = task_.rows.begin; m < task_.rows.end; m += kRowBlock) {
-        const int rows = std::min(kRowBlock, task_.rows.end - m);
+      for (int64_t m = task_.rows.begin, rows; m < task_.rows.end; m += rows) {
+        // A last block of a row or two would be slow.
+        rows = task_.rows.end - m;
+        if (rows > kRowBlock) rows = rows < kRowBlock + kRowGrain / 2 ? kRowGrain : kRowBlock;
         rows_.Locate(*task_.row_axes, m, rows);
         if (pack_a_) PrepareA(batch.at().a, rows, depth);
+        if (FlipsB(product_, task_.word)) FindExcess(rows, options, block);
         for (int row = 0, height; row < rows; row += height) {
           // Two tiles of middling height are faster than a full one and a low one.
           const int left = rows - row;
           height = left <= tile_rows_ ? left : std::min(tile_rows_, (left + 1) / 2);
           if (packs) {
             height = tile_rows_;  // No lower tile packs.
-            FindStripFunctions<T>(vectors_, kPacks | (options & kRuns))[height - 1](block, row, 0,
-                                                                                    panels);
-            UsePackedB(depth, block);
+            FindStripFunctions<T>(vectors_, kPacks | options)[height - 1](block, row, 0, panels);
+            UsePackedB(block);
             packs = false;
           } else if (panels) {
             whole_strips[height - 1](block, row, 0, panels);
           }
           if (rest) last_strips[height - 1](block, row, panels, panels + 1);
+          block.ahead += block.ahead_step * block.depth;
+          if ((bytes_ahead -= block.ahead_step * block.depth) <= 0) block.ahead_step = 0;
         }
+        if (finishes) RunEpilogue(task_, batch.at().c, rows_.other, rows, {n, n + columns});
       }
     }
   }
 
+  // Also has the strips ask memory for the next block, each for a share. Returns a panel's bytes.
+  HLOX_INLINE int64_t UseKeptB(int64_t batch, int64_t n, int64_t k, int64_t depth,
+                               Block<T>& block) {
+    const KeptB& kept = task_.kept;
+    const int64_t step = product_.weights.step * group_;
+    for (int64_t j = 0, word = 0, last = 0; j < block.depth; ++j) {
+      const int64_t offset = task_.start.b + depth_.other[j * group_];
+      word = j > 0 && offset == last + step ? word + 1 : offset / step;
+      b_words_[j] = word * width_;
+      last = offset;
+    }
+    block.b_panel_stride = kept.words * width_;
+    block.b = static_cast<const T*>(kept.data) +
+              (batch * kept.panels + n / width_) * block.b_panel_stride;
+    block.b_depth = b_words_;
+    const int64_t next = k + depth < task_.depth.end
+                             ? b_words_[block.depth - 1] + width_
+                             : CeilDiv(column_block_, width_) * block.b_panel_stride + b_words_[0] -
+                                   Words(k - task_.depth.begin) * width_;
+    const int64_t strips = CeilDiv(task_.rows.end - task_.rows.begin, tile_rows_);
+    block.ahead = reinterpret_cast<const char*>(block.b + next);
+    block.ahead_step = std::min<int64_t>(CeilDiv(width_ * kSize, strips), 64);
+    return Words(depth_block_) * width_ * kSize;
+  }
+
   HLOX_INLINE void PrepareB(int64_t offset, int columns, int64_t depth, Block<T>& block) {
+    const auto pack = [&](int64_t first) {
+      PackB(product_, task_.word, task_.b, offset + first * product_.columns.b, depth_.other, depth,
+            columns - first,
+            Panels<T>{packed_b() + first * block.depth, width_, block.depth * width_});
+    };
     if (pack_b_ == Packing::kBefore) {
-      WithOperandType<T>(product_.b.type, task_.b,
-                         [&](const auto* b) { PackB(b + offset, columns, depth, packed_b()); });
-      if constexpr (kHasPairs<T>) {
-        if (pairs_) PairRows(packed_b(), CeilDiv(columns, width_), depth, width_);
-      }
-      return UsePackedB(depth, block);
+      pack(0);
+      return UsePackedB(block);
     }
     block.b = static_cast<const T*>(task_.b) + offset;
     block.b_depth = depth_.other;
@@ -160,90 +221,66 @@ class OuterProductLoops {
     if (pack_b_ == Packing::kByFirstStrip) {
       block.packed_b = packed_b();
       const int whole = columns / width_ * width_;  // That strip leaves out a narrow last panel.
-      if (whole < columns)
-        PackB(block.b + whole, columns - whole, depth, packed_b() + whole * depth);
+      if (whole < columns) pack(whole);
     }
   }
 
-  HLOX_INLINE void UsePackedB(int64_t depth, Block<T>& block) {
+  HLOX_INLINE void UsePackedB(Block<T>& block) {
     block.b = packed_b();
-    block.b_depth = packed_b_depth_;
-    block.b_panel_stride = depth * width_;
+    block.b_depth = b_words_;
+    block.b_panel_stride = block.depth * width_;
   }
 
   HLOX_INLINE void PrepareA(int64_t offset, int rows, int64_t depth) {
-    WithOperandType<T>(product_.a.type, task_.a,
-                       [&](const auto* a) { PackA(a + offset, rows, depth); });
-    if constexpr (kHasPairs<T>) {
-      if (pairs_) PairColumns(packed_a(), rows, depth, packed_a_stride_);
+    T* const packed = reinterpret_cast<T*>(workspace_->packed_a);
+    WithOperandType<T>(product_.a.type, task_.a, [&](const auto* a) {
+      PackRows(task_, a + offset, rows_.a, rows, depth_.a, depth_.begin, depth, packed,
+               packed_a_stride_);
+    });
+    if constexpr (kType == Type::kF32) {
+      if (group_ > 1) JoinColumns(task_.word, packed, rows, depth, packed_a_stride_);
     }
   }
 
-  // Packs B as [panel][depth][width_].
-  template <typename Source>
-  __attribute__((noinline)) void PackB(const Source* b, int64_t columns, int64_t depth, T* to) {
-    const int64_t step = product_.columns.b;
-    if (step != 1 && task_.depth_axes->each()[0].b == 1) {
-      int64_t starts[kMaxTileVectors * kLanes<T> + kTableSlack];
-      FillTable(starts, width_, 0, step);
-      for (int64_t k = 0, run; k < depth; k += run) {
-        run = ContiguousRun(*task_.depth_axes, depth_.other + k, depth - k);
-        for (int64_t n = 0; n < columns; n += width_) {
-          TransposeRuns(Runs{b + n * step + depth_.other[k], starts,
-                             std::min<int64_t>(width_, columns - n), run},
-                        to + n * depth + k * width_, width_);
-        }
-      }
-      return;
+  // Multiplies the rows by what flipping has added to B.
+  __attribute__((noinline)) void FindExcess(int rows, int options, Block<T>& block) {
+    static constexpr int64_t kSameRow[kMaxDepthBlock / 4] = {};
+    const Vector<uint32_t> flipped = kFlippedBits - Vector<uint32_t>{};
+    int64_t excess_rows[kRowBlock + kTableSlack];
+    FillTable(excess_rows, rows, 0, kLanes<T>);
+    Block<T> own = block;
+    own.b = reinterpret_cast<const T*>(&flipped);
+    own.b_depth = kSameRow;
+    own.c = excess_;
+    own.c_rows = excess_rows;
+    own.last_lanes = own.ahead_step = 0;
+    own.accumulate = false;
+    own.excess = nullptr;
+    for (int row = 0; row < rows; row += TileRows(1)) {
+      FindStripFunctions<T>(1, options)[std::min(TileRows(1), rows - row) - 1](own, row, 0, 1);
     }
-    // A few rows at a time, so that B is read nearly in order.
-    constexpr int64_t kRowsAtOnce = 16;
-    for (int64_t k = 0; k < depth; k += kRowsAtOnce) {
-      for (int64_t n = 0; n < columns; n += width_) {
-        CopyRuns(Runs{b + n * step, depth_.other + k, std::min(kRowsAtOnce, depth - k),
-                      std::min<int64_t>(width_, columns - n)},
-                 step, to + n * depth + k * width_, width_);
-      }
-    }
+    block.excess = excess_;
   }
 
-  // Packs A as [row][packed_a_stride_].
-  template <typename Source>
-  __attribute__((noinline)) void PackA(const Source* a, int64_t rows, int64_t depth) {
-    const int64_t step = task_.depth_axes->each()[0].a;
-    if (step != 1 && task_.row_axes->each()[0].a == 1) {
-      for (int64_t m = 0, run; m < rows; m += run) {
-        run = ContiguousRun(*task_.row_axes, rows_.a + m, rows - m);
-        TransposeRuns(Runs{a + rows_.a[m], depth_.a, depth, run}, packed_a() + m * packed_a_stride_,
-                      packed_a_stride_);
-      }
-      return;
-    }
-    Cursor cursor(*task_.depth_axes, depth_.begin);
-    for (int64_t k = 0, run; k < depth; k += run, cursor.Advance(run)) {
-      run = std::min(cursor.run(), depth - k);
-      CopyRuns(Runs{a + depth_.a[k], rows_.a, rows, run}, step, packed_a() + k, packed_a_stride_);
-    }
-  }
-
-  HLOX_INLINE T* packed_a() { return reinterpret_cast<T*>(workspace_->packed_a); }
   HLOX_INLINE T* packed_b() { return reinterpret_cast<T*>(workspace_->packed_b); }
 
   const ProductTask& task_;
   const Product& product_;
+  const int group_;  // The elements in a word.
   int tile_rows_, vectors_;
   int width_;  // Of a tile, in elements.
   int64_t depth_block_, column_block_;
   bool pack_a_;
   Packing pack_b_ = Packing::kNone;
-  bool pairs_ = false;
   Workspace* workspace_ = nullptr;
   int64_t packed_a_stride_ = 0;
   OffsetTable<kRowBlock, &Offsets::c> rows_;
   OffsetTable<kMaxDepthBlock, &Offsets::b> depth_;
   int64_t packed_a_rows_[kRowBlock + kTableSlack];
-  int64_t packed_a_depth_[kMaxDepthBlock + kTableSlack];
-  int64_t packed_b_depth_[kMaxDepthBlock + kTableSlack];
+  // The offset of each word of the depth, where `depth_` does not have it.
+  int64_t a_words_[kMaxDepthBlock + kTableSlack];
+  int64_t b_words_[kMaxDepthBlock + kTableSlack];
+  alignas(64) T excess_[kRowBlock * kLanes<T>];
 };
 
 // For rows of a convolution that see nothing but padding and holes.
@@ -255,6 +292,7 @@ void ClearRows(const ProductTask& task) {
     for (int64_t m = task.rows.begin; m < task.rows.end; ++m, row.Advance(1)) {
       T* c = static_cast<T*>(task.c) + batch.at().c + row.at().c;
       std::memset(c + task.columns.begin, 0, (task.columns.end - task.columns.begin) * sizeof(T));
+      if (task.epilogue != nullptr) RunEpilogue(task, batch.at().c, &row.at().c, 1, task.columns);
     }
   }
 }

@@ -5,14 +5,15 @@
 #define HLOX_XLA_KERNELS_DENSE_TILE_H_
 
 #include "xla/kernels/dense/kernels.h"
-#include "xla/kernels/dense/pairs.h"
 #include "xla/kernels/dense/vector.h"
+#include "xla/kernels/dense/words.h"
 
 namespace xla::dense {
 namespace {
 
 constexpr int kMaxTileRows = 8;  // Each needs a general register for its address.
 constexpr int kMaxTileVectors = 4;
+constexpr int kBestTileVectors = kRegisters / 8;
 
 // The most rows whose sums fit in registers, beside a row of B and an element of A.
 constexpr int TileRows(int vectors) {
@@ -24,7 +25,7 @@ constexpr int TileRows(int vectors) {
 // B's columns are in panels as wide as a tile.
 template <typename T>
 struct Block {
-  const T* a;
+  const char* a;
   const int64_t* a_rows;
   const int64_t* a_depth;
   const T* b;
@@ -35,37 +36,40 @@ struct Block {
   const int64_t* c_rows;
   int64_t panel_width;
   int64_t depth;
-  int64_t run;     // How many steps of the depth are summed on their own. At most `depth`.
-  int last_lanes;  // Of a ragged tile's last vector.
+  int64_t run;       // How many steps of the depth are summed on their own. At most `depth`.
+  int last_lanes;    // Of a ragged tile's last vector.
+  int whole_panels;  // A ragged one comes after these.
   bool accumulate;
+  const T* excess;  // For each row, a vector to take off its sums. See FlipsB.
+  // For the block after this one. Each step of a panel asks memory for a further part of the next.
+  const char* ahead;
+  int64_t ahead_step;
 };
 
 enum TileOption {
-  kRagged = 1,  // The last vector is partly outside the matrix.
+  kRagged = 1,  // The last vector of B is partly outside the matrix.
   kPacks = 2,   // Leaves a packed copy of B for the next rows, which costs next to nothing here.
-  kPairs = 4,   // Each element of A and B is two bf16 values, from neighbours in the depth.
-  kRuns = 8,    // The depth is more than one run.
+  kRuns = 4,    // The depth is more than one run.
+  kPanels = 8,  // B is packed, so it can be read past its last column. It asks for `ahead`.
+  kFirstWord = 16,  // Times the Word.
 };
 
-template <typename T, int kOptions>
-HLOX_INLINE void MultiplyAdd(T element, Vector<T> row, Vector<T>& sum) {
-  if constexpr (kOptions & kPairs) {
-    // As assembly, so that the rest of this file runs on processors without AVX512-BF16.
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(row), "v"(element - Vector<T>{}));
-  } else {
-    sum += element * row;
-  }
+// The unit of the offsets into A.
+template <typename T>
+constexpr int OffsetBytes(Word word) {
+  return sizeof(T) / ElementsIn(word);
 }
 
 // Computes rows [row, row + kRows) of C in some panels.
 template <typename T, int kRows, int kVectors, int kOptions>
 void MultiplyStrip(const Block<T>& block, int64_t row, int64_t first_panel, int64_t end_panel) {
+  constexpr Word kWord = Word{kOptions / kFirstWord};
   constexpr int kWidth = kVectors * kLanes<T>;
   constexpr int kWhole = kOptions & kRagged ? kVectors - 1 : kVectors;
   const Mask mask = FirstLanes<T>(block.last_lanes);
-  const T* a[kRows];
+  const char* a[kRows];
   HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
-    a[i] = block.a + block.a_rows[row + i];
+    a[i] = block.a + block.a_rows[row + i] * OffsetBytes<T>(kWord);
     asm("" : "+r"(a[i]));  // Keeps the compiler from splitting the sum again, inside the loop.
   }
   for (int64_t panel = first_panel; panel < end_panel; ++panel) {
@@ -81,6 +85,7 @@ void MultiplyStrip(const Block<T>& block, int64_t row, int64_t first_panel, int6
         }
       }
     }
+    const char* ahead = block.ahead + panel * block.b_panel_stride * sizeof(T);
     Vector<T> sums[kRows][kVectors];
     const auto sum_run = [&](int64_t begin, int64_t end) __attribute__((always_inline)) {
       HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
@@ -97,9 +102,14 @@ void MultiplyStrip(const Block<T>& block, int64_t row, int64_t first_panel, int6
           vectors[j] = j < kWhole ? Load(from + j * kLanes<T>) : Load(from + j * kLanes<T>, mask);
         }
         HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
+          const Vector<T> word = Broadcast<kWord, T>(a[i] + offset * OffsetBytes<T>(kWord));
           HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
-            MultiplyAdd<T, kOptions>(a[i][offset], vectors[j], sums[i][j]);
+            sums[i][j] = MultiplyAdd<kWord>(word, vectors[j], sums[i][j]);
           }
+        }
+        if constexpr (kOptions & kPanels) {
+          __builtin_prefetch(ahead, 0, 2);
+          ahead += block.ahead_step;
         }
         if constexpr (kOptions & kPacks) {
           HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
@@ -127,21 +137,42 @@ void MultiplyStrip(const Block<T>& block, int64_t row, int64_t first_panel, int6
       } while ((done += block.run) < block.depth);
     }
 
-    if (block.accumulate) {
+    if constexpr (kWord != Word::kFloat) {
       HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
-        HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
-          const T* from = c + c_rows[i] + j * kLanes<T>;
-          sums[i][j] += j < kWhole ? Load(from) : Load(from, mask);
+        HLOX_UNROLL for (int j = 0; j < kVectors; ++j) sums[i][j] = Opaque(sums[i][j]);
+      }
+    }
+    if constexpr (ElementsIn(kWord) == 4) {
+      if (block.excess != nullptr) {
+        HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
+          const auto excess = Vector<uint32_t>(Load(block.excess + (row + i) * kLanes<T>));
+          HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
+            sums[i][j] = Add<kWord>(sums[i][j], Vector<T>(-excess));
+          }
         }
       }
     }
-    HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
-      T* to = c + c_rows[i];
-      HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
-        j < kWhole ? Store(to + j * kLanes<T>, sums[i][j])
-                   : Store(to + j * kLanes<T>, sums[i][j], mask);
+    const auto finish = [&](auto... last) __attribute__((always_inline)) {
+      if (block.accumulate) {
+        HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
+          HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
+            const T* from = c + c_rows[i] + j * kLanes<T>;
+            sums[i][j] =
+                Add<kWord>(sums[i][j], j + 1 < kVectors ? Load(from) : Load(from, last...));
+          }
+        }
       }
-    }
+      HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
+        T* to = c + c_rows[i];
+        HLOX_UNROLL for (int j = 0; j < kVectors; ++j) {
+          j + 1 < kVectors ? Store(to + j * kLanes<T>, sums[i][j])
+                           : Store(to + j * kLanes<T>, sums[i][j], last...);
+        }
+      }
+    };
+    const bool is_last =
+        (kOptions & kPanels) && block.last_lanes != 0 && panel == block.whole_panels;
+    kOptions& kRagged || is_last ? finish(mask) : finish();
   }
 }
 
@@ -156,9 +187,13 @@ constexpr StripFunction<T> StripFunctionAt() {
   constexpr int kOptions = kIndex / kTileShapes;
   constexpr int kVectors = kIndex % kTileShapes / kMaxTileRows + 1;
   constexpr int kRows = kIndex % kMaxTileRows + 1;
+  constexpr Word kWord = Word{kOptions / kFirstWord};
+  constexpr int kFlags = kOptions % kFirstWord & ~(IsInteger(kWord) ? 0 : kRuns);
   constexpr bool kIsUsed =
-      kOptions & kPacks ? (kOptions & ~kRuns) == kPacks && kRows == TileRows(kVectors)
-                        : kRows <= TileRows(kVectors) && (kHasPairs<T> || !(kOptions & kPairs));
+      kRows <= TileRows(kVectors) && MayMultiply<T>(kWord) &&
+      (kFlags == kPanels ? kVectors <= kBestTileVectors
+                         : kWord == Word::kFloat && (kFlags == kPacks ? kRows == TileRows(kVectors)
+                                                                      : kFlags <= kRagged));
   if constexpr (kIsUsed) return MultiplyStrip<T, kRows, kVectors, kOptions>;
   return nullptr;
 }
@@ -171,8 +206,9 @@ constexpr auto StripFunctions(std::integer_sequence<int, kIndex...>) {
 // The functions for tiles of this width, by their height minus one.
 template <typename T>
 HLOX_INLINE const StripFunction<T>* FindStripFunctions(int vectors, int options) {
+  constexpr int kWords = static_cast<int>(Word::kUnsignedQuad) + 1;
   static constexpr auto kFunctions =
-      StripFunctions<T>(std::make_integer_sequence<int, 2 * kRuns * kTileShapes>());
+      StripFunctions<T>(std::make_integer_sequence<int, kWords * kFirstWord * kTileShapes>());
   return &kFunctions[options * kTileShapes + (vectors - 1) * kMaxTileRows];
 }
 

@@ -50,6 +50,11 @@ HLOX_INLINE void Store(T* to, Vector<T> vector) {
   std::memcpy(to, &vector, sizeof(vector));
 }
 
+template <typename Integers>
+HLOX_INLINE Vector<float> ToFloats(Integers integers) {
+  return __builtin_convertvector(Vector<int32_t>(integers), Vector<float>);
+}
+
 // A Mask selects one or more first lanes. A masked load gives zero in the others, and touches no
 // memory for them.
 #if HLOX_VECTOR_BYTES == 64
@@ -77,6 +82,12 @@ HLOX_INLINE Vector<float> Load(const BFloat16* from, Mask mask = 0xffff) {
 }
 HLOX_INLINE Vector<float> Load(const Float16* from, Mask mask = 0xffff) {
   return _mm512_maskz_cvtph_ps(0xffff, _mm256_maskz_loadu_epi16(mask, from));
+}
+HLOX_INLINE Vector<float> Load(const int8_t* from, Mask mask = 0xffff) {
+  return ToFloats(_mm512_maskz_cvtepi8_epi32(0xffff, _mm_maskz_loadu_epi8(mask, from)));
+}
+HLOX_INLINE Vector<float> Load(const uint8_t* from, Mask mask = 0xffff) {
+  return ToFloats(_mm512_maskz_cvtepu8_epi32(0xffff, _mm_maskz_loadu_epi8(mask, from)));
 }
 
 #else
@@ -111,6 +122,12 @@ HLOX_INLINE Vector<float> Load(const BFloat16* from) {
 HLOX_INLINE Vector<float> Load(const Float16* from) {
   return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
 }
+HLOX_INLINE Vector<float> Load(const int8_t* from) {
+  return ToFloats(_mm256_cvtepi8_epi32(_mm_loadu_si64(from)));
+}
+HLOX_INLINE Vector<float> Load(const uint8_t* from) {
+  return ToFloats(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+}
 
 #else
 
@@ -135,6 +152,12 @@ HLOX_INLINE void Store(T* to, Vector<T> vector, Mask mask) {
     if (i < mask.count) to[i] = vector[i];
   }
 }
+HLOX_INLINE Vector<float> Load(const int8_t* from) {
+  return ToFloats(Vector<int32_t>{from[0], from[1], from[2], from[3]});
+}
+HLOX_INLINE Vector<float> Load(const uint8_t* from) {
+  return ToFloats(Vector<int32_t>{from[0], from[1], from[2], from[3]});
+}
 HLOX_INLINE Vector<uint32_t> LoadHalves(const void* from) {
   Vector<uint16_t, 8> halves;
   std::memcpy(&halves, from, sizeof(halves));
@@ -155,11 +178,11 @@ HLOX_INLINE Vector<float> Load(const Float16* from) {
 
 #endif
 
-template <typename Half, typename = std::enable_if_t<sizeof(Half) == 2>>
-__attribute__((noinline)) Vector<float> Load(const Half* from, Mask mask) {
-  Half halves[kLanes<float>] = {};
-  std::memcpy(halves, from, mask.count * sizeof(Half));
-  return Load(halves);
+template <typename Narrow, typename = std::enable_if_t<sizeof(Narrow) <= 2>>
+__attribute__((noinline)) Vector<float> Load(const Narrow* from, Mask mask) {
+  Narrow padded[kLanes<float>] = {};
+  std::memcpy(padded, from, mask.count * sizeof(Narrow));
+  return Load(padded);
 }
 
 #endif
@@ -170,6 +193,8 @@ HLOX_INLINE void WithOperandType(Type type, const void* data, Function function)
   if constexpr (std::is_same_v<T, float>) {
     if (type == Type::kBF16) return function(static_cast<const BFloat16*>(data));
     if (type == Type::kF16) return function(static_cast<const Float16*>(data));
+    if (type == Type::kS8) return function(static_cast<const int8_t*>(data));
+    if (type == Type::kU8) return function(static_cast<const uint8_t*>(data));
   }
   function(static_cast<const T*>(data));
 }

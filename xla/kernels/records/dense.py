@@ -11,15 +11,20 @@ from typing import Annotated, NamedTuple
 # A plan that needs no more scratch memory than this borrows it from the calling thread.
 LOCAL_SCRATCH_BYTES = 256 << 10
 MAX_DEPTH_BLOCK = 1024
+MAX_STREAM_ROWS = 4
+COLUMN_GRAIN_BYTES = 256  # Tasks get multiples of this. Every packed panel's width divides it.
 
-Type = enum.IntEnum("Type", "F32 F64 BF16 F16", start=0)
-Buffer = enum.IntEnum("Buffer", "LHS RHS RESULT SCRATCH LOCAL_SCRATCH", start=0)
+Type = enum.IntEnum("Type", "F32 F64 BF16 F16 S8 U8 S32", start=0)
+# A call has EPILOGUE, a `TaskFunction`, only if a product has an `epilogue_chunk`. Its closure is
+# the rest of the table, from CLOSURE on.
+Buffer = enum.IntEnum("Buffer", "LHS RHS RESULT SCRATCH EPILOGUE CLOSURE LOCAL_SCRATCH", start=0)
 Kind = enum.IntEnum("Kind", "END PRODUCT COPY ZERO SUM", start=0)
 
 
 class Method(enum.IntEnum):
   OUTER = 0  # Vectors run along the columns, which are contiguous in C.
   INNER = 1  # Vectors run along the innermost axis of the depth, contiguous in A and B.
+  STREAM = 2  # For a few rows: B is read once and in order. Its columns are contiguous, as are C's.
 
 
 class Step(NamedTuple):
@@ -68,6 +73,13 @@ class Piece(NamedTuple):
   depth: Axes
 
 
+class Weights(NamedTuple):
+  """All of B that any piece reads, if a packed form of it may be kept from run to run."""
+
+  depth: int  # Zero if it may not.
+  step: int  # Each step of that depth is so many elements further on.
+
+
 class Product(NamedTuple):
   a: Array
   b: Array
@@ -83,6 +95,13 @@ class Product(NamedTuple):
   most_rows: int  # Of any piece.
   piece_count: int
   columns: Axis
+  # The types that the operands' values fit, which a wide copy of them does not change. Outer
+  # products multiply two of bf16, or two of 8 bits, by the processor's dot instructions.
+  a_values: Type
+  b_values: Type
+  weights: Weights
+  # If it isn't zero, each finished part of C is passed to the epilogue, in chunks of this size.
+  epilogue_chunk: int
   batch: Axes
   pieces: Annotated[tuple[Piece, ...], "piece_count"]
 

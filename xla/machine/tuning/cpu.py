@@ -2,6 +2,8 @@
 
 import dataclasses
 
+from hlox.xla.machine.tuning.dense import Dense
+
 
 @dataclasses.dataclass(frozen=True)
 class Costs:
@@ -66,4 +68,5 @@ class Cpu:
   loops: Loops = Loops()
   tiles: Tiles = Tiles()
   products: Products = Products()
+  dense: Dense = dataclasses.field(default_factory=Dense)
   probes: Probes = Probes()

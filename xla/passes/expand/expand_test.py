@@ -50,7 +50,6 @@ class ExpandTest(parameterized.TestCase):
     ("x = f32[] parameter(0); y = f32[2] parameter(1); z = f32[2] clamp(x, y, y)", "dimensions"),
     ("x = f32[2,2] parameter(0); y = f32[2,2] broadcast(x), dimensions={1,0}", "transposes"),
     ("x = bf16[2] parameter(0); y = bf16[2,2] dot(x, x)", "accumulates in bf16"),
-    ("x = s8[2] parameter(0); y = s32[2,2] dot(x, x)", "another type"),
   )
   def test_check_core_names_the_problem(self, text, problem):
     with self.assertRaisesRegex(errors.HloError, problem):

@@ -70,6 +70,8 @@ cc_library(
         "executable.h",
         "execution.cc",
         "execution.h",
+        "kept_forms.cc",
+        "kept_forms.h",
         "storage.h",
     ],
     hdrs = ["client.h"],

@@ -59,6 +59,7 @@ void CpuBuffer::OnContents(std::function<void(absl::StatusOr<std::shared_ptr<voi
 absl::StatusOr<std::shared_ptr<void>> CpuBuffer::AcquireEarlyReference() {
   HLOX_ASSIGN_OR_RETURN(const auto held, StorageFor("CopyToHost()"));
   Storage& storage = *held;
+  storage.is_exposed = true;
   std::lock_guard placing(storage.placing);
   HLOX_RETURN_IF_ERROR(storage.Allocate(shape_.ByteSize()));
   return std::shared_ptr<void>(held, storage.data());
@@ -66,6 +67,8 @@ absl::StatusOr<std::shared_ptr<void>> CpuBuffer::AcquireEarlyReference() {
 
 absl::StatusOr<std::shared_ptr<void>> CpuBuffer::AcquireExternalReference(
     Interruption* interruption) {
+  HLOX_ASSIGN_OR_RETURN(const auto held, StorageFor("CopyToHost()"));
+  held->is_exposed = true;
   return AwaitContents("CopyToHost()", interruption);
 }
 

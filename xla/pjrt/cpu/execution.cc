@@ -25,7 +25,9 @@ constexpr int64_t kMostPatienceNanoseconds = 60'000'000'000;
 }  // namespace
 
 Program::Program(std::shared_ptr<Executable> executable, GuardPages guard_pages)
-    : executable_(std::move(executable)), guard_pages_(guard_pages) {
+    : executable_(std::move(executable)),
+      guard_pages_(guard_pages),
+      constant_forms_(info().constants.size()) {
   for (const ArrayShape& output : info().outputs) output_bytes_.push_back(output.ByteSize());
   donors_.assign(info().outputs.size(), -1);
   for (const ProgramInfo::Alias& alias : info().aliases) donors_[alias.output] = alias.parameter;
@@ -125,11 +127,25 @@ absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
   return absl::OkStatus();
 }
 
+// A donated argument is not among them: an output has taken its memory, or a copy of it.
+RunKeeper::Arrays Execution::UnchangingArrays() const {
+  RunKeeper::Arrays arrays;
+  for (const std::shared_ptr<Storage>& argument : arguments_) {
+    if (KeptForms* forms = argument->kept_forms()) arrays.emplace_back(argument->data(), forms);
+  }
+  for (size_t i = 0; i < info().constants.size(); ++i) {
+    arrays.emplace_back(info().constants[i], &program_->constant_forms_[i]);
+  }
+  return arrays;
+}
+
 absl::Status Execution::CallEntry(void* const* buffers, const std::atomic<int32_t>& cancelled,
                                   RunTrace* trace) {
   using Clock = std::chrono::steady_clock;
   const ProgramInfo& info = program_->info();
+  RunKeeper keeper([this] { return UnchangingArrays(); });
   RunState state(nullptr, &replica_);
+  state.keeper = &keeper;
   EntryContext context{{buffers, &cancelled, &state}};
   const Clock::time_point start = program_->timed_ ? Clock::now() : Clock::time_point();
   int32_t result = kCancelled;

@@ -45,6 +45,7 @@ class Program {
   std::atomic<int64_t> nanoseconds_;  // Of the last run, or a guess before the first.
   std::atomic<bool> has_finished_{false};
   ffi::Sites ffi_sites_;
+  std::vector<KeptForms> constant_forms_;
 };
 
 // One run of a program on one device.
@@ -67,6 +68,7 @@ class Execution final : public BoundRun<Program, Storage> {
 
  private:
   absl::Status PrepareMemory(Storage& arena, void** buffers);
+  RunKeeper::Arrays UnchangingArrays() const;
   absl::Status CallEntry(void* const* buffers, const std::atomic<int32_t>& cancelled,
                          RunTrace* trace);
 

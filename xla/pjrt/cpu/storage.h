@@ -1,6 +1,7 @@
 #ifndef HLOX_XLA_PJRT_CPU_STORAGE_H_
 #define HLOX_XLA_PJRT_CPU_STORAGE_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -9,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "xla/pjrt/common/allocator.h"
+#include "xla/pjrt/cpu/kept_forms.h"
 
 namespace xla::cpu {
 
@@ -49,13 +51,18 @@ class Storage {
   void* data() const { return data_; }
   bool is_own() const { return data_ != nullptr && owner_ == nullptr; }
 
-  absl::Status error;  // Why the run that was to fill it failed.
+  // Null if its contents could change unseen, as those of memory that others can reach might.
+  KeptForms* kept_forms() { return is_own() && !is_exposed ? &kept_forms_ : nullptr; }
+
+  std::atomic<bool> is_exposed{false};  // Whether its address has been given out.
+  absl::Status error;                   // Why the run that was to fill it failed.
   std::mutex placing;  // Held while an output is given memory, which a reader may ask for early.
 
  private:
   void* data_ = nullptr;
   int64_t bytes_ = 0;
   std::shared_ptr<void> owner_;
+  KeptForms kept_forms_;
 };
 
 }  // namespace xla::cpu

@@ -18,6 +18,9 @@ class LibraryCall:
       same pointer, to memory that holds the operand. No other result overlaps an operand.
     predicate: A scalar computation to compile and pass as the `PredicateFunction`.
     blocks: Whether it may wait for another device or for the host.
+    epilogue_chunk: If it isn't 0, the call takes a `TaskFunction` after the scratch memory, and
+      then the pointers of its closure. It runs task n when it has finished the nth run of so many
+      elements of its result.
   """
 
   symbol: str
@@ -26,3 +29,4 @@ class LibraryCall:
   in_place: tuple[tuple[int, int], ...] = ()
   predicate: ir.Computation | None = None
   blocks: bool = False
+  epilogue_chunk: int = 0

@@ -19,6 +19,7 @@ py_library(
         ":dense_plan",
         ":window_segments",
         "//xla/backends/common/library:call",
+        "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo/ops:records",
@@ -33,7 +34,6 @@ py_test(
         ":convolution",
         ":dense_testing",
         "//xla/hlo:attributes",
-        "//xla/hlo:element_type",
         "//xla/hlo:op_table",
         "//xla/interpreter:evaluator",
     ],
@@ -47,8 +47,10 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/kernels/records:dense",
         "//xla/kernels/records:packing",
+        "//xla/machine:description",
     ],
 )
 
@@ -58,7 +60,9 @@ py_library(
     srcs = ["dense_testing.py"],
     data = ["//xla/kernels/dense:libtest_entry.so"],
     deps = [
+        ":dense_plan",
         "//xla/backends/common/library:call",
+        "//xla/backends/cpu:host",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
@@ -84,11 +88,12 @@ py_test(
     name = "dot_test",
     srcs = ["dot_test.py"],
     deps = [
+        ":dense_plan",
         ":dense_testing",
         ":dot",
-        "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -129,6 +134,7 @@ py_library(
     srcs = ["dispatch.py"],
     deps = [
         ":convolution",
+        ":dense_plan",
         ":dot",
         ":fft",
         ":sort",
@@ -140,6 +146,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo/ops:records",
+        "//xla/machine:description",
         "//xla/passes/expand:core",
         "//xla/passes/fusion:dots",
         "//xla/passes/fusion:locality",

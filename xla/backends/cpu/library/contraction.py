@@ -12,12 +12,15 @@ from hlox.xla.backends.cpu.library.dense_plan import Array
 from hlox.xla.backends.cpu.library.dense_plan import Piece
 from hlox.xla.backends.cpu.library.dense_plan import Product
 from hlox.xla.kernels.records.dense import Axis
+from hlox.xla.kernels.records.dense import COLUMN_GRAIN_BYTES
 from hlox.xla.kernels.records.dense import MAX_DEPTH_BLOCK
+from hlox.xla.kernels.records.dense import MAX_STREAM_ROWS
 from hlox.xla.kernels.records.dense import Method
 
-_MOST_INNER_COLUMNS = 12
-_WANTED_TASKS = 64
-_STEP_CYCLES = 60  # The fixed cost of a step.
+# The most that the kernels' tiles have.
+_TILE_ROWS = 8
+_TILE_VECTORS = 4
+_INNER_SIDE = 4
 
 
 class Contraction(NamedTuple):
@@ -81,61 +84,97 @@ def multiply(plan: dense_plan.Plan, a: Array, b: Array, c: Array, product: Produ
   depth = max(dense_plan.size_of(piece.depth) for piece in product.pieces)
   column_bytes = columns * c.type.bytes
 
+  tuning, b_bytes = plan.tuning, depth * columns * b.type.bytes
+  if _streams(plan, b, product, heights, b_bytes):
+    splits = min(
+      depth * b.type.bytes // tuning.stream_split_bytes, tuning.max_stream_splits // batch
+    )
+    splits = 1 << max(splits.bit_length() - 1, 0) if b_bytes >= tuning.min_stream_bytes else 1
+    product = product._replace(method=Method.STREAM)
+    plan.multiply(a, b, c, product, depth_block=MAX_DEPTH_BLOCK, splits=splits)
+    return
+
+  # These decide the order of the sums, so they are the same on every machine.
   if product.method is Method.INNER:
     block = (16 << 10) // column_bytes // 64 * 64  # B stays in the first-level cache.
-  elif max(heights) <= 8 and product.columns.b == 1 and column_bytes * depth > 512 << 10:
+  elif max(heights) <= 8 and product.columns.b == 1 and b_bytes > 512 << 10 and plan.word == 1:
     # B is read once, from far away. That is fastest a few whole rows at a time.
-    block = max(16 if max(heights) <= 2 else 32, (16 << 10) * max(heights) // column_bytes)
-    block = min(block, MAX_DEPTH_BLOCK)
+    block = min(max(32, (16 << 10) * max(heights) // column_bytes), MAX_DEPTH_BLOCK)
   else:
     # Each block is another pass over C, so a narrow B, which fits the cache, gets deeper ones.
-    deepest = MAX_DEPTH_BLOCK if column_bytes <= 256 else 2048 // c.type.bytes
+    deepest = MAX_DEPTH_BLOCK if column_bytes <= 256 or plan.word > 1 else 2048 // c.type.bytes
     if any(piece.depth and piece.depth[0].a > 16 for piece in product.pieces):
       deepest = 256  # Each step of the depth takes another cache line of A.
     blocks = max(-(-depth // deepest), 1)
     block = -(-depth // (16 * blocks)) * 16
 
   # A small result cannot keep many threads busy, unless each takes a share of the depth.
-  tiles = batch * -(-max(heights) // 48) * -(-column_bytes // 256)
+  tiles = batch * -(-max(heights) // 48) * -(-column_bytes // COLUMN_GRAIN_BYTES)
   work = batch * sum(heights) * column_bytes * depth
-  splits = min(_WANTED_TASKS // tiles, depth // 1024, max(work >> 21, depth >> 15))
-  splits = 1 << max(splits.bit_length() - 1, 0)
+  splits = min(tuning.wanted_tasks // tiles, depth // 1024, max(work >> 21, depth >> 15))
+  splits = 1 << max(splits.bit_length() - 1, 0) if c.type.is_float else 1
   plan.multiply(a, b, c, product, depth_block=block, splits=splits)
 
 
+def _streams(
+  plan: dense_plan.Plan, b: Array, product: Product, heights: list[int], b_bytes: int
+) -> bool:
+  """Whether so few rows use B that reading it is all the cost."""
+  is_matrix = product.method is Method.OUTER and len(heights) == 1 and product.columns.b == 1
+  is_worth_it = b_bytes >= (plan.tuning.min_stream_bytes if b.type is plan.wide else 1)
+  return is_matrix and is_worth_it and heights[0] <= MAX_STREAM_ROWS and plan.result.type.is_float
+
+
 def _choices(plan: dense_plan.Plan, contraction: Contraction) -> Iterator[_Choice]:
-  height, depth = dense_plan.size_of(contraction.rows), dense_plan.size_of(contraction.depth)
-  batch, width = dense_plan.size_of(contraction.batch), dense_plan.size_of(contraction.columns)
-  a_run = next((axis.size for axis in contraction.depth if axis.a == 1), 0)
-  b_run = next((axis.size for axis in contraction.depth if axis.b == 1), 0)
-  lanes = plan.lanes
-
+  has_runs = plan.result.type.is_float and any(axis.a == 1 for axis in contraction.depth)
   for axis in contraction.columns or [Axis(1)]:
-    repeats = batch * width // axis.size
-    vectors = math.ceil(axis.size / lanes)
-    tiles = math.ceil(height / 8) * math.ceil(vectors / 4)
-    cycles = depth * max(height * (vectors + 0.15) / 2, 4 * tiles) + height * vectors + 20 * tiles
-    if axis.b == 1 or axis.size == 1:
-      cycles += depth * vectors
-    elif b_run:
-      cycles += vectors * depth // b_run * math.ceil(b_run / lanes) * 3 * lanes
-    else:
-      cycles += depth * axis.size
-    if not a_run:
-      cycles += height * depth * 2 / lanes
-    cycles = repeats * (cycles + 30)
-    if axis.size > 1 and axis.c != 1:
-      cycles += batch * height * width * 6 / min(lanes, height) + _STEP_CYCLES
-    yield _Choice(cycles, Method.OUTER, contraction, axis)
+    yield _Choice(_outer_cycles(plan, contraction, axis), Method.OUTER, contraction, axis)
+    if has_runs and axis.size <= plan.tuning.max_inner_columns:
+      yield _Choice(_inner_cycles(plan, contraction, axis), Method.INNER, contraction, axis)
 
-    if a_run and axis.size <= _MOST_INNER_COLUMNS:
-      steps = depth // a_run * (math.ceil(a_run / lanes) + 1)
-      passes = math.ceil(axis.size / 4)
-      tile = steps * max(3 * passes, 2.4 * axis.size) + 7 * axis.size + 10 * passes
-      cycles = repeats * (math.ceil(height / 4) * tile + 30)
-      if not _has_contiguous_b(plan, contraction):
-        cycles += batch * width * depth * 6 / min(lanes, axis.size) + _STEP_CYCLES
-      yield _Choice(cycles, Method.INNER, contraction, axis)
+
+def _sizes(contraction: Contraction) -> Iterator[int]:
+  groups = (contraction.batch, contraction.rows, contraction.columns, contraction.depth)
+  return map(dense_plan.size_of, groups)
+
+
+def _outer_cycles(plan: dense_plan.Plan, contraction: Contraction, axis: Axis) -> float:
+  (batch, height, width, depth), tuning, lanes = _sizes(contraction), plan.tuning, plan.lanes
+  vectors = math.ceil(axis.size / lanes)
+  tiles = math.ceil(height / _TILE_ROWS) * math.ceil(vectors / _TILE_VECTORS)
+  issuing = height * (vectors + tuning.broadcast_share) / tuning.multiplies_per_cycle
+  multiplying = depth * max(issuing, tuning.multiply_latency * tiles)
+  storing = height * vectors
+  starting = tuning.tile_start * tiles + tuning.product_start
+  if axis.b == 1 or axis.size == 1:
+    reading_b = depth * vectors
+  elif run := next((x.size for x in contraction.depth if x.b == 1), 0):
+    reading_b = vectors * depth // run * math.ceil(run / lanes) * tuning.pack_transposed * lanes
+  else:
+    reading_b = depth * axis.size
+  is_in_rows = any(x.a == 1 for x in contraction.depth)
+  packing_a = 0 if is_in_rows else height * depth * tuning.pack / lanes
+  each = multiplying + storing + starting + reading_b + packing_a
+  is_transposed = axis.size > 1 and axis.c != 1
+  transposing = _transpose_cycles(plan, batch * height * width, height) if is_transposed else 0
+  return batch * width // axis.size * each + transposing
+
+
+def _inner_cycles(plan: dense_plan.Plan, contraction: Contraction, axis: Axis) -> float:
+  (batch, height, width, depth), tuning = _sizes(contraction), plan.tuning
+  run = next(x.size for x in contraction.depth if x.a == 1)
+  steps = depth // run * (math.ceil(run / plan.lanes) + 1)
+  passes = math.ceil(axis.size / _INNER_SIDE)
+  multiplying = steps * max(tuning.inner_pass * passes, tuning.inner_column * axis.size)
+  tile = multiplying + tuning.inner_lane_sum * axis.size + tuning.inner_start * passes
+  each = math.ceil(height / _INNER_SIDE) * tile + tuning.product_start
+  is_ready = _has_contiguous_b(plan, contraction)
+  copying_b = 0 if is_ready else _transpose_cycles(plan, batch * width * depth, axis.size)
+  return batch * width // axis.size * each + copying_b
+
+
+def _transpose_cycles(plan: dense_plan.Plan, elements: int, short_side: int) -> float:
+  return elements * plan.tuning.transpose / min(plan.lanes, short_side) + plan.tuning.step_start
 
 
 def _has_contiguous_b(plan: dense_plan.Plan, contraction: Contraction) -> bool:
@@ -159,7 +198,7 @@ def _copy_b(plan: dense_plan.Plan, contraction: Contraction) -> Contraction:
   """Copies B to scratch memory in the result's type, with the depth innermost."""
   groups = list(_dense_strides(contraction.depth, contraction.columns, contraction.batch))
   axes = [Axis(axis.size, a=axis.b, c=stride) for group in groups for axis, stride in group]
-  b = plan.allocate(dense_plan.size_of(axes))
+  b = plan.allocate(dense_plan.size_of(axes), contraction.b, plan.wide)
   plan.copy(contraction.b.advanced(contraction.start[1]), b, axes)
   depth, columns, batch = ([axis._replace(b=stride) for axis, stride in group] for group in groups)
   start = (contraction.start[0], 0)
@@ -169,7 +208,7 @@ def _copy_b(plan: dense_plan.Plan, contraction: Contraction) -> Contraction:
 def _multiply_then_transpose(plan: dense_plan.Plan, contraction: Contraction) -> None:
   groups = list(_dense_strides(contraction.columns, contraction.rows, contraction.batch))
   axes = [Axis(axis.size, a=stride, c=axis.c) for group in groups for axis, stride in group]
-  c = plan.allocate(dense_plan.size_of(axes))
+  c = plan.allocate(dense_plan.size_of(axes), plan.result)
   columns, rows, batch = ([axis._replace(c=stride) for axis, stride in group] for group in groups)
   contraction = contraction._replace(batch=batch, rows=rows, columns=columns)
   _multiply_whole(plan, Method.OUTER, contraction, c)

@@ -12,6 +12,7 @@ thin is the input copied into a frame of zeros instead.
 from collections.abc import Sequence
 import itertools
 import math
+import os
 from typing import NamedTuple
 
 from hlox.xla.backends.common.library import call
@@ -22,6 +23,7 @@ from hlox.xla.backends.cpu.library.dense_plan import Array
 from hlox.xla.backends.cpu.library.dense_plan import Piece
 from hlox.xla.backends.cpu.library.dense_plan import Product
 from hlox.xla.backends.cpu.library.window_segments import Segment
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape
 from hlox.xla.hlo.ops.records import Convolution
@@ -41,9 +43,8 @@ class _View(NamedTuple):
   strides: Sequence[int]
 
 
-def plan(instruction: ir.Instruction) -> call.LibraryCall:
+def plan(steps: dense_plan.Plan, instruction: ir.Instruction) -> call.LibraryCall:
   """Plans a convolution from `dense_plan.with_supported_types`."""
-  steps = dense_plan.Plan(instruction)
   image, kernel, result = _views(steps, instruction)
   if 0 in image.dims or 0 in kernel.dims or 0 in result.dims:
     steps.zero(steps.result, instruction.shape.size)
@@ -76,11 +77,13 @@ def plan(instruction: ir.Instruction) -> call.LibraryCall:
   # A whole product picks its own method and layouts. Pieces have to agree on them.
   method, sums = Method.OUTER, result
   if not is_whole:
-    if outputs <= _FEW_FEATURES and inputs >= _MANY_FEATURES and image.strides[1] == 1:
+    is_narrow = outputs <= _FEW_FEATURES and inputs >= _MANY_FEATURES and image.strides[1] == 1
+    if is_narrow and steps.result.type.is_float:
       method = Method.INNER
-    kernel = _with_contiguous(steps, kernel, 0 if method is Method.INNER else 1)
+    if method is Method.INNER or kernel.strides[1] != 1:
+      kernel = _with_contiguous(steps, kernel, 0 if method is Method.INNER else 1)
     if method is Method.OUTER and outputs > 1 and result.strides[1] != 1:
-      sums = _allocate(steps, result.dims, result.strides, innermost=1)
+      sums = _allocate(steps, result, result.dims, result.array.type, innermost=1)
 
   is_by_batch = convolution.batch_group_count > 1
   group_stride = result.dims[0] * image.strides[0] if is_by_batch else inputs * image.strides[1]
@@ -141,25 +144,28 @@ def _clip(
       return None
     clipped.append(inside)
 
+  tuning = steps.tuning
+  taps = math.prod(sum(s.taps for s in segments) for segments in phases)
+  is_far = taps * inputs * outputs * steps.rhs.type.bytes > steps.machine.l2_bytes
+  weight_rows = tuning.far_weight_rows if is_far else tuning.weight_rows
+
   def cycles(dimensions: list[list[Segment]]) -> float:
     products = math.prod(sum(s.outputs * s.taps for s in segments) for segments in dimensions)
     taps = math.prod(sum(s.taps for s in segments) for segments in dimensions)
-    # Besides the multiplications, each piece reads its weights, which costs as much as a few rows.
-    rows = batch * products + 6 * taps
-    return rows * inputs * math.ceil(outputs / steps.lanes) / 2 + 200 * math.prod(
-      map(len, dimensions)
-    )
+    rows = batch * products + weight_rows * taps  # Each piece reads its own weights.
+    vectors = rows * inputs / steps.word * math.ceil(outputs / steps.lanes)
+    starting = tuning.piece_start * math.prod(map(len, dimensions))
+    return vectors / tuning.multiplies_per_cycle + starting
 
-  framed_size = math.prod(_framed_dims(image.dims, frame))
   framed = cycles(phases)
-  if (
-    outputs <= _FEW_FEATURES
-    and inputs < _MANY_FEATURES
-    and all(len(segments) == 1 for segments in phases)
-  ):
-    framed /= 2  # One piece can run its vectors along the image.
-  framed += 4 * framed_size / steps.lanes + 10_000
-  return None if framed * 1.1 < cycles(clipped) else clipped
+  is_one_piece = all(len(segments) == 1 for segments in phases)
+  if outputs <= _FEW_FEATURES and inputs < _MANY_FEATURES and is_one_piece:
+    framed /= 2  # It can run its vectors along the image.
+  copying = tuning.copy * math.prod(_framed_dims(image.dims, frame)) / steps.lanes / steps.word
+  framed += copying + tuning.frame_start
+  if os.environ.get("FRAME"):
+    return None if image.dims[2] <= int(os.environ["FRAME"]) else clipped
+  return None if framed * tuning.frame_margin < cycles(clipped) else clipped
 
 
 def _framed_dims(dims: Sequence[int], frame: Sequence[tuple[int, int]]) -> list[int]:
@@ -170,15 +176,19 @@ def _framed_dims(dims: Sequence[int], frame: Sequence[tuple[int, int]]) -> list[
 
 
 def _allocate(
-  steps: dense_plan.Plan, dims: Sequence[int], like: Sequence[int], innermost: int | None
+  steps: dense_plan.Plan,
+  like: _View,
+  dims: Sequence[int],
+  element_type: et.ElementType,
+  innermost: int | None,
 ) -> _View:
-  """A scratch array with its dimensions in the order of the strides `like`, but for `innermost`."""
+  """A scratch array with its dimensions in the order of those of `like`, but for `innermost`."""
   strides = [0] * len(dims)
   size = 1
-  for i in sorted(range(len(dims)), key=lambda i: (i != innermost, like[i])):
+  for i in sorted(range(len(dims)), key=lambda i: (i != innermost, like.strides[i])):
     strides[i] = size
     size *= dims[i]
-  return _View(steps.allocate(size), dims, strides)
+  return _View(steps.allocate(size, like.array, element_type), dims, strides)
 
 
 def _copy(steps: dense_plan.Plan, source: _View, destination: _View) -> None:
@@ -192,9 +202,12 @@ def _copy_in(
   innermost: int | None,
   frame: Sequence[tuple[int, int]] | None = None,
 ) -> _View:
-  """Copies an operand to scratch memory in the result's type, perhaps inside a frame of zeros."""
+  """Copies an operand to scratch memory, perhaps inside a frame of zeros."""
   dims = _framed_dims(view.dims, frame) if frame else view.dims
-  copy = _allocate(steps, dims, view.strides, innermost)
+  # It is widened, unless whole words of features can move as they are.
+  in_words = steps.word > 1 and view.strides[1] == 1 and dims[1] % steps.word == 0
+  element_type = view.array.type if in_words and innermost is None else steps.wide
+  copy = _allocate(steps, view, dims, element_type, innermost)
   corner = 0
   if frame:
     steps.zero(copy.array, math.prod(dims))
@@ -204,9 +217,11 @@ def _copy_in(
 
 
 def _with_contiguous(steps: dense_plan.Plan, view: _View, dimension: int) -> _View:
-  """An operand in the result's type, with stride 1 along `dimension`: itself if it is already."""
-  is_ready = view.strides[dimension] == 1 and view.array.type is steps.result.type
-  return view if is_ready or view.dims[dimension] == 1 else _copy_in(steps, view, dimension)
+  """An operand that is widened, with stride 1 along `dimension`: itself if it is already."""
+  is_contiguous = view.strides[dimension] == 1 or view.dims[dimension] == 1
+  return (
+    view if is_contiguous and view.array.type is steps.wide else _copy_in(steps, view, dimension)
+  )
 
 
 def _piece(box: Sequence[Segment], image: _View, kernel: _View, result: _View) -> Piece:

@@ -6,7 +6,6 @@ import numpy as np
 from hlox.xla.backends.cpu.library import convolution
 from hlox.xla.backends.cpu.library import dense_testing
 from hlox.xla.hlo import attributes
-from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
 from hlox.xla.interpreter import evaluator
 
@@ -29,8 +28,9 @@ def _plan_and_expected(labels, image, kernel, window, feature_groups=1, batch_gr
     feature_group_count=feature_groups,
     batch_group_count=batch_groups,
   )
-  instruction.shape = instruction.shape.with_type(et.F64 if image.dtype == np.float64 else et.F32)
-  return convolution.plan(instruction), evaluator.evaluate_instruction(instruction, [image, kernel])
+  instruction.shape = instruction.shape.with_type(dense_testing.result_type(image, kernel))
+  plan = convolution.plan(dense_testing.empty_plan(instruction), instruction)
+  return plan, evaluator.evaluate_instruction(instruction, [image, kernel])
 
 
 def _check(rng, labels, image_dims, kernel_dims, window, dtype=np.float32, **groups):
@@ -81,7 +81,9 @@ _LAYERS = {
 
 
 class ConvolutionTest(parameterized.TestCase):
-  @parameterized.product(layer=list(_LAYERS), dtype=(np.float32, np.float64, ml_dtypes.bfloat16))
+  @parameterized.product(
+    layer=list(_LAYERS), dtype=(np.float32, np.float64, ml_dtypes.bfloat16, np.int8)
+  )
   def test_layer(self, layer, dtype):
     _check(np.random.default_rng(0), *_LAYERS[layer], dtype)
 

@@ -8,29 +8,36 @@ from hlox.xla.backends.common.library import call
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.emitter import make
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.kernels.records import dense as records
 from hlox.xla.kernels.records.dense import Axis
 from hlox.xla.kernels.records.dense import Buffer
 from hlox.xla.kernels.records.dense import Kind
 from hlox.xla.kernels.records.dense import Method
 from hlox.xla.kernels.records.packing import pack
+from hlox.xla.machine.description import Machine
 
 # In steps of the depth. A shorter run would take too long to set its totals aside.
 _SHORTEST_RUN = 24
 _LONGEST_RUN = 192
-_OPERAND_TYPES = {et.F32: (et.F32, et.BF16, et.F16), et.F64: (et.F64,)}
+_OPERAND_TYPES = {
+  et.F32: (et.F32, et.BF16, et.F16, et.S8, et.U8),
+  et.F64: (et.F64,),
+  et.S32: (et.S8, et.U8),
+}
 
 
 class Array(NamedTuple):
   buffer: Buffer
   byte_offset: int
   type: et.ElementType
+  values: et.ElementType  # The type that its values fit, of which it may be a wider copy.
 
   def advanced(self, elements: int) -> "Array":
-    return Array(self.buffer, self.byte_offset + elements * self.type.bytes, self.type)
+    return self._replace(byte_offset=self.byte_offset + elements * self.type.bytes)
 
   def record(self) -> records.Array:
-    return records.Array(self.buffer, self.byte_offset, records.Type[self.type.name.upper()])
+    return records.Array(self.buffer, self.byte_offset, _code(self.type))
 
 
 class Piece(NamedTuple):
@@ -53,9 +60,11 @@ class Product(NamedTuple):
 def with_supported_types(op: ir.Instruction) -> ir.Instruction | None:
   """The product on operands that the kernels read, or None if they can't sum in its type."""
   result = op.shape.type
-  if result not in _OPERAND_TYPES:
+  read = _OPERAND_TYPES.get(result, ())
+  if result is et.S32:
+    return op if all(x.shape.type in read for x in op.operands) else None
+  if not read:
     return None
-  read = _OPERAND_TYPES[result]
   return op.clone(x if x.shape.type in read else make.convert(x, result) for x in op.operands)
 
 
@@ -63,11 +72,13 @@ def size_of(axes: Iterable[Axis]) -> int:
   return math.prod([axis.size for axis in axes])
 
 
-def merge(axes: Iterable[Axis], order_by: str) -> list[Axis]:
+def merge(axes: Iterable[Axis], order_by: str | None) -> list[Axis]:
   """Sorts axes by their stride in one array, and joins those that all three step through as one."""
-  field = Axis._fields.index(order_by)
+  long = [axis for axis in axes if axis.size != 1]
+  if order_by:
+    long.sort(key=lambda axis: abs(getattr(axis, order_by)))
   merged: list[Axis] = []
-  for axis in sorted([axis for axis in axes if axis.size != 1], key=lambda axis: abs(axis[field])):
+  for axis in long:
     if merged:
       size, a, b, c = merged[-1]
       if axis.a == a * size and axis.b == b * size and axis.c == c * size:
@@ -78,21 +89,41 @@ def merge(axes: Iterable[Axis], order_by: str) -> list[Axis]:
 
 
 class Plan:
-  """The steps that compute one instruction, and the scratch memory that they use."""
+  """The steps that compute one instruction, and the scratch memory that they use.
 
-  def __init__(self, instruction: ir.Instruction) -> None:
-    self.lhs = Array(Buffer.LHS, 0, instruction.operands[0].shape.type)
-    self.rhs = Array(Buffer.RHS, 0, instruction.operands[1].shape.type)
-    self.result = Array(Buffer.RESULT, 0, instruction.shape.type)
-    self.lanes = 64 // self.result.type.bytes  # Costs are in cycles of a 512-bit processor.
+  Attributes:
+    lanes: How many of the result's elements fill a vector.
+    wide: The type to which operands are widened. It holds integers of 8 bits exactly.
+    word: How many elements a dot instruction would take at once in each lane.
+  """
+
+  def __init__(
+    self, instruction: ir.Instruction, machine: Machine, *, has_epilogue: bool = False
+  ) -> None:
+    lhs, rhs = (operand.shape.type for operand in instruction.operands)
+    result = instruction.shape.type
+    self.lhs = Array(Buffer.LHS, 0, lhs, lhs)
+    self.rhs = Array(Buffer.RHS, 0, rhs, rhs)
+    self.result = Array(Buffer.RESULT, 0, result, result)
+    self.machine = machine
+    self.tuning = machine.tuning.cpu.dense
+    self.lanes = machine.lanes(result)
+    self.wide = et.F64 if result is et.F64 else et.F32
+    # The instruction for bf16 does not round as a fused multiply-add does.
+    precision = Dot.of(instruction).operand_precision
+    has_pairs = lhs is rhs is et.BF16 and "highest" not in precision
+    self.word = 4 if result is et.S32 else 2 if has_pairs else 1
+    self.epilogue_chunk = 0
+    self._sizes = dict(zip((Buffer.LHS, Buffer.RHS), (x.shape.size for x in instruction.operands)))
+    self._has_epilogue = has_epilogue
     # Setting totals aside costs a convolution about 1%, but a shallow dot 5%.
     self._sums_in_runs = instruction.opcode == "convolution"
     self._steps: list[tuple[Kind, int, tuple[object, ...]]] = []  # With their cycles and records.
     self._scratch_bytes = 0
 
-  def allocate(self, size: int) -> Array:
-    """An array of the result's type in scratch memory."""
-    array = Array(Buffer.SCRATCH, self._scratch_bytes, self.result.type)
+  def allocate(self, size: int, like: Array, element_type: et.ElementType | None = None) -> Array:
+    """An array in scratch memory for the values of `like`, perhaps in a wider type."""
+    array = Array(Buffer.SCRATCH, self._scratch_bytes, element_type or like.type, like.values)
     self._scratch_bytes += -(-size * array.type.bytes // 64) * 64
     return array
 
@@ -103,7 +134,12 @@ class Plan:
   def copy(self, source: Array, destination: Array, axes: Iterable[Axis]) -> None:
     """Copies along `axes`, whose strides are `a` in the source and `c` in the destination."""
     repeat = merge(axes, "c")
-    cycles = 4 * size_of(repeat) // self.lanes
+    if (count := self.wide.bytes // destination.type.bytes) > 1:  # Narrow elements move as words.
+      source, destination = (x._replace(type=self.wide) for x in (source, destination))
+      inner, *outer = repeat
+      repeat = [Axis(inner.size // count, a=1, c=1)]
+      repeat += [Axis(axis.size, a=axis.a // count, c=axis.c // count) for axis in outer]
+    cycles = self.tuning.copy * size_of(repeat) // self.lanes
     columns = repeat.pop(0) if repeat and repeat[0].c == 1 else Axis(1, 1)
     contiguous = next((i for i, axis in enumerate(repeat) if axis.a == 1), 0)
     rows = repeat.pop(contiguous) if repeat else Axis(1)
@@ -117,17 +153,13 @@ class Plan:
     batch, columns = size_of(product.batch), product.columns.size
     rows = [size_of(piece.rows) for piece in product.pieces]
     size = batch * sum(rows) * columns
-    partials = self.allocate(size * (splits - 1)) if splits > 1 else c
+    partials = self.allocate(size * (splits - 1), c) if splits > 1 else c
     deepest = min(depth_block, max(size_of(piece.depth) for piece in product.pieces))
-    run = _run_length(deepest) if self._sums_in_runs else depth_block
-    cycles = 0
-    vectors = -(-columns // self.lanes)
-    for piece, height in zip(product.pieces, rows, strict=True):
-      depth = size_of(piece.depth)
-      if product.method is Method.OUTER:
-        cycles += (height + 4) * (depth + 8) * vectors // 2
-      else:
-        cycles += height * (depth // self.lanes + 8) * (columns + 4) // 2
+    run = _run_length(deepest // self.word) if self._sums_in_runs else depth_block
+    in_words = self.word == 4 or (self.word == 2 and max(rows) >= self.tuning.min_word_rows)
+    is_last = product.method is Method.OUTER and splits == 1 and c is self.result
+    if is_last and self._has_epilogue:
+      self.epilogue_chunk = _chunk(columns, c.type)
     record = records.Product(
       a=a.record(),
       b=b.record(),
@@ -141,16 +173,57 @@ class Plan:
       most_rows=max(rows),
       piece_count=len(rows),
       columns=product.columns,
+      a_values=_code(a.values if in_words else self.wide),
+      b_values=_code(b.values if in_words else self.wide),
+      weights=self._weights(b, product, self.word if in_words else 1),
+      epilogue_chunk=self.epilogue_chunk,
       batch=_axes(product.batch),
       pieces=tuple(
         records.Piece(records.Offsets(*piece.start), _axes(piece.rows), _axes(piece.depth))
         for piece in product.pieces
       ),
     )
+    cycles = sum(self._cycles(b, product, piece) for piece in product.pieces)
     self._steps.append((Kind.PRODUCT, batch * cycles, record))
     if splits > 1:
       total = records.Sum(record.partials, record.c, splits - 1, size)
-      self._steps.append((Kind.SUM, 4 * splits * size // self.lanes, total))
+      self._steps.append((Kind.SUM, self.tuning.copy * splits * size // self.lanes, total))
+
+  def _cycles(self, b: Array, product: Product, piece: Piece) -> int:
+    """A rough cost, which only decides how many threads a product gets."""
+    height, depth, columns = size_of(piece.rows), size_of(piece.depth), product.columns.size
+    if product.method is Method.INNER:
+      return height * (depth // self.lanes + 8) * (columns + 4) // 2
+    if product.method is Method.STREAM:
+      widened = depth * columns * height // self.lanes
+      return max(widened, depth * columns * b.type.bytes // self.tuning.stream_bytes_per_cycle)
+    return (height + 4) * (depth // self.word + 8) * -(-columns // self.lanes) // 2
+
+  def _weights(self, b: Array, product: Product, word: int) -> records.Weights:
+    """A kept form has B's depth in the order of memory, and words must be the same ones there."""
+    nothing = records.Weights(0, 0)
+    pieces = [piece for piece in product.pieces if size_of(piece.depth)]
+    if product.method is not Method.OUTER or b.buffer is Buffer.SCRATCH or not pieces:
+      return nothing
+    offsets = [x for piece in pieces for x in (piece.start[1], *(axis.b for axis in piece.depth))]
+    step = math.gcd(*offsets) or 1
+    ends = (p.start[1] + sum(max(0, x.b * (x.size - 1)) for x in p.depth) for p in pieces)
+    depth = max(ends) // step + 1
+    size = size_of(product.batch) * depth * product.columns.size
+    is_widened = word == 1 and b.type is not self.wide
+    height = sum(size_of(piece.rows) for piece in pieces)
+    if size > self._sizes[b.buffer] or (is_widened and height < self.tuning.min_widened_rows):
+      return nothing
+    is_fast_in_place = b.type is self.wide and product.columns.b == 1
+    if is_fast_in_place and size * b.type.bytes < self.tuning.min_kept_bytes:
+      return nothing
+    for piece in pieces if word > 1 else ():
+      inner, *outer = merge([axis._replace(a=0) for axis in piece.depth], None) or [Axis(1)]
+      starts = [piece.start[1], *(axis.b for axis in outer)]
+      is_whole = inner.size % word == 0 or inner.size == depth
+      if inner.b != step or not is_whole or any(start % (word * step) for start in starts):
+        return nothing
+    return records.Weights(depth, step)
 
   def finish(self) -> call.LibraryCall:
     is_local = self._scratch_bytes <= records.LOCAL_SCRATCH_BYTES
@@ -159,7 +232,21 @@ class Plan:
       words = pack(*map(_in_local_scratch, record)) if is_local else pack(record)
       settings += pack(records.Step(kind, len(records.Step._fields) + len(words), cycles)) + words
     settings += pack(Kind.END)
-    return call.LibraryCall("hlox_dense", tuple(settings), 0 if is_local else self._scratch_bytes)
+    scratch_bytes = 0 if is_local else self._scratch_bytes
+    return call.LibraryCall(
+      "hlox_dense", tuple(settings), scratch_bytes, epilogue_chunk=self.epilogue_chunk
+    )
+
+
+def _code(element_type: et.ElementType) -> records.Type:
+  return records.Type[element_type.name.upper()]
+
+
+def _chunk(columns: int, element_type: et.ElementType) -> int:
+  """Tasks are cut at multiples of this many columns. Zero if vectors would be half empty."""
+  grain = records.COLUMN_GRAIN_BYTES // element_type.bytes
+  chunk = columns if columns <= grain else math.gcd(columns, grain)
+  return chunk if chunk >= grain // 4 else 0
 
 
 def _in_local_scratch(field: object) -> object:

@@ -1,13 +1,16 @@
 """Which instructions are calls to precompiled functions, and who plans each."""
 
 from collections.abc import Callable, Sequence
+import functools
 import math
+from typing import Any
 
 from hlox.xla.backends.common.library import ffi
 from hlox.xla.backends.common.library import lapack
 from hlox.xla.backends.common.library import runtime_calls
 from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.cpu.library import convolution
+from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.backends.cpu.library import dot
 from hlox.xla.backends.cpu.library import fft
 from hlox.xla.backends.cpu.library import sort
@@ -16,6 +19,7 @@ from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes.expand import core
 from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.fusion import locality
@@ -30,10 +34,6 @@ _PLANNERS: dict[str, Callable[[Instruction], LibraryCall]] = {
   "topk": top_k.plan,
 }
 _CALLS = core.LIBRARY | {"sort"}
-_MAX_SHARED_BYTES = 256 << 10  # What every tile of a product reads must stay in the cache.
-_MIN_TILED_ROWS = 32
-_MAX_ROW_CYCLES = 1_000_000
-_PRODUCTS_PER_CYCLE = 24
 
 
 def has_no_code(op: Instruction) -> bool:
@@ -49,9 +49,10 @@ def is_library_call(op: Instruction) -> bool:
   return op.opcode in _CALLS and not has_no_code(op)
 
 
-def plan(op: Instruction) -> LibraryCall:
+def plan(op: Instruction, machine: Machine, *, has_epilogue: bool = False) -> LibraryCall:
   if op.opcode == "fusion":
-    return _plan_product(op, [operand.shape for operand in op.operands], _product(op).shape)
+    operands = [operand.shape for operand in op.operands]
+    return _plan_product(op, operands, _product(op).shape, machine, has_epilogue=has_epilogue)
   if lapack.handles(op):
     return lapack.plan(op)
   if ffi.handles(op):
@@ -64,28 +65,55 @@ def _product(fusion: Instruction) -> Instruction:
   return root.operands[0] if root.opcode == "transpose" else root
 
 
-def _plan_product(fusion: Instruction, operands: Sequence[Shape], shape: Shape) -> LibraryCall:
-  product = _product(fusion).clone([Instruction("parameter", s) for s in operands], shape)
-  if product.opcode == "convolution":
-    return convolution.plan(product)
-  root = Fusion.of(fusion).calls.root
-  return dot.plan(product, root.attrs["dimensions"] if root.opcode == "transpose" else None)
+def _plan_product(
+  fusion: Instruction,
+  operands: Sequence[Shape],
+  shape: Shape,
+  machine: Machine,
+  *,
+  has_epilogue: bool = False,
+) -> LibraryCall:
+  product, root = _product(fusion), Fusion.of(fusion).calls.root
+  order = root.attrs["dimensions"] if root.opcode == "transpose" else None
+  form = (product.opcode, shape, tuple(operands), tuple(product.attrs.items()))
+  return _plan_form(*form, order, machine, has_epilogue)
 
 
-def tile_rows(op: Instruction) -> int:
+@functools.lru_cache(maxsize=256)
+def _plan_form(
+  opcode: str,
+  shape: Shape,
+  operands: tuple[Shape, ...],
+  attrs: tuple[tuple[str, Any], ...],
+  order: tuple[int, ...] | None,
+  machine: Machine,
+  has_epilogue: bool,
+) -> LibraryCall:
+  """A model's layers are alike, and each is asked about several times."""
+  product = Instruction(opcode, shape, [Instruction("parameter", s) for s in operands], dict(attrs))
+  steps = dense_plan.Plan(product, machine, has_epilogue=has_epilogue)
+  return dot.plan(steps, product, order) if opcode == "dot" else convolution.plan(steps, product)
+
+
+def tile_rows(op: Instruction, machine: Machine) -> int:
   """Into how many rows a call can be cut to join a tile fusion, or 0 if it is better left whole."""
   if op.opcode != "fusion" or not op.shape.dims or (rows := op.shape.dims[0]) == 1:
     return 0
+  tuning = machine.tuning.cpu.dense
+  shared_bytes = machine.l2_bytes * tuning.shared_share_of_l2
   localities = locality.parameter_localities(Fusion.of(op).calls)
   for operand, local, is_cut in zip(op.operands, localities, _cut_operands(op), strict=True):
     if is_cut and (local % rows or operand.shape.dims[0] != rows):
       return 0
     if not is_cut and (
-      operand.shape.bytes > _MAX_SHARED_BYTES or op.shape.size < _MIN_TILED_ROWS * op.shape.dims[-1]
+      operand.shape.bytes > shared_bytes
+      or op.shape.size < tuning.min_tiled_rows * op.shape.dims[-1]
     ):
       return 0
   # A tile runs on one thread, with no scratch memory but its stack.
-  is_light = cycles(op) / rows <= _MAX_ROW_CYCLES and not plan(op).scratch_bytes
+  is_light = (
+    cycles(op, machine) / rows <= tuning.max_row_cycles and not plan(op, machine).scratch_bytes
+  )
   return rows if is_light and _product(op).shape.dims[0] == rows else 0
 
 
@@ -94,7 +122,9 @@ def _cut_operands(op: Instruction) -> list[bool]:
   return [True, product.opcode == "dot" and bool(Dot.of(product).lhs_batch_dims)]
 
 
-def plan_tile(op: Instruction, rows: int, total: int) -> tuple[LibraryCall, list[bool]]:
+def plan_tile(
+  op: Instruction, rows: int, total: int, machine: Machine
+) -> tuple[LibraryCall, list[bool]]:
   """Plans `rows` of `total` equal parts, and says which operands are cut along with the result."""
 
   def cut(shape: Shape) -> Shape:
@@ -102,10 +132,10 @@ def plan_tile(op: Instruction, rows: int, total: int) -> tuple[LibraryCall, list
 
   moves = _cut_operands(op)
   operands = [cut(o.shape) if m else o.shape for o, m in zip(op.operands, moves, strict=True)]
-  return _plan_product(op, operands, cut(_product(op).shape)), moves
+  return _plan_product(op, operands, cut(_product(op).shape), machine), moves
 
 
-def cycles(op: Instruction) -> float:
+def cycles(op: Instruction, machine: Machine) -> float:
   """A rough guess at how long a call takes."""
   if op.opcode != "fusion":
     elements = sum(leaf.size for value in (op, *op.operands) for leaf in value.shape.leaves())
@@ -115,4 +145,4 @@ def cycles(op: Instruction) -> float:
     depth = roles.reduction_steps(product)
   else:
     depth = dots.sizes(product).depth
-  return product.shape.size * depth / _PRODUCTS_PER_CYCLE
+  return product.shape.size * depth / machine.tuning.cpu.dense.products_per_cycle

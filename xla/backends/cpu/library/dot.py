@@ -12,11 +12,14 @@ from hlox.xla.kernels.records.dense import Axis
 
 
 def plan(
-  instruction: ir.Instruction, output_permutation: Sequence[int] | None = None
+  steps: dense_plan.Plan,
+  instruction: ir.Instruction,
+  output_permutation: Sequence[int] | None = None,
 ) -> call.LibraryCall:
   """Plans a dot with any dimension numbers.
 
   Args:
+    steps: An empty plan for the instruction.
     instruction: A dot from `dense_plan.with_supported_types`.
     output_permutation: The `dimensions` of a transpose to apply to the result. It costs nothing
       unless it puts a batch dimension last.
@@ -24,7 +27,6 @@ def plan(
   Returns:
     The call.
   """
-  steps = dense_plan.Plan(instruction)
   lhs, rhs = (operand.shape.dims for operand in instruction.operands)
   if 0 in lhs or 0 in rhs:
     steps.zero(steps.result, instruction.shape.size)

@@ -5,11 +5,12 @@ from absl.testing import parameterized
 import ml_dtypes
 import numpy as np
 
+from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.backends.cpu.library import dense_testing
 from hlox.xla.backends.cpu.library import dot
-from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape
+from hlox.xla.hlo.ops.records import Dot
 
 _TYPES = (
   (np.float32, np.float32),
@@ -18,6 +19,12 @@ _TYPES = (
   (ml_dtypes.bfloat16, ml_dtypes.bfloat16),
   (np.float16, np.float32),
   (np.float32, np.float16),
+  (np.float32, np.int8),
+  (np.uint8, ml_dtypes.bfloat16),
+  (np.int8, np.int8),
+  (np.uint8, np.int8),
+  (np.int8, np.uint8),
+  (np.uint8, np.uint8),
 )
 
 
@@ -28,14 +35,16 @@ def _einsum(formula, lhs, rhs):
   depth = [x for x in left if x not in output]
   natural = batch + [x for x in left + right if (x in left) != (x in right)]
   sizes = dict(zip(left + right, lhs.shape + rhs.shape, strict=True))
-  result = shape.array(et.F64 if lhs.dtype == np.float64 else et.F32, [sizes[x] for x in natural])
+  result = shape.array(dense_testing.result_type(lhs, rhs), [sizes[x] for x in natural])
   attrs = {
     "lhs_batch_dims": tuple(map(left.index, batch)),
     "rhs_batch_dims": tuple(map(right.index, batch)),
     "lhs_contracting_dims": tuple(map(left.index, depth)),
     "rhs_contracting_dims": tuple(map(right.index, depth)),
   }
-  instruction = ir.Instruction("dot", result, map(dense_testing.parameter, (lhs, rhs)), attrs)
+  instruction = ir.Instruction(
+    "dot", result, map(dense_testing.parameter, (lhs, rhs)), vars(Dot(**attrs))
+  )
   return instruction, [natural.index(x) for x in output]
 
 
@@ -43,7 +52,8 @@ def _plan_and_expected(formula, lhs, rhs):
   instruction, permutation = _einsum(formula, lhs, rhs)
   with np.errstate(invalid="ignore"):
     expected = np.einsum(formula, lhs.astype(np.float64), rhs.astype(np.float64), optimize=True)
-  return dot.plan(instruction, permutation), np.asarray(expected, instruction.shape.type.dtype)
+  plan = dot.plan(dense_testing.empty_plan(instruction), instruction, permutation)
+  return plan, np.asarray(expected, instruction.shape.type.dtype)
 
 
 def _operand_dims(formula, sizes):
@@ -59,7 +69,9 @@ def _check(rng, formula, sizes, types=_TYPES[0]):
 
 
 class DotTest(parameterized.TestCase):
-  @parameterized.parameters((np.float32, 0), (np.float64, 0), (ml_dtypes.bfloat16, 48))
+  @parameterized.parameters(
+    (np.float32, 0), (np.float64, 0), (ml_dtypes.bfloat16, 48), (np.int8, 0)
+  )
   def test_every_tile_shape(self, dtype, whole_rows):
     rng = np.random.default_rng(0)
     for m in range(whole_rows + 1, whole_rows + 10):
@@ -146,18 +158,40 @@ class DotTest(parameterized.TestCase):
   )
   def test_usual_products_need_no_scratch(self, formula):
     sizes = {"m": 512, "k": 256, "n": 384, "b": 2, "h": 3}
-    lhs, rhs = (np.empty(dims, np.float32) for dims in _operand_dims(formula, sizes))
-    self.assertEqual(dot.plan(*_einsum(formula, lhs, rhs)).scratch_bytes, 0)
+    lhs, rhs = (np.zeros(dims, np.float32) for dims in _operand_dims(formula, sizes))
+    self.assertEqual(_plan_and_expected(formula, lhs, rhs)[0].scratch_bytes, 0)
+
+  @parameterized.product(
+    formula=("mk,kn->mn", "mk,nk->mn", "km,kn->nm"), types=(*_TYPES[6:], _TYPES[3])
+  )
+  def test_narrow_operands(self, formula, types):
+    rng = np.random.default_rng(3)
+    for m, k, n in ((1, 2051, 333), (4, 600, 4200), (5, 7, 3), (49, 1028, 100), (70, 2051, 130)):
+      _check(rng, formula, {"m": m, "k": k, "n": n}, types)
+
+  def test_integers_wrap_around(self):
+    lhs, rhs = np.full((6, 140_000), -128, np.int8), np.full((140_000, 17), -128, np.int8)
+    plan, _ = _plan_and_expected("mk,kn->mn", lhs, rhs)
+    dense_testing.check(plan, lhs, rhs, np.full((6, 17), 140_000 * 128 * 128 - 2**32, np.int32))
+
+  @parameterized.parameters(1, 3, 40)
+  def test_bf16_does_not_depend_on_threads_or_keeping(self, m):
+    rng = np.random.default_rng(4)
+    lhs, rhs = (rng.standard_normal(x).astype(ml_dtypes.bfloat16) for x in ((m, 1501), (1501, 300)))
+    plan, expected = _plan_and_expected("mk,kn->mn", lhs, rhs)
+    dense_testing.check_threads_agree(plan, lhs, rhs, expected)
 
   @parameterized.parameters(
-    (np.float32, ml_dtypes.bfloat16, True),
-    (np.float64, np.float64, True),
-    (np.float64, np.float32, False),
-    (np.int32, np.int32, False),
+    (np.float32, ml_dtypes.bfloat16, ["f32", "bf16"]),
+    (np.float32, np.int8, ["f32", "s8"]),
+    (np.float64, np.float32, ["f64", "f64"]),
+    (np.uint8, np.int8, ["u8", "s8"]),
+    (np.int32, np.int8, None),
   )
-  def test_supports(self, lhs_type, rhs_type, expected):
+  def test_supported_types(self, lhs_type, rhs_type, expected):
     instruction, _ = _einsum("k,k->", np.ones(3, lhs_type), np.ones(3, rhs_type))
-    self.assertEqual(dot.supports(instruction), expected)
+    supported = dense_plan.with_supported_types(instruction)
+    self.assertEqual(supported and [x.shape.type.name for x in supported.operands], expected)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,134 @@
+// Packs blocks of a product's operands: copies them in the order in which the tiles read them.
+
+#ifndef HLOX_XLA_KERNELS_DENSE_PACKING_H_
+#define HLOX_XLA_KERNELS_DENSE_PACKING_H_
+
+#include "xla/kernels/dense/copy.h"
+#include "xla/kernels/dense/cursor.h"
+#include "xla/kernels/dense/kernels.h"
+#include "xla/kernels/dense/tile.h"
+#include "xla/kernels/dense/vector.h"
+#include "xla/kernels/dense/words.h"
+
+namespace xla::dense {
+namespace {
+
+// Element [k][n] of it is data[offsets[k] + n * column_step].
+template <typename Source>
+struct BlockOfB {
+  const Source* data;
+  const int64_t* offsets;
+  int64_t depth, columns, column_step;
+};
+
+// Where a block goes, as [panel][depth][width].
+template <typename T>
+struct Panels {
+  T* data;
+  int64_t width, stride;
+};
+
+template <typename T, typename Source>
+__attribute__((noinline)) void PackElements(BlockOfB<Source> b, Panels<T> to) {
+  if (b.column_step != 1 && b.depth > 1 && b.offsets[1] == b.offsets[0] + 1) {
+    int64_t starts[kMaxTileVectors * kLanes<T> + kTableSlack];
+    FillTable(starts, to.width, 0, b.column_step);
+    for (int64_t k = 0, run; k < b.depth; k += run) {
+      run = ContiguousRun(b.offsets + k, b.depth - k);
+      T* panel = to.data + k * to.width;
+      for (int64_t n = 0; n < b.columns; n += to.width, panel += to.stride) {
+        const Source* corner = b.data + n * b.column_step + b.offsets[k];
+        TransposeRuns(Runs{corner, starts, std::min(to.width, b.columns - n), run}, panel,
+                      to.width);
+      }
+    }
+    return;
+  }
+  // A few rows at a time, so that B is read nearly in order.
+  constexpr int64_t kRowsAtOnce = 16;
+  for (int64_t k = 0; k < b.depth; k += kRowsAtOnce) {
+    T* panel = to.data + k * to.width;
+    for (int64_t n = 0; n < b.columns; n += to.width, panel += to.stride) {
+      CopyRuns(Runs{b.data + n * b.column_step, b.offsets + k, std::min(kRowsAtOnce, b.depth - k),
+                    std::min(to.width, b.columns - n)},
+               b.column_step, panel, to.width);
+    }
+  }
+}
+
+// Goes through a small array of floats, so that one routine serves every layout.
+template <typename Source>
+__attribute__((noinline)) void PackWords(BlockOfB<Source> b, Word word, uint32_t flipped,
+                                         Panels<float> to) {
+  constexpr int64_t kDepth = 32;
+  alignas(64) float floats[kDepth * kMaxTileVectors * kLanes<float>];
+  for (int64_t k = 0; k < b.depth; k += kDepth) {
+    float* panel = to.data + k / ElementsIn(word) * to.width;
+    for (int64_t n = 0; n < b.columns; n += to.width, panel += to.stride) {
+      const BlockOfB<Source> part = {b.data + n * b.column_step, b.offsets + k,
+                                     std::min(kDepth, b.depth - k),
+                                     std::min(to.width, b.columns - n), b.column_step};
+      PackElements(part, Panels<float>{floats, to.width, 0});
+      JoinRows(word, flipped, floats, part.depth, to.width, panel);
+    }
+  }
+}
+
+// Packs `columns` of B from the element at `start`, at each of `depth` offsets from there.
+template <typename T>
+void PackB(const Product& product, Word word, const void* b, int64_t start, const int64_t* offsets,
+           int64_t depth, int64_t columns, Panels<T> to) {
+  WithOperandType<T>(product.b.type, b, [&](const auto* data) {
+    using Source = std::decay_t<decltype(*data)>;
+    const BlockOfB<Source> block = {data + start, offsets, depth, columns, product.columns.b};
+    if constexpr (std::is_same_v<T, float>) {
+      const uint32_t flipped = FlipsB(product, word) ? kFlippedBits : 0;
+      if (word != Word::kFloat) return PackWords(block, word, flipped, to);
+    }
+    PackElements(block, to);
+  });
+}
+
+template <typename T>
+void KeepB(const Product& product, Word word, const void* b, const KeptB& kept, Range panels) {
+  const auto [depth, step] = product.weights;
+  int64_t offsets[kMaxDepthBlock + kTableSlack];
+  FillTable(offsets, kMaxDepthBlock, 0, step);
+  for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+    const int64_t n = panel % kept.panels * kept.width;
+    const int64_t start =
+        Cursor(product.batch(), panel / kept.panels).at().b + n * product.columns.b;
+    const int64_t columns = std::min(kept.width, product.columns.size - n);
+    T* to = static_cast<T*>(const_cast<void*>(kept.data)) + panel * kept.words * kept.width;
+    for (int64_t k = 0; k < depth; k += kMaxDepthBlock) {
+      PackB(product, word, b, start + k * step, offsets, std::min(kMaxDepthBlock, depth - k),
+            columns, Panels<T>{to + k / ElementsIn(word) * kept.width, kept.width, 0});
+    }
+  }
+}
+
+// Packs rows of A as [row][stride]. The depth's offsets are those from position `first_step`.
+template <typename T, typename Source>
+__attribute__((noinline)) void PackRows(const ProductTask& task, const Source* a,
+                                        const int64_t* row_offsets, int64_t rows,
+                                        const int64_t* depth_offsets, int64_t first_step,
+                                        int64_t depth, T* to, int64_t stride) {
+  const int64_t step = task.depth_axes->each()[0].a;
+  if (step != 1 && task.row_axes->each()[0].a == 1) {
+    for (int64_t m = 0, run; m < rows; m += run) {
+      run = ContiguousRun(row_offsets + m, rows - m);
+      TransposeRuns(Runs{a + row_offsets[m], depth_offsets, depth, run}, to + m * stride, stride);
+    }
+    return;
+  }
+  Cursor cursor(*task.depth_axes, first_step);
+  for (int64_t k = 0, run; k < depth; k += run, cursor.Advance(run)) {
+    run = std::min(cursor.run(), depth - k);
+    CopyRuns(Runs{a + depth_offsets[k], row_offsets, rows, run}, step, to + k, stride);
+  }
+}
+
+}  // namespace
+}  // namespace xla::dense
+
+#endif  // HLOX_XLA_KERNELS_DENSE_PACKING_H_

@@ -1,0 +1,55 @@
+// What library functions have made of a program's arguments and constants: packed weights. A form
+// is made when an array comes back in a second run, and is freed with the array.
+
+#ifndef HLOX_XLA_PJRT_CPU_KEPT_FORMS_H_
+#define HLOX_XLA_PJRT_CPU_KEPT_FORMS_H_
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "xla/kernels/keeper.h"
+
+namespace xla::cpu {
+
+// The forms of one array. It takes no lock, so no run waits for another, and a fork is safe.
+class KeptForms {
+ public:
+  KeptForms() = default;
+  KeptForms(const KeptForms&) = delete;
+  KeptForms& operator=(const KeptForms&) = delete;
+  ~KeptForms();
+
+  // As Keeper::Find, for the run with this number.
+  const void* Find(uint64_t run, const Keeper::Key& key, int64_t bytes,
+                   const std::function<void(void*)>& fill);
+
+ private:
+  struct Form;
+  std::atomic<Form*> newest_{nullptr};
+};
+
+// The Keeper of one run.
+class RunKeeper final : public Keeper {
+ public:
+  using Arrays = std::vector<std::pair<const void*, KeptForms*>>;
+
+  // `list` gives the arrays that cannot change. Most runs never call it.
+  explicit RunKeeper(std::function<Arrays()> list) : list_(std::move(list)) {}
+
+  const void* Find(const void* array, const Key& key, int64_t bytes,
+                   const std::function<void(void*)>& fill) override;
+
+ private:
+  std::function<Arrays()> list_;
+  std::once_flag listed_;
+  Arrays arrays_;  // By address.
+  uint64_t run_ = 0;
+};
+
+}  // namespace xla::cpu
+
+#endif  // HLOX_XLA_PJRT_CPU_KEPT_FORMS_H_
