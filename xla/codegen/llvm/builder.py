@@ -108,6 +108,7 @@ class Builder:
   def __init__(self, module: Module) -> None:
     self.module = module
     self.machine = module.machine
+    self.wide_forms: dict[str, str] = {}  # The f32 that equals each bf16 that was made here.
     self.lines: list[str] = []  # Where instructions go. Loops swap it to nest and to hoist.
     self.before_flushing: dict[str, str] = {}  # For f64 results, by name. See flushing.py.
     self.formulas = 0  # See `detours.inline_or_call`.

@@ -115,7 +115,9 @@ def _arithmetic(opcode: str, values: Sequence[Expr]) -> Expr:
     return integer_ops.wrap(function(*values))
   working_type = et.F64 if opcode == "fma" else et.F32  # In f32, fma would be rounded twice.
   result = function(*[conversion.convert(value, working_type) for value in values])
-  return result if result.type is et.PRED else narrow_float.narrow(result, element_type)
+  if result.type is et.PRED:
+    return result
+  return narrow_float.narrow_result(opcode, result, element_type)
 
 
 def _compare(x: Expr, y: Expr, direction: str, total_order: bool) -> Expr:

@@ -61,6 +61,8 @@ def widen(x: Expr) -> Expr:
     half = _vector_of("half", x.lanes)
     ref = x.builder.assign(f"bitcast {x} to {half}")
     return x.derive(f"fpext {half} {ref} to {llvm.type_text(et.F32, x.lanes)}", et.F32)
+  if x.type is et.BF16 and (ref := x.builder.wide_forms.get(x.ref)):
+    return Expr(x.builder, et.F32, x.lanes, ref)
   code = x.cast("zext", et.S32)
   if x.type is et.BF16:
     return (code << 16).bitcast(et.F32)
@@ -104,13 +106,31 @@ def narrow(x: Expr, element_type: et.ElementType) -> Expr:
     return x.derive(f"bitcast bfloat {ref} to i16", et.BF16)
   bits = x.bits()
   if element_type is et.BF16:
-    code = select(x.is_nan(), bits | 0x400000, round_off(bits, 16)) >> 16
-  elif element_type is et.F8E8M0FNU:
+    return _upper_half(select(x.is_nan(), bits | 0x400000, round_off(bits, 16)))
+  if element_type is et.F8E8M0FNU:
     code = select(bits - 1 < 0x7F800000 - 1, (bits + 0x400000) >> 23, 255)
     code = select(bits - 1 < 0x600000 - 1, 0, code)  # The least one, 2^-127, is subnormal in f32.
   else:
     code = _encode(x, element_type)
   return code.cast("trunc", element_type)
+
+
+def narrow_result(opcode: str, x: Expr, element_type: et.ElementType) -> Expr:
+  """`narrow`, for the f32 that an op has made of widened operands."""
+  if element_type is et.BF16 and not x.builder.machine.is_gpu:
+    if opcode in ("maximum", "minimum"):
+      return _upper_half(x.bits())
+    if opcode in ("add", "subtract", "multiply", "divide"):
+      # A NaN is quiet by now, and has no low bits that could carry.
+      return _upper_half(round_off(x.bits(), 16))
+  return narrow(x, element_type)
+
+
+def _upper_half(bits: Expr) -> Expr:
+  """The next op is likely to widen it again, and then neither conversion is compiled."""
+  result = (bits >> 16).cast("trunc", et.BF16)
+  bits.builder.wide_forms[result.ref] = (bits & 0xFFFF0000).bitcast(et.F32).ref
+  return result
 
 
 def _encode(x: Expr, element_type: et.ElementType) -> Expr:

@@ -12,7 +12,6 @@ thin is the input copied into a frame of zeros instead.
 from collections.abc import Sequence
 import itertools
 import math
-import os
 from typing import NamedTuple
 
 from hlox.xla.backends.common.library import call
@@ -163,8 +162,6 @@ def _clip(
     framed /= 2  # It can run its vectors along the image.
   copying = tuning.copy * math.prod(_framed_dims(image.dims, frame)) / steps.lanes / steps.word
   framed += copying + tuning.frame_start
-  if os.environ.get("FRAME"):
-    return None if image.dims[2] <= int(os.environ["FRAME"]) else clipped
   return None if framed * tuning.frame_margin < cycles(clipped) else clipped
 
 

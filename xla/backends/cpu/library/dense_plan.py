@@ -183,20 +183,21 @@ class Plan:
         for piece in product.pieces
       ),
     )
-    cycles = sum(self._cycles(b, product, piece) for piece in product.pieces)
+    cycles = sum(self._cycles(a, b, product, piece) for piece in product.pieces)
     self._steps.append((Kind.PRODUCT, batch * cycles, record))
     if splits > 1:
       total = records.Sum(record.partials, record.c, splits - 1, size)
       self._steps.append((Kind.SUM, self.tuning.copy * splits * size // self.lanes, total))
 
-  def _cycles(self, b: Array, product: Product, piece: Piece) -> int:
+  def _cycles(self, a: Array, b: Array, product: Product, piece: Piece) -> int:
     """A rough cost, which only decides how many threads a product gets."""
     height, depth, columns = size_of(piece.rows), size_of(piece.depth), product.columns.size
+    pace = self.tuning.stream_bytes_per_cycle
     if product.method is Method.INNER:
-      return height * (depth // self.lanes + 8) * (columns + 4) // 2
+      multiplying = height * (depth // self.lanes + 8) * (columns + 4) // 2
+      return max(multiplying, height * depth * a.type.bytes // pace)
     if product.method is Method.STREAM:
-      widened = depth * columns * height // self.lanes
-      return max(widened, depth * columns * b.type.bytes // self.tuning.stream_bytes_per_cycle)
+      return max(depth * columns * height // self.lanes, depth * columns * b.type.bytes // pace)
     return (height + 4) * (depth // self.word + 8) * -(-columns // self.lanes) // 2
 
   def _weights(self, b: Array, product: Product, word: int) -> records.Weights:
