@@ -30,6 +30,7 @@ py_binary(
     deps = [
         ":machine",
         ":measurement",
+        ":timing",
         "//xla/python:xla_client",
     ],
 )
@@ -44,6 +45,7 @@ py_library(
     srcs = ["measurement.py"],
     data = ["//:entry_points"],
     deps = [
+        ":timing",
         "//benchmarks/programs:program",
         "//xla/python:xla_client",
     ],
@@ -70,9 +72,11 @@ py_binary(
     srcs = ["speed.py"],
     deps = [
         ":chart",
+        ":data_file",
         ":machine",
         ":measurement",
         ":report",
+        ":timing",
         "//benchmarks/programs:program",
         "//benchmarks/programs:sets",
         "//cli:progress",
@@ -85,6 +89,7 @@ py_test(
     deps = [
         ":chart",
         ":code_hashes",
+        ":data_file",
         ":dispatch",
         ":measurement",
         ":ratios",
@@ -92,6 +97,7 @@ py_test(
         ":speed",
         "//benchmarks/programs:program",
         "//benchmarks/programs:sets",
+        "//benchmarks/programs:transformers",
     ],
 )
 
@@ -101,7 +107,7 @@ py_binary(
     data = ["//:entry_points"],
     deps = [
         ":machine",
-        ":measurement",
+        ":timing",
     ],
 )
 
@@ -164,4 +170,40 @@ py_binary(
         "//xla/hlo/formats:parser",
         "//xla/passes:options",
     ],
+)
+
+py_library(
+    name = "data_file",
+    srcs = ["data_file.py"],
+    deps = [
+        ":measurement",
+        ":report",
+    ],
+)
+
+py_library(
+    name = "frozen_graphs",
+    srcs = ["frozen_graphs.py"],
+)
+
+py_binary(
+    name = "long_sums",
+    srcs = ["long_sums.py"],
+    deps = [":machine"],
+)
+
+py_binary(
+    name = "tensorflow_race",
+    srcs = ["tensorflow_race.py"],
+    deps = [
+        ":frozen_graphs",
+        ":machine",
+        ":timing",
+        "//framework:init",
+    ],
+)
+
+py_library(
+    name = "timing",
+    srcs = ["timing.py"],
 )

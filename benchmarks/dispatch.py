@@ -12,6 +12,7 @@ import numpy as np
 
 from hlox.benchmarks import machine
 from hlox.benchmarks import measurement
+from hlox.benchmarks import timing
 from hlox.xla.python import xla_client
 
 _BATCH = 1_000  # Calls are timed in batches, since reading the clock costs a good part of one.
@@ -37,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     lambda: _chain(jitted, array, _BATCH).block_until_ready(),
     lambda: _chain(execute, buffers, _BATCH)[0].block_until_ready(),
   ]
-  theirs, ours = measurement.race(calls, measurement.Effort())
+  theirs, ours = timing.race(calls, timing.Effort())
   print(f"{machine.describe()}.\n\nOne call of x + 1 on a scalar")
   print(f"  jitted JAX function  {theirs / _BATCH * 1e6:6.2f} us")
   print(f"  hlox execute         {ours / _BATCH * 1e6:6.2f} us, {ours / theirs:.2f} of JAX's")

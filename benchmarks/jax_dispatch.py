@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from hlox.benchmarks import machine
-from hlox.benchmarks import measurement
+from hlox.benchmarks import timing
 
 _PLATFORMS = ("cpu", "hlox")
 _BATCH = 1_000  # Calls are timed in batches, since reading the clock costs a good part of one.
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> None:
   print(f"{machine.describe()}.\n\n{'':32}{'CPU':>8}{'hlox':>8}{'ratio':>8}")
   jitted = jax.jit(lambda x: x + 1)
   calls = [functools.partial(_chain, jitted, jax.device_put(np.float32(0), d)) for d in devices]
-  seconds = measurement.race(calls, measurement.Effort())
+  seconds = timing.race(calls, timing.Effort())
   _print("A jitted x + 1, in us", [batch / _BATCH * 1e6 for batch in seconds])
 
   print("The first call of an op, in ms")

@@ -1,10 +1,7 @@
 """Races one program on hlox and on jaxlib, and checks that they agree."""
 
 from collections.abc import Callable, Sequence
-import dataclasses
 import gc
-import statistics
-import time
 from typing import Any, NamedTuple
 
 import jax
@@ -12,6 +9,7 @@ from jax._src.lib import xla_client as jaxlib_client
 import numpy as np
 import numpy.typing as npt
 
+from hlox.benchmarks import timing
 from hlox.benchmarks.programs.program import Program
 from hlox.benchmarks.programs.program import Tree
 from hlox.xla.python import xla_client
@@ -37,14 +35,6 @@ class Result(NamedTuple):
   program: Program
   jaxlib: Cost
   hlox: Cost
-
-
-@dataclasses.dataclass(frozen=True)
-class Effort:
-  """How long a race is: each side gets `rounds` turns of at least `seconds`."""
-
-  rounds: int = 5
-  seconds: float = 0.06
 
 
 class ThroughJax:
@@ -100,7 +90,7 @@ def hlo_text(lowered: Any) -> str:
   return str(lowered.compiler_ir("hlo").get_hlo_module().to_string(options))
 
 
-def measure(program: Program, hlox: Side, effort: Effort) -> Result:
+def measure(program: Program, hlox: Side, effort: timing.Effort) -> Result:
   """Raises WrongResultError unless the results agree, on the timed arguments and on others.
 
   Each compiler starts from the program as JAX hands it over, so its time includes reading that. It
@@ -109,17 +99,17 @@ def measure(program: Program, hlox: Side, effort: Effort) -> Result:
   sides = (ThroughJax("cpu"), hlox)
   compilers = [side.compiler(program) for side in sides]
   gc.collect()  # Neither compiler pays for the garbage that tracing left.
-  compiles, executables = zip(*map(_timed, compilers))
+  compiles, executables = zip(*map(timing.timed, compilers))
 
   def runners(seed: int) -> list[Callable[[], list[Any]]]:
     arguments = program.make(np.random.default_rng(seed))[1]
     return [side.runner(executable, arguments) for side, executable in zip(sides, executables)]
 
   calls = runners(0)
-  firsts = [_timed(call)[0] for call in calls]
-  runs = race(calls, effort)
+  firsts = [timing.timed(call)[0] for call in calls]
+  runs = timing.race(calls, effort)
   for run_theirs, run_ours in (runners(1), calls):
-    check(list(map(np.asarray, run_ours())), list(map(np.asarray, run_theirs())))
+    check(list(map(np.asarray, run_ours())), list(map(np.asarray, run_theirs())), program.tolerance)
   costs = (
     Cost(run, compiled + max(first - run, 0), side.temp_bytes(executable))
     for side, executable, compiled, first, run in zip(sides, executables, compiles, firsts, runs)
@@ -127,35 +117,27 @@ def measure(program: Program, hlox: Side, effort: Effort) -> Result:
   return Result(program, *costs)
 
 
-def race(calls: Sequence[Callable[[], object]], effort: Effort) -> list[float]:
-  """The median seconds of each call. They take turns, so a change in the machine hits them all."""
-  samples: list[list[float]] = [[] for _ in calls]
-  for _ in range(effort.rounds):
-    for call, times in zip(calls, samples):
-      time.sleep(min(effort.seconds, 0.01))  # The other side's threads stop spinning.
-      call()  # This side's wake, and its data returns to the cache.
-      deadline = time.perf_counter() + effort.seconds
-      times.append(_timed(call)[0])
-      while time.perf_counter() < deadline:
-        times.append(_timed(call)[0])
-  return [statistics.median(times) for times in samples]
-
-
-def check(ours: Sequence[npt.NDArray[Any]], theirs: Sequence[npt.NDArray[Any]]) -> None:
+def check(
+  ours: Sequence[npt.NDArray[Any]],
+  theirs: Sequence[npt.NDArray[Any]],
+  tolerance: float | None = None,
+) -> None:
   if len(ours) != len(theirs):
     raise WrongResultError(f"{len(ours)} results, where jaxlib has {len(theirs)}")
   for number, (got, want) in enumerate(zip(ours, theirs)):
-    if difference := _difference(got, want):
+    if difference := _difference(got, want, tolerance):
       raise WrongResultError(f"result {number} {difference}")
 
 
-def _difference(got: npt.NDArray[Any], want: npt.NDArray[Any]) -> str | None:
+def _difference(
+  got: npt.NDArray[Any], want: npt.NDArray[Any], tolerance: float | None
+) -> str | None:
   if (got.dtype, got.shape) != (want.dtype, want.shape):
     return f"is {got.dtype}{list(got.shape)}, where jaxlib's is {want.dtype}{list(want.shape)}"
   if want.dtype.kind in "biu":
     wrong = np.count_nonzero(got != want)
     return f"differs from jaxlib's in {wrong} of {want.size} elements" if wrong else None
-  tolerance = _TOLERANCES[8 * want.itemsize]
+  tolerance = tolerance or _TOLERANCES[8 * want.itemsize]
   got, want = got.astype(np.float64), want.astype(np.float64)
   if not np.isfinite(want).all():
     return "is not finite in jaxlib, so it can't be checked"
@@ -163,9 +145,3 @@ def _difference(got: npt.NDArray[Any], want: npt.NDArray[Any]) -> str | None:
   if error <= tolerance * size:
     return None
   return f"is {error:.3g} away from jaxlib's, whose norm is {size:.3g}"
-
-
-def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
-  start = time.perf_counter()
-  result = call()
-  return time.perf_counter() - start, result

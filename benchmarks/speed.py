@@ -8,6 +8,7 @@ sets:
   variants  50 more that cover other sizes, axes and types; hlox is tuned on these too
   held_out  12 that hlox is never tuned on
   scaling   programs at 1x and 10x the array size or the program length
+  models    20 whole models, which `all` leaves out
 """
 
 import argparse
@@ -20,9 +21,11 @@ import jax
 import numpy as np
 
 from hlox.benchmarks import chart
+from hlox.benchmarks import data_file
 from hlox.benchmarks import machine
 from hlox.benchmarks import measurement
 from hlox.benchmarks import report
+from hlox.benchmarks import timing
 from hlox.benchmarks.programs import sets
 from hlox.benchmarks.programs.program import Program
 from hlox.cli import progress
@@ -34,11 +37,16 @@ def main(argv: Sequence[str] | None = None) -> int:
   parser = _parser()
   flags = parser.parse_args(argv)
   try:
-    chosen = sets.select(flags.names or (["all"] if flags.list else []))
-  except ValueError as error:
+    chosen = sets.select(flags.names or (list(sets.SETS) if flags.list else []))
+    if flags.csv:
+      data_file.read(flags.csv)  # A wrong path is refused before minutes of measuring.
+  except (OSError, ValueError) as error:
     parser.error(str(error))
-  if flags.chart and not flags.chart.parent.is_dir():
-    parser.error(f"--chart: there is no folder {flags.chart.parent}")
+  for output in (flags.chart, flags.csv):
+    if output and not output.parent.is_dir():
+      parser.error(f"there is no folder {output.parent}")
+  if flags.csv and (flags.quick or flags.client):
+    parser.error("--csv keeps full races through JAX, so it can't go with --quick or --client")
   if flags.list:
     for title, programs in chosen.items():
       print(*(f"{title:10}{p.family:10}{p.name}" for p in programs), sep="\n")
@@ -53,35 +61,38 @@ def main(argv: Sequence[str] | None = None) -> int:
       text = measurement.hlo_text(measurement.lower(program))
       (flags.dump / f"{program.name}.hlo").write_text(text)
     return 0
-  effort = measurement.Effort(1, 0) if flags.quick else measurement.Effort()
+  effort = timing.Effort(1, 0) if flags.quick else timing.Effort()
   hlox = measurement.ThroughClient() if flags.client else measurement.ThroughJax("hlox")
-  return 0 if run(chosen, hlox, effort, markdown=flags.markdown, chart_path=flags.chart) else 1
+  results = _run(chosen, hlox, effort, flags.markdown)
+  failed = {program.name for programs in chosen.values() for program in programs}
+  failed -= {result.program.name for members in results.values() for result in members}
+  if flags.csv:
+    data_file.update(flags.csv, results, failed, machine.describe())
+  if flags.chart and (drawn := {t: r for t, r in results.items() if r and t != "scaling"}):
+    flags.chart.write_text(chart.draw(drawn, machine.describe()))
+  return 1 if failed else 0
 
 
-def run(
+def _run(
   chosen: Mapping[str, Sequence[Program]],
   hlox: measurement.Side,
-  effort: measurement.Effort,
-  *,
-  markdown: bool = False,
-  chart_path: pathlib.Path | None = None,
-) -> bool:
-  """Measures and reports some sets of programs. Returns whether all of them were right."""
-  measurement.measure(_WARM_UP, hlox, measurement.Effort(1, 0))  # Start-up isn't compile time.
+  effort: timing.Effort,
+  markdown: bool,
+) -> dict[str, list[measurement.Result]]:
+  """Measures and prints some sets of programs. Returns the results of those that were right."""
+  measurement.measure(_WARM_UP, hlox, timing.Effort(1, 0))  # Start-up isn't compile time.
   print(f"{machine.describe()}.\n{report.LEGEND}")
   results = {}
   for title, programs in chosen.items():
     print(f"\n### {title}\n" if markdown else f"\n{title}")
     results[title] = _run_set(programs, hlox, effort, markdown, growth=title == "scaling")
-  if chart_path and (drawn := {t: r for t, r in results.items() if r and t != "scaling"}):
-    chart_path.write_text(chart.draw(drawn, machine.describe()))
-  return all(len(results[title]) == len(programs) for title, programs in chosen.items())
+  return results
 
 
 def _run_set(
   programs: Sequence[Program],
   hlox: measurement.Side,
-  effort: measurement.Effort,
+  effort: timing.Effort,
   markdown: bool,
   growth: bool,
 ) -> list[measurement.Result]:
@@ -117,6 +128,7 @@ def _parser() -> argparse.ArgumentParser:
   add("--quick", action="store_true", help="check the results, and time only one run of each")
   add("--client", action="store_true", help="reach hlox through its own client, and not JAX")
   add("--markdown", action="store_true", help="print the tables as Markdown")
+  add("--csv", type=pathlib.Path, metavar="X.csv", help="write the rows of these programs to it")
   add("--chart", type=pathlib.Path, metavar="X.svg", help="draw the run and compile ratios")
   add("--dump", type=pathlib.Path, metavar="DIR", help="write each program's HLO, and run none")
   return parser

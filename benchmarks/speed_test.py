@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import io
 import pathlib
 import tempfile
@@ -16,6 +17,7 @@ import numpy as np
 
 from hlox.benchmarks import chart
 from hlox.benchmarks import code_hashes
+from hlox.benchmarks import data_file
 from hlox.benchmarks import dispatch
 from hlox.benchmarks import measurement
 from hlox.benchmarks import ratios
@@ -24,7 +26,7 @@ from hlox.benchmarks import speed
 from hlox.benchmarks.measurement import Cost
 from hlox.benchmarks.measurement import Result
 from hlox.benchmarks.programs import sets
-from hlox.benchmarks.programs.program import FAMILIES
+from hlox.benchmarks.programs import transformers
 from hlox.benchmarks.programs.program import normal
 from hlox.benchmarks.programs.program import Program
 
@@ -60,6 +62,25 @@ class HarnessTest(parameterized.TestCase):
     self.assertIn("**Mean of all (2)**", out)
     self.assertIn("tiny_sum", [text.text for text in ElementTree.parse(path).iter(f"{SVG}text")])
 
+  def test_data_file_gets_a_row_for_each_program(self):
+    path = pathlib.Path(self.create_tempdir(), "speed.csv")
+    self.assertEqual(printed(speed.main, ["tiny_sum", f"--csv={path}"])[0], 0)
+    (row,) = data_file.read(path).values()
+    self.assertEqual((row["set"], row["family"], row["program"]), ("core", "fusion", "tiny_sum"))
+    self.assertGreater(float(row["hlox_compile_ms"]), 0)
+    self.assertIn(f"jaxlib {jax.__version__}", row["machine"])
+
+  @parameterized.parameters(
+    ("a,b\n1,2\n", [], "is not a file of the benchmark's results"),
+    ("", ["--quick"], "can't go with --quick"),
+  )
+  def test_data_file_is_refused_and_left_alone(self, content, options, message):
+    file = self.create_tempfile(content=content)
+    with self.assertRaises(SystemExit), contextlib.redirect_stderr(io.StringIO()) as errors:
+      speed.main([f"--csv={file.full_path}", *options])
+    self.assertIn(message, errors.getvalue())
+    self.assertEqual(file.read_text(), content)
+
   def test_a_wrong_result_fails_and_is_not_averaged(self):
     right = measurement.hlo_text
 
@@ -85,6 +106,12 @@ class HarnessTest(parameterized.TestCase):
     with self.assertRaises(measurement.WrongResultError):
       measurement.check([ours], [theirs])
 
+  def test_a_program_may_set_the_tolerance_of_its_floats_only(self):
+    measurement.check([np.float32([1.05])], [np.float32([1])], 0.06)
+    for ours, theirs in (np.float32([[1.07], [1]]), np.int32([[101], [100]])):
+      with self.assertRaises(measurement.WrongResultError):
+        measurement.check([ours], [theirs], 0.06)
+
   def test_dispatch_counts_every_execution(self):
     self.assertIn("counting to 500 in", printed(dispatch.main, ["--executions=500"])[1])
 
@@ -98,6 +125,14 @@ class ReportTest(absltest.TestCase):
       report.worst(results),
       "hlox runs 1 of 2 more slowly than jaxlib. Its lowest ratio is 0.50, on b.",
     )
+
+  def test_data_file_replaces_what_ran_and_drops_what_failed(self):
+    path = pathlib.Path(self.create_tempdir(), "speed.csv")
+    first = [made_up(name, (1, 1, 0), (1, 1, 0)) for name in "abc"]
+    data_file.update(path, {"core": first}, [], "old, 2 CPUs")
+    data_file.update(path, {"core": [made_up("a", (4, 1, 0), (1, 1, 0))]}, ["b"], "new")
+    rows = [(name, row["run_ratio"], row["machine"]) for name, row in data_file.read(path).items()]
+    self.assertEqual(rows, [("a", "4.00", "new"), ("c", "1.00", "old, 2 CPUs")])
 
   def test_growth(self):
     results = [made_up("a_1x", (1, 2, 0), (1, 1, 0)), made_up("a_10x", (9, 4, 0), (11, 3, 0))]
@@ -129,6 +164,16 @@ class CodeHashesTest(absltest.TestCase):
     self.assertEmpty(self.hashes("sqrt") & self.hashes("negate"))
 
 
+class ModelsTest(parameterized.TestCase):
+  @parameterized.parameters({}, {"int8_weights": True}, {"dtype": jnp.bfloat16})
+  def test_a_small_decoder_agrees_with_jaxlib(self, **types):
+    sizes = {"layers": 1, "width": 16, "heads": 4, "groups": 2, "hidden": 24, "vocabulary": 20}
+    make = functools.partial(transformers.llama_decoding, **sizes, cache_length=8, steps=2, **types)
+    with mock.patch.dict(sets.SETS, models=[Program("decoder", "inference", make)]):
+      status, out = printed(speed.main, ["models", "--quick"])
+    self.assertEqual(status, 0, out)
+
+
 class SetsTest(parameterized.TestCase):
   @parameterized.parameters(
     ([], {"core": 24}),
@@ -136,6 +181,12 @@ class SetsTest(parameterized.TestCase):
     (["held_out", "dense"], {"held_out": 3}),
     (["matmul", "lstm"], {"core": 1, "variants": 1}),
     (["all"], {"core": 24, "variants": 50, "held_out": 12, "scaling": 14}),
+    (["models"], {"models": 20}),
+    (["science", "loops"], {"core": 6, "models": 5}),
+    (
+      ["all", "models", "narrow", "indexing"],
+      {"core": 5, "variants": 12, "held_out": 3, "scaling": 2, "models": 5},
+    ),
   )
   def test_select(self, words, counts):
     self.assertEqual({title: len(found) for title, found in sets.select(words).items()}, counts)
@@ -146,7 +197,9 @@ class SetsTest(parameterized.TestCase):
 
   def test_names_are_distinct(self):
     names = [program.name for programs in sets.SETS.values() for program in programs]
-    self.assertEqual(collections.Counter([*names, *FAMILIES, *sets.SETS]).most_common(1)[0][1], 1)
+    self.assertEqual(
+      collections.Counter([*names, *sets.FAMILIES, *sets.SETS]).most_common(1)[0][1], 1
+    )
 
 
 if __name__ == "__main__":

@@ -59,7 +59,30 @@ py_library(
         ":held_out",
         ":indexing_variants",
         ":loop_variants",
+        ":models",
         ":program",
         ":scaling",
     ],
+)
+
+py_library(
+    name = "image_networks",
+    srcs = ["image_networks.py"],
+    deps = [":program"],
+)
+
+py_library(
+    name = "models",
+    srcs = ["models.py"],
+    deps = [
+        ":image_networks",
+        ":program",
+        ":transformers",
+    ],
+)
+
+py_library(
+    name = "transformers",
+    srcs = ["transformers.py"],
+    deps = [":program"],
 )

@@ -23,13 +23,16 @@ class Program(NamedTuple):
   name: str
   family: str
   make: Maker  # Generators with other seeds give the same function, and other arguments.
+  tolerance: float | None = None  # The error allowed in its floats, in place of their type's.
 
 
-def collector(programs: list[Program], family: str) -> Callable[[Maker], Maker]:
+def collector(
+  programs: list[Program], family: str, tolerance: float | None = None
+) -> Callable[[Maker], Maker]:
   """A decorator that adds a maker to `programs`, under its own name."""
 
   def add(make: Maker) -> Maker:
-    programs.append(Program(make.__name__, family, make))
+    programs.append(Program(make.__name__, family, make, tolerance))
     return make
 
   return add

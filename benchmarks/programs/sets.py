@@ -8,8 +8,8 @@ from hlox.benchmarks.programs import fusion_variants
 from hlox.benchmarks.programs import held_out
 from hlox.benchmarks.programs import indexing_variants
 from hlox.benchmarks.programs import loop_variants
+from hlox.benchmarks.programs import models
 from hlox.benchmarks.programs import scaling
-from hlox.benchmarks.programs.program import FAMILIES
 from hlox.benchmarks.programs.program import Program
 
 SETS = {
@@ -22,20 +22,27 @@ SETS = {
   ],
   "held_out": held_out.PROGRAMS,
   "scaling": scaling.PROGRAMS,
+  "models": models.PROGRAMS,
 }
+FAMILIES = {program.family for programs in SETS.values() for program in programs}
 
 
 def select(words: Sequence[str]) -> dict[str, list[Program]]:
   """The programs that some names of sets, families and programs ask for, by set.
 
-  Families narrow the sets that are named, or else the core set. `all` names every set.
+  Families narrow the sets that are named, or else the core set and the models, which share no
+  family. `all` names every set but the models, which take minutes and gigabytes.
   """
   names = {program.name for programs in SETS.values() for program in programs}
   if unknown := set(words) - {"all", *SETS, *FAMILIES, *names}:
     raise ValueError(f"no set, family or program is named {min(unknown)}: see --list")
-  families = set(words) & set(FAMILIES)
-  wanted = set(SETS) if "all" in words else set(words) & set(SETS)
-  if not wanted and (families or not words):
+  families = set(words) & FAMILIES
+  wanted = set(words) & set(SETS)
+  if "all" in words:
+    wanted |= set(SETS) - {"models"}
+  if not wanted and families:
+    wanted = {"core", "models"}
+  if not words:
     wanted = {"core"}
   chosen = {
     title: [
