@@ -66,6 +66,7 @@ py_test(
         ":cases",
         ":programs",
         "//xla/backends/cpu:compiler",
+        "//xla/backends/cpu:epilogues",
         "//xla/backends/cpu:host",
         "//xla/passes:options",
     ],

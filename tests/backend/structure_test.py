@@ -12,6 +12,7 @@ import numpy as np
 from hlox.tests.backend import cases
 from hlox.tests.backend import programs
 from hlox.xla.backends.cpu import compiler
+from hlox.xla.backends.cpu import epilogues
 from hlox.xla.backends.cpu import host
 from hlox.xla.passes.options import Options
 
@@ -24,7 +25,7 @@ def kinds(computation):
   return [i.attrs["kind"] for i in computation.instructions if i.opcode == "fusion"]
 
 
-class FusionTest(absltest.TestCase):
+class FusionTest(parameterized.TestCase):
   def test_outputs_that_share_work_share_a_loop(self):
     def update(p, g, m):
       m = 0.9 * m + jnp.tanh(g)
@@ -43,6 +44,15 @@ class FusionTest(absltest.TestCase):
       if i.opcode == "fusion"
     ]
     self.assertEqual(kinds(fusion.attrs["calls"]), ["kLoop", "kOutput", "kLoop"])
+
+  @parameterized.parameters(name for name in cases.CASES if name.startswith("epilogue"))
+  def test_a_large_product_runs_the_loop_after_it(self, name):
+    module = programs.optimized(*case(name))
+    ops = [op for computation in module.computations() for op in computation.instructions]
+    self.assertLen([op for op in ops if epilogues.parts(op)], 1)
+
+  def test_quantised_weights_are_not_widened_in_memory(self):
+    self.assertLess(programs.temp_bytes(*case("quantised_weights")), 1003 * 272)
 
   def test_an_expensive_value_is_not_computed_again_for_each_row(self):
     module = programs.optimized(lambda x, v: x * jnp.tanh(v), (400, 300), (300,))

@@ -56,6 +56,27 @@ def dot(scope: Scope) -> Value:
   return _sum_of_products(result, x, y, terms)
 
 
+def narrow_layer(scope: Scope) -> Value:
+  """A product of 8- or 16-bit operands that is large enough for the library, and an epilogue."""
+  narrow = (et.S8, et.U8, et.BF16, et.F16, et.F32)
+  types = scope.random.choice([narrow[:2], narrow[2:3], narrow])
+  rows = scope.random.choice((1, 3, 5, 49, 130))
+  depth, columns = scope.random.randint(1, 300), scope.random.choice((7, 24, 80, 100, 192))
+  require(max(rows, columns) * depth <= scope.settings.size)
+  sides = [
+    scope.within(scope.pick_as(scope.random.choice(types), dims), 100)
+    for dims in ((rows, depth), (depth, columns))
+  ]
+  wide = et.S32 if all(x.type.is_integer for x in sides) else et.F32
+  operands = [
+    Value(scope.emit("convert", x, shape=Shape(wide, x.dims)), 255, x.finite) for x in sides
+  ]
+  result = scope.emit("dot", *operands, lhs_contracting_dims=(1,), rhs_contracting_dims=(0,))
+  product = _sum_of_products(result, *operands, depth)
+  bias = scope.broadcast(scope.pick_as(wide, (columns,)), product.dims, (1,))
+  return scope.select_from("maximum", product, bias)
+
+
 def convolution(scope: Scope) -> Value:
   """Its operands are finite, as padding and holes may be multiplied or skipped."""
   x = scope.finite(scope.pick(lambda x: 2 <= x.rank <= 5 and x.size and _multipliable(x)))
@@ -194,7 +215,7 @@ def _small_like(scope: Scope, x: Value, dims: tuple[int, ...]) -> Value:
   return scope.within(scope.finite(scope.pick_as(x.type, dims)), 8)
 
 
-STEPS = {dot: 4, convolution: 2}
+STEPS = {dot: 4, convolution: 2, narrow_layer: 1}
 RARE_STEPS = {
   fourier_round_trip: 1,
   cholesky_solve: 1,

@@ -123,3 +123,12 @@ py_test(
     srcs = ["cache_faults_test.py"],
     deps = [":support"],  # keep
 )
+
+py_test(
+    name = "packed_weights_test",
+    srcs = ["packed_weights_test.py"],
+    deps = [
+        ":support",
+        "//xla/python:xla_client",
+    ],
+)

@@ -261,10 +261,14 @@ class Emitter:
     return self.apply(record, x, self.full(Shape(x.shape.type), initial))
 
   def tuple_of(self, elements: Iterable[Instruction]) -> Instruction:
-    return self.op("tuple", *elements)
+    """Like `element`, it keeps layouts."""
+    elements = tuple(elements)
+    return self.op("tuple", *elements, shape=shapes.tuple_of([x.shape for x in elements]))
 
   def element(self, x: Instruction, index: int) -> Instruction:
-    return self.op("get-tuple-element", x, index=index)
+    made = self.op("get-tuple-element", x, index=index)
+    made.shape = x.shape.elements[index]
+    return made
 
   def elements(self, x: Instruction) -> list[Instruction]:
     return [self.element(x, index) for index in range(len(x.shape.elements))]

@@ -39,7 +39,7 @@ def get_local_backend(name: str | None = None) -> Client:
   with _lock:
     for candidate in reversed(list(_factories)) if name is None else [name]:
       if name is None and _factories[candidate] is _gpu_backend_factory:
-        # Until it has run on hardware, it starts only by name. Its settings must still be right.
+        # It is behind XLA on large programs, so it starts only by name. Its settings are checked.
         gpu_client.allocator_from_environment()
       elif not isinstance(backend := _start(candidate), str):
         return backend

@@ -4,7 +4,6 @@ import dataclasses
 
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo import tuples
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
@@ -72,13 +71,9 @@ def _with_signature(flat: ir.Computation, original: ir.Computation) -> ir.Comput
       values[old] = sequencer.add(old.clone([values[operand] for operand in old.operands]))
   shape = original.root.shape
   outputs = map(_bitcast, make.leaves(values[flat.root]), shape.leaves())
-  root = tuples.nest(shape, outputs, _tuple_with_layouts)
+  root = tuples.nest(shape, outputs, make.tuple_of)
   return dead_code.prune(sequencer.finish(original.name, root))
 
 
 def _bitcast(x: Instruction, shape: Shape) -> Instruction:
   return x if x.shape == shape else Instruction("bitcast", shape, [x])
-
-
-def _tuple_with_layouts(elements: list[Instruction]) -> Instruction:
-  return make.op("tuple", *elements, shape=shapes.tuple_of([x.shape for x in elements]))

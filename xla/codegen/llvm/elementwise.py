@@ -114,7 +114,7 @@ def _arithmetic(opcode: str, values: Sequence[Expr]) -> Expr:
   if not narrow_float.is_narrow(element_type):
     return integer_ops.wrap(function(*values))
   working_type = et.F64 if opcode == "fma" else et.F32  # In f32, fma would be rounded twice.
-  result = function(*[conversion.convert(value, working_type) for value in values])
+  result: Expr = function(*[conversion.convert(value, working_type) for value in values])
   if result.type is et.PRED:
     return result
   return narrow_float.narrow_result(opcode, result, element_type)

@@ -61,8 +61,8 @@ def widen(x: Expr) -> Expr:
     half = _vector_of("half", x.lanes)
     ref = x.builder.assign(f"bitcast {x} to {half}")
     return x.derive(f"fpext {half} {ref} to {llvm.type_text(et.F32, x.lanes)}", et.F32)
-  if x.type is et.BF16 and (ref := x.builder.wide_forms.get(x.ref)):
-    return Expr(x.builder, et.F32, x.lanes, ref)
+  if x.type is et.BF16 and x.ref in x.builder.wide_forms:
+    return Expr(x.builder, et.F32, x.lanes, x.builder.wide_forms[x.ref])
   code = x.cast("zext", et.S32)
   if x.type is et.BF16:
     return (code << 16).bitcast(et.F32)

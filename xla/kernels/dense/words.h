@@ -27,7 +27,8 @@ constexpr bool FlipsB(const Product& product, Word word) {
 }
 
 // As assembly, so that the rest of the file runs on processors without these extensions.
-HLOX_INLINE Vector<float> AddQuads(Vector<float> sum, Vector<float> with_sign, Vector<float> without) {
+HLOX_INLINE Vector<float> AddQuads(Vector<float> sum, Vector<float> with_sign,
+                                   Vector<float> without) {
 #if HLOX_VECTOR_BYTES == 64
   asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(without), "v"(with_sign));
 #elif HLOX_VECTOR_BYTES == 32
@@ -44,11 +45,13 @@ HLOX_INLINE Vector<float> AddShorts(Vector<float> sum, Vector<float> x, Vector<f
 #else
   const auto low = [](auto z) { return Vector<int32_t>(Vector<uint32_t>(z) << 16) >> 16; };
   const auto high = [](auto z) { return Vector<int32_t>(z) >> 16; };
-  return Vector<float>(Vector<uint32_t>(sum) + Vector<uint32_t>(low(x) * low(y) + high(x) * high(y)));
+  return Vector<float>(Vector<uint32_t>(sum) +
+                       Vector<uint32_t>(low(x) * low(y) + high(x) * high(y)));
 #endif
 }
 
-// Hides from the compiler that a loop made the value, or it would carry two copies through the loop.
+// Hides from the compiler that a loop made the value, or it would carry two copies through the
+// loop.
 HLOX_INLINE Vector<float> Opaque(Vector<float> value) {
 #if HLOX_VECTOR_BYTES >= 32
   asm volatile("" : "+v"(value));
