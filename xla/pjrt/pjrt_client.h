@@ -76,6 +76,8 @@ class PjRtBuffer {
   virtual void OnContents(std::function<void(absl::StatusOr<std::shared_ptr<void>>)> callback) {
     callback(AcquireExternalReference(nullptr));
   }
+  // For a buffer that shares the host's memory: the host has promised never to write there.
+  virtual void NoteMemoryIsConstant() {}
   // Like AcquireExternalReference, but it also waits for the runs that read the buffer, and deletes
   // it.
   virtual absl::StatusOr<std::shared_ptr<void>> ReleaseOwnership(Interruption* interruption) = 0;

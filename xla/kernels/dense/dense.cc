@@ -105,20 +105,26 @@ class Runner {
       task.closure = const_cast<void**>(buffers_) + static_cast<int>(Buffer::kClosure);
       task.batch_axes = &batch_axes;
       task.batches = Share(batch_axes.size, index.batches, grid.batches);
-      task.columns = Share(product.columns.size, index.columns, grid.columns, column_grain);
-      if (task.columns.begin == task.columns.end) return;
-      for (const Piece& piece : product.pieces()) {
-        task.row_axes = &piece.rows();
-        task.depth_axes = &piece.depth();
-        const int64_t rows = task.row_axes->size;
-        task.rows = Share(rows, index.rows, grid.rows, rows >= grid.rows * 512 ? kRowGrain : 4);
-        if (task.rows.begin == task.rows.end) continue;
-        task.depth = Share(task.depth_axes->size, split, product.splits, 16);
-        task.start = piece.start;
-        task.a = a + piece.start.a * ElementBytes(product.a.type);
-        task.b = b + piece.start.b * ElementBytes(product.b.type);
-        task.c = sums + piece.start.c * c_bytes;
-        multiply(task);
+      const Range columns = Share(product.columns.size, index.columns, grid.columns, column_grain);
+      // The first piece fetches a panel of kept weights, and the others find it in the cache.
+      const bool by_panel = kept.data != nullptr && product.piece_count > 1 &&
+                            kept.words * kept.panels * kColumnGrainBytes > kBlockBytes;
+      const int64_t step = by_panel ? column_grain : columns.end - columns.begin;
+      for (int64_t n = columns.begin; n < columns.end; n += step) {
+        task.columns = {n, std::min(n + step, columns.end)};
+        for (const Piece& piece : product.pieces()) {
+          task.row_axes = &piece.rows();
+          task.depth_axes = &piece.depth();
+          const int64_t rows = task.row_axes->size;
+          task.rows = Share(rows, index.rows, grid.rows, rows >= grid.rows * 512 ? kRowGrain : 4);
+          if (task.rows.begin == task.rows.end) continue;
+          task.depth = Share(task.depth_axes->size, split, product.splits, 16);
+          task.start = piece.start;
+          task.a = a + piece.start.a * ElementBytes(product.a.type);
+          task.b = b + piece.start.b * ElementBytes(product.b.type);
+          task.c = sums + piece.start.c * c_bytes;
+          multiply(task);
+        }
       }
     };
 

@@ -121,7 +121,7 @@ class OuterProductLoops {
     block.c_rows = rows_.other;
     block.panel_width = width_;
     block.depth = Words(depth);
-    block.run = IsInteger(task_.word) ? block.depth : std::min(product_.depth_run, block.depth);
+    block.run = group_ > 1 ? block.depth : std::min(product_.depth_run, block.depth);
     block.last_lanes = rest % kLanes<T>;
     block.whole_panels = panels;
     block.accumulate = k != task_.depth.begin;

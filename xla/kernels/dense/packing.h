@@ -56,20 +56,50 @@ __attribute__((noinline)) void PackElements(BlockOfB<Source> b, Panels<T> to) {
   }
 }
 
-// Goes through a small array of floats, so that one routine serves every layout.
+// Makes one panel of words from contiguous rows. The last word is padded with zeros.
+template <Word kWord, typename Source>
+void JoinRows(BlockOfB<Source> b, uint32_t flipped, float* to, int64_t width) {
+  constexpr int kCount = ElementsIn(kWord);
+  for (int64_t k = 0; k < b.depth; k += kCount, to += width) {
+    const auto join = [&](int64_t n, auto... mask) __attribute__((always_inline)) {
+      Vector<uint32_t> words = flipped - Vector<uint32_t>{};
+      HLOX_UNROLL for (int i = 0; i < kCount; ++i) {
+        if (k + i >= b.depth) break;
+        const Vector<float> row = Load(b.data + b.offsets[k + i] + n, mask...);
+        words ^= NarrowBits(kWord, row) << (32 / kCount * i);
+      }
+      Store(to + n, Vector<float>(words));
+    };
+    int64_t n = 0;
+    for (; n + kLanes<float> <= b.columns; n += kLanes<float>) join(n);
+    if (n < b.columns) join(n, FirstLanes<float>(b.columns - n));
+  }
+}
+
 template <typename Source>
 __attribute__((noinline)) void PackWords(BlockOfB<Source> b, Word word, uint32_t flipped,
                                          Panels<float> to) {
   constexpr int64_t kDepth = 32;
   alignas(64) float floats[kDepth * kMaxTileVectors * kLanes<float>];
+  int64_t float_rows[kDepth + kTableSlack];
+  FillTable(float_rows, kDepth, 0, to.width);
   for (int64_t k = 0; k < b.depth; k += kDepth) {
     float* panel = to.data + k / ElementsIn(word) * to.width;
+    const auto join = [&](auto rows) {
+      if (word == Word::kBF16Pair) return JoinRows<Word::kBF16Pair>(rows, 0, panel, to.width);
+      if (word == Word::kShortPair) return JoinRows<Word::kShortPair>(rows, 0, panel, to.width);
+      JoinRows<Word::kSignedQuad>(rows, flipped, panel, to.width);
+    };
     for (int64_t n = 0; n < b.columns; n += to.width, panel += to.stride) {
       const BlockOfB<Source> part = {b.data + n * b.column_step, b.offsets + k,
                                      std::min(kDepth, b.depth - k),
                                      std::min(to.width, b.columns - n), b.column_step};
-      PackElements(part, Panels<float>{floats, to.width, 0});
-      JoinRows(word, flipped, floats, part.depth, to.width, panel);
+      if (b.column_step == 1) {
+        join(part);
+      } else {  // Any other layout goes through a small array of floats.
+        PackElements(part, Panels<float>{floats, to.width, 0});
+        join(BlockOfB<float>{floats, float_rows, part.depth, part.columns, 1});
+      }
     }
   }
 }

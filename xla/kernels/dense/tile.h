@@ -188,7 +188,7 @@ constexpr StripFunction<T> StripFunctionAt() {
   constexpr int kVectors = kIndex % kTileShapes / kMaxTileRows + 1;
   constexpr int kRows = kIndex % kMaxTileRows + 1;
   constexpr Word kWord = Word{kOptions / kFirstWord};
-  constexpr int kFlags = kOptions % kFirstWord & ~(IsInteger(kWord) ? 0 : kRuns);
+  constexpr int kFlags = kOptions % kFirstWord & ~(kWord == Word::kFloat ? kRuns : 0);
   constexpr bool kIsUsed =
       kRows <= TileRows(kVectors) && MayMultiply<T>(kWord) &&
       (kFlags == kPanels ? kVectors <= kBestTileVectors

@@ -97,22 +97,7 @@ HLOX_INLINE Vector<uint32_t> NarrowBits(Word word, Vector<float> values) {
   return Vector<uint32_t>(__builtin_convertvector(values, Vector<int32_t>)) & mask;
 }
 
-// Makes rows of words from `depth` rows of floats. The last word is padded with zeros.
-inline void JoinRows(Word word, uint32_t flipped, const float* from, int64_t depth, int64_t width,
-                     float* to) {
-  const int count = ElementsIn(word);
-  for (int64_t k = 0; k < depth; k += count, to += width) {
-    for (int64_t j = 0; j < width; j += kLanes<float>) {
-      Vector<uint32_t> words = {};
-      for (int i = 0; i < count && k + i < depth; ++i) {
-        words |= NarrowBits(word, Load(from + (k + i) * width + j)) << (32 / count * i);
-      }
-      Store(to + j, Vector<float>(words ^ flipped));
-    }
-  }
-}
-
-// The same along each row, in place.
+// Makes words of the floats in each row, in place. The last is padded with zeros.
 inline void JoinColumns(Word word, float* row, int64_t rows, int64_t depth, int64_t stride) {
   constexpr int kWidth = kLanes<float>;
   for (; rows > 0; --rows, row += stride) {

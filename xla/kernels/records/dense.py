@@ -89,7 +89,7 @@ class Product(NamedTuple):
   # The depth is summed in blocks of this size, and in `splits` independent shares. The first share
   # goes to C and the others to `partials`. Nothing else affects the order of additions.
   depth_block: int
-  depth_run: int  # An outer product sums so many steps of a block on their own.
+  depth_run: int  # An outer product of floats sums so many steps of a block on their own.
   splits: int
   partial_size: int
   most_rows: int  # Of any piece.

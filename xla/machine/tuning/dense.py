@@ -16,7 +16,6 @@ class Dense:
   frame_start: int = 10_000  # Two more steps, each with its fork and join.
   frame_margin: float = 1.1  # A frame takes memory, so it must be clearly faster.
   weight_rows: int = 6  # Reading B from the second-level cache costs as much as so many rows.
-  far_weight_rows: int = 16  # And from further away.
 
   # Moving one vector.
   copy: int = 4

@@ -72,6 +72,11 @@ absl::StatusOr<std::shared_ptr<void>> CpuBuffer::AcquireExternalReference(
   return AwaitContents("CopyToHost()", interruption);
 }
 
+void CpuBuffer::NoteMemoryIsConstant() {
+  if (const auto held = StorageFor("NoteMemoryIsConstant()"); held.ok())
+    (*held)->is_exposed = false;
+}
+
 absl::StatusOr<std::shared_ptr<void>> CpuBuffer::ReleaseOwnership(Interruption* interruption) {
   HLOX_ASSIGN_OR_RETURN(auto contents, AwaitContents("ReleaseOwnership()", interruption));
   HLOX_RETURN_IF_ERROR(device_->queue().Await(last_reader_, interruption));

@@ -22,6 +22,7 @@ class CpuBuffer final : public QueuedBuffer<PjRtBuffer, CpuDevice, Storage> {
       Interruption* interruption) override;
   absl::StatusOr<std::shared_ptr<void>> AcquireEarlyReference() override;
   void OnContents(std::function<void(absl::StatusOr<std::shared_ptr<void>>)> callback) override;
+  void NoteMemoryIsConstant() override;
   absl::StatusOr<std::shared_ptr<void>> ReleaseOwnership(Interruption* interruption) override;
   absl::StatusOr<std::unique_ptr<PjRtBuffer>> CopyToDevice(PjRtDevice* device,
                                                            Interruption* interruption) override;

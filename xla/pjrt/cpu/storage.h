@@ -21,7 +21,7 @@ class Storage {
   Storage() = default;
   // Memory that `owner` keeps alive, and that is never written.
   Storage(const void* data, std::shared_ptr<void> owner)
-      : data_(const_cast<void*>(data)), owner_(std::move(owner)) {}
+      : is_exposed(true), data_(const_cast<void*>(data)), owner_(std::move(owner)) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
@@ -44,6 +44,7 @@ class Storage {
   }
 
   void View(std::shared_ptr<Storage> other) {
+    is_exposed = other->is_exposed = true;
     data_ = other->data_;
     owner_ = std::move(other);
   }
@@ -52,9 +53,9 @@ class Storage {
   bool is_own() const { return data_ != nullptr && owner_ == nullptr; }
 
   // Null if its contents could change unseen, as those of memory that others can reach might.
-  KeptForms* kept_forms() { return is_own() && !is_exposed ? &kept_forms_ : nullptr; }
+  KeptForms* kept_forms() { return data_ != nullptr && !is_exposed ? &kept_forms_ : nullptr; }
 
-  std::atomic<bool> is_exposed{false};  // Whether its address has been given out.
+  std::atomic<bool> is_exposed{false};  // Whether anything but a run may write to it.
   absl::Status error;                   // Why the run that was to fill it failed.
   std::mutex placing;  // Held while an output is given memory, which a reader may ask for early.
 

@@ -89,6 +89,7 @@ def plan(steps: dense_plan.Plan, instruction: ir.Instruction) -> call.LibraryCal
   batch = Axis(groups, group_stride, outputs * kernel.strides[1], outputs * sums.strides[1])
   columns = Axis(outputs, 0, kernel.strides[1], sums.strides[1])
   pieces = [_piece(box, image, kernel, sums) for box in itertools.product(*segments)]
+  pieces.sort(key=lambda piece: -dense_plan.size_of(piece.rows))  # The first waits for memory.
   if is_whole:
     (start, rows, depth), arrays = pieces[0], (image.array, kernel.array)
     contraction.contract(
@@ -144,14 +145,11 @@ def _clip(
     clipped.append(inside)
 
   tuning = steps.tuning
-  taps = math.prod(sum(s.taps for s in segments) for segments in phases)
-  is_far = taps * inputs * outputs * steps.rhs.type.bytes > steps.machine.l2_bytes
-  weight_rows = tuning.far_weight_rows if is_far else tuning.weight_rows
 
   def cycles(dimensions: list[list[Segment]]) -> float:
     products = math.prod(sum(s.outputs * s.taps for s in segments) for segments in dimensions)
     taps = math.prod(sum(s.taps for s in segments) for segments in dimensions)
-    rows = batch * products + weight_rows * taps  # Each piece reads its own weights.
+    rows = batch * products + tuning.weight_rows * taps  # Each piece reads its own weights.
     vectors = rows * inputs / steps.word * math.ceil(outputs / steps.lanes)
     starting = tuning.piece_start * math.prod(map(len, dimensions))
     return vectors / tuning.multiplies_per_cycle + starting

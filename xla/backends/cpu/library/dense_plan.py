@@ -155,7 +155,7 @@ class Plan:
     size = batch * sum(rows) * columns
     partials = self.allocate(size * (splits - 1), c) if splits > 1 else c
     deepest = min(depth_block, max(size_of(piece.depth) for piece in product.pieces))
-    run = _run_length(deepest // self.word) if self._sums_in_runs else depth_block
+    run = _run_length(deepest) if self._sums_in_runs else depth_block
     in_words = self.word == 4 or (self.word == 2 and max(rows) >= self.tuning.min_word_rows)
     is_last = product.method is Method.OUTER and splits == 1 and c is self.result
     if is_last and self._has_epilogue:

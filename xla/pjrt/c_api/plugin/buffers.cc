@@ -97,9 +97,12 @@ absl::Status FromHost(PJRT_Client_BufferFromHostBuffer_Args& args) {
     owner.reset(const_cast<void*>(args.data),
                 [outcome = released->pending](void*) { outcome->Set(absl::OkStatus()); });
   }
-  const absl::Status made = MakeBuffer(args, args.data, shape, strides, std::move(owner));
-  if (made.ok()) args.done_with_host_buffer = released.release();
-  return made;
+  HLOX_RETURN_IF_ERROR(MakeBuffer(args, args.data, shape, strides, std::move(owner)));
+  if (args.host_buffer_semantics == PJRT_HostBufferSemantics_kImmutableZeroCopy) {
+    args.buffer->buffer->NoteMemoryIsConstant();
+  }
+  args.done_with_host_buffer = released.release();
+  return absl::OkStatus();
 }
 
 absl::Status CreateView(PJRT_Client_CreateViewOfDeviceBuffer_Args& args) {
