@@ -70,3 +70,22 @@ py_test(
         "//xla/python:xla_client",
     ],
 )
+
+py_test(
+    name = "decomposition_passes_test",
+    srcs = ["decomposition_passes_test.py"],
+    deps = [
+        ":lowered",
+        ":running",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_test(
+    name = "lapack_lanes_test",
+    srcs = ["lapack_lanes_test.py"],
+    deps = [
+        ":running",
+        "//xla/hlo:linear_algebra",
+    ],
+)

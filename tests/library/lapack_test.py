@@ -17,7 +17,7 @@ from hlox.xla.python import xla_client
 _TYPES = (np.float32, np.float64, np.complex64, np.complex128)
 _ORDERS = (1, 5, 40)  # On both sides of the limits for plain loops.
 _RECTANGLES = ((6, 3), (3, 6), (30, 21), (21, 30))
-_SPECTRAL = (la.EIG, la.EIGH, la.SCHUR, la.SVD)
+_SPECTRAL = (la.EIG, la.EIGH, la.EIGVALSH, la.SCHUR, la.SVD)
 
 
 def _adjoint(a):
@@ -90,6 +90,7 @@ class LapackTest(parameterized.TestCase):
     read = np.tri(n, dtype=bool) if lower else np.tri(n, dtype=bool).T
     vectors, values = decompose(la.EIGH, np.where(read, a, np.nan), lower=lower)
     assert_close(values, np.linalg.eigvalsh(a), 64)
+    assert_close(decompose(la.EIGVALSH, np.where(read, a, np.nan), lower=lower)[0], values, 64)
     assert_close(vectors * values[:, None] @ _adjoint(vectors), a, 64)
 
   @parameterized.product(dtype=_TYPES, dims=_RECTANGLES)
@@ -158,7 +159,7 @@ class LapackTest(parameterized.TestCase):
   def test_a_new_process_loads_lapack_only_when_a_stored_program_needs_it(self):
     paths = []
     for n in (2, 40):
-      stored = running.compile_op("cholesky", np.eye(n), lower=True).serialize()
+      stored = running.compile_decomposition(la.EIGVALSH, np.eye(n)).serialize()
       paths.append(self.create_tempfile(content=stored).full_path)
     script = """if True:
       import sys, numpy as np
@@ -166,8 +167,8 @@ class LapackTest(parameterized.TestCase):
       cpu = xla_client.get_local_backend("cpu")
       for n, path in zip((2, 40), sys.argv[1:]):
         executable = cpu.deserialize_executable(open(path, "rb").read())
-        (factor,) = executable.execute([cpu.buffer_from_pyval(9 * np.eye(n))])
-        print(factor.to_py().trace(), "hlox_openblas" in open("/proc/self/maps").read())"""
+        (values,) = executable.execute([cpu.buffer_from_pyval(3 * np.eye(n))])
+        print(values.to_py().sum(), "hlox_openblas" in open("/proc/self/maps").read())"""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     printed = subprocess.check_output([sys.executable, "-c", script, *paths], env=environment)
     self.assertEqual(printed.split(), [b"6.0", b"False", b"120.0", b"True"])

@@ -41,7 +41,7 @@ def _in_new_process(function, threads):
 
 
 def print_bits():
-  for dims in ((_ORDER, _ORDER), (3, 270, 270)):
+  for dims in ((_ORDER, _ORDER), (3, 270, 270), (1001, 6, 6)):
     a, positive = running.random(dims, np.float32), _positive(dims, np.float32)
     results = running.run("cholesky", positive, lower=True)
     results += running.run("triangular-solve", positive, a, left_side=True, lower=True)
@@ -67,7 +67,7 @@ def fork_during_calls():
   cpu = xla_client.get_local_backend("cpu")
   # Among small matrices, about one fork in a hundred finds OpenBLAS holding a lock.
   for dims, forks in (((2 * _ORDER, 2 * _ORDER), 5), ((1000, 16, 16), 150)):
-    a = _positive(dims, np.float32)
+    a = _positive(dims, np.complex64)  # Real ones don't go to OpenBLAS.
     executable = running.compile_op("cholesky", a, lower=True)
     arguments = [cpu.buffer_from_pyval(a)]
     expected = executable.execute(arguments)[0].to_py()

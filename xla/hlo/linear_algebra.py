@@ -26,6 +26,8 @@ PIVOTED_QR = "PivotedQr"
 HOUSEHOLDER_PRODUCT = "ProductOfElementaryHouseholderReflectors"
 # a -> (vectors as columns [n, n], real ascending values [n]). Reads one triangle.
 EIGH = "Eigh"
+# a -> (the values of EIGH,).
+EIGVALSH = "Eigvalsh"
 # a -> (u [m, m or k], real descending values [k], vh [n or k, n]), or just (values,).
 SVD = "Svd"
 # a -> (values [n], left vectors [n, n] if `left`, right vectors if `right`), all complex.
@@ -97,6 +99,7 @@ TARGETS = {
   PIVOTED_QR: Target(lambda a, _: [a.same(a.m, a.n), a.indices(a.n), a.same(a.k)], operands=2),
   HOUSEHOLDER_PRODUCT: Target(lambda a, _: a.same(a.m, a.n), operands=2),
   EIGH: Target(lambda a, _: [a.same(a.n, a.n), a.real(a.n)], {"lower": True}, square=True),
+  EIGVALSH: Target(lambda a, _: [a.real(a.n)], {"lower": True}, square=True),
   SVD: Target(_svd_results, {"compute_uv": True, "full_matrices": True}),
   EIG: Target(
     lambda a, flags: [a.complex(a.n)] + [a.complex(a.n, a.n)] * (flags["left"] + flags["right"]),

@@ -109,6 +109,7 @@ _FUNCTIONS: dict[str, Callable[..., _Results]] = {
   linear_algebra.PIVOTED_QR: _pivoted_qr,
   linear_algebra.HOUSEHOLDER_PRODUCT: _householder_product,
   linear_algebra.EIGH: _eigh,
+  linear_algebra.EIGVALSH: lambda a, lower: _eigh(a, lower=lower)[1:],
   linear_algebra.SVD: _svd,
   linear_algebra.EIG: _eig,
   linear_algebra.SCHUR: _schur,

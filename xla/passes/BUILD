@@ -35,6 +35,7 @@ py_library(
         "//xla/passes/loops:carries",
         "//xla/passes/loops:dots",
         "//xla/passes/loops:hoisting",
+        "//xla/passes/loops:pivot_loops",
         "//xla/passes/loops:stacks",
         "//xla/passes/loops:unrolling",
         "//xla/passes/loops/updates:inner_sums",

@@ -17,6 +17,7 @@ from hlox.xla.passes.loops import broadcasts
 from hlox.xla.passes.loops import carries
 from hlox.xla.passes.loops import dots
 from hlox.xla.passes.loops import hoisting
+from hlox.xla.passes.loops import pivot_loops
 from hlox.xla.passes.loops import stacks
 from hlox.xla.passes.loops import unrolling
 from hlox.xla.passes.loops.updates import inner_sums
@@ -76,6 +77,7 @@ def passes(
     sweep,
     # A body is judged for unrolling without its second counter.
     merge_carries,
+    Pass("remove-pivot-loops", pivot_loops.remove_pivot_loops),
     tuned("unroll-loops", unrolling.unroll_loops),
     remove_conditionals,
     Pass("sink-invariant-broadcasts", broadcasts.sink_invariant_broadcasts),

@@ -162,6 +162,7 @@ py_library(
         "//xla/passes/fusion:shared_products",
         "//xla/passes/fusion:straight_line",
         "//xla/passes/fusion:tile_fusion",
+        "//xla/passes/simplify:unused_vectors",
     ],
 )
 

@@ -23,6 +23,7 @@ from hlox.xla.passes.fusion import shared_products
 from hlox.xla.passes.fusion import straight_line
 from hlox.xla.passes.fusion import tile_fusion
 from hlox.xla.passes.options import Options
+from hlox.xla.passes.simplify import unused_vectors
 
 
 def optimize(module: Module, options: Options, machine: Machine) -> Module:
@@ -50,6 +51,9 @@ def _passes(machine: Machine) -> list[runner.Pass]:
     _pass("split-reductions", split_reductions),
     _pass("split-scans", lambda computation, _: scan_blocks.split_scans(computation)),
     _pass("split-concatenates", lambda c, _: concatenates.split_wide(c, machine)),
+    _pass(
+      "drop-unused-vectors", lambda c, _: unused_vectors.drop_unused_vectors(c), required=False
+    ),
     _pass("flatten-calls", lambda computation, _: flat_calls.flatten_calls(computation)),
     _pass("round-shared-products", lambda c, _: shared_products.round_shared_products(c)),
     _pass("round-before-barriers", lambda c, _: barriers.round_before_barriers(c)),

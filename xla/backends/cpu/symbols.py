@@ -63,7 +63,7 @@ class Symbols:
 
   def _plan(self, op: Instruction) -> LibraryCall:
     if op not in self._calls:
-      self._calls[op] = dispatch.plan(op)
+      self._calls[op] = dispatch.plan(op, self.module.machine)
     return self._calls[op]
 
   def kernel(self, fusion: Instruction, runs: float) -> kernel_emitter.EmittedKernel:

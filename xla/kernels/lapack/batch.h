@@ -37,12 +37,20 @@ struct TriangularSystem : Batch {
   bool left = flags.left, lower = flags.lower, unit_diagonal = flags.unit_diagonal;
   bool transpose = flags.transpose, conjugate = flags.conjugate;
   int64_t order = left ? m : n;
+  // Solving on the right is solving the transposed system on the left.
+  bool flip = transpose == left;
+  bool forwards = lower != flip;
 };
+
+// Whether all threads should work on each matrix in turn.
+inline bool IsBetterInTurn(const RunContext* context, const Batch& batch) {
+  // A matrix up to this size has few tiles, so even a short batch is better shared out whole.
+  constexpr int64_t kLargestOfFewTiles = 256 * 256;
+  return batch.area > kLargestOfFewTiles && 2 * batch.matrices.batch <= ThreadCount(context);
+}
 
 template <typename Operation>
 void RunEach(RunContext* context, const Batch& batch) {
-  // A matrix up to this size has few tiles, so even a short batch is better shared out whole.
-  constexpr int64_t kLargestOfFewTiles = 256 * 256;
   const int64_t count = batch.matrices.batch;
   const auto run = [&](int64_t begin, int64_t end) {
     const ScopedRun scope(context);
@@ -52,8 +60,18 @@ void RunEach(RunContext* context, const Batch& batch) {
     } catch (const Cancelled&) {
     }
   };
-  if (batch.area > kLargestOfFewTiles && 2 * count <= ThreadCount(context)) return run(0, count);
+  if (IsBetterInTurn(context, batch)) return run(0, count);
   ParallelRanges(context, count, 20.0 + batch.area * (4.0 + batch.k), run);
+}
+
+inline RunStatus RunChecked(void (*run)(RunContext*, const Batch&), RunContext* context,
+                            const Batch& batch) {
+  try {
+    if (batch.matrices.batch > 0) run(context, batch);
+  } catch (const std::bad_alloc&) {
+    return Fail(context, "out of memory for the workspace of a matrix decomposition");
+  }
+  return *context->cancelled ? kCancelled : kOk;
 }
 
 template <template <typename> class Operation>
@@ -65,12 +83,7 @@ RunStatus RunBatch(RunContext* context, void* const* buffers, const int64_t* set
                    : type == MatrixType::kF64 ? RunEach<Operation<double>>
                    : type == MatrixType::kC64 ? RunEach<Operation<std::complex<float>>>
                                               : RunEach<Operation<std::complex<double>>>;
-  try {
-    if (batch.matrices.batch > 0) run(context, batch);
-  } catch (const std::bad_alloc&) {
-    return Fail(context, "out of memory for the workspace of a matrix decomposition");
-  }
-  return *context->cancelled ? kCancelled : kOk;
+  return RunChecked(run, context, batch);
 }
 
 template <template <typename> class Operation>

@@ -46,9 +46,6 @@ struct SmallTriangularSolve : TriangularSystem {
     const T* a = At<T>(0, index, order * order);
     const T* b = At<T>(1, index, area);
     T* x = At<T>(2, index, area);
-    // Solving on the right is solving the transposed system on the left.
-    const bool flip = transpose == left;
-    const bool forwards = lower != flip;
     const int64_t unknown_step = left ? n : 1, system_step = left ? 1 : n;
     const int64_t systems = left ? n : m;
     const auto coefficient = [&](int64_t i, int64_t j) {

@@ -12,40 +12,46 @@
 namespace xla::lapack {
 namespace {
 
-template <typename T>
-struct Eigh : Batch {
+template <typename T, bool kWithVectors>
+struct SymmetricEigenproblem : Batch {
   void Run(int64_t index) {
     if (n == 0) return;
     const bool lower = matrices.flags<TriangleFlags>().lower;
-    T* vectors = At<T>(1, index, area);
-    Real<T>* values = At<Real<T>>(2, index, n);
+    T* vectors = kWithVectors ? At<T>(1, index, area) : nullptr;
+    Real<T>* values = At<Real<T>>(1 + kWithVectors, index, n);
     Transpose(At<T>(0, index, area), n, n, a.data());
     KeepTriangle(a.data(), n, !lower);
     const auto solve = [&](T* work, int64_t size, int64_t* info) {
+      const char job = kWithVectors ? 'V' : 'N';
       const char triangle = lower ? 'L' : 'U';
       if constexpr (kIsComplex<T>) {
-        Call<T>(kSyevd, 'V', triangle, n, a.data(), n, values, work, size, real_work.data(),
+        Call<T>(kSyevd, job, triangle, n, a.data(), n, values, work, size, real_work.data(),
                 real_work.size(), int_work.data(), 3 + 5 * n, info);
       } else {
-        Call<T>(kSyevd, 'V', triangle, n, a.data(), n, values, work, size, int_work.data(),
+        Call<T>(kSyevd, job, triangle, n, a.data(), n, values, work, size, int_work.data(),
                 3 + 5 * n, info);
       }
     };
     if (AllFinite(a.data(), area) && workspace.Run(solve) == 0) {
-      Transpose(a.data(), n, n, vectors);
+      if (kWithVectors) Transpose(a.data(), n, n, vectors);
     } else {
-      FillWithNan(vectors, area);
+      if (kWithVectors) FillWithNan(vectors, area);
       FillWithNan(values, n);
     }
   }
 
   Array<T> a{area};
-  Array<Real<T>> real_work{kIsComplex<T> ? 1 + 5 * n + 2 * area : 0};
+  Array<Real<T>> real_work{kIsComplex<T> ? 1 + 5 * n + 2 * area * kWithVectors : 0};
   Array<int64_t> int_work{3 + 5 * n};
   // heevd asks for too little to apply its reflectors in blocks, and then does so one at a time.
   static constexpr int64_t kWidestBlock = 64;
   Workspace<T> workspace{kIsComplex<T> ? kWidestBlock * (n + kWidestBlock + 1) : 0};
 };
+
+template <typename T>
+using Eigh = SymmetricEigenproblem<T, true>;
+template <typename T>
+using Eigvalsh = SymmetricEigenproblem<T, false>;
 
 template <typename T>
 void FillWithIdentity(T* a, int64_t rows, int64_t columns) {
@@ -192,9 +198,8 @@ struct Schur : Batch {
 };
 
 [[maybe_unused]] const bool kRegistered[] = {
-    Register<Eig>("hlox_lapack_eig"),
-    Register<Eigh>("hlox_lapack_eigh"),
-    Register<Schur>("hlox_lapack_schur"),
+    Register<Eig>("hlox_lapack_eig"),           Register<Eigh>("hlox_lapack_eigh"),
+    Register<Eigvalsh>("hlox_lapack_eigvalsh"), Register<Schur>("hlox_lapack_schur"),
     Register<Svd>("hlox_lapack_svd"),
 };
 

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 MatrixType = enum.IntEnum("MatrixType", "F32 F64 C64 C128", start=0)
 
+# The most eigenvalues or singular values of a matrix that xla/kernels/lapack/lanes has room for.
+MAX_LANE_ORDER = 32
+
 
 class TriangleFlags(NamedTuple):
   lower: bool

@@ -12,6 +12,7 @@ py_library(
     srcs = ["tuning.py"],
     deps = [
         ":cpu",
+        ":decompositions",
         ":gpu",
         ":passes",
     ],
@@ -25,4 +26,9 @@ py_library(
 py_library(
     name = "gpu",
     srcs = ["gpu.py"],
+)
+
+py_library(
+    name = "decompositions",
+    srcs = ["decompositions.py"],
 )

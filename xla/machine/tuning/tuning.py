@@ -7,6 +7,7 @@ compiler's own work, or that fix the order of a sum and so a result's bits, stay
 import dataclasses
 
 from hlox.xla.machine.tuning.cpu import Cpu
+from hlox.xla.machine.tuning.decompositions import Decompositions
 from hlox.xla.machine.tuning.gpu import Gpu
 from hlox.xla.machine.tuning.passes import Passes
 
@@ -15,4 +16,5 @@ from hlox.xla.machine.tuning.passes import Passes
 class Tuning:
   passes: Passes = dataclasses.field(default_factory=Passes)
   cpu: Cpu = dataclasses.field(default_factory=Cpu)
+  decompositions: Decompositions = dataclasses.field(default_factory=Decompositions)
   gpu: Gpu = dataclasses.field(default_factory=Gpu)

@@ -135,3 +135,18 @@ py_test(
         "//xla/passes/simplify",
     ],
 )
+
+py_library(
+    name = "pivot_loops",
+    srcs = ["pivot_loops.py"],
+    deps = [
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+        "//xla/hlo:op_table",
+        "//xla/hlo/ops:records",
+        "//xla/passes/analysis:loops",
+        "//xla/passes/analysis:patterns",
+        "//xla/passes/simplify:dead_code",
+    ],
+)

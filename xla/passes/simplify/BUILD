@@ -411,3 +411,15 @@ py_test(
         "//xla/passes:testing",
     ],
 )
+
+py_library(
+    name = "unused_vectors",
+    srcs = ["unused_vectors.py"],
+    deps = [
+        ":dead_code",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:linear_algebra",
+        "//xla/passes/expand/jaxlib_calls:routine",
+    ],
+)

@@ -13,6 +13,7 @@ py_library(
     srcs = ["lapack.py"],
     deps = [
         ":call",
+        ":lapack_families",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
@@ -20,6 +21,7 @@ py_library(
         "//xla/kernels/lapack:loader",
         "//xla/kernels/records:lapack",
         "//xla/kernels/records:packing",
+        "//xla/machine:description",
     ],
 )
 
@@ -67,5 +69,14 @@ py_library(
         "//xla/kernels/records:host_calls",
         "//xla/kernels/records:packing",
         "//xla/pjrt/ffi:_registry",
+    ],
+)
+
+py_library(
+    name = "lapack_families",
+    srcs = ["lapack_families.py"],
+    deps = [
+        "//xla/kernels/records:lapack",
+        "//xla/machine/tuning:decompositions",
     ],
 )

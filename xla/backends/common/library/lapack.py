@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 import math
 
+from hlox.xla.backends.common.library import lapack_families
 from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.hlo import errors
 from hlox.xla.hlo import ir
@@ -11,11 +12,14 @@ from hlox.xla.hlo.shape import Shape
 from hlox.xla.kernels.lapack import loader
 from hlox.xla.kernels.records import lapack as records
 from hlox.xla.kernels.records.packing import pack
+from hlox.xla.machine.description import GENERIC
+from hlox.xla.machine.description import Machine
 
 _PREFIX = "hlox_lapack_"
 _FUNCTIONS = {
   linear_algebra.EIG: "eig",
   linear_algebra.EIGH: "eigh",
+  linear_algebra.EIGVALSH: "eigvalsh",
   linear_algebra.HESSENBERG: "hessenberg",
   linear_algebra.HOUSEHOLDER_PRODUCT: "householder_product",
   linear_algebra.LU: "lu",
@@ -28,15 +32,11 @@ _FUNCTIONS = {
 _FLAGS: dict[str, Callable[..., records.Flags]] = {
   linear_algebra.EIG: records.EigFlags,
   linear_algebra.EIGH: records.TriangleFlags,
+  linear_algebra.EIGVALSH: records.TriangleFlags,
   linear_algebra.SCHUR: records.SchurFlags,
   linear_algebra.SVD: records.SvdFlags,
   linear_algebra.TRIDIAGONAL: records.TriangleFlags,
 }
-
-# Up to about these sizes, plain loops finish before LAPACK has started.
-_SMALL_CHOLESKY_ORDER = 12
-_SMALL_LU_AREA = 100
-_SMALL_SOLVE_PRODUCTS = 512
 
 _PIVOTING = (linear_algebra.LU, linear_algebra.PIVOTED_QR)
 _S32_MAX = 2**31 - 1
@@ -48,22 +48,30 @@ def handles(instruction: ir.Instruction) -> bool:
   return instruction.opcode in ("cholesky", "triangular-solve")
 
 
-def plan(instruction: ir.Instruction) -> LibraryCall:
+def plan(instruction: ir.Instruction, machine: Machine = GENERIC) -> LibraryCall:
   """Plans an instruction that `handles` accepts."""
-  attrs, shape = instruction.attrs, instruction.shape
+  function, shape, flags = _describe(instruction)
+  *batch, m, n = shape.dims
+  type_ = records.MatrixType[shape.type.name.upper()]
+  matrices = records.Matrices(type_, math.prod(batch), m, n, flags)
+  family = lapack_families.choose(function, matrices, machine.tuning.decompositions)
+  return LibraryCall(f"hlox_{family}_{function}", pack(matrices))
+
+
+def _describe(instruction: ir.Instruction) -> tuple[str, Shape, records.Flags]:
+  """The function's name, the matrices that its record gives, and its flags."""
+  attrs = instruction.attrs
   if instruction.opcode == "cholesky":
-    flags: records.Flags = records.TriangleFlags(attrs["lower"])
-    return _call("cholesky", shape, flags, small=shape.dims[-1] <= _SMALL_CHOLESKY_ORDER)
+    return "cholesky", instruction.shape, records.TriangleFlags(attrs["lower"])
   if instruction.opcode == "triangular-solve":
-    flags = records.SolveFlags(
+    flags: records.Flags = records.SolveFlags(
       left=attrs["left_side"],
       lower=attrs["lower"],
       unit_diagonal=attrs["unit_diagonal"],
       transpose=attrs["transpose_a"] in ("TRANSPOSE", "ADJOINT"),
       conjugate=attrs["transpose_a"] == "ADJOINT",
     )
-    products = math.prod(shape.dims[-2:]) * instruction.operands[0].shape.dims[-1]
-    return _call("triangular_solve", shape, flags, small=products <= _SMALL_SOLVE_PRODUCTS)
+    return "triangular_solve", instruction.shape, flags
 
   target, matrices = attrs["custom_call_target"], instruction.operands[0].shape
   by_name = linear_algebra.check(instruction)
@@ -72,15 +80,7 @@ def plan(instruction: ir.Instruction) -> LibraryCall:
     flags = records.HouseholderFlags(instruction.operands[1].shape.dims[-1])
   if target in _PIVOTING and max(matrices.dims[-2:]) > _S32_MAX:
     raise errors.HloError(f"{target}: {matrices} has too many rows or columns for pivots of s32")
-  small = target == linear_algebra.LU and math.prod(matrices.dims[-2:]) <= _SMALL_LU_AREA
-  return _call(_FUNCTIONS[target], matrices, flags, small=small)
-
-
-def _call(function: str, matrices: Shape, flags: records.Flags, *, small: bool) -> LibraryCall:
-  *batch, m, n = matrices.dims
-  type_ = records.MatrixType[matrices.type.name.upper()]
-  symbol = ("hlox_small_" if small else _PREFIX) + function
-  return LibraryCall(symbol, pack(records.Matrices(type_, math.prod(batch), m, n, flags)))
+  return _FUNCTIONS[target], matrices, flags
 
 
 def load_for(imports: Iterable[str]) -> None:

@@ -140,6 +140,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo/ops:records",
+        "//xla/machine:description",
         "//xla/passes/expand:core",
         "//xla/passes/fusion:dots",
         "//xla/passes/fusion:locality",

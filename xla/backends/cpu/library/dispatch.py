@@ -16,6 +16,8 @@ from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.machine.description import GENERIC
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes.expand import core
 from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.fusion import locality
@@ -49,11 +51,11 @@ def is_library_call(op: Instruction) -> bool:
   return op.opcode in _CALLS and not has_no_code(op)
 
 
-def plan(op: Instruction) -> LibraryCall:
+def plan(op: Instruction, machine: Machine = GENERIC) -> LibraryCall:
   if op.opcode == "fusion":
     return _plan_product(op, [operand.shape for operand in op.operands], _product(op).shape)
   if lapack.handles(op):
-    return lapack.plan(op)
+    return lapack.plan(op, machine)
   if ffi.handles(op):
     return ffi.plan(op)
   return _PLANNERS.get(op.opcode, runtime_calls.plan)(op)
