@@ -3,6 +3,8 @@
 #ifndef HLOX_XLA_KERNELS_LAPACK_ELEMENTS_H_
 #define HLOX_XLA_KERNELS_LAPACK_ELEMENTS_H_
 
+#include <sys/mman.h>
+
 #include <complex>
 #include <cstdint>
 #include <memory>
@@ -23,13 +25,25 @@ T Conjugate(T value) {
   return value;
 }
 
+// The allocator maps a block this large afresh each time, and faulting it in by small pages can
+// take as long as the arithmetic.
+inline void AskForHugePages(void* data, size_t bytes) {
+  constexpr size_t kAlwaysMapped = 32 << 20;
+  constexpr size_t kHugePage = 2 << 20;
+  if (bytes < kAlwaysMapped) return;
+  std::align(kHugePage, kHugePage, data, bytes);
+  madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
 // Uninitialised memory. It is aligned, since the order of some of OpenBLAS's sums follows the
 // address, and results would then change from run to run.
 template <typename T>
 class Array {
  public:
   explicit Array(int64_t size = 0)
-      : data_(static_cast<T*>(::operator new(size * sizeof(T), kAlignment))), size_(size) {}
+      : data_(static_cast<T*>(::operator new(size * sizeof(T), kAlignment))), size_(size) {
+    AskForHugePages(data(), size * sizeof(T));
+  }
 
   T* data() const { return data_.get(); }
   int64_t size() const { return size_; }
