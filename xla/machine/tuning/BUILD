@@ -12,6 +12,7 @@ py_library(
     srcs = ["tuning.py"],
     deps = [
         ":cpu",
+        ":decompositions",
         ":gpu",
         ":passes",
     ],
@@ -31,4 +32,9 @@ py_library(
 py_library(
     name = "dense",
     srcs = ["dense.py"],
+)
+
+py_library(
+    name = "decompositions",
+    srcs = ["decompositions.py"],
 )

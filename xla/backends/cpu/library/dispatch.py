@@ -54,7 +54,7 @@ def plan(op: Instruction, machine: Machine, *, has_epilogue: bool = False) -> Li
     operands = [operand.shape for operand in op.operands]
     return _plan_product(op, operands, _product(op).shape, machine, has_epilogue=has_epilogue)
   if lapack.handles(op):
-    return lapack.plan(op)
+    return lapack.plan(op, machine)
   if ffi.handles(op):
     return ffi.plan(op)
   return _PLANNERS.get(op.opcode, runtime_calls.plan)(op)
