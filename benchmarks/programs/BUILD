@@ -57,6 +57,7 @@ py_library(
         ":dense_variants",
         ":fusion_variants",
         ":held_out",
+        ":held_out_models",
         ":indexing_variants",
         ":loop_variants",
         ":models",
@@ -84,5 +85,11 @@ py_library(
 py_library(
     name = "transformers",
     srcs = ["transformers.py"],
+    deps = [":program"],
+)
+
+py_library(
+    name = "held_out_models",
+    srcs = ["held_out_models.py"],
     deps = [":program"],
 )

@@ -6,6 +6,7 @@ from hlox.benchmarks.programs import core
 from hlox.benchmarks.programs import dense_variants
 from hlox.benchmarks.programs import fusion_variants
 from hlox.benchmarks.programs import held_out
+from hlox.benchmarks.programs import held_out_models
 from hlox.benchmarks.programs import indexing_variants
 from hlox.benchmarks.programs import loop_variants
 from hlox.benchmarks.programs import models
@@ -23,6 +24,7 @@ SETS = {
   "held_out": held_out.PROGRAMS,
   "scaling": scaling.PROGRAMS,
   "models": models.PROGRAMS,
+  "held_out_models": held_out_models.PROGRAMS,
 }
 FAMILIES = {program.family for programs in SETS.values() for program in programs}
 
@@ -39,7 +41,7 @@ def select(words: Sequence[str]) -> dict[str, list[Program]]:
   families = set(words) & FAMILIES
   wanted = set(words) & set(SETS)
   if "all" in words:
-    wanted |= set(SETS) - {"models"}
+    wanted |= set(SETS) - {"models", "held_out_models"}
   if not wanted and families:
     wanted = {"core", "models"}
   if not words:
