@@ -87,7 +87,7 @@ class KernelsTest(parameterized.TestCase):
     executable = support.compile_text(support.LAYER)
     expected = support.run_layer(executable)
     with (
-      mock.patch.object(llvm_driver, "compile_object") as compiles,
+      mock.patch.object(llvm_driver, "compile_objects") as compiles,
       support.recording() as recorded,
     ):
       results = [support.run_layer(executable) for _ in range(3)]
@@ -157,11 +157,11 @@ class KernelsTest(parameterized.TestCase):
     with (
       mock.patch.multiple(outlining, _MAX_WHOLE=50, _PART=50),
       mock.patch.object(
-        llvm_driver, "compile_object", wraps=llvm_driver.compile_object
+        llvm_driver, "compile_objects", wraps=llvm_driver.compile_objects
       ) as compiles,
     ):
       run = _loop("\n".join(body), 4)
-    self.assertIn("@part.", compiles.call_args.args[0])
+    self.assertIn("@part.", compiles.call_args.args[0][0])
     with support.recording() as recorded:
       run(1_000_000)
     ops = recorded.lines()

@@ -1,6 +1,7 @@
 """Stored executables, fingerprints and the disk cache."""
 
 import dataclasses
+import os
 import pathlib
 from unittest import mock
 
@@ -55,6 +56,22 @@ class SerializationTest(Case):
     self.assertEqual(copy.serialize(), original.serialize())
     with self.assertRaisesRegex(RuntimeError, "names device 1"):
       support.new_client(platform).deserialize_executable(original.serialize())
+
+  def test_code_in_several_objects_is_the_same_for_any_number_of_threads(self):
+    sizes = range(1001, 1021)
+    lines = [f"x{n} = f32[{n}] iota(), iota_dimension=0; y{n} = f32[{n}] sine(x{n})" for n in sizes]
+    shapes, names = (", ".join(map(form.format, sizes)) for form in ("f32[{}]", "y{}"))
+    program = support.parse(f"{'; '.join(lines)}; all = ({shapes}) tuple({names})")
+    stored = []
+    for threads in ("1", "4"):
+      with mock.patch.dict(os.environ, HLOX_THREADS=threads):
+        stored.append(self.client.compile(program).serialize())
+    self.assertEqual(*stored)
+    self.assertIn("kernels.1", stored_form.decode(stored[0]).sections)
+    results = self.client.deserialize_executable(stored[0]).execute([])
+    for size, result in zip(sizes, results, strict=True):
+      np.testing.assert_allclose(result, np.sin(np.arange(size)), atol=1e-6)
+    self.assertEqual(self.compiler.call_count, 2)
 
   @parameterized.parameters("release", "target")
   def test_code_for_something_else_is_compiled_again(self, key):

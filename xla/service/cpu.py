@@ -40,7 +40,8 @@ class CpuExecutable(executable.Executable):
     super().__init__(module, request)
     self.aliases = aliases
     self.temp_bytes = min(program.temp_bytes, _INT64_MAX)
-    self.code_bytes = len(program.object_code) + sum(x.nbytes for x in program.constants.values())
+    self.code_bytes = sum(map(len, (program.object_code, *program.kernel_objects)))
+    self.code_bytes += sum(x.nbytes for x in program.constants.values())
     self.blocks = program.blocks
     self.probes = program.probes
     if program.cost is not None and runtime_calls.CUSTOM_CALL not in program.imports:
@@ -53,7 +54,7 @@ class CpuExecutable(executable.Executable):
     lapack.load_for(program.imports)
     symbols = _symbols.registered()
     symbols |= {name: copy.ctypes.data for name, copy in self._constants.items()}
-    self._code = jit.load(program.object_code, symbols)
+    self._code = jit.load(program.object_code, symbols, program.kernel_objects)
     self.entry = self._code.address(ENTRY_SYMBOL)
 
   def optimized_module(self) -> ir.Module:
@@ -70,7 +71,9 @@ class CpuExecutable(executable.Executable):
     writer = stored_literals.Writer(self.module, self._optimized)
     program = dict(vars(self._program))
     program["constants"] = {name: writer.key(x) for name, x in self._program.constants.items()}
-    code = {"code": program.pop("object_code"), "sites": program.pop("pack_sites")()}
+    kernels = {f"kernels.{n}": each for n, each in enumerate(self._program.kernel_objects)}
+    program["kernel_objects"] = list(kernels)
+    code = {"code": program.pop("object_code"), "sites": program.pop("pack_sites")(), **kernels}
     details = native.stamp(self._target) | {"program": program, "aliases": self.aliases}
     return stored_form.Stored(
       self.platform, self.request, details | writer.details, writer.sections | code
@@ -88,6 +91,7 @@ def _load(module: ir.Module, request: Request, stored: stored_form.Stored) -> Cp
   reader = stored_literals.Reader(module, stored)
   restored = {
     "object_code": sections["code"],
+    "kernel_objects": tuple(sections[name] for name in fields["kernel_objects"]),
     "constants": {name: reader.literal(key) for name, key in fields["constants"].items()},
     "imports": tuple(fields["imports"]),
     "probes": Probes(*fields["probes"]),

@@ -1,11 +1,14 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:backends"])
 
 py_library(
     name = "llvm_driver",
     srcs = ["llvm_driver.py"],
-    deps = ["//xla/machine:description"],
+    deps = [
+        ":side_by_side",
+        "//xla/machine:description",
+    ],
 )
 
 py_library(
@@ -25,4 +28,15 @@ py_library(
         "//xla/codegen:buffer_plan",
         "//xla/hlo:ir",
     ],
+)
+
+py_library(
+    name = "side_by_side",
+    srcs = ["side_by_side.py"],
+)
+
+py_test(
+    name = "side_by_side_test",
+    srcs = ["side_by_side_test.py"],
+    deps = [":side_by_side"],
 )

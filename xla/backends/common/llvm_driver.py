@@ -1,7 +1,8 @@
 """Turns LLVM text into object code or assembly, for any machine."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 import contextlib
+import ctypes
 import functools
 import os
 import threading
@@ -9,6 +10,7 @@ from typing import Any
 
 from llvmlite import binding as llvm
 
+from hlox.xla.backends.common import side_by_side
 from hlox.xla.machine.description import Machine
 
 # Our value of each, and LLVM's default.
@@ -19,6 +21,8 @@ _OPTIONS = {
   "x86-cmov-converter": (0, 1),
 }
 _OPTIONS_LOCK = threading.RLock()
+_IDLE_GENERATORS: dict[tuple[Machine, bool], list[Any]] = {}
+_AS_OBJECT = 1
 
 # A fork waits for other threads to leave LLVM, or its child could never enter. The hooks that run
 # before it do so last first, which is the order in which a compilation takes these locks.
@@ -28,21 +32,34 @@ for _lock in (llvm.ffi.lib._lock._lock, _OPTIONS_LOCK):
   )
 
 
-def compile_object(llvm_text: str, machine: Machine, optimization_level: int = 2) -> bytes:
-  """Compiles a module to a position-independent ELF object.
+def compile_objects(
+  llvm_texts: Sequence[str], machine: Machine, optimization_level: int = 2
+) -> list[bytes]:
+  """Compiles modules, side by side, to position-independent ELF objects.
 
   No middle end runs: the text is expected to be clean, explicitly vectorised SSA. Level 0 picks
   LLVM's fast code generator, and any other level its optimising one.
   """
-  generator = _target_machine(machine, optimization_level > 0)
-  with _parsed(llvm_text) as module, _code_generator_options():
-    return bytes(generator.emit_object(module))
+
+  def compile_one(llvm_text: str) -> bytes:
+    with _generator(machine, optimization_level > 0) as generator, _parsed(llvm_text) as module:
+      return _emit_object(generator, module)
+
+  with _code_generator_options():
+    return side_by_side.apply(compile_one, llvm_texts)
+
+
+def compile_object(llvm_text: str, machine: Machine, optimization_level: int = 2) -> bytes:
+  return compile_objects([llvm_text], machine, optimization_level)[0]
 
 
 def assembly(llvm_text: str, machine: Machine, optimization_level: int = 2) -> str:
   """The code that `compile_object` gives, as assembly text."""
-  generator = _target_machine(machine, optimization_level > 0)
-  with _parsed(llvm_text) as module, _code_generator_options():
+  with (
+    _code_generator_options(),
+    _generator(machine, optimization_level > 0) as generator,
+    _parsed(llvm_text) as module,
+  ):
     return str(generator.emit_assembly(module))
 
 
@@ -52,9 +69,35 @@ def initialize() -> None:
   llvm.initialize_all_asmprinters()
 
 
-@functools.cache
-def _target_machine(machine: Machine, optimize: bool) -> Any:
-  initialize()
+def _emit_object(generator: Any, module: Any) -> bytes:
+  """`generator.emit_object`, without the lock that llvmlite holds during each of its calls.
+
+  LLVM asks only that threads share no context and no generator.
+  """
+  lib = llvm.ffi.lib
+  with llvm.ffi.OutputString() as error:
+    buffer = lib.LLVMPY_TargetMachineEmitToMemory._cfn(generator, module, _AS_OBJECT, error)
+    if not buffer:
+      raise RuntimeError(str(error))
+  try:
+    return ctypes.string_at(lib.LLVMPY_GetBufferStart(buffer), lib.LLVMPY_GetBufferSize(buffer))
+  finally:
+    lib.LLVMPY_DisposeMemoryBuffer(buffer)
+
+
+@contextlib.contextmanager
+def _generator(machine: Machine, optimize: bool) -> Iterator[Any]:
+  """Lends a code generator that no other thread is using."""
+  idle = _IDLE_GENERATORS.setdefault((machine, optimize), [])
+  try:
+    generator = idle.pop()
+  except IndexError:
+    generator = _new_generator(machine, optimize)
+  yield generator
+  idle.append(generator)
+
+
+def _new_generator(machine: Machine, optimize: bool) -> Any:
   return llvm.Target.from_triple(machine.triple).create_target_machine(
     cpu=machine.cpu,
     features=",".join(f"+{feature}" for feature in sorted(machine.features)),
@@ -68,6 +111,7 @@ def _target_machine(machine: Machine, optimize: bool) -> Any:
 def _code_generator_options() -> Iterator[None]:
   """LLVM's options belong to the process, so they are put back for others who use llvmlite."""
   with _OPTIONS_LOCK:
+    initialize()
     for name, (ours, _) in _OPTIONS.items():
       llvm.set_option("hlox", f"-{name}={ours}")
     try:

@@ -57,6 +57,7 @@ py_library(
         "//xla/backends/common:plan_walker",
         "//xla/codegen:buffer_plan",
         "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:pieces",
         "//xla/hlo:ir",
         "//xla/machine:description",
         "//xla/passes:options",

@@ -11,6 +11,7 @@ from hlox.xla.backends.cpu import program
 from hlox.xla.backends.cpu.symbols import Symbols
 from hlox.xla.codegen import buffer_plan
 from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm import pieces
 from hlox.xla.hlo.ir import Module
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes import runner
@@ -29,10 +30,12 @@ def compile_module(
       symbols = _emit(optimized, machine)
   level = 0 if _is_a_few_steps(optimized, symbols) else options.optimization_level
   with runner.traced("llvm", module):
-    object_code = llvm_driver.compile_object(symbols.module.text(), machine, level)
+    texts = pieces.split(symbols.module, program.ENTRY_SYMBOL)
+    object_code, *kernel_objects = llvm_driver.compile_objects(texts, machine, level)
   probes, pack_sites = symbols.prober.finish(optimized, object_code)
   result = program.Program(
     object_code=object_code,
+    kernel_objects=tuple(kernel_objects),
     constants=symbols.constants,
     imports=tuple(sorted(symbols.imports)),
     temp_bytes=symbols.spills.end,

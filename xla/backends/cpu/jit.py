@@ -1,6 +1,6 @@
 """Loads object code into the process."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 import ctypes
 from typing import Any
 
@@ -36,26 +36,28 @@ class LoadedObject:
       self.close()
 
 
-def load(object_code: bytes, symbols: Mapping[str, int]) -> LoadedObject:
-  """Links an object against `symbols` and then the process's own, such as the C library's."""
+def load(
+  object_code: bytes, symbols: Mapping[str, int], more_objects: Sequence[bytes] = ()
+) -> LoadedObject:
+  """Links objects to each other, to `symbols`, and then to the process's, such as the C library."""
   llvm_driver.initialize()
-  shared = list(elf.global_symbols(elf.sections(object_code)))
-  linker = llvm.JITLibraryBuilder().add_object_img(object_code).add_current_process()
-  for name, is_defined, _ in shared:
-    if is_defined:
-      linker.export_symbol(name)
-    elif name in symbols:
-      linker.import_symbol(name, symbols[name])
+  linker = llvm.JITLibraryBuilder().add_current_process()
+  shared: list[elf.Symbol] = []
+  for each in (object_code, *more_objects):
+    shared += elf.global_symbols(elf.sections(each))
+    linker.add_object_img(each)
+  defined = {symbol.name for symbol in shared if symbol.is_defined}
+  needed = {symbol.name for symbol in shared} - defined
+  for name in defined:
+    linker.export_symbol(name)
+  for name in needed & symbols.keys():
+    linker.import_symbol(name, symbols[name])
   # JITLink keeps an object's sections together, which the small code model relies on.
   engine = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
   try:
     return LoadedObject(engine, linker.link(engine, "program"))
   except RuntimeError as error:
     engine.close()
-    missing = [
-      name
-      for name, is_defined, _ in shared
-      if not is_defined and name not in symbols and not hasattr(ctypes.CDLL(None), name)
-    ]
+    missing = sorted(n for n in needed - symbols.keys() if not hasattr(ctypes.CDLL(None), n))
     cause = f"undefined symbols: {', '.join(missing)}" if missing else str(error)
     raise RuntimeError(f"cannot load compiled code: {cause}") from None

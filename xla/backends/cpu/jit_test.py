@@ -46,6 +46,12 @@ class JitTest(parameterized.TestCase):
     with self.assertRaisesRegex(RuntimeError, "unloaded"):
       code.address("run")
 
+  def test_objects_that_are_compiled_together_call_each_other(self):
+    supplier = "define hidden double @supplied(double %x) { %y = fneg double %x ret double %y }"
+    first, second = llvm_driver.compile_objects([_CALLS, supplier], host.host_machine())
+    code = jit.load(first, {}, [second])
+    self.assertEqual(_Unary(code.address("run"))(1), 100 - math.cos(1))
+
   def test_a_missing_symbol_is_named(self):
     with self.assertRaisesRegex(RuntimeError, "undefined symbols: supplied$"):
       jit.load(llvm_driver.compile_object(_CALLS, host.host_machine()), {})

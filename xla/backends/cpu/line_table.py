@@ -56,7 +56,7 @@ class Writer:
       definitions = self._module.globals
       for function in reversed(self._functions):
         definitions[function] = definitions.pop(function)
-      definitions["!"] = "\n".join([_PREAMBLE, *self._nodes])
+      definitions[ll.METADATA] = "\n".join([_PREAMBLE, *self._nodes])
 
   def _add(self, node: str) -> str:
     name = f"!{_PREAMBLE_NODES + len(self._nodes)}"

@@ -22,6 +22,7 @@ class Program:
 
   Attributes:
     object_code: A relocatable object file that defines `ENTRY_SYMBOL`.
+    kernel_objects: Those that define the kernels which it lacks.
     constants: The literals of large constants, by the symbol under which the code imports each.
     imports: The runtime's symbols that the code calls.
     temp_bytes: The size of the arena.
@@ -32,6 +33,7 @@ class Program:
   """
 
   object_code: bytes
+  kernel_objects: tuple[bytes, ...]
   constants: dict[str, Any]
   imports: tuple[str, ...]
   temp_bytes: int

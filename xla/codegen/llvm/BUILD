@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_library")
+load("//tools:defs.bzl", "py_library", "py_test")
 
 package(default_visibility = ["//tools/layers:codegen"])
 
@@ -214,5 +214,21 @@ py_library(
         ":combining",
         "//xla/hlo:element_type",
         "//xla/passes/fusion:combiner",
+    ],
+)
+
+py_library(
+    name = "pieces",
+    srcs = ["pieces.py"],
+    deps = [":builder"],
+)
+
+py_test(
+    name = "pieces_test",
+    srcs = ["pieces_test.py"],
+    deps = [
+        ":builder",
+        ":pieces",
+        "//xla/machine:description",
     ],
 )

@@ -1,6 +1,6 @@
 """Writes LLVM IR as text: typed SSA values, functions and modules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 import itertools
 import struct
 from typing import NamedTuple
@@ -13,6 +13,10 @@ from hlox.xla.machine.description import Machine
 _SCALAR_TYPES = {t: f"i{8 * t.bytes}" for t in et.ARRAY_TYPES if not t.is_complex}
 _SCALAR_TYPES.update({et.PRED: "i1", et.F32: "float", et.F64: "double"})
 _FLUSHES_F32 = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
+
+METADATA = "!"  # The name under which a module's globals hold its metadata.
+# The attributes of a function that LLVM compiles in half the time, to somewhat slower code.
+UNOPTIMIZED = ("noinline", "optnone")
 
 
 def type_text(element_type: et.ElementType, lanes: int = 1) -> str:
@@ -95,8 +99,10 @@ class Module:
     if name not in self.globals:
       self.globals[name] = f"declare {result} @{name}({', '.join(parameters)})"
 
-  def text(self) -> str:
-    return "\n".join([f'target triple = "{self.machine.triple}"', *self.globals.values(), ""])
+  def text(self, definitions: Iterable[str] | None = None) -> str:
+    """The whole module, or one that has `definitions` in place of its globals."""
+    definitions = self.globals.values() if definitions is None else definitions
+    return "\n".join([f'target triple = "{self.machine.triple}"', *definitions, ""])
 
 
 class Builder:
@@ -111,6 +117,7 @@ class Builder:
     self.lines: list[str] = []  # Where instructions go. Loops swap it to nest and to hoist.
     self.before_flushing: dict[str, str] = {}  # For f64 results, by name. See flushing.py.
     self.formulas = 0  # See `detours.inline_or_call`.
+    self.attributes: list[str] = []  # The function's, for `define`.
     self._body = self.lines
     self._allocas: list[str] = []
     self._shared_bytes = 0
@@ -170,6 +177,8 @@ class Builder:
     attributes: Sequence[str] = (),
   ) -> None:
     """Adds the finished function to the module. `parameters` are like "ptr %out"."""
-    suffix = " ".join(["nounwind", *attributes, *[_FLUSHES_F32] * self.module.flushes])
+    suffix = " ".join(
+      ["nounwind", *self.attributes, *attributes, *[_FLUSHES_F32] * self.module.flushes]
+    )
     header = f"define {linkage} {result} @{name}({', '.join(parameters)}) {suffix}"
     self.module.globals[name] = f"{header} {{\n{self.body()}\n}}"

@@ -1,0 +1,46 @@
+"""Cuts a module into pieces that LLVM can compile side by side, and the loader then links.
+
+Only functions of hidden linkage move. Any other global is copied into each piece that needs it.
+"""
+
+from collections.abc import Mapping
+import math
+import re
+
+from hlox.xla.codegen.llvm import builder as ll
+
+_MOVABLE = "define hidden "
+_REFERENCE = re.compile(r"@([-\w.]+)")
+# Each piece costs about as much as this many lines do. More pieces keep more threads busy.
+_LINES_TO_START = 100
+
+
+def split(module: ll.Module, entry: str) -> list[str]:
+  """The text of each piece, of which the first has `entry`. Their number depends on size alone."""
+  lines = {name: text.count("\n") for name, text in module.globals.items() if name != ll.METADATA}
+  movable = [name for name, text in module.globals.items() if text.startswith(_MOVABLE)]
+  total = sum(lines.values())
+  count = min(math.isqrt(total // _LINES_TO_START), len(movable) + 1)
+  if count <= 1:
+    return [module.text()]
+  shares = [[entry, ll.METADATA], *([] for _ in range(count - 1))]
+  loads = [total - sum(lines[name] for name in movable), *[0] * (count - 1)]
+  for name in sorted(movable, key=lines.__getitem__, reverse=True):
+    lightest = loads.index(min(loads))
+    shares[lightest].append(name)
+    loads[lightest] += lines[name]
+  return [module.text(_with_needs(module.globals, share)) for share in shares if share]
+
+
+def _with_needs(definitions: Mapping[str, str], share: list[str]) -> list[str]:
+  """The globals of `share`, and all that they refer to, in the module's order."""
+  found = {name: definitions[name] for name in share if name in definitions}
+  pending = list(found.values())
+  while pending:
+    for name in set(_REFERENCE.findall(pending.pop())) - found.keys():
+      text = definitions[name]
+      if text.startswith(_MOVABLE):
+        text = "declare " + text[len(_MOVABLE) : text.index(" {\n")]
+      found[name] = text
+      pending.append(text)
+  return [found[name] for name in definitions if name in found]
