@@ -45,9 +45,16 @@ class Symbols:
     self._numbers = itertools.count()
     self._kernels = Lowered(kernels.from_fusion)
     self._emitted: dict[int, kernel_emitter.EmittedKernel] = {}
+    self._by_code: dict[str, str] = {}
     self._calls: dict[Instruction, LibraryCall] = {}
     self._literals: dict[int, frame.Address] = {}
     self._users = functools.cache(Computation.users)
+
+  def choose_effort(self, b: ll.Builder, computation: Computation, cycles: float) -> None:
+    """Leaves a function unoptimised if it spends nearly all of its `cycles` waiting for calls."""
+    is_straight = not any(op.opcode in ("while", "conditional") for op in computation.instructions)
+    if is_straight and cycles >= len(b.lines) * b.machine.tuning.cpu.loops.waiting_cycles_per_line:
+      b.attributes += ll.UNOPTIMIZED
 
   def new_name(self, stem: str) -> str:
     return f"{stem}.{next(self._numbers)}"
@@ -69,13 +76,20 @@ class Symbols:
   def kernel(self, fusion: Instruction, runs: float) -> kernel_emitter.EmittedKernel:
     kernel = self._kernels[fusion]
     if id(kernel) not in self._emitted:
-      self._emitted[id(kernel)] = kernel_emitter.emit(
-        self.module, self.new_name("kernel"), kernel, runs
-      )
+      emitted = kernel_emitter.emit(self.module, self.new_name("kernel"), kernel, runs)
+      self._emitted[id(kernel)] = emitted._replace(symbol=self._first_equal(emitted.symbol))
     emitted = self._emitted[id(kernel)]
     self.has_inner_functions = True
     self.imports.update(emitted.imports)
     return emitted
+
+  def _first_equal(self, function: str) -> str:
+    """Drops a new function if another has its code, as when fusions differ only in shapes."""
+    code = self.module.globals[function].partition("(")[2]
+    first = self._by_code.setdefault(code, function)
+    if first != function:
+      del self.module.globals[function]
+    return first
 
   def library_call(self, op: Instruction) -> LibraryCall:
     call = self._plan(op)

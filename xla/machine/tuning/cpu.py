@@ -27,6 +27,7 @@ class Loops:
   load_bound_instructions: int = 8  # A shorter body gains from a register tile.
   accumulators: int = 4  # Independent chains that hide the latency of an addition.
   few_steps: int = 8  # A program of no more gains nothing from the slower code generator.
+  waiting_cycles_per_line: int = 150  # Nor does a function whose calls take so long.
 
 
 @dataclasses.dataclass(frozen=True)
