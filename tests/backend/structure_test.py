@@ -67,6 +67,10 @@ class FusionTest(absltest.TestCase):
     text = programs.llvm(lambda *xs: [jnp.tanh(x) for x in xs], *[(999,)] * 5)
     self.assertLen(re.findall(r"define hidden void @kernel", text), 1)
 
+  def test_kernels_that_differ_only_in_shapes_are_compiled_once(self):
+    text = programs.llvm(lambda *xs: [jnp.tanh(x) for x in xs], (30, 40), (40, 30), (1200,))
+    self.assertLen(re.findall(r"define hidden void @kernel", text), 1)
+
   def test_a_long_computation_is_cut_into_functions(self):
     self.assertGreater(
       len(re.findall(r"define internal i32 @part", programs.llvm(*case("outlined")))), 1
@@ -108,6 +112,14 @@ class CodeTest(parameterized.TestCase):
     text = programs.llvm(jnp.exp, (1 << 20,))
     self.assertRegex(text, r"load <(8|16) x float>")
     self.assertIn("call void @hlox_parallel_for", text)
+
+  def test_only_code_that_waits_for_long_calls_is_left_unoptimised(self):
+    def beside_a_loop(x, n):
+      return x @ x, lax.while_loop(lambda y: y < n, lambda y: y * 1.5 + 1, n * 0)
+
+    self.assertEqual(programs.llvm(lambda x: jnp.exp(x @ x), (512, 512)).count("optnone"), 1)
+    self.assertNotIn("optnone", programs.llvm(jnp.exp, (1000,)))
+    self.assertNotIn("optnone", programs.llvm(beside_a_loop, (512, 512), ()))
 
   def test_small_work_stays_on_one_thread(self):
     self.assertNotIn("hlox_parallel_for", programs.llvm(jnp.exp, (1000,)))

@@ -35,6 +35,7 @@ def emit_function(
 ) -> None:
   """The body of a function whose parameters and results are all in memory. It returns a status."""
   frame = Frame(b, symbols.spills)
+  cycles_before = symbols.cycles
   shapes = [leaf for p in activation.computation.parameters for leaf in p.shape.leaves()]
   parameters = list(map(Array, shapes, activation.parameters))
   results = _Emitter(symbols, frame, activation, runs).run(parameters)
@@ -46,6 +47,7 @@ def emit_function(
     assert address
     frame.write(array, address)
   b.statement("ret i32 0")
+  symbols.choose_effort(b, activation.computation, (symbols.cycles - cycles_before) / runs)
 
 
 def _is_value(array: Array) -> bool:
