@@ -1,6 +1,6 @@
 """HLO in memory: instructions, the computations that list them, and modules."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 import dataclasses
 from typing import Any
 
@@ -18,6 +18,7 @@ CALLEE_ATTRIBUTES = (
   "branch_computations",
   "called_computations",
 )
+_calls_nothing = frozenset(CALLEE_ATTRIBUTES).isdisjoint
 
 
 class Instruction:
@@ -59,7 +60,7 @@ class Instruction:
   def callees(self) -> list["Computation"]:
     """The computations that this instruction calls."""
     found: list[Computation] = []
-    if self.attrs:
+    if not _calls_nothing(self.attrs):
       for key in CALLEE_ATTRIBUTES:
         if value := self.attrs.get(key):
           found.extend(value if isinstance(value, tuple) else (value,))
@@ -93,6 +94,10 @@ class Computation:
   parameters: list[Instruction]
   instructions: list[Instruction]
   root: Instruction
+
+  def callees(self) -> list["Computation"]:
+    """The computations that its instructions call, once for each call."""
+    return [c for i in self.instructions if not _calls_nothing(i.attrs) for c in i.callees()]
 
   def users(self) -> dict[Instruction, list[Instruction]]:
     """Maps each instruction to those that take it, in order, once for each use."""
@@ -128,7 +133,7 @@ class Module:
     """Every computation that the entry reaches, each after all that it calls."""
     order: list[Computation] = []
     seen = {self.entry}
-    stack = [(self.entry, _callees(self.entry))]
+    stack = [(self.entry, iter(self.entry.callees()))]
     while stack:
       computation, pending = stack[-1]
       callee = next((c for c in pending if c not in seen), None)
@@ -137,12 +142,8 @@ class Module:
         stack.pop()
       else:
         seen.add(callee)
-        stack.append((callee, _callees(callee)))
+        stack.append((callee, iter(callee.callees())))
     return order
 
   def __repr__(self) -> str:
     return f"<Module {self.name}>"
-
-
-def _callees(computation: Computation) -> Iterator[Computation]:
-  return (callee for i in computation.instructions if i.attrs for callee in i.callees())

@@ -23,7 +23,7 @@ def check_calls(module: ir.Module) -> None:
   """Refuses recursion, and calls that nest too deeply."""
   depths: dict[ir.Computation, int] = {}
   for computation in module.computations():
-    callees = {c for i in computation.instructions if i.attrs for c in i.callees()}
+    callees = set(computation.callees())
     if not callees <= depths.keys():
       raise HloError(f"computation {computation.name} calls itself, directly or through others")
     depths[computation] = call_depth(computation.name, [depths[callee] for callee in callees])
@@ -33,7 +33,7 @@ def check_inlined_size(module: ir.Module) -> None:
   """Refuses a module that is too large once each use of a computation has its own copy."""
   sizes: dict[ir.Computation, int] = {}
   for computation in module.computations():
-    callees = (c for i in computation.instructions if i.attrs for c in i.callees())
+    callees = computation.callees()
     sizes[computation] = len(computation.instructions) + sum(sizes[callee] for callee in callees)
     if sizes[computation] > limits.MAX_INLINED_SIZE:
       raise HloError(

@@ -112,12 +112,12 @@ def map_computations(module: Module, transform: Callable[[Computation], Computat
   changed: dict[Computation, Computation] = {}
 
   def redirect(instruction: Instruction) -> Instruction | None:
-    if instruction.attrs and any(callee in changed for callee in instruction.callees()):
-      return with_callees(instruction, changed)
-    return None
+    is_stale = not changed.keys().isdisjoint(instruction.callees())
+    return with_callees(instruction, changed) if is_stale else None
 
   for original in module.computations():
-    result = transform(rewrite(original, redirect) if changed else original)
+    has_stale_calls = changed and not changed.keys().isdisjoint(original.callees())
+    result = transform(rewrite(original, redirect) if has_stale_calls else original)
     if result is not original:
       changed[original] = result
   if not changed:

@@ -16,7 +16,8 @@ def remove_layouts(module: Module) -> Module:
   """The entry of the result takes and gives the physical shapes."""
   changed: dict[Computation, Computation] = {}
   for computation in module.computations():
-    if changed or any(map(_depends_on_layouts, computation.instructions)):
+    has_stale_calls = not changed.keys().isdisjoint(computation.callees())
+    if has_stale_calls or any(map(_depends_on_layouts, computation.instructions)):
       changed[computation] = _convert(computation, changed, is_entry=computation is module.entry)
   return dataclasses.replace(module, entry=changed[module.entry]) if changed else module
 
