@@ -83,12 +83,18 @@ class Index:
     self.terms, self.offset = terms, offset
     low = high = offset
     variables = NO_VARS
+    keys = []
     for atom, weight in terms:
-      low += weight * (atom.low if weight > 0 else atom.high)
-      high += weight * (atom.high if weight > 0 else atom.low)
+      if weight > 0:
+        low += weight * atom.low
+        high += weight * atom.high
+      else:
+        low += weight * atom.high
+        high += weight * atom.low
       variables = variables | atom.vars if variables else atom.vars
+      keys.append((atom.key, weight))
     self.low, self.high, self.vars = low, high, variables
-    self.key = (tuple([(atom.key, weight) for atom, weight in terms]), offset)
+    self.key = (tuple(keys), offset)
 
   def __eq__(self, other: object) -> bool:
     return isinstance(other, Index) and self.key == other.key
@@ -102,6 +108,8 @@ class Index:
   def __add__(self, other: "Index | int") -> "Index":
     if isinstance(other, int):
       return Index(self.terms, self.offset + other) if other else self
+    if not other.terms:
+      return self + other.offset
     return _sum(self.terms + other.terms, self.offset + other.offset)
 
   def __sub__(self, other: "Index | int") -> "Index":
@@ -144,19 +152,22 @@ class Index:
     """Replaces variables by `values`, and run-time atoms that depend on them by `runtime`."""
     if self.vars.isdisjoint(values):
       return self
-    parts = []
+    terms, offset = [], self.offset
     for atom, weight in self.terms:
       if atom.vars.isdisjoint(values):
-        part = of(atom)
-      elif isinstance(atom, Var):
+        terms.append((atom, weight))
+        continue
+      if isinstance(atom, Var):
         part = values[atom]
       elif isinstance(atom, Division):
         part = _divide(atom.dividend.substitute(values, runtime), atom.divisor)[atom.is_remainder]
       else:
         assert isinstance(atom, Runtime)
         part = runtime(atom) if runtime else of(atom)
-      parts.append((part, weight))
-    return weighted_sum(parts, self.offset)
+      offset += part.offset * weight
+      for inner, inner_weight in part.terms:
+        terms.append((inner, inner_weight * weight))
+    return _sum(terms, offset)
 
 
 ZERO = Index((), 0)
@@ -174,12 +185,15 @@ def weighted_sum(parts: Iterable[tuple[Index, int]], offset: int = 0) -> Index:
   terms: list[Term] = []
   for part, factor in parts:
     offset += part.offset * factor
-    terms += [(atom, weight * factor) for atom, weight in part.terms]
+    for atom, weight in part.terms:
+      terms.append((atom, weight * factor))
   return _sum(terms, offset)
 
 
 def flatten(position: Sequence[Index], dims: Sequence[int]) -> Index:
   """The row-major offset of a position."""
+  if len(position) == len(dims) == 1:
+    return position[0]
   parts, stride = [], 1
   for part, extent in zip(reversed(position), reversed(dims), strict=True):
     parts.append((part, stride))
@@ -196,12 +210,15 @@ def unflatten(offset: Index, dims: Sequence[int]) -> list[Index]:
   return [offset, *reversed(position)] if dims else []
 
 
-def _sum(terms: Iterable[Term], offset: int) -> Index:
+def _sum(terms: Sequence[Term], offset: int) -> Index:
+  if len(terms) == 1 and terms[0][1] and isinstance(terms[0][0], Var):
+    return Index(tuple(terms), offset)
   merged: dict[Any, Term] = {}
   remainders = []
-  for atom, weight in terms:
+  for term in terms:
+    atom, weight = term
     known = merged.get(atom.key)
-    merged[atom.key] = (atom, weight + known[1] if known else weight)
+    merged[atom.key] = (atom, weight + known[1]) if known else term
     if isinstance(atom, Division) and atom.is_remainder:
       remainders.append(atom)
   for atom in remainders:
@@ -213,7 +230,7 @@ def _sum(terms: Iterable[Term], offset: int) -> Index:
       change = [(atom, -weight), *(quotient * -scale).terms, *(atom.dividend * weight).terms]
       offset += atom.dividend.offset * weight - quotient.offset * scale
       return _sum([*merged.values(), *change], offset)
-  return Index(tuple([merged[key] for key in sorted(merged) if merged[key][1]]), offset)
+  return Index(tuple([term for _, term in sorted(merged.items()) if term[1]]), offset)
 
 
 def _split(index: Index, divisor: int) -> tuple[Index, Index]:
@@ -228,6 +245,8 @@ def _divide(index: Index, divisor: int) -> tuple[Index, Index]:
   """The quotient, rounded down, and the remainder."""
   if divisor == 1:
     return index, ZERO
+  if index.low >= 0 and index.high < divisor:
+    return ZERO, index
   whole, rest = _split(index, divisor)
   if rest.high < divisor:
     return whole, rest

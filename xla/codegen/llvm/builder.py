@@ -1,9 +1,10 @@
 """Writes LLVM IR as text: typed SSA values, functions and modules."""
 
 from collections.abc import Iterable, Sequence
+import functools
 import itertools
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ METADATA = "!"  # The name under which a module's globals hold its metadata.
 UNOPTIMIZED = ("noinline", "optnone")
 
 
+@functools.cache
 def type_text(element_type: et.ElementType, lanes: int = 1) -> str:
   """The LLVM type of a value in registers.
 
@@ -62,11 +64,21 @@ def _number_text(element_type: et.ElementType, number: float) -> str:
     return str((int(number) + half) % (2 * half) - half)
   if element_type is et.F64:
     return f"0x{struct.pack('>d', number).hex()}"
-  with np.errstate(all="ignore"):
-    rounded = np.array(number, np.float64).astype(element_type.dtype)
+  stored = rounded(element_type, number)
   if element_type is et.F32:
-    return f"0x{struct.pack('>d', float(rounded)).hex()}"
-  return str(int(rounded.view(f"i{element_type.bytes}")))
+    return f"0x{struct.pack('>d', float(stored)).hex()}"
+  return str(int(stored.view(f"i{element_type.bytes}")))
+
+
+def rounded(float_type: et.ElementType, number: float) -> Any:
+  """The nearest NumPy scalar of the type."""
+  return _from_double(float_type, struct.pack("d", number))  # As keys, -0.0 and 0.0 are equal.
+
+
+@functools.lru_cache(maxsize=4096)
+def _from_double(float_type: et.ElementType, bits: bytes) -> Any:
+  with np.errstate(all="ignore"):
+    return np.frombuffer(bits, np.float64).astype(float_type.dtype)[0]
 
 
 def constant(element_type: et.ElementType, number: float, lanes: int = 1) -> Value:

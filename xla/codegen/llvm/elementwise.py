@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 import functools
 from typing import Any
 
-import numpy as np
-
+from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import conversion
 from hlox.xla.codegen.llvm import detours
 from hlox.xla.codegen.llvm import expression
@@ -88,8 +87,7 @@ def _as_stored(element_type: et.ElementType, number: float) -> float:
   if element_type is et.F64 or element_type is et.PRED:
     return float(number)
   if element_type.is_float:
-    with np.errstate(all="ignore"):
-      return float(np.array(number, np.float64).astype(element_type.dtype))
+    return float(ll.rounded(element_type, number))
   least = -(1 << (element_type.bits - 1)) if element_type.is_signed else 0
   return (int(number) - least) % (1 << element_type.bits) + least
 

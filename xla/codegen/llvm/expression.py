@@ -7,7 +7,6 @@ from hlox.xla.codegen.llvm import builder as llvm
 from hlox.xla.hlo import element_type as et
 
 _nonzero_constant = functools.lru_cache(maxsize=4096)(llvm.constant)
-_type_text = functools.cache(llvm.type_text)
 
 
 def constant(element_type: et.ElementType, number: float, lanes: int) -> llvm.Value:
@@ -52,7 +51,7 @@ class Expr:
     return llvm.Value(self.type, self.lanes, self.ref, self.known)
 
   def __str__(self) -> str:
-    return f"{_type_text(self.type, self.lanes)} {self.ref}"
+    return f"{llvm.type_text(self.type, self.lanes)} {self.ref}"
 
   def like(self, operand: "Operand") -> "Expr":
     """`operand`, as a constant of this type and width if it is a number."""
@@ -70,8 +69,8 @@ class Expr:
 
   def cast(self, instruction: str, element_type: et.ElementType) -> "Expr":
     """Any conversion instruction, such as "zext". It is free if LLVM has one type for both."""
-    text = _type_text(element_type, self.lanes)
-    if text == _type_text(self.type, self.lanes):
+    text = llvm.type_text(element_type, self.lanes)
+    if text == llvm.type_text(self.type, self.lanes):
       return Expr(self.builder, element_type, self.lanes, self.ref)
     return self.derive(f"{instruction} {self} to {text}", element_type)
 
@@ -199,7 +198,7 @@ def sign_bit_is_set(x: Expr) -> Expr:
 
 def _shuffle(first: Expr, second: str, indices: Sequence[int | str]) -> Expr:
   mask = ", ".join([f"i32 {index}" for index in indices])
-  text = f"shufflevector {first}, {_type_text(first.type, first.lanes)} {second}"
+  text = f"shufflevector {first}, {llvm.type_text(first.type, first.lanes)} {second}"
   ref = first.builder.assign(f"{text}, <{len(indices)} x i32> <{mask}>")
   return Expr(first.builder, first.type, len(indices), ref)
 
@@ -211,7 +210,7 @@ def take_lanes(x: Expr, start: int, lanes: int) -> Expr:
   if x.known is not None:
     return Expr(x.builder, *constant(x.type, x.known, lanes))
   if x.lanes == 1:
-    text = f"insertelement {_type_text(x.type, lanes)} poison, {x}, i32 0"
+    text = f"insertelement {llvm.type_text(x.type, lanes)} poison, {x}, i32 0"
   elif lanes == 1:
     text = f"extractelement {x}, i32 {start}"
   else:

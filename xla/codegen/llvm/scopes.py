@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 import contextlib
-import itertools
 from typing import Any, NamedTuple
 
 from hlox.xla.codegen import expression as ex
@@ -104,21 +103,26 @@ class Scopes:
     return self._open[self._depth(variables)]
 
   def _depth(self, variables: frozenset[ix.Var]) -> int:
-    return max([self._outermost, *[self._depths.get(var, 0) for var in variables]])
+    depth = self._outermost
+    for var in variables:
+      if (own := self._depths.get(var, 0)) > depth:
+        depth = own
+    return depth
 
   def _by_depth(self, terms: Sequence[ix.Term]) -> list[tuple[ix.Term, ...]]:
-    def depth(term: ix.Term) -> int:
-      return self._depth(term[0].vars)
-
-    return [tuple(group) for _, group in itertools.groupby(sorted(terms, key=depth), depth)]
+    groups: dict[int, tuple[ix.Term, ...]] = {}
+    for term in terms:
+      depth = self._depth(term[0].vars)
+      groups[depth] = (*groups.get(depth, ()), term)
+    return [groups[depth] for depth in sorted(groups)]
 
   def pointer(self, buffer: ex.Buffer, offset: ix.Index) -> str:
     """The address at a scalar offset from the start of a buffer's memory."""
     pointer = self.bindings[buffer].pointer
     for terms in self._by_depth(offset.terms):
-      step = ix.Index(terms, 0)
-      key = (pointer, buffer.type, step.key)
+      key = (pointer, buffer.type, *[(atom.key, weight) for atom, weight in terms])
       if key not in self.known:
+        step = ix.Index(terms, 0)
         distance = self.index(step, self.index_type(step, None), None)
         with self.hoisted(step.vars) as remember:
           remember(key, memory.offset(self.builder, pointer, buffer.type, distance))
@@ -182,6 +186,6 @@ def lane_pattern(index: ix.Index, lane: ix.Var) -> list[int] | None:
   """The value in each lane of an index that depends on nothing else, or None if it does."""
   if index.vars != lane.vars or any(isinstance(atom, ix.Runtime) for atom in index.atoms()):
     return None
-  if (stride := index.stride(lane)) is not None:
-    return [index.offset + stride * n for n in range(lane.extent)]
+  if stride := index.stride(lane):
+    return list(range(index.offset, index.offset + stride * lane.extent, stride))
   return [index.substitute({lane: ix.constant(n)}).offset for n in range(lane.extent)]

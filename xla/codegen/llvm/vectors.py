@@ -30,7 +30,7 @@ def shuffle(b: Builder, first: Value, second: Value | None, lanes: Sequence[int 
   """Picks from the lanes of `first` followed by those of `second`, which has as many."""
   if first.known is not None and second is None:
     return ll.constant(first.type, first.known, len(lanes))
-  if len(lanes) == first.lanes and all(lane in (n, None) for n, lane in enumerate(lanes)):
+  if len(lanes) == first.lanes and _moves_nothing(lanes):
     return first
   if first.lanes == 1:
     return splat(b, first, len(lanes))
@@ -42,8 +42,16 @@ def shuffle(b: Builder, first: Value, second: Value | None, lanes: Sequence[int 
   return b.value(first.type, len(lanes), text)
 
 
+def _moves_nothing(lanes: Sequence[int | None]) -> bool:
+  if None in lanes:
+    return list(lanes) == _own_lanes(lanes)
+  return list(lanes) == list(range(len(lanes)))
+
+
 def part(b: Builder, value: Value, start: int, count: int) -> Value:
   """`count` lanes from `start`, in the narrowest vector that holds them."""
+  if count == value.lanes and not start:
+    return value
   padding = [None] * (lanes_for(count) - count)
   return shuffle(b, value, None, [*range(start, start + count), *padding])
 
@@ -52,9 +60,13 @@ def assemble(b: Builder, picks: Sequence[Pick]) -> Value:
   """The vector whose lanes are `picks`, which are padded to a power of two."""
   width = lanes_for(len(picks))
   sources: dict[Value, list[int | None]] = {}
+  source = None
   for lane, pick in enumerate(picks):
     if pick is not None:
-      sources.setdefault(pick[0], [None] * width)[lane] = pick[1]
+      if pick[0] is not source:
+        source = pick[0]
+        lanes = sources.setdefault(source, [None] * width)
+      lanes[lane] = pick[1]
   pieces = list(sources.items())
   while len(pieces) > 1:
     odd = pieces[-1:] if len(pieces) % 2 else []
