@@ -72,7 +72,10 @@ def merge_units(
             sibling = line.owners[reader.results[0]]
             group = line.merge(sibling, group, math.gcd(rows, reader.inputs[value])) or group
           readers[value] = unit
-  return sorted(dict.fromkeys(line.owners.values()), key=lambda group: group.position)
+  groups = sorted(dict.fromkeys(line.owners.values()), key=lambda group: group.position)
+  for group in groups:
+    group.consumers.clear()  # With no cycle left, the old computation needs no garbage collection.
+  return groups
 
 
 class _Line:
