@@ -251,6 +251,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:sharding",
         "//xla/hlo/formats:proto",
+        "//xla/passes:runner",
         "//xla/service:executable",
         "//xla/service:memories",
         "//xla/service:pass_options",

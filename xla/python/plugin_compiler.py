@@ -10,6 +10,7 @@ from hlox.xla import hlo_pb2
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import sharding
 from hlox.xla.hlo.formats import proto
+from hlox.xla.passes import runner
 from hlox.xla.python import _runtime
 from hlox.xla.python import compiler_bridge
 from hlox.xla.python import distributed
@@ -63,6 +64,7 @@ class _Compiler:
     self._read = read
     self._for_jax = for_jax
 
+  @runner.collector_paused()
   def compile_proto(self, code: memoryview, *options: Any) -> _Executable:
     """`code` is the caller's memory, so nothing may keep a view of it."""
     request = compiler_bridge.to_request(*options)
