@@ -47,6 +47,7 @@ class Symbols:
     self._emitted: dict[int, kernel_emitter.EmittedKernel] = {}
     self._by_code: dict[str, str] = {}
     self._calls: dict[Instruction, LibraryCall] = {}
+    self._needs: dict[Instruction, buffer_plan.Needs] = {}
     self._literals: dict[int, frame.Address] = {}
     self._users = functools.cache(Computation.users)
 
@@ -60,6 +61,11 @@ class Symbols:
     return f"{stem}.{next(self._numbers)}"
 
   def needs(self, op: Instruction) -> buffer_plan.Needs:
+    if op not in self._needs:
+      self._needs[op] = self._find_needs(op)
+    return self._needs[op]
+
+  def _find_needs(self, op: Instruction) -> buffer_plan.Needs:
     if dispatch.is_library_call(op):
       call = self._plan(op)
       return buffer_plan.Needs(call.in_place, scratch_bytes=call.scratch_bytes)

@@ -171,19 +171,22 @@ class Inliner:
   def _pass_on(self, instruction: Instruction, uses: _Uses) -> None:
     """Records that the loops which compute `instruction` use its operands."""
     cost = self._cost(instruction)
-    for (root, _), use in uses.items():
+    passed: _Uses = {}
+    for (root, path), use in uses.items():
       self.loops[root].weight += cost * use.copies
+      terms = _index_terms(instruction, path, use)
+      passed[root, path] = use if terms == use.terms else use._replace(terms=terms)
+    factors = None
     for number, operand in enumerate(instruction.operands):
-      factor = (
-        None if _reads_same_element(instruction, number) else self._factors(instruction)[number]
-      )
       theirs = self._uses.setdefault(operand, {})
-      for (root, path), use in uses.items():
-        key, passed = (root, path), use._replace(terms=_index_terms(instruction, path, use))
-        if factor:
-          key = (root, self._paths.setdefault((path, instruction, number), len(self._paths) + 1))
-          passed = _Use(use.repeats * factor.repeats, use.copies * factor.copies, passed.terms)
-        theirs[key] = passed
+      if _reads_same_element(instruction, number):
+        theirs.update(passed)
+        continue
+      factors = factors or self._factors(instruction)
+      repeats, copies, _ = factors[number]
+      for (root, path), use in passed.items():
+        longer = self._paths.setdefault((path, instruction, number), len(self._paths) + 1)
+        theirs[root, longer] = _Use(use.repeats * repeats, use.copies * copies, use.terms)
 
   def _factors(self, instruction: Instruction) -> list[_Use]:
     """How one element of an instruction uses each operand. No repeats means from memory."""
