@@ -13,14 +13,16 @@ _MOVABLE = "define hidden "
 _REFERENCE = re.compile(r"@([-\w.]+)")
 # Each piece costs about as much as this many lines do. More pieces keep more threads busy.
 _LINES_TO_START = 100
+_UNOPTIMIZED_SPEEDUP = 4  # Such functions also have few vectors.
 
 
 def split(module: ll.Module, entry: str) -> list[str]:
   """The text of each piece, of which the first has `entry`. Their number depends on size alone."""
-  lines = {name: text.count("\n") for name, text in module.globals.items() if name != ll.METADATA}
+  lines = {name: _lines(text) for name, text in module.globals.items() if name != ll.METADATA}
   movable = [name for name, text in module.globals.items() if text.startswith(_MOVABLE)]
   total = sum(lines.values())
-  count = min(math.isqrt(total // _LINES_TO_START), len(movable) + 1)
+  worthwhile = max(1, math.isqrt(total // _LINES_TO_START))
+  count = min(1 << worthwhile.bit_length() - 1, len(movable) + 1)  # Cores come in even numbers.
   if count <= 1:
     return [module.text()]
   shares = [[entry, ll.METADATA], *([] for _ in range(count - 1))]
@@ -30,6 +32,12 @@ def split(module: ll.Module, entry: str) -> list[str]:
     shares[lightest].append(name)
     loads[lightest] += lines[name]
   return [module.text(_with_needs(module.globals, share)) for share in shares if share]
+
+
+def _lines(definition: str) -> int:
+  """How many lines of optimised code would take as long to compile."""
+  count = definition.count("\n")
+  return count // _UNOPTIMIZED_SPEEDUP if " optnone" in definition else count
 
 
 def _with_needs(definitions: Mapping[str, str], share: list[str]) -> list[str]:

@@ -32,10 +32,10 @@ class SplitTest(absltest.TestCase):
     module = ll.Module(GENERIC)
     module.declare("runtime", "void", ["ptr"])
     define(module, "shared.log-plus-one", 1, ["runtime"], "internal")
-    define(module, "long", 500, ["shared.log-plus-one"])
-    define(module, "a", 250, ["shared.log-plus-one"])
-    define(module, "b", 240)
-    define(module, "part", 400, ["a", "b"], "internal")
+    define(module, "long", 600, ["shared.log-plus-one"])
+    define(module, "a", 400, ["shared.log-plus-one"])
+    define(module, "b", 390)
+    define(module, "part", 600, ["a", "b"], "internal")
     define(module, "entry", 1, ["part", "long"], "external")
     module.globals[ll.METADATA] = "!0 = !{}"
     texts = pieces.split(module, "entry")
@@ -44,7 +44,8 @@ class SplitTest(absltest.TestCase):
       [
         (["part", "entry"], ["long", "a", "b"], True),
         (["shared.log-plus-one", "long"], ["runtime"], False),
-        (["shared.log-plus-one", "a", "b"], ["runtime"], False),
+        (["shared.log-plus-one", "a"], ["runtime"], False),
+        (["b"], [], False),
       ],
     )
 
