@@ -46,14 +46,27 @@ class Symbols:
     self._numbers = itertools.count()
     self._kernels = Lowered(kernels.from_fusion)
     self._emitted: dict[tuple[int, int], kernel_emitter.EmittedKernel] = {}
+    self._by_code: dict[str, str] = {}
     self._calls: dict[Instruction, LibraryCall] = {}
+    self._needs: dict[Instruction, buffer_plan.Needs] = {}
     self._literals: dict[int, frame.Address] = {}
     self._users = functools.cache(Computation.users)
+
+  def choose_effort(self, b: ll.Builder, computation: Computation, cycles: float) -> None:
+    """Leaves a function unoptimised if it spends nearly all of its `cycles` waiting for calls."""
+    is_straight = not any(op.opcode in ("while", "conditional") for op in computation.instructions)
+    if is_straight and cycles >= len(b.lines) * b.machine.tuning.cpu.loops.waiting_cycles_per_line:
+      b.attributes += ll.UNOPTIMIZED
 
   def new_name(self, stem: str) -> str:
     return f"{stem}.{next(self._numbers)}"
 
   def needs(self, op: Instruction) -> buffer_plan.Needs:
+    if op not in self._needs:
+      self._needs[op] = self._find_needs(op)
+    return self._needs[op]
+
+  def _find_needs(self, op: Instruction) -> buffer_plan.Needs:
     if parts := epilogues.parts(op):
       where = self.product_memory(parts)
       sums = epilogues.sums_bytes(parts) if where.result is None else 0
@@ -83,11 +96,20 @@ class Symbols:
     kernel = self._kernels[fusion]
     if (key := (id(kernel), chunk)) not in self._emitted:
       name = self.new_name("kernel")
-      self._emitted[key] = kernel_emitter.emit(self.module, name, kernel, runs, chunk)
+      emitted = kernel_emitter.emit(self.module, name, kernel, runs, chunk)
+      self._emitted[key] = emitted._replace(symbol=self._first_equal(emitted.symbol))
     emitted = self._emitted[key]
     self.has_inner_functions = True
     self.imports.update(emitted.imports)
     return emitted
+
+  def _first_equal(self, function: str) -> str:
+    """Drops a new function if another has its code, as when fusions differ only in shapes."""
+    code = self.module.globals[function].partition("(")[2]
+    first = self._by_code.setdefault(code, function)
+    if first != function:
+      del self.module.globals[function]
+    return first
 
   def library_call(self, op: Instruction) -> LibraryCall:
     call = self._plan(op)

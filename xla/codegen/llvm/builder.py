@@ -1,9 +1,10 @@
 """Writes LLVM IR as text: typed SSA values, functions and modules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+import functools
 import itertools
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,12 @@ _SCALAR_TYPES = {t: f"i{8 * t.bytes}" for t in et.ARRAY_TYPES if not t.is_comple
 _SCALAR_TYPES.update({et.PRED: "i1", et.F32: "float", et.F64: "double"})
 _FLUSHES_F32 = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 
+METADATA = "!"  # The name under which a module's globals hold its metadata.
+# The attributes of a function that LLVM compiles in half the time, to somewhat slower code.
+UNOPTIMIZED = ("noinline", "optnone")
 
+
+@functools.cache
 def type_text(element_type: et.ElementType, lanes: int = 1) -> str:
   """The LLVM type of a value in registers.
 
@@ -58,11 +64,21 @@ def _number_text(element_type: et.ElementType, number: float) -> str:
     return str((int(number) + half) % (2 * half) - half)
   if element_type is et.F64:
     return f"0x{struct.pack('>d', number).hex()}"
-  with np.errstate(all="ignore"):
-    rounded = np.array(number, np.float64).astype(element_type.dtype)
+  stored = rounded(element_type, number)
   if element_type is et.F32:
-    return f"0x{struct.pack('>d', float(rounded)).hex()}"
-  return str(int(rounded.view(f"i{element_type.bytes}")))
+    return f"0x{struct.pack('>d', float(stored)).hex()}"
+  return str(int(stored.view(f"i{element_type.bytes}")))
+
+
+def rounded(float_type: et.ElementType, number: float) -> Any:
+  """The nearest NumPy scalar of the type."""
+  return _from_double(float_type, struct.pack("d", number))  # As keys, -0.0 and 0.0 are equal.
+
+
+@functools.lru_cache(maxsize=4096)
+def _from_double(float_type: et.ElementType, bits: bytes) -> Any:
+  with np.errstate(all="ignore"):
+    return np.frombuffer(bits, np.float64).astype(float_type.dtype)[0]
 
 
 def constant(element_type: et.ElementType, number: float, lanes: int = 1) -> Value:
@@ -95,8 +111,10 @@ class Module:
     if name not in self.globals:
       self.globals[name] = f"declare {result} @{name}({', '.join(parameters)})"
 
-  def text(self) -> str:
-    return "\n".join([f'target triple = "{self.machine.triple}"', *self.globals.values(), ""])
+  def text(self, definitions: Iterable[str] | None = None) -> str:
+    """The whole module, or one that has `definitions` in place of its globals."""
+    definitions = self.globals.values() if definitions is None else definitions
+    return "\n".join([f'target triple = "{self.machine.triple}"', *definitions, ""])
 
 
 class Builder:
@@ -112,6 +130,7 @@ class Builder:
     self.lines: list[str] = []  # Where instructions go. Loops swap it to nest and to hoist.
     self.before_flushing: dict[str, str] = {}  # For f64 results, by name. See flushing.py.
     self.formulas = 0  # See `detours.inline_or_call`.
+    self.attributes: list[str] = []  # The function's, for `define`.
     self._body = self.lines
     self._allocas: list[str] = []
     self._shared_bytes = 0
@@ -171,6 +190,8 @@ class Builder:
     attributes: Sequence[str] = (),
   ) -> None:
     """Adds the finished function to the module. `parameters` are like "ptr %out"."""
-    suffix = " ".join(["nounwind", *attributes, *[_FLUSHES_F32] * self.module.flushes])
+    suffix = " ".join(
+      ["nounwind", *self.attributes, *attributes, *[_FLUSHES_F32] * self.module.flushes]
+    )
     header = f"define {linkage} {result} @{name}({', '.join(parameters)}) {suffix}"
     self.module.globals[name] = f"{header} {{\n{self.body()}\n}}"
