@@ -1,6 +1,6 @@
-"""Counts what a device does in sharded training steps. jaxlib's figures are in brackets.
+"""Counts what a device does in sharded steps, and times them. jaxlib's figures are in brackets.
 
-python -m hlox.tests.spmd.compare_with_jaxlib [--devices 8] [--report] [STEP...]
+python -m hlox.tests.spmd.compare_with_jaxlib [--devices 8] [--scale N] [--report] [STEP...]
 """
 
 import argparse
@@ -11,13 +11,14 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from hlox.benchmarks import timing
 from hlox.tests.spmd import models
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo.formats import shape_text
 from hlox.xla.python import xla_client
 
 _LINE = re.compile(r"%([\w.-]+) = (.+?) ([a-z-]+)\(([^()]*)\)")
-_HEADER = "| Step | Weights | FLOPs | Collectives | Their KB | Fallbacks | Difference |"
+_HEADER = "| Step | Weights | FLOPs | Collectives | Their KB | Fallbacks | Difference | ms |"
 
 
 class Measures(NamedTuple):
@@ -76,13 +77,16 @@ def against_one_device(model: models.Model, step, arguments) -> Shares:
 
 def _row(name: str, model: models.Model, print_report: bool) -> None:
   ours, x = compile_step(model, jax.devices("hlox"))
-  theirs, _ = compile_step(model, jax.devices("cpu"))
+  theirs, y = compile_step(model, jax.devices("cpu"))
   a, b, shares = measure(ours), measure(theirs), against_one_device(model, ours, x)
+  calls = [lambda: jax.block_until_ready(ours(*x)), lambda: jax.block_until_ready(theirs(*y))]
+  own_time, their_time = timing.race(calls, timing.Effort(rounds=3))
   report = xla_client.sharding_report(ours)
   print(
     f"| `{name}` | {shares.weight_bytes:.2f} | {shares.flops:.2f} "
     f"| {a.collectives} ({b.collectives}) | {a.bytes / 1e3:.0f} ({b.bytes / 1e3:.0f}) "
-    f"| {len(report.fallbacks)} | {shares.difference:.0e} |",
+    f"| {len(report.fallbacks)} | {shares.difference:.0e} "
+    f"| {own_time * 1e3:.2f} ({their_time * 1e3:.2f}) |",
     flush=True,
   )
   if print_report:
@@ -94,7 +98,11 @@ def main() -> None:
   options.add_argument("models", nargs="*", metavar="STEP", help=", ".join(models.MODELS))
   options.add_argument("--devices", type=int, default=4, choices=(4, 8))
   options.add_argument("--report", action="store_true", help="print hlox's report on each")
+  options.add_argument("--scale", type=int, default=1, help="multiplies the widths and the length")
   flags = options.parse_args()
+  models.LENGTH *= flags.scale
+  models.WIDTH *= flags.scale
+  models.HIDDEN *= flags.scale
   jax.config.update("jax_platforms", "hlox,cpu")
   jax.config.update("jax_num_cpu_devices", flags.devices)
   print(_HEADER)
