@@ -5,13 +5,23 @@ package(default_visibility = ["//tools/layers:kernels"])
 cc_library(
     name = "fft",
     srcs = [
+        "avx2.cc",
+        "avx512.cc",
         "axis.cc",
+        "blocks.h",
         "fft.cc",
+        "kernels.cc",
+        "lanes.h",
+        "lines.h",
+        "passes.h",
+        "plan.cc",
         "roots.h",
-        "stockham.cc",
-        "stockham.h",
     ],
-    hdrs = ["axis.h"],
+    hdrs = [
+        "axis.h",
+        "kernels.h",
+        "plan.h",
+    ],
     # Unrolls the loops over lanes and radices.
     copts = ["-O3"],
     deps = [

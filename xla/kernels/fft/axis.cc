@@ -4,99 +4,50 @@
 #include <cmath>
 #include <complex>
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "xla/kernels/abi.h"
+#include "xla/kernels/fft/kernels.h"
+#include "xla/kernels/fft/plan.h"
 #include "xla/kernels/fft/roots.h"
-#include "xla/kernels/fft/stockham.h"
 #include "xla/kernels/parallel_ranges.h"
 
 namespace xla::fft {
 namespace {
 
 // Longer lines are split, to stay in the cache.
-constexpr int64_t kLongestInCache = 2048;
+constexpr int64_t kLongestInCache = 4096;
 // Lines this long are split where there are too few of them to fill the lanes.
 constexpr int64_t kShortestToSplit = 128;
 
-// Keeps the two buffers of a power-of-two length out of the same cache sets.
-constexpr int64_t kGap = 17;
-
-// Where one transformed line goes, and what each of its elements is first multiplied by.
+// A job for the complex lines of an axis. Columns that fill a vector stay in blocks of their own,
+// so that they are read with whole vectors.
 template <typename T>
-struct Destination {
-  std::complex<T>* start;
-  const std::complex<T>* twiddles;  // Null for none.
-};
-
-// Transforms the lines of a smooth axis, a vector of them at a time. The inverse transform is the
-// conjugate of the forward transform of the conjugate.
-template <typename T, typename Locate>
-void TransformLines(RunContext* context, Axis axis, Direction direction, T scale,
-                    const std::complex<T>* in, int64_t out_step, const Locate& locate) {
-  constexpr int kLanes = Lanes<T>::kCount;
-  const int64_t n = axis.length;
-  const T sign = direction == Direction::kForward ? 1 : -1;
-  const auto plan = Cached<Stockham<T>>(n);
-  const int64_t blocks = (axis.lines() + kLanes - 1) / kLanes;
-  ParallelRanges(
-      context, blocks, 4.0 * n * (kLanes + std::log2(n)), [&](int64_t begin, int64_t end) {
-        const auto memory = Temporary<Lanes<T>>(2 * n + kGap);
-        for (int64_t block = begin; block < end; ++block) {
-          const std::complex<T>* sources[kLanes];
-          Destination<T> destinations[kLanes];
-          for (int lane = 0; lane < kLanes; ++lane) {
-            // Spare lanes repeat the last line, so that the loops below have no remainder.
-            const int64_t line = std::min(block * kLanes + lane, axis.lines() - 1);
-            const int64_t outer = line / axis.inner, column = line % axis.inner;
-            sources[lane] = in + outer * n * axis.inner + column;
-            destinations[lane] = locate(outer, column);
-          }
-          for (int64_t i = 0; i < n; ++i) {
-            Lanes<T> value;
-            for (int lane = 0; lane < kLanes; ++lane) {
-              value.re[lane] = sources[lane][i * axis.inner].real();
-              value.im[lane] = sources[lane][i * axis.inner].imag();
-            }
-            memory[i] = {value.re, value.im * sign};
-          }
-          const Lanes<T>* result = plan->Run(&memory[0], &memory[n + kGap]);
-          for (int64_t i = 0; i < n; ++i) {
-            Lanes<T> value = result[i];
-            if (destinations[0].twiddles != nullptr) {
-              Lanes<T> w;
-              for (int lane = 0; lane < kLanes; ++lane) {
-                w.re[lane] = destinations[lane].twiddles[i].real();
-                w.im[lane] = destinations[lane].twiddles[i].imag();
-              }
-              value = {value.re * w.re - value.im * w.im, value.re * w.im + value.im * w.re};
-            }
-            value = {value.re * scale, value.im * (scale * sign)};
-            for (int lane = 0; lane < kLanes; ++lane) {
-              destinations[lane].start[i * out_step] = {value.re[lane], value.im[lane]};
-            }
-          }
-        }
-      });
+Job<T> JobFor(const Plan<T>& plan, Axis axis, Direction direction, T scale,
+              const std::complex<T>* in, std::complex<T>* out) {
+  const int64_t run = axis.inner >= KernelsFor<T>().lanes ? axis.inner : axis.lines();
+  return {&plan, direction, scale, reinterpret_cast<const T*>(in), reinterpret_cast<T*>(out),
+          axis.lines(), run, axis.inner, axis.inner};
 }
 
 // A smooth length as a matrix that is about square, with the twiddles between its two transforms.
 template <typename T>
 struct Split {
   explicit Split(int64_t n) {
-    std::vector<int> radices = Radices(n);
-    std::sort(radices.begin(), radices.end(), std::greater());
-    for (int radix : radices) (rows <= columns ? rows : columns) *= radix;
+    std::vector<int> factors = SmallFactors(n);
+    std::reverse(factors.begin(), factors.end());
+    for (int factor : factors) (rows <= columns ? rows : columns) *= factor;
     const Roots roots(n);
     twiddles.reserve(n);
-    for (int64_t column = 0; column < columns; ++column) {
-      for (int64_t row = 0; row < rows; ++row) twiddles.push_back(roots.At<T>(column * row));
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t column = 0; column < columns; ++column) {
+        twiddles.push_back(roots.At<T>(column * row));
+      }
     }
   }
 
   int64_t rows = 1, columns = 1;
-  std::vector<std::complex<T>> twiddles;  // [columns][rows]
+  std::vector<std::complex<T>> twiddles;  // [rows][columns]
 };
 
 // The four-step algorithm: one long line becomes many short ones, which fill lanes and threads.
@@ -108,13 +59,13 @@ void TransformBySplitting(RunContext* context, Axis axis, Direction direction, T
   // The first step transposes, so it can't work in place.
   const auto spare = Temporary<std::complex<T>>(in == out ? axis.size() : 0);
   std::complex<T>* middle = in == out ? spare.get() : out;
-  TransformLines(context, {axis.outer, rows, columns * inner}, direction, T{1}, in, inner,
-                 [&](int64_t outer, int64_t line) {
-                   const int64_t offset = line / inner * rows;
-                   return Destination<T>{
-                       middle + (outer * axis.length + offset) * inner + line % inner,
-                       &split->twiddles[offset]};
-                 });
+  const auto plan = Cached<Plan<T>>(rows);
+  Job<T> job = JobFor(*plan, {axis.outer, rows, columns * inner}, direction, T{1}, in, middle);
+  job.run = inner >= KernelsFor<T>().lanes ? inner : columns * inner;
+  job.out_inner = inner;
+  job.twiddles = split->twiddles.data();
+  job.columns = columns;
+  RunJob(context, job);
   TransformAxis(context, {axis.outer, columns, rows * inner}, direction, scale, middle, out);
 }
 
@@ -161,7 +112,7 @@ void TransformByConvolving(RunContext* context, Axis axis, Direction direction, 
     return line / axis.inner * n * axis.inner + line % axis.inner;
   };
   // A group of lines at a time bounds the memory. Its size doesn't depend on the threads.
-  constexpr int64_t kGroup = 8;
+  constexpr int64_t kGroup = 16;
   const int64_t groups = (axis.lines() + kGroup - 1) / kGroup;
   ParallelRanges(context, groups, 50.0 * kGroup * padded, [&](int64_t begin, int64_t end) {
     const int64_t size = std::min(kGroup, axis.lines()) * padded;
@@ -198,21 +149,40 @@ void TransformByConvolving(RunContext* context, Axis axis, Direction direction, 
 }  // namespace
 
 template <typename T>
+bool SuitsKernels(Axis axis) {
+  const bool too_few_lines = 2 * axis.lines() < KernelsFor<T>().lanes;
+  return axis.length <= (too_few_lines ? kShortestToSplit - 1 : kLongestInCache) &&
+         IsSmooth(axis.length);
+}
+
+template <typename T>
+void RunJob(RunContext* context, const Job<T>& job) {
+  const TypedKernels<T>& kernels = KernelsFor<T>();
+  const int64_t n = job.plan->length;
+  const int64_t blocks = job.lines / job.run * ((job.run + kernels.lanes - 1) / kernels.lanes);
+  const int buffers = job.twiddles != nullptr || job.real_length % 2 == 1 ? 2 : 1;
+  ParallelRanges(context, blocks, n * (20 + 2 * std::log2(n)), [&](int64_t begin, int64_t end) {
+    const auto memory = Temporary<std::complex<T>>(buffers * kernels.lanes * (n + 1));
+    kernels.transform(job, begin, end, memory.get());
+  });
+}
+
+template <typename T>
 void TransformAxis(RunContext* context, Axis axis, Direction direction, T scale,
                    const std::complex<T>* in, std::complex<T>* out) {
-  const bool too_few_lines = 2 * axis.lines() < Lanes<T>::kCount;
-  if (!IsSmooth(axis.length)) {
-    TransformByConvolving(context, axis, direction, scale, in, out);
-  } else if (axis.length > kLongestInCache || (too_few_lines && axis.length >= kShortestToSplit)) {
+  if (SuitsKernels<T>(axis)) {
+    RunJob(context, JobFor(*Cached<Plan<T>>(axis.length), axis, direction, scale, in, out));
+  } else if (IsSmooth(axis.length)) {
     TransformBySplitting(context, axis, direction, scale, in, out);
   } else {
-    TransformLines(
-        context, axis, direction, scale, in, axis.inner, [&](int64_t outer, int64_t column) {
-          return Destination<T>{out + outer * axis.length * axis.inner + column, nullptr};
-        });
+    TransformByConvolving(context, axis, direction, scale, in, out);
   }
 }
 
+template bool SuitsKernels<float>(Axis);
+template bool SuitsKernels<double>(Axis);
+template void RunJob(RunContext*, const Job<float>&);
+template void RunJob(RunContext*, const Job<double>&);
 template void TransformAxis(RunContext*, Axis, Direction, float, const std::complex<float>*,
                             std::complex<float>*);
 template void TransformAxis(RunContext*, Axis, Direction, double, const std::complex<double>*,

@@ -9,6 +9,7 @@
 #include <new>
 
 #include "xla/kernels/abi.h"
+#include "xla/kernels/fft/kernels.h"
 
 namespace xla::fft {
 
@@ -20,8 +21,6 @@ struct Axis {
   int64_t size() const { return outer * length * inner; }
 };
 
-enum class Direction { kForward, kInverse };
-
 // Uninitialised memory for `count` values.
 template <typename T>
 auto Temporary(int64_t count) {
@@ -30,6 +29,19 @@ auto Temporary(int64_t count) {
   return std::unique_ptr<T[], decltype(release)>(
       static_cast<T*>(operator new(count * sizeof(T), kAlignment)), release);
 }
+
+template <typename T>
+const TypedKernels<T>& KernelsFor() {
+  return BestKernels();
+}
+
+// Whether the kernels should take the axis's lines whole, rather than as parts or as convolutions.
+template <typename T>
+bool SuitsKernels(Axis axis);
+
+// Shares the blocks of a job among threads.
+template <typename T>
+void RunJob(RunContext* context, const Job<T>& job);
 
 // Writes `scale` times the unnormalised transform of `in` to `out`, which may be `in`.
 template <typename T>

@@ -10,6 +10,8 @@
 
 #include "xla/kernels/abi.h"
 #include "xla/kernels/fft/axis.h"
+#include "xla/kernels/fft/kernels.h"
+#include "xla/kernels/fft/plan.h"
 #include "xla/kernels/fft/roots.h"
 #include "xla/kernels/parallel_ranges.h"
 
@@ -28,18 +30,42 @@ struct HalfTwiddles {
   std::vector<std::complex<T>> values;
 };
 
-// Turns the spectrum of the packed line into that of the real one, or back, element 0 aside.
+// Untangles lines that are `in_step` and `out_step` apart, element 0 aside.
 template <typename T>
-void Untangle(int64_t half, const std::complex<T>* twiddles, Direction direction,
-              const std::complex<T>* in, std::complex<T>* out) {
-  for (int64_t k = 1; 2 * k <= half; ++k) {
-    const std::complex<T> low = in[k] * T{0.5}, high = std::conj(in[half - k]) * T{0.5};
-    const std::complex<T> even = low + high;
-    const std::complex<T> odd = Multiply(
-        low - high, direction == Direction::kForward ? twiddles[k] : std::conj(twiddles[k]));
-    out[k] = even + odd;
-    out[half - k] = std::conj(even - odd);
-  }
+void UntangleLines(RunContext* context, int64_t lines, int64_t half, Direction direction,
+                   const std::complex<T>* in, int64_t in_step, std::complex<T>* out,
+                   int64_t out_step) {
+  constexpr int64_t kPiece = 4096;
+  const auto twiddles = Cached<HalfTwiddles<T>>(2 * half);
+  const int64_t pairs = half / 2;
+  const int64_t pieces = (pairs + kPiece - 1) / kPiece;
+  const double cycles = 2.0 * std::min(pairs, kPiece);
+  ParallelRanges(context, lines * pieces, cycles, [&](int64_t begin, int64_t end) {
+    for (int64_t piece = begin; piece < end; ++piece) {
+      const int64_t line = piece / pieces;
+      const int64_t skipped = piece % pieces * kPiece;
+      KernelsFor<T>().untangle(half, twiddles->values.data(), direction, in + line * in_step,
+                               out + line * out_step, 1 + skipped,
+                               1 + std::min(skipped + kPiece, pairs));
+    }
+  });
+}
+
+// Has the kernels turn real lines into their spectra or back, in one pass over memory. Returns
+// false if the lines don't suit them.
+template <typename T>
+bool TransformInOnePass(RunContext* context, int64_t lines, int64_t n, Direction direction,
+                        const T* in, T* out) {
+  const int64_t length = n % 2 == 1 ? n : n / 2;
+  if (!SuitsKernels<T>({lines, length, 1})) return false;
+  const auto plan = Cached<Plan<T>>(length);
+  const auto twiddles = Cached<HalfTwiddles<T>>(n);
+  const T scale = direction == Direction::kForward ? T{1} : T{1} / length;
+  Job<T> job = {plan.get(), direction, scale, in, out, lines, /*run=*/lines};
+  job.real_length = n;
+  job.half_twiddles = twiddles->values.data();
+  RunJob(context, job);
+  return true;
 }
 
 template <typename Body>
@@ -54,9 +80,13 @@ void ForEachLine(RunContext* context, int64_t lines, int64_t length, const Body&
 template <typename T>
 void RealToSpectrum(RunContext* context, int64_t lines, int64_t n, const T* in,
                     std::complex<T>* out, std::complex<T>* scratch) {
+  if (TransformInOnePass(context, lines, n, Direction::kForward, in, reinterpret_cast<T*>(out))) {
+    return;
+  }
   const int64_t half = n / 2;
   if (n % 2 == 1) {
-    std::copy_n(in, lines * n, scratch);
+    ForEachLine(context, lines, n,
+                [&](int64_t line) { std::copy_n(in + line * n, n, scratch + line * n); });
     TransformAxis(context, {lines, n, 1}, Direction::kForward, T{1}, scratch, scratch);
     ForEachLine(context, lines, half, [&](int64_t line) {
       std::copy_n(scratch + line * n, half + 1, out + line * (half + 1));
@@ -66,20 +96,21 @@ void RealToSpectrum(RunContext* context, int64_t lines, int64_t n, const T* in,
   }
   TransformAxis(context, {lines, half, 1}, Direction::kForward, T{1},
                 reinterpret_cast<const std::complex<T>*>(in), scratch);
-  const auto twiddles = Cached<HalfTwiddles<T>>(n);
-  ForEachLine(context, lines, n, [&](int64_t line) {
+  ForEachLine(context, lines, 1, [&](int64_t line) {
     const std::complex<T>* from = scratch + line * half;
     std::complex<T>* to = out + line * (half + 1);
     to[0] = from[0].real() + from[0].imag();
     to[half] = from[0].real() - from[0].imag();
-    Untangle(half, twiddles->values.data(), Direction::kForward, from, to);
   });
+  UntangleLines(context, lines, half, Direction::kForward, scratch, half, out, half + 1);
 }
 
 // The inverse of RealToSpectrum. Imaginary parts that a real line can't give are ignored.
 template <typename T>
 void SpectrumToReal(RunContext* context, int64_t lines, int64_t n, const std::complex<T>* in,
                     T* out, std::complex<T>* scratch) {
+  const T* numbers = reinterpret_cast<const T*>(in);
+  if (TransformInOnePass(context, lines, n, Direction::kInverse, numbers, out)) return;
   const int64_t half = n / 2;
   if (n % 2 == 1) {
     ForEachLine(context, lines, n, [&](int64_t line) {
@@ -92,17 +123,18 @@ void SpectrumToReal(RunContext* context, int64_t lines, int64_t n, const std::co
       }
     });
     TransformAxis(context, {lines, n, 1}, Direction::kInverse, T{1} / n, scratch, scratch);
-    for (int64_t i = 0; i < lines * n; ++i) out[i] = scratch[i].real();
+    ForEachLine(context, lines, n, [&](int64_t line) {
+      for (int64_t i = line * n; i < (line + 1) * n; ++i) out[i] = scratch[i].real();
+    });
     return;
   }
-  const auto twiddles = Cached<HalfTwiddles<T>>(n);
-  ForEachLine(context, lines, n, [&](int64_t line) {
+  ForEachLine(context, lines, 1, [&](int64_t line) {
     const std::complex<T>* from = in + line * (half + 1);
     std::complex<T>* to = scratch + line * half;
     const T first = from[0].real() / 2, last = from[half].real() / 2;
     to[0] = {first + last, first - last};
-    Untangle(half, twiddles->values.data(), Direction::kInverse, from, to);
   });
+  UntangleLines(context, lines, half, Direction::kInverse, in, half + 1, scratch, half);
   TransformAxis(context, {lines, half, 1}, Direction::kInverse, T{1} / half, scratch,
                 reinterpret_cast<std::complex<T>*>(out));
 }
