@@ -16,6 +16,7 @@ cc_shared_library(
         "//xla/kernels/dense",
         "//xla/kernels/fft",
         "//xla/kernels/lapack:small",
+        "//xla/kernels/scatter",
         "//xla/kernels/sort",
         "//xla/pjrt/cpu:client",
         "//xla/pjrt/cpu:runtime_calls",

@@ -115,3 +115,34 @@ py_library(
     name = "loop_cases",
     srcs = ["loop_cases.py"],
 )
+
+py_test(
+    name = "scatters_avx2_test",
+    srcs = ["scatters_test.py"],
+    env = {"HLOX_CPU": "avx2"},
+    main = "scatters_test.py",
+    deps = [
+        ":programs",
+        "//tests:engines",
+    ],
+)
+
+py_test(
+    name = "scatters_baseline_test",
+    srcs = ["scatters_test.py"],
+    env = {"HLOX_CPU": "x86-64"},
+    main = "scatters_test.py",
+    deps = [
+        ":programs",
+        "//tests:engines",
+    ],
+)
+
+py_test(
+    name = "scatters_test",
+    srcs = ["scatters_test.py"],
+    deps = [
+        ":programs",
+        "//tests:engines",
+    ],
+)

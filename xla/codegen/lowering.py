@@ -93,6 +93,7 @@ class _Lowering:
       values=self._values(updates, at),
       combiners=(Combiner(scatter.to_apply),),
       guards=(fits,),
+      expects_runs=scatter.indices_are_sorted,
     )
 
   def scan(self, op: ir.Instruction, axis: int, backwards: bool) -> Nest:

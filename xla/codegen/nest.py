@@ -32,6 +32,7 @@ class Nest:
     combiners: Each takes the next `arity` of the values.
     guards: The condition on which a step counts, if there is one.
     lane: The variable that counts the lanes of a vector, once a loop has been vectorised.
+    expects_runs: Whether a scatter's indices are said to be sorted, which they may not be.
   """
 
   graph: ex.Graph
@@ -45,6 +46,7 @@ class Nest:
   combiners: tuple[Combiner, ...] = ()
   guards: tuple[ex.Node, ...] = ()
   lane: ix.Var | None = None
+  expects_runs: bool = False
 
   @property
   def variables(self) -> tuple[ix.Var, ...]:
@@ -98,6 +100,7 @@ class Nest:
       self.combiners,
       guards,
       self.lane,
+      self.expects_runs,
     )
 
   def jam(self, var: ix.Var, start: ix.Index, count: int) -> "Nest":

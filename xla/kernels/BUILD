@@ -9,6 +9,7 @@ cc_library(
         ":abi",
         "//xla/kernels/dense",
         "//xla/kernels/fft",
+        "//xla/kernels/scatter",
         "//xla/kernels/sort",
     ],
 )

@@ -54,7 +54,7 @@ def emit(module: ll.Module, symbol: str, kernel: kernels.Kernel, runs: float) ->
     emitter.emit(may_split=3 * code <= 2 * schedules.code_budget(cycles * runs, module.machine))
     tiles, imports = tiling.tiles, emitter.imports
   else:
-    nest_emitter.emit(Scopes(b, _argument_bindings(b, kernel), {}), *scheduled[0])
+    nest_emitter.emit(Scopes(b, argument_bindings(b, kernel), {}), *scheduled[0])
   b.statement("ret void")
   b.define(symbol, "void", ["ptr %closure", "i64 %begin", "i64 %end"], linkage="hidden")
   return EmittedKernel(
@@ -62,7 +62,7 @@ def emit(module: ll.Module, symbol: str, kernel: kernels.Kernel, runs: float) ->
   )
 
 
-def _argument_bindings(b: Builder, kernel: kernels.Kernel) -> dict[ex.Buffer, Binding]:
+def argument_bindings(b: Builder, kernel: kernels.Kernel) -> dict[ex.Buffer, Binding]:
   arguments = enumerate([*kernel.operands, *kernel.results])
   return {
     buffer: Binding(abi.table_entry(b, "%closure", n), buffer.size) for n, buffer in arguments
@@ -74,7 +74,7 @@ class _TiledEmitter:
     self, b: Builder, kernel: kernels.Kernel, tiling: tilings.Tiling, runs: float
   ) -> None:
     self._b, self._kernel, self._tiling, self._runs = b, kernel, tiling, runs
-    self._bindings = _argument_bindings(b, kernel)
+    self._bindings = argument_bindings(b, kernel)
     self._scratch = {t: b.alloca(t.bytes // kernel.rows * tiling.rows) for t in kernel.temporaries}
     self._group = ix.Var(tiling.groups)
     # Tells the profiler's samples which stage they have met.

@@ -19,6 +19,7 @@ from hlox.xla.passes.fusion import ordering
 from hlox.xla.passes.fusion import outlining
 from hlox.xla.passes.fusion import reduction_trees
 from hlox.xla.passes.fusion import scan_blocks
+from hlox.xla.passes.fusion import scatter_parts
 from hlox.xla.passes.fusion import shared_products
 from hlox.xla.passes.fusion import straight_line
 from hlox.xla.passes.fusion import tile_fusion
@@ -47,6 +48,7 @@ def _passes(machine: Machine) -> list[runner.Pass]:
   return [
     # First, since products that are generated inline become reductions.
     _pass("assign-products", functools.partial(products.assign, machine=machine)),
+    _pass("split-scatters", lambda computation, _: scatter_parts.split_scatters(computation)),
     _pass("split-reductions", split_reductions),
     _pass("split-scans", lambda computation, _: scan_blocks.split_scans(computation)),
     _pass("split-concatenates", lambda c, _: concatenates.split_wide(c, machine)),

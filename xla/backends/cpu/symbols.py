@@ -10,6 +10,7 @@ from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import frame
 from hlox.xla.backends.cpu import kernel_emitter
 from hlox.xla.backends.cpu import probes
+from hlox.xla.backends.cpu import scatter_emitter
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.codegen import buffer_plan
 from hlox.xla.codegen import kernel as kernels
@@ -69,9 +70,9 @@ class Symbols:
   def kernel(self, fusion: Instruction, runs: float) -> kernel_emitter.EmittedKernel:
     kernel = self._kernels[fusion]
     if id(kernel) not in self._emitted:
-      self._emitted[id(kernel)] = kernel_emitter.emit(
-        self.module, self.new_name("kernel"), kernel, runs
-      )
+      is_scatter = scatter_emitter.suits(kernel, self.module.machine)
+      emit = scatter_emitter.emit if is_scatter else kernel_emitter.emit
+      self._emitted[id(kernel)] = emit(self.module, self.new_name("kernel"), kernel, runs)
     emitted = self._emitted[id(kernel)]
     self.has_inner_functions = True
     self.imports.update(emitted.imports)

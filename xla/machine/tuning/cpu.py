@@ -2,6 +2,8 @@
 
 import dataclasses
 
+from hlox.xla.machine.tuning.scatters import Scatters
+
 
 @dataclasses.dataclass(frozen=True)
 class Costs:
@@ -64,6 +66,7 @@ class Probes:
 class Cpu:
   costs: Costs = Costs()
   loops: Loops = Loops()
+  scatters: Scatters = dataclasses.field(default_factory=Scatters)
   tiles: Tiles = Tiles()
   products: Products = Products()
   probes: Probes = Probes()

@@ -344,3 +344,16 @@ py_test(
         "//xla/passes:testing",
     ],
 )
+
+py_library(
+    name = "scatter_parts",
+    srcs = ["scatter_parts.py"],
+    deps = [
+        ":combiner",
+        ":roles",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
+        "//xla/passes/simplify:dead_code",
+    ],
+)
