@@ -137,6 +137,21 @@ CASES = {
   "long_scans": (lambda x: (x.cumsum(0), lax.cummin(x[1:], 0, reverse=True)), (40_960, 3)),
   "windows_skip_padding": (lambda x: (_alternating(x, 2), _alternating(x, 11)), (40, 21)),
   "gathers": (lambda x, i: (x[i] * 2, x[i, i]), (9, 70), (500, _INT)),
+  "lookups_near_and_far": (
+    lambda x, y, i: [
+      table[places]
+      for table in (x, y, x[:5], y[:8], x[:16].astype(_INT))
+      for places in (i * 9 + 40, jnp.cumsum(i & 1), 200 - jnp.cumsum(i & 1))
+    ],
+    (90,),
+    (90, np.float64),
+    (211, _INT),
+  ),
+  "lookups_of_short_rows": (
+    lambda x, i: [(x[i, :n] ** 2).sum(-1) for n in (2, 3, 5, 8)] + [(x > 0)[i, 1:4] ^ (i < 0)[:, None]],
+    (9, 8),
+    (211, _INT),
+  ),
   "scatters": (
     lambda x, i, u: (x.at[i].add(u), x.at[i, 2].max(u[:, 0])),
     (6, 70),

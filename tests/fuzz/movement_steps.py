@@ -274,6 +274,32 @@ def scatter(scope: Scope) -> Value:
   return Value(result.instruction, result.bound * terms, result.finite)
 
 
+def segments(scope: Scope) -> Value:
+  """A scatter of rows that is long enough for threads to share."""
+  x = pick_array(scope)
+  require(x.rank > 0 and x.size and not scope.depth and not x.type.is_complex)
+  row = math.prod(x.dims[1:])
+  require(row <= 8)
+  count = scope.random.randint(30_000, 40_000)
+  places = scope.numpy_random().integers(-1, x.dims[0] + 1, (count, 1), np.int32)
+  is_sorted = scope.chance(0.5)
+  opcode = scope.random.choice(["or", "and"] if x.type is et.PRED else ["maximum", "minimum"])
+  updates = scope.pick_as(x.type, (count, *x.dims[1:]))
+  require(updates.type is x.type)
+  return scope.select_from(
+    "scatter",
+    x,
+    scope.source(np.sort(places, 0) if is_sorted else places),
+    updates,
+    update_window_dims=tuple(range(1, x.rank)),
+    inserted_window_dims=(0,),
+    scatter_dims_to_operand_dims=(0,),
+    index_vector_dim=1,
+    indices_are_sorted=is_sorted,
+    to_apply=scope.reducer(opcode, x.type),
+  )
+
+
 STEPS = {
   fresh: 2,
   iota: 1,
@@ -290,4 +316,4 @@ STEPS = {
   gather: 2,
   scatter: 2,
 }
-RARE_STEPS = {random_bits: 1, bitcast: 1}
+RARE_STEPS = {random_bits: 1, bitcast: 1, segments: 1}

@@ -9,6 +9,22 @@ py_test(
 )
 
 py_test(
+    name = "fft_avx2_test",
+    srcs = ["fft_test.py"],
+    env = {"HLOX_CPU": "avx2"},
+    main = "fft_test.py",
+    deps = [":running"],
+)
+
+py_test(
+    name = "fft_baseline_test",
+    srcs = ["fft_test.py"],
+    env = {"HLOX_CPU": "x86-64"},
+    main = "fft_test.py",
+    deps = [":running"],
+)
+
+py_test(
     name = "lapack_test",
     srcs = ["lapack_test.py"],
     deps = [

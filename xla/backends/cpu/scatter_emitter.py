@@ -1,4 +1,4 @@
-"""Emits a long scatter as the two functions that xla/kernels/scatter/scatter.h shares among threads.
+"""Emits a long scatter as the functions that xla/kernels/scatter/scatter.h shares among threads.
 
 Updates are taken a chunk at a time. Vectors find their places, and the bits of one integer say
 which of them are to be applied. So an update that is dropped, or is another thread's, costs no
@@ -48,7 +48,8 @@ def suits(kernel: Kernel, machine: Machine) -> bool:
     return False
   if not nest.steps or nest.rows >= tuning.enough_rows:
     return False
-  if _cycles(nest, machine) < tuning.shared_cycles:
+  fills_chunk = nest.window or _updates(nest) >= _LONGEST_CHUNK
+  if not fills_chunk or _cycles(nest, machine) < tuning.shared_cycles:
     return False
   return bool(_place(nest).terms) and not _windows_may_overlap(nest)
 
@@ -89,7 +90,7 @@ def _cycles(nest: Nest, machine: Machine) -> float:
 
 
 def _chunk_length(nest: Nest) -> int:
-  wanted = _updates(nest) // _WANTED_CHUNKS if nest.window else _updates(nest)
+  wanted = _updates(nest) // _WANTED_CHUNKS if nest.window else _LONGEST_CHUNK
   return min(_LONGEST_CHUNK, 1 << max(wanted.bit_length() - 1, 1))
 
 

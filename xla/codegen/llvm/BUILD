@@ -111,6 +111,8 @@ py_library(
     srcs = ["accesses.py"],
     deps = [
         ":builder",
+        ":elementwise",
+        ":gathers",
         ":memory",
         ":scopes",
         ":vectors",
@@ -214,5 +216,20 @@ py_library(
         ":combining",
         "//xla/hlo:element_type",
         "//xla/passes/fusion:combiner",
+    ],
+)
+
+py_library(
+    name = "gathers",
+    srcs = ["gathers.py"],
+    deps = [
+        ":builder",
+        ":control",
+        ":detours",
+        ":elementwise",
+        ":expression",
+        ":memory",
+        ":vectors",
+        "//xla/hlo:element_type",
     ],
 )

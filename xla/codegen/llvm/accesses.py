@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
 from hlox.xla.codegen.llvm import builder as ll
+from hlox.xla.codegen.llvm import elementwise
+from hlox.xla.codegen.llvm import gathers
 from hlox.xla.codegen.llvm import memory
 from hlox.xla.codegen.llvm import scopes as scopes_lib
 from hlox.xla.codegen.llvm import vectors
@@ -37,6 +39,11 @@ def _split(offset: ix.Index, lane: ix.Var) -> tuple[ix.Index, ix.Index]:
   shared = tuple(term for term in offset.terms if lane not in term[0].vars)
   varying = tuple(term for term in offset.terms if lane in term[0].vars)
   return ix.Index(shared, offset.offset), ix.Index(varying, 0)
+
+
+def _is_looked_up(offset: ix.Index, lane: ix.Var) -> bool:
+  """Whether each lane's place comes from an array of indices."""
+  return any(isinstance(atom, ix.Runtime) and lane in atom.vars for atom, _ in offset.terms)
 
 
 def _at_most(scopes: Scopes, value: Value, limit: int) -> Value:
@@ -71,7 +78,10 @@ def load(scopes: Scopes, nest: Nest, node: ex.Node) -> Value:
       return _load_pattern(scopes, buffer.type, pointer, [place - first for place in pattern])
   if inside:
     offsets = scopes.index(varying, scopes.index_type(varying, lane), lane)
-    return memory.gather(b, buffer.type, scopes.pointer(buffer, shared), offsets, lane.extent)
+    table = scopes.pointer(buffer, shared)
+    if _is_looked_up(varying, lane) and [weight for _, weight in varying.terms] == [1]:
+      return gathers.look_up(b, buffer.type, table, varying.high + 1, offsets, lane.extent)
+    return memory.gather(b, buffer.type, table, offsets, lane.extent)
   offsets = scopes.index(offset, scopes.index_type(offset + size, lane), lane)
   if offset.stride(lane) != 1:
     clamped = _at_most(scopes, offsets, size - 1)
@@ -98,18 +108,25 @@ def _load_pattern(
   return vectors.assemble(b, [(pieces[place // lanes], place % lanes) for place in pattern])
 
 
+def _row_length(offset: ix.Index, lane: ix.Var) -> int:
+  """How many elements each lane has to itself, at most, or 0 if that is not known."""
+  if _is_looked_up(offset, lane):
+    return min(weight for _, weight in _split(offset, lane)[1].terms)
+  return offset.stride(lane) or 0
+
+
 def _neighbours(nodes: Sequence[ex.Node], lane: ix.Var) -> list[list[ex.Node]]:
   """Runs of strided accesses that are next to each other in every lane."""
   families: dict[object, list[ex.Node]] = {}
   for node in nodes:
-    if node.op is ex.LOAD and (node.index.stride(lane) or 0) > 1:
+    if node.op is ex.LOAD and _row_length(node.index, lane) > 1:
       families.setdefault((node.data, node.index.key[0]), []).append(node)
   runs: list[list[ex.Node]] = []
   for family in families.values():
     runs.append([])
     for node in sorted(family, key=lambda node: node.index.offset):
       run = runs[-1]
-      full = len(run) == min(node.index.stride(lane) or 0, 16)
+      full = len(run) == min(_row_length(node.index, lane), 16)
       if run and (full or node.index.offset != run[-1].index.offset + 1):
         runs.append([])
       runs[-1].append(node)
@@ -133,22 +150,36 @@ def load_interleaved(scopes: Scopes, nest: Nest, run: Sequence[ex.Node]) -> list
   """Loads the short row that each lane has, and transposes the rows in registers."""
   assert nest.lane
   b, buffer, count = scopes.builder, run[0].data, nest.lane.extent
-  lanes, stride = vectors.lanes_for(count), run[0].index.stride(nest.lane) or 0
-  pointer = scopes.pointer(buffer, _split(_offset(scopes, run[0]), nest.lane)[0])
+  lanes, stride = vectors.lanes_for(count), run[0].index.stride(nest.lane)
+  shared, varying = _split(_offset(scopes, run[0]), nest.lane)
+  pointer, kind = scopes.pointer(buffer, shared), _shuffled_type(buffer.type)
   hands = vectors.lanes_for(len(run))
-  is_dense = stride == len(run) and (stride == hands or stride <= MAX_DEALT_ROW)
+  is_dense = stride == len(run) and (len(run) == hands or len(run) <= MAX_DEALT_ROW)
   if is_dense:
-    hands, total = stride, stride * count
-    rows = [(start, min(lanes, total - start)) for start in range(0, total, lanes)]
+    hands, total = len(run), len(run) * count
+    starts = range(0, total, lanes)
+    rows = [(memory.offset(b, pointer, kind, n), min(lanes, total - n)) for n in starts]
+  elif stride is None:
+    offsets = scopes.index(varying, scopes.index_type(varying, nest.lane), nest.lane)
+    rows = [(row, len(run)) for row in gathers.lane_pointers(b, kind, pointer, offsets, count)]
   else:
-    rows = [(row * stride, len(run)) for row in range(count)]
+    rows = [(memory.offset(b, pointer, kind, row * stride), len(run)) for row in range(count)]
   picks: list[vectors.Pick] = []
   for start, length in rows:
-    row = memory.load(b, buffer.type, memory.offset(b, pointer, buffer.type, start), length)
+    row = memory.load(b, kind, start, length)
     picks += [(row, lane) for lane in range(length if is_dense else hands)]
   picks += [picks[-1]] * (lanes * hands - len(picks))
   stream = [vectors.assemble(b, picks[n : n + lanes]) for n in range(0, len(picks), lanes)]
-  return vectors.deinterleave(b, stream)[: len(run)]
+  return [_converted(b, hand, buffer.type) for hand in vectors.deinterleave(b, stream)[: len(run)]]
+
+
+def _shuffled_type(element_type: et.ElementType) -> et.ElementType:
+  """Masks have no shuffles, so they change lanes as bytes."""
+  return et.U8 if element_type is et.PRED else element_type
+
+
+def _converted(b: ll.Builder, value: Value, wanted: et.ElementType) -> Value:
+  return value if value.type is wanted else elementwise.emit(b, "convert", [value], wanted, {})
 
 
 def store_all(scopes: Scopes, nest: Nest, values: Sequence[Value]) -> None:
@@ -158,7 +189,8 @@ def store_all(scopes: Scopes, nest: Nest, values: Sequence[Value]) -> None:
     assert lane
     if run[0].index.stride(lane) == len(run):
       pointer = scopes.pointer(run[0].data, _split(_offset(scopes, run[0]), lane)[0])
-      stream = vectors.interleave(b, [waiting.pop(target) for target in run])
+      kind = _shuffled_type(run[0].type)
+      stream = vectors.interleave(b, [_converted(b, waiting.pop(target), kind) for target in run])
       total, lanes = len(run) * lane.extent, stream[0].lanes
       for start, piece in zip(range(0, total, lanes), stream, strict=False):
         memory.store(
