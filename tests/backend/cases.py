@@ -148,7 +148,9 @@ CASES = {
     (211, _INT),
   ),
   "lookups_of_short_rows": (
-    lambda x, i: [(x[i, :n] ** 2).sum(-1) for n in (2, 3, 5, 8)] + [(x > 0)[i, 1:4] ^ (i < 0)[:, None]],
+    lambda x, i: (
+      [(x[i, :n] ** 2).sum(-1) for n in (2, 3, 5, 8)] + [(x > 0)[i, 1:4] ^ (i < 0)[:, None]]
+    ),
     (9, 8),
     (211, _INT),
   ),

@@ -15,7 +15,7 @@ import numpy as np
 from hlox.tests import engines
 from hlox.tests.backend import programs
 
-_COUNT = 40_003
+_COUNT = 70_003
 _SIZE = 5_001
 
 
@@ -105,7 +105,7 @@ class ScattersTest(parameterized.TestCase):
     np.testing.assert_array_equal(got, want)
     np.testing.assert_array_equal(np.signbit(got[got == 0]), np.signbit(want[want == 0]))
 
-  @parameterized.product(count=(1 << 16, 70_001), window=((), (5,)), is_sum=(False, True))
+  @parameterized.product(count=(1 << 16, 90_001), window=((), (5,)), is_sum=(False, True))
   def test_few_places_are_done_in_parts(self, count, window, is_sum):
     x, updates = programs.inputs((30, *window), (count, *window))
     arrays = x, _indices("random", count, 30), updates
@@ -117,8 +117,9 @@ class ScattersTest(parameterized.TestCase):
     ("columns", lambda x, i, u: x[:3].at[:, i % 70].add(u * x[:3, :1])),
     ("wide_indices", lambda x, i, u: x.ravel().at[i.astype(jnp.uint64)].max(u)),
     ("narrow_indices", lambda x, i, u: x.at[i.astype(jnp.int8)].add(u[:, None])),
-    ("bags", lambda x, i, u: x.at[i[:1500].reshape(50, 30) % 90].add(x[:50, None])),
+    ("bags", lambda x, i, u: x.at[i[:10_000].reshape(50, 200) % 90].add(x[:50, None])),
     ("few_long_rows", lambda x, i, u: jnp.zeros((9, _COUNT)).at[i[:7] % 9].add(u)),
+    ("rows_in_short_chunks", lambda x, i, u: x.repeat(9, 1).at[i[:3001] % 90].add(u[:3001, None])),
     ("flags", lambda x, i, u: (x.ravel() > 0).at[i].set(u > 0)),
     ("complex", lambda x, i, u: (x.ravel() * 1j).at[i].set(u + 2j)),
     ("own_elements", lambda x, i, u: x.ravel().at[i].add(x.ravel()[i // 2])),
@@ -126,7 +127,10 @@ class ScattersTest(parameterized.TestCase):
     (
       "overlapping_windows",
       lambda x, i, u: lax.scatter_add(
-        x.ravel(), i[:, None], jnp.stack([u, -2 * u], 1), lax.ScatterDimensionNumbers((1,), (), (0,))
+        x.ravel(),
+        i[:, None],
+        jnp.stack([u, -2 * u], 1),
+        lax.ScatterDimensionNumbers((1,), (), (0,)),
       ),
     ),
   )

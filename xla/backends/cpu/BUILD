@@ -318,6 +318,7 @@ py_library(
         "//xla/codegen/llvm:evaluator",
         "//xla/codegen/llvm:memory",
         "//xla/codegen/llvm:scopes",
+        "//xla/codegen/llvm:set_bits",
         "//xla/codegen/llvm:vectors",
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",

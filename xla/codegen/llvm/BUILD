@@ -233,3 +233,14 @@ py_library(
         "//xla/hlo:element_type",
     ],
 )
+
+py_library(
+    name = "set_bits",
+    srcs = ["set_bits.py"],
+    deps = [
+        ":builder",
+        ":control",
+        ":memory",
+        "//xla/hlo:element_type",
+    ],
+)

@@ -59,7 +59,7 @@ void hlox_scatter(RunContext* context, SurveyFunction survey, ApplyFunction appl
   const int64_t threads = std::min<int64_t>(ThreadCount(context), most_owners);
   if (threads <= 1) return apply(closure, 0, chunks, 0, size);
 
-  const int64_t blocks = std::min(chunks, kMostBlocks);
+  const int64_t blocks = std::min({chunks, kMostBlocks, kSamplesPerOwner * most_owners});
   const auto first_chunk = [&](int64_t block) { return block * chunks / blocks; };
   Reach reaches[kMostBlocks];
   const int64_t surveys = std::min({blocks, most_owners, kMostOwnersPerThread * threads});
@@ -81,9 +81,14 @@ void hlox_scatter(RunContext* context, SurveyFunction survey, ApplyFunction appl
   ParallelFor(context, owners, [&](int64_t begin, int64_t end) {
     const int64_t low = first_place(begin);
     const int64_t high = first_place(end);
-    for (int64_t block = 0; block < blocks && low < high; ++block) {
-      if (reaches[block].most >= low && reaches[block].least < high) {
-        apply(closure, first_chunk(block), first_chunk(block + 1), low, high);
+    if (low == high) return;
+    const auto is_near = [&](const Reach& reach) { return reach.most >= low && reach.least < high; };
+    const Reach* const all_end = reaches + blocks;
+    for (const Reach* run_end = reaches; run_end < all_end;) {
+      const Reach* run = std::find_if(run_end, all_end, is_near);
+      run_end = std::find_if_not(run, all_end, is_near);
+      if (run < run_end) {
+        apply(closure, first_chunk(run - reaches), first_chunk(run_end - reaches), low, high);
       }
     }
   });

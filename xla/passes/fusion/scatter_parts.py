@@ -6,6 +6,7 @@ doesn't depend on the number of threads.
 """
 
 import dataclasses
+import math
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.emitter import make
@@ -16,9 +17,12 @@ from hlox.xla.passes.fusion.combiner import Combiner
 from hlox.xla.passes.simplify import dead_code
 
 _MOST_PARTS = 64
-_FEWEST_PARTS = 16
+_FEWEST_PARTS = 4
+_LONG_WINDOW = 16  # Threads share such windows well as they are, unless there are very few places.
+_FEWEST_PARTS_OF_LONG_WINDOWS = 32
+_FEWEST_UPDATES = 1 << 15
 _SHORTEST_PART = 2048  # In elements of the updates.
-_UPDATES_PER_ELEMENT = 16  # In each part, so that filling and reducing its array costs little.
+_UPDATES_PER_ELEMENT = 8  # In each part, so that filling and reducing its array costs little.
 
 
 def split_scatters(computation: ir.Computation) -> ir.Computation:
@@ -50,15 +54,16 @@ def _in_parts(op: Instruction) -> Instruction | None:
   if len(op.operands) > 3 or not identities or scatter.input_batching_dims:
     return None
   target, indices, updates = op.operands
-  is_windowed = updates.shape.size > roles.index_vectors(op)
-  if scatter.indices_are_sorted and not is_windowed:
+  window = math.prod(updates.shape.dims[axis] for axis in scatter.update_window_dims)
+  if scatter.indices_are_sorted and window == 1:
     return None  # Runs of one place are combined in vectors.
   index_axes = [a for a in range(indices.shape.rank) if a != scatter.index_vector_dim]
   update_axes = [a for a in range(updates.shape.rank) if a not in scatter.update_window_dims]
   axes = list(zip(index_axes, update_axes, strict=True))
   shortest = max(_SHORTEST_PART, _UPDATES_PER_ELEMENT * target.shape.size)
   wanted = min(_MOST_PARTS, updates.shape.size // shortest)
-  if wanted < _FEWEST_PARTS or not axes:
+  fewest = _FEWEST_PARTS if window < _LONG_WINDOW else _FEWEST_PARTS_OF_LONG_WINDOWS
+  if wanted < fewest or updates.shape.size < _FEWEST_UPDATES or not axes:
     return None
   parts = 1 << (wanted.bit_length() - 1)
   index_axis, update_axis = max(axes, key=lambda pair: indices.shape.dims[pair[0]])
