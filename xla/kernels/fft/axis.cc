@@ -26,8 +26,15 @@ template <typename T>
 Job<T> JobFor(const Plan<T>& plan, Axis axis, Direction direction, T scale,
               const std::complex<T>* in, std::complex<T>* out) {
   const int64_t run = axis.inner >= KernelsFor<T>().lanes ? axis.inner : axis.lines();
-  return {&plan, direction, scale, reinterpret_cast<const T*>(in), reinterpret_cast<T*>(out),
-          axis.lines(), run, axis.inner, axis.inner};
+  return {&plan,
+          direction,
+          scale,
+          reinterpret_cast<const T*>(in),
+          reinterpret_cast<T*>(out),
+          axis.lines(),
+          run,
+          axis.inner,
+          axis.inner};
 }
 
 // A smooth length as a matrix that is about square, with the twiddles between its two transforms.
@@ -83,8 +90,10 @@ int64_t FastLength(int64_t n) {
 }
 
 template <typename T>
-struct Chirp {
-  Chirp(int64_t n, RunContext* context) : spectrum(FastLength(2 * n - 1)) {
+struct ComputedChirp : Chirp<T> {
+  ComputedChirp(int64_t n, RunContext* context) {
+    auto& [values, spectrum] = static_cast<Chirp<T>&>(*this);
+    spectrum.resize(FastLength(2 * n - 1));
     const Roots roots(2 * n);
     const int64_t padded = spectrum.size();
     for (int64_t k = 0, square = 0; k < n; square = (square + 2 * k + 1) % (2 * n), ++k) {
@@ -94,17 +103,19 @@ struct Chirp {
     TransformAxis(context, {1, padded, 1}, Direction::kForward, T{1} / padded, spectrum.data(),
                   spectrum.data());
   }
-
-  std::vector<std::complex<T>> values;    // exp(-pi i k^2 / n)
-  std::vector<std::complex<T>> spectrum;  // Of the conjugate values, padded and wrapped around.
 };
 
-// Bluestein's algorithm: a transform of any length is a convolution, which may be padded.
 template <typename T>
 void TransformByConvolving(RunContext* context, Axis axis, Direction direction, T scale,
                            const std::complex<T>* in, std::complex<T>* out) {
-  const auto chirp = Cached<Chirp<T>>(axis.length, context);
+  const auto chirp = Cached<ComputedChirp<T>>(axis.length, context);
   const int64_t n = axis.length, padded = chirp->spectrum.size();
+  if (SuitsKernels<T>({axis.outer, padded, axis.inner})) {
+    const auto plan = Cached<Plan<T>>(padded);
+    Job<T> job = JobFor(*plan, axis, direction, scale, in, out);
+    job.chirp = chirp.get();
+    return RunJob(context, job);
+  }
   const auto orient = [&](std::complex<T> value) {
     return direction == Direction::kForward ? value : std::conj(value);
   };
@@ -112,7 +123,7 @@ void TransformByConvolving(RunContext* context, Axis axis, Direction direction, 
     return line / axis.inner * n * axis.inner + line % axis.inner;
   };
   // A group of lines at a time bounds the memory. Its size doesn't depend on the threads.
-  constexpr int64_t kGroup = 16;
+  constexpr int64_t kGroup = 4;
   const int64_t groups = (axis.lines() + kGroup - 1) / kGroup;
   ParallelRanges(context, groups, 50.0 * kGroup * padded, [&](int64_t begin, int64_t end) {
     const int64_t size = std::min(kGroup, axis.lines()) * padded;
@@ -160,7 +171,7 @@ void RunJob(RunContext* context, const Job<T>& job) {
   const TypedKernels<T>& kernels = KernelsFor<T>();
   const int64_t n = job.plan->length;
   const int64_t blocks = job.lines / job.run * ((job.run + kernels.lanes - 1) / kernels.lanes);
-  const int buffers = job.twiddles != nullptr || job.real_length % 2 == 1 ? 2 : 1;
+  const int buffers = job.twiddles || job.chirp || job.real_length % 2 == 1 ? 2 : 1;
   ParallelRanges(context, blocks, n * (20 + 2 * std::log2(n)), [&](int64_t begin, int64_t end) {
     const auto memory = Temporary<std::complex<T>>(buffers * kernels.lanes * (n + 1));
     kernels.transform(job, begin, end, memory.get());

@@ -66,7 +66,8 @@ INSTANTIATE_TEST_SUITE_P(Lengths, AxisTest,
                          testing::Values(Axis{1, 1, 1}, Axis{3, 2, 1}, Axis{1, 120, 1},
                                          Axis{2, 7 * 11, 3}, Axis{70, 61, 1}, Axis{1, 256, 1},
                                          Axis{1, 2100, 2}, Axis{1, 67, 1}, Axis{7, 2 * 131, 3},
-                                         Axis{1, 1031, 1}, Axis{40, 512, 1}, Axis{2, 64, 37}, Axis{1, 4200, 1}));
+                                         Axis{1, 1031, 1}, Axis{40, 512, 1}, Axis{2, 64, 37},
+                                         Axis{1, 4200, 1}));
 
 }  // namespace
 }  // namespace xla::fft

@@ -66,6 +66,7 @@ class Block {
 
   void Transform() {
     const bool is_forward = job_.direction == Direction::kForward;
+    if (job_.chirp != nullptr) return Convolve(!is_forward);
     if (job_.real_length == 0) return FromComplex(!is_forward);
     if (job_.real_length % 2 == 1) return is_forward ? FromOddReal() : ToOddReal();
     return is_forward ? FromEvenReal() : ToEvenReal();
@@ -96,6 +97,19 @@ class Block {
     for (int64_t k = 0; k < n_; ++k) Result(k) = Result(k) * spare_[k];
   }
 
+  void Convolve(int swap) {
+    const auto& [values, spectrum] = *job_.chirp;
+    const int64_t length = values.size();
+    Read(2 * length, data_, swap);
+    for (int64_t i = 0; i < length; ++i) data_[i] = data_[i] * Splat(values[i]);
+    for (int64_t i = length; i < n_; ++i) data_[i] = {Vector<T>{}, Vector<T>{}};
+    RunAllPasses();
+    for (int64_t k = 0; k < n_; ++k) spare_[k] = Swapped(Result(k) * Splat(spectrum[k]));
+    RunPasses(*job_.plan, 0, spare_, spare_ + n_);
+    for (int64_t k = 0; k < length; ++k) Result(k) = Swapped(spare_[places_[k]]) * Splat(values[k]);
+    Write(2 * length, swap);
+  }
+
   void FromEvenReal() {
     Read(2 * n_, data_, 0);
     RunAllPasses();
@@ -118,8 +132,8 @@ class Block {
     for (int64_t k = 1; 2 * k <= n_; ++k) {
       Lanes<T> low = data_[k], high = data_[n_ - k];
       UntanglePair(low, high, Conjugate(Splat(job_.half_twiddles[k])));
-      data_[k] = {low.im, low.re};
-      data_[n_ - k] = {high.im, high.re};
+      data_[k] = Swapped(low);
+      data_[n_ - k] = Swapped(high);
     }
     RunAllPasses();
     Write(2 * n_, 1);

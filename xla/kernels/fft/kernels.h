@@ -36,13 +36,15 @@ struct Job {
   // lines take a column for each `out_inner` of them.
   const std::complex<T>* twiddles = nullptr;
   int64_t columns = 0;
+  // If not null, the lines have its length, and are convolved at the plan's.
+  const Chirp<T>* chirp = nullptr;
 };
 
 template <typename T>
 struct TypedKernels {
   int lanes;
   // Transforms the blocks in [begin, end). `memory` holds `lanes * (length + 1)` complex numbers,
-  // and twice that for a job with `twiddles` or an odd `real_length`.
+  // and twice that for a job with `twiddles`, a `chirp` or an odd `real_length`.
   void (*transform)(const Job<T>& job, int64_t begin, int64_t end, void* memory);
   // Turns elements k and half - k of the spectrum of a real line that was read as complex numbers
   // into those of its own spectrum, or back, for k in [begin, end). They are within [1, half / 2].

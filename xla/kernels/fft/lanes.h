@@ -121,6 +121,11 @@ HLOX_INLINE Lanes<T> TimesI(const Lanes<T>& a) {
 }
 
 template <typename T>
+HLOX_INLINE Lanes<T> Swapped(const Lanes<T>& a) {
+  return {a.im, a.re};
+}
+
+template <typename T>
 HLOX_INLINE Lanes<T> Conjugate(const Lanes<T>& a) {
   return {a.re, -a.im};
 }

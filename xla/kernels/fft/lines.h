@@ -5,13 +5,15 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 
 #include "xla/kernels/fft/lanes.h"
 
 namespace xla::fft {
 namespace {
 
-// Some lines of an array of `T`. The numbers of a line come in pairs, `step` apart.
+// Some lines of an array of `T`. The numbers of a line come in pairs, `step` apart. Only rows
+// may have an odd count.
 template <typename T>
 struct Lines {
   // `count` lines from line `first`. Each has `numbers` numbers, and `inner` of them interleave.
@@ -29,8 +31,8 @@ struct Lines {
     }
   }
 
-  // Whether each is consecutive in memory, and long enough to be moved by transposing squares.
-  bool AreRows() const { return step == 2 && numbers >= kLanes<T>; }
+  // Whether they follow one another in memory. They are then moved by transposing squares.
+  bool AreRows() const { return step == 2; }
   // Whether they lie side by side and fill the lanes.
   bool AreColumns() const {
     return step > 2 && count == kLanes<T> && starts[count - 1] - starts[0] == 2 * (count - 1);
@@ -56,7 +58,15 @@ template <typename T>
 void ReadLines(const Lines<T>& lines, const T* array, Vector<T>* to, int swap) {
   constexpr int kCount = kLanes<T>;
   const int64_t numbers = lines.numbers, step = lines.step;
-  if (lines.AreRows()) {
+  if (lines.AreRows() && numbers < kCount) {
+    // A vector reaches past so short a row, which is safe in a copy.
+    T copy[kCount * kCount] = {};
+    std::copy_n(array + lines.starts[0], lines.count * numbers, copy);
+    Vector<T> square[kCount];
+    for (int n = 0; n < kCount; ++n) square[n] = Load(copy + n * numbers);
+    Transpose<T>(square);
+    for (int j = 0; j < numbers; ++j) to[j ^ swap] = square[j];
+  } else if (lines.AreRows()) {
     for (int64_t next = 0; next < numbers; next += kCount) {
       const int64_t j = std::min(next, numbers - kCount);
       Vector<T> square[kCount];
@@ -74,11 +84,19 @@ void ReadLines(const Lines<T>& lines, const T* array, Vector<T>* to, int swap) {
     }
   } else {
     const int count = lines.count;
-    for (int64_t j = 0; j < numbers; ++j) {
-      const T* row = array + j / 2 * step + j % 2;
-      to[j ^ swap] = Vector<T>{};
-      T* lanes = reinterpret_cast<T*>(&to[j ^ swap]);
-      for (int lane = 0; lane < count; ++lane) lanes[lane] = row[lines.starts[lane]];
+    // Pairs are moved whole, and parted once those stores have had time to finish.
+    T* const pairs = reinterpret_cast<T*>(to);
+    const T* row = array;
+    for (int64_t j = 0; j < numbers; j += 2, row += step) {
+      to[j] = to[j + 1] = Vector<T>{};
+      for (int lane = 0; lane < count; ++lane) {
+        std::memcpy(pairs + j * kCount + 2 * lane, row + lines.starts[lane], 2 * sizeof(T));
+      }
+    }
+    for (int64_t j = 0; j < numbers; j += 2) {
+      const Lanes<T> pair = LoadPairs(pairs + j * kCount);
+      to[j + swap] = pair.re;
+      to[j + 1 - swap] = pair.im;
     }
   }
 }
@@ -88,7 +106,16 @@ template <typename T, typename Number>
 [[gnu::flatten]] void WriteLines(const Lines<T>& lines, T* array, Number number) {
   constexpr int kCount = kLanes<T>;
   const int64_t numbers = lines.numbers, step = lines.step;
-  if (lines.AreRows()) {
+  if (lines.AreRows() && numbers < kCount) {
+    Vector<T> square[kCount];
+#pragma GCC unroll 16
+    for (int j = 0; j < kCount; ++j) square[j] = j < numbers ? number(j) : Vector<T>{};
+    Transpose<T>(square);
+    // Each row overwrites what the one before has too many.
+    T copy[kCount * kCount];
+    for (int n = 0; n < kCount; ++n) Store(square[n], copy + n * numbers);
+    std::copy_n(copy, lines.count * numbers, array + lines.starts[0]);
+  } else if (lines.AreRows()) {
     for (int64_t next = 0; next < numbers; next += kCount) {
       const int64_t j = std::min(next, numbers - kCount);
       Vector<T> square[kCount];
@@ -108,10 +135,13 @@ template <typename T, typename Number>
     }
   } else {
     const int count = lines.count;
-    for (int64_t j = 0; j < numbers; ++j) {
-      T* row = array + j / 2 * step + j % 2;
-      const Vector<T> lanes = number(j);
-      for (int lane = 0; lane < count; ++lane) row[lines.starts[lane]] = lanes[lane];
+    T* row = array;
+    for (int64_t j = 0; j < numbers; j += 2, row += step) {
+      T pairs[2 * kCount];
+      StorePairs(Lanes<T>{number(j), number(j + 1)}, pairs);
+      for (int lane = 0; lane < count; ++lane) {
+        std::memcpy(row + lines.starts[lane], pairs + 2 * lane, 2 * sizeof(T));
+      }
     }
   }
 }

@@ -38,6 +38,14 @@ struct Plan {
   std::vector<int32_t> places;
 };
 
+// The tables of Bluestein's algorithm: a transform of any length n is a convolution, which may be
+// padded to a smooth one.
+template <typename T>
+struct Chirp {
+  std::vector<std::complex<T>> values;    // exp(-pi i k^2 / n)
+  std::vector<std::complex<T>> spectrum;  // Of the conjugate values, padded and wrapped around.
+};
+
 }  // namespace xla::fft
 
 #endif  // HLOX_XLA_KERNELS_FFT_PLAN_H_

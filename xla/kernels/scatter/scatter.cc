@@ -30,9 +30,8 @@ int64_t CountOwners(const Reach* reaches, int64_t blocks, int64_t threads, int64
   const int64_t span = most - least + 1;
   // Each further owner makes about this share of the indices be read once more.
   const double overlap = widths / blocks / span;
-  const int64_t owners =
-      threads * static_cast<int64_t>(
-                    std::clamp(0.1 / (overlap * threads), 1.0, 1.0 * kMostOwnersPerThread));
+  const int64_t owners = threads * static_cast<int64_t>(std::clamp(0.1 / (overlap * threads), 1.0,
+                                                                   1.0 * kMostOwnersPerThread));
   if (overlap * owners < 1) return owners;
   return std::min(owners, span * element_bytes / kShortestContendedBytes);
 }
@@ -82,7 +81,9 @@ void hlox_scatter(RunContext* context, SurveyFunction survey, ApplyFunction appl
     const int64_t low = first_place(begin);
     const int64_t high = first_place(end);
     if (low == high) return;
-    const auto is_near = [&](const Reach& reach) { return reach.most >= low && reach.least < high; };
+    const auto is_near = [&](const Reach& reach) {
+      return reach.most >= low && reach.least < high;
+    };
     const Reach* const all_end = reaches + blocks;
     for (const Reach* run_end = reaches; run_end < all_end;) {
       const Reach* run = std::find_if(run_end, all_end, is_near);
