@@ -48,7 +48,7 @@ def _passes(machine: Machine) -> list[runner.Pass]:
   return [
     # First, since products that are generated inline become reductions.
     _pass("assign-products", functools.partial(products.assign, machine=machine)),
-    _pass("split-scatters", lambda computation, _: scatter_parts.split_scatters(computation)),
+    _pass("split-scatters", lambda c, _: scatter_parts.split_scatters(c), required=False),
     _pass("split-reductions", split_reductions),
     _pass("split-scans", lambda computation, _: scan_blocks.split_scans(computation)),
     _pass("split-concatenates", lambda c, _: concatenates.split_wide(c, machine)),

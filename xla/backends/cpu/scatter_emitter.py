@@ -42,7 +42,7 @@ _RANGE = ["ptr %closure", str(_BEGIN), str(_END)]
 _DROPPED = -1  # The place of an update whose window doesn't fit.
 _LONGEST_CHUNK = 64
 _WANTED_CHUNKS = 512  # Each gives one sample of where the updates land.
-_BATCH = 1024  # In updates, whose places and values wait on the stack.
+_BATCH = 256  # In updates, whose places and values wait on the stack.
 _UNROLLED = 8
 _SEGMENT_LANES = 16  # Neighbours with one place are combined first, in groups of so many.
 
