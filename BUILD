@@ -17,6 +17,7 @@ cc_shared_library(
         "//xla/kernels/fft",
         "//xla/kernels/lapack:small",
         "//xla/kernels/lapack/lanes",
+        "//xla/kernels/scatter",
         "//xla/kernels/sort",
         "//xla/pjrt/cpu:client",
         "//xla/pjrt/cpu:runtime_calls",

@@ -41,6 +41,7 @@ py_binary(
     srcs = ["compare_with_jaxlib.py"],
     deps = [
         ":models",
+        "//benchmarks:timing",
         "//xla/hlo:op_table",
         "//xla/hlo/formats:shape_text",
         "//xla/python:xla_client",

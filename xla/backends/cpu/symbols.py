@@ -11,6 +11,7 @@ from hlox.xla.backends.cpu import epilogues
 from hlox.xla.backends.cpu import frame
 from hlox.xla.backends.cpu import kernel_emitter
 from hlox.xla.backends.cpu import probes
+from hlox.xla.backends.cpu import scatter_emitter
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.codegen import buffer_plan
 from hlox.xla.codegen import kernel as kernels
@@ -96,7 +97,10 @@ class Symbols:
     kernel = self._kernels[fusion]
     if (key := (id(kernel), chunk)) not in self._emitted:
       name = self.new_name("kernel")
-      emitted = kernel_emitter.emit(self.module, name, kernel, runs, chunk)
+      if scatter_emitter.suits(kernel, self.module.machine):
+        emitted = scatter_emitter.emit(self.module, name, kernel, runs)
+      else:
+        emitted = kernel_emitter.emit(self.module, name, kernel, runs, chunk)
       self._emitted[key] = emitted._replace(symbol=self._first_equal(emitted.symbol))
     emitted = self._emitted[key]
     self.has_inner_functions = True

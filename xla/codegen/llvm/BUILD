@@ -111,6 +111,8 @@ py_library(
     srcs = ["accesses.py"],
     deps = [
         ":builder",
+        ":elementwise",
+        ":gathers",
         ":memory",
         ":scopes",
         ":vectors",
@@ -230,5 +232,31 @@ py_test(
         ":builder",
         ":pieces",
         "//xla/machine:description",
+    ],
+)
+
+py_library(
+    name = "gathers",
+    srcs = ["gathers.py"],
+    deps = [
+        ":builder",
+        ":control",
+        ":detours",
+        ":elementwise",
+        ":expression",
+        ":memory",
+        ":vectors",
+        "//xla/hlo:element_type",
+    ],
+)
+
+py_library(
+    name = "set_bits",
+    srcs = ["set_bits.py"],
+    deps = [
+        ":builder",
+        ":control",
+        ":memory",
+        "//xla/hlo:element_type",
     ],
 )

@@ -21,7 +21,10 @@ py_library(
 py_library(
     name = "cpu",
     srcs = ["cpu.py"],
-    deps = [":dense"],
+    deps = [
+        ":dense",
+        ":scatters",
+    ],
 )
 
 py_library(
@@ -37,4 +40,9 @@ py_library(
 py_library(
     name = "decompositions",
     srcs = ["decompositions.py"],
+)
+
+py_library(
+    name = "scatters",
+    srcs = ["scatters.py"],
 )

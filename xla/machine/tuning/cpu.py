@@ -3,6 +3,7 @@
 import dataclasses
 
 from hlox.xla.machine.tuning.dense import Dense
+from hlox.xla.machine.tuning.scatters import Scatters
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,6 +68,7 @@ class Probes:
 class Cpu:
   costs: Costs = Costs()
   loops: Loops = Loops()
+  scatters: Scatters = dataclasses.field(default_factory=Scatters)
   tiles: Tiles = Tiles()
   products: Products = Products()
   dense: Dense = dataclasses.field(default_factory=Dense)
