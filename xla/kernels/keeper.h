@@ -16,7 +16,7 @@ class Keeper {
 
   // The form, aligned to 64 bytes, which `fill` writes the first time. Null if it is not worth
   // keeping or there is no room, and the caller must then get the same result without it. Any
-  // thread of the run may call this.
+  // thread of the run may call this. `array` may point into one, such as at a layer of a stack.
   virtual const void* Find(const void* array, const Key& key, int64_t bytes,
                            const std::function<void(void*)>& fill) = 0;
 

@@ -100,8 +100,10 @@ ProgramInfo ToProgramInfo(py::handle executable) {
     info.parameter_memories.push_back(ToText(kind));
   for (py::handle kind : executable.attr("output_memories"))
     info.output_memories.push_back(ToText(kind));
-  for (py::handle address : executable.attr("constant_addresses"))
-    info.constants.push_back(reinterpret_cast<const void*>(address.cast<uintptr_t>()));
+  for (py::handle memory : executable.attr("constant_memory")) {
+    const auto [address, bytes] = memory.cast<std::pair<uintptr_t, int64_t>>();
+    info.constants.emplace_back(reinterpret_cast<const void*>(address), bytes);
+  }
   info.temp_bytes = executable.attr("temp_bytes").cast<int64_t>();
   info.code_bytes = executable.attr("code_bytes").cast<int64_t>();
   info.blocks = executable.attr("blocks").cast<bool>();

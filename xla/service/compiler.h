@@ -48,7 +48,8 @@ struct ProgramInfo {
   // above. These are empty if all are in the device's own.
   std::vector<std::string> parameter_memories;
   std::vector<std::string> output_memories;
-  std::vector<const void*> constants;  // Where its large ones are, in the host's memory.
+  // The address and size of each large constant that is in the host's memory.
+  std::vector<std::pair<const void*, int64_t>> constants;
   int64_t temp_bytes = 0;
   int64_t code_bytes = 0;       // Constants included.
   bool blocks = false;          // Whether it may wait for another device or for the host.

@@ -49,7 +49,7 @@ class CpuExecutable(executable.Executable):
     self._optimized = optimized
     self._target = _target_name()
     self._constants = {name: aligned.contiguous(x) for name, x in program.constants.items()}
-    self.constant_addresses = [copy.ctypes.data for copy in self._constants.values()]
+    self.constant_memory = [(x.ctypes.data, x.nbytes) for x in self._constants.values()]
     self._program = program
 
     lapack.load_for(program.imports)

@@ -46,7 +46,7 @@ class Executable(abc.ABC):
   aliases: tuple[tuple[int, int], ...] = ()
   parameter_memories: Sequence[str] = ()
   output_memories: Sequence[str] = ()
-  constant_addresses: Sequence[int] = ()
+  constant_memory: Sequence[tuple[int, int]] = ()  # Addresses and sizes.
   temp_bytes = 0
   code_bytes = 0
   blocks = False

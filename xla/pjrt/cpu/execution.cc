@@ -130,11 +130,14 @@ absl::Status Execution::PrepareMemory(Storage& arena, void** buffers) {
 // A donated argument is not among them: an output has taken its memory, or a copy of it.
 RunKeeper::Arrays Execution::UnchangingArrays() const {
   RunKeeper::Arrays arrays;
-  for (const std::shared_ptr<Storage>& argument : arguments_) {
-    if (KeptForms* forms = argument->kept_forms()) arrays.emplace_back(argument->data(), forms);
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    if (KeptForms* forms = arguments_[i]->kept_forms()) {
+      arrays.push_back({arguments_[i]->data(), info().parameters[i].ByteSize(), forms});
+    }
   }
   for (size_t i = 0; i < info().constants.size(); ++i) {
-    arrays.emplace_back(info().constants[i], &program_->constant_forms_[i]);
+    const auto [data, bytes] = info().constants[i];
+    arrays.push_back({data, bytes, &program_->constant_forms_[i]});
   }
   return arrays;
 }

@@ -39,6 +39,7 @@ bool HasRoomFor(int64_t bytes) {
 }  // namespace
 
 struct KeptForms::Form {
+  const int64_t offset;
   const Keeper::Key key;
   const int64_t bytes;
   const uint64_t first_run;
@@ -57,13 +58,13 @@ KeptForms::~KeptForms() {
   }
 }
 
-const void* KeptForms::Find(uint64_t run, const Keeper::Key& key, int64_t bytes,
+const void* KeptForms::Find(uint64_t run, int64_t offset, const Keeper::Key& key, int64_t bytes,
                             const std::function<void(void*)>& fill) {
   Form* form = newest_;
-  while (form != nullptr && form->key != key) form = form->older;
+  while (form != nullptr && (form->offset != offset || form->key != key)) form = form->older;
   if (form == nullptr) {
     // If two threads add the same key, the older entry is never found, and so stays empty.
-    form = new Form{key, bytes, run, newest_};
+    form = new Form{offset, key, bytes, run, newest_};
     while (!newest_.compare_exchange_weak(form->older, form)) continue;
     return nullptr;
   }
@@ -83,13 +84,15 @@ const void* RunKeeper::Find(const void* array, const Key& key, int64_t bytes,
                             const std::function<void(void*)>& fill) {
   std::call_once(listed_, [&] {
     arrays_ = list_();
-    std::sort(arrays_.begin(), arrays_.end());
+    std::sort(arrays_.begin(), arrays_.end(), [](const Array& x, const Array& y) { return x.data < y.data; });
     run_ = ++runs;
   });
-  const auto found =
-      std::lower_bound(arrays_.begin(), arrays_.end(), Arrays::value_type(array, nullptr));
-  if (found == arrays_.end() || found->first != array) return nullptr;
-  return found->second->Find(run_, key, bytes, fill);
+  const auto after = std::partition_point(arrays_.begin(), arrays_.end(),
+                                          [&](const Array& each) { return each.data <= array; });
+  if (after == arrays_.begin()) return nullptr;
+  const Array& whole = after[-1];
+  const int64_t offset = static_cast<const char*>(array) - static_cast<const char*>(whole.data);
+  return offset < whole.bytes ? whole.forms->Find(run_, offset, key, bytes, fill) : nullptr;
 }
 
 }  // namespace xla::cpu

@@ -23,8 +23,8 @@ class KeptForms {
   KeptForms& operator=(const KeptForms&) = delete;
   ~KeptForms();
 
-  // As Keeper::Find, for the run with this number.
-  const void* Find(uint64_t run, const Keeper::Key& key, int64_t bytes,
+  // As Keeper::Find, for the run with this number, and the part of the array from byte `offset`.
+  const void* Find(uint64_t run, int64_t offset, const Keeper::Key& key, int64_t bytes,
                    const std::function<void(void*)>& fill);
 
  private:
@@ -35,7 +35,12 @@ class KeptForms {
 // The Keeper of one run.
 class RunKeeper final : public Keeper {
  public:
-  using Arrays = std::vector<std::pair<const void*, KeptForms*>>;
+  struct Array {
+    const void* data;
+    int64_t bytes;
+    KeptForms* forms;
+  };
+  using Arrays = std::vector<Array>;
 
   // `list` gives the arrays that cannot change. Most runs never call it.
   explicit RunKeeper(std::function<Arrays()> list) : list_(std::move(list)) {}
