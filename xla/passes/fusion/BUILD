@@ -353,6 +353,7 @@ py_library(
         ":roles",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:shape",
         "//xla/hlo/ops:records",
         "//xla/passes/simplify:dead_code",
     ],

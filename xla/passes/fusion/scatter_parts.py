@@ -5,6 +5,7 @@ go to arrays of their own, which are then reduced. The parts depend on shapes al
 doesn't depend on the number of threads.
 """
 
+from collections.abc import Sequence
 import dataclasses
 import math
 
@@ -12,6 +13,7 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Scatter
+from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion.combiner import Combiner
 from hlox.xla.passes.simplify import dead_code
@@ -23,6 +25,8 @@ _FEWEST_PARTS_OF_LONG_WINDOWS = 32
 _FEWEST_UPDATES = 1 << 15
 _SHORTEST_PART = 2048  # In elements of the updates.
 _UPDATES_PER_ELEMENT = 8  # In each part, so that filling and reducing its array costs little.
+_TINY_BYTES = 4096  # Much of a smaller array would share cache lines with its neighbours.
+_GAP_BYTES = 128
 
 
 def split_scatters(computation: ir.Computation) -> ir.Computation:
@@ -54,51 +58,64 @@ def _in_parts(op: Instruction) -> Instruction | None:
   if len(op.operands) > 3 or not identities or scatter.input_batching_dims:
     return None
   target, indices, updates = op.operands
-  window = math.prod(updates.shape.dims[axis] for axis in scatter.update_window_dims)
-  if scatter.indices_are_sorted and window == 1:
-    return None  # Runs of one place are combined in vectors.
   index_axes = [a for a in range(indices.shape.rank) if a != scatter.index_vector_dim]
   update_axes = [a for a in range(updates.shape.rank) if a not in scatter.update_window_dims]
-  axes = list(zip(index_axes, update_axes, strict=True))
-  shortest = max(_SHORTEST_PART, _UPDATES_PER_ELEMENT * target.shape.size)
-  wanted = min(_MOST_PARTS, updates.shape.size // shortest)
-  fewest = _FEWEST_PARTS if window < _LONG_WINDOW else _FEWEST_PARTS_OF_LONG_WINDOWS
-  if wanted < fewest or updates.shape.size < _FEWEST_UPDATES or not axes:
+  parts = _count_parts(scatter, target.shape.size, updates.shape.dims)
+  if not parts or not index_axes:
     return None
-  parts = 1 << (wanted.bit_length() - 1)
+  axes = zip(index_axes, update_axes, strict=True)
   index_axis, update_axis = max(axes, key=lambda pair: indices.shape.dims[pair[0]])
   length = indices.shape.dims[index_axis]
   taken = length - length % parts
   if length - taken > taken // 8:
     return None
-
-  def dealt(x: Instruction, axis: int) -> Instruction:
-    dims = x.shape.dims
-    shared = make.slice_axis(x, axis, 0, taken)
-    shared = make.reshape(shared, (*dims[:axis], parts, taken // parts, *dims[axis + 1 :]))
-    return make.transpose(shared, [axis, *range(axis), *range(axis + 1, len(dims) + 1)])
-
-  def after_parts(old: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(axis + 1 for axis in old)
-
-  batched = dataclasses.replace(
-    scatter,
-    update_window_dims=after_parts(scatter.update_window_dims),
-    inserted_window_dims=after_parts(scatter.inserted_window_dims),
-    scatter_dims_to_operand_dims=after_parts(scatter.scatter_dims_to_operand_dims),
-    input_batching_dims=(0,),
-    scatter_indices_batching_dims=(0,),
-    index_vector_dim=scatter.index_vector_dim + 1,
-  )
+  cut = ((indices, index_axis), (updates, update_axis))
+  dealt = [_dealt(make.slice_axis(x, axis, 0, taken), axis, parts) for x, axis in cut]
   identity = make.constant(identities[0], target.shape.type)
-  empty = make.broadcast(identity, (parts, *target.shape.dims))
-  partial = make.apply(batched, empty, dealt(indices, index_axis), dealt(updates, update_axis))
+  partial = _scatter_each(scatter, identity, target.shape, *dealt)
   total = make.reduce(partial, identity, scatter.to_apply, [0])
   result = make.op(scatter.to_apply.root.opcode, target, total)
   if taken == length:
     return result
-  rest = [
-    make.slice_axis(indices, index_axis, taken, length),
-    make.slice_axis(updates, update_axis, taken, length),
-  ]
-  return op.clone([result, *rest])
+  return op.clone([result, *(make.slice_axis(x, axis, taken, length) for x, axis in cut)])
+
+
+def _count_parts(scatter: Scatter, size: int, update_dims: Sequence[int]) -> int | None:
+  window = math.prod(update_dims[axis] for axis in scatter.update_window_dims)
+  if scatter.indices_are_sorted and window == 1:
+    return None  # Runs of one place are combined in vectors.
+  updates = math.prod(update_dims)
+  wanted = min(_MOST_PARTS, updates // max(_SHORTEST_PART, _UPDATES_PER_ELEMENT * size))
+  fewest = _FEWEST_PARTS if window < _LONG_WINDOW else _FEWEST_PARTS_OF_LONG_WINDOWS
+  return 1 << (wanted.bit_length() - 1) if wanted >= fewest and updates >= _FEWEST_UPDATES else None
+
+
+def _dealt(x: Instruction, axis: int, parts: int) -> Instruction:
+  """Cuts an axis into equal parts, which lie along a new first axis."""
+  dims = x.shape.dims
+  cut = make.reshape(x, (*dims[:axis], parts, dims[axis] // parts, *dims[axis + 1 :]))
+  return make.transpose(cut, [axis, *range(axis), *range(axis + 1, len(dims) + 1)])
+
+
+def _scatter_each(
+  scatter: Scatter, identity: Instruction, shape: Shape, indices: Instruction, updates: Instruction
+) -> Instruction:
+  """Scatters each part into an array of `shape`. Tiny ones have unused ones between them."""
+
+  def moved(axes: tuple[int, ...], distance: int) -> tuple[int, ...]:
+    return tuple(axis + distance for axis in axes)
+
+  batched = dataclasses.replace(
+    scatter,
+    update_window_dims=moved(scatter.update_window_dims, 1),
+    inserted_window_dims=(1, *moved(scatter.inserted_window_dims, 2)),
+    scatter_dims_to_operand_dims=moved(scatter.scatter_dims_to_operand_dims, 2),
+    input_batching_dims=(0,),
+    scatter_indices_batching_dims=(0,),
+    index_vector_dim=scatter.index_vector_dim + 1,
+  )
+  parts = updates.shape.dims[0]
+  unused = -(-_GAP_BYTES // shape.bytes) if shape.bytes < _TINY_BYTES else 0
+  empty = make.broadcast(identity, (parts, 1 + unused, *shape.dims))
+  used = make.slice_axis(make.apply(batched, empty, indices, updates), 1, 0, 1)
+  return make.reshape(used, (parts, *shape.dims))
