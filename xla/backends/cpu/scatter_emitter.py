@@ -43,7 +43,7 @@ _DROPPED = -1  # The place of an update whose window doesn't fit.
 _LONGEST_CHUNK = 64
 _WANTED_CHUNKS = 512  # Each gives one sample of where the updates land.
 _BATCH = 256  # In updates, whose places and values wait on the stack.
-_UNROLLED = 8
+_UNROLLED = 4
 _SEGMENT_LANES = 16  # Neighbours with one place are combined first, in groups of so many.
 
 
