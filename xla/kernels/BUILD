@@ -38,11 +38,13 @@ cc_library(
     name = "abi",
     srcs = [
         "run_state.cc",
+        "sharing.cc",
         "thread_pool.cc",
     ],
     hdrs = [
         "abi.h",
         "run_state.h",
+        "sharing.h",
         "thread_pool.h",
     ],
     deps = [

@@ -43,13 +43,14 @@ ThreadPool& RunState::pool() const { return pool_ != nullptr ? *pool_ : ThreadPo
 
 int RunState::threads() const { return ThreadPool::InsideLoop() ? 1 : pool().threads(); }
 
-void RunState::ParallelFor(TaskFunction function, void* closure, int64_t count) {
+void RunState::ParallelFor(TaskFunction function, void* closure, int64_t count,
+                           int64_t most_threads) {
   // Only the run's own thread can get here first, so tasks never race on this.
   if (used_pool_ == nullptr) {
     used_pool_ = &pool();
     used_pool_->BeginRun();
   }
-  used_pool_->ParallelFor(function, closure, count);
+  used_pool_->ParallelFor(function, closure, count, most_threads);
 }
 
 void RunState::Fail(int code, const char* message) {
@@ -70,7 +71,7 @@ RunStatus FailWithCode(RunContext* context, int code, const char* message) {
 int ThreadCount(const RunContext* context) { return context->state->threads(); }
 
 void hlox_parallel_for(RunContext* context, TaskFunction function, void* closure, int64_t count) {
-  context->state->ParallelFor(function, closure, count);
+  context->state->ParallelFor(function, closure, count, count);
 }
 
 RunStatus hlox_long_parallel_for(RunContext* context, TaskFunction function, void* closure,

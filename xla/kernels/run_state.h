@@ -24,7 +24,7 @@ class RunState {
   RunState& operator=(const RunState&) = delete;
 
   int threads() const;
-  void ParallelFor(TaskFunction function, void* closure, int64_t count);
+  void ParallelFor(TaskFunction function, void* closure, int64_t count, int64_t most_threads);
 
   // The run's device and peers. Null in a test of kernels.
   Replica* replica() const { return replica_; }

@@ -68,7 +68,9 @@ bool Spin(Clock::time_point start, Done done, Limit limit) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : threads_(threads), workers_(new Worker[threads]) {
+ThreadPool::ThreadPool(int threads, StandIn stand_in)
+    : threads_(threads), stand_in_(stand_in), workers_(new Worker[threads]) {
+  if (stand_in != nullptr) return;
   for (Loop& loop : loops_) loop.shares.reset(new Share[threads]);
   for (int thread = 1; thread < threads; ++thread) {
     // If the system refuses a thread, the others take its share.
@@ -93,35 +95,41 @@ ThreadPool& ThreadPool::Default() {
   return default_pool.compare_exchange_strong(pool, fresh.get()) ? *fresh.release() : *pool;
 }
 
+ThreadPool* ThreadPool::ReplaceDefault(ThreadPool* pool) { return default_pool.exchange(pool); }
+
 bool ThreadPool::InsideLoop() { return inside_loop; }
 
-void ThreadPool::ParallelFor(TaskFunction function, void* closure, int64_t count) {
+void ThreadPool::ParallelFor(TaskFunction function, void* closure, int64_t count,
+                             int64_t most_threads) {
   if (count <= 0) return;
   if (inside_loop) return function(closure, 0, count);
   inside_loop = true;
-  const int width = std::min<int64_t>(threads_, count);
-  Loop* loop = width > 1 ? TakeSlot(width) : nullptr;
-  if (loop == nullptr) {
+  if (const int width = std::min<int64_t>({threads_, count, most_threads}); width <= 1) {
     function(closure, 0, count);
   } else {
-    loop->function = function;
-    loop->closure = closure;
-    loop->count = count;
-    loop->tasks_per_unit = (count - 1) / (width * kUnitsPerShare) + 1;
-    loop->float_mode = FloatMode();
-    const int64_t units = (count - 1) / loop->tasks_per_unit + 1;
-    loop->unfinished_units.store(units, std::memory_order_relaxed);
-    for (int share = 0; share < width; ++share) {
-      const uint64_t range = Pack(units * share / width, units * (share + 1) / width);
-      loop->shares[share].range.store(range, std::memory_order_release);
-    }
-    caller_cpu_.store(sched_getcpu(), std::memory_order_relaxed);
-    ++loops_started_;
-    Work(*loop, 0, width);
-    AwaitWorkers(*loop);
-    loop->width.store(0, std::memory_order_release);
+    ShareOut({function, closure, count, (count - 1) / (width * kUnitsPerShare) + 1}, width);
   }
   inside_loop = false;
+}
+
+void ThreadPool::ShareOut(const Units& units, int width) {
+  if (stand_in_ != nullptr) return stand_in_(units, width);
+  const int64_t count = units.count();
+  Loop* loop = TakeSlot(width);
+  if (loop == nullptr) return units.Run(0, count);
+  loop->units = units;
+  loop->float_mode = FloatMode();
+  for (int share = 0; share < width; ++share) {
+    const int64_t begin = count * share / width;
+    const int64_t end = count * (share + 1) / width;
+    loop->shares[share].unfinished_units.store(end - begin, std::memory_order_relaxed);
+    loop->shares[share].range.store(Pack(begin, end), std::memory_order_release);
+  }
+  caller_cpu_.store(sched_getcpu(), std::memory_order_relaxed);
+  ++loops_started_;
+  Work(*loop, 0, width);
+  AwaitWorkers(*loop, width);
+  loop->width.store(0, std::memory_order_release);
 }
 
 // With every slot taken, there are enough loops to keep the cores busy without this one's sharing.
@@ -145,29 +153,35 @@ void ThreadPool::WakeChildren(int thread, int width) {
 
 void ThreadPool::Work(Loop& loop, int thread, int width) {
   WakeChildren(thread, width);
-  uint32_t finished = 0;
   for (int step = 0; step < width; ++step) {
-    const int share = thread + step < width ? thread + step : thread + step - width;
+    Share& share = loop.shares[thread + step < width ? thread + step : thread + step - width];
+    uint32_t finished = 0;
     while (true) {
-      const Piece piece = Take(loop.shares[share].range, step == 0);
+      const Piece piece = Take(share.range, step == 0);
       if (piece.empty()) break;
       if (finished == 0 && FloatMode() != loop.float_mode) SetFloatMode(loop.float_mode);
-      loop.function(loop.closure, piece.begin * loop.tasks_per_unit,
-                    std::min(piece.end * loop.tasks_per_unit, loop.count));
+      loop.units.Run(piece.begin, piece.end);
       finished += piece.end - piece.begin;
     }
-  }
-  if (finished != 0 && loop.unfinished_units.fetch_sub(finished) == finished &&
-      loop.caller_asleep.load()) {
-    FutexWakeAll(loop.unfinished_units);
+    if (finished != 0 && share.unfinished_units.fetch_sub(finished) == finished &&
+        loop.caller_asleep.load()) {
+      FutexWakeAll(share.unfinished_units);
+    }
   }
 }
 
-void ThreadPool::AwaitWorkers(Loop& loop) {
-  const auto done = [&] { return loop.unfinished_units.load(std::memory_order_acquire) == 0; };
+void ThreadPool::AwaitWorkers(Loop& loop, int width) {
+  int share = 0;
+  const auto done = [&] {
+    while (share < width && loop.shares[share].unfinished_units.load() == 0) ++share;
+    return share == width;
+  };
   if (done() || Spin(Clock::now(), done, [](auto) { return kSpinDuringRun; })) return;
   loop.caller_asleep = true;
-  while (const uint32_t left = loop.unfinished_units.load()) FutexWait(loop.unfinished_units, left);
+  while (!done()) {
+    std::atomic<uint32_t>& unfinished = loop.shares[share].unfinished_units;
+    if (const uint32_t left = unfinished.load()) FutexWait(unfinished, left);
+  }
   loop.caller_asleep = false;
 }
 

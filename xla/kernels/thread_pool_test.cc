@@ -6,10 +6,14 @@
 
 #include <filesystem>
 #include <fstream>
+#include <mutex>
+#include <set>
 #include <thread>
+#include <utility>
 
 #include "gtest/gtest.h"
 #include "xla/kernels/float_mode.h"
+#include "xla/kernels/sharing.h"
 #include "xla/kernels/test_context.h"
 #include "xla/kernels/threads.h"
 
@@ -71,6 +75,49 @@ TEST(ThreadPoolTest, WakesEverySleeperInTheCallersFloatMode) {
   }
 }
 
+TEST(ThreadPoolTest, UsesNoMoreThreadsThanTheWorkPaysFor) {
+  TestContext context(16);
+  struct Seen {
+    std::mutex mutex;
+    std::set<std::thread::id> threads;
+    int64_t tasks = 0;
+  } seen;
+  const auto note = [](void* closure, int64_t begin, int64_t end) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    Seen& seen = *static_cast<Seen*>(closure);
+    std::lock_guard lock(seen.mutex);
+    seen.threads.insert(std::this_thread::get_id());
+    seen.tasks += end - begin;
+  };
+  hlox_share_tasks(context.get(), note, &seen, 1000, 3);
+  EXPECT_LE(seen.threads.size(), 3);
+  EXPECT_EQ(seen.tasks, 1000);
+}
+
+TEST(ThreadPoolTest, ASleepingCallerWaitsForEveryShare) {
+  ThreadPool pool(5);
+  const std::thread::id caller = std::this_thread::get_id();
+  std::atomic<int> arrivals{0}, finished{0};
+  OnEveryThread(pool, [&] {
+    if (std::this_thread::get_id() != caller) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5 * ++arrivals));
+    }
+    ++finished;
+  });
+  EXPECT_EQ(finished, 5);
+}
+
+TEST(ThreadPoolTest, AStandInGetsTheLoopsThatWouldBeShared) {
+  static std::vector<int> widths;
+  ThreadPool pool(16, [](const ThreadPool::Units& units, int width) {
+    widths.push_back(width);
+    EXPECT_TRUE(ThreadPool::InsideLoop());
+    for (int64_t unit = 0; unit < units.count(); ++unit) units.Run(unit, unit + 1);
+  });
+  for (int count : {1, 5, 100003}) EXPECT_TRUE(RunsEachTaskOnce(pool, count));
+  EXPECT_EQ(widths, (std::vector<int>{5, 16}));
+}
+
 TEST(ThreadPoolTest, ServesMoreCallersThanItHasSlots) {
   ThreadPool pool(4);
   std::atomic<int> wrong{0};
@@ -110,6 +157,54 @@ TEST(RunStateTest, NestedLoopHasOneThread) {
     hlox_parallel_for(context, whole, nullptr, 50);
   };
   hlox_parallel_for(context.get(), check, context.get(), 9);
+}
+
+// The ranges that a kernel is called on, in order.
+std::vector<std::pair<int64_t, int64_t>> TilesOn(int threads, const TileLayout& layout) {
+  struct Seen {
+    std::mutex mutex;
+    std::set<std::pair<int64_t, int64_t>> ranges;
+  } seen;
+  const auto note = [](void* closure, int64_t begin, int64_t end) {
+    Seen& seen = *static_cast<Seen*>(closure);
+    std::lock_guard lock(seen.mutex);
+    EXPECT_TRUE(seen.ranges.emplace(begin, end).second);
+  };
+  hlox_share_tiles(TestContext(threads).get(), note, &seen, &layout, threads);
+  return {seen.ranges.begin(), seen.ranges.end()};
+}
+
+TEST(SharingTest, TilesShrinkAsThreadsGrow) {
+  const TileLayout layout = {1, 64, 0, 8};
+  for (const auto& [threads, tiles] : {std::pair{1, 8}, {2, 8}, {8, 8}, {16, 16}, {64, 64}}) {
+    EXPECT_EQ(TilesOn(threads, layout).size(), tiles) << threads << " threads";
+  }
+}
+
+TEST(SharingTest, TilesHaveKnownSizesAndStayWithinARun) {
+  const std::set<int64_t> sizes = {7, 4, 2, 1};
+  for (int threads : {1, 2, 5, 16}) {
+    int64_t next = 0;
+    for (const auto& [begin, end] : TilesOn(threads, {3, 20, 1, 7})) {
+      EXPECT_EQ(begin, std::exchange(next, end));
+      EXPECT_EQ(sizes.count(end - begin), 1);
+      EXPECT_TRUE(begin % 21 + (end - begin) <= 20 || (begin % 21 == 20 && end == begin + 1));
+    }
+    EXPECT_EQ(next, 3 * 21);
+  }
+}
+
+TEST(SharingTest, CopiesEveryByteAndNoMore) {
+  TestContext context(3);
+  for (int bytes : {1, 64, 1000, 100003}) {
+    for (int parts : {1, 2, 7, 200}) {
+      std::vector<char> source(bytes + 1), target(bytes + 1);
+      for (int i = 0; i <= bytes; ++i) source[i] = 1 + i % 101;
+      hlox_share_copy(context.get(), target.data(), source.data(), bytes, parts);
+      source.back() = 0;
+      EXPECT_EQ(target, source) << bytes << " bytes in " << parts << " parts";
+    }
+  }
 }
 
 TEST(RunStateTest, KeepsTheFirstFailure) {
