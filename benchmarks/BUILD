@@ -144,6 +144,12 @@ cc_shared_object(
     deps = ["//profiler/lib:traceme"],
 )
 
+cc_shared_object(
+    name = "libtask_recorder.so",
+    srcs = ["task_recorder.cc"],
+    deps = ["//xla/kernels:abi"],
+)
+
 py_binary(
     name = "gpu_bandwidth",
     srcs = ["gpu_bandwidth.py"],
@@ -164,4 +170,32 @@ py_binary(
         "//xla/hlo/formats:parser",
         "//xla/passes:options",
     ],
+)
+
+py_library(
+    name = "pool_model",
+    srcs = ["pool_model.py"],
+    deps = [":task_recorder"],
+)
+
+py_binary(
+    name = "replay",
+    srcs = ["replay.py"],
+    deps = [
+        ":machine",
+        ":measurement",
+        ":pool_model",
+        ":report",
+        ":task_recorder",
+        "//benchmarks/programs:program",
+        "//benchmarks/programs:sets",
+        "//xla/python:xla_client",
+        "//xla/service:cpu",
+        "//xla/service:stored_form",
+    ],
+)
+
+py_library(
+    name = "task_recorder",
+    srcs = ["task_recorder.py"],
 )
