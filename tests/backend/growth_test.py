@@ -149,7 +149,7 @@ class CodeTest(parameterized.TestCase):
   )
   def test_rows_in_order_are_transposed_in_registers_on_threads(self, function, shape):
     text = programs.llvm(function, shape)
-    self.assertIn("hlox_parallel_for", text)
+    self.assertIn("hlox_share_tasks", text)
     self.assertIn("<8 x i32> <i32 0, i32 2, i32 4, i32 6, i32 8, i32 10, i32 12, i32 14>", text)
 
 

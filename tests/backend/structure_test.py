@@ -107,10 +107,10 @@ class CodeTest(parameterized.TestCase):
   def test_large_work_is_vectorised_and_threaded(self):
     text = programs.llvm(jnp.exp, (1 << 20,))
     self.assertRegex(text, r"load <(8|16) x float>")
-    self.assertIn("call void @hlox_parallel_for", text)
+    self.assertIn("call void @hlox_share_tasks", text)
 
   def test_small_work_stays_on_one_thread(self):
-    self.assertNotIn("hlox_parallel_for", programs.llvm(jnp.exp, (1000,)))
+    self.assertNotIn("hlox_share_tasks", programs.llvm(jnp.exp, (1000,)))
 
   @parameterized.parameters("tiny_last_axis", "interleaving", "rolls_and_pads")
   def test_no_element_is_gathered(self, name):

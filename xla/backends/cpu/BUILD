@@ -72,6 +72,7 @@ py_library(
         ":abi",
         ":frame",
         ":register_ops",
+        ":sharing",
         ":symbols",
         "//xla/backends/common:plan_walker",
         "//xla/backends/cpu/library:dispatch",
@@ -108,16 +109,20 @@ py_library(
         ":abi",
         ":nest_emitter",
         ":schedule",
+        ":sharing",
         ":tiling",
         "//xla/backends/cpu/library:dispatch",
+        "//xla/backends/cpu/library:product_tiles",
         "//xla/codegen:expression",
         "//xla/codegen:index",
         "//xla/codegen:kernel",
         "//xla/codegen:nest",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:control",
+        "//xla/codegen/llvm:memory",
         "//xla/codegen/llvm:scopes",
         "//xla/hlo:element_type",
+        "//xla/hlo:ir",
     ],
 )
 
@@ -144,8 +149,10 @@ py_library(
     srcs = ["pipeline.py"],
     deps = [
         ":products",
+        ":sharing",
         "//xla/backends/common/library:flat_calls",
         "//xla/backends/cpu/library:dispatch",
+        "//xla/backends/cpu/library:product_tiles",
         "//xla/hlo:ir",
         "//xla/machine:description",
         "//xla/passes:options",
@@ -246,7 +253,9 @@ py_library(
     name = "tiling",
     srcs = ["tiling.py"],
     deps = [
+        ":abi",
         ":schedule",
+        "//xla/backends/cpu/library:product_tiles",
         "//xla/codegen:kernel",
         "//xla/codegen:nest",
         "//xla/machine:description",
@@ -295,5 +304,18 @@ py_library(
         "//xla/codegen/llvm:builder",
         "//xla/hlo:ir",
         "//xla/hlo/ops:records",
+    ],
+)
+
+py_library(
+    name = "sharing",
+    srcs = ["sharing.py"],
+    deps = [
+        "//xla/backends/cpu/library:dispatch",
+        "//xla/backends/cpu/library:product_tiles",
+        "//xla/hlo:ir",
+        "//xla/machine:description",
+        "//xla/passes/fusion:grouping",
+        "//xla/passes/fusion:tile_fusion",
     ],
 )

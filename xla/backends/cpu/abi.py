@@ -1,15 +1,19 @@
-"""Generated code's side of the calling convention in xla/kernels/abi.h."""
+"""Generated code's side of the calling convention in xla/kernels/abi.h and sharing.h."""
 
 from collections.abc import Sequence
 import hashlib
+from typing import NamedTuple
 
 from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.codegen.llvm.builder import Builder
 
-PARALLEL_FOR = "hlox_parallel_for"
+SHARE_TASKS = "hlox_share_tasks"
+SHARE_TILES = "hlox_share_tiles"
+SHARE_COPY = "hlox_share_copy"
 LONG_PARALLEL_FOR = "hlox_long_parallel_for"
 MARK = "hlox_mark"
 STAGE_SLOT = "hlox_stage_slot"
+RUNTIME_SYMBOLS = (SHARE_TASKS, SHARE_TILES, SHARE_COPY, LONG_PARALLEL_FOR, MARK)
 CANCELLED = 2  # The RunStatus.
 
 # A RunContext is read as an array of pointers.
@@ -17,6 +21,21 @@ BUFFERS_FIELD = 0
 _CANCELLED_FIELD = 1
 _SITE_FIELD = 3  # Of the EntryContext in xla/pjrt/cpu/tracing/run_trace.h.
 _POINTER_BYTES = 8
+
+
+class TileLayout(NamedTuple):
+  """The `TileLayout` of sharing.h."""
+
+  runs: int
+  whole_tasks: int
+  short_tasks: int
+  most_together: int
+
+  @property
+  def sizes(self) -> list[int]:
+    """How many tasks a tile may have."""
+    most = self.most_together
+    return [-(-most >> halvings) for halvings in range((most - 1).bit_length() + 1)]
 
 
 def load_entry(b: Builder, table: str, number: int) -> str:
@@ -46,11 +65,22 @@ def cancel_flag(b: Builder, context: str) -> str:
   return b.assign(f"load atomic i32, ptr {flag} monotonic, align 4")
 
 
-def parallel_for(b: Builder, context: str, function: str, closure: str, count: int) -> None:
-  b.module.declare(PARALLEL_FOR, "void", ["ptr", "ptr", "ptr", "i64"])
-  b.statement(
-    f"call void @{PARALLEL_FOR}(ptr {context}, ptr @{function}, ptr {closure}, i64 {count})"
-  )
+def share_tasks(
+  b: Builder, context: str, function: str, closure: str, tasks: int | TileLayout, threads: int
+) -> None:
+  if isinstance(tasks, TileLayout):
+    symbol, kind, given = SHARE_TILES, "ptr", settings(b, tasks)
+  else:
+    symbol, kind, given = SHARE_TASKS, "i64", str(tasks)
+  b.module.declare(symbol, "void", ["ptr", "ptr", "ptr", kind, "i64"])
+  arguments = f"ptr {context}, ptr @{function}, ptr {closure}, {kind} {given}, i64 {threads}"
+  b.statement(f"call void @{symbol}({arguments})")
+
+
+def share_copy(b: Builder, context: str, target: str, source: str, size: int, parts: int) -> None:
+  b.module.declare(SHARE_COPY, "void", ["ptr", "ptr", "ptr", "i64", "i64"])
+  arguments = f"ptr {context}, ptr {target}, ptr {source}, i64 {size}, i64 {parts}"
+  b.statement(f"call void @{SHARE_COPY}({arguments})")
 
 
 def long_parallel_for(b: Builder, context: str, function: str, closure: str, count: int) -> str:
@@ -78,13 +108,20 @@ def store_stage(b: Builder, slot: str, stage: int) -> None:
   b.statement(f"store volatile i32 {stage}, ptr {slot}")
 
 
-def call_library(b: Builder, call: LibraryCall, context: str, buffers: str, predicate: str) -> str:
-  """Calls a `LibraryFunction`, and returns its status."""
-  numbers = ", ".join([f"i64 {number}" for number in call.settings])
-  settings = f"settings.{hashlib.sha256(numbers.encode()).hexdigest()[:24]}"
-  array = f"[{len(call.settings)} x i64] [{numbers}]"
-  b.module.globals[settings] = f"@{settings} = private constant {array}"
+def settings(b: Builder, words: Sequence[int]) -> str:
+  """The address of a constant array of integers."""
+  numbers = ", ".join([f"i64 {number}" for number in words])
+  name = f"settings.{hashlib.sha256(numbers.encode()).hexdigest()[:24]}"
+  b.module.globals[name] = f"@{name} = private constant [{len(words)} x i64] [{numbers}]"
+  return f"@{name}"
+
+
+def call_library(
+  b: Builder, call: LibraryCall, context: str, buffers: str, predicate: str, words: str = ""
+) -> str:
+  """Calls a `LibraryFunction`, and returns its status. `words` stands in for its settings."""
   b.module.declare(call.symbol, "i32", ["ptr"] * 4)
+  words = words or settings(b, call.settings)
   return b.assign(
-    f"call i32 @{call.symbol}(ptr {context}, ptr {buffers}, ptr @{settings}, ptr {predicate})"
+    f"call i32 @{call.symbol}(ptr {context}, ptr {buffers}, ptr {words}, ptr {predicate})"
   )

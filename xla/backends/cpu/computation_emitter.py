@@ -6,6 +6,7 @@ import dataclasses
 from hlox.xla.backends.common import plan_walker
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import register_ops
+from hlox.xla.backends.cpu import sharing
 from hlox.xla.backends.cpu.frame import Address
 from hlox.xla.backends.cpu.frame import ARENA
 from hlox.xla.backends.cpu.frame import Array
@@ -25,7 +26,6 @@ from hlox.xla.passes.fusion import combiner
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import roles
 
-_INTERRUPTIBLE_CYCLES = 100_000_000  # Ctrl-C need not wait for the end of a longer kernel.
 _READ_MEMORY = frozenset(["dynamic-slice", "gather", "fusion", "call"])
 _PASSED = "%passed"  # An outlined function's table of the pointers that only its caller knows.
 
@@ -88,9 +88,15 @@ class _Emitter(plan_walker.Walker[Address]):
   def copy(self, op: Instruction, copies: Sequence[buffer_plan.Copy]) -> None:
     b, start = self._b, len(self._b.lines)
     for target, source in copies:
-      memory.copy(b, self.locate(target).pointer(b), self.locate(source).pointer(b), source.size)
+      self._copy(self.locate(target).pointer(b), self.locate(source).pointer(b), source.size)
     if size := sum(source.size for _, source in copies):
       self._step(op, start, size / self._costs.bytes_copied_per_cycle, copied_bytes=size)
+
+  def _copy(self, target: str, source: str, size: int) -> None:
+    if (threads := sharing.threads_for_copy(size, self._b.machine)) > 1:
+      abi.share_copy(self._b, CONTEXT, target, source, size, threads)
+    else:
+      memory.copy(self._b, target, source, size)
 
   def _step(
     self,
@@ -191,11 +197,12 @@ class _Emitter(plan_walker.Walker[Address]):
       return results
     kernel = symbols.kernel(op, self._runs)
     closure = abi.pointer_table(b, [*pointers, CONTEXT])
-    if kernel.parallel and kernel.cycles > _INTERRUPTIBLE_CYCLES:
+    if kernel.parallel and kernel.cycles > sharing.INTERRUPTIBLE_CYCLES:
       status = abi.long_parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
       control.return_unless_zero(b, status, status)
     elif kernel.parallel:
-      abi.parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
+      threads = sharing.threads_for_kernel(kernel.cycles, b.machine)
+      abi.share_tasks(b, CONTEXT, kernel.symbol, closure, kernel.layout or kernel.tiles, threads)
     else:
       b.statement(f"call void @{kernel.symbol}(ptr {closure}, i64 0, i64 {kernel.tiles})")
     self._step(op, start, self._costs.call + kernel.cycles, kernel.stage_cycles)
@@ -290,7 +297,7 @@ class _Emitter(plan_walker.Walker[Address]):
     for number in self.plan.spares[op]:
       home, last = frame.pointer(state[number]), frame.pointer(current[number])
       with control.only_if(b, b.value(et.PRED, 1, f"icmp ne ptr {home}, {last}")):
-        memory.copy(b, home, last, state[number].shape.bytes)
+        self._copy(home, last, state[number].shape.bytes)
     return state
 
   def _conditional(self, op: Instruction, operands: list[Array]) -> list[Array]:

@@ -5,7 +5,9 @@ import functools
 
 from hlox.xla.backends.common.library import flat_calls
 from hlox.xla.backends.cpu import products
+from hlox.xla.backends.cpu import sharing
 from hlox.xla.backends.cpu.library import dispatch
+from hlox.xla.backends.cpu.library import product_tiles
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Module
 from hlox.xla.machine.description import Machine
@@ -41,8 +43,9 @@ def _passes(machine: Machine) -> list[runner.Pass]:
     return reduction_trees.split_reductions(computation, reduction_trees.block_for_threads)
 
   def fuse_tiles(computation: Computation, _: float) -> Computation:
-    accept = functools.partial(tile_fusion.suits_caches, machine)
-    return tile_fusion.fuse_tiles(computation, dispatch.tile_rows, accept, machine)
+    accept = functools.partial(sharing.should_fuse, machine)
+    axes = functools.partial(product_tiles.axes, machine=machine)
+    return tile_fusion.fuse_tiles(computation, axes, accept, machine)
 
   return [
     # First, since products that are generated inline become reductions.

@@ -37,7 +37,7 @@ class Symbols:
     self.spills = frame.SpillArea(0)
     self.prober = probes.Prober(module, self.spills)
     self.constants: dict[str, Any] = {}
-    self.imports = {abi.PARALLEL_FOR, abi.LONG_PARALLEL_FOR, abi.MARK}
+    self.imports = set(abi.RUNTIME_SYMBOLS)
     self.blocks = False
     self.cycles = 0.0
     self.bounded = True

@@ -18,8 +18,12 @@ In C++, the leading fields of a fixed size are members, and the others are membe
 module's integer constants are in its header too.
 """
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+import functools
+import typing
+from typing import Annotated, Any, TypeVar
+
+_Record = TypeVar("_Record")
 
 
 def pack(*values: object) -> tuple[int, ...]:
@@ -39,3 +43,33 @@ def _extend(words: list[int], values: Iterable[Any]) -> None:
       _extend(words, value)
     elif value is not None:
       words.append(int(value))
+
+
+def unpack(record: type[_Record], words: Iterator[int]) -> _Record:
+  """Reads a record of integers, records, lists and tuples whose length a field gives."""
+  fields: dict[str, Any] = {}
+  for name, (kind, length) in _fields(record).items():
+    if length is None:
+      fields[name] = _item(kind, words)
+    elif length:
+      fields[name] = tuple([_item(kind, words) for _ in range(fields[length])])
+    else:
+      fields[name] = [_item(kind, words) for _ in range(next(words))]
+  return record(**fields)
+
+
+def _item(kind: Any, words: Iterator[int]) -> Any:
+  return kind(next(words)) if issubclass(kind, int) else unpack(kind, words)
+
+
+@functools.cache
+def _fields(record: Any) -> dict[str, tuple[Any, str | None]]:
+  """The type of each field's items, and which field has their number: "" for a list."""
+  found: dict[str, tuple[Any, str | None]] = {}
+  for name, kind in record.__annotations__.items():
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin is Annotated:
+      found[name] = (typing.get_args(arguments[0])[0], arguments[1])
+    else:
+      found[name] = (arguments[0], "") if origin is list else (kind, None)
+  return found

@@ -2,6 +2,8 @@
 
 import dataclasses
 
+from hlox.xla.machine.tuning.sharing import Sharing
+
 
 @dataclasses.dataclass(frozen=True)
 class Costs:
@@ -65,5 +67,6 @@ class Cpu:
   costs: Costs = Costs()
   loops: Loops = Loops()
   tiles: Tiles = Tiles()
+  sharing: Sharing = Sharing()
   products: Products = Products()
   probes: Probes = Probes()

@@ -53,5 +53,3 @@ class Passes:
   # The stages of a tile keep what lies between them in the cache.
   tile_share_of_l2: float = 0.625  # The rest is for the inputs and results that stream through.
   max_tile_stages: int = 24
-  min_tile_rows: int = 16  # Fewer would keep threads waiting.
-  even_tile_rows: tuple[int, ...] = (4, 8)  # Unless they divide evenly among the threads.

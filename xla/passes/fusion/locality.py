@@ -7,6 +7,7 @@ holds for any divisor of n, so the locality of a chain is the gcd of its links.
 
 from collections.abc import Mapping, Sequence
 import math
+from typing import NamedTuple
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
@@ -16,6 +17,32 @@ from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.ops.records import Gather
 from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.xla.passes.fusion import roles
+
+
+class Axis(NamedTuple):
+  """One along which a library call is cut, and its strides: each operand's, then the result's."""
+
+  extent: int
+  strides: tuple[int, ...]
+
+
+def along(axes: Sequence[Axis], place: int, size: int) -> int:
+  """The locality of an array of `size` elements, whose strides are at `place` in `axes`."""
+  rows = 1
+  for axis in axes:
+    if rows * axis.extent * axis.strides[place] != size:
+      break
+    rows *= axis.extent
+  return rows
+
+
+def cuts_boxes(axes: Sequence[Axis], rows: int) -> bool:
+  """Whether each of so many equal runs through `axes` is a box."""
+  for axis in axes:
+    if rows % axis.extent:
+      return axis.extent % rows == 0
+    rows //= axis.extent
+  return True
 
 
 def loop_rows(fused: ir.Computation) -> int:

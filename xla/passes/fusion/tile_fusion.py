@@ -4,7 +4,7 @@ Softmax, for one, is four loops. Run in turn on each tile of rows, they read the
 once, keep what lies between them in the cache, and start the threads once.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 import functools
 import math
 
@@ -28,25 +28,27 @@ def max_tile_bytes(machine: Machine) -> int:
 
 def fuse_tiles(
   computation: ir.Computation,
-  library_rows: Callable[[Instruction], int],
+  library_axes: Callable[[Instruction], Sequence[locality.Axis]],
   accept: grouping.Accept,
   machine: Machine,
 ) -> ir.Computation:
-  """Groups loop fusions, and the library calls for which `library_rows` isn't 0."""
+  """Groups loop fusions, and the library calls that have `library_axes` to be cut along."""
   if not any(instruction.opcode == "fusion" for instruction in computation.instructions):
     return computation
   users = computation.users()
-  rows = {
-    i: locality.loop_rows(Fusion.of(i).calls)
-    if i.opcode == "fusion" and Fusion.of(i).kind == loop_fusion.KIND
-    else library_rows(i)
-    for i in computation.instructions
-  }
+  rows = dict.fromkeys(computation.instructions, 0)
+  axes: dict[Instruction, Sequence[locality.Axis]] = {}
+  for op in computation.instructions:
+    if op.opcode == "fusion" and Fusion.of(op).kind == loop_fusion.KIND:
+      rows[op] = locality.loop_rows(Fusion.of(op).calls)
+    elif own := library_axes(op):
+      axes[op] = own
+      rows[op] = math.prod(axis.extent for axis in own)
   rows |= dict.fromkeys(overwrites.early_reads(computation), 0)
   units = []
   for instruction in computation.instructions:
     if rows[instruction]:
-      units.append(_stage(instruction, rows[instruction], users[instruction]))
+      units.append(_stage(instruction, rows[instruction], users[instruction], axes))
     elif instruction.opcode != "get-tuple-element" or not rows[instruction.operands[0]]:
       only_stages = users[instruction] and all(rows[user] for user in users[instruction])
       if not (instruction.opcode == "reshape" and only_stages):
@@ -55,12 +57,24 @@ def fuse_tiles(
   def fusion_for(group: grouping.Group) -> grouping.Caller | None:
     return functools.partial(Fusion.of_tiles, rows=group.rows) if len(group.units) > 1 else None
 
-  groups = grouping.merge_units(units, accept, functools.partial(_shares, machine))
+  def in_boxes(first: grouping.Group, second: grouping.Group, count: int) -> bool:
+    calls = (axes.get(unit.members[0], ()) for unit in first.units + second.units)
+    return accept(first, second, count) and all(locality.cuts_boxes(own, count) for own in calls)
+
+  groups = grouping.merge_units(units, in_boxes, functools.partial(_shares, machine))
   return grouping.rebuild(computation, groups, fusion_for)
 
 
-def _stage(instruction: Instruction, rows: int, users: list[Instruction]) -> grouping.Unit:
-  localities = locality.parameter_localities(Fusion.of(instruction).calls)
+def _stage(
+  instruction: Instruction,
+  rows: int,
+  users: list[Instruction],
+  axes: Mapping[Instruction, Sequence[locality.Axis]],
+) -> grouping.Unit:
+  if own := axes.get(instruction):
+    localities = [locality.along(own, n, x.shape.size) for n, x in enumerate(instruction.operands)]
+  else:
+    localities = locality.parameter_localities(Fusion.of(instruction).calls)
   results = users if instruction.shape.is_tuple else [instruction]
   members = [instruction, *results]
   inputs: dict[Instruction, int] = {}
@@ -69,7 +83,9 @@ def _stage(instruction: Instruction, rows: int, users: list[Instruction]) -> gro
     while source.opcode == "reshape":
       members.append(source)
       source = source.operands[0]
-    inputs[source] = math.gcd(local, inputs.get(source, 0))
+    # A call's tiles may be scattered through its result.
+    written = locality.along(axes[source], -1, source.shape.size) if source in axes else 0
+    inputs[source] = math.gcd(local, written, inputs.get(source, 0))
   return grouping.Unit(members, results, inputs, rows, instruction.shape.bytes)
 
 
@@ -83,8 +99,6 @@ def suits_caches(
 ) -> bool:
   """Accepts tiles that fit the second-level cache, of arrays that don't fit the first."""
   units, tuning = first.units + second.units, machine.tuning.passes
-  if rows < tuning.min_tile_rows and rows not in tuning.even_tile_rows:
-    return False
   weight = first.weight + second.weight
   if len(units) > tuning.max_tile_stages or weight > max_tile_bytes(machine) * rows:
     return False

@@ -17,7 +17,7 @@ def _fused(rows, columns, machine=GENERIC):
   def fuse(computation):
     loops = loop_fusion.fuse_loops(computation, set(), machine)
     accept = functools.partial(tile_fusion.suits_caches, machine)
-    return tile_fusion.fuse_tiles(loops, lambda _: 0, accept, machine)
+    return tile_fusion.fuse_tiles(loops, lambda _: (), accept, machine)
 
   array = f"f32[{rows},{columns}]"
   return testing.run(
@@ -40,8 +40,8 @@ class TileFusionTest(parameterized.TestCase):
       "kCustom{kLoop{subtract(p1, broadcast(p0))}(kLoop{reduce(p0, -inf)}(p0), p0)}(x)",
     )
 
-  @parameterized.parameters((128, 128, [128]), (8, 2048, [8]), (7, 2048, []), (32, 32, []))
-  def test_needs_large_arrays_and_rows_for_the_threads(self, rows, columns, expected):
+  @parameterized.parameters((128, 128, [128]), (7, 2048, [7]), (32, 32, []))
+  def test_needs_large_arrays(self, rows, columns, expected):
     self.assertEqual(_tile_rows(_fused(rows, columns)), expected)
 
   @parameterized.parameters({"l1_bytes": 1 << 20}, {"l2_bytes": 512})

@@ -227,3 +227,19 @@ py_test(
         "//xla/hlo:shape",
     ],
 )
+
+py_library(
+    name = "product_tiles",
+    srcs = ["product_tiles.py"],
+    deps = [
+        ":dispatch",
+        "//xla/backends/common/library:call",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
+        "//xla/kernels/records:dense",
+        "//xla/kernels/records:packing",
+        "//xla/machine:description",
+        "//xla/passes/fusion:locality",
+    ],
+)

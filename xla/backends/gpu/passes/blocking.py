@@ -41,7 +41,7 @@ def _part_length(machine: Machine, op: Instruction, start: int, end: int) -> int
 
 def fuse_rows(computation: Computation, machine: Machine) -> Computation:
   accept = functools.partial(_accept, machine, columns_of=functools.cache(_columns))
-  return tile_fusion.fuse_tiles(computation, lambda _: 0, accept, machine)
+  return tile_fusion.fuse_tiles(computation, lambda _: (), accept, machine)
 
 
 def _accept(
