@@ -19,6 +19,8 @@ from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes.fusion import roles
 
 Pairs = Sequence[tuple[int, int]]  # Of a result leaf and an operand leaf.
+# These only name memory, so they may stand between the instructions of one step.
+NO_WORK = frozenset(["tuple", "get-tuple-element", "reshape", "constant"])
 _MAX_ORIGINS = 32  # Of one array's memory, which keeps the planning linear.
 
 
@@ -40,11 +42,13 @@ class Rules(NamedTuple):
 
   Attributes:
     has_registers: Whether it keeps small arrays elsewhere, so that they are not planned.
+    may_overlap: Whether it might run an instruction at the same time as its neighbours.
   """
 
   needs: Callable[[Instruction], Needs]
   has_registers: bool = True
   alignment: int = arena.ALIGNMENT
+  may_overlap: Callable[[Instruction], bool] = lambda _: False
 
   def plans(self, shape: Shape) -> bool:
     return is_planned(shape) if self.has_registers else shape.is_array and shape.size > 0
@@ -88,6 +92,7 @@ class Plan:
     callees: The plans of an instruction's callees. A loop has its body's, then its condition's.
     spares: For a loop, the second buffer of each carried leaf that alternates between two.
     alternating: For a loop's body, those leaves.
+    steps: Each instruction's. Those of one step share no memory, and may run in any order.
   """
 
   slots: dict[Instruction, list[Slot | None]] = dataclasses.field(default_factory=dict)
@@ -96,6 +101,7 @@ class Plan:
   callees: dict[Instruction, list["Plan"]] = dataclasses.field(default_factory=dict)
   spares: dict[Instruction, dict[int, Slot]] = dataclasses.field(default_factory=dict)
   alternating: list[int] = dataclasses.field(default_factory=list)
+  steps: dict[Instruction, int] = dataclasses.field(default_factory=dict)
   arena_bytes: int = 0
 
 
@@ -134,11 +140,42 @@ def _leaves(
   return [value for operand in instruction.operands for value in known[operand]]
 
 
-def _trace_values(computation: Computation, rules: Rules) -> dict[Instruction, list[_Value | None]]:
+class _Values(dict[Instruction, list[_Value | None]]):
+  """The leaves of each instruction, and the step at which it runs."""
+
+  def __init__(self) -> None:
+    self.steps: dict[Instruction, int] = {}
+    self._first = 0  # The latest step's number, which is the place of its first instruction.
+    self._taken: set[_Value] | None = None  # By the latest step, if more may join it.
+
+  def add_step(self, instruction: Instruction, rules: Rules) -> int:
+    """Instructions that may overlap join the latest step, unless they have an array in common."""
+    is_free = instruction.opcode in NO_WORK
+    place = len(self.steps)
+    if not is_free and not rules.may_overlap(instruction):
+      self._taken = None
+    elif self._taken is not None and is_free:
+      # What it passes on is no older than what it takes.
+      place = self._first if self._follows_latest(instruction) else self._first - 1
+    elif not is_free:
+      taken = set(filter(None, _leaves(instruction, self)))
+      if self._taken is None or taken & self._taken or self._follows_latest(instruction):
+        self._first, self._taken = place, set()
+      self._taken |= taken
+      place = self._first
+    self.steps[instruction] = place
+    return place
+
+  def _follows_latest(self, instruction: Instruction) -> bool:
+    return any(self.steps[operand] >= self._first for operand in instruction.operands)
+
+
+def _trace_values(computation: Computation, rules: Rules) -> _Values:
   """Finds which instructions give the same memory, and when each array is last needed."""
-  values: dict[Instruction, list[_Value | None]] = {}
-  for step, instruction in enumerate(computation.instructions):
+  values = _Values()
+  for instruction in computation.instructions:
     opcode, shape = instruction.opcode, instruction.shape
+    step = values.add_step(instruction, rules)
     if opcode == "get-tuple-element":
       values[instruction] = [values[instruction.operands[0]][instruction.attrs["index"]]]
       continue
@@ -147,7 +184,7 @@ def _trace_values(computation: Computation, rules: Rules) -> dict[Instruction, l
       values[instruction] = taken
       continue
     for value in filter(None, taken):
-      value.last_use = step
+      value.last_use = max(value.last_use, step)
     own = [_Value(leaf.bytes, step) if rules.plans(leaf) else None for leaf in shape.leaves()]
     if opcode == "while":
       for number in unchanged_leaves(instruction.attrs["body"]):
@@ -198,12 +235,10 @@ def _updates(instruction: Instruction, rules: Rules) -> Pairs:
 _Lineage = dict[_Value, dict[int, _Value | None]]
 
 
-def _lineage(
-  computation: Computation, values: dict[Instruction, list[_Value | None]], rules: Rules
-) -> _Lineage:
+def _lineage(computation: Computation, values: _Values, rules: Rules) -> _Lineage:
   parameters = [value for parameter in computation.parameters for value in values[parameter]]
   lineage: _Lineage = {value: {number: None} for number, value in enumerate(parameters) if value}
-  for step, instruction in enumerate(computation.instructions):
+  for instruction, step in values.steps.items():
     own, taken = values[instruction], _leaves(instruction, values)
     dying = {value for value in taken if value in lineage and value and value.last_use == step}
     if dying and any(own) and instruction.opcode not in ("tuple", "get-tuple-element"):
@@ -258,12 +293,13 @@ class _Planner:
     self._wanted = {results[number]: slot for number, slot in self._homes.items()}
     if self._homes:
       self._want_forerunners(_lineage(computation, self._values, rules))
-    for self._step, instruction in enumerate(computation.instructions):
+    steps = self.plan.steps = self._values.steps
+    for instruction, self._step in steps.items():
       self._place(instruction)
       self.plan.slots[instruction] = [
         value.slot if value else None for value in self._values[instruction]
       ]
-    self._step += 1
+    self._step = len(computation.instructions)
     self._deliver(self.plan.slots[computation.root], is_loop_body=is_loop_body)
     temporaries = [slot for slot in self._arena if slot.place is Place.ARENA]
     lifetimes = [(slot.size, slot.first, slot.last) for slot in temporaries]

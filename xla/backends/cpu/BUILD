@@ -52,6 +52,7 @@ py_library(
         ":host",
         ":pipeline",
         ":program",
+        ":sharing",
         ":symbols",
         "//xla/backends/common:llvm_driver",
         "//xla/backends/common:plan_walker",
@@ -73,6 +74,7 @@ py_library(
         ":frame",
         ":register_ops",
         ":sharing",
+        ":small_kernels",
         ":symbols",
         "//xla/backends/common:plan_walker",
         "//xla/backends/cpu/library:dispatch",
@@ -314,8 +316,25 @@ py_library(
         "//xla/backends/cpu/library:dispatch",
         "//xla/backends/cpu/library:product_tiles",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/machine:description",
         "//xla/passes/fusion:grouping",
+        "//xla/passes/fusion:loop_fusion",
+        "//xla/passes/fusion:roles",
         "//xla/passes/fusion:tile_fusion",
+    ],
+)
+
+py_library(
+    name = "small_kernels",
+    srcs = ["small_kernels.py"],
+    deps = [
+        ":abi",
+        ":frame",
+        ":kernel_emitter",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:control",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
     ],
 )

@@ -40,7 +40,7 @@ class TileLayout(NamedTuple):
 
 def load_entry(b: Builder, table: str, number: int) -> str:
   """The text of an instruction that loads one of an array of pointers."""
-  return f"load ptr, ptr {_entry_address(b, table, number)}"
+  return f"load ptr, ptr {entry_address(b, table, number)}"
 
 
 def table_entry(b: Builder, table: str, number: int) -> str:
@@ -49,13 +49,25 @@ def table_entry(b: Builder, table: str, number: int) -> str:
 
 def pointer_table(b: Builder, pointers: Sequence[str]) -> str:
   """An array of `pointers`, which lasts until the function makes the next one."""
-  table = b.shared_alloca(_POINTER_BYTES * len(pointers))
-  for number, pointer in enumerate(pointers):
-    b.statement(f"store ptr {pointer}, ptr {_entry_address(b, table, number)}")
+  table = new_table(b, len(pointers))
+  store_entries(b, table, 0, pointers)
   return table
 
 
-def _entry_address(b: Builder, table: str, number: int) -> str:
+def new_table(b: Builder, length: int) -> str:
+  return b.shared_alloca(_POINTER_BYTES * length)
+
+
+def store_entries(
+  b: Builder, table: str, first: int, pointers: Sequence[str], *, are_many: bool = False
+) -> None:
+  """LLVM takes quadratic time to reorder hundreds of stores, unless it is forbidden to."""
+  store = "store volatile" if are_many else "store"
+  for number, pointer in enumerate(pointers, first):
+    b.statement(f"{store} ptr {pointer}, ptr {entry_address(b, table, number)}")
+
+
+def entry_address(b: Builder, table: str, number: int) -> str:
   return b.assign(f"getelementptr ptr, ptr {table}, i64 {number}") if number else table
 
 
@@ -63,6 +75,11 @@ def cancel_flag(b: Builder, context: str) -> str:
   """The i32 that is not zero once the run should stop."""
   flag = table_entry(b, context, _CANCELLED_FIELD)
   return b.assign(f"load atomic i32, ptr {flag} monotonic, align 4")
+
+
+def run_tasks(b: Builder, function: str, closure: str, count: int) -> None:
+  """Calls the `TaskFunction` at an address, on this thread."""
+  b.statement(f"call void {function}(ptr {closure}, i64 0, i64 {count})")
 
 
 def share_tasks(
@@ -96,7 +113,7 @@ def mark(b: Builder, context: str, span: int) -> None:
 
 
 def store_site(b: Builder, context: str, site: int) -> None:
-  b.statement(f"store volatile i32 {site}, ptr {_entry_address(b, context, _SITE_FIELD)}")
+  b.statement(f"store volatile i32 {site}, ptr {entry_address(b, context, _SITE_FIELD)}")
 
 
 def stage_slot(b: Builder) -> str:

@@ -1,5 +1,7 @@
 """The CPU back end: from an HLO module to native code."""
 
+import functools
+
 from hlox.xla.backends.common import llvm_driver
 from hlox.xla.backends.common import plan_walker
 from hlox.xla.backends.cpu import abi
@@ -8,6 +10,7 @@ from hlox.xla.backends.cpu import frame
 from hlox.xla.backends.cpu import host
 from hlox.xla.backends.cpu import pipeline
 from hlox.xla.backends.cpu import program
+from hlox.xla.backends.cpu import sharing
 from hlox.xla.backends.cpu.symbols import Symbols
 from hlox.xla.codegen import buffer_plan
 from hlox.xla.codegen.llvm import builder as ll
@@ -62,9 +65,9 @@ def plan_buffers(optimized: Module) -> buffer_plan.Plan:
 
 
 def _plan(module: Module, symbols: Symbols) -> buffer_plan.Plan:
-  return buffer_plan.plan(
-    module.entry, plan_walker.donations(module), buffer_plan.Rules(symbols.needs)
-  )
+  may_overlap = functools.partial(sharing.may_overlap, machine=symbols.module.machine)
+  rules = buffer_plan.Rules(symbols.needs, may_overlap=may_overlap)
+  return buffer_plan.plan(module.entry, plan_walker.donations(module), rules)
 
 
 def _is_a_few_steps(module: Module, symbols: Symbols) -> bool:

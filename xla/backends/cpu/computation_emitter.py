@@ -7,6 +7,7 @@ from hlox.xla.backends.common import plan_walker
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import register_ops
 from hlox.xla.backends.cpu import sharing
+from hlox.xla.backends.cpu import small_kernels
 from hlox.xla.backends.cpu.frame import Address
 from hlox.xla.backends.cpu.frame import ARENA
 from hlox.xla.backends.cpu.frame import Array
@@ -67,15 +68,20 @@ class _Emitter(plan_walker.Walker[Address]):
     self._costs = frame.builder.machine.tuning.cpu.costs
     self._runs = runs
     self._arrays: dict[Instruction, list[Array]] = {}
+    self._waiting: list[small_kernels.Call] = []  # Small kernels of one step of the plan.
 
   def run(self, parameters: Sequence[Array]) -> list[Array]:
     computation, given = self.activation.computation, iter(parameters)
     for parameter in computation.parameters:
       self._arrays[parameter] = [dataclasses.replace(next(given)) for _ in parameter.shape.leaves()]
     self.walk()
+    self._run_waiting()
     return self._arrays[computation.root]
 
   def visit(self, op: Instruction) -> None:
+    steps, works = self.plan.steps, op.opcode not in buffer_plan.NO_WORK
+    if self._waiting and works and steps[op] != steps[self._waiting[0].op]:
+      self._run_waiting()
     operands = [array for operand in op.operands for array in self._arrays[operand]]
     self._arrays[op] = self._emit(op, operands)
 
@@ -86,6 +92,7 @@ class _Emitter(plan_walker.Walker[Address]):
     return self._symbols.constant(constant)
 
   def copy(self, op: Instruction, copies: Sequence[buffer_plan.Copy]) -> None:
+    self._run_waiting()
     b, start = self._b, len(self._b.lines)
     for target, source in copies:
       self._copy(self.locate(target).pointer(b), self.locate(source).pointer(b), source.size)
@@ -187,6 +194,10 @@ class _Emitter(plan_walker.Walker[Address]):
     results = self._in_memory(op, operands)
     for result, operand in symbols.needs(op).in_place:
       operands[operand] = results[result]
+    if sharing.may_overlap(op, b.machine) and not (own := symbols.kernel(op, self._runs)).parallel:
+      addresses = list(map(self._frame.address, (*operands, *results)))
+      self._waiting.append(small_kernels.Call(op, own, addresses))
+      return results
     pointers = [self._frame.pointer(array) for array in (*operands, *results)]
     if dispatch.is_library_call(op):
       call = symbols.library_call(op)
@@ -204,9 +215,21 @@ class _Emitter(plan_walker.Walker[Address]):
       threads = sharing.threads_for_kernel(kernel.cycles, b.machine)
       abi.share_tasks(b, CONTEXT, kernel.symbol, closure, kernel.layout or kernel.tiles, threads)
     else:
-      b.statement(f"call void @{kernel.symbol}(ptr {closure}, i64 0, i64 {kernel.tiles})")
+      abi.run_tasks(b, f"@{kernel.symbol}", closure, kernel.tiles)
     self._step(op, start, self._costs.call + kernel.cycles, kernel.stage_cycles)
     return results
+
+  def _run_waiting(self) -> None:
+    b, calls, self._waiting = self._b, self._waiting, []
+    if not calls:
+      return
+    threads = sharing.threads_side_by_side([call.kernel.cycles for call in calls], b.machine)
+    start = len(b.lines)
+    for call in small_kernels.emit(b, calls, threads):
+      cycles = self._costs.call + call.kernel.cycles
+      self._symbols.cycles += self._runs * cycles
+      self._prober.step(b, call.op, start, cycles, (), 0, overlaps=threads > 1)
+      start = len(b.lines)
 
   def _outlined(self, op: Instruction, operands: list[Array]) -> list[Array]:
     """Emits a call and its callee, which has no other caller and so can know most addresses."""

@@ -177,7 +177,9 @@ class _TiledEmitter:
     """Emits the tile of `count` tasks from `task`, once for each region that it may be in."""
     b, tiling, sizes = self._b, self._tiling, self._tile_sizes
     full, rest = divmod(tiling.group_rows, tiling.rows)
-    spans = [(start, end, tiling.rows, sizes) for start, end in itertools.pairwise([0, *cuts, full])]
+    spans = [
+      (start, end, tiling.rows, sizes) for start, end in itertools.pairwise([0, *cuts, full])
+    ]
     spans += [(full, full + 1, rest, [1])] if rest else []
     if len(spans) == 1:
       var = ix.Var(tiling.tiles)

@@ -97,13 +97,18 @@ class Prober:
     cycles: float,
     stages: Sequence[float],
     copied_bytes: int,
+    *,
+    overlaps: bool = False,
   ) -> None:
-    """The op's code is the lines from `start` on. A tile fusion has the cycles of its `stages`."""
+    """The op's code is the lines from `start` on. A tile fusion has the cycles of its `stages`.
+
+    An op that `overlaps` with others can't be timed apart from them.
+    """
     if start == len(b.lines):
       return
     code, b.lines[start:] = b.lines[start:], []
     limits = b.machine.tuning.cpu.probes
-    is_long = cycles >= (limits.long_in_loop if self._in_loop else limits.long)
+    is_long = not overlaps and cycles >= (limits.long_in_loop if self._in_loop else limits.long)
     span, number = self._begin_span(b) if is_long else self._shared_span(b), len(self._sites)
     # A sample outside this function belongs to the site that was stored last.
     if stages or (self._in_loop and not is_long and _LEAVES_FUNCTION.search("\n".join(code))):

@@ -3,11 +3,16 @@
 tiling.py cuts a kernel into the tasks themselves. docs/threads.md has the whole story.
 """
 
+from collections.abc import Sequence
+
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.backends.cpu.library import product_tiles
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import grouping
+from hlox.xla.passes.fusion import loop_fusion
+from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import tile_fusion
 
 INTERRUPTIBLE_CYCLES = 100_000_000  # Ctrl-C need not wait for the end of a longer kernel.
@@ -26,6 +31,22 @@ def _threads(worth: float) -> int:
   return int(max(1, min(worth, _MOST_THREADS)))
 
 
+def may_overlap(op: Instruction, machine: Machine) -> bool:
+  """Whether it is a small loop, which is worth planning to run beside its neighbours."""
+  if op.opcode != "fusion" or (fusion := Fusion.of(op)).kind != loop_fusion.KIND:
+    return False
+  tuning = machine.tuning.cpu.sharing
+  is_small = tuning.min_overlapped_bytes <= _bytes_moved(op) <= tuning.overlapped_bytes
+  return is_small and not roles.updates_in_place(fusion.calls.root)
+
+
+def threads_side_by_side(cycles: Sequence[float], machine: Machine) -> int:
+  """For independent kernels that each run on one thread."""
+  total = sum(cycles)
+  pays = total - max(cycles) >= machine.tuning.cpu.sharing.overlapped_cycles
+  return threads_for_kernel(total, machine) if pays else 1
+
+
 def should_fuse(machine: Machine, first: grouping.Group, second: grouping.Group, rows: int) -> bool:
   """A `grouping.Accept` for tiles that suit both the caches and the threads."""
   if rows < 2 or not tile_fusion.suits_caches(machine, first, second, rows):
@@ -42,5 +63,8 @@ def should_fuse(machine: Machine, first: grouping.Group, second: grouping.Group,
 def _cycles(stage: Instruction, machine: Machine) -> float:
   if dispatch.is_library_call(stage):
     return dispatch.cycles(stage)
-  moved = sum(value.shape.bytes for value in (stage, *stage.operands))
-  return moved / machine.tuning.cpu.sharing.bytes_per_cycle
+  return _bytes_moved(stage) / machine.tuning.cpu.sharing.bytes_per_cycle
+
+
+def _bytes_moved(op: Instruction) -> int:
+  return sum([value.shape.bytes for value in (op, *op.operands)])

@@ -136,7 +136,9 @@ def _wanted_rows(kernel: kernels.Kernel, cycles: float, machine: Machine) -> flo
 def _product_row(kernel: kernels.Kernel) -> float:
   """How many of the kernel's rows make one row of each product."""
   stages = [stage for stage in kernel.stages if isinstance(stage, kernels.LibraryStage)]
-  return max((kernel.rows * s.instruction.shape.dims[-1] / s.result.size for s in stages), default=0)
+  return max(
+    (kernel.rows * s.instruction.shape.dims[-1] / s.result.size for s in stages), default=0
+  )
 
 
 def _edges(nests: Sequence[Sequence[int]], rows: int) -> set[int]:

@@ -74,6 +74,7 @@ py_test(
     srcs = ["packing_test.py"],
     deps = [
         ":collectives",
+        ":dense",
         ":gpu",
         ":host_calls",
         ":packing",

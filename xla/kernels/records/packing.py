@@ -48,7 +48,7 @@ def _extend(words: list[int], values: Iterable[Any]) -> None:
 def unpack(record: type[_Record], words: Iterator[int]) -> _Record:
   """Reads a record of integers, records, lists and tuples whose length a field gives."""
   fields: dict[str, Any] = {}
-  for name, (kind, length) in _fields(record).items():
+  for name, (kind, length) in _fields(typing.cast(Any, record)).items():
     if length is None:
       fields[name] = _item(kind, words)
     elif length:

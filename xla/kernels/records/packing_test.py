@@ -3,9 +3,11 @@
 from absl.testing import absltest
 
 from hlox.xla.kernels.records import collectives
+from hlox.xla.kernels.records import dense
 from hlox.xla.kernels.records import gpu
 from hlox.xla.kernels.records import host_calls
 from hlox.xla.kernels.records.packing import pack
+from hlox.xla.kernels.records.packing import unpack
 
 
 class PackingTest(absltest.TestCase):
@@ -20,6 +22,13 @@ class PackingTest(absltest.TestCase):
 
   def test_bytes_are_a_list_and_none_is_nothing(self):
     self.assertEqual(pack(host_calls.CpuCustomCall(b"ab", [-1], 1, None)), (2, 97, 98, 1, -1, 1))
+
+  def test_unpacking_reads_one_record_and_no_more(self):
+    axes = dense.Axes(6, [dense.Axis(2, 1, 0, 1), dense.Axis(3, 8, 0, 2)])
+    piece = dense.Piece(dense.Offsets(1, 2, 3), axes, dense.Axes(1, []))
+    words = iter(pack(piece, 99))
+    self.assertEqual(unpack(dense.Piece, words), piece)
+    self.assertEqual(list(words), [99])
 
   def test_flags_and_enums_become_plain_integers(self):
     self.assertEqual([type(word) for word in pack(True, gpu.StepKind.FILL)], [int, int])

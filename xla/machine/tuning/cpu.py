@@ -67,6 +67,6 @@ class Cpu:
   costs: Costs = Costs()
   loops: Loops = Loops()
   tiles: Tiles = Tiles()
-  sharing: Sharing = Sharing()
+  sharing: Sharing = dataclasses.field(default_factory=Sharing)
   products: Products = Products()
   probes: Probes = Probes()

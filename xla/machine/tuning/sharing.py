@@ -10,6 +10,11 @@ class Sharing:
   thread_cycles: int = 6000  # What each thread must have to do, to pay for a longer fork and join.
   copied_bytes: int = 128 << 10  # The same for a copy.
 
+  # Independent kernels that are each too small for threads run side by side.
+  overlapped_bytes: int = 512 << 10  # Of one's arrays. A larger one is worth threads of its own.
+  min_overlapped_bytes: int = 4 << 10  # A smaller one takes less than handing it over.
+  overlapped_cycles: int = 16_000  # What must run beside the longest.
+
   # Fusing stages leaves as many tasks as they have rows in common.
   enough_rows: int = 64  # The cores of a large machine.
   enough_whole_rows: int = 16  # For images and reductions, which lose more by being left apart.
