@@ -198,4 +198,16 @@ py_binary(
 py_library(
     name = "task_recorder",
     srcs = ["task_recorder.py"],
+    data = [":libtask_recorder.so"],
+)
+
+py_test(
+    name = "replay_test",
+    srcs = ["replay_test.py"],
+    deps = [
+        ":pool_model",
+        ":replay",
+        ":task_recorder",
+        "//benchmarks/programs:program",
+    ],
 )

@@ -1,4 +1,4 @@
-"""Plays recorded tasks through a model of xla/kernels/thread_pool.cc, with a core for each thread."""
+"""Plays recorded tasks through a model of xla/kernels/thread_pool.cc, a core to a thread."""
 
 from collections.abc import Sequence
 import heapq

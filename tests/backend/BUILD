@@ -115,3 +115,13 @@ py_library(
     name = "loop_cases",
     srcs = ["loop_cases.py"],
 )
+
+py_test(
+    name = "sharing_test",
+    srcs = ["sharing_test.py"],
+    deps = [
+        ":programs",
+        "//tests:engines",
+        "//xla/hlo/ops:records",
+    ],
+)
