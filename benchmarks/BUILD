@@ -207,3 +207,49 @@ py_library(
     name = "timing",
     srcs = ["timing.py"],
 )
+
+cc_shared_object(
+    name = "libtask_recorder.so",
+    srcs = ["task_recorder.cc"],
+    deps = ["//xla/kernels:abi"],
+)
+
+py_library(
+    name = "pool_model",
+    srcs = ["pool_model.py"],
+    deps = [":task_recorder"],
+)
+
+py_binary(
+    name = "replay",
+    srcs = ["replay.py"],
+    deps = [
+        ":machine",
+        ":measurement",
+        ":pool_model",
+        ":report",
+        ":task_recorder",
+        "//benchmarks/programs:program",
+        "//benchmarks/programs:sets",
+        "//xla/python:xla_client",
+        "//xla/service:cpu",
+        "//xla/service:stored_form",
+    ],
+)
+
+py_library(
+    name = "task_recorder",
+    srcs = ["task_recorder.py"],
+    data = [":libtask_recorder.so"],
+)
+
+py_test(
+    name = "replay_test",
+    srcs = ["replay_test.py"],
+    deps = [
+        ":pool_model",
+        ":replay",
+        ":task_recorder",
+        "//benchmarks/programs:program",
+    ],
+)

@@ -147,3 +147,13 @@ py_test(
         "//tests:engines",
     ],
 )
+
+py_test(
+    name = "sharing_test",
+    srcs = ["sharing_test.py"],
+    deps = [
+        ":programs",
+        "//tests:engines",
+        "//xla/hlo/ops:records",
+    ],
+)

@@ -185,6 +185,17 @@ CASES = {
     (1, 29, 27, 20),
     (3, 3, 20, 80),
   ),
+  "stacked_layers": (
+    lambda x, ws: lax.scan(lambda x, w: (jnp.sign(x @ w), x.sum()), x, ws),
+    (70, 320),
+    (9, 320, 320),
+  ),
+  "slices_of_weights": (
+    lambda x, ws, i: (x @ ws[1, 2], lax.dynamic_slice_in_dim(ws[2], i, 1)[0] @ x.T),
+    (3, 300),
+    (3, 4, 300, 300),
+    (_INT,),
+  ),
   "quantised_layer": (
     lambda x, w, s: jnp.matmul(x, w, preferred_element_type=np.int32) * s,
     (101, 1003, np.int8),

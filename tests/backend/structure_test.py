@@ -51,6 +51,10 @@ class FusionTest(parameterized.TestCase):
     ops = [op for computation in module.computations() for op in computation.instructions]
     self.assertLen([op for op in ops if epilogues.parts(op)], 1)
 
+  @parameterized.parameters("stacked_layers", "slices_of_weights")
+  def test_a_layer_of_stacked_weights_is_not_copied(self, name):
+    self.assertLess(programs.temp_bytes(*case(name)), 300 * 300 * 4)
+
   def test_quantised_weights_are_not_widened_in_memory(self):
     self.assertLess(programs.temp_bytes(*case("quantised_weights")), 1003 * 272)
 
@@ -121,7 +125,7 @@ class CodeTest(parameterized.TestCase):
   def test_large_work_is_vectorised_and_threaded(self):
     text = programs.llvm(jnp.exp, (1 << 20,))
     self.assertRegex(text, r"load <(8|16) x float>")
-    self.assertIn("call void @hlox_parallel_for", text)
+    self.assertIn("call void @hlox_share_tasks", text)
 
   def test_only_code_that_waits_for_long_calls_is_left_unoptimised(self):
     def beside_a_loop(x, n):
@@ -132,7 +136,7 @@ class CodeTest(parameterized.TestCase):
     self.assertNotIn("optnone", programs.llvm(beside_a_loop, (512, 512), ()))
 
   def test_small_work_stays_on_one_thread(self):
-    self.assertNotIn("hlox_parallel_for", programs.llvm(jnp.exp, (1000,)))
+    self.assertNotIn("hlox_share_tasks", programs.llvm(jnp.exp, (1000,)))
 
   @parameterized.parameters("tiny_last_axis", "interleaving", "rolls_and_pads")
   def test_no_element_is_gathered(self, name):

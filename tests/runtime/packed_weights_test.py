@@ -38,6 +38,19 @@ class PackedWeightsTest(parameterized.TestCase):
     w.delete()
     self.assertEqual(self.in_use(), before)
 
+  def test_each_layer_of_a_stack_is_packed(self):
+    body = f"""x = f32[50,640] parameter(0); ws = f32[2,640,320] parameter(1)
+      i = s32[] parameter(2); z = s32[] constant(0)
+      s = f32[1,640,320] dynamic-slice(ws, i, z, z), dynamic_slice_sizes={{1,640,320}}
+      w = f32[640,320] reshape(s); y = f32[50,320] {_DOT}"""
+    layer = self.client.compile(support.parse(body))
+    values = (self.x, np.stack([self.w, -self.w]), np.int32(0), np.int32(1))
+    x, stack, *indices = map(self.client.buffer_from_pyval, values)
+    before = self.in_use()
+    first, second = (self.results(layer, x, stack, index) for index in indices)
+    np.testing.assert_array_equal(second[-1], -first[0])
+    self.assertEqual(self.in_use() - before, 2 * self.w.nbytes)
+
   def test_constants_are_packed_too(self):
     ops, builder = xla_client.ops, xla_client.XlaBuilder("layer")
     ops.Dot(

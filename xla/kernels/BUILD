@@ -39,12 +39,14 @@ cc_library(
     name = "abi",
     srcs = [
         "run_state.cc",
+        "sharing.cc",
         "thread_pool.cc",
     ],
     hdrs = [
         "abi.h",
         "keeper.h",
         "run_state.h",
+        "sharing.h",
         "thread_pool.h",
     ],
     deps = [

@@ -7,6 +7,8 @@ from hlox.xla.backends.common import plan_walker
 from hlox.xla.backends.cpu import abi
 from hlox.xla.backends.cpu import epilogues
 from hlox.xla.backends.cpu import register_ops
+from hlox.xla.backends.cpu import sharing
+from hlox.xla.backends.cpu import small_kernels
 from hlox.xla.backends.cpu.frame import Address
 from hlox.xla.backends.cpu.frame import ARENA
 from hlox.xla.backends.cpu.frame import Array
@@ -14,6 +16,7 @@ from hlox.xla.backends.cpu.frame import BUFFERS
 from hlox.xla.backends.cpu.frame import CONTEXT
 from hlox.xla.backends.cpu.frame import Frame
 from hlox.xla.backends.cpu.library import dispatch
+from hlox.xla.backends.cpu.library import sliced
 from hlox.xla.backends.cpu.symbols import Symbols
 from hlox.xla.codegen import buffer_plan
 from hlox.xla.codegen.llvm import builder as ll
@@ -26,7 +29,6 @@ from hlox.xla.passes.fusion import combiner
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import roles
 
-_INTERRUPTIBLE_CYCLES = 100_000_000  # Ctrl-C need not wait for the end of a longer kernel.
 _READ_MEMORY = frozenset(["dynamic-slice", "gather", "fusion", "call"])
 _PASSED = "%passed"  # An outlined function's table of the pointers that only its caller knows.
 
@@ -70,15 +72,20 @@ class _Emitter(plan_walker.Walker[Address]):
     self._costs = frame.builder.machine.tuning.cpu.costs
     self._runs = runs
     self._arrays: dict[Instruction, list[Array]] = {}
+    self._waiting: list[small_kernels.Call] = []  # Small kernels of one step of the plan.
 
   def run(self, parameters: Sequence[Array]) -> list[Array]:
     computation, given = self.activation.computation, iter(parameters)
     for parameter in computation.parameters:
       self._arrays[parameter] = [dataclasses.replace(next(given)) for _ in parameter.shape.leaves()]
     self.walk()
+    self._run_waiting()
     return self._arrays[computation.root]
 
   def visit(self, op: Instruction) -> None:
+    steps, works = self.plan.steps, op.opcode not in buffer_plan.NO_WORK
+    if self._waiting and works and steps[op] != steps[self._waiting[0].op]:
+      self._run_waiting()
     operands = [array for operand in op.operands for array in self._arrays[operand]]
     self._arrays[op] = self._emit(op, operands)
 
@@ -89,11 +96,18 @@ class _Emitter(plan_walker.Walker[Address]):
     return self._symbols.constant(constant)
 
   def copy(self, op: Instruction, copies: Sequence[buffer_plan.Copy]) -> None:
+    self._run_waiting()
     b, start = self._b, len(self._b.lines)
     for target, source in copies:
-      memory.copy(b, self.locate(target).pointer(b), self.locate(source).pointer(b), source.size)
+      self._copy(self.locate(target).pointer(b), self.locate(source).pointer(b), source.size)
     if size := sum(source.size for _, source in copies):
       self._step(op, start, size / self._costs.bytes_copied_per_cycle, copied_bytes=size)
+
+  def _copy(self, target: str, source: str, size: int) -> None:
+    if (threads := sharing.threads_for_copy(size, self._b.machine)) > 1:
+      abi.share_copy(self._b, CONTEXT, target, source, size, threads)
+    else:
+      memory.copy(self._b, target, source, size)
 
   def _step(
     self,
@@ -186,7 +200,14 @@ class _Emitter(plan_walker.Walker[Address]):
     results = self._in_memory(op, operands)
     for result, operand in symbols.needs(op).in_place:
       operands[operand] = results[result]
-    pointers = [self._frame.pointer(array) for array in (*operands, *results)]
+    if sharing.may_overlap(op, b.machine) and not (own := symbols.kernel(op, self._runs)).parallel:
+      addresses = list(map(self._frame.address, (*operands, *results)))
+      self._waiting.append(small_kernels.Call(op, own, addresses))
+      return results
+    if dispatch.is_product(op):
+      pointers = [*self._factors(op, operands), *map(self._frame.pointer, results)]
+    else:
+      pointers = [self._frame.pointer(array) for array in (*operands, *results)]
     if dispatch.is_library_call(op):
       call = symbols.library_call(op)
       table = abi.pointer_table(b, [*pointers, Address(ARENA, self.scratch_offset(op)).pointer(b)])
@@ -196,15 +217,23 @@ class _Emitter(plan_walker.Walker[Address]):
       return results
     kernel = symbols.kernel(op, self._runs)
     closure = abi.pointer_table(b, [*pointers, CONTEXT])
-    if kernel.parallel and kernel.cycles > _INTERRUPTIBLE_CYCLES:
+    if kernel.parallel and kernel.cycles > sharing.INTERRUPTIBLE_CYCLES:
       status = abi.long_parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
       control.return_unless_zero(b, status, status)
     elif kernel.parallel:
-      abi.parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
+      threads = sharing.threads_for_kernel(kernel.cycles, b.machine)
+      abi.share_tasks(b, CONTEXT, kernel.symbol, closure, kernel.layout or kernel.tiles, threads)
     else:
-      b.statement(f"call void @{kernel.symbol}(ptr {closure}, i64 0, i64 {kernel.tiles})")
+      abi.run_tasks(b, f"@{kernel.symbol}", closure, kernel.tiles)
     self._step(op, start, self._costs.call + kernel.cycles, kernel.stage_cycles)
     return results
+
+  def _factors(self, product: Instruction, operands: Sequence[Array]) -> list[str]:
+    pointers = list(map(self._frame.pointer, operands[:2]))
+    if taken := sliced.slice_of(product):
+      stack, starts = operands[taken.operand], operands[2:]
+      pointers[taken.operand] = register_ops.slice_pointer(self._frame, stack, starts, taken.sizes)
+    return pointers
 
   def _product_with_epilogue(
     self, op: Instruction, parts: epilogues.Parts, operands: list[Array]
@@ -212,7 +241,9 @@ class _Emitter(plan_walker.Walker[Address]):
     b, symbols, start = self._b, self._symbols, len(self._b.lines)
     results, call = self._in_memory(op, operands), symbols.library_call(op)
     kernel = symbols.kernel(parts.loop, self._runs, call.epilogue_chunk)
-    lhs, rhs, *taken = map(self._frame.pointer, operands)
+    own = len(parts.product.operands)
+    lhs, rhs = self._factors(parts.product, operands[:own])
+    taken = list(map(self._frame.pointer, operands[own:]))
     given = list(map(self._frame.pointer, results))
     scratch = self.scratch_offset(op)
     if (result := symbols.product_memory(parts).result) is None:
@@ -228,6 +259,18 @@ class _Emitter(plan_walker.Walker[Address]):
     cycles = dispatch.cycles(parts.product, b.machine) + kernel.cycles
     self._step(op, start, self._costs.call + cycles)
     return results
+
+  def _run_waiting(self) -> None:
+    b, calls, self._waiting = self._b, self._waiting, []
+    if not calls:
+      return
+    threads = sharing.threads_side_by_side([call.kernel.cycles for call in calls], b.machine)
+    start = len(b.lines)
+    for call in small_kernels.emit(b, calls, threads):
+      cycles = self._costs.call + call.kernel.cycles
+      self._symbols.cycles += self._runs * cycles
+      self._prober.step(b, call.op, start, cycles, (), 0, overlaps=threads > 1)
+      start = len(b.lines)
 
   def _outlined(self, op: Instruction, operands: list[Array]) -> list[Array]:
     """Emits a call and its callee, which has no other caller and so can know most addresses."""
@@ -318,7 +361,7 @@ class _Emitter(plan_walker.Walker[Address]):
     for number in self.plan.spares[op]:
       home, last = frame.pointer(state[number]), frame.pointer(current[number])
       with control.only_if(b, b.value(et.PRED, 1, f"icmp ne ptr {home}, {last}")):
-        memory.copy(b, home, last, state[number].shape.bytes)
+        self._copy(home, last, state[number].shape.bytes)
     return state
 
   def _conditional(self, op: Instruction, operands: list[Array]) -> list[Array]:

@@ -16,6 +16,7 @@ from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.machine.description import Machine
+from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.fusion import locality
 from hlox.xla.passes.fusion import loop_fusion
 from hlox.xla.passes.simplify import dead_code
@@ -37,13 +38,13 @@ def parts(op: Instruction) -> Parts | None:
   if op.opcode != "fusion" or Fusion.of(op).backend_config != _CONFIG:
     return None
   loop = Fusion.of(op).calls.root
-  sources = list(map(_source, loop.operands))
+  sources = list(map(patterns.before_reshapes, loop.operands))
   number = next(n for n, source in enumerate(sources) if source.opcode == "fusion")
   return Parts(sources[number], loop, number)
 
 
 def fuse_epilogues(computation: Computation, machine: Machine) -> Computation:
-  products = [i for i in computation.instructions if _is_product(i)]
+  products = [i for i in computation.instructions if dispatch.is_product(i)]
   if not products:
     return computation
   users = computation.users()
@@ -58,16 +59,6 @@ def fuse_epilogues(computation: Computation, machine: Machine) -> Computation:
         chosen[loop] = number  # Of several products, the last is nearest.
   special = {loop: functools.partial(_fused, number=n) for loop, n in chosen.items()}
   return dead_code.apply_each(computation, special)
-
-
-def _is_product(op: Instruction) -> bool:
-  return op.opcode == "fusion" and dispatch.is_library_call(op)
-
-
-def _source(value: Instruction) -> Instruction:
-  while value.opcode == "reshape":
-    value = value.operands[0]
-  return value
 
 
 def _suits(product: Instruction, loop: Instruction, number: int, machine: Machine) -> bool:
@@ -87,7 +78,7 @@ def _suits(product: Instruction, loop: Instruction, number: int, machine: Machin
 
 def _fused(loop: Instruction, number: int) -> Instruction:
   value = loop.operands[number]
-  product, e = _source(value), emitter.Emitter(loop.name)
+  product, e = patterns.before_reshapes(value), emitter.Emitter(loop.name)
   others = loop.operands[:number] + loop.operands[number + 1 :]
   made = e.append(product.clone([e.parameter(x.shape) for x in product.operands]))
   taken = [e.parameter(x.shape) for x in others]

@@ -6,7 +6,10 @@ import functools
 from hlox.xla.backends.common.library import flat_calls
 from hlox.xla.backends.cpu import epilogues
 from hlox.xla.backends.cpu import products
+from hlox.xla.backends.cpu import sharing
 from hlox.xla.backends.cpu.library import dispatch
+from hlox.xla.backends.cpu.library import product_tiles
+from hlox.xla.backends.cpu.library import sliced
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Module
 from hlox.xla.machine.description import Machine
@@ -40,18 +43,22 @@ def _passes(machine: Machine) -> list[runner.Pass]:
     outside.update(filter(dispatch.is_library_call, computation.instructions))
     return loop_fusion.fuse_loops(computation, outside, machine)
 
+  def read_slices(computation: Computation, _: float) -> Computation:
+    return sliced.read_in_place(computation, dispatch.is_product, machine)
+
   def split_reductions(computation: Computation, _: float) -> Computation:
     return reduction_trees.split_reductions(computation, reduction_trees.block_for_threads)
 
   def fuse_tiles(computation: Computation, _: float) -> Computation:
-    accept = functools.partial(tile_fusion.suits_caches, machine)
-    rows = functools.partial(dispatch.tile_rows, machine=machine)
-    return tile_fusion.fuse_tiles(computation, rows, accept, machine)
+    accept = functools.partial(sharing.should_fuse, machine)
+    axes = functools.partial(product_tiles.axes, machine=machine)
+    return tile_fusion.fuse_tiles(computation, axes, accept, machine)
 
   return [
     # First, since products that are generated inline become reductions.
     _pass("assign-products", functools.partial(products.assign, machine=machine)),
     _pass("split-scatters", lambda c, _: scatter_parts.split_scatters(c), required=False),
+    _pass("read-slices-in-place", read_slices, required=False),
     _pass("split-reductions", split_reductions),
     _pass("split-scans", lambda computation, _: scan_blocks.split_scans(computation)),
     _pass("split-concatenates", lambda c, _: concatenates.split_wide(c, machine)),

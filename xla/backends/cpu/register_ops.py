@@ -189,6 +189,16 @@ def _window(
   frame: Frame, array: Array, starts: dict[int, Value], sizes: Sequence[int]
 ) -> tuple[str, Lanes]:
   """A pointer to the corner of a window of an array, and the offsets of the window's elements."""
+  offsets = _offsets([range(size) for size in sizes], shapes.strides(array.shape.dims))
+  return _corner(frame, array, starts, sizes), offsets
+
+
+def slice_pointer(frame: Frame, array: Array, starts: Sequence[Array], sizes: Sequence[int]) -> str:
+  """Where a dynamic slice of an array begins."""
+  return _corner(frame, array, _starts(frame, starts), sizes)
+
+
+def _corner(frame: Frame, array: Array, starts: dict[int, Value], sizes: Sequence[int]) -> str:
   b, dims, pointer = frame.builder, array.shape.dims, frame.pointer(array)
   strides = shapes.strides(dims)
   for axis, start in starts.items():
@@ -199,7 +209,7 @@ def _window(
     else:
       distance = int(index.known) * strides[axis]
     pointer = memory.offset(b, pointer, array.shape.type, distance)
-  return pointer, _offsets([range(size) for size in sizes], strides)
+  return pointer
 
 
 def _offsets(ranges: Sequence[range], strides: Sequence[int]) -> Lanes:

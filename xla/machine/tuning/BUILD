@@ -24,6 +24,7 @@ py_library(
     deps = [
         ":dense",
         ":scatters",
+        ":sharing",
     ],
 )
 
@@ -45,4 +46,9 @@ py_library(
 py_library(
     name = "scatters",
     srcs = ["scatters.py"],
+)
+
+py_library(
+    name = "sharing",
+    srcs = ["sharing.py"],
 )

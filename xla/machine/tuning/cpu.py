@@ -4,6 +4,7 @@ import dataclasses
 
 from hlox.xla.machine.tuning.dense import Dense
 from hlox.xla.machine.tuning.scatters import Scatters
+from hlox.xla.machine.tuning.sharing import Sharing
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Cpu:
   loops: Loops = Loops()
   scatters: Scatters = dataclasses.field(default_factory=Scatters)
   tiles: Tiles = Tiles()
+  sharing: Sharing = dataclasses.field(default_factory=Sharing)
   products: Products = Products()
   dense: Dense = dataclasses.field(default_factory=Dense)
   probes: Probes = Probes()

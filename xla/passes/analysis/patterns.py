@@ -38,6 +38,12 @@ def as_broadcast(x: Instruction) -> tuple[Instruction, tuple[int, ...]] | None:
   return None
 
 
+def before_reshapes(x: Instruction) -> Instruction:
+  while x.opcode == "reshape":
+    x = x.operands[0]
+  return x
+
+
 def is_fixed(x: Instruction) -> bool:
   """Whether `x` is a constant, an iota, or a broadcast of one."""
   if x.opcode == "broadcast":

@@ -13,6 +13,8 @@
 namespace xla::cpu {
 namespace {
 
+constexpr int kMostForms = 256;  // Of one array. They are searched one by one.
+
 std::atomic<uint64_t> runs{0};
 std::atomic<int64_t> kept_bytes{0};
 
@@ -61,7 +63,10 @@ KeptForms::~KeptForms() {
 const void* KeptForms::Find(uint64_t run, int64_t offset, const Keeper::Key& key, int64_t bytes,
                             const std::function<void(void*)>& fill) {
   Form* form = newest_;
-  while (form != nullptr && (form->offset != offset || form->key != key)) form = form->older;
+  for (int passed = 1; form != nullptr && (form->offset != offset || form->key != key); ++passed) {
+    if (passed == kMostForms) return nullptr;
+    form = form->older;
+  }
   if (form == nullptr) {
     // If two threads add the same key, the older entry is never found, and so stays empty.
     form = new Form{offset, key, bytes, run, newest_};
@@ -84,7 +89,8 @@ const void* RunKeeper::Find(const void* array, const Key& key, int64_t bytes,
                             const std::function<void(void*)>& fill) {
   std::call_once(listed_, [&] {
     arrays_ = list_();
-    std::sort(arrays_.begin(), arrays_.end(), [](const Array& x, const Array& y) { return x.data < y.data; });
+    std::sort(arrays_.begin(), arrays_.end(),
+              [](const Array& x, const Array& y) { return x.data < y.data; });
     run_ = ++runs;
   });
   const auto after = std::partition_point(arrays_.begin(), arrays_.end(),

@@ -234,3 +234,35 @@ py_test(
         "//xla/hlo:shape",
     ],
 )
+
+py_library(
+    name = "product_tiles",
+    srcs = ["product_tiles.py"],
+    deps = [
+        ":dispatch",
+        ":sliced",
+        "//xla/backends/common/library:call",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
+        "//xla/kernels/records:dense",
+        "//xla/kernels/records:packing",
+        "//xla/machine:description",
+        "//xla/passes/fusion:locality",
+    ],
+)
+
+py_library(
+    name = "sliced",
+    srcs = ["sliced.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
+        "//xla/machine:description",
+        "//xla/passes:rewrite",
+        "//xla/passes/analysis:patterns",
+        "//xla/passes/simplify:dead_code",
+    ],
+)

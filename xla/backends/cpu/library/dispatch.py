@@ -43,16 +43,18 @@ def has_no_code(op: Instruction) -> bool:
   return op.opcode not in _CALLS and all(not s.is_array or not s.size for s in op.shape.leaves())
 
 
+def is_product(op: Instruction) -> bool:
+  return op.opcode == "fusion" and Fusion.of(op).kind == PRODUCT_KIND
+
+
 def is_library_call(op: Instruction) -> bool:
-  if op.opcode == "fusion":
-    return Fusion.of(op).kind == PRODUCT_KIND
-  return op.opcode in _CALLS and not has_no_code(op)
+  return is_product(op) or (op.opcode in _CALLS and not has_no_code(op))
 
 
 def plan(op: Instruction, machine: Machine, *, has_epilogue: bool = False) -> LibraryCall:
   if op.opcode == "fusion":
-    operands = [operand.shape for operand in op.operands]
-    return _plan_product(op, operands, _product(op).shape, machine, has_epilogue=has_epilogue)
+    operands = [operand.shape for operand in product_of(op).operands]
+    return _plan_product(op, operands, product_of(op).shape, machine, has_epilogue=has_epilogue)
   if lapack.handles(op):
     return lapack.plan(op, machine)
   if ffi.handles(op):
@@ -60,7 +62,7 @@ def plan(op: Instruction, machine: Machine, *, has_epilogue: bool = False) -> Li
   return _PLANNERS.get(op.opcode, runtime_calls.plan)(op)
 
 
-def _product(fusion: Instruction) -> Instruction:
+def product_of(fusion: Instruction) -> Instruction:
   root = Fusion.of(fusion).calls.root
   return root.operands[0] if root.opcode == "transpose" else root
 
@@ -73,7 +75,7 @@ def _plan_product(
   *,
   has_epilogue: bool = False,
 ) -> LibraryCall:
-  product, root = _product(fusion), Fusion.of(fusion).calls.root
+  product, root = product_of(fusion), Fusion.of(fusion).calls.root
   order = root.attrs["dimensions"] if root.opcode == "transpose" else None
   form = (product.opcode, shape, tuple(operands), tuple(product.attrs.items()))
   return _plan_form(*form, order, machine, has_epilogue)
@@ -114,25 +116,23 @@ def tile_rows(op: Instruction, machine: Machine) -> int:
   is_light = (
     cycles(op, machine) / rows <= tuning.max_row_cycles and not plan(op, machine).scratch_bytes
   )
-  return rows if is_light and _product(op).shape.dims[0] == rows else 0
+  return rows if is_light and product_of(op).shape.dims[0] == rows else 0
 
 
 def _cut_operands(op: Instruction) -> list[bool]:
-  product = _product(op)
+  product = product_of(op)
   return [True, product.opcode == "dot" and bool(Dot.of(product).lhs_batch_dims)]
 
 
-def plan_tile(
-  op: Instruction, rows: int, total: int, machine: Machine
-) -> tuple[LibraryCall, list[bool]]:
-  """Plans `rows` of `total` equal parts, and says which operands are cut along with the result."""
+def plan_tile(op: Instruction, rows: int, total: int, machine: Machine) -> LibraryCall:
+  """Plans `rows` of `total` equal parts."""
 
   def cut(shape: Shape) -> Shape:
     return shape.with_dims((shape.dims[0] // total * rows, *shape.dims[1:]))
 
   moves = _cut_operands(op)
   operands = [cut(o.shape) if m else o.shape for o, m in zip(op.operands, moves, strict=True)]
-  return _plan_product(op, operands, cut(_product(op).shape), machine), moves
+  return _plan_product(op, operands, cut(product_of(op).shape), machine)
 
 
 def cycles(op: Instruction, machine: Machine) -> float:
@@ -140,7 +140,7 @@ def cycles(op: Instruction, machine: Machine) -> float:
   if op.opcode != "fusion":
     elements = sum(leaf.size for value in (op, *op.operands) for leaf in value.shape.leaves())
     return elements * (math.sqrt(elements) if lapack.handles(op) else 8)
-  product = _product(op)
+  product = product_of(op)
   if product.opcode == "convolution":
     depth = roles.reduction_steps(product)
   else:

@@ -1,0 +1,70 @@
+"""Decides how many threads some work pays for, and keeps fusion from leaving too few tasks.
+
+tiling.py cuts a kernel into the tasks themselves. docs/threads.md has the whole story.
+"""
+
+from collections.abc import Sequence
+
+from hlox.xla.backends.cpu.library import dispatch
+from hlox.xla.backends.cpu.library import product_tiles
+from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Fusion
+from hlox.xla.machine.description import Machine
+from hlox.xla.passes.fusion import grouping
+from hlox.xla.passes.fusion import loop_fusion
+from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion import tile_fusion
+
+INTERRUPTIBLE_CYCLES = 100_000_000  # Ctrl-C need not wait for the end of a longer kernel.
+_MOST_THREADS = 1024  # As in xla/kernels/threads.cc.
+
+
+def threads_for_kernel(cycles: float, machine: Machine) -> int:
+  return _threads(cycles / machine.tuning.cpu.sharing.thread_cycles)
+
+
+def threads_for_copy(size: int, machine: Machine) -> int:
+  return _threads(size / machine.tuning.cpu.sharing.copied_bytes)
+
+
+def _threads(worth: float) -> int:
+  return int(max(1, min(worth, _MOST_THREADS)))
+
+
+def may_overlap(op: Instruction, machine: Machine) -> bool:
+  """Whether it is a small loop, which is worth planning to run beside its neighbours."""
+  if op.opcode != "fusion" or (fusion := Fusion.of(op)).kind != loop_fusion.KIND:
+    return False
+  tuning = machine.tuning.cpu.sharing
+  is_small = tuning.min_overlapped_bytes <= _bytes_moved(op) <= tuning.overlapped_bytes
+  return is_small and not roles.updates_in_place(fusion.calls.root)
+
+
+def threads_side_by_side(cycles: Sequence[float], machine: Machine) -> int:
+  """For independent kernels that each run on one thread."""
+  total = sum(cycles)
+  pays = total - max(cycles) >= machine.tuning.cpu.sharing.overlapped_cycles
+  return threads_for_kernel(total, machine) if pays else 1
+
+
+def should_fuse(machine: Machine, first: grouping.Group, second: grouping.Group, rows: int) -> bool:
+  """A `grouping.Accept` for tiles that suit both the caches and the threads."""
+  if rows < 2 or not tile_fusion.suits_caches(machine, first, second, rows):
+    return False
+  tuning = machine.tuning.cpu.sharing
+  if rows >= tuning.enough_rows:
+    return True
+  stages = [unit.members[0] for unit in first.units + second.units]
+  if rows >= tuning.enough_whole_rows and not any(map(product_tiles.is_dot, stages)):
+    return True
+  return sum(_cycles(stage, machine) for stage in stages) <= rows * tuning.light_row_cycles
+
+
+def _cycles(stage: Instruction, machine: Machine) -> float:
+  if dispatch.is_library_call(stage):
+    return dispatch.cycles(stage, machine)
+  return _bytes_moved(stage) / machine.tuning.cpu.sharing.bytes_per_cycle
+
+
+def _bytes_moved(op: Instruction) -> int:
+  return sum([value.shape.bytes for value in (op, *op.operands)])
