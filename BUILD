@@ -13,6 +13,7 @@ cc_shared_library(
         "//profiler/lib:traceme",
         "//third_party:absl",
         "//xla/kernels:abi",
+        "//xla/kernels/attention",
         "//xla/kernels/dense",
         "//xla/kernels/fft",
         "//xla/kernels/lapack:small",

@@ -115,3 +115,69 @@ py_library(
     name = "loop_cases",
     srcs = ["loop_cases.py"],
 )
+
+py_test(
+    name = "attention_test",
+    srcs = ["attention_test.py"],
+    deps = [
+        ":attention_cases",
+        ":programs",
+        "//tests:comparison",
+        "//tests:engines",
+        "//xla/backends/cpu:host",
+        "//xla/backends/cpu:pipeline",
+        "//xla/hlo/formats:parser",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:options",
+        "//xla/passes:pipeline",
+        "//xla/passes/attention",
+        "//xla/passes/attention:body",
+    ],
+)
+
+py_test(
+    name = "attention_avx2_test",
+    srcs = ["attention_test.py"],
+    env = {"HLOX_CPU": "avx2"},
+    main = "attention_test.py",
+    deps = [
+        ":attention_cases",
+        ":programs",
+        "//tests:comparison",
+        "//tests:engines",
+        "//xla/backends/cpu:host",
+        "//xla/backends/cpu:pipeline",
+        "//xla/hlo/formats:parser",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:options",
+        "//xla/passes:pipeline",
+        "//xla/passes/attention",
+        "//xla/passes/attention:body",
+    ],
+)
+
+py_test(
+    name = "attention_baseline_test",
+    srcs = ["attention_test.py"],
+    env = {"HLOX_CPU": "x86-64"},
+    main = "attention_test.py",
+    deps = [
+        ":attention_cases",
+        ":programs",
+        "//tests:comparison",
+        "//tests:engines",
+        "//xla/backends/cpu:host",
+        "//xla/backends/cpu:pipeline",
+        "//xla/hlo/formats:parser",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:options",
+        "//xla/passes:pipeline",
+        "//xla/passes/attention",
+        "//xla/passes/attention:body",
+    ],
+)
+
+py_library(
+    name = "attention_cases",
+    srcs = ["attention_cases.py"],
+)

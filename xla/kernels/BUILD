@@ -7,6 +7,7 @@ cc_library(
     name = "kernels",
     deps = [
         ":abi",
+        "//xla/kernels/attention",
         "//xla/kernels/dense",
         "//xla/kernels/fft",
         "//xla/kernels/sort",

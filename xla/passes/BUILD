@@ -134,3 +134,13 @@ py_test(
         "//xla/hlo:emitter",
     ],
 )
+
+py_library(
+    name = "substitution",
+    srcs = ["substitution.py"],
+    deps = [
+        ":rewrite",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)

@@ -5,12 +5,14 @@ import functools
 
 from hlox.xla.backends.common.library import flat_calls
 from hlox.xla.backends.cpu import products
+from hlox.xla.backends.cpu.library import attention
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Module
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes import pipeline
 from hlox.xla.passes import runner
+from hlox.xla.passes.attention.attention import fuse_attention
 from hlox.xla.passes.fusion import barriers
 from hlox.xla.passes.fusion import concatenates
 from hlox.xla.passes.fusion import loop_fusion
@@ -44,8 +46,12 @@ def _passes(machine: Machine) -> list[runner.Pass]:
     accept = functools.partial(tile_fusion.suits_caches, machine)
     return tile_fusion.fuse_tiles(computation, dispatch.tile_rows, accept, machine)
 
+  def tile_attention(computation: Computation, _: float) -> Computation:
+    return fuse_attention(computation, functools.partial(attention.accepts, machine))
+
   return [
-    # First, since products that are generated inline become reductions.
+    _pass("tile-attention", tile_attention, required=False),
+    # Early, since products that are generated inline become reductions.
     _pass("assign-products", functools.partial(products.assign, machine=machine)),
     _pass("split-reductions", split_reductions),
     _pass("split-scans", lambda computation, _: scan_blocks.split_scans(computation)),

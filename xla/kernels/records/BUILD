@@ -18,6 +18,7 @@ cc_records(name = "host_calls_cc")
     name = module + "_cc",
     namespace = "xla::" + module,
 ) for module in [
+    "attention",
     "dense",
     "fft",
     "lapack",
@@ -78,4 +79,9 @@ py_test(
         ":host_calls",
         ":packing",
     ],
+)
+
+py_library(
+    name = "attention",
+    srcs = ["attention.py"],
 )

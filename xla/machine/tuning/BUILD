@@ -20,9 +20,15 @@ py_library(
 py_library(
     name = "cpu",
     srcs = ["cpu.py"],
+    deps = [":attention"],
 )
 
 py_library(
     name = "gpu",
     srcs = ["gpu.py"],
+)
+
+py_library(
+    name = "attention",
+    srcs = ["attention.py"],
 )

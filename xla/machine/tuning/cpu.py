@@ -2,6 +2,8 @@
 
 import dataclasses
 
+from hlox.xla.machine.tuning.attention import Attention
+
 
 @dataclasses.dataclass(frozen=True)
 class Costs:
@@ -66,4 +68,5 @@ class Cpu:
   loops: Loops = Loops()
   tiles: Tiles = Tiles()
   products: Products = Products()
+  attention: Attention = dataclasses.field(default_factory=Attention)
   probes: Probes = Probes()

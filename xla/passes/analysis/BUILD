@@ -67,3 +67,12 @@ py_library(
         "//xla/hlo:ir",
     ],
 )
+
+py_library(
+    name = "strides",
+    srcs = ["strides.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)

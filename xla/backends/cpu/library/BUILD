@@ -128,6 +128,7 @@ py_library(
     name = "dispatch",
     srcs = ["dispatch.py"],
     deps = [
+        ":attention",
         ":convolution",
         ":dot",
         ":fft",
@@ -140,6 +141,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo/ops:records",
+        "//xla/passes/attention:body",
         "//xla/passes/expand:core",
         "//xla/passes/fusion:dots",
         "//xla/passes/fusion:locality",
@@ -225,5 +227,37 @@ py_test(
         "//xla/hlo:element_type",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "attention",
+    srcs = ["attention.py"],
+    deps = [
+        ":attention_values",
+        "//xla/backends/common/library:call",
+        "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
+        "//xla/kernels/records:attention",
+        "//xla/kernels/records:packing",
+        "//xla/machine:description",
+        "//xla/passes/analysis:scalars",
+        "//xla/passes/analysis:strides",
+        "//xla/passes/attention:body",
+        "//xla/passes/attention:space",
+        "//xla/passes/attention:sweeps",
+        "//xla/passes/fusion:dots",
+    ],
+)
+
+py_library(
+    name = "attention_values",
+    srcs = ["attention_values.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/kernels/records:attention",
+        "//xla/passes/analysis:strides",
+        "//xla/passes/attention:space",
     ],
 )

@@ -7,6 +7,7 @@ from hlox.xla.backends.common.library import ffi
 from hlox.xla.backends.common.library import lapack
 from hlox.xla.backends.common.library import runtime_calls
 from hlox.xla.backends.common.library.call import LibraryCall
+from hlox.xla.backends.cpu.library import attention
 from hlox.xla.backends.cpu.library import convolution
 from hlox.xla.backends.cpu.library import dot
 from hlox.xla.backends.cpu.library import fft
@@ -16,6 +17,7 @@ from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.passes.attention.body import is_sweep
 from hlox.xla.passes.expand import core
 from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.fusion import locality
@@ -45,11 +47,13 @@ def has_no_code(op: Instruction) -> bool:
 
 def is_library_call(op: Instruction) -> bool:
   if op.opcode == "fusion":
-    return Fusion.of(op).kind == PRODUCT_KIND
+    return Fusion.of(op).kind == PRODUCT_KIND or is_sweep(op)
   return op.opcode in _CALLS and not has_no_code(op)
 
 
 def plan(op: Instruction) -> LibraryCall:
+  if is_sweep(op):
+    return attention.plan(op)
   if op.opcode == "fusion":
     return _plan_product(op, [operand.shape for operand in op.operands], _product(op).shape)
   if lapack.handles(op):
@@ -107,6 +111,8 @@ def plan_tile(op: Instruction, rows: int, total: int) -> tuple[LibraryCall, list
 
 def cycles(op: Instruction) -> float:
   """A rough guess at how long a call takes."""
+  if is_sweep(op):
+    return attention.cycles(op)
   if op.opcode != "fusion":
     elements = sum(leaf.size for value in (op, *op.operands) for leaf in value.shape.leaves())
     return elements * (math.sqrt(elements) if lapack.handles(op) else 8)

@@ -1,0 +1,76 @@
+// Runs a sweep over attention's scores: the LibraryFunction "hlox_attention". Its settings are
+// declared in xla/kernels/records/attention.py.
+
+#include <cstdlib>
+#include <memory>
+
+#include "xla/kernels/abi.h"
+#include "xla/kernels/attention/kernels.h"
+#include "xla/kernels/dense/dense.h"
+#include "xla/kernels/parallel_ranges.h"
+
+namespace xla::attention {
+namespace {
+
+// About how long it takes to copy or add a block of rows.
+constexpr double kBlockCycles = 1500;
+
+const Kernels& ChooseKernels() {
+#if defined(__x86_64__)
+  const dense::InstructionSet* chosen = &dense::ChooseInstructionSet(std::getenv("HLOX_CPU"));
+  if (chosen != &dense::kPortable) return chosen == &dense::kAvx2 ? kAvx2 : kAvx512;
+#endif
+  return kPortable;
+}
+
+void PrepareKeyOperands(const Kernels& kernels, RunContext* context, const Call& call) {
+  const auto needs_work = [](const KeyOperand& operand) {
+    return operand.bounds != kNowhere || operand.copy != kNowhere;
+  };
+  if (std::none_of(call.key_operands.begin(), call.key_operands.end(), needs_work)) return;
+  const int64_t blocks = Blocks(call.settings.keys);
+  const int64_t count = call.settings.batches * call.settings.group * blocks;
+  ParallelRanges(context, count, 2 * kBlockCycles, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      for (const KeyOperand& operand : call.key_operands) {
+        if (needs_work(operand) && i / blocks % operand.repeats == 0) {
+          kernels.prepare(call, operand, i / blocks, i % blocks);
+        }
+      }
+    }
+  });
+}
+
+RunStatus Attention(RunContext* context, void* const* buffers, const int64_t* words,
+                    PredicateFunction) {
+  static const Kernels& kernels = ChooseKernels();
+  const Settings& settings = records::As<Settings>(words);
+  const Call call(settings, buffers, context->cancelled);
+  PrepareKeyOperands(kernels, context, call);
+  ParallelFor(context, settings.batches * settings.splits, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end && !call.IsCancelled(); ++i) {
+      kernels.sweep(call, i / settings.splits, i % settings.splits);
+    }
+  });
+  if (call.IsCancelled()) return kCancelled;
+  if (settings.task_sums > 0 && settings.splits > 1) {
+    const int64_t blocks = Blocks(settings.keys);
+    const double cycles = settings.splits * kBlockCycles;
+    ParallelRanges(context, settings.batches * blocks, cycles, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) kernels.gather_sums(call, i / blocks, i % blocks);
+    });
+  }
+  return kOk;
+}
+
+[[maybe_unused]] const bool kRegistered =
+    RegisterSymbol("hlox_attention", reinterpret_cast<void*>(LibraryFunction{Attention}));
+
+}  // namespace
+
+Workspace& ThreadWorkspace() {
+  thread_local const std::unique_ptr<Workspace> workspace(new Workspace);
+  return *workspace;
+}
+
+}  // namespace xla::attention
