@@ -170,9 +170,10 @@ CASES = {
   "flax_bf16": (with_flax, qkv(dtype=BF16)),
   "jax_grouped": (partial(jax.nn.dot_product_attention, is_causal=True), qkv(heads=6, groups=2)),
   "jax_one_key_head": (jax.nn.dot_product_attention, qkv(1, heads=4, groups=1, dtype=BF16)),
-  "jax_lengths": (with_lengths, [*qkv(), np.array([150, 60], np.int32)]),
+  "jax_lengths": (with_lengths, [*qkv(2, 120, 120), np.array([120, 60], np.int32)]),
   "few_queries": (attend, qkv(3, 17, 333, width=80)),
   "few_keys": (_CAUSAL, qkv(1, 1100, 17, width=3)),
+  "odd_bf16": (_CAUSAL, qkv(1, 131, 133, width=21, dtype=BF16)),
   "wide": (_CAUSAL, qkv(1, 129, 129, width=256)),
   "narrow_values": (lambda q, k, v: attend(q, k, v[..., 1:8:2]), qkv()),
 }

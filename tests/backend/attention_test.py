@@ -25,8 +25,6 @@ from hlox.xla.passes.attention import attention
 from hlox.xla.passes.attention import body
 from hlox.xla.passes.options import Options
 
-jax.config.update("jax_use_simplified_jaxpr_constants", False)  # They would become arguments.
-
 _CAUSAL = cases.CASES["causal"][0]
 _ALL = cases.CASES | cases.FORWARD_ONLY
 _MASKS = {

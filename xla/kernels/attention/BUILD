@@ -13,6 +13,7 @@ cc_library(
         "kernels.h",
         "key_operands.h",
         "lanes.h",
+        "pairs.h",
         "portable.cc",
         "ranges.h",
         "softmax.h",
@@ -22,6 +23,7 @@ cc_library(
     copts = ["-ffp-contract=fast"],
     deps = [
         "//xla/kernels:abi",
+        "//xla/kernels:float_mode",
         "//xla/kernels:parallel_ranges",
         "//xla/kernels/dense",
         "//xla/kernels/records:attention_cc",

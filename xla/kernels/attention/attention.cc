@@ -7,6 +7,7 @@
 #include "xla/kernels/abi.h"
 #include "xla/kernels/attention/kernels.h"
 #include "xla/kernels/dense/dense.h"
+#include "xla/kernels/float_mode.h"
 #include "xla/kernels/parallel_ranges.h"
 
 namespace xla::attention {
@@ -21,6 +22,17 @@ const Kernels& ChooseKernels() {
   if (chosen != &dense::kPortable) return chosen == &dense::kAvx2 ? kAvx2 : kAvx512;
 #endif
   return kPortable;
+}
+
+// They double the speed of AMD's processors, but not Intel's. They flush subnormals, so they are
+// used only in a run that does too.
+bool PairsAreFaster([[maybe_unused]] const Kernels& kernels) {
+#if defined(__x86_64__)
+  return &kernels == &kAvx512 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd") &&
+         FloatMode() == kFlushSubnormals;
+#else
+  return false;
+#endif
 }
 
 void PrepareKeyOperands(const Kernels& kernels, RunContext* context, const Call& call) {
@@ -45,7 +57,7 @@ RunStatus Attention(RunContext* context, void* const* buffers, const int64_t* wo
                     PredicateFunction) {
   static const Kernels& kernels = ChooseKernels();
   const Settings& settings = records::As<Settings>(words);
-  const Call call(settings, buffers, context->cancelled);
+  const Call call(settings, buffers, context->cancelled, PairsAreFaster(kernels));
   PrepareKeyOperands(kernels, context, call);
   ParallelFor(context, settings.batches * settings.splits, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end && !call.IsCancelled(); ++i) {

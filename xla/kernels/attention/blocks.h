@@ -138,6 +138,8 @@ inline void Write(const Call& call, Rows from, const Array& array, Block block) 
   }
 }
 
+constexpr bool kHasPairs = HLOX_VECTOR_BYTES == 64;
+
 // C = C * scales + A * B, with a scale for each column. Without scales, C = A * B.
 struct Product {
   const float* a;
@@ -145,9 +147,20 @@ struct Product {
   Rows b, c;
   int64_t columns;
   const float* scales;
+  bool in_pairs;  // Whether each step is a pair of bf16 values: see pairs.h.
 };
 
-template <int kRows, int kVectors>
+template <bool kInPairs>
+HLOX_INLINE void MultiplyAdd(Floats x, Floats y, Floats& sum) {
+  if constexpr (kInPairs) {
+    // As assembly, so that all else runs on processors without AVX512-BF16.
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y));
+  } else {
+    sum += x * y;
+  }
+}
+
+template <bool kInPairs, int kRows, int kVectors>
 HLOX_INLINE void MultiplyInRegisters(const Product& product, int64_t row, int64_t column) {
   const int64_t a_row = product.rows.stride, a_step = product.steps.stride;
   const int64_t b_step = product.b.step;
@@ -159,7 +172,7 @@ HLOX_INLINE void MultiplyInRegisters(const Product& product, int64_t row, int64_
     HLOX_UNROLL for (int j = 0; j < kVectors; ++j) vectors[j] = Load(b + j * kLanes);
     HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
       const Floats item = Splat(a[i * a_row]);
-      HLOX_UNROLL for (int j = 0; j < kVectors; ++j) sums[i][j] += item * vectors[j];
+      HLOX_UNROLL for (int j = 0; j < kVectors; ++j) MultiplyAdd<kInPairs>(item, vectors[j], sums[i][j]);
     }
     a += a_step;
     b += b_step;
@@ -176,22 +189,23 @@ HLOX_INLINE void MultiplyInRegisters(const Product& product, int64_t row, int64_
   }
 }
 
-template <int kVectors>
+template <bool kInPairs, int kVectors>
 __attribute__((noinline)) void MultiplyPanel(const Product& product, int64_t column) {
   const int64_t rows = product.rows.size;
   int64_t row = 0;
   // Two rows alone would leave the multipliers waiting, so eight are taken as four and four.
   for (; rows - row >= 6 && rows - row != 8; row += 6) {
-    MultiplyInRegisters<6, kVectors>(product, row, column);
+    MultiplyInRegisters<kInPairs, 6, kVectors>(product, row, column);
   }
-  for (; rows - row >= 4; row += 4) MultiplyInRegisters<4, kVectors>(product, row, column);
-  for (; row < rows; ++row) MultiplyInRegisters<1, kVectors>(product, row, column);
+  for (; rows - row >= 4; row += 4) MultiplyInRegisters<kInPairs, 4, kVectors>(product, row, column);
+  for (; row < rows; ++row) MultiplyInRegisters<kInPairs, 1, kVectors>(product, row, column);
 }
 
 template <int kVectors = dense::kRegisters / 8>
 void Multiply(const Product& product, int64_t column = 0) {
   for (; product.columns - column > (kVectors - 1) * kLanes; column += kVectors * kLanes) {
-    MultiplyPanel<kVectors>(product, column);
+    product.in_pairs ? MultiplyPanel<kHasPairs, kVectors>(product, column)
+                     : MultiplyPanel<false, kVectors>(product, column);
   }
   if constexpr (kVectors > 1) Multiply<kVectors - 1>(product, column);
 }

@@ -22,7 +22,7 @@ constexpr int64_t Padded(int64_t width) { return (width + kRowGrain - 1) / kRowG
 
 // One run of a sweep.
 struct Call {
-  Call(const Settings& settings, void* const* buffers, const std::atomic<int32_t>* cancelled)
+  Call(const Settings& settings, void* const* buffers, const std::atomic<int32_t>* cancelled, bool uses_pairs)
       : settings(settings),
         axes(settings.axes()),
         arrays(settings.arrays()),
@@ -30,7 +30,7 @@ struct Call {
         values(settings.values()),
         sinks(settings.sinks()),
         buffers(buffers),
-        cancelled(cancelled) {}
+        cancelled(cancelled), uses_pairs(uses_pairs) {}
 
   // Where an array's elements start for one of the batches times the group.
   int64_t Start(const Array& array, int64_t batch) const {
@@ -56,6 +56,7 @@ struct Call {
   const records::List<Sink> sinks;
   void* const* const buffers;
   const std::atomic<int32_t>* const cancelled;
+  const bool uses_pairs;  // See pairs.h.
 };
 
 // Memory that each thread keeps, so that no call allocates. Queries run along each row of kBlock.

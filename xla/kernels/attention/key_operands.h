@@ -5,6 +5,7 @@
 
 #include "xla/kernels/attention/blocks.h"
 #include "xla/kernels/attention/kernels.h"
+#include "xla/kernels/attention/pairs.h"
 #include "xla/kernels/attention/ranges.h"
 
 namespace xla::attention {
@@ -13,11 +14,6 @@ namespace {
 // One key operand, for one of the batches times the group.
 class KeyRows {
  public:
-  struct Matrix {
-    const float* data;
-    Axis keys, width;
-  };
-
   KeyRows() = default;
   KeyRows(const Call& call, const KeyOperand& operand, int64_t batch)
       : call_(&call),
@@ -35,12 +31,42 @@ class KeyRows {
     if (operand_->bounds != kNowhere) {
       Bound(block) = RangeOf(rows, source.rows.size, source.columns.size, true).Magnitude();
     }
+    if (!InPairs()) return;
+    const auto pair = operand_->pairing == Pairing::kKeys ? PairRows : PairColumns;
+    pair(rows, source.rows.size, source.columns.size, rows);
   }
 
   // The largest magnitude, or NaN.
   float& Bound(int64_t block) const {
     return call_->Scratch(operand_->bounds)[first_block_ + block];
   }
+
+  bool InPairs() const { return call_->uses_pairs && operand_->pairing != Pairing::kNone; }
+
+  // tile = rows * queries. The queries have a row for each place along the width, or each pair.
+  void MultiplyQueries(int64_t block, Rows queries, int64_t columns, Rows tile) const {
+    auto [data, keys, width] = At(block);
+    if (InPairs()) width.size = Pairs(width.size);
+    Multiply({data, keys, width, queries, tile, columns, nullptr, InPairs()});
+  }
+
+  // totals = totals * scales + transposed rows * tile.
+  void AddWeighted(int64_t block, Rows tile, int64_t columns, Rows totals, const float* scales) const {
+    auto [data, keys, width] = At(block);
+    if (InPairs()) {
+      const Rows paired = {ThreadWorkspace().spare, kBlock};
+      PairRows(tile, keys.size, columns, paired);
+      tile = paired;
+      keys.size = Pairs(keys.size);
+    }
+    Multiply({data, width, keys, tile, totals, columns, scales, InPairs()});
+  }
+
+ private:
+  struct Matrix {
+    const float* data;
+    Axis keys, width;
+  };
 
   Matrix At(int64_t block) const {
     const auto [start, keys, width] = InArray(block);
@@ -51,7 +77,6 @@ class KeyRows {
     return {rows.data, {keys.size, rows.step}, {width.size, 1}};
   }
 
- private:
   Block InArray(int64_t block) const {
     return {start_ + block * kBlock * array_->key_stride,
             {call_->KeysIn(block), array_->key_stride},

@@ -121,9 +121,7 @@ class RunningSoftmax {
   }
 
   void AddValues(int64_t block) const {
-    if (!width_) return;
-    const auto [data, keys, width] = values_.At(block);
-    Multiply({data, width, keys, weights_, results_, queries_, scales_});
+    if (width_) values_.AddWeighted(block, weights_, queries_, results_, scales_);
   }
 
   // Divides by the sums. Returns whether all came out finite.

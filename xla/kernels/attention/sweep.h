@@ -55,6 +55,7 @@ class Sinks {
       Read(call, array, {start, queries, width}, Queries(i));
       has_finite_queries_[i] = call.settings.uses_ranges &&
                                RangeOf(Queries(i), queries.size, width.size, true).IsFinite();
+      if (InPairs(sink)) PairRows(Queries(i), queries.size, width.size, Queries(i));
     }
   }
 
@@ -101,18 +102,28 @@ class Sinks {
         return Reduce(tile, keys, totals.data, [](auto x, auto y) { return Maximum(x, y); });
       case Kind::kSum:
         return Reduce(tile, keys, totals.data, [](auto x, auto y) { return x + y; });
-      case Kind::kOverKeys: {
-        const KeyRows::Matrix rows = key_rows_[i].At(block);
-        return Multiply({rows.data, rows.width, rows.keys, tile, totals, queries, ones_});
-      }
-      case Kind::kOverQueries: {
-        const Rows sums = SumsOf(call_, sink, task_sums_, block);
-        const int64_t width = call_.arrays[sink.result].width;
-        return Multiply(
-            {tile.data, {keys, tile.step}, {queries, 1}, Queries(i), sums, width, ones_});
-      }
+      case Kind::kOverKeys:
+        return key_rows_[i].AddWeighted(block, tile, queries, totals, ones_);
+      case Kind::kOverQueries:
+        return AddOverQueries(i, block, tile);
     }
   }
+
+  void AddOverQueries(size_t i, int64_t block, Rows tile) const {
+    const Sink& sink = call_.sinks[i];
+    const int64_t keys = call_.KeysIn(block), width = call_.arrays[sink.result].width;
+    int64_t steps = tiles_.queries();
+    if (InPairs(sink)) {
+      const Rows paired = {workspace_.spare, kBlock / 2};
+      PairColumns(tile, keys, steps, paired);
+      tile = paired;
+      steps = Pairs(steps);
+    }
+    const Rows sums = SumsOf(call_, sink, task_sums_, block);
+    Multiply({tile.data, {keys, tile.step}, {steps, 1}, Queries(i), sums, width, ones_, InPairs(sink)});
+  }
+
+  bool InPairs(const Sink& sink) const { return call_.uses_pairs && sink.is_bf16; }
 
   const Call& call_;
   Workspace& workspace_;

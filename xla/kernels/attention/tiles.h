@@ -79,6 +79,7 @@ class Tiles {
       Read(call_, array, ByQuery(array), rows);
       key_rows_[value.z] = Keys(value.y);
       if (uses_ranges_) bounds_[value.z] = RangeOf(rows, array.width, queries_, true).Magnitude();
+      if (key_rows_[value.z].InPairs()) PairRows(rows, array.width, queries_, rows);
       return;
     }
     if (value.op == Op::kRead) starts_[i] = ByQuery(call_.arrays[value.x]).start;
@@ -118,8 +119,7 @@ class Tiles {
     const Rows tile = {workspace_.tiles[value.tile], kBlock};
     if (value.op == Op::kRead) return ReadInto(i, keys_, tile);
     if (value.op == Op::kProduct) {
-      const auto [data, keys, width] = key_rows_[value.z].At(block_);
-      Multiply({data, keys, width, {workspace_.queries[value.z], kBlock}, tile, queries_, nullptr});
+      key_rows_[value.z].MultiplyQueries(block_, {workspace_.queries[value.z], kBlock}, queries_, tile);
       return tile;
     }
     if (IsKnownTruth(i)) return Fill(i, range(i).Is(1));

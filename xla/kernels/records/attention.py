@@ -65,6 +65,14 @@ class Softmax(enum.IntEnum):
   DIVIDED = 2  # And the last takes that divided by the sum.
 
 
+class Pairing(enum.IntEnum):
+  """Along what a product of two bf16 operands sums, so that it can take two terms at once."""
+
+  NONE = 0
+  WIDTH = 1
+  KEYS = 2
+
+
 class Axis(NamedTuple):
   size: int
   stride: int
@@ -89,10 +97,11 @@ class KeyOperand(NamedTuple):
   """An array with a row for each key, which is prepared once for all the queries."""
 
   array: int
+  pairing: Pairing
   repeats: int  # So many neighbours among batches and group have the same rows.
   # Where in scratch memory these go, or NOWHERE.
   bounds: int  # The largest magnitude in each block.
-  copy: int  # The rows, as f32.
+  copy: int  # The rows, as f32 or as pairs.
 
 
 class Value(NamedTuple):
@@ -111,7 +120,8 @@ class Sink(NamedTuple):
   value: int
   operand: int  # A key operand for OVER_KEYS, and an array for OVER_QUERIES.
   result: int
-  sums: int  # For OVER_QUERIES, where its sums start among those of a task, in floats.
+  is_bf16: bool = False  # For OVER_QUERIES, whether both operands are.
+  sums: int = NOWHERE  # For OVER_QUERIES, where its sums start among those of a task, in floats.
 
 
 class Settings(NamedTuple):

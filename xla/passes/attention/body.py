@@ -137,14 +137,15 @@ class _Body:
     return _dot(OVER_QUERIES, x, self._read(sink.rows, spaces.QUERY_ROWS), dims, sink.result.array)
 
   def softmax(self, sinks: Sequence[Sink], is_divided: bool) -> list[Instruction]:
-    """All in f32: a running sum cannot round weights that it doesn't know yet."""
+    """In f32. A kernel may round weights for the product before it divides them, or not at all."""
     x = make.convert(self.values[sinks[0].term], et.F32)
     maximum = self.sink(sinks[0], x)
     weights = make.exp(make.subtract(x, make.broadcast(maximum, self._space, range(3))))
     total = self.sink(sinks[1], weights)
     if is_divided:
       weights = make.divide(weights, make.broadcast(total, self._space, range(3)))
-    return [maximum, total, *(self.sink(sink, weights) for sink in sinks[2:])]
+    products = [self.sink(s, make.convert(weights, s.term.op.shape.type)) for s in sinks[2:]]
+    return [maximum, total, *products]
 
 
 def _dot(

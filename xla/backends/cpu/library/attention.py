@@ -5,6 +5,7 @@ import math
 
 from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.cpu.library import attention_values
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.ops.records import Fusion
@@ -12,6 +13,7 @@ from hlox.xla.kernels.records import attention as records
 from hlox.xla.kernels.records.attention import Kind
 from hlox.xla.kernels.records.attention import NOWHERE
 from hlox.xla.kernels.records.attention import Op
+from hlox.xla.kernels.records.attention import Pairing
 from hlox.xla.kernels.records.packing import pack
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes.analysis import scalars
@@ -68,6 +70,10 @@ def plan(fusion: Instruction) -> LibraryCall:
   return _Planner(fusion).call()
 
 
+def _is_bf16(dot: Instruction) -> bool:
+  return all(operand.shape.type is et.BF16 for operand in dot.operands)
+
+
 def _round_up(size: int, grain: int) -> int:
   return -(-size // grain) * grain
 
@@ -87,7 +93,7 @@ class _Planner:
     self._axes: list[records.Axis] = []
     self._arrays: list[records.Array] = []
     self._read_arrays: dict[Instruction, int] = {}
-    self._key_arrays: dict[int, int] = {}
+    self._key_arrays: dict[tuple[int, Pairing], int] = {}
     self._task_sums = 0
     self._scratch_bytes = 0
 
@@ -99,7 +105,7 @@ class _Planner:
     uses_ranges = space.keys > records.BLOCK and any(
       value.op is Op.READ and self._arrays[value.x].key_stride for value in values
     )
-    key_operands = [self._key_operand(array, uses_ranges) for array in self._key_arrays]
+    key_operands = [self._key_operand(*each, uses_ranges) for each in self._key_arrays]
 
     splits, sums = _query_blocks(space), NOWHERE
     if self._task_sums:
@@ -109,7 +115,8 @@ class _Planner:
         sums = self._allocate(space.batches * splits * self._task_sums)
     softmax = records.Softmax.NONE
     if self._is_softmax:
-      is_divided = ends[-1].operands[0].opcode == "divide"
+      weights = ends[-1].operands[0]
+      is_divided = "divide" in (weights.opcode, weights.operands[0].opcode)
       softmax = records.Softmax.DIVIDED if is_divided else records.Softmax.UNDIVIDED
     settings = records.Settings(
       *space,
@@ -132,15 +139,15 @@ class _Planner:
     if end.opcode == "reduce":
       is_sum = scalars.binary_opcode(end.attrs["to_apply"]) == "add"
       result = self._written(number, spaces.BY_QUERY)
-      return records.Sink(Kind.SUM if is_sum else Kind.MAXIMUM, value, NOWHERE, result, NOWHERE)
+      return records.Sink(Kind.SUM if is_sum else Kind.MAXIMUM, value, NOWHERE, result)
     if Dot.of(end) == body.OVER_KEYS:
       result = self._written(number, spaces.QUERY_ROWS)
-      return records.Sink(Kind.OVER_KEYS, value, self._keys(end.operands[1]), result, NOWHERE)
+      return records.Sink(Kind.OVER_KEYS, value, self._keys(end), result)
     operand = self._read(end.operands[1], spaces.QUERY_ROWS)
     result = self._written(number, spaces.SHARED_KEY_ROWS)
     start = self._task_sums
     self._task_sums += self._space.keys * _round_up(end.shape.dims[-1], records.ROW_GRAIN)
-    return records.Sink(Kind.OVER_QUERIES, value, operand, result, start)
+    return records.Sink(Kind.OVER_QUERIES, value, operand, result, _is_bf16(end), start)
 
   def _read(self, x: Instruction, axes: Sequence[Axis]) -> int:
     if x not in self._read_arrays:
@@ -150,8 +157,10 @@ class _Planner:
       self._read_arrays[x] = self._array(x, axes, links[0].attrs["number"], *found)
     return self._read_arrays[x]
 
-  def _keys(self, x: Instruction) -> int:
-    return self._key_arrays.setdefault(self._read(x, spaces.KEY_ROWS), len(self._key_arrays))
+  def _keys(self, dot: Instruction) -> int:
+    pairing = Pairing.KEYS if Dot.of(dot) == body.OVER_KEYS else Pairing.WIDTH
+    key = self._read(dot.operands[1], spaces.KEY_ROWS), pairing if _is_bf16(dot) else Pairing.NONE
+    return self._key_arrays.setdefault(key, len(self._key_arrays))
 
   def _written(self, number: int, axes: Sequence[Axis]) -> int:
     strides = striding.when_written(self._results[number])
@@ -183,7 +192,7 @@ class _Planner:
     self._arrays.append(array)
     return len(self._arrays) - 1
 
-  def _key_operand(self, number: int, needs_bounds: bool) -> records.KeyOperand:
+  def _key_operand(self, number: int, pairing: Pairing, needs_bounds: bool) -> records.KeyOperand:
     array, space = self._arrays[number], self._space
     innermost = self._axes[array.first_axis : array.end_axis][:1]
     repeats = math.prod(axis.size for axis in innermost if not axis.stride)
@@ -195,8 +204,7 @@ class _Planner:
     )
     floats = blocks * records.BLOCK * _round_up(array.width, records.ROW_GRAIN)
     bounds = self._allocate(blocks) if needs_bounds else NOWHERE
-    return records.KeyOperand(
-      number, repeats, bounds, self._allocate(floats) if is_copied else NOWHERE
+    return records.KeyOperand(number, pairing, repeats, bounds, self._allocate(floats) if is_copied else NOWHERE
     )
 
   def _allocate(self, floats: int) -> int:

@@ -25,7 +25,7 @@ def translate(
   array: Callable[[Instruction, Sequence[Axis]], int],
   key_operand: Callable[[Instruction], int],
 ) -> tuple[list[Value], list[int]]:
-  """The values, and which of them each result is. The callbacks give arrays their numbers."""
+  """The values, and which of them each result is. The callbacks number arrays, and dots' keys."""
   values: list[Value] = []
   numbers: dict[Instruction, int] = {}
   products = itertools.count()
@@ -36,7 +36,7 @@ def translate(
       stack.pop()
       continue
     if op.opcode == "dot":
-      queries, keys = array(op.operands[0], spaces.QUERY_ROWS), key_operand(op.operands[1])
+      queries, keys = array(op.operands[0], spaces.QUERY_ROWS), key_operand(op)
       values.append(Value(Op.PRODUCT, True, _UNPLACED, queries, keys, next(products)))
     elif op.opcode == "parameter" or op.opcode in striding.VIEWS:
       values.append(_leaf(op, array))
