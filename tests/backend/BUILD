@@ -122,12 +122,14 @@ py_test(
     deps = [
         ":attention_cases",
         ":programs",
+        ":random_attention",
         "//tests:comparison",
         "//tests:engines",
         "//xla/backends/cpu:host",
         "//xla/backends/cpu:pipeline",
         "//xla/hlo/formats:parser",
         "//xla/interpreter:evaluator",
+        "//xla/machine/tuning:attention",
         "//xla/passes:options",
         "//xla/passes:pipeline",
         "//xla/passes/attention",
@@ -143,12 +145,14 @@ py_test(
     deps = [
         ":attention_cases",
         ":programs",
+        ":random_attention",
         "//tests:comparison",
         "//tests:engines",
         "//xla/backends/cpu:host",
         "//xla/backends/cpu:pipeline",
         "//xla/hlo/formats:parser",
         "//xla/interpreter:evaluator",
+        "//xla/machine/tuning:attention",
         "//xla/passes:options",
         "//xla/passes:pipeline",
         "//xla/passes/attention",
@@ -164,12 +168,14 @@ py_test(
     deps = [
         ":attention_cases",
         ":programs",
+        ":random_attention",
         "//tests:comparison",
         "//tests:engines",
         "//xla/backends/cpu:host",
         "//xla/backends/cpu:pipeline",
         "//xla/hlo/formats:parser",
         "//xla/interpreter:evaluator",
+        "//xla/machine/tuning:attention",
         "//xla/passes:options",
         "//xla/passes:pipeline",
         "//xla/passes/attention",
@@ -180,4 +186,10 @@ py_test(
 py_library(
     name = "attention_cases",
     srcs = ["attention_cases.py"],
+)
+
+py_library(
+    name = "random_attention",
+    srcs = ["random_attention.py"],
+    deps = [":attention_cases"],
 )

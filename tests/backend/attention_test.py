@@ -1,9 +1,12 @@
 """Checks attention in tiles against the interpreter, which runs the program as it is written."""
 
+import dataclasses
 from functools import partial
 import os
+import random
 import subprocess
 import sys
+from unittest import mock
 
 from absl.testing import absltest
 from absl.testing import parameterized
@@ -16,10 +19,12 @@ from hlox.tests import comparison
 from hlox.tests import engines
 from hlox.tests.backend import attention_cases as cases
 from hlox.tests.backend import programs
+from hlox.tests.backend import random_attention
 from hlox.xla.backends.cpu import host
 from hlox.xla.backends.cpu import pipeline
 from hlox.xla.hlo.formats import parser
 from hlox.xla.interpreter import evaluator
+from hlox.xla.machine.tuning.attention import Attention
 from hlox.xla.passes import pipeline as shared_pipeline
 from hlox.xla.passes.attention import attention
 from hlox.xla.passes.attention import body
@@ -34,8 +39,13 @@ _MASKS = {
 }
 
 
-def count_sweeps(text):
-  module = pipeline.optimize(parser.parse_module(text), Options(), host.AVX2)
+def tuned(machine, **changes):
+  cpu = dataclasses.replace(machine.tuning.cpu, attention=Attention(**changes))
+  return dataclasses.replace(machine, tuning=dataclasses.replace(machine.tuning, cpu=cpu))
+
+
+def count_sweeps(text, machine=host.AVX2):
+  module = pipeline.optimize(parser.parse_module(text), Options(), machine)
   return sum(body.is_sweep(op) for c in module.computations() for op in c.instructions)
 
 
@@ -55,10 +65,13 @@ class Case(parameterized.TestCase):
       error = roundings * float(ml_dtypes.finfo(want.dtype).eps) * largest
       self.assertIsNone(comparison.mismatch(got, want, absolute=error, signed_zeros=False))
 
-  def check(self, function, arrays, sweeps):
+  def check(self, function, arrays, sweeps, **changes):
+    """Small gradients run in tiles too, whether or not that pays."""
+    machine = tuned(host.host_machine(), cached_scores=0, **changes)
+    self.enter_context(mock.patch.object(host, "host_machine", return_value=machine))
     arrays = list(map(np.asarray, arrays))
     text = programs.text(function, arrays)
-    self.assertEqual(count_sweeps(text), sweeps)
+    self.assertIn(count_sweeps(text, machine), np.atleast_1d(sweeps))
     self.assert_close(engines.run("cpu", text, arrays), engines.run("interpreter", text, arrays))
 
 
@@ -80,6 +93,12 @@ class SpellingsTest(Case):
       return _CAUSAL(x := _CAUSAL(q, k, v), x + k, x)
 
     self.check(cases.with_gradient(layers), cases.qkv(), sweeps=4)
+
+  @parameterized.parameters(range(24))
+  def test_random(self, seed):
+    function, arrays = random_attention.draw(random.Random(seed))
+    lowest = dict.fromkeys(("fewest_queries", "fewest_keys", "fewest_scores", "fewest_tasks"), 0)
+    self.check(function, arrays, sweeps=range(1, 6), extra_products=9, **lowest)
 
   def test_in_a_loop(self):
     def layers(q, k, v):
@@ -121,6 +140,11 @@ class LeftAloneTest(Case):
   def test_sizes(self, **sizes):
     self.assertEqual(count_sweeps(programs.text(cases.attend, cases.qkv(**sizes))), 0)
 
+  def test_a_small_gradient_with_nothing_to_skip(self):
+    for function, sweeps in ((cases.attend, 0), (_CAUSAL, 2)):
+      text = programs.text(cases.with_gradient(function), cases.qkv())
+      self.assertEqual(count_sweeps(text), sweeps)
+
   def test_doubles(self):
     self.assertEqual(count_sweeps(programs.text(cases.keys_first, cases.qkv(dtype=float))), 0)
 
@@ -137,6 +161,12 @@ class SpecialValuesTest(Case):
     mask = np.tri(150, k=-70, dtype=bool)
     function = cases.with_gradient(partial(cases.masked, fill=fill))
     self.check(function, [*cases.qkv(), mask], sweeps=2)
+
+  @parameterized.product(function=[cases.attend, _CAUSAL], value=[np.nan, np.inf])
+  def test_in_the_gradient_of_the_result(self, function, value):
+    change = cases.qkv()[2]
+    change[1, 70, 0, 5] = value
+    self.check(lambda g, *x: jax.vjp(function, *x)[1](g), [change, *cases.qkv()], sweeps=2)
 
   def test_a_score_that_outweighs_its_mask(self):
     q, k, v = cases.qkv()

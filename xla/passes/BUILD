@@ -144,3 +144,13 @@ py_library(
         "//xla/hlo:op_table",
     ],
 )
+
+py_test(
+    name = "substitution_test",
+    srcs = ["substitution_test.py"],
+    deps = [
+        ":substitution",
+        ":testing",
+        "//xla/hlo:emitter",
+    ],
+)

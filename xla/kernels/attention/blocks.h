@@ -41,6 +41,9 @@ HLOX_INLINE Floats Widen(const T* from) {
 
 template <typename T>
 __attribute__((noinline)) Floats WidenSome(const T* from, int64_t count, int64_t stride) {
+  if constexpr (sizeof(T) > 1) {
+    if (stride == 1) return Load(from, dense::FirstLanes<float>(std::min<int64_t>(count, kLanes)));
+  }
   T items[kLanes] = {};
   for (int64_t i = 0; i < std::min<int64_t>(count, kLanes); ++i) {
     std::memcpy(&items[i], from + i * stride, sizeof(T));
@@ -52,6 +55,14 @@ __attribute__((noinline)) Floats WidenSome(const T* from, int64_t count, int64_t
 template <typename T>
 HLOX_INLINE Floats Widen(const T* from, int64_t count, int64_t stride) {
   return count >= kLanes && stride == 1 ? Widen(from) : WidenSome(from, count, stride);
+}
+
+template <typename T>
+__attribute__((noinline)) void TransposeSquare(const T* from, int64_t stride, Rows to) {
+  Floats square[kLanes];
+  HLOX_UNROLL for (int lane = 0; lane < kLanes; ++lane) square[lane] = Widen(from + lane * stride);
+  dense::Transpose<float>(square);
+  HLOX_UNROLL for (int lane = 0; lane < kLanes; ++lane) Store(to.At(lane, 0), square[lane]);
 }
 
 template <typename T>
@@ -68,29 +79,48 @@ void Read(const T* from, Axis rows, Axis columns, Rows to) {
   } else if (columns.stride != 1 && rows.stride == 1) {
     for (int64_t j = 0; j < columns.size; j += kLanes) {
       for (int64_t i = 0; i < rows.size; i += kLanes) {
-        Floats square[kLanes];
-        HLOX_UNROLL for (int lane = 0; lane < kLanes; ++lane) {
-          square[lane] = j + lane < columns.size
-                             ? Widen(from + (j + lane) * columns.stride + i, rows.size - i, 1)
-                             : Floats{};
+        const T* first = from + j * columns.stride + i;
+        if (i + kLanes <= rows.size && j + kLanes <= columns.size) {
+          TransposeSquare(first, columns.stride, {to.At(i, j), to.step});
+          continue;
         }
-        dense::Transpose<float>(square);
-        HLOX_UNROLL for (int lane = 0; lane < kLanes; ++lane) {
-          if (i + lane < rows.size) Store(to.At(i + lane, j), square[lane]);
+        alignas(64) float square[kLanes * kLanes];
+        for (int64_t lane = 0; lane < kLanes; ++lane) {
+          const bool is_inside = j + lane < columns.size;
+          Store(square + lane * kLanes,
+                is_inside ? Widen(first + lane * columns.stride, rows.size - i, 1) : Floats{});
+        }
+        TransposeSquare(square, kLanes, {square, kLanes});
+        for (int64_t lane = 0; lane < std::min<int64_t>(kLanes, rows.size - i); ++lane) {
+          Store(to.At(i + lane, j), Load(square + lane * kLanes));
         }
       }
     }
   } else {
-    for (int64_t i = 0; i < rows.size; ++i) {
-      for (int64_t j = 0; j < columns.size; j += kLanes) {
-        const T* first = from + i * rows.stride + j * columns.stride;
-        Store(to.At(i, j), Widen(first, columns.size - j, columns.stride));
+    const int64_t whole = columns.stride == 1 ? columns.size / kLanes * kLanes : 0;
+    for (int64_t i = 0; i < rows.size; ++i, from += rows.stride) {
+      for (int64_t j = 0; j < whole; j += kLanes) Store(to.At(i, j), Widen(from + j));
+      for (int64_t j = whole; j < columns.size; j += kLanes) {
+        Store(to.At(i, j), WidenSome(from + j * columns.stride, columns.size - j, columns.stride));
       }
     }
   }
 }
 
+// A block's rows are too short and too far apart for the processor to foresee.
+inline void Prefetch(const Call& call, const Array& array, Block block) {
+  if (block.columns.stride != 1) std::swap(block.rows, block.columns);
+  if (block.columns.stride != 1 || block.rows.stride == 0) return;
+  const bool is_half = array.type == Type::kBF16 || array.type == Type::kF16;
+  const int64_t bytes = array.type == Type::kPred ? 1 : is_half ? 2 : 4;
+  const char* row = static_cast<const char*>(call.buffers[array.buffer]) + block.start * bytes;
+  for (int64_t i = 0; i < block.rows.size; ++i, row += block.rows.stride * bytes) {
+    for (int64_t j = 0; j < block.columns.size * bytes; j += 64) __builtin_prefetch(row + j, 0, 2);
+  }
+}
+
 inline void Read(const Call& call, const Array& array, Block block, Rows to) {
+  Prefetch(call, array, block);
   const void* data = call.buffers[array.buffer];
   const auto read = [&](auto* items) { Read(items + block.start, block.rows, block.columns, to); };
   switch (array.type) {
@@ -107,7 +137,10 @@ inline void Read(const Call& call, const Array& array, Block block, Rows to) {
 }
 
 HLOX_INLINE void StoreSome(float* to, Floats vector, int64_t count, int64_t stride) {
-  if (count >= kLanes && stride == 1) return Store(to, vector);
+  if (stride == 1) {
+    if (count >= kLanes) return Store(to, vector);
+    return Store(to, vector, dense::FirstLanes<float>(count));
+  }
   for (int64_t i = 0; i < std::min<int64_t>(count, kLanes); ++i) to[i * stride] = vector[i];
 }
 
@@ -126,13 +159,16 @@ inline void Write(const Call& call, Rows from, const Array& array, Block block) 
   }
   for (int64_t j = 0; j < columns.size; j += kLanes) {
     for (int64_t i = 0; i < rows.size; i += kLanes) {
-      Floats square[kLanes];
-      HLOX_UNROLL for (int lane = 0; lane < kLanes; ++lane) {
-        square[lane] = i + lane < rows.size ? Load(from.At(i + lane, j)) : Floats{};
+      float* first = to + j * columns.stride + i;
+      if (i + kLanes <= rows.size && j + kLanes <= columns.size) {
+        TransposeSquare(from.At(i, j), from.step, {first, columns.stride});
+        continue;
       }
-      dense::Transpose<float>(square);
+      alignas(64) float square[kLanes * kLanes];
+      Read<float>(from.At(i, j), {kLanes, 1}, {std::min<int64_t>(kLanes, rows.size - i), from.step},
+                  {square, kLanes});
       for (int64_t lane = 0; lane < std::min<int64_t>(kLanes, columns.size - j); ++lane) {
-        StoreSome(to + (j + lane) * columns.stride + i, square[lane], rows.size - i, 1);
+        StoreSome(first + lane * columns.stride, Load(square + lane * kLanes), rows.size - i, 1);
       }
     }
   }
@@ -172,7 +208,8 @@ HLOX_INLINE void MultiplyInRegisters(const Product& product, int64_t row, int64_
     HLOX_UNROLL for (int j = 0; j < kVectors; ++j) vectors[j] = Load(b + j * kLanes);
     HLOX_UNROLL for (int i = 0; i < kRows; ++i) {
       const Floats item = Splat(a[i * a_row]);
-      HLOX_UNROLL for (int j = 0; j < kVectors; ++j) MultiplyAdd<kInPairs>(item, vectors[j], sums[i][j]);
+      HLOX_UNROLL for (int j = 0; j < kVectors; ++j)
+          MultiplyAdd<kInPairs>(item, vectors[j], sums[i][j]);
     }
     a += a_step;
     b += b_step;
@@ -197,7 +234,8 @@ __attribute__((noinline)) void MultiplyPanel(const Product& product, int64_t col
   for (; rows - row >= 6 && rows - row != 8; row += 6) {
     MultiplyInRegisters<kInPairs, 6, kVectors>(product, row, column);
   }
-  for (; rows - row >= 4; row += 4) MultiplyInRegisters<kInPairs, 4, kVectors>(product, row, column);
+  for (; rows - row >= 4; row += 4)
+    MultiplyInRegisters<kInPairs, 4, kVectors>(product, row, column);
   for (; row < rows; ++row) MultiplyInRegisters<kInPairs, 1, kVectors>(product, row, column);
 }
 

@@ -22,7 +22,8 @@ constexpr int64_t Padded(int64_t width) { return (width + kRowGrain - 1) / kRowG
 
 // One run of a sweep.
 struct Call {
-  Call(const Settings& settings, void* const* buffers, const std::atomic<int32_t>* cancelled, bool uses_pairs)
+  Call(const Settings& settings, void* const* buffers, const std::atomic<int32_t>* cancelled,
+       bool uses_pairs)
       : settings(settings),
         axes(settings.axes()),
         arrays(settings.arrays()),
@@ -30,7 +31,8 @@ struct Call {
         values(settings.values()),
         sinks(settings.sinks()),
         buffers(buffers),
-        cancelled(cancelled), uses_pairs(uses_pairs) {}
+        cancelled(cancelled),
+        uses_pairs(uses_pairs) {}
 
   // Where an array's elements start for one of the batches times the group.
   int64_t Start(const Array& array, int64_t batch) const {

@@ -51,7 +51,8 @@ class KeyRows {
   }
 
   // totals = totals * scales + transposed rows * tile.
-  void AddWeighted(int64_t block, Rows tile, int64_t columns, Rows totals, const float* scales) const {
+  void AddWeighted(int64_t block, Rows tile, int64_t columns, Rows totals,
+                   const float* scales) const {
     auto [data, keys, width] = At(block);
     if (InPairs()) {
       const Rows paired = {ThreadWorkspace().spare, kBlock};

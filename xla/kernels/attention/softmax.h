@@ -130,11 +130,12 @@ class RunningSoftmax {
     for (int64_t j = 0; j < queries_; j += kLanes) {
       const Floats sum = Load(maxima_ + j) == -kInfinity ? Splat(kNaN) : Load(sums_ + j);
       Store(sums_ + j, sum);
+      const Floats scale = is_divided_ ? 1.0f / sum : Splat(1);  // The sum is at least 1.
       Floats zero = sum * 0.0f;
       for (int64_t i = 0; i < width_; ++i) {
         const Floats result = Load(results_.At(i, j));
-        zero += result * 0.0f;
-        if (is_divided_) Store(results_.At(i, j), result / sum);
+        zero += result - result;
+        Store(results_.At(i, j), result * scale);
       }
       Store(zeros + j, zero);
     }

@@ -33,10 +33,11 @@ inline void WriteSums(const Call& call, float* sums, int64_t tasks, int64_t batc
     }
     const Array& result = call.arrays[sink.result];
     const int64_t start = call.Start(result, batch * call.settings.group);
-    Write(call, total, result,
-          {start + block * kBlock * result.key_stride,
-           {keys, result.key_stride},
-           {result.width, result.width_stride}});
+    const Block place = {start + block * kBlock * result.key_stride,
+                         {keys, result.key_stride},
+                         {result.width, result.width_stride}};
+    Prefetch(call, result, place);
+    Write(call, total, result, place);
   }
 }
 
@@ -120,7 +121,8 @@ class Sinks {
       steps = Pairs(steps);
     }
     const Rows sums = SumsOf(call_, sink, task_sums_, block);
-    Multiply({tile.data, {keys, tile.step}, {steps, 1}, Queries(i), sums, width, ones_, InPairs(sink)});
+    Multiply(
+        {tile.data, {keys, tile.step}, {steps, 1}, Queries(i), sums, width, ones_, InPairs(sink)});
   }
 
   bool InPairs(const Sink& sink) const { return call_.uses_pairs && sink.is_bf16; }
@@ -140,6 +142,7 @@ inline void SweepQueries(const Call& call, int64_t batch, int64_t block, float* 
   for (size_t i = 0; i < call.sinks.size(); ++i) {
     const Sink& sink = call.sinks[i];
     if (sink.kind == Kind::kOverQueries) continue;
+    Prefetch(call, call.arrays[sink.result], tiles.ByQuery(call.arrays[sink.result]));
     const Floats initial = Splat(sink.kind == Kind::kMaximum ? -kInfinity : 0);
     const int64_t size = call.arrays[sink.result].width * kBlock;
     for (int64_t j = 0; j < size; j += kLanes) Store(workspace.sinks[i] + j, initial);

@@ -119,7 +119,8 @@ class Tiles {
     const Rows tile = {workspace_.tiles[value.tile], kBlock};
     if (value.op == Op::kRead) return ReadInto(i, keys_, tile);
     if (value.op == Op::kProduct) {
-      key_rows_[value.z].MultiplyQueries(block_, {workspace_.queries[value.z], kBlock}, queries_, tile);
+      key_rows_[value.z].MultiplyQueries(block_, {workspace_.queries[value.z], kBlock}, queries_,
+                                         tile);
       return tile;
     }
     if (IsKnownTruth(i)) return Fill(i, range(i).Is(1));

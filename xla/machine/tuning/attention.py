@@ -10,8 +10,11 @@ class Attention:
   fewest_scores: int = 1 << 15  # In all. Fewer stay in the cache, and repay no thread.
   # Tasks are blocks of queries. Very few against many keys would leave most threads idle.
   fewest_tasks: int = 4
-  # Sweeps compute the scores again. They may add this share to the matrix products as written.
+  # Sweeps may compute the scores again, as a gradient's do. They may add this share to the matrix
+  # products as written, if a mask lets them skip tiles or the scores would not stay in the cache.
   extra_products: float = 0.5
-  # And this share, if one head has so many scores that they would go to main memory and back.
+  fewest_masked_keys: int = 128
+  cached_scores: int = 1 << 22
+  # And this share, if one head has so many scores that memory would limit the length.
   extra_products_if_long: float = 1.0
   long_scores: int = 1 << 20

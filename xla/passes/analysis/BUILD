@@ -76,3 +76,13 @@ py_library(
         "//xla/hlo:shape",
     ],
 )
+
+py_test(
+    name = "strides_test",
+    srcs = ["strides_test.py"],
+    deps = [
+        ":strides",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:testing",
+    ],
+)

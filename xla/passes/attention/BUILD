@@ -93,6 +93,7 @@ py_library(
         ":region",
         ":softmax",
         ":space",
+        "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/passes:substitution",
     ],

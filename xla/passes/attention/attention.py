@@ -73,7 +73,10 @@ def _sum_along_result(
   def read(x: Placed, axes: Sequence[spaces.Axis] = spaces.BY_QUERY) -> Instruction:
     return make.convert(space.arrange(x, axes), et.F32)
 
-  value = make.reduce(make.multiply(read(total.rows, spaces.QUERY_ROWS), products), 0, "add", (3,))
+  rows = read(total.rows, spaces.QUERY_ROWS)
+  # As written, an infinite row makes NaN of all that it reaches, by meeting itself with both signs.
+  terms = make.add(make.multiply(rows, products), make.subtract(rows, rows))
+  value = make.reduce(terms, 0, "add", (3,))
   for factor in [sums] * total.times_total + list(map(read, total.factors)):
     value = make.multiply(value, factor)
   for divisor in total.divisors:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import graphlib
 from typing import NamedTuple
 
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes import substitution
@@ -15,6 +16,7 @@ from hlox.xla.passes.attention.region import Term
 from hlox.xla.passes.attention.region import terms_under
 from hlox.xla.passes.attention.softmax import ResultSum
 from hlox.xla.passes.attention.softmax import Softmax
+from hlox.xla.passes.attention.space import Axis
 from hlox.xla.passes.attention.space import Placed
 from hlox.xla.passes.attention.space import Space
 
@@ -44,6 +46,12 @@ class Schedule(NamedTuple):
   sweeps: list[Sweep]
   result_sums: dict[Sink, ResultSum]
   products_as_written: int
+
+  def has_mask(self) -> bool:
+    """Whether the first sweep has a condition on both the query and the key, as a causal one is."""
+    conditions = [term for term in self.sweeps[0].terms() if term.op.shape.type is et.PRED]
+    arrays = [x for term in terms_under(conditions) for x in term.arrays]
+    return {Axis.QUERY, Axis.KEY} <= {axis for x in arrays for axis in self.space.axes(x.strides)}
 
 
 def schedule(computation: Computation, regions: Sequence[Region]) -> list[Schedule]:

@@ -236,6 +236,7 @@ py_library(
     deps = [
         ":attention_values",
         "//xla/backends/common/library:call",
+        "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo/ops:records",
         "//xla/kernels/records:attention",

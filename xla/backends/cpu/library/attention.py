@@ -39,8 +39,10 @@ _READS_WORTH_A_COPY = 4
 
 def accepts(machine: Machine, schedule: Schedule) -> bool:
   tuning, space = machine.tuning.cpu.attention, schedule.space
-  is_long = space.queries * space.keys >= tuning.long_scores
-  extra = tuning.extra_products_if_long if is_long else tuning.extra_products
+  is_masked = schedule.has_mask() and space.keys >= tuning.fewest_masked_keys
+  extra = tuning.extra_products if is_masked or space.size > tuning.cached_scores else 0
+  if space.queries * space.keys >= tuning.long_scores:
+    extra = tuning.extra_products_if_long
   return (
     space.queries >= tuning.fewest_queries
     and space.keys >= tuning.fewest_keys
@@ -204,7 +206,8 @@ class _Planner:
     )
     floats = blocks * records.BLOCK * _round_up(array.width, records.ROW_GRAIN)
     bounds = self._allocate(blocks) if needs_bounds else NOWHERE
-    return records.KeyOperand(number, pairing, repeats, bounds, self._allocate(floats) if is_copied else NOWHERE
+    return records.KeyOperand(
+      number, pairing, repeats, bounds, self._allocate(floats) if is_copied else NOWHERE
     )
 
   def _allocate(self, floats: int) -> int:
