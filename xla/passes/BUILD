@@ -135,3 +135,23 @@ py_test(
         "//xla/hlo:emitter",
     ],
 )
+
+py_library(
+    name = "substitution",
+    srcs = ["substitution.py"],
+    deps = [
+        ":rewrite",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+    ],
+)
+
+py_test(
+    name = "substitution_test",
+    srcs = ["substitution_test.py"],
+    deps = [
+        ":substitution",
+        ":testing",
+        "//xla/hlo:emitter",
+    ],
+)

@@ -7,6 +7,7 @@ from hlox.xla.backends.common.library import flat_calls
 from hlox.xla.backends.cpu import epilogues
 from hlox.xla.backends.cpu import products
 from hlox.xla.backends.cpu import sharing
+from hlox.xla.backends.cpu.library import attention
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.backends.cpu.library import product_tiles
 from hlox.xla.backends.cpu.library import sliced
@@ -15,6 +16,7 @@ from hlox.xla.hlo.ir import Module
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes import pipeline
 from hlox.xla.passes import runner
+from hlox.xla.passes.attention.attention import fuse_attention
 from hlox.xla.passes.fusion import barriers
 from hlox.xla.passes.fusion import concatenates
 from hlox.xla.passes.fusion import loop_fusion
@@ -54,8 +56,12 @@ def _passes(machine: Machine) -> list[runner.Pass]:
     axes = functools.partial(product_tiles.axes, machine=machine)
     return tile_fusion.fuse_tiles(computation, axes, accept, machine)
 
+  def tile_attention(computation: Computation, _: float) -> Computation:
+    return fuse_attention(computation, functools.partial(attention.accepts, machine))
+
   return [
-    # First, since products that are generated inline become reductions.
+    _pass("tile-attention", tile_attention, required=False),
+    # Early, since products that are generated inline become reductions.
     _pass("assign-products", functools.partial(products.assign, machine=machine)),
     _pass("split-scatters", lambda c, _: scatter_parts.split_scatters(c), required=False),
     _pass("read-slices-in-place", read_slices, required=False),

@@ -22,6 +22,7 @@ py_library(
     name = "cpu",
     srcs = ["cpu.py"],
     deps = [
+        ":attention",
         ":dense",
         ":scatters",
         ":sharing",
@@ -51,4 +52,9 @@ py_library(
 py_library(
     name = "sharing",
     srcs = ["sharing.py"],
+)
+
+py_library(
+    name = "attention",
+    srcs = ["attention.py"],
 )

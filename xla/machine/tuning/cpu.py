@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from hlox.xla.machine.tuning.attention import Attention
 from hlox.xla.machine.tuning.dense import Dense
 from hlox.xla.machine.tuning.scatters import Scatters
 from hlox.xla.machine.tuning.sharing import Sharing
@@ -74,4 +75,5 @@ class Cpu:
   sharing: Sharing = dataclasses.field(default_factory=Sharing)
   products: Products = Products()
   dense: Dense = dataclasses.field(default_factory=Dense)
+  attention: Attention = dataclasses.field(default_factory=Attention)
   probes: Probes = Probes()

@@ -67,3 +67,22 @@ py_library(
         "//xla/hlo:ir",
     ],
 )
+
+py_library(
+    name = "strides",
+    srcs = ["strides.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_test(
+    name = "strides_test",
+    srcs = ["strides_test.py"],
+    deps = [
+        ":strides",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:testing",
+    ],
+)

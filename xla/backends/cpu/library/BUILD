@@ -133,6 +133,7 @@ py_library(
     name = "dispatch",
     srcs = ["dispatch.py"],
     deps = [
+        ":attention",
         ":convolution",
         ":dense_plan",
         ":dot",
@@ -147,6 +148,7 @@ py_library(
         "//xla/hlo:shape",
         "//xla/hlo/ops:records",
         "//xla/machine:description",
+        "//xla/passes/attention:body",
         "//xla/passes/expand:core",
         "//xla/passes/fusion:dots",
         "//xla/passes/fusion:locality",
@@ -264,5 +266,38 @@ py_library(
         "//xla/passes:rewrite",
         "//xla/passes/analysis:patterns",
         "//xla/passes/simplify:dead_code",
+    ],
+)
+
+py_library(
+    name = "attention",
+    srcs = ["attention.py"],
+    deps = [
+        ":attention_values",
+        "//xla/backends/common/library:call",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
+        "//xla/kernels/records:attention",
+        "//xla/kernels/records:packing",
+        "//xla/machine:description",
+        "//xla/passes/analysis:scalars",
+        "//xla/passes/analysis:strides",
+        "//xla/passes/attention:body",
+        "//xla/passes/attention:space",
+        "//xla/passes/attention:sweeps",
+        "//xla/passes/fusion:dots",
+    ],
+)
+
+py_library(
+    name = "attention_values",
+    srcs = ["attention_values.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/kernels/records:attention",
+        "//xla/passes/analysis:strides",
+        "//xla/passes/attention:space",
     ],
 )

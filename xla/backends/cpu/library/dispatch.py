@@ -9,6 +9,7 @@ from hlox.xla.backends.common.library import ffi
 from hlox.xla.backends.common.library import lapack
 from hlox.xla.backends.common.library import runtime_calls
 from hlox.xla.backends.common.library.call import LibraryCall
+from hlox.xla.backends.cpu.library import attention
 from hlox.xla.backends.cpu.library import convolution
 from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.backends.cpu.library import dot
@@ -20,6 +21,7 @@ from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.machine.description import Machine
+from hlox.xla.passes.attention.body import is_sweep
 from hlox.xla.passes.expand import core
 from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.fusion import locality
@@ -48,10 +50,12 @@ def is_product(op: Instruction) -> bool:
 
 
 def is_library_call(op: Instruction) -> bool:
-  return is_product(op) or (op.opcode in _CALLS and not has_no_code(op))
+  return is_product(op) or is_sweep(op) or (op.opcode in _CALLS and not has_no_code(op))
 
 
 def plan(op: Instruction, machine: Machine, *, has_epilogue: bool = False) -> LibraryCall:
+  if is_sweep(op):
+    return attention.plan(op)
   if op.opcode == "fusion":
     operands = [operand.shape for operand in product_of(op).operands]
     return _plan_product(op, operands, product_of(op).shape, machine, has_epilogue=has_epilogue)
@@ -137,6 +141,8 @@ def plan_tile(op: Instruction, rows: int, total: int, machine: Machine) -> Libra
 
 def cycles(op: Instruction, machine: Machine) -> float:
   """A rough guess at how long a call takes."""
+  if is_sweep(op):
+    return attention.cycles(op)
   if op.opcode != "fusion":
     elements = sum(leaf.size for value in (op, *op.operands) for leaf in value.shape.leaves())
     return elements * (math.sqrt(elements) if lapack.handles(op) else 8)
