@@ -73,13 +73,26 @@ class Sparsity(NamedTuple):
   idx: int
 
 
+class Frame(NamedTuple):
+  """A line that was running in a function."""
+
+  file: str
+  line: int
+  function: str = ""
+
+
+Stack = tuple[Frame, ...]  # The innermost first.
+MOST_FRAMES = 100  # A longer stack loses its outer ones.
+
+
 class Metadata(NamedTuple):
-  """Where an instruction came from."""
+  """Where an instruction came from. If it has a `stack`, that begins with its file and line."""
 
   op_type: str = ""
   op_name: str = ""
   source_file: str = ""
   source_line: int = 0
+  stack: Stack = ()
 
 
 class Alias(NamedTuple):

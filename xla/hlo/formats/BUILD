@@ -32,6 +32,7 @@ py_library(
         ":annotations",
         ":scanner",
         ":shape_text",
+        ":stack_frames",
         ":syntax",
         "//xla/hlo:attributes",
         "//xla/hlo:errors",
@@ -169,6 +170,7 @@ py_library(
         ":form",
         ":module_header",
         ":proto_literals",
+        ":stack_frames",
         ":synchronous",
         ":syntax",
         ":value_proto",
@@ -191,6 +193,7 @@ py_library(
         ":annotations",
         ":attribute_proto",
         ":proto_literals",
+        ":stack_frames",
         ":syntax",
         ":value_proto",
         "//xla:hlo_proto_py",
@@ -270,6 +273,7 @@ py_test(
         ":proto",
         "//xla:hlo_proto_py",
         "//xla:xla_data_proto_py",
+        "//xla/hlo:attributes",
         "//xla/hlo:errors",
         "//xla/hlo:verifier",
         "//xla/hlo/testdata:samples",
@@ -348,4 +352,10 @@ py_test(
 py_library(
     name = "wire",
     srcs = ["wire.py"],
+)
+
+py_library(
+    name = "stack_frames",
+    srcs = ["stack_frames.py"],
+    deps = ["//xla/hlo:attributes"],
 )

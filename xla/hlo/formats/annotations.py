@@ -53,22 +53,27 @@ IGNORED = frozenset(
 )
 
 
-def parse_metadata(text: str, frames: dict[int, tuple[str, int]]) -> attributes.Metadata:
-  """Reads `{op_name="..." ...}`. `frames` gives the file and line of each stack frame."""
+def parse_metadata(text: str, stacks: dict[int, attributes.Stack]) -> attributes.Metadata:
+  """Reads `{op_name="..." ...}`. `stacks` gives the one that begins at each frame."""
   fields: dict[str, Any] = dict(_METADATA_FIELD.findall(syntax.unbrace(text)))
-  file, line = frames.get(int(fields.get("stack_frame_id", 0)), ("", 0))
+  stack = stacks.get(int(fields.get("stack_frame_id", 0)), ())
+  file, line = stack[0][:2] if stack else ("", 0)
+  file = syntax.parse_string(fields.get("source_file", '""')) or file
+  line = syntax.integer(fields.get("source_line", line))
   return attributes.Metadata(
     syntax.parse_string(fields.get("op_type", '""')),
     syntax.parse_string(fields.get("op_name", '""')),
-    syntax.parse_string(fields.get("source_file", '""')) or file,
-    syntax.integer(fields.get("source_line", line)),
+    file,
+    line,
+    stack if stack and stack[0][:2] == (file, line) else (),
   )
 
 
 def print_metadata(metadata: attributes.Metadata) -> str:
+  """Of its stack, only the innermost line is printed."""
   fields = (
     f"{name}={syntax.print_string(value) if isinstance(value, str) else value}"
-    for name, value in zip(metadata._fields, metadata)
+    for name, value in zip(metadata._fields, metadata[:-1])
     if value
   )
   return "{" + " ".join(fields) + "}"

@@ -1,5 +1,6 @@
 """What stands before the computations in HLO text: the `HloModule` line and the stack frames."""
 
+from collections.abc import Iterator
 import dataclasses
 import re
 from typing import Any
@@ -9,6 +10,7 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import annotations
 from hlox.xla.hlo.formats import shape_text
+from hlox.xla.hlo.formats import stack_frames
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.formats.scanner import Scanner
 from hlox.xla.hlo.ops import checks
@@ -28,14 +30,14 @@ class Header:
     name: The module's name, or empty if the text has no `HloModule` line.
     settings: The values of that line's attributes.
     positions: Where each of those is in the text.
-    frames: The source file and line of each stack frame.
+    stacks: The call stack that begins at each frame.
     end: Where the computations start.
   """
 
   name: str = ""
   settings: dict[str, Any] = dataclasses.field(default_factory=dict)
   positions: dict[str, int] = dataclasses.field(default_factory=dict)
-  frames: dict[int, tuple[str, int]] = dataclasses.field(default_factory=dict)
+  stacks: dict[int, attributes.Stack] = dataclasses.field(default_factory=dict)
   end: int = 0
 
 
@@ -111,13 +113,20 @@ def read_header(scanner: Scanner) -> Header:
       rows[int(row[1])] = row[2]
       header.end = row.end()
   try:
-    for number, frame in tables.get("StackFrames", {}).items():
-      location = tables["FileLocations"][_field(frame, "file_location_id")]
-      file = syntax.parse_string(tables["FileNames"][_field(location, "file_name_id")])
-      header.frames[number] = file, _field(location, "line")
+    header.stacks = stack_frames.link(_frames(tables))
   except (KeyError, ValueError):
     raise scanner.error(start, "a stack frame names a location or file that isn't listed") from None
   return header
+
+
+def _frames(tables: dict[str, dict[int, str]]) -> Iterator[tuple[int, attributes.Frame, int]]:
+  for number, row in tables.get("StackFrames", {}).items():
+    location = tables["FileLocations"][_field(row, "file_location_id")]
+    file = tables["FileNames"][_field(location, "file_name_id")]
+    function = tables.get("FunctionNames", {}).get(_field(location, "function_name_id"), '""')
+    line = _field(location, "line")
+    frame = attributes.Frame(syntax.parse_string(file), line, syntax.parse_string(function))
+    yield number, frame, _field(row, "parent_frame_id") - 1  # XLA prints one more than it means.
 
 
 def _field(row: str, name: str) -> int:

@@ -65,7 +65,7 @@ class _Parser:
     self._metadata: dict[str, attributes.Metadata] = {}
     self._metadata_syntax = syntax.Syntax(
       '{op_name="f/add" source_line=1}',
-      lambda text: annotations.parse_metadata(text, self._header.frames),
+      lambda text: annotations.parse_metadata(text, self._header.stacks),
     )
 
   def module(self) -> ir.Module:

@@ -98,7 +98,7 @@ class FormsTest(parameterized.TestCase):
     )
     self.assertEqual(root.operands[0].metadata.op_name, "metadata={")
 
-  def test_stack_frames_give_the_file_and_line(self):
+  def test_stack_frames_give_the_file_the_line_and_the_callers(self):
     tables = """HloModule m
       FileNames
       1 "outer.py"
@@ -114,7 +114,8 @@ class FormsTest(parameterized.TestCase):
     """
     text = tables + entry('x = f32[] parameter(0), metadata={op_name="x" stack_frame_id=2}')
     metadata = parser.parse_module(text).entry.root.metadata
-    self.assertEqual(metadata, attributes.Metadata("", "x", "inner.py", 20))
+    stack = (attributes.Frame("inner.py", 20, "f"), attributes.Frame("outer.py", 3, "f"))
+    self.assertEqual(metadata, attributes.Metadata("", "x", "inner.py", 20, stack))
 
   @parameterized.parameters(
     ("{{0,2},{1,3}}", ((0, 2), (1, 3))),

@@ -13,6 +13,7 @@ from hlox.xla.hlo.formats import annotations
 from hlox.xla.hlo.formats import attribute_proto
 from hlox.xla.hlo.formats import module_header
 from hlox.xla.hlo.formats import proto_literals
+from hlox.xla.hlo.formats import stack_frames
 from hlox.xla.hlo.formats import synchronous
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.formats import value_proto
@@ -59,23 +60,12 @@ def read_module(message: hlo_pb2.HloModuleProto, literals: proto_literals.Litera
   return module
 
 
-def source_places(index: hlo_pb2.StackFrameIndexProto) -> dict[int, tuple[str, int]]:
-  """The file and line of each stack frame. Those that point nowhere are left out."""
-  files = dict(enumerate(index.file_names, 1))
-  places = {
-    number: (files.get(location.file_name_id, ""), location.line)
-    for number, location in enumerate(index.file_locations, 1)
-  }
-  frames = enumerate(index.stack_frames, 1)
-  return {number: places.get(frame.file_location_id, ("", 0)) for number, frame in frames}
-
-
 class _Reader:
   def __init__(self, module: hlo_pb2.HloModuleProto, literals: proto_literals.Literals) -> None:
     self._literals = literals
     self.computations: dict[int, ir.Computation] = {}
     self._payloads = module.payloads
-    self._frames = source_places(module.stack_frame_index)
+    self._stacks = stack_frames.read(module.stack_frame_index)
     self._depths: dict[ir.Computation, int] = {}
     self._forms: dict[bytes, Form] = {}
     self._shapes: dict[bytes, Shape] = {}
@@ -113,10 +103,11 @@ class _Reader:
     except KeyError as error:
       raise HloError(f"{message.opcode}: operand {error} is not defined before it") from None
     name, source, metadata = message.name, message.metadata, None
-    file, line = self._frames.get(source.stack_frame_id) or (source.source_file, source.source_line)
+    stack = self._stacks.get(source.stack_frame_id, ())
+    file, line = stack[0][:2] if stack else (source.source_file, source.source_line)
     op_type, op_name = source.op_type, source.op_name
     if op_name or op_type or file or line:
-      metadata = attributes.Metadata(op_type, op_name, file, line)
+      metadata = attributes.Metadata(op_type, op_name, file, line, stack)
     for field in ("name", "id", "operand_ids", "metadata"):
       message.ClearField(field)
     if message.comparison_order == "TOTAL" and operands and operands[0].shape.type.is_float:

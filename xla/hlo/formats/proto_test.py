@@ -5,6 +5,7 @@ from absl.testing import parameterized
 
 from hlox.xla import hlo_pb2
 from hlox.xla import xla_data_pb2
+from hlox.xla.hlo import attributes
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import parser
@@ -35,6 +36,28 @@ class ProtoTest(parameterized.TestCase):
     )
     self.assertEqual(proto.to_proto_bytes(proto.from_proto_bytes(data)), data)
 
+  def test_stacks_survive_and_share_their_outer_frames(self):
+    module, main = parser.parse_module(SMALL), attributes.Frame("m.py", 1, "main")
+    stacks = [(attributes.Frame("f.py", n, "f"), main) for n in (5, 6, 5)] + [(main,)]
+    for op, stack in zip(module.entry.instructions, stacks, strict=True):
+      op.metadata = attributes.Metadata("", "", *stack[0][:2], stack)
+    data = proto.to_proto_bytes(module)
+    read = proto.from_proto_bytes(data).entry.instructions
+    self.assertEqual([op.metadata.stack for op in read], stacks)
+    self.assertLen(hlo_pb2.HloModuleProto.FromString(data).stack_frame_index.stack_frames, 3)
+
+  def test_a_stack_that_is_endless_or_very_deep_is_cut(self):
+    message, (x, _, s, _) = small()
+    frames = message.stack_frame_index
+    frames.file_names.append("f.py")
+    frames.file_locations.add(file_name_id=1, line=9)
+    for caller in (1, *range(1, 500)):
+      frames.stack_frames.add(file_location_id=1, parent_frame_id=caller)
+    x.metadata.stack_frame_id, s.metadata.stack_frame_id = 1, 500
+    read = proto.from_proto_bytes(message.SerializeToString()).entry.instructions
+    depths = [len(op.metadata.stack) for op in read if op.metadata]
+    self.assertEqual(depths, [1, attributes.MOST_FRAMES])
+
   def test_reads_a_dump(self):
     data = hlo_pb2.HloProto(hlo_module=small()[0]).SerializeToString()
     self.assertEqual(proto.from_proto_bytes(data).entry.root.name, "t")
@@ -54,7 +77,7 @@ class ProtoTest(parameterized.TestCase):
     iota.iota_reshape_dims[:], iota.iota_transpose_perm[:] = [2, 2], [1, 0]
     root = proto.from_proto_bytes(message.SerializeToString()).entry.root
     self.assertEqual(root.attrs["replica_groups"], ((0, 2), (1, 3)))
-    self.assertEqual(root.operands[0].metadata[2:], ("f.py", 9))
+    self.assertEqual(root.operands[0].metadata[2:4], ("f.py", 9))
     self.assertEqual(root.operands[0].annotations, {"backend_config": "second"})
 
   @parameterized.parameters(

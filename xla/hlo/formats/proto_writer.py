@@ -11,6 +11,7 @@ from hlox.xla.hlo import sharding
 from hlox.xla.hlo.formats import annotations
 from hlox.xla.hlo.formats import attribute_proto
 from hlox.xla.hlo.formats import proto_literals
+from hlox.xla.hlo.formats import stack_frames
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.formats import value_proto
 from hlox.xla.hlo.formats.attribute_proto import text_field
@@ -23,7 +24,7 @@ def write_module(
 ) -> hlo_pb2.HloModuleProto:
   """Leaves out the literals of large constants, and adds those constants to `left_out`."""
   message = hlo_pb2.HloModuleProto(name=text_field(module.name))
-  writer = _Writer(left_out)
+  writer = _Writer(left_out, stack_frames.Writer(message.stack_frame_index, text_field))
   for computation in module.computations():
     writer.write_computation(computation, message.computations.add())
   entry = message.computations[-1]
@@ -45,8 +46,11 @@ def write_module(
 
 
 class _Writer:
-  def __init__(self, left_out: dict[tuple[int, ...], ir.Instruction]) -> None:
+  def __init__(
+    self, left_out: dict[tuple[int, ...], ir.Instruction], stacks: stack_frames.Writer
+  ) -> None:
     self._left_out = left_out
+    self._stacks = stacks
     self.computation_ids: dict[ir.Computation, int] = {}
     self.fused: list[ir.Computation] = []
     self._next_id = itertools.count(1)
@@ -76,10 +80,11 @@ class _Writer:
       elif instruction.attrs:
         self._write_attributes(instruction, written)
       if instruction.metadata:
-        *texts, line = instruction.metadata
+        *texts, line, stack = instruction.metadata
         source = written.metadata
         source.op_type, source.op_name, source.source_file = map(text_field, texts)
-        source.source_line = line if 0 <= line < 1 << 31 else 0
+        source.source_line = stack_frames.line_field(line)
+        source.stack_frame_id = self._stacks.number(stack)
       if instruction.annotations:
         _write_annotations(instruction.annotations, written, ids)
     message.root_id = ids[computation.root]

@@ -19,6 +19,7 @@ from hlox.xla.hlo import tuples
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.attributes import Alias
 from hlox.xla.hlo.attributes import Metadata
+from hlox.xla.hlo.attributes import MOST_FRAMES
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
@@ -217,8 +218,17 @@ def _within(call: Metadata | None, own: Metadata | None) -> Metadata | None:
   name = own.op_name
   if call.op_name and not own.op_type and name.partition("/")[0] != call.op_name.partition("/")[0]:
     name = f"{call.op_name[-_LONGEST_SCOPE:]}/{name}" if name else call.op_name
-  place = own if own.source_file else call
-  return Metadata(own.op_type, name, place.source_file, place.source_line)
+  # An op of a function of JAX's may have the line that first called it, which is another call's.
+  is_stale = own.stack and call.stack and _function_of(own) == _function_of(call)
+  place = own if own.source_file and not is_stale else call
+  stack = place.stack
+  if place is own and stack and stack[-1:] != call.stack[-1:]:  # It ends at the callee's frame.
+    stack = (stack + call.stack)[:MOST_FRAMES]
+  return Metadata(own.op_type, name, place.source_file, place.source_line, stack)
+
+
+def _function_of(metadata: Metadata) -> tuple[str, str]:
+  return metadata.stack[0].file, metadata.stack[0].function
 
 
 def _renumber_donations(module: Module) -> Module:

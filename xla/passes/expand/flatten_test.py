@@ -50,9 +50,38 @@ class FlattenTest(absltest.TestCase):
       }"""
     )
     self.assertEqual(
-      [tuple(op.metadata[1:]) for op in module.entry.instructions if op.metadata],
+      [tuple(op.metadata[1:4]) for op in module.entry.instructions if op.metadata],
       [("jit(f)/jit(g)/neg", "a.py", 7), ("jit(f)/sin", "b.py", 2), ("cos", "", 0)],
     )
+
+  def test_an_inlined_ops_stack_goes_on_with_its_calls(self):
+    module = testing.run(
+      """HloModule m
+      FileNames 1 "a.py"
+      FunctionNames 1 "main" 2 "inner"
+      FileLocations
+      1 {file_name_id=1 function_name_id=1 line=7}
+      2 {file_name_id=1 function_name_id=2 line=2}
+      3 {file_name_id=1 function_name_id=1 line=6}
+      StackFrames
+      1 {file_location_id=1 parent_frame_id=1}
+      2 {file_location_id=2 parent_frame_id=1}
+      3 {file_location_id=2 parent_frame_id=2}
+      4 {file_location_id=3 parent_frame_id=1}
+      inner {
+        p = f32[] parameter(0)
+        bare = f32[] negate(p), metadata={op_name="neg"}
+        relative = f32[] sine(bare), metadata={stack_frame_id=2}
+        whole = f32[] cosine(relative), metadata={stack_frame_id=3}
+        stale = f32[] tanh(whole), metadata={stack_frame_id=4}
+      }
+      ENTRY main {
+        x = f32[] parameter(0)
+        y = f32[] call(x), to_apply=inner, metadata={stack_frame_id=1}
+      }"""
+    )
+    stacks = [op.metadata.stack for op in module.entry.instructions if op.metadata]
+    self.assertEqual([[f.line for f in stack] for stack in stacks], [[7], [2, 7], [2, 7], [7]])
 
   def test_each_loop_and_branch_gets_flat_computations_of_its_own(self):
     module = testing.run(
