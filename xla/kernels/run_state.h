@@ -29,6 +29,9 @@ class RunState {
   // The run's device and peers. Null in a test of kernels.
   Replica* replica() const { return replica_; }
 
+  // How many of the run's loops have been offered to other threads. The profiler watches it.
+  int64_t shared_loops() const { return shared_loops_; }
+
   // Keeps the first message. Read it only after the run.
   void Fail(int code, const char* message);
   bool failed() const { return failed_.load(); }
@@ -41,6 +44,7 @@ class RunState {
   ThreadPool* const pool_;
   Replica* const replica_;
   ThreadPool* used_pool_ = nullptr;
+  int64_t shared_loops_ = 0;
   std::atomic<bool> failed_{false};
   std::string error_;
   int error_code_ = 0;
