@@ -40,7 +40,7 @@ _SHARE_SECONDS = 2.0
 _SPANS = 20_000
 _ROUNDS = 15
 _ROUND_SECONDS = 0.04
-_MOST_SLOWDOWN = 1.05
+_MOST_SLOWDOWN = 1.03
 
 _Step = tuple[Callable[..., Any], list[Any]]  # A function, and arguments like its results.
 
@@ -55,6 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
   if unknown := set(chosen) - set(parts):
     parser.error(f"there is no part {min(unknown)!r}")
   jax.config.update("jax_platforms", "cpu")
+  jax.config.update("jax_embedded_constants_max_bytes", 1 << 30)  # Larger ones become arguments.
   print(f"{machine.describe()}.")
   results = [parts[name]() for name in chosen]
   return 0 if all(results) else 1

@@ -248,6 +248,8 @@ py_library(
         "//profiler/convert:summary",
         "//profiler/convert:trace_json",
         "//profiler/convert:xplane_reader",
+        "//profiler/convert:xprof_device",
+        "//profiler/findings:kernels",
         "//profiler/report:html_page",
         "//profiler/report:peaks",
         "//profiler/report:text",
@@ -286,6 +288,7 @@ py_library(
     deps = [
         ":errors",
         "//profiler/internal:_pywrap_profiler",
+        "//profiler/internal:_pywrap_traceme",
     ],
 )
 
@@ -309,6 +312,7 @@ py_library(
         ":file_kinds",
         ":interrupts",
         ":profile_recording",
+        ":profile_sampler",
     ],
 )
 
@@ -326,6 +330,7 @@ py_library(
         ":profile_script",
         ":program",
         "//profiler/convert:summary",
+        "//profiler/report:sources",
     ],
 )
 
@@ -387,5 +392,14 @@ py_test(
         "//xla/hlo:errors",
         "//xla/hlo/formats:parser",
         "//xla/hlo/formats:proto",
+    ],
+)
+
+py_library(
+    name = "profile_sampler",
+    srcs = ["profile_sampler.py"],
+    deps = [
+        "//profiler/internal:_pywrap_traceme",
+        "//xla/service:user_code",
     ],
 )

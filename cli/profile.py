@@ -1,4 +1,4 @@
-"""Shows which ops, and which lines of your code, the time and memory went to.
+"""Says what to change, and which ops and lines of your code the time and memory went to.
 
 It runs a program, a TensorFlow graph or a Python script; or reads a saved profile; or captures one
 from a running process. What follows a script's name is the script's, so put options before it.
@@ -9,6 +9,8 @@ import importlib
 import os
 import shutil
 import sys
+import tempfile
+import time
 
 from hlox.cli import environment
 from hlox.cli import files
@@ -19,7 +21,10 @@ from hlox.cli.profile_recording import Recording
 from hlox.cli.run import at_least
 from hlox.profiler.convert import trace_json
 from hlox.profiler.convert import xplane_reader
+from hlox.profiler.convert import xprof_device
+from hlox.profiler.convert.summary import HOST_PLANE
 from hlox.profiler.convert.summary import Summary
+from hlox.profiler.findings import kernels
 from hlox.profiler.report import html_page
 from hlox.profiler.report import peaks
 from hlox.profiler.report import text
@@ -52,9 +57,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_options(parser: argparse.ArgumentParser) -> None:
   add = parser.add_argument_group("the report").add_argument
   add("--by", action="append", choices=text.TABLES, help="print this table; may be repeated")
+  add("--op", action="append", metavar="NAME", help="print this op's shapes, scope and call stack")
   add("--top", type=at_least(1), default=12, metavar="N", help="rows in a table (default: 12)")
-  add("--html", metavar="PAGE.html", help="write a page: timeline, table, roofline and memory")
+  add("--html", metavar="PAGE.html", help="write a page, with a timeline and a flame graph")
   add("--xplane", metavar="X.xplane.pb", help="save the profile, for xprof or for this command")
+  add("--xprof", metavar="LOGDIR", help="save it there, so that xprof also fills its HLO pages")
   add("--trace", metavar="TRACE.json", help="save the timeline, for Perfetto")
   add("--python", action="store_true", help="also record each Python call, which slows Python")
   add("--measure-peaks", action="store_true", help="give a profile this machine's roofline")
@@ -85,9 +92,11 @@ def main(flags: argparse.Namespace) -> int:
     if getattr(flags, option) and source.kind not in kinds:
       raise UserError(f"--{option.replace('_', '-')}: {source.file.name} is a {source.kind}")
   if flags.monitor:
-    if outputs:
-      raise UserError(f"--{next(iter(outputs))}: --monitor only prints")
+    if outputs or flags.xprof:
+      raise UserError(f"--{next(iter(outputs), 'xprof')}: --monitor only prints")
     return int(importlib.import_module("hlox.cli.profile_remote").monitor(flags))
+  if flags.xprof is not None:
+    outputs["xprof"] = _new_run(flags.xprof)
   recording = profile_sources.record(source, flags)
   _report(source.file.name, recording, flags, outputs)
   return recording.status
@@ -100,6 +109,18 @@ def _outputs(flags: argparse.Namespace) -> dict[str, str]:
   return outputs
 
 
+def _new_run(logdir: str) -> str:
+  """Makes a folder where xprof looks for one, and returns the path of a profile in it."""
+  runs = os.path.join(logdir, "plugins", "profile")
+  try:
+    os.makedirs(runs, exist_ok=True)
+    folder = tempfile.mkdtemp(prefix=time.strftime("%Y_%m_%d_%H_%M_%S_as_device_"), dir=runs)
+    os.chmod(folder, os.stat(runs).st_mode)
+  except OSError as error:
+    raise UserError(f"{logdir}: {error.strerror}") from None
+  return os.path.join(folder, "cpu.xplane.pb")
+
+
 def _report(
   name: str, recording: Recording, flags: argparse.Namespace, outputs: dict[str, str]
 ) -> None:
@@ -109,9 +130,10 @@ def _report(
       summary = Summary(xplane_reader.read(data))
     except xplane_reader.ProfileError as error:
       raise UserError(f"{name}: {error}") from None
-    if flags.measure_peaks or (recording.is_local and outputs.keys() & {"html", "xplane"}):
+    wants_peaks = outputs.keys() - {"trace"} or kernels.needs_peaks(summary)
+    if flags.measure_peaks or (recording.is_local and wants_peaks):
       update("measuring this machine's peaks")
-      summary.peaks[peaks.HOST_PLANE] = measured = peaks.measure()
+      summary.peaks[HOST_PLANE] = measured = peaks.measure()
       data = peaks.store(data, measured)
     # A profile from elsewhere could name any of this machine's files, so it gets no code.
     code = profile_sources.code_of(summary) if recording.is_local else {}
@@ -120,14 +142,15 @@ def _report(
       with files.writing(path) as file:
         if option == "html":
           file.write(html_page.render(summary, name, code).encode())
+        elif option == "trace":
+          file.writelines(trace_json.pieces([summary]))
         else:
-          file.writelines([data] if option == "xplane" else trace_json.pieces([summary]))
+          file.write(data if option == "xplane" else xprof_device.add(data, summary))
 
   is_taken = any(path in files.STANDARD_OUTPUT for path in outputs.values())
   stream = sys.stderr if is_taken else sys.stdout
   width = shutil.get_terminal_size().columns if stream.isatty() else None
-  print(
-    text.render(summary, text.Layout(flags.by or (), flags.top, width, code)), end="", file=stream
-  )
+  layout = text.Layout(flags.by or (), flags.top, width, code, flags.op or ())
+  print(text.render(summary, layout), end="", file=stream)
   for note in recording.notes:
     print(f"\nnote: {note}", file=stream)

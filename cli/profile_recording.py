@@ -8,6 +8,7 @@ import math
 
 from hlox.cli.errors import UserError
 from hlox.profiler.internal import _pywrap_profiler
+from hlox.profiler.internal._pywrap_traceme import TraceMe
 
 _SECONDS_TO_FILL = 1.0
 _MOST_RUNS = 1000
@@ -47,7 +48,8 @@ def recording(flags: argparse.Namespace) -> Iterator[Recording]:
 
 def repeat(flags: argparse.Namespace, run: Callable[[int], float]) -> None:
   """`run(n)` runs n times and returns the seconds that the last one took."""
-  if flags.repeat:
-    run(flags.repeat)
-  elif more := min(math.floor(_SECONDS_TO_FILL / max(run(1), 1e-9)), _MOST_RUNS - 1):
-    run(more)
+  with TraceMe("hlox profile", own_loop=1):  # So that no finding blames the pauses between runs.
+    if flags.repeat:
+      run(flags.repeat)
+    elif more := min(math.floor(_SECONDS_TO_FILL / max(run(1), 1e-9)), _MOST_RUNS - 1):
+      run(more)

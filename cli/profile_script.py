@@ -11,12 +11,13 @@ import types
 
 from hlox.cli import interrupts
 from hlox.cli import profile_recording
+from hlox.cli import profile_sampler
 from hlox.cli.errors import UserError
 from hlox.cli.file_kinds import File
 from hlox.cli.profile_recording import Recording
 
 _PLATFORM = "hlox"
-_OWN_OPTIONS = ("--html", "--xplane", "--trace", "--by", "--top", "--python")
+_OWN_OPTIONS = ("--html", "--xplane", "--xprof", "--trace", "--op", "--by", "--top", "--python")
 
 
 def record(file: File, flags: argparse.Namespace) -> Recording:
@@ -33,7 +34,8 @@ def record(file: File, flags: argparse.Namespace) -> Recording:
   process = os.getpid()
   with _as_main(path, [flags.file, *flags.arguments]) as module:
     with profile_recording.recording(flags) as result:
-      result.status = _run(code, module)
+      with profile_sampler.sampling():
+        result.status = _run(code, module)
       if os.getpid() != process:
         sys.exit(result.status)  # The script forked, and only its parent reports.
       _wait_for_jax()

@@ -15,6 +15,7 @@ from hlox.cli.file_kinds import File
 from hlox.cli.file_kinds import Kind
 from hlox.cli.profile_recording import Recording
 from hlox.profiler.convert.summary import Summary
+from hlox.profiler.report import sources
 
 _SUFFIX = ".xplane.pb"
 _LONGEST_CODE = 200
@@ -61,11 +62,9 @@ def record(source: Source, flags: argparse.Namespace) -> Recording:
 
 
 def code_of(summary: Summary) -> dict[str, str]:
-  """The text of each "file:line" of a Python or HLO file that the ops name."""
-  sources = {op.source for op in summary.ops}
-  sources |= {part.source for op in summary.ops for part in op.parts}
+  """The text of each "file:line" of a Python or HLO file that a report may name."""
   code = {}
-  for source in sorted(sources):
+  for source in sorted(sources.named(summary)):
     found = re.fullmatch(r"(.*\.(?:py|hlo)):(\d{1,9})", source)
     if found and os.path.isfile(found[1]):
       code[source] = linecache.getline(found[1], int(found[2])).strip()[:_LONGEST_CODE]

@@ -30,6 +30,7 @@ def main(steps: int) -> None:
   random = np.random.default_rng(0)
   shapes = {"query": (64, 64), "up": (64, 256), "down": (256, 64)}
   weights = {name: random.standard_normal(dims, np.float32) / 16 for name, dims in shapes.items()}
+  weights = jax.device_put(weights)
   jitted_step = jax.jit(step)
   for _ in range(steps):
     weights, value = jitted_step(weights, random.standard_normal((16, 128, 64), np.float32))

@@ -8,7 +8,10 @@ py_library(
     deps = [
         "//xla:hlo_proto_py",
         "//xla:xla_data_proto_py",
-        "//xla/hlo/formats:proto_reader",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo/formats:stack_frames",
+        "//xla/service:user_code",
     ],
 )
 
@@ -22,6 +25,8 @@ py_library(
     name = "memory_stats",
     srcs = ["memory_stats.py"],
     deps = [
+        ":arenas",
+        ":hlo_index",
         ":profile",
         ":roles",
     ],
@@ -35,6 +40,7 @@ py_library(
         ":intervals",
         ":profile",
         ":roles",
+        "//xla/hlo:attributes",
     ],
 )
 
@@ -53,7 +59,9 @@ py_library(
     name = "summary",
     srcs = ["summary.py"],
     deps = [
+        ":compile_stats",
         ":hlo_index",
+        ":idle_stats",
         ":memory_stats",
         ":op_stats",
         ":profile",
@@ -67,7 +75,6 @@ py_library(
     srcs = ["time_stats.py"],
     deps = [
         ":intervals",
-        ":profile",
         ":roles",
     ],
 )
@@ -129,6 +136,9 @@ py_library(
         ":summary",
         ":xplane_reader",
         "//profiler/protos:xplane_proto_py",
+        "//xla:hlo_proto_py",
+        "//xla/hlo/formats:parser",
+        "//xla/hlo/formats:proto_writer",
     ],
 )
 
@@ -138,7 +148,6 @@ py_test(
     deps = [
         ":op_stats",
         ":profile_testlib",
-        "//profiler/protos:xplane_proto_py",
         "//xla:hlo_proto_py",
         "//xla:xla_data_proto_py",
     ],
@@ -164,5 +173,50 @@ py_test(
     deps = [
         ":profile_testlib",
         ":xplane_to_tools_data",
+    ],
+)
+
+py_library(
+    name = "arenas",
+    srcs = ["arenas.py"],
+    deps = [
+        ":hlo_index",
+        "//xla:hlo_proto_py",
+    ],
+)
+
+py_library(
+    name = "call_tree",
+    srcs = ["call_tree.py"],
+    deps = [
+        ":op_stats",
+        "//xla/service:user_code",
+    ],
+)
+
+py_library(
+    name = "compile_stats",
+    srcs = ["compile_stats.py"],
+    deps = [":roles"],
+)
+
+py_library(
+    name = "idle_stats",
+    srcs = ["idle_stats.py"],
+    deps = [
+        ":profile",
+        ":roles",
+    ],
+)
+
+py_library(
+    name = "xprof_device",
+    srcs = ["xprof_device.py"],
+    deps = [
+        ":op_stats",
+        ":profile",
+        ":summary",
+        "//profiler/protos:xplane_proto_py",
+        "//xla/service:user_code",
     ],
 )

@@ -18,6 +18,16 @@ def covered(lines: Sequence[Line]) -> int:
   return int((reach - np.maximum(starts[order], np.concatenate([[0], reach[:-1]]))).sum())
 
 
+def shares(starts: Integers, ends: Integers) -> Integers:
+  """Each span's part of the time that they cover, where those that overlap divide it equally."""
+  edges = np.unique(np.concatenate([starts, ends]))
+  open_spans = np.searchsorted(np.sort(starts), edges, "right")
+  open_spans -= np.searchsorted(np.sort(ends), edges, "right")
+  elapsed = np.concatenate([[0], np.cumsum(np.diff(edges) // np.maximum(open_spans[:-1], 1))])
+  result: Integers = elapsed[np.searchsorted(edges, ends)] - elapsed[np.searchsorted(edges, starts)]
+  return result
+
+
 def parents(line: Line) -> Integers:
   """For each event, the index of the innermost one that encloses it, or -1."""
   ends = line.ends

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import dataclasses
 from typing import NamedTuple
 
+from hlox.profiler.convert import arenas
+from hlox.profiler.convert.hlo_index import HloIndex
 from hlox.profiler.convert.profile import Kind
 from hlox.profiler.convert.roles import CastPlane
 from hlox.profiler.convert.roles import Role
@@ -32,12 +34,23 @@ class Change(NamedTuple):
 
 
 class Holder(NamedTuple):
-  """Allocations of one owner and kind that were live at the peak, as indices of changes."""
+  """Allocations of one owner and kind that were live at the peak.
+
+  Attributes:
+    changes: Their indices among the allocator's.
+    arrays: For a run's `temp`, what is in it. Those of several runs are counted together.
+  """
 
   owner: str
   contents: str
   bytes: int
   changes: Sequence[int]
+  arrays: Sequence[arenas.Arrays]
+
+  @property
+  def gaps(self) -> int:
+    """Bytes of a `temp` that lie between its arrays."""
+    return max(0, self.bytes - sum(arrays.bytes for arrays in self.arrays))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,7 +79,7 @@ class Allocator:
     return max(0, self.peak.in_use - sum(holder.bytes for holder in self.holders))
 
 
-def measure(planes: Sequence[CastPlane]) -> list[Allocator]:
+def measure(planes: Sequence[CastPlane], programs: HloIndex) -> list[Allocator]:
   """Every allocator, the one with the highest peak first."""
   changes = collections.defaultdict(list)
   for cast in planes:
@@ -77,11 +90,11 @@ def measure(planes: Sequence[CastPlane]) -> list[Allocator]:
         kind = cast.plane.kinds[number]
         change = Change(time, int(kind.stats.amount("bytes_allocated")), kind)
         changes[kind.stats.text("allocator_name")].append(change)
-  allocators = [_follow(name, own) for name, own in changes.items()]
+  allocators = [_follow(name, own, programs) for name, own in changes.items()]
   return sorted(allocators, key=lambda allocator: -allocator.peak.in_use)
 
 
-def _follow(name: str, changes: list[Change]) -> Allocator:
+def _follow(name: str, changes: list[Change], programs: HloIndex) -> Allocator:
   changes.sort(key=lambda change: change.time)
   peak_index = max(range(len(changes)), key=lambda index: changes[index].in_use)
   live = {}
@@ -94,11 +107,24 @@ def _follow(name: str, changes: list[Change]) -> Allocator:
   alike = collections.defaultdict(list)
   for index in live.values():
     alike[changes[index].owner, changes[index].contents].append(index)
-  holders = [
-    Holder(owner, contents, sum(_size(changes, index) for index in indices), indices)
-    for (owner, contents), indices in alike.items()
-  ]
+  holders = []
+  for (owner, contents), indices in alike.items():
+    size = sum(_size(changes, index) for index in indices)
+    arrays = _temporaries([changes[i] for i in indices], programs) if contents == "temp" else []
+    holders.append(Holder(owner, contents, size, indices, arrays))
   return Allocator(name, changes, peak_index, sorted(holders, key=lambda holder: -holder.bytes))
+
+
+def _temporaries(allocations: Sequence[Change], programs: HloIndex) -> list[arenas.Arrays]:
+  runs = collections.Counter(
+    (change.kind.stats.text("hlo_module"), int(change.kind.stats.amount("requested_bytes")))
+    for change in allocations
+  )
+  return [
+    arrays._replace(bytes=arrays.bytes * count, number=arrays.number * count)
+    for (name, size), count in runs.items()
+    for arrays in arenas.at_fullest(programs, name, size)
+  ]
 
 
 def _size(changes: Sequence[Change], index: int) -> int:

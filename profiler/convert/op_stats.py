@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 import dataclasses
+import math
+import re
 
 import numpy as np
 
@@ -10,6 +12,12 @@ from hlox.profiler.convert import intervals
 from hlox.profiler.convert.profile import Kind
 from hlox.profiler.convert.roles import CastPlane
 from hlox.profiler.convert.roles import Role
+from hlox.xla.hlo.attributes import Frame
+from hlox.xla.hlo.attributes import Stack
+
+# JAX writes "jit(step)/transpose(jvp(GPT))/up/dot_general".
+_JIT = re.compile(r"\bjit\([^()]*\)")
+_TRANSFORMATION = re.compile(r"\b\w+\(")
 
 
 @dataclasses.dataclass
@@ -54,7 +62,15 @@ class Totals:
 class Op:
   """An HLO instruction, a device's kernel, or a framework's node that ran by itself.
 
-  Text that the profile doesn't give is empty. `kinds` are the (plane, kind) of its events.
+  Text that the profile doesn't give is empty.
+
+  Attributes:
+    source: The user's line.
+    stack: The calls that led to it, the innermost first.
+    instruction: What its stored program says of it.
+    kinds: The (plane, kind) of its events.
+    fastest: The least time that a call has taken, on average over one event.
+    on_one_thread: Whether it is known never to have shared its work.
   """
 
   name: str
@@ -67,10 +83,21 @@ class Op:
   framework_type: str
   source: str
   shape: str
-  parts: tuple[hlo_index.Part, ...]
+  stack: Stack
+  instruction: hlo_index.Instruction
+  on_one_thread: bool
   totals: Totals = dataclasses.field(default_factory=Totals)
   inclusive_time: float = 0
   kinds: list[tuple[int, int]] = dataclasses.field(default_factory=list)
+  fastest: float = math.inf
+
+  @property
+  def scope(self) -> str:
+    """The modules and named scopes around it, such as "GPT/Block_0/up (backward)"."""
+    path = self.framework_op.rpartition("/")[0]
+    names = _TRANSFORMATION.sub("", _JIT.sub("", path)).replace(")", "").split("/")
+    scope = "/".join(name for name in names if name and name != self.program)
+    return f"{scope} (backward)" if scope and "transpose(" in path else scope
 
 
 @dataclasses.dataclass
@@ -84,6 +111,7 @@ class Group:
 
 GROUPINGS: dict[str, Callable[[Op], str]] = {
   "source": lambda op: op.source,
+  "scope": lambda op: op.scope,
   "framework": lambda op: op.framework_op,
   "category": lambda op: op.category,
   "program": lambda op: op.program,
@@ -94,7 +122,7 @@ def measure(planes: Sequence[CastPlane], index: hlo_index.HloIndex) -> list[Op]:
   """Every op, the longest first."""
   ops: dict[tuple[str, ...], Op] = {}
   for plane_number, cast in enumerate(planes):
-    for kind_number, count, inclusive, own, is_leaf in _times_by_kind(cast):
+    for kind_number, count, inclusive, own, shortest, is_leaf in _times_by_kind(cast):
       kind = cast.plane.kinds[kind_number]
       stats = kind.stats
       name = stats.text("hlo_op") or (cast.plane.is_device and kind.display_name) or kind.name
@@ -108,7 +136,11 @@ def measure(planes: Sequence[CastPlane], index: hlo_index.HloIndex) -> list[Op]:
       # The work of a loop or a node is that of the ops inside it, which have been counted.
       flops, traffic = (stats.amount(name) * is_leaf for name in ("flops", "bytes_accessed"))
       calls = stats.amount("occurrences", 1) * count
+      if calls and not stats.amount("sampled"):
+        op.fastest = min(op.fastest, shortest * count / calls)
       op.totals.add(Totals(own, calls, flops * count, traffic * count, stats.amount("sampled") > 0))
+  for op in ops.values():
+    op.fastest = min(op.fastest, op.totals.time / max(op.totals.calls, 1))
   return sorted(ops.values(), key=lambda op: -op.totals.time)
 
 
@@ -122,8 +154,8 @@ def group(ops: Iterable[Op], key: Callable[[Op], str]) -> list[Group]:
   return sorted(groups.values(), key=lambda found: -found.totals.time)
 
 
-def _times_by_kind(cast: CastPlane) -> Iterable[tuple[int, int, float, float, bool]]:
-  """Each kind of op's number, count, whole time and self time, and whether it encloses no op."""
+def _times_by_kind(cast: CastPlane) -> Iterable[tuple[int, int, float, float, float, bool]]:
+  """Each kind of op's number, count, whole time, self time and least time, and if it is a leaf."""
   is_op = cast.having(Role.OP, Role.NODE)
   # A node may compile its kernel, which is not time spent running it.
   lines = cast.lines_of(Role.OP, Role.NODE, Role.COMPILE, Role.PASS)
@@ -136,13 +168,15 @@ def _times_by_kind(cast: CastPlane) -> Iterable[tuple[int, int, float, float, bo
     own.append(intervals.self_times(line, parents))
     encloses[line.kinds[parents[(parents >= 0) & is_op[line.kinds]]]] = True
   kinds = np.concatenate([line.kinds for line in lines])
+  durations = np.concatenate([line.durations for line in lines])
   counts, inclusive, exclusive = (
-    np.bincount(kinds, weights, len(is_op))
-    for weights in (None, np.concatenate([line.durations for line in lines]), np.concatenate(own))
+    np.bincount(kinds, weights, len(is_op)) for weights in (None, durations, np.concatenate(own))
   )
+  shortest = np.full(len(is_op), np.inf)
+  np.minimum.at(shortest, kinds, durations.astype(float))
   numbers = np.flatnonzero(is_op & (counts > 0))
-  columns = numbers, counts[numbers], inclusive[numbers], exclusive[numbers], ~encloses[numbers]
-  yield from zip(*(column.tolist() for column in columns))
+  columns = counts, inclusive, exclusive, shortest, ~encloses
+  yield from zip(numbers.tolist(), *(column[numbers].tolist() for column in columns))
 
 
 def _describe(
@@ -155,7 +189,10 @@ def _describe(
   program_id: str,
 ) -> Op:
   stats = kind.stats
-  instruction = index.find(program, program_id, name)
+  instruction = index.program(program, program_id).find(name.removesuffix(".copy"))
+  source = stats.text("source") or instruction.source
+  if name.endswith(".copy"):  # It shares only its origin with the op that needs it.
+    instruction = hlo_index.Instruction(source=instruction.source, stack=instruction.stack)
   origin = name if role is Role.NODE else stats.text("tf_op") or instruction.framework_op
   framework_op, framework_type = origin.rsplit(":", 1) if ":" in origin else (origin, "")
   framework_type = framework_type or framework_op.rpartition("/")[2]  # As JAX names its ops.
@@ -168,7 +205,14 @@ def _describe(
     category=stats.text("hlo_category") or instruction.opcode or framework_type,
     framework_op=framework_op,
     framework_type=framework_type,
-    source=stats.text("source") or instruction.source,
+    source=source,
     shape=instruction.shape or stats.text("shape"),
-    parts=instruction.parts,
+    stack=instruction.stack if source == instruction.source else _stack_of_one(source),
+    instruction=instruction,
+    on_one_thread=stats.amount("one_thread") > 0,
   )
+
+
+def _stack_of_one(source: str) -> Stack:
+  found = re.fullmatch(r"(?s)(.+):([0-9]{1,9})", source)
+  return (Frame(found[1], int(found[2])),) if found else ()

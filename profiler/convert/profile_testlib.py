@@ -7,6 +7,9 @@ from hlox.profiler.convert import xplane_reader
 from hlox.profiler.convert.profile import Value
 from hlox.profiler.convert.summary import Summary
 from hlox.profiler.protos import xplane_pb2
+from hlox.xla import hlo_pb2
+from hlox.xla.hlo.formats import parser
+from hlox.xla.hlo.formats import proto_writer
 
 # Separators of TraceMe's old encoding, markup, terminal escapes, and far corners of Unicode.
 AWKWARD = (
@@ -91,11 +94,63 @@ def example(**plane_stats: Value) -> xplane_pb2.XPlane:
   )  # fmt: skip
 
 
+def metadata(proto: bytes) -> xplane_pb2.XPlane:
+  """The plane that holds the program of `op`'s events, a serialized HloProto."""
+  result = xplane_pb2.XPlane(name="/host:metadata")
+  result.stat_metadata[1].name = "Hlo Proto"
+  result.event_metadata[1].name = "m(1)"
+  result.event_metadata[1].stats.add(metadata_id=1, bytes_value=proto)
+  return result
+
+
+def model() -> bytes:
+  """A program with call stacks, a one-hot product and temporaries, which was compiled twice."""
+  module = parser.parse_module("""HloModule m
+    FileNames 1 "net.py" 2 "/site-packages/lib.py"
+    FunctionNames 1 "main" 2 "block" 3 "dense"
+    FileLocations
+    1 {file_name_id=1 function_name_id=1 line=9}
+    2 {file_name_id=1 function_name_id=2 line=3}
+    3 {file_name_id=2 function_name_id=3 line=7}
+    4 {file_name_id=1 function_name_id=2 line=4}
+    StackFrames
+    1 {file_location_id=1 parent_frame_id=1}
+    2 {file_location_id=2 parent_frame_id=2}
+    3 {file_location_id=3 parent_frame_id=3}
+    4 {file_location_id=4 parent_frame_id=2}
+    ENTRY e {
+      x = f32[16,8] parameter(0)
+      w = f32[8,32] parameter(1)
+      up = f32[16,32] dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0},
+        frontend_attributes={hlox_sparse_operand="one-hot operand"},
+        metadata={op_name="jit(f)/transpose(jvp(Net))/up/dot_general" stack_frame_id=3}
+      down = f32[16,32] tanh(up), metadata={op_name="jit(f)/tanh" stack_frame_id=4}
+    }""")
+  proto = hlo_pb2.HloProto(hlo_module=proto_writer.write_module(module, {}))
+  buffers = proto.buffer_assignment
+  buffers.buffer_allocations.add(size=4096)
+  for number, (name, size) in enumerate([("up", 2048), ("down", 1024), ("down", 2048)]):
+    buffers.logical_buffers.add(id=number, size=size).defined_at.instruction_name = name
+  trace, kinds = buffers.heap_simulator_traces.add(), hlo_pb2.HeapSimulatorTrace.Event
+  for kind, number in (kinds.ALLOC, 0), (kinds.ALLOC, 1), (kinds.FREE, 0), (kinds.FREE, 1):
+    trace.events.add(kind=kind, buffer_id=number)
+  trace.events.add(kind=kinds.ALLOC, buffer_id=2)
+  again = {"hlo_module": "m", "identity": "m", "source": "net.py:9", "reason": "x grew"}
+  events = host(
+    event("compile", 0, 1000, hlo_compile=1, **again),
+    memory(1000, 1, 4096, 4096, hlo_module="m", region_type="temp", requested_bytes=4096),
+    event("m", 1000, 80_000, hlo_module="m", program_id=1),
+    op("up", 1000, 60_000),
+    op("down", 61_000, 20_000),
+  )
+  return serialize(events, metadata(proto.SerializeToString()))
+
+
 def awkward() -> bytes:
   """A profile in which every text is `AWKWARD`."""
   names = dict.fromkeys(["hlo_module", "hlo_category", "tf_op", "source", "shape"], AWKWARD)
   events = [
-    event(AWKWARD, 0, 10, hlo_compile=1, hlo_module=AWKWARD),
+    event(AWKWARD, 0, 10, hlo_compile=1, identity=AWKWARD, reason=AWKWARD, **names),
     event(AWKWARD, 0, 5, hlo_pass=AWKWARD),
     event(f"${AWKWARD}", 10, 5, **{AWKWARD: AWKWARD}),
     op(AWKWARD, 20, 80, flops=100, bytes_accessed=10, **names),

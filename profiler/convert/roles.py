@@ -28,6 +28,7 @@ class Role(enum.IntEnum):
   PASS = 5
   PYTHON = 6
   MEMORY = 7
+  SAMPLE = 8  # The line at which a script was when the event began.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,6 +59,8 @@ def _role(kind: Kind, on_device: bool) -> Role:
     return Role.MEMORY
   if "hlo_op" in stats:  # On the host, an event with a correlation id only launches the op.
     return Role.OP if on_device or "correlation_id" not in stats else Role.OTHER
+  if "python_line" in stats:
+    return Role.SAMPLE
   if "hlo_pass" in stats:
     return Role.PASS
   if "hlo_compile" in stats or kind.name in _PEER_COMPILES:

@@ -3,13 +3,16 @@
 import functools
 from typing import NamedTuple
 
+from hlox.profiler.convert import compile_stats
 from hlox.profiler.convert import hlo_index
+from hlox.profiler.convert import idle_stats
 from hlox.profiler.convert import memory_stats
 from hlox.profiler.convert import op_stats
 from hlox.profiler.convert import roles
 from hlox.profiler.convert import time_stats
 from hlox.profiler.convert.profile import Profile
 
+HOST_PLANE = "/host:CPU"
 # Stats of a plane, as xprof names them.
 PEAK_FLOPS_STAT = "peak_teraflops_per_second"
 PEAK_BANDWIDTH_STAT = "peak_hbm_bw_gigabytes_per_second"
@@ -26,10 +29,11 @@ class Summary:
   def __init__(self, profile: Profile) -> None:
     self.profile = profile
     self.planes = [roles.cast(plane) for plane in profile.planes]
+    self.programs = hlo_index.HloIndex(profile.programs)
 
   @functools.cached_property
   def ops(self) -> list[op_stats.Op]:
-    return op_stats.measure(self.planes, hlo_index.HloIndex(self.profile.programs))
+    return op_stats.measure(self.planes, self.programs)
 
   @functools.cached_property
   def op_time(self) -> float:
@@ -42,7 +46,15 @@ class Summary:
 
   @functools.cached_property
   def allocators(self) -> list[memory_stats.Allocator]:
-    return memory_stats.measure(self.planes)
+    return memory_stats.measure(self.planes, self.programs)
+
+  @functools.cached_property
+  def functions(self) -> list[compile_stats.Function]:
+    return compile_stats.measure(self.planes)
+
+  @functools.cached_property
+  def runs(self) -> idle_stats.Runs:
+    return idle_stats.measure(self.planes)
 
   @functools.cached_property
   def peaks(self) -> dict[str, Peaks]:

@@ -7,22 +7,12 @@ from hlox.profiler.convert.profile_testlib import host
 from hlox.profiler.convert.profile_testlib import memory
 from hlox.profiler.convert.profile_testlib import op
 from hlox.profiler.convert.profile_testlib import summarize
-from hlox.profiler.protos import xplane_pb2
 from hlox.xla import hlo_pb2
 from hlox.xla import xla_data_pb2
 
 
 def _microseconds(summary):
   return {op.name: op.totals.time / 1e6 for op in summary.ops}
-
-
-def _metadata_plane(proto):
-  stat = {"metadata_id": 1, "bytes_value": proto}
-  return xplane_pb2.XPlane(
-    name="/host:metadata",
-    event_metadata={1: {"name": "m(1)", "stats": [stat]}},
-    stat_metadata={1: {"name": "Hlo Proto"}},
-  )
 
 
 class OpsTest(absltest.TestCase):
@@ -95,9 +85,15 @@ class OpsTest(absltest.TestCase):
       {"instructions": [fusion | {"metadata": at(5)}]},
     ]
     proto = hlo_pb2.HloProto(hlo_module={"computations": computations})
-    (found,) = summarize(host(op("f", 0, 1)), _metadata_plane(proto.SerializeToString())).ops
+    (found,) = summarize(host(op("f", 0, 1)), testlib.metadata(proto.SerializeToString())).ops
     self.assertEqual(
-      (found.shape, found.source, found.framework_op, found.framework_type, found.parts),
+      (
+        found.shape,
+        found.source,
+        found.framework_op,
+        found.framework_type,
+        found.instruction.parts,
+      ),
       ("f32[2,3]", "f.py:5", "jit(f)/mul", "mul", (("add", "f.py:4"),)),
     )
 
@@ -105,8 +101,8 @@ class OpsTest(absltest.TestCase):
     itself = {"name": "f", "opcode": "fusion", "called_computation_ids": [2]}
     cyclic = hlo_pb2.HloProto(hlo_module={"computations": [{"id": 2, "instructions": [itself]}]})
     for proto in (b"\xff", cyclic.SerializeToString()):
-      (found,) = summarize(host(op("f", 0, 1)), _metadata_plane(proto)).ops
-      self.assertEqual((found.source, found.parts), ("", ()))
+      (found,) = summarize(host(op("f", 0, 1)), testlib.metadata(proto)).ops
+      self.assertEqual((found.source, found.instruction.parts), ("", ()))
 
 
 class TimesTest(absltest.TestCase):
@@ -115,7 +111,11 @@ class TimesTest(absltest.TestCase):
     self.assertEqual((times.compiling, times.running, times.other), (200e6, 700e6, 100e6))
     self.assertEqual(times.passes, [("simplify", 150e6)])
     (program,) = times.programs
-    self.assertEqual(list(vars(program).values()), ["m", 1, 200e6, 1, 700e6])
+    self.assertEqual(list(vars(program).values()), ["m", 1, 200e6, 1, 700e6, 700e6])
+
+  def test_a_node_that_compiles_is_not_running_meanwhile(self):
+    times = summarize(host(event("a:Op", 0, 50), event("c", 10, 30, hlo_compile=1))).times
+    self.assertEqual((times.compiling, times.running, times.both), (30e6, 20e6, 0))
 
   def test_python_is_not_blamed_for_what_it_launches(self):
     plane = host(event("$f.py:1 main", 0, 100), event("$f.py:5 load", 0, 25), op("x", 30, 60))

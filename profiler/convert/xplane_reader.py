@@ -37,6 +37,8 @@ def read(data: bytes) -> Profile:
     if not space.planes:
       raise ProfileError(f"the profile has no planes{f': {warnings[0]!r}' if warnings else ''}")
     readers = [_PlaneReader(plane) for plane in space.planes]
+    # Such a plane is only for xprof. See xprof_device.py.
+    readers = [r for r in readers if "repeats_host" not in r.plane_stats()] or readers
     programs = {name: proto for reader in readers for name, proto in reader.programs()}
     lines = [reader.lines() for reader in readers]
     first, last = _span([line for of_plane in lines for line in of_plane])

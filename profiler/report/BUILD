@@ -27,11 +27,15 @@ py_library(
     name = "page_data",
     srcs = ["page_data.py"],
     deps = [
+        "//profiler/convert:call_tree",
         "//profiler/convert:memory_stats",
         "//profiler/convert:op_stats",
         "//profiler/convert:profile",
         "//profiler/convert:roles",
         "//profiler/convert:summary",
+        "//profiler/findings:finding",
+        "//profiler/findings:ranking",
+        "//xla/service:user_code",
     ],
 )
 
@@ -50,9 +54,16 @@ py_library(
     srcs = ["text.py"],
     deps = [
         ":columns",
+        ":sources",
         ":units",
+        "//profiler/convert:arenas",
+        "//profiler/convert:call_tree",
+        "//profiler/convert:compile_stats",
+        "//profiler/convert:memory_stats",
         "//profiler/convert:op_stats",
         "//profiler/convert:summary",
+        "//profiler/findings:ranking",
+        "//xla/service:user_code",
     ],
 )
 
@@ -82,5 +93,15 @@ py_test(
         "//profiler/convert:profile_testlib",
         "//profiler/convert:summary",
         "//profiler/convert:xplane_reader",
+    ],
+)
+
+py_library(
+    name = "sources",
+    srcs = ["sources.py"],
+    deps = [
+        "//profiler/convert:summary",
+        "//profiler/findings:ranking",
+        "//xla/service:user_code",
     ],
 )

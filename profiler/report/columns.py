@@ -12,10 +12,10 @@ _NARROWEST, _WIDEST = 12, 80
 
 
 class Column(NamedTuple):
-  """A number is aligned right and never cut. A "path" loses its start, and a "name" its end."""
+  """A "path" may lose its start, and a "name" its end. Numbers and a last "prose" are never cut."""
 
   title: str
-  style: Literal["number", "name", "path"]
+  style: Literal["number", "name", "path", "prose"]
   cells: Sequence[str]
 
 
@@ -24,7 +24,10 @@ def lay_out(columns: Sequence[Column], width: int | None) -> list[str]:
   shown = [column for column in columns if any(column.cells)]
   skipped = 0 if any(column.title for column in shown) else 1
   texts = [[units.printable(text) for text in (c.title, *c.cells)][skipped:] for c in shown]
-  widths = [min(max(map(cells.cell_len, column)), _WIDEST) for column in texts]
+  widths = [
+    0 if column.style == "prose" else min(max(map(cells.cell_len, own)), _WIDEST)
+    for column, own in zip(shown, texts)
+  ]
   flexible = [index for index, column in enumerate(shown) if column.style != "number"]
   while width and flexible and sum(widths) + len(_GAP) * len(widths) > width:
     widest = max(flexible, key=lambda index: widths[index])
@@ -37,7 +40,7 @@ def lay_out(columns: Sequence[Column], width: int | None) -> list[str]:
 
 
 def _fit(text: str, width: int, column: Column) -> str:
-  if column.style == "number":
+  if column.style in ("number", "prose"):
     return text.rjust(width)
   if cells.cell_len(text) <= width:
     return cells.set_cell_size(text, width)

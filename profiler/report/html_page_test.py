@@ -41,7 +41,7 @@ class PageTest(absltest.TestCase):
     summary = summary or testlib.summarize(testlib.example(**PEAKS))
     self.path = pathlib.Path(self.enter_context(tempfile.TemporaryDirectory()), "page.html")
     self.path.write_text(html_page.render(summary, title, code), encoding="utf-8")
-    self.browser.open(self.path)
+    self.browser.open(self.path, height=2000)
     while self.texts("#title") == ["Loading\u2026"]:
       pass
 
@@ -156,6 +156,43 @@ class PageTest(absltest.TestCase):
     self.assertEqual(self.texts("#tooltip b"), ["5.00 KiB in use"])
     self.assertRegex(self.texts("#memory-holders")[0], r"4.00 KiB\s+1\s+f32\[1024\]\s+m")
 
+  def open_model(self):
+    self.open(Summary(xplane_reader.read(testlib.model())), code={"net.py:3": "h = dense(x)"})
+
+  def test_a_finding_leads_to_its_op(self):
+    self.open_model()
+    (finding,) = self.texts("#findings li")
+    self.assertRegex(finding, r"60.0 ms\s+a matrix product has a one-hot.*\s+net.py:3 h = dense")
+    self.click("#findings button")
+    self.assertRegex(
+      self.texts(".details")[0],
+      r"(?s)Operands\s+f32\[16,8\], f32\[8,32\].*Scope\s+Net/up \(backward\).*"
+      r"Stack\s+lib.py:7 in dense\s+net.py:3 in block h = dense\(x\)\s+net.py:9 in main",
+    )
+    self.assertEqual(self.texts("#flame-chart .faded"), ["block net.py:4", "tanh"])
+
+  def test_the_flame_graph_zooms_and_shows_libraries(self):
+    self.open_model()
+    bars = "#flame-chart button"
+    whole, first, second = (self.box(bars, text) for text in ("main", "net.py:3", "net.py:4"))
+    self.assertAlmostEqual(first["width"], 0.75 * whole["width"], delta=1)
+    self.assertAlmostEqual(second["x"], first["right"], delta=1)
+    self.assertGreater(first["y"], whole["y"])
+    self.click(bars, "net.py:4")
+    self.assertEqual(self.texts(bars), ["All ops", "main net.py:9", "block net.py:4", "tanh"])
+    self.assertEqual(self.box(bars, "tanh")["width"], whole["width"])
+    self.assertStartsWith(self.texts(".row[aria-expanded=true]")[0], "down")
+    self.browser.call("Input.dispatchKeyEvent", type="keyDown", code="Escape", key="Escape")
+    self.assertLen(self.texts(bars), 6)
+    self.click("#flame-tabs button", "With libraries")
+    self.assertEqual(self.texts(bars)[2:5], ["block net.py:3", "dense lib.py:7", "dot_general"])
+
+  def test_temporaries_and_recompiles_are_listed(self):
+    self.open_model()
+    temporaries, recompiles = self.texts("#wide-lists section")
+    self.assertRegex(temporaries, r"2.00 KiB\s+1\s+f32\[16,32\]\s+up\s+net.py:3\s+h = dense")
+    self.assertRegex(recompiles, r"m\s+1.00 ms\s+net.py:9\s+x grew")
+
   def test_light_and_dark(self):
     self.open()
     background = "getComputedStyle(document.body).backgroundColor"
@@ -173,14 +210,15 @@ class PageTest(absltest.TestCase):
     self.click("#ops-table .row")
     box = self.box("#timeline-canvas")
     self.browser.mouse("Moved", box["x"] + box["width"] / 2, box["y"] + 30)
-    for part in ("#title", "#about", "#warnings", "#tooltip", ".details", "#memory", "#lists"):
+    parts = "#title #about #warnings #tooltip .details #memory #lists #wide-lists"
+    for part in parts.split():
       self.assertIn(shown, self.texts(part)[0], part)
     self.assertEqual((self.texts("img"), len(self.texts("script"))), ([], 2))
 
   def test_a_profile_with_no_events(self):
     self.open(testlib.summarize(testlib.host()))
     self.assertEqual(self.texts("#title"), ["net.py"])
-    self.assertLen(self.texts(".empty"), 3)
+    self.assertLen(self.texts(".empty"), 4)
 
   def test_drawing_costs_pixels_not_events(self):
     plane = testlib.host(testlib.event("run", 0, 50_000), testlib.op("tiny", 0, 0.5))

@@ -14,14 +14,18 @@ from typing import Any
 
 import numpy as np
 
+from hlox.profiler.convert import call_tree
 from hlox.profiler.convert import memory_stats
 from hlox.profiler.convert import op_stats
 from hlox.profiler.convert.profile import Stats
 from hlox.profiler.convert.roles import Role
 from hlox.profiler.convert.summary import Summary
+from hlox.profiler.findings import ranking
+from hlox.profiler.findings.finding import Finding
+from hlox.xla.service import user_code
 
 # These differ from event to event, and tell a reader nothing.
-_BOOKKEEPING = frozenset(["run_id", "correlation_id", "hlo_pass", "hlo_compile"])
+_BOOKKEEPING = frozenset(["run_id", "correlation_id", "hlo_pass", "hlo_compile", "identity"])
 _NOT_IN_OP_TABLE = ("occurrences", "sampled")
 _MOST_ROWS = 200
 
@@ -45,6 +49,8 @@ def pack(summary: Summary, title: str, code: Mapping[str, str]) -> bytes:
 
 def _facts(summary: Summary) -> dict[str, Any]:
   times = summary.times
+  numbers = {op: number for number, op in enumerate(summary.ops)}
+  stacks = {stack: number for number, stack in enumerate({op.stack: 0 for op in summary.ops})}
   return {
     "host": summary.profile.host,
     "eventCount": summary.profile.event_count,
@@ -52,10 +58,20 @@ def _facts(summary: Summary) -> dict[str, Any]:
     "duration": times.total,
     "compiling": times.compiling,
     "running": times.running,
-    "programs": [dataclasses.astuple(program) for program in times.programs],
+    "both": times.both,
+    "findings": [_finding(finding, numbers) for finding in ranking.findings(summary)[:_MOST_ROWS]],
+    "programs": list(map(dataclasses.astuple, times.table(_MOST_ROWS - 1))) * bool(times.programs),
+    "recompiles": [
+      [function.name, again.duration, again.source, again.reason]
+      for function in summary.functions
+      for again in function.repeats
+    ],
     "passes": times.passes[:_MOST_ROWS],
     "python": times.python[:_MOST_ROWS],
-    "ops": [_op(op) for op in summary.ops],
+    "ops": [_op(op) | {"stack": stacks[op.stack]} for op in summary.ops],
+    "stacks": [[_frame(f.function, user_code.place(f)) for f in stack] for stack in stacks],
+    "ownCalls": _calls(call_tree.build(summary.ops, with_libraries=False), numbers),
+    "allCalls": _calls(call_tree.build(summary.ops, with_libraries=True), numbers),
     "peaks": list(summary.peaks.items()),
     "allocators": [_allocator(allocator) for allocator in summary.allocators],
   }
@@ -70,10 +86,28 @@ def _op(op: op_stats.Op) -> dict[str, Any]:
     "framework": op.framework_op,
     "source": op.source,
     "shape": op.shape,
-    "parts": op.parts,
+    "scope": op.scope,
+    "operands": op.instruction.operands,
+    "parts": op.instruction.parts,
     "inclusive": op.inclusive_time,
     **vars(op.totals),
   }
+
+
+def _finding(finding: Finding, numbers: Mapping[op_stats.Op, int]) -> dict[str, Any]:
+  return finding._asdict() | {"ops": [numbers[op] for op in finding.ops]}
+
+
+def _frame(name: str, source: str) -> dict[str, Any]:
+  return {"name": name, "source": source, "isLibrary": user_code.is_library(source)}
+
+
+def _calls(tree: call_tree.Node, numbers: Mapping[op_stats.Op, int]) -> list[dict[str, Any]]:
+  return [
+    _frame(node.name, node.source)
+    | {"depth": depth, "time": node.totals.time, "ops": [numbers[op] for op in node.ops]}
+    for depth, node in tree.walk()
+  ]
 
 
 def _allocator(allocator: memory_stats.Allocator) -> dict[str, Any]:
@@ -83,7 +117,10 @@ def _allocator(allocator: memory_stats.Allocator) -> dict[str, Any]:
     "peak": allocator.peak.in_use,
     "peakTime": allocator.peak.time,
     "unexplained": allocator.unexplained,
-    "holders": [[h.bytes, len(h.changes), h.contents, h.owner] for h in allocator.holders],
+    "holders": [
+      [h.bytes, len(h.changes), h.contents, h.owner, h.arrays[:_MOST_ROWS], h.gaps]
+      for h in allocator.holders
+    ],
   }
 
 

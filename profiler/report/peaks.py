@@ -9,8 +9,6 @@ from hlox.profiler.convert.summary import Peaks
 from hlox.profiler.protos import raw_xplane_pb2
 from hlox.xla.python import xla_client
 
-HOST_PLANE = "/host:CPU"
-
 _SIDE = 1024
 _ELEMENTS = 1 << 24  # Two arrays of 64 MiB are read and one is written, which few caches hold.
 _SECONDS = 0.25
@@ -34,7 +32,7 @@ def store(profile: bytes, peaks: Peaks) -> bytes:
     summary.PEAK_BANDWIDTH_STAT: peaks.gigabytes_per_second,
   }
   for plane in space.planes:
-    for name, value in stats.items() if plane.name == HOST_PLANE.encode() else ():
+    for name, value in stats.items() if plane.name == summary.HOST_PLANE.encode() else ():
       key = min(set(range(1, len(plane.stat_metadata) + 2)) - set(plane.stat_metadata))
       plane.stat_metadata[key].id, plane.stat_metadata[key].name = key, name.encode()
       stat = raw_xplane_pb2.RawStat(metadata_id=key, double_value=value)

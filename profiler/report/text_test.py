@@ -9,6 +9,8 @@ from hlox.profiler.report import text
 from hlox.profiler.report import units
 
 REPORT = """\
+Findings: none
+
 Wall time: 1.00 ms
   compiling  200 us  20.0%  most in simplify 150 us
   running    700 us  70.0%
@@ -56,6 +58,58 @@ class TextTest(parameterized.TestCase):
     report = text.render(testlib.summarize(testlib.example()), text.Layout(by=["program"]))
     self.assertRegex(report, r"By program\n.*\n  ~700 us  100.0% +4 +11.6 +3.63  m\n")
     self.assertNotIn("dot.1", report)
+
+  def test_the_figures_add_up_when_work_overlaps(self):
+    def run(name, start, duration):
+      return testlib.event(name, start, duration, hlo_module=name)
+
+    lines = {
+      "python": [testlib.event("c", 0, 400, hlo_compile=1, hlo_module="b"), run("c", 900, 100)],
+      "device 0": [run("a", 100, 600)],
+      "device 1": [run("b", 500, 200)],
+    }
+    report = text.render(testlib.summarize(testlib.plane("/host:CPU", lines)), text.Layout(top=2))
+    self.assertContainsInOrder(
+      [
+        "Wall time: 1.00 ms",
+        "compiling      400 us   40.0%",
+        "running        700 us   70.0%",
+        "both at once  -300 us  -30.0%",
+        "other          200 us   20.0%",
+        " 400 us     1   100 us    200 us  b",
+        "            1   500 us    600 us  a",
+        "            1   100 us            (the rest)",
+      ],
+      report,
+    )
+
+  def test_time_by_call_stack_and_one_op_in_full(self):
+    layout = text.Layout(by=["stack", "scope"], top=4, ops=["up", "absent"])
+    report = text.render(Summary(xplane_reader.read(testlib.model())), layout)
+    self.assertIn(
+      """By call stack
+     time   share  function  source line
+  80.0 ms  100.0%  main      net.py:9
+  60.0 ms   75.0%    block   net.py:3
+  20.0 ms   25.0%    block   net.py:4
+""",
+      report,
+    )
+    self.assertRegex(report, r"75.0% +1  Net/up \(backward\)\n")
+    self.assertRegex(report, r"lib.py:7 +dense\n  >  net.py:3 +block\n +net.py:9 +main\n")
+    self.assertIn("No op is named absent.", report)
+
+  def test_the_peak_is_opened_up(self):
+    report = text.render(Summary(xplane_reader.read(testlib.model())))
+    self.assertEndsWith(
+      report,
+      """In the 4.00 KiB of temp, when m uses most of it
+      size  arrays  contents    made by  source line
+  2.00 KiB       1  f32[16,32]  up       net.py:3
+  1.00 KiB       1  scratch     down     net.py:4
+  1.00 KiB          (gaps)
+""",
+    )
 
   def test_no_name_can_command_the_terminal(self):
     summary = Summary(xplane_reader.read(testlib.awkward()))

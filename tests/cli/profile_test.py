@@ -64,7 +64,7 @@ class ProfileTest(case.CommandTest):
     command = [sys.executable, "-m", "hlox.cli.main", "profile", "train.py", "--flag"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     self.assertEqual((done.returncode, done.stderr), (3, ""))
-    self.assertStartsWith(done.stdout, "['--flag'] hlox\nWall time")
+    self.assertStartsWith(done.stdout, "['--flag'] hlox\nFindings: none\n\nWall time")
     self.assertRegex(done.stdout, _ops_row(1, "sort", "train.py:6"))
     self.assertEndsWith(done.stdout, "note: train.py ended with status 3\n")
 
@@ -88,9 +88,10 @@ class ProfileTest(case.CommandTest):
 
   def test_every_output_at_once(self):
     with mock.patch.object(peaks, "measure", return_value=Peaks(40, 12)):
-      options = "--by op --html p.html --xplane p.xplane.pb --trace p.json"
+      options = "--by op --html p.html --xplane p.xplane.pb --xprof logs --trace p.json"
       report = self.succeed(f"profile layer.hlo --repeat 2 {options}")
     self.assertEqual(self.succeed("profile p.xplane.pb --by op"), report)
+    self.assertEqual(self.succeed("profile logs --by op"), report)
     self.assertStartsWith(pathlib.Path("p.html").read_text().lower(), "<!doctype html>")
     events = json.loads(pathlib.Path("p.json").read_text())["traceEvents"]
     sources = [event.get("args", {}).get("source") for event in events]
@@ -142,6 +143,7 @@ class ProfileTest(case.CommandTest):
     ("old.xplane.pb --repeat 2", "--repeat: old.xplane.pb is a saved profile"),
     ("old.xplane.pb --html old.xplane.pb", "old.xplane.pb"),
     ("layer.hlo --html a --trace a", "need a file each"),
+    ("layer.hlo --xprof x.npz", "x.npz: Not a directory"),
     ("layer.hlo --html nowhere/a.html", "nowhere"),
   )
   def test_refuses(self, arguments, pattern):

@@ -28,6 +28,10 @@ class ExamplesTest(parameterized.TestCase):
   @parameterized.parameters(
     ("```python\nprint(1)\n```\n```text\n2\n```\n", "prints\n1\nwhere the page says\n2"),
     ("```console\n$ hlox run absent.hlo\n```\n", "`hlox run absent.hlo` failed"),
+    (
+      "<!-- file: a.py -->\n```python\n1\n```\n<!-- file: a.py -->\n```diff\n-2\n```\n",
+      "doesn't fit",
+    ),
   )
   def test_wrong_example_fails(self, text, message):
     self.assertIn(message, self.run_page(self.create_tempfile(content=text).full_path).stderr)

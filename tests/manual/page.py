@@ -2,7 +2,8 @@
 
 `python` blocks run in order and share their names. A `text` block right after one is what it must
 print. A line of a `console` block that starts with `$ hlox` must succeed. A block below the comment
-`<!-- not run -->` is left out.
+`<!-- not run -->` is left out. Below `<!-- file: NAME -->`, a `python` block is saved as that file,
+and a `diff` block is applied to it.
 """
 
 import contextlib
@@ -15,14 +16,15 @@ import sys
 from hlox.cli import main as cli
 
 _BLOCK = re.compile(
-  r"(?ms)(?<!<!-- not run -->\n)^```(python|console)\n(.*?)^```\n(?:```text\n(.*?)^```$)?"
+  r"(?ms)(?:^<!-- file: (\S+) -->\n)?(?<!<!-- not run -->\n)"
+  r"^```(python|console|diff)\n(.*?)^```\n(?:```text\n(.*?)^```$)?"
 )
 
 
 def examples(page):
-  """Each example's line, language, code and output, which may be None."""
+  """Each example's line, file, language, code and output. The file and the output may be None."""
   text = page.read_text()
-  return [(text.count("\n", 0, m.start(2)), *m.groups()) for m in _BLOCK.finditer(text)]
+  return [(text.count("\n", 0, m.start(3)), *m.groups()) for m in _BLOCK.finditer(text)]
 
 
 def _run_python(page, line, code, expected, names):
@@ -38,12 +40,24 @@ def _run_console(page, line, code):
       sys.exit(f"{page.name}:{line}: `hlox {command}` failed")
 
 
+def _apply_diff(page, line, code, file):
+  rows = code.splitlines()
+  old, new = ("".join(f"{row[1:]}\n" for row in rows if row[:1] != sign) for sign in "+-")
+  if file.read_text().count(old) != 1:
+    sys.exit(f"{page.name}:{line}: the diff doesn't fit {file}")
+  file.write_text(file.read_text().replace(old, new))
+
+
 def main(page):
   names = {"__name__": "__main__"}
-  for line, language, code, expected in examples(page):
-    if language == "python":
+  for line, file, language, code, expected in examples(page):
+    if file and language == "diff":
+      _apply_diff(page, line, code, pathlib.Path(file))
+    elif file:
+      pathlib.Path(file).write_text(code)
+    elif language == "python":
       _run_python(page, line, code, expected, names)
-    else:
+    elif language == "console":
       _run_console(page, line, code)
 
 

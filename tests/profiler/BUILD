@@ -54,5 +54,20 @@ py_test(
     deps = [
         ":support",
         "//profiler:init",
+        "//profiler/convert:summary",
+        "//profiler/convert:xplane_reader",
+        "//profiler/convert:xprof_device",
+        "//profiler/report:peaks",
+    ],
+)
+
+py_test(
+    name = "findings_test",
+    srcs = ["findings_test.py"],
+    data = ["//:entry_points"],
+    deps = [
+        "//profiler/convert:summary",
+        "//profiler/report:peaks",
+        "//tests/cli:case",
     ],
 )

@@ -8,6 +8,11 @@ from absl.testing import absltest
 from xprof.convert import raw_to_tool_data
 
 from hlox import profiler
+from hlox.profiler.convert import xplane_reader
+from hlox.profiler.convert import xprof_device
+from hlox.profiler.convert.summary import Peaks
+from hlox.profiler.convert.summary import Summary
+from hlox.profiler.report import peaks
 from hlox.tests.profiler import support
 
 _RUNS = 3
@@ -82,6 +87,59 @@ class XprofTest(absltest.TestCase):
     self.assertRegex(text, r"f32\[128,512\]\S* dot\(")
     node = next(word for word in text.split() if word.startswith("ordered"))
     self.assertIn(b"digraph", view(type="graph", node_name=node, graph_width=2, format="html"))
+
+
+class HloPagesTest(absltest.TestCase):
+  """The pages that need `hlox profile --xprof`."""
+
+  def setUp(self):
+    super().setUp()
+    folder = pathlib.Path(self.enter_context(tempfile.TemporaryDirectory()))
+    executable = support.compile_text(support.LAYER.replace("multiply(", "fma(ordered, "))
+    with profiler.Profile(folder) as profile:
+      for _ in range(_RUNS):
+        support.run_layer(executable)
+    data = peaks.store(pathlib.Path(profile.path).read_bytes(), Peaks(400, 50))
+    self.summary = Summary(xplane_reader.read(data))
+    self.path = folder / "host.xplane.pb"
+    self.path.write_bytes(xprof_device.add(data, self.summary))
+
+  def tool(self, name, **options):
+    options["use_saved_result"] = False
+    return json.loads(raw_to_tool_data.xspace_to_tool_data([str(self.path)], name, options)[0])
+
+  def test_hlo_stats(self):
+    rows = {row["hlo_op_name"]: row for row in _rows(self.tool("hlo_stats"))}
+    self.assertLen(self.summary.ops, 3)
+    for op in self.summary.ops:
+      row = rows[op.name]
+      self.assertEqual((row["occurrences"], row["category"]), (_RUNS, op.category))
+      self.assertAlmostEqual(row["total_self_time"], op.totals.time / 1e6, places=3)
+      self.assertAlmostEqual(row["model_flop_rate"], op.totals.gigaflops_per_second, places=3)
+      self.assertIn(op.source, row["source_info"])
+
+  def test_op_profile(self):
+    metrics = self.tool("op_profile")["byProgram"]["metrics"]
+    self.assertEqual(metrics["rawFlops"], sum(op.totals.flops for op in self.summary.ops))
+    self.assertEqual(
+      metrics["rawBytesAccessedArray"][0], sum(op.totals.bytes for op in self.summary.ops)
+    )
+
+  def test_roofline(self):
+    table = self.tool("roofline_model")[0]
+    self.assertEqual(float(table["p"]["peak_flop_rate"]), 400)
+    dot = next(row for row in _rows(table) if row["category"] == "dot")
+    self.assertEqual(dot["bound_by"], "Compute")
+    self.assertAlmostEqual(dot["operational_intensity"], 2 * 128 * 256 * 512 / 917504)
+
+  def test_xprof_reads_a_program_that_has_an_op_of_hloxs_own(self):
+    raw_to_tool_data.xspace_to_tool_names([str(self.path)])
+    (proto,) = self.path.parent.glob("*.hlo_proto.pb")
+    options = {"module_name": proto.name.removesuffix(".hlo_proto.pb"), "type": "short_txt"}
+    text, _ = raw_to_tool_data.xspace_to_tool_data(
+      [str(self.path)], "graph_viewer", {**options, "graph_viewer_options": options}
+    )
+    self.assertIn(b"hlox.fma", text)
 
 
 if __name__ == "__main__":

@@ -116,6 +116,7 @@ py_library(
         ":_runtime",
         "//profiler/internal:_pywrap_traceme",
         "//xla/hlo:ir",
+        "//xla/service:compile_history",
         "//xla/service:cpu",
         "//xla/service:executable",
         "//xla/service:gpu",

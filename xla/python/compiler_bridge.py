@@ -6,8 +6,10 @@ from types import ModuleType
 from typing import Any
 
 from hlox.profiler.internal._pywrap_traceme import TraceMe
+from hlox.profiler.internal._pywrap_traceme import traceme_enabled
 from hlox.xla.hlo import ir
 from hlox.xla.python import _runtime
+from hlox.xla.service import compile_history
 from hlox.xla.service import executable
 from hlox.xla.service import overrides
 from hlox.xla.service import stored_form
@@ -37,7 +39,9 @@ class Compiler:
     self._load = load
 
   def compile(self, module: ir.Module, request: Request) -> Executable:
-    with TraceMe(f"Compile {module.name}", hlo_compile=1, hlo_module=module.name):
+    with TraceMe(f"Compile {module.name}", hlo_compile=1, hlo_module=module.name) as span:
+      if traceme_enabled():
+        span.SetMetadata(**compile_history.describe(module, request))
       with TraceMe("load-compiler", hlo_pass="load-compiler"):  # Slow the first time.
         backend = self._load()
       result: Executable = backend.compile_module(module, request)

@@ -271,7 +271,9 @@ py_library(
     name = "op_descriptions",
     srcs = ["op_descriptions.py"],
     deps = [
-        "//xla:hlo_proto_py",
+        ":sparse_operands",
+        ":user_code",
+        "//xla/hlo:attributes",
         "//xla/hlo:cost",
         "//xla/hlo:ir",
         "//xla/hlo/formats:proto_writer",
@@ -311,5 +313,51 @@ py_library(
         ":executable",
         ":stored_form",
         "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "compile_history",
+    srcs = ["compile_history.py"],
+    deps = [
+        ":request",
+        ":user_code",
+        "//xla/hlo:attributes",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+    ],
+)
+
+py_library(
+    name = "sparse_operands",
+    srcs = ["sparse_operands.py"],
+    deps = [
+        "//xla/codegen:buffer_plan",
+        "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
+    ],
+)
+
+py_library(
+    name = "user_code",
+    srcs = ["user_code.py"],
+    deps = ["//xla/hlo:attributes"],
+)
+
+py_test(
+    name = "user_code_test",
+    srcs = ["user_code_test.py"],
+    deps = [
+        ":user_code",
+        "//xla/hlo:attributes",
+    ],
+)
+
+py_test(
+    name = "sparse_operands_test",
+    srcs = ["sparse_operands_test.py"],
+    deps = [
+        ":sparse_operands",
+        "//xla/hlo/formats:parser",
     ],
 )

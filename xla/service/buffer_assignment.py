@@ -79,14 +79,21 @@ class _Writer:
     born, freed = collections.defaultdict(list), collections.defaultdict(list)
     for slot in origins:
       born[slot.first].append(slot)
+      freed[slot.last].append(slot)
+    held: dict[Slot, hlo_pb2.LogicalBufferProto] = {}
     # The step after the last instruction copies the results out.
     for step, op in enumerate([*computation.instructions, None]):
+      # A fusion that overwrites an operand leaves another array in its slot.
+      for leaf, taken in enumerate(plan.slots[op] if op and op.opcode == "fusion" else ()):
+        if op and taken and taken in held:
+          self._free([held[taken]])
+          held[taken] = self._allocate((op, leaf), start + taken.position, taken.size)
       for slot in born[step]:
-        freed[slot.last].append(self._allocate(origins[slot], start + slot.position, slot.size))
+        held[slot] = self._allocate(origins[slot], start + slot.position, slot.size)
       if op and op in plan.scratch:
         for callee, own in _callees(op, plan):
           self._add_temporaries(callee, own, start + plan.scratch[op].position)
-      self._free(freed[step])
+      self._free([held.pop(slot) for slot in freed[step] if slot in held])
 
   def _add_allocation(self, size: int) -> hlo_pb2.BufferAllocationProto:
     allocations = self.message.buffer_allocations

@@ -16,17 +16,17 @@ def describe(
   program: Program, optimized: Module
 ) -> tuple[bytes, list[tuple[Any, ...]], list[tuple[int, int]]]:
   """The fields of `ProgramDescription` in probes.h."""
-  module, written = op_descriptions.write_module(optimized)
+  describer = op_descriptions.Describer(optimized)
   ops = probes.instructions(optimized)
   plan = compiler.plan_buffers(optimized)
-  assignment = buffer_assignment.write(optimized, plan, program.temp_bytes, written)
-  hlo_proto = hlo_pb2.HloProto(hlo_module=module, buffer_assignment=assignment)
+  assignment = buffer_assignment.write(optimized, plan, program.temp_bytes, describer.written)
+  hlo_proto = hlo_pb2.HloProto(hlo_module=describer.proto, buffer_assignment=assignment)
 
-  describer, rows = op_descriptions.Describer(optimized), []
+  rows = []
   for site in probes.unpack_sites(program.pack_sites()):
     op = ops[site.instruction]
-    name = written[op].name
-    about = describer.describe(op, name)
+    name = describer.written[op].name
+    about = describer.describe(op)
     if site.copied_bytes:
       name = f"{name}.copy"
       about = about._replace(category="copy", flops=0, bytes_accessed=2 * site.copied_bytes)

@@ -9,10 +9,10 @@ from hlox.xla.service import op_descriptions
 
 def describe(optimized: Module) -> tuple[bytes, list[tuple[Any, ...]]]:
   """The proto and the sites of `ProgramDescription` in probes.h. Steps find theirs by name."""
-  module, written = op_descriptions.write_module(optimized)
-  describer, rows = op_descriptions.Describer(optimized), []
-  for op, message in written.items():
-    about = describer.describe_whole(op, message.name)
+  describer = op_descriptions.Describer(optimized)
+  rows = []
+  for op, message in describer.written.items():
+    about = describer.describe_whole(op)
     texts = (message.name, about.category, about.framework_op, about.source)
     rows.append((*texts, -1, 0, -1, 1.0, 0.0, float(about.flops), float(about.bytes_accessed)))
-  return hlo_pb2.HloProto(hlo_module=module).SerializeToString(), rows
+  return hlo_pb2.HloProto(hlo_module=describer.proto).SerializeToString(), rows

@@ -1,10 +1,12 @@
 """What a profile says of an op: its kind, where it came from, and how much work it does."""
 
+from collections.abc import Iterator
 import re
 from typing import NamedTuple
 
-from hlox.xla import hlo_pb2
 from hlox.xla.hlo import cost
+from hlox.xla.hlo.attributes import Frame
+from hlox.xla.hlo.attributes import Metadata
 from hlox.xla.hlo.formats import proto_writer
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
@@ -14,6 +16,8 @@ from hlox.xla.passes.fusion import loop_fusion
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion import tile_fusion
+from hlox.xla.service import sparse_operands
+from hlox.xla.service import user_code
 
 _PRODUCTS = ("dot", "convolution")
 _TRANSCENDENTAL_FLOPS = 10  # Only for judging which op of a fusion matters most.
@@ -30,33 +34,40 @@ class OpDescription(NamedTuple):
   bytes_accessed: int
 
 
-def write_module(
-  module: Module,
-) -> tuple[hlo_pb2.HloModuleProto, dict[Instruction, hlo_pb2.HloInstructionProto]]:
-  """The module as a profile holds it, and the part of that for each instruction."""
-  proto = proto_writer.write_module(module, left_out={})
-  ops = (op for computation in module.computations() for op in computation.instructions)
-  written = dict(zip(ops, (i for c in proto.computations for i in c.instructions), strict=True))
-  for op, message in written.items():
-    if op.opcode == "constant" and op.shape.bytes > _MAX_LITERAL_BYTES:
-      message.ClearField("literal")
-  return proto, written
-
-
 class Describer:
-  """Describes the ops of an optimised module."""
+  """Describes the ops of an optimised module.
+
+  Attributes:
+    proto: The module as a profile holds it.
+    written: The part of that for each instruction.
+  """
 
   def __init__(self, module: Module) -> None:
     self._module = module
     self._costs = dict[Computation, cost.Cost]()
     for computation in module.computations():
       self._costs[computation] = cost.total(map(self._cost, computation.instructions))
+    self._sparse = sparse_operands.Finder(module)
+    self.proto = proto_writer.write_module(module, left_out={})
+    ops = (op for computation in module.computations() for op in computation.instructions)
+    messages = (i for computation in self.proto.computations for i in computation.instructions)
+    self.written = dict(zip(ops, messages, strict=True))
+    for op, message in self.written.items():
+      if op.opcode == "constant" and op.shape.bytes > _MAX_LITERAL_BYTES:
+        message.ClearField("literal")
+      elif op.opcode == "fma":  # xprof drops a whole program that has an opcode of hlox's own.
+        message.opcode = "custom-call"
+        message.custom_call_target = "hlox.fma"
+      elif op.opcode == "fusion" and (chief := self._chief(op)).metadata:
+        message.metadata.CopyFrom(self.written[chief].metadata)
+      for name, value in self._notes(op):
+        message.frontend_attributes.map[name] = value
 
-  def describe(self, op: Instruction, name: str) -> OpDescription:
+  def describe(self, op: Instruction) -> OpDescription:
     """The work of a loop, a conditional or a tile fusion is left to the ops inside it."""
     chief = self._chief(op)
     origin = chief.metadata or op.metadata
-    source = f"{origin.source_file}:{origin.source_line}" if origin and origin.source_file else ""
+    name, source = self.written[op].name, _source(origin)
     if origin and origin.op_name:
       scope, kind = origin.op_name, origin.op_type or origin.op_name.rpartition("/")[2]
     else:
@@ -67,12 +78,28 @@ class Describer:
     flops = self._cost(op).flops
     return OpDescription(_category(op, chief), framework_op, source, flops, self._bytes(op))
 
-  def describe_whole(self, op: Instruction, name: str) -> OpDescription:
+  def describe_whole(self, op: Instruction) -> OpDescription:
     """For a back end that times a tile fusion as one op."""
-    about = self.describe(op, name)
+    about = self.describe(op)
     if not _is_tile_fusion(op):
       return about
     return about._replace(flops=self._cost(op).flops, bytes_accessed=self._bytes(op))
+
+  def _notes(self, op: Instruction) -> Iterator[tuple[str, str]]:
+    """What findings need to know, and can't read from an event. docs/tracing.md lists these."""
+    if op.opcode != "fusion" and op.opcode != "dot":
+      return
+    if count := self._cost(op).transcendentals:
+      yield "hlox_transcendentals", str(count)
+    for product in filter(sparse_operands.is_product, _parts(op)):
+      for operand in product.operands:
+        shape = f" {operand.shape.without_layout()}" if product.opcode == "dot" else ""
+        if (number := self._sparse.argument(operand)) is not None:
+          yield f"hlox_argument_{number}", f"mostly zero operand{shape}"
+        elif sparse := self._sparse.find(operand):
+          yield "hlox_sparse_operand", f"{sparse.kind} operand{shape}"
+          yield "hlox_sparse_makers", " ".join(self.written[x].name for x in sparse.makers)
+          return
 
   def _cost(self, op: Instruction) -> cost.Cost:
     counted = cost.of_instruction(op, self._costs)
@@ -99,6 +126,20 @@ class Describer:
     if op.opcode != "fusion":
       return self._cost(op).bytes_accessed
     return sum(_bytes_read(op)) + _bytes_written(op)
+
+
+def _source(origin: Metadata | None) -> str:
+  if not origin or not origin.source_file:
+    return ""
+  return user_code.blame(origin.stack or (Frame(origin.source_file, origin.source_line),))
+
+
+def _parts(op: Instruction) -> list[Instruction]:
+  """The op, and all that is fused into it."""
+  parts = [op]
+  for part in parts:
+    parts += Fusion.of(part).calls.instructions if part.opcode == "fusion" else ()
+  return parts
 
 
 def _is_tile_fusion(op: Instruction) -> bool:

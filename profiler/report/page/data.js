@@ -1,8 +1,8 @@
 // Unpacks what page_data.py packed, and works out what several parts of the page share.
 
 // As in convert/roles.py.
-const Role = {OTHER: 0, OP: 1, NODE: 2, RUN: 3, COMPILE: 4, PASS: 5, PYTHON: 6};
-const ROLE_COLOURS = ['other', 'other', 'other', 'run', 'compile', 'pass', 'python'];
+const Role = {OTHER: 0, OP: 1, NODE: 2, RUN: 3, COMPILE: 4, PASS: 5, PYTHON: 6, SAMPLE: 8};
+const ROLE_COLOURS = ['other', 'other', 'other', 'run', 'compile', 'pass', 'python', 'other', 'python'];
 const COLOURED_CATEGORIES = 6;
 
 async function loadData() {
@@ -24,6 +24,7 @@ async function loadData() {
   data.code = new Map(data.code);
   data.peaks = new Map(data.peaks.map(([device, [flops, bytes]]) => [device, {flops, bytes}]));
   data.opTime = sumOf(data.ops, 'time');
+  for (const op of data.ops) op.stack = data.stacks[op.stack];
   colourCategories(data);
   data.kinds = data.kinds.map(([name, role, number, stats]) => {
     const op = data.ops[number];

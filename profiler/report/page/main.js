@@ -18,7 +18,9 @@ try {
   addEventListener('keydown', (key) => key.key === 'Escape' && selection.set(undefined));
   document.querySelector('main').hidden = false;
   showOverview(data);
+  showFindings(data, selection);
   new Timeline(data, view, selection, theme);
+  showFlameGraph(data, selection);
   new OpTable(data, selection);
   showRoofline(data, selection);
   showMemory(data, view, theme);

@@ -21,7 +21,8 @@ function tableColumns(data, field, title) {
   const number = (title, value, show) => ({title, style: 'number', value, show});
   const rate = (title, field) =>
       number(title, (row) => rateOf(row, field), (row) => rateText(row, field));
-  const name = (row) => (field === 'source' ? baseName(row.name) : row.name) || '(unknown)';
+  const nameless = field === 'scope' ? '(none)' : '(unknown)';
+  const name = (row) => (field === 'source' ? baseName(row.name) : row.name) || nameless;
   const share = (row) => row.time / data.opTime || 0;
   const costs = [
     {...number('Self time', (row) => row.time, timeOf), sortsFirst: true},
@@ -75,12 +76,21 @@ function opDetails(data, op) {
     ['Op', [op.name, op.category && ` (${op.category})`, op.program && ` of ${op.program}`,
             ` on ${deviceName(op.device)}`]],
     ['Result', op.shape && element('code', {}, op.shape)],
+    ['Operands', op.operands.length && element('code', {}, op.operands.join(', '))],
     ['Each call', each.filter(Boolean).join(', ') + (op.sampled ? '; timed by sampling' : '')],
     ['With what it encloses', op.inclusive > op.time && duration(op.inclusive)],
+    ['Scope', op.scope],
     ['Framework op', op.framework],
     ['Source', sourceWithCode(data, op.source)],
+    ['Stack', op.stack.length > 1 && op.stack.map((frame) => stackLine(data, frame))],
     ['Fuses', op.parts.length > 1 && fusedLines(data, op.parts)],
   ]);
+}
+
+function stackLine(data, {name, source, isLibrary}) {
+  return element('div', {class: isLibrary ? 'muted' : undefined, title: printable(source)},
+                 element(isLibrary ? 'span' : 'b', {}, baseName(source)), name && ` in ${name} `,
+                 element('code', {}, data.code.get(source)));
 }
 
 /** A fusion's instructions, by the line that they came from. */

@@ -1,8 +1,8 @@
 // The table of ops: grouped, filtered and sorted. Choosing a row selects its ops everywhere.
 
 const VIEWS = [
-  ['Op', ''], ['Source line', 'source'], ['Framework op', 'framework'], ['Category', 'category'],
-  ['Program', 'program'],
+  ['Op', ''], ['Source line', 'source'], ['Scope', 'scope'], ['Framework op', 'framework'],
+  ['Category', 'category'], ['Program', 'program'],
 ];
 const FIRST_ROWS = 15;
 const NATURAL_ORDER = new Intl.Collator('en', {numeric: true});

@@ -16,7 +16,8 @@ function addToRow(row, start, end, kind) {
 function makeTracks(data) {
   const tracks = [];
   for (const {plane, name, count, starts, durations, kinds} of data.lines) {
-    const title = `${deviceName(plane)} · ${name}`;
+    const isSamples = data.kinds[kinds[0]]?.role === Role.SAMPLE;
+    const title = isSamples ? 'The script’s line, sampled' : `${deviceName(plane)} · ${name}`;
     const main = {title, rows: [], weight: 0, tooDeep: 0};
     const python = {title: `${title} · Python`, rows: [], weight: -1, tooDeep: 0};
     for (let i = 0; i < count; i++) {

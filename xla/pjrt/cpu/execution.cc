@@ -64,8 +64,7 @@ Execution::~Execution() {
 void Execution::Run(const std::atomic<int32_t>& cancelled) {
   const ProgramInfo& info = program_->info();
   std::unique_ptr<RunTrace> trace;
-  if (RunTrace::Enabled() && info.probes)
-    trace = std::make_unique<RunTrace>(info.name, info.probes);
+  if (RunTrace::Enabled() && info.probes) trace = std::make_unique<RunTrace>(info);
   Storage arena;
   absl::InlinedVector<void*, 32> buffers(arguments_.size() + outputs_.size() + 1);
   status_ = PrepareMemory(arena, buffers.data());

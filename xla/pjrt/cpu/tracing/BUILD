@@ -14,6 +14,12 @@ cc_library(
 )
 
 cc_library(
+    name = "sparsity",
+    srcs = ["sparsity.cc"],
+    hdrs = ["sparsity.h"],
+)
+
+cc_library(
     name = "attribution",
     srcs = ["attribution.cc"],
     hdrs = [
@@ -34,8 +40,11 @@ cc_library(
     deps = [
         ":attribution",
         ":sampler",
+        ":sparsity",
         "//profiler/lib:profiler_session",
         "//third_party:absl",
         "//xla/kernels:abi",
+        "//xla/kernels:threads",
+        "//xla/service:compiler",
     ],
 )

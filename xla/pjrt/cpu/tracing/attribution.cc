@@ -142,6 +142,7 @@ class Attribution {
         if (part(1) != 1) stats.emplace_back("occurrences", part(1));
       }
       if (is_estimate) stats.emplace_back("sampled", int64_t{1});
+      if (!program_.shared_spans[site.span]) stats.emplace_back("one_thread", int64_t{1});
       const RunRecord& run = program_.runs[batch.runs[i]];
       const int64_t begin_ps = TimeInRun(run, from - run_starts[i]);
       plane_.AddEvent(run.thread, site.name, begin_ps,
@@ -164,16 +165,27 @@ class Attribution {
   std::vector<int> sharers_;  // How many sites have a share of each span.
 };
 
+// Their numbers, with a space after each.
+std::string SparseArguments(const ProgramRecord& program) {
+  std::string numbers;
+  for (size_t i = 0; i < program.dense_arguments.size() && program.runs_entered > 0; ++i) {
+    if (!program.dense_arguments[i]) numbers += std::to_string(i) + " ";
+  }
+  return numbers;
+}
+
 }  // namespace
 
 void AddRunEvents(const ProgramRecord& program, const ProgramDescription& description,
                   const profiler::Timebase& timebase, profiler::XPlane& plane) {
+  const std::string sparse = SparseArguments(program);
   for (const RunRecord& run : program.runs) {
     const int64_t start = timebase.FromTicks(run.start_ticks);
     profiler::Metadata stats = {{"_r", int64_t{1}},
                                 {"hlo_module", program.name},
                                 {"program_id", program.id},
                                 {"run_id", run.id}};
+    if (!sparse.empty()) stats.emplace_back("sparse_arguments", sparse);
     if (!run.succeeded) stats.emplace_back("failed", int64_t{1});
     plane.AddEvent(run.thread, program.name, start, timebase.FromTicks(run.end_ticks) - start,
                    stats);

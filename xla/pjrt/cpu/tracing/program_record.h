@@ -24,12 +24,15 @@ struct RunRecord {
 };
 
 struct ProgramRecord {
-  ProgramRecord(int64_t id, std::string name, std::shared_ptr<const Probes> probes)
+  ProgramRecord(int64_t id, std::string name, std::shared_ptr<const Probes> probes,
+                size_t arguments)
       : id(id),
         name(std::move(name)),
         probes(std::move(probes)),
         site_samples(this->probes->sites),
-        code_samples(this->probes->labelled_bytes) {}
+        code_samples(this->probes->labelled_bytes),
+        shared_spans(spans()),
+        dense_arguments(arguments) {}
 
   size_t spans() const { return probes->sampled_spans.size(); }
   size_t readings_per_run() const { return spans() + probes->counters.size(); }
@@ -44,6 +47,12 @@ struct ProgramRecord {
   // Signal handlers add to these.
   std::vector<std::atomic<uint32_t>> site_samples;
   std::vector<std::atomic<uint32_t>> code_samples;  // By offset from the entry point.
+
+  // For each span, whether it has ever offered work to another thread.
+  std::vector<std::atomic<bool>> shared_spans;
+  // For each argument, whether it has been seen to be anything but sparse.
+  std::vector<std::atomic<bool>> dense_arguments;
+  std::atomic<int64_t> runs_entered{0};
 };
 
 }  // namespace xla::cpu

@@ -6,7 +6,10 @@
 #include <mutex>
 
 #include "profiler/lib/profiler_interface.h"
+#include "xla/kernels/run_state.h"
+#include "xla/kernels/threads.h"
 #include "xla/pjrt/cpu/tracing/attribution.h"
+#include "xla/pjrt/cpu/tracing/sparsity.h"
 
 namespace xla::cpu {
 namespace {
@@ -72,6 +75,7 @@ class RunTrace::Tracer final : public profiler::ProfilerInterface {
   void CollectData(const profiler::Timebase& timebase, profiler::XSpace& space) override {
     profiler::XPlane& plane = space.Plane(profiler::kHostPlane);
     plane.CountDropped(recording_->dropped);
+    plane.AddStat("threads", int64_t{DefaultThreadCount()});
     for (const auto& [thread, name] : recording_->thread_names) plane.NameLine(thread, name);
     for (const auto& [probes, program] : recording_->programs) {
       if (program.runs.empty()) continue;
@@ -106,12 +110,15 @@ class RunTrace::Tracer final : public profiler::ProfilerInterface {
 const bool RunTrace::Tracer::kRegistered = profiler::RegisterProfilerFactory(Make) &&
                                            pthread_atfork(nullptr, nullptr, ForgetAfterFork) == 0;
 
-RunTrace::RunTrace(const std::string& name, const std::shared_ptr<const Probes>& probes) {
+RunTrace::RunTrace(const ProgramInfo& info) : info_(info) {
   std::lock_guard lock(Recording::mutex);
   recording_ = Recording::Current();
   if (recording_ == nullptr) return;
   const int64_t id = profiler::NewTraceId();
-  program_ = &recording_->programs.try_emplace(probes.get(), id, name, probes).first->second;
+  program_ =
+      &recording_->programs
+           .try_emplace(info.probes.get(), id, info.name, info.probes, info.parameters.size())
+           .first->second;
   readings_.resize(program_->readings_per_run());
   run_ = {id, sampler_.thread().id, profiler::Ticks()};
 }
@@ -135,8 +142,19 @@ uint64_t& RunTrace::Counter(size_t number) const {
   return *reinterpret_cast<uint64_t*>(arena_ + program_->probes->counters[number]);
 }
 
+// In runs 1, 2, 4, 8 and so on, and only at those that have been sparse so far.
+void RunTrace::LookAtArguments(void* const* buffers) {
+  const int64_t earlier_runs = program_->runs_entered.fetch_add(1, std::memory_order_relaxed);
+  if ((earlier_runs & (earlier_runs + 1)) != 0) return;
+  for (size_t i = 0; i < info_.parameters.size(); ++i) {
+    std::atomic<bool>& is_dense = program_->dense_arguments[i];
+    if (!is_dense && !IsSparse(buffers[i], info_.parameters[i].ByteSize())) is_dense = true;
+  }
+}
+
 void RunTrace::Enter(EntryContext& context, void* arena) {
   if (program_ == nullptr) return;
+  LookAtArguments(context.buffers);
   context.trace = this;
   context_ = &context;
   arena_ = static_cast<char*>(arena);
@@ -158,6 +176,10 @@ void RunTrace::Leave(bool succeeded) {
 
 void RunTrace::Mark(int32_t span) {
   const uint64_t now = std::max(profiler::Ticks(), span_start_);
+  if (const int64_t loops = context_->state->shared_loops(); loops != shared_loops_) {
+    shared_loops_ = loops;
+    program_->shared_spans[span_].store(true, std::memory_order_relaxed);
+  }
   readings_[std::exchange(span_, span)] += now - std::exchange(span_start_, now);
   const bool is_sampled = program_->probes->sampled_spans[span] && Enabled();
   span_is_sampled_.store(is_sampled, std::memory_order_relaxed);

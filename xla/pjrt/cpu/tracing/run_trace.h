@@ -6,12 +6,12 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <string>
 
 #include "absl/container/inlined_vector.h"
 #include "xla/kernels/abi.h"
 #include "xla/pjrt/cpu/tracing/program_record.h"
 #include "xla/pjrt/cpu/tracing/sampler.h"
+#include "xla/service/compiler.h"
 
 namespace xla::cpu {
 
@@ -36,7 +36,7 @@ class RunTrace final : Sampler::Target {
   static bool Enabled() { return __builtin_expect(enabled_.load(std::memory_order_relaxed), 0); }
 
   // The run begins now, and is recorded when this is destroyed.
-  RunTrace(const std::string& name, const std::shared_ptr<const Probes>& probes);
+  explicit RunTrace(const ProgramInfo& info);
   ~RunTrace();
 
   // Around the call of the entry point.
@@ -51,9 +51,11 @@ class RunTrace final : Sampler::Target {
 
   bool Sample(uintptr_t program_counter) override;
   uint64_t& Counter(size_t number) const;
+  void LookAtArguments(void* const* buffers);
 
   static std::atomic<bool> enabled_;
 
+  const ProgramInfo& info_;
   Sampler& sampler_ = Sampler::ForThisThread();
   const volatile int32_t* const stage_ = hlox_stage_slot();
   std::shared_ptr<Recording> recording_;
@@ -65,6 +67,7 @@ class RunTrace final : Sampler::Target {
   Sampler::Target* outer_run_ = nullptr;  // One whose callback started this one.
   int32_t span_ = 0;
   uint64_t span_start_ = 0;
+  int64_t shared_loops_ = 0;  // Before the span.
   std::atomic<bool> span_is_sampled_{false};
 };
 
