@@ -31,6 +31,8 @@ class RunState {
   Replica* replica() const { return replica_; }
 
   Keeper* keeper = nullptr;  // Null if nothing outlives the run.
+  // How many of the run's loops have been offered to other threads. The profiler watches it.
+  int64_t shared_loops() const { return shared_loops_; }
 
   // Keeps the first message. Read it only after the run.
   void Fail(int code, const char* message);
@@ -44,6 +46,7 @@ class RunState {
   ThreadPool* const pool_;
   Replica* const replica_;
   ThreadPool* used_pool_ = nullptr;
+  int64_t shared_loops_ = 0;
   std::atomic<bool> failed_{false};
   std::string error_;
   int error_code_ = 0;
