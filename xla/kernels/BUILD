@@ -45,6 +45,7 @@ cc_library(
     ],
     hdrs = [
         "abi.h",
+        "instruction_sets.h",
         "keeper.h",
         "run_state.h",
         "sharing.h",

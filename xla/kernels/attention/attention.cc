@@ -6,8 +6,8 @@
 
 #include "xla/kernels/abi.h"
 #include "xla/kernels/attention/kernels.h"
-#include "xla/kernels/dense/dense.h"
 #include "xla/kernels/float_mode.h"
+#include "xla/kernels/instruction_sets.h"
 #include "xla/kernels/parallel_ranges.h"
 
 namespace xla::attention {
@@ -15,14 +15,6 @@ namespace {
 
 // About how long it takes to copy or add a block of rows.
 constexpr double kBlockCycles = 1500;
-
-const Kernels& ChooseKernels() {
-#if defined(__x86_64__)
-  const dense::InstructionSet* chosen = &dense::ChooseInstructionSet(std::getenv("HLOX_CPU"));
-  if (chosen != &dense::kPortable) return chosen == &dense::kAvx2 ? kAvx2 : kAvx512;
-#endif
-  return kPortable;
-}
 
 // They double the speed of AMD's processors, but not Intel's. They flush subnormals, so they are
 // used only in a run that does too.
@@ -55,7 +47,7 @@ void PrepareKeyOperands(const Kernels& kernels, RunContext* context, const Call&
 
 RunStatus Attention(RunContext* context, void* const* buffers, const int64_t* words,
                     PredicateFunction) {
-  static const Kernels& kernels = ChooseKernels();
+  static const Kernels& kernels = HLOX_BEST_KERNELS(std::getenv("HLOX_CPU"));
   const Settings& settings = records::As<Settings>(words);
   const Call call(settings, buffers, context->cancelled, PairsAreFaster(kernels));
   PrepareKeyOperands(kernels, context, call);

@@ -4,12 +4,12 @@
 #include <cstdlib>
 #include <cstring>
 #include <limits>
-#include <string_view>
 
 #include "xla/kernels/abi.h"
 #include "xla/kernels/dense/kernels.h"
 #include "xla/kernels/dense/weights.h"
 #include "xla/kernels/dense/workspace.h"
+#include "xla/kernels/instruction_sets.h"
 #include "xla/kernels/records/dense.h"
 
 namespace xla::dense {
@@ -213,17 +213,7 @@ RunStatus Dense(RunContext* context, void* const* buffers, const int64_t* settin
 
 }  // namespace
 
-const InstructionSet& ChooseInstructionSet([[maybe_unused]] const char* cap) {
-#if defined(__x86_64__)
-  const std::string_view limit = cap ? cap : "";
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                        __builtin_cpu_supports("f16c");
-  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  if (has_avx2 && limit != "x86-64") return has_avx512 && limit != "avx2" ? kAvx512 : kAvx2;
-#endif
-  return kPortable;
-}
+const InstructionSet& ChooseInstructionSet(const char* cap) { return HLOX_BEST_KERNELS(cap); }
 
 RunStatus RunPlan(const InstructionSet& instruction_set, RunContext* context, void* const* buffers,
                   const int64_t* settings) {

@@ -17,7 +17,10 @@ cc_library(
     ],
     hdrs = ["kernels.h"],
     copts = ["-O3"],  # For the loop vectoriser.
-    deps = ["//xla/kernels/records:sort_cc"],
+    deps = [
+        "//xla/kernels:abi",
+        "//xla/kernels/records:sort_cc",
+    ],
 )
 
 cc_library(

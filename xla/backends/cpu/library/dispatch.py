@@ -103,7 +103,7 @@ def _plan_form(
 
 def tile_rows(op: Instruction, machine: Machine) -> int:
   """Into how many rows a call can be cut to join a tile fusion, or 0 if it is better left whole."""
-  if op.opcode != "fusion" or not op.shape.dims or (rows := op.shape.dims[0]) == 1:
+  if not is_product(op) or not op.shape.dims or (rows := op.shape.dims[0]) == 1:
     return 0
   tuning = machine.tuning.cpu.dense
   shared_bytes = machine.l2_bytes * tuning.shared_share_of_l2

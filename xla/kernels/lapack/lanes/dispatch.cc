@@ -1,24 +1,14 @@
 // Registers the kernels, each of which runs in the best instruction set that $HLOX_CPU allows.
 
 #include <cstdlib>
-#include <string_view>
 
+#include "xla/kernels/instruction_sets.h"
 #include "xla/kernels/lapack/lanes/kernels.h"
 
 namespace xla::lapack::lanes {
 namespace {
 
-const Kernels& ChooseKernels([[maybe_unused]] const char* cap) {
-#if defined(__x86_64__)
-  const std::string_view limit = cap ? cap : "";
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                        __builtin_cpu_supports("f16c");
-  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  if (has_avx2 && limit != "x86-64") return has_avx512 && limit != "avx2" ? kAvx512 : kAvx2;
-#endif
-  return kPortable;
-}
+const Kernels& ChooseKernels(const char* cap) { return HLOX_BEST_KERNELS(cap); }
 
 template <LibraryFunction Kernels::* kKernel>
 bool Register(const char* name) {
