@@ -29,11 +29,13 @@ struct Recorder {
   std::vector<Row> rows;
   int32_t span = 0;
   Clock::time_point last;
+  Clock::duration reading_time;  // Of the clock itself, which is left out of each row.
 
   void EndRow(int32_t width, int32_t unit) {
     if (!is_recording) return;
     const Clock::time_point now = Clock::now();
-    rows.push_back({span, width, unit, std::chrono::duration<float>(now - last).count()});
+    const Clock::duration time = std::max(now - last - reading_time, Clock::duration::zero());
+    rows.push_back({span, width, unit, std::chrono::duration<float>(time).count()});
     last = now;
   }
 } recorder;
@@ -49,6 +51,17 @@ void TimeUnits(const ThreadPool::Units& units, int width) {
 void Mark(RunContext*, int32_t span) {
   recorder.EndRow(1, 0);
   recorder.span = span;
+}
+
+Clock::duration ReadingTime() {
+  constexpr int kReadings = 100, kTries = 5;
+  Clock::duration least = Clock::duration::max();
+  for (int i = 0; i < kTries; ++i) {
+    const Clock::time_point start = Clock::now();
+    for (int reading = 1; reading < kReadings; ++reading) Clock::now();
+    least = std::min(least, (Clock::now() - start) / kReadings);
+  }
+  return least;
 }
 
 double SecondsSince(Clock::time_point start) {
@@ -76,6 +89,7 @@ extern "C" void restore_pool() {
 extern "C" void start_recording() {
   recorder.rows.clear();
   recorder.span = 0;
+  recorder.reading_time = ReadingTime();
   recorder.is_recording = true;
   recorder.last = Clock::now();
 }
