@@ -12,6 +12,7 @@ import numpy.typing as npt
 # A `Row` of task_recorder.cc.
 ROW = np.dtype([("span", "i4"), ("width", "i4"), ("unit", "i4"), ("seconds", "f4")])
 Rows = npt.NDArray[Any]
+_FORK_TRIES = 15  # One fails whenever the other core is busy.
 
 
 class Recorder:
@@ -25,7 +26,7 @@ class Recorder:
 
   def fork_and_join_seconds(self) -> float:
     """What sharing a loop between two real threads costs."""
-    return float(self._native.fork_and_join_seconds())
+    return min(float(self._native.fork_and_join_seconds()) for _ in range(_FORK_TRIES))
 
   @contextlib.contextmanager
   def threads(self, count: int, *, pretend: bool = False) -> Iterator[None]:
