@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from flax import linen
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -115,8 +114,12 @@ def with_dropout(q, k, v, keep):
   return attend(q, k, v, softmax=lambda x: jnp.where(keep, jax.nn.softmax(x) / 0.9, 0))
 
 
-def with_flax(q, k, v):
-  return linen.dot_product_attention(q, k, v, mask=linen.make_causal_mask(q[:, :, 0, 0]))
+def as_in_flax(q, k, v):
+  """Scales the queries, holds its mask as floats, and has the softmax in the operands' type."""
+  scores = jnp.einsum("bqhd,bkhd->bhqk", q / jnp.sqrt(q.shape[-1]).astype(q.dtype), k)
+  mask = (distances(scores) >= 0).astype(F32)
+  weights = jax.nn.softmax(jnp.where(mask, scores, jnp.finfo(q.dtype).min))
+  return jnp.einsum("bhqk,bkhd->bqhd", weights, v)
 
 
 def with_lengths(q, k, v, lengths):
@@ -166,8 +169,8 @@ CASES = {
   "as_in_torch_f16": (as_in_torch, [*qkv(dtype=F16), _padding(70, 150)]),
   "from_one_projection": (from_one_projection, qkv()),
   "over_an_image": (over_an_image, qkv(width=5)),
-  "flax": (with_flax, qkv()),
-  "flax_bf16": (with_flax, qkv(dtype=BF16)),
+  "as_in_flax": (as_in_flax, qkv()),
+  "as_in_flax_bf16": (as_in_flax, qkv(dtype=BF16)),
   "jax_grouped": (partial(jax.nn.dot_product_attention, is_causal=True), qkv(heads=6, groups=2)),
   "jax_one_key_head": (jax.nn.dot_product_attention, qkv(1, heads=4, groups=1, dtype=BF16)),
   "jax_lengths": (with_lengths, [*qkv(2, 120, 120), np.array([120, 60], np.int32)]),

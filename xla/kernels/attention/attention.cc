@@ -15,6 +15,8 @@ namespace {
 
 // About how long it takes to copy or add a block of rows.
 constexpr double kBlockCycles = 1500;
+// Tasks with fewer are handed out several at a time.
+constexpr int64_t kScoresWorthAThread = kBlock * kBlock;
 
 const Kernels& ChooseKernels() {
 #if defined(__x86_64__)
@@ -53,17 +55,26 @@ void PrepareKeyOperands(const Kernels& kernels, RunContext* context, const Call&
   });
 }
 
+void Sweep(const Kernels& kernels, RunContext* context, const Call& call) {
+  const Settings& settings = call.settings;
+  const int64_t tasks = settings.batches * settings.splits;
+  const int64_t scores = settings.group * settings.queries * settings.keys / settings.splits;
+  const int64_t together = std::max<int64_t>(1, kScoresWorthAThread / scores);
+  ParallelFor(context, (tasks + together - 1) / together, [&](int64_t begin, int64_t end) {
+    end = std::min(tasks, end * together);
+    for (int64_t i = begin * together; i < end && !call.IsCancelled(); ++i) {
+      kernels.sweep(call, i / settings.splits, i % settings.splits);
+    }
+  });
+}
+
 RunStatus Attention(RunContext* context, void* const* buffers, const int64_t* words,
                     PredicateFunction) {
   static const Kernels& kernels = ChooseKernels();
   const Settings& settings = records::As<Settings>(words);
   const Call call(settings, buffers, context->cancelled, PairsAreFaster(kernels));
   PrepareKeyOperands(kernels, context, call);
-  ParallelFor(context, settings.batches * settings.splits, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end && !call.IsCancelled(); ++i) {
-      kernels.sweep(call, i / settings.splits, i % settings.splits);
-    }
-  });
+  Sweep(kernels, context, call);
   if (call.IsCancelled()) return kCancelled;
   if (settings.task_sums > 0 && settings.splits > 1) {
     const int64_t blocks = Blocks(settings.keys);
