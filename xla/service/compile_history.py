@@ -2,9 +2,10 @@
 
 import collections
 from collections.abc import Sequence
-import inspect
+import sys
 import threading
 import traceback
+import types
 from typing import NamedTuple
 import zlib
 
@@ -43,7 +44,7 @@ def describe(module: ir.Module, request: Request) -> dict[str, str | int]:
 
   It remembers the module, so call it only while a profiler is on.
   """
-  frame = inspect.currentframe()
+  frame = _asking_frame()
   callers = user_code.running(frame)
   source = user_code.blame(callers)
   version = _Version(_arguments(module), _ops(module), request)
@@ -61,6 +62,17 @@ def describe(module: ir.Module, request: Request) -> dict[str, str | int]:
   if earlier:
     stats["reason"] = _reason(earlier, version)
   return stats
+
+
+def _asking_frame() -> types.FrameType:
+  """Some releases of JAX compile on a thread of their own, while the caller's thread waits."""
+  own = sys._getframe()
+  waiting = (
+    frame
+    for frame in sys._current_frames().values()
+    if user_code.package_of(frame) == "jax" and "compile" in frame.f_code.co_name
+  )
+  return own if user_code.running(own) else next(waiting, own)
 
 
 def _arguments(module: ir.Module) -> list[tuple[str, str]]:

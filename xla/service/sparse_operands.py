@@ -28,6 +28,7 @@ _VIEWS = frozenset(
 )
 _ONE_IN = 16  # An operand is sparse if at most one element in so many differs from the rest.
 _SAMPLES = 1024  # Of a constant's elements.
+_LONGEST_CHAIN = 100  # Of views and fusions, so that no search costs more than a constant.
 _DEEPEST = 3  # Products and selections to look through.
 
 
@@ -83,7 +84,7 @@ class Finder:
   def _trace(self, value: Instruction) -> tuple[Instruction, tuple[Instruction, ...]]:
     """The op that computes the value's elements, and the fusions on the way to it."""
     fusions = []
-    while True:
+    for _ in range(_LONGEST_CHAIN):
       holder = value.operands[0] if value.opcode == "get-tuple-element" else value
       if value in self._outside:
         value = self._outside[value]
@@ -95,7 +96,8 @@ class Finder:
         is_element = holder is not value and root.opcode == "tuple"
         value = root.operands[value.attrs["index"]] if is_element else root
       else:
-        return value, tuple(fusions)
+        break
+    return value, tuple(fusions)
 
   def _kind(self, value: Instruction) -> str:
     if value.opcode == "compare" and value.attrs["direction"] == "EQ":
