@@ -16,7 +16,7 @@ _ULPS = 4
 _PEER_ULPS = 16
 
 # After these a zero may have either sign.
-_LOSE_SIGN_OF_ZERO = ("dot", "dot-general", "convolution")
+_LOSE_SIGN_OF_ZERO = ("dot", "dot-general", "scaled-dot", "convolution")
 
 
 def guarded_environments() -> list[dict[str, str]]:

@@ -5,9 +5,18 @@
 
 #include <string_view>
 
+#include "xla/kernels/float_mode.h"
+
 #if defined(__x86_64__)
 
 namespace xla {
+
+// Whether AVX-512 kernels should multiply bf16 in pairs. The instruction doubles the speed of AMD's
+// processors, but not Intel's. It flushes subnormals, so it is used only in a run that does too.
+inline bool Bf16PairsAreFaster() {
+  return __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd") &&
+         FloatMode() == kFlushSubnormals;
+}
 
 template <typename T>
 const T& BestThatRuns(const char* cap, const T& portable, const T& avx2, const T& avx512) {

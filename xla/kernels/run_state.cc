@@ -46,7 +46,7 @@ int RunState::threads() const { return ThreadPool::InsideLoop() ? 1 : pool().thr
 void RunState::ParallelFor(TaskFunction function, void* closure, int64_t count,
                            int64_t most_threads) {
   // Only the run's own thread can get here first, so tasks never race on this.
-  if (count > 1 && threads() > 1) ++shared_loops_;
+  if (count > 1 && most_threads > 1 && threads() > 1) ++shared_loops_;
   if (used_pool_ == nullptr) {
     used_pool_ = &pool();
     used_pool_->BeginRun();

@@ -23,7 +23,6 @@ cc_library(
     copts = ["-ffp-contract=fast"],
     deps = [
         "//xla/kernels:abi",
-        "//xla/kernels:float_mode",
         "//xla/kernels:parallel_ranges",
         "//xla/kernels/dense",
         "//xla/kernels/records:attention_cc",

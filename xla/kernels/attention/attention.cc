@@ -6,7 +6,6 @@
 
 #include "xla/kernels/abi.h"
 #include "xla/kernels/attention/kernels.h"
-#include "xla/kernels/float_mode.h"
 #include "xla/kernels/instruction_sets.h"
 #include "xla/kernels/parallel_ranges.h"
 
@@ -18,12 +17,9 @@ constexpr double kBlockCycles = 1500;
 // Tasks with fewer are handed out several at a time.
 constexpr int64_t kScoresWorthAThread = kBlock * kBlock;
 
-// They double the speed of AMD's processors, but not Intel's. They flush subnormals, so they are
-// used only in a run that does too.
 bool PairsAreFaster([[maybe_unused]] const Kernels& kernels) {
 #if defined(__x86_64__)
-  return &kernels == &kAvx512 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd") &&
-         FloatMode() == kFlushSubnormals;
+  return &kernels == &kAvx512 && Bf16PairsAreFaster();
 #else
   return false;
 #endif

@@ -2,13 +2,10 @@
 
 #include <functional>
 
+#include "xla/kernels/instruction_sets.h"
 #include "xla/kernels/keeper.h"
 #include "xla/kernels/parallel_ranges.h"
 #include "xla/kernels/run_state.h"
-
-#if defined(__x86_64__)
-#include <xmmintrin.h>
-#endif
 
 namespace xla::dense {
 
@@ -23,12 +20,7 @@ Word ChooseWord([[maybe_unused]] const InstructionSet& instruction_set, const Pr
                                        : is_narrow && __builtin_cpu_supports("avxvnni");
     if (has_quads) return product.a_values == Type::kS8 ? Word::kSignedQuad : Word::kUnsignedQuad;
   } else if (product.a_values == Type::kBF16 && product.b_values == Type::kBF16) {
-    // The instruction doubles the speed of AMD's processors, but not Intel's. It flushes
-    // subnormals, so it is used only in a run that does too.
-    const bool has_pairs = bytes == 64 && __builtin_cpu_supports("avx512bf16") &&
-                           __builtin_cpu_is("amd") &&
-                           _MM_GET_FLUSH_ZERO_MODE() == _MM_FLUSH_ZERO_ON;
-    if (has_pairs) return Word::kBF16Pair;
+    if (bytes == 64 && Bf16PairsAreFaster()) return Word::kBF16Pair;
   }
 #endif
   return is_integer ? Word::kShortPair : Word::kFloat;
