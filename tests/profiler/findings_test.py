@@ -173,9 +173,10 @@ with jax.enable_x64():
   "one_thread": (
     r"ran on one thread of 2",
     """
-def walk(bins, places):
-  return bins.at[places].apply(lambda x: jnp.sin(x) + 1)  # HERE
-repeat(30, jax.jit(walk), normal(4), jax.device_put(random.integers(4, size=1_000_000)))
+windows = dict(dimension_numbers=jax.lax.ScatterDimensionNumbers((1,), (), (0,)))
+def walk(bins, starts):  # Each window overlaps others in part, so they go in order.
+  return jax.lax.scatter_apply(bins, starts, jnp.sin, update_shape=(300_000, 2), **windows)  # HERE
+repeat(20, jax.jit(walk), normal(5), jax.device_put(random.integers(4, size=(300_000, 1))))
 """,
   ),
   "under_the_roofline": (

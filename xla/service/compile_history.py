@@ -72,7 +72,8 @@ def _asking_frame() -> types.FrameType:
     for frame in sys._current_frames().values()
     if user_code.package_of(frame) == "jax" and "compile" in frame.f_code.co_name
   )
-  return own if user_code.running(own) else next(waiting, own)
+  is_the_users = not all(user_code.is_library(frame.file) for frame in user_code.running(own))
+  return own if is_the_users else next(waiting, own)
 
 
 def _arguments(module: ir.Module) -> list[tuple[str, str]]:
