@@ -55,9 +55,13 @@ def should_fuse(machine: Machine, first: grouping.Group, second: grouping.Group,
   if rows >= tuning.enough_rows:
     return True
   stages = [unit.members[0] for unit in first.units + second.units]
-  if rows >= tuning.enough_whole_rows and not any(map(product_tiles.is_dot, stages)):
+  are_dots = [product_tiles.is_dot(stage) for stage in stages if dispatch.is_product(stage)]
+  if rows >= tuning.enough_whole_rows and not any(are_dots):
     return True
-  return sum(_cycles(stage, machine) for stage in stages) <= rows * tuning.light_row_cycles
+  # Apart, each stage of a network of convolutions would cut the images in its own way.
+  allowances = 1 if all(are_dots) else len(stages)
+  cycles = sum(_cycles(stage, machine) for stage in stages)
+  return cycles <= allowances * rows * tuning.light_row_cycles
 
 
 def _cycles(stage: Instruction, machine: Machine) -> float:

@@ -102,8 +102,9 @@ class OuterProductLoops {
     } else if ((b_is_spread || b_is_unaligned) && rows > most_unpacked_rows && columns >= width_) {
       pack_b_ = Packing::kByFirstStrip;
     }
-    if (pack_a_ || pack_b_ != Packing::kNone) workspace_ = &ThreadWorkspace();
-    if (pack_b_ != Packing::kNone) FillTable(b_words_, Words(depth_block_), 0, width_);
+    const bool packs_b = pack_b_ != Packing::kNone && !is_kept();
+    if (pack_a_ || packs_b) workspace_ = &ThreadWorkspace();
+    if (packs_b) FillTable(b_words_, Words(depth_block_), 0, width_);
     if (pack_a_) {
       // An odd number of cache lines spreads the rows over the cache's sets.
       packed_a_stride_ = (CeilDiv(depth_block_ * kSize, 64) | 1) * 64 / kSize;
@@ -184,11 +185,11 @@ class OuterProductLoops {
                                Block<T>& block) {
     const KeptB& kept = task_.kept;
     const int64_t step = product_.weights.step * group_;
-    for (int64_t j = 0, word = 0, last = 0; j < block.depth; ++j) {
-      const int64_t offset = task_.start.b + depth_.other[j * group_];
-      word = j > 0 && offset == last + step ? word + 1 : offset / step;
-      b_words_[j] = word * width_;
-      last = offset;
+    const int64_t stride = task_.depth_axes->each()[0].b * group_ / step * width_;
+    for (int64_t j = 0, run; j < block.depth; j += run) {
+      const Cursor cursor(*task_.depth_axes, k + j * group_);
+      run = std::min(Words(cursor.run()), block.depth - j);
+      FillTable(b_words_ + j, run, (task_.start.b + cursor.at().b) / step * width_, stride);
     }
     block.b_panel_stride = kept.words * width_;
     block.b = static_cast<const T*>(kept.data) +

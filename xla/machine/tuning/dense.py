@@ -37,7 +37,9 @@ class Dense:
   max_stream_splits: int = 8
 
   wanted_tasks: int = 64  # With fewer tiles than this, tasks also share the depth.
-  min_kept_bytes: int = 16 << 10  # Smaller weights are read in place as fast.
+  min_kept_bytes: int = 32 << 10  # Smaller weights are read in place as fast.
+  one_pass_rows: int = 8  # A narrow tile takes so many at once, but the tile of kept weights can't.
+  min_kept_bytes_in_one_pass: int = 512 << 10  # So those gain only if they come from far away.
   min_word_rows: int = 5  # Fewer do not repay packing B for a dot instruction.
   min_widened_rows: int = 32  # Fewer would wait for memory if B were kept in a wider type.
   min_epilogue_cycles: int = 100_000  # A shorter product has too few tasks to share a loop.

@@ -216,7 +216,9 @@ class Plan:
     if size > self._sizes[b.buffer] or (is_widened and height < self.tuning.min_widened_rows):
       return nothing
     is_fast_in_place = b.type is self.wide and product.columns.b == 1
-    if is_fast_in_place and size * b.type.bytes < self.tuning.min_kept_bytes:
+    is_one_pass = height <= self.tuning.one_pass_rows
+    least = self.tuning.min_kept_bytes_in_one_pass if is_one_pass else self.tuning.min_kept_bytes
+    if is_fast_in_place and size * b.type.bytes < least:
       return nothing
     for piece in pieces if word > 1 else ():
       inner, *outer = merge([axis._replace(a=0) for axis in piece.depth], None) or [Axis(1)]
