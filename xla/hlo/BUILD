@@ -22,6 +22,7 @@ py_library(
         ":ir",
         ":op_table",
         ":shape",
+        ":sizes",
         "//xla/hlo/ops:declaration",
         "//xla/hlo/ops:records",
     ],
@@ -47,6 +48,7 @@ py_library(
     deps = [
         ":errors",
         ":shape",
+        ":sizes",
     ],
 )
 
@@ -93,7 +95,10 @@ py_library(
 py_library(
     name = "shape",
     srcs = ["shape.py"],
-    deps = [":element_type"],
+    deps = [
+        ":element_type",
+        ":sizes",
+    ],
 )
 
 py_library(
@@ -211,5 +216,29 @@ py_library(
         ":element_type",
         ":emitter",
         ":ir",
+    ],
+)
+
+py_library(
+    name = "sizes",
+    srcs = ["sizes.py"],
+    deps = [":errors"],
+)
+
+py_test(
+    name = "sizes_test",
+    srcs = ["sizes_test.py"],
+    deps = [":sizes"],
+)
+
+py_library(
+    name = "symbolic",
+    srcs = ["symbolic.py"],
+    deps = [
+        ":errors",
+        ":ir",
+        ":shape",
+        ":sizes",
+        ":verifier",
     ],
 )

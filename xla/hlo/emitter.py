@@ -27,6 +27,7 @@ from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.declaration import Record
 from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.hlo.sizes import is_symbolic
 
 Operand = Instruction | complex
 
@@ -91,7 +92,12 @@ class Emitter:
     return parameter
 
   def constant(self, value: Any, element_type: et.ElementType | None = None) -> Instruction:
-    """A copy of a number or array, converted to `element_type`. Integers wrap around."""
+    """A copy of a number or array, converted to `element_type`. Integers wrap around.
+
+    The number may be a symbolic size.
+    """
+    if is_symbolic(value):
+      return self.convert(self.op("size", shape=Shape(et.S64), value=value), element_type or et.S64)
     if type(value) is int and element_type is not None and element_type.is_integer:
       least, greatest = element_type.integer_range
       value = (value - least) % (greatest - least + 1) + least
@@ -206,7 +212,7 @@ class Emitter:
     if sizes == x.shape.dims:
       return x
     bounds = [
-      (start, start + (size - 1) * stride + 1, stride if size > 1 else 1)
+      (start, start + (size - 1) * stride + 1, stride if size != 1 else 1)
       for start, size, stride in zip(starts, sizes, strides, strict=True)
     ]
     return self.op("slice", x, slice=bounds)

@@ -121,6 +121,7 @@ class Module:
     aliases: The outputs that reuse a parameter's memory.
     donors: The (parameter, index within it) that may be donated though no output is tied to them.
     annotations: Settings from the `HloModule` line that no result depends on, by name.
+    requirements: Symbolic sizes that a run may not make negative, beyond what its ops ask.
   """
 
   name: str
@@ -128,6 +129,7 @@ class Module:
   aliases: tuple[attributes.Alias, ...] = ()
   donors: tuple[tuple[int, tuple[int, ...]], ...] = ()
   annotations: dict[str, Any] = dataclasses.field(default_factory=dict)
+  requirements: tuple[int, ...] = ()
 
   def computations(self) -> list[Computation]:
     """Every computation that the entry reaches, each after all that it calls."""

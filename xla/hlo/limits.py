@@ -6,6 +6,7 @@ import math
 import os
 from typing import BinaryIO
 
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
 
@@ -77,7 +78,7 @@ def _check_leaf(shape: Shape) -> None:
     raise HloError(f"a {shape.type} has no dimensions")
   if len(dims) > MAX_RANK:
     raise HloError(f"rank {len(dims)} is over the limit of {MAX_RANK}")
-  if min(dims) < 0:
+  if not all(sizes.may_ascend(0, dim) for dim in dims):
     raise HloError(f"{shape} has a negative dimension")
-  if math.prod(filter(None, dims)) * shape.type.bytes > MAX_ARRAY_BYTES:
+  if not sizes.may_ascend(math.prod(filter(None, dims)) * shape.type.bytes, MAX_ARRAY_BYTES):
     raise HloError(f"{shape} is too large: an array may take {MAX_ARRAY_BYTES >> 40} TiB at most")

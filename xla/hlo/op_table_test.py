@@ -104,7 +104,7 @@ class OpTableTest(parameterized.TestCase):
   def test_the_sample_covers_the_table(self):
     instructions = sample_instructions()
     unused = op_table.OPS.keys() - {i.opcode for i in instructions}
-    self.assertEqual(unused, {"fma", "domain"})
+    self.assertEqual(unused, {"fma", "domain", "size"})
 
   def test_make_infers_what_the_sample_declares(self):
     for instruction in sample_instructions():

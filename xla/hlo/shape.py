@@ -5,6 +5,7 @@ import math
 from typing import NamedTuple
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 
 
 class Shape(NamedTuple):
@@ -12,7 +13,7 @@ class Shape(NamedTuple):
 
   Attributes:
     type: The element type, or `TUPLE` or `TOKEN`.
-    dims: An array's dimensions.
+    dims: An array's dimensions, any of which may be a `sizes.Size`.
     layout: The dimensions from minor to major, or None for row-major. Row-major is never spelt
       out, so equal shapes compare equal.
     elements: A tuple's shapes.
@@ -30,6 +31,12 @@ class Shape(NamedTuple):
   @property
   def is_array(self) -> bool:
     return self.type.kind is not et.Kind.OTHER
+
+  @property
+  def is_symbolic(self) -> bool:
+    if self.elements:
+      return any(element.is_symbolic for element in self.elements)
+    return sizes.any_symbolic(self.dims)
 
   @property
   def rank(self) -> int:

@@ -116,6 +116,11 @@ def _dynamic_update_slice(
   return result
 
 
+@RULES.define("size")
+def _size(_: Context, instruction: ir.Instruction) -> Array:
+  return np.array(instruction.attrs["value"], instruction.shape.type.dtype)
+
+
 @RULES.define("get-dimension-size")
 def _get_dimension_size(_: Context, instruction: ir.Instruction, x: Array) -> Array:
   return np.array(x.shape[instruction.attrs["dimensions"][0]], instruction.shape.type.dtype)

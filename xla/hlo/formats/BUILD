@@ -110,6 +110,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
     ],
 )
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import limits
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import shape_text
 from hlox.xla.hlo.shape import Shape
@@ -44,7 +45,9 @@ class Syntax:
 
 
 def integer(value: Any) -> int:
-  """A 64-bit integer from text or from any integer type."""
+  """A 64-bit integer from text or from any integer type, or a symbolic size."""
+  if type(value) is sizes.Size:
+    return value
   number = int(value) if isinstance(value, str) else operator.index(value)
   if not -(1 << 63) <= number < 1 << 63:
     raise ValueError(value)
@@ -189,7 +192,7 @@ def _print_window(value: tuple[attributes.WindowDimension, ...]) -> str:
   parts = []
   for key, fields in _WINDOW_FIELDS.items():
     if any(key == "size" or getattr(d, f) != getattr(plain, f) for d in value for f in fields):
-      spelt = ("_".join(str(int(getattr(d, f))) for f in fields) for d in value)
+      spelt = ("_".join(str(getattr(d, f) + 0) for f in fields) for d in value)
       parts.append(f"{key}={'x'.join(spelt)}")
   return "{" + " ".join(parts) + "}"
 

@@ -13,6 +13,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/formats:syntax",
     ],
 )
@@ -76,6 +77,7 @@ py_library(
         ":records",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/formats:syntax",
     ],
 )
@@ -90,6 +92,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/formats:syntax",
     ],
 )
@@ -100,9 +103,11 @@ py_library(
     deps = [
         ":checks",
         ":declaration",
+        "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/formats:syntax",
     ],
 )
@@ -118,6 +123,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/formats:syntax",
     ],
 )
@@ -132,6 +138,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/formats:syntax",
     ],
 )

@@ -7,6 +7,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops.declaration import Attribute
@@ -121,14 +122,14 @@ def expect_reducer(what: str, computation: ir.Computation, operands: Shapes) -> 
 def window_positions(size: int, window: attributes.WindowDimension) -> int:
   """How many times a window fits along a dimension, after dilation and padding."""
   for field in ("size", "stride", "window_dilation", "base_dilation"):
-    if getattr(window, field) < 1:
+    if not sizes.may_ascend(1, getattr(window, field)):
       raise HloError(f"the window's {field} must be positive, but is {getattr(window, field)}")
-  dilated = (size - 1) * window.base_dilation + 1 if size else 0
+  dilated = sizes.maximum((size - 1) * window.base_dilation + 1, 0)
   extent = (window.size - 1) * window.window_dilation + 1
-  if max(dilated, extent, *map(abs, window)) > limits.MAX_ARRAY_BYTES:
+  if not all(sizes.may_ascend(abs(x), limits.MAX_ARRAY_BYTES) for x in (dilated, extent, *window)):
     raise HloError(f"the window {syntax.WINDOW.print((window,))} is too large")
   padded = window.padding_low + dilated + window.padding_high
-  return max((padded - extent) // window.stride + 1, 0)
+  return sizes.maximum((padded - extent) // window.stride + 1, 0)
 
 
 def element_at(shape: Shape, index: Sequence[int]) -> Shape:

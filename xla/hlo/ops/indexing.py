@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
@@ -28,10 +29,10 @@ def _expect_starts(starts: Shapes, shape: Shape) -> None:
       raise HloError(f"start indices differ in type: {starts[0]} and {start}")
 
 
-def _expect_window_fits(what: str, sizes: Sequence[int], shape: Shape) -> None:
-  checks.expect_one_each(what, sizes, shape)
-  for axis, size in enumerate(sizes):
-    if not 0 <= size <= shape.dims[axis]:
+def _expect_window_fits(what: str, window: Sequence[int], shape: Shape) -> None:
+  checks.expect_one_each(what, window, shape)
+  for axis, size in enumerate(window):
+    if not sizes.may_ascend(0, size, shape.dims[axis]):
       raise HloError(f"{what} has size {size} at {axis}, which doesn't fit {shape}")
 
 
@@ -87,14 +88,14 @@ def _check_dimension_numbers(
 
 def _gather(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   (shape, indices), gather = operands, Gather.of(attrs)
-  sizes = gather.slice_sizes
+  window = gather.slice_sizes
   dims, kept = _check_dimension_numbers(shape, indices, gather, _GATHER_NAMES)
-  _expect_window_fits("slice_sizes", sizes, shape)
+  _expect_window_fits("slice_sizes", window, shape)
   for position, axis in zip(gather.offset_dims, kept):
-    dims.insert(position, sizes[axis])
-  for axis, size in enumerate(sizes):
+    dims.insert(position, window[axis])
+  for axis, size in enumerate(window):
     # A slice of size 0 has no element to fill a result with.
-    if axis not in kept and size != 1 and (size > 1 or 0 not in dims):
+    if axis not in kept and size != 1 and (size != 0 or 0 not in dims):
       raise HloError(f"slice_sizes must be 1 at the collapsed dimension {axis}, but is {size}")
   return shape.with_dims(dims)
 
@@ -119,7 +120,7 @@ def _scatter(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
       f"the updates {update} must hold a window of rank {len(kept)} for each index of {indices}"
     )
   for position, axis in zip(window, kept):
-    if update.dims[position] > shape.dims[axis]:
+    if not sizes.may_ascend(update.dims[position], shape.dims[axis]):
       raise HloError(
         f"dimension {position} of the updates {update} is larger than dimension {axis} of {shape}"
       )

@@ -1,6 +1,7 @@
 """Products, convolutions, Fourier transforms and triangular systems."""
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
@@ -91,12 +92,14 @@ def _convolution(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
 
 def _fft(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   (shape,), kind, lengths = operands, attrs["fft_type"], attrs["fft_length"]
-  if not 1 <= len(lengths) <= min(3, shape.rank) or min(lengths) < 0:
+  if not 1 <= len(lengths) <= min(3, shape.rank) or not all(
+    sizes.may_ascend(0, n) for n in lengths
+  ):
     raise HloError(f"fft_length={syntax.print_list(lengths)} must give 1 to 3 sizes of {shape}")
   if shape.type not in (et.COMPLEX_OF if kind == "RFFT" else et.REAL_PART):
     raise HloError(f"{kind} needs {'f32 or f64' if kind == 'RFFT' else 'c64 or c128'}: {shape}")
   batch = shape.dims[: -len(lengths)]
-  halved = (*lengths[:-1], lengths[-1] // 2 + 1 if lengths[-1] else 0)
+  halved = (*lengths[:-1], sizes.minimum(lengths[-1] // 2 + 1, 2 * lengths[-1]))
   if kind == "IRFFT":
     if lengths[-1] or shape.dims[-1] != 1:
       checks.expect_shape("the operand", shape, shape.with_dims(batch + halved))

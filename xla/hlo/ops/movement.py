@@ -1,6 +1,8 @@
 """Ops that move elements by a pattern known at compile time."""
 
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import limits
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
@@ -13,6 +15,15 @@ from hlox.xla.hlo.shape import Shape
 
 def _iota(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   checks.expect_axes("iota_dimension", (attrs["iota_dimension"],), declared.rank, declared)
+  return declared
+
+
+def _size(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
+  if declared not in (Shape(et.S32), Shape(et.S64)):
+    raise HloError(f"the result must be s32[] or s64[], but is {declared}")
+  least, greatest = declared.type.integer_range
+  if not sizes.may_ascend(least, attrs["value"], greatest):
+    raise HloError(f"{attrs['value']} doesn't fit an {declared.type}")
   return declared
 
 
@@ -32,7 +43,7 @@ def _broadcast(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
 
 def _reshape(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   (shape,) = operands
-  if shape.size != declared.size:
+  if not sizes.may_equal(shape.size, declared.size):
     raise HloError(f"{shape} has {shape.size} elements, but {declared} has {declared.size}")
   return Shape(shape.type, declared.dims)
 
@@ -62,7 +73,7 @@ def _slice(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   checks.expect_one_each("slice", attrs["slice"], shape)
   dims = []
   for axis, (start, limit, stride) in enumerate(attrs["slice"]):
-    if not 0 <= start <= limit <= shape.dims[axis]:
+    if not sizes.may_ascend(0, start, limit, shape.dims[axis]):
       raise HloError(f"[{start}:{limit}] is not a range within dimension {axis} of {shape}")
     if stride < 1:
       raise HloError(f"the stride of dimension {axis} must be positive, but is {stride}")
@@ -79,10 +90,11 @@ def _pad(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
     size = shape.dims[axis]
     if interior < 0:
       raise HloError(f"the interior padding of dimension {axis} is negative: {interior}")
-    if max(abs(low), abs(high), interior * max(size, 1)) > limits.MAX_ARRAY_BYTES:
+    amounts = (abs(low), abs(high), interior * sizes.maximum(size, 1))
+    if not all(sizes.may_ascend(amount, limits.MAX_ARRAY_BYTES) for amount in amounts):
       raise HloError(f"the padding of dimension {axis} is too large")
-    dims.append(low + size + max(size - 1, 0) * interior + high)
-    if dims[-1] < 0:
+    dims.append(low + size + sizes.maximum(size - 1, 0) * interior + high)
+    if not sizes.may_ascend(0, dims[-1]):
       raise HloError(f"padding {low}_{high} removes more than all of dimension {axis} of {shape}")
   return shape.with_dims(dims)
 
@@ -100,6 +112,8 @@ def _concatenate(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
 
 
 OPS = (
+  # hlox's own: the value that a symbolic size has in this run.
+  Op("size", 0, _size, Attribute("value", syntax.INTEGER, "dimensions"), shaped=True),
   Op("iota", 0, _iota, Attribute("iota_dimension", syntax.INTEGER, "dimensions"), shaped=True),
   Op(
     "broadcast",

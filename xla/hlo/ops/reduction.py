@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
@@ -66,9 +67,9 @@ def _sort(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
 
 def _top_k(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   (shape,) = operands
-  if not shape.dims or shape.type.is_complex or shape.dims[-1] >= 1 << 31:
+  if not shape.dims or shape.type.is_complex or not sizes.may_ascend(shape.dims[-1], (1 << 31) - 1):
     raise HloError(f"needs rows of real values that an s32 can index, but has {shape}")
-  if not 0 <= attrs["k"] <= shape.dims[-1]:
+  if not sizes.may_ascend(0, attrs["k"], shape.dims[-1]):
     raise HloError(f"k={attrs['k']} is out of range for the last dimension of {shape}")
   values = shape.with_dims((*shape.dims[:-1], attrs["k"]))
   return shapes.tuple_of((values, values.with_type(et.S32)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
@@ -59,7 +60,8 @@ def _first(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
 
 
 def _get_dimension_size(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
-  if operands[0].dims[checks.single_axis(attrs["dimensions"], operands[0])] >= 1 << 31:
+  size = operands[0].dims[checks.single_axis(attrs["dimensions"], operands[0])]
+  if not sizes.may_ascend(size, (1 << 31) - 1):
     raise HloError(f"the size of that dimension of {operands[0]} doesn't fit an s32")
   return Shape(et.S32)
 
