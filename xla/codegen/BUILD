@@ -5,6 +5,7 @@ package(default_visibility = ["//tools/layers:codegen"])
 py_library(
     name = "arena",
     srcs = ["arena.py"],
+    deps = ["//xla/hlo:sizes"],
 )
 
 py_library(
@@ -14,6 +15,7 @@ py_library(
         ":arena",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/passes/fusion:roles",
     ],
 )
@@ -24,12 +26,14 @@ py_library(
     deps = [
         ":index",
         "//xla/hlo:element_type",
+        "//xla/hlo:sizes",
     ],
 )
 
 py_library(
     name = "index",
     srcs = ["index.py"],
+    deps = ["//xla/hlo:sizes"],
 )
 
 py_library(
@@ -43,6 +47,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/hlo:sizes",
         "//xla/hlo/ops:records",
         "//xla/passes/fusion:combiner",
     ],
@@ -84,6 +89,7 @@ py_library(
     deps = [
         ":expression",
         ":index",
+        "//xla/hlo:sizes",
         "//xla/passes/fusion:combiner",
     ],
 )

@@ -2,7 +2,10 @@
 
 import bisect
 from collections.abc import Sequence
+import dataclasses
 import heapq
+
+from hlox.xla.hlo import sizes
 
 ALIGNMENT = 64
 # Arrays whose addresses differ by a multiple of the page size compete for the same cache sets.
@@ -17,7 +20,8 @@ def pack(
   offsets = [0] * len(blocks)
   space = _FreeSpace()
   live: list[tuple[int, int, int]] = []
-  for number in sorted(range(len(blocks)), key=lambda n: (blocks[n][1], -blocks[n][0])):
+  fixed = [n for n, block in enumerate(blocks) if not sizes.is_symbolic(block[0])]
+  for number in sorted(fixed, key=lambda n: (blocks[n][1], -blocks[n][0])):
     size, first, last = blocks[number]
     size = -(-size // alignment) * alignment
     size += _STAGGER * alignment if size % _PAGE == 0 and size >= 8 * _PAGE else 0
@@ -25,7 +29,44 @@ def pack(
       space.give_back(*heapq.heappop(live)[1:])
     offsets[number] = space.take(size)
     heapq.heappush(live, (last, offsets[number], size))
-  return offsets, space.end
+  end = space.end
+  for shelf in _shelves(blocks) if len(fixed) < len(blocks) else ():
+    for number in shelf.blocks:
+      offsets[number] = end
+    end += (-(-shelf.size // alignment) + _STAGGER) * alignment
+  return offsets, end
+
+
+@dataclasses.dataclass(eq=False)
+class _Shelf:
+  """Memory for blocks of symbolic sizes, one at a time. None is ever larger than `size`."""
+
+  size: int
+  blocks: list[int]
+
+
+def _shelves(blocks: Sequence[tuple[int, int, int]]) -> list[_Shelf]:
+  """A block takes the free shelf that is nearest in size, of those that every run orders alike."""
+  shelves: list[_Shelf] = []
+  free: dict[int, list[_Shelf]] = {}  # By size, so that few proofs are tried.
+  live: list[tuple[int, int, _Shelf]] = []
+  symbolic = [n for n, block in enumerate(blocks) if sizes.is_symbolic(block[0])]
+  for number in sorted(symbolic, key=lambda n: (blocks[n][1], -sizes.typical(blocks[n][0]))):
+    size, first, last = blocks[number]
+    while live and live[0][0] < first:
+      shelf = heapq.heappop(live)[2]
+      free.setdefault(shelf.size, []).append(shelf)
+    offered = sorted((s for s in free if free[s]), key=sizes.typical)
+    larger = (s for s in offered if sizes.at_most(size, s))
+    smaller = (s for s in reversed(offered) if sizes.at_most(s, size))
+    if (chosen := next(larger, None) or next(smaller, None)) is None:
+      shelves.append(shelf := _Shelf(size, []))
+    else:
+      shelf = free[chosen].pop()
+    shelf.size = sizes.maximum(shelf.size, size)
+    shelf.blocks.append(number)
+    heapq.heappush(live, (last, number, shelf))
+  return shelves
 
 
 class _FreeSpace:

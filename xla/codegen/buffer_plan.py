@@ -9,10 +9,12 @@ import collections
 from collections.abc import Callable, Sequence
 import dataclasses
 import enum
+import functools
 import itertools
 from typing import NamedTuple
 
 from hlox.xla.codegen import arena
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
@@ -51,7 +53,7 @@ class Rules(NamedTuple):
   may_overlap: Callable[[Instruction], bool] = lambda _: False
 
   def plans(self, shape: Shape) -> bool:
-    return is_planned(shape) if self.has_registers else shape.is_array and shape.size > 0
+    return is_planned(shape) if self.has_registers else shape.is_array and shape.size != 0
 
 
 class Place(enum.Enum):
@@ -111,7 +113,7 @@ def plan(computation: Computation, shared: dict[int, int], rules: Rules) -> Plan
 
 
 def is_planned(shape: Shape) -> bool:
-  return shape.is_array and shape.size > 0 and not roles.is_small(shape)
+  return shape.is_array and shape.size != 0 and not roles.is_small(shape)
 
 
 def unchanged_leaves(body: Computation) -> set[int]:
@@ -338,7 +340,7 @@ class _Planner:
       self._plan_loop(instruction, own)
     callees = self.plan.callees.get(instruction)
     if (
-      size := max(c.arena_bytes for c in callees)
+      size := functools.reduce(sizes.maximum, [c.arena_bytes for c in callees])
       if callees
       else self._rules.needs(instruction).scratch_bytes
     ):
@@ -406,8 +408,8 @@ class _Planner:
     carried = {number: number for number in set(range(len(own))) - unchanged_leaves(body)}
     inner = _Planner(body, carried, self._rules, is_loop_body=True)
     self.plan.callees[loop] = [inner.plan, plan(loop.attrs["condition"], {}, self._rules)]
-    sizes = {number: loop.shape.elements[number].bytes for number in inner.plan.alternating}
-    self.plan.spares[loop] = {n: self._new_slot(size, self._step) for n, size in sizes.items()}
+    needed = {number: loop.shape.elements[number].bytes for number in inner.plan.alternating}
+    self.plan.spares[loop] = {n: self._new_slot(size, self._step) for n, size in needed.items()}
 
   def _deliver(self, results: list[Slot | None], *, is_loop_body: bool) -> None:
     """Has each result computed in the caller's memory, or failing that, copied there."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from hlox.xla.codegen import index as ix
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 
 # The nodes that are not elementwise HLO ops.
 CONSTANT = "constant"  # `data` is the number.
@@ -92,8 +93,8 @@ class Graph:
     return self._indexed(INDEX, element_type, None, index)
 
   def not_negative(self, index: ix.Index) -> Node:
-    if index.low >= 0 or index.high < 0:
-      return self.constant(et.PRED, index.low >= 0)
+    if (holds := sizes.at_most(0, index.low)) or sizes.at_most(index.high, -1):
+      return self.constant(et.PRED, holds)
     if len(index.terms) == 1:
       # A bound on a quotient is a bound on its dividend, at which a loop can be cut.
       ((atom, sign),) = index.terms

@@ -2,12 +2,18 @@
 
 Every index knows its range, and is simplified as it is built. That is what lets a reshape of a
 transpose become plain strides, and a loop's interior drop the tests that its edges need.
+
+Extents, divisors and the ends of ranges may be symbolic sizes. Weights and offsets never are: a
+size enters an index as an atom.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 import itertools
 import math
 from typing import Any
+
+from hlox.xla.hlo import sizes
+from hlox.xla.hlo.sizes import Size
 
 _serials = itertools.count()
 NO_VARS: frozenset["Var"] = frozenset()
@@ -24,12 +30,13 @@ class Atom:
 
 
 class Var(Atom):
-  """A loop variable, which counts from 0 up to `extent`."""
+  """A loop variable, which counts from 0 up to `extent`. Costs are reckoned with `usual`."""
 
-  __slots__ = ("extent",)
+  __slots__ = ("extent", "usual")
 
   def __init__(self, extent: int) -> None:
     self.extent = extent
+    self.usual = sizes.typical(extent)
     self.key = (0, next(_serials))
     self.low, self.high = 0, extent - 1
     self.vars = frozenset((self,))
@@ -39,13 +46,16 @@ class Var(Atom):
 
 
 class Division(Atom):
-  """The quotient or the remainder of an index that is never negative."""
+  """The quotient or the remainder of an index, which only symbolic sizes can make negative."""
 
   __slots__ = ("dividend", "divisor", "is_remainder")
 
   def __init__(self, dividend: "Index", divisor: int, *, is_remainder: bool) -> None:
     self.dividend, self.divisor, self.is_remainder = dividend, divisor, is_remainder
     self.key = (1, dividend.key, divisor, is_remainder)
+    if type(divisor) is Size:
+      self.key = (3, dividend.key, repr(divisor), is_remainder)
+      divisor = sizes.maximum(divisor, 1)  # An empty array's index is still made.
     self.vars = dividend.vars
     if is_remainder:
       self.low, self.high = 0, divisor - 1
@@ -69,6 +79,35 @@ class Runtime(Atom):
 
   def __repr__(self) -> str:
     return f"runtime{self.key[1]}"
+
+
+class Amount(Atom):
+  """The value of one term of a symbolic size."""
+
+  __slots__ = ()
+
+  def __init__(self, size: Size) -> None:
+    self.key = (4, repr(size))
+    self.low = self.high = size
+    self.vars = NO_VARS
+
+  def __repr__(self) -> str:
+    return repr(self.low)
+
+
+class Scaled(Atom):
+  """An atom times a symbolic size that is never negative, such as a stride."""
+
+  __slots__ = ("atom", "factor")
+
+  def __init__(self, atom: Atom, factor: int) -> None:
+    self.atom, self.factor = atom, factor
+    self.key = (5, atom.key, repr(factor))
+    self.low, self.high = atom.low * factor, atom.high * factor
+    self.vars = atom.vars
+
+  def __repr__(self) -> str:
+    return f"{self.atom}*({self.factor})"
 
 
 Term = tuple[Atom, int]
@@ -108,6 +147,8 @@ class Index:
   def __add__(self, other: "Index | int") -> "Index":
     if isinstance(other, int):
       return Index(self.terms, self.offset + other) if other else self
+    if isinstance(other, Size):
+      other = constant(other)
     if not other.terms:
       return self + other.offset
     return _sum(self.terms + other.terms, self.offset + other.offset)
@@ -118,6 +159,8 @@ class Index:
   def __mul__(self, factor: int) -> "Index":
     if factor in (0, 1):
       return self if factor else ZERO
+    if type(factor) is Size:
+      return _scaled(self, factor)
     return Index(tuple([(atom, w * factor) for atom, w in self.terms]), self.offset * factor)
 
   def __floordiv__(self, divisor: int) -> "Index":
@@ -126,8 +169,20 @@ class Index:
   def __mod__(self, divisor: int) -> "Index":
     return _divide(self, divisor)[1]
 
+  def exact_stride(self, var: Var) -> int | None:
+    """Like `stride`, but it may be a symbolic size."""
+    stride = 0
+    for atom, weight in self.terms:
+      if atom is var:
+        stride += weight
+      elif isinstance(atom, Scaled) and atom.atom is var:
+        stride += weight * atom.factor
+      elif var in atom.vars:
+        return None
+    return stride
+
   def stride(self, var: Var) -> int | None:
-    """How far a step of `var` moves this index, or None if that varies."""
+    """How far a step of `var` moves this index, or None if that is not one fixed number."""
     if var not in self.vars:
       return 0
     stride = None
@@ -139,11 +194,13 @@ class Index:
     return stride
 
   def atoms(self) -> list[Atom]:
-    """Its atoms, with those inside divisions."""
+    """Its atoms, with those inside others."""
     found = [atom for atom, _ in self.terms]
     for atom in found:
       if isinstance(atom, Division):
         found.extend(inner for inner, _ in atom.dividend.terms)
+      elif isinstance(atom, Scaled):
+        found.append(atom.atom)
     return found
 
   def substitute(
@@ -161,6 +218,8 @@ class Index:
         part = values[atom]
       elif isinstance(atom, Division):
         part = _divide(atom.dividend.substitute(values, runtime), atom.divisor)[atom.is_remainder]
+      elif isinstance(atom, Scaled):
+        part = of(atom.atom).substitute(values, runtime) * atom.factor
       else:
         assert isinstance(atom, Runtime)
         part = runtime(atom) if runtime else of(atom)
@@ -174,7 +233,10 @@ ZERO = Index((), 0)
 
 
 def constant(value: int) -> Index:
-  return Index((), value)
+  if type(value) is not Size:
+    return Index((), value)
+  amounts = [(Amount(Size(((p, 1),))), weight) for p, weight in value.terms if p]
+  return _sum(amounts, sum(weight for product, weight in value.terms if not product))
 
 
 def of(atom: Atom) -> Index:
@@ -184,6 +246,8 @@ def of(atom: Atom) -> Index:
 def weighted_sum(parts: Iterable[tuple[Index, int]], offset: int = 0) -> Index:
   terms: list[Term] = []
   for part, factor in parts:
+    if type(factor) is Size:
+      part, factor = _scaled(part, factor), 1
     offset += part.offset * factor
     for atom, weight in part.terms:
       terms.append((atom, weight * factor))
@@ -219,7 +283,7 @@ def _sum(terms: Sequence[Term], offset: int) -> Index:
     atom, weight = term
     known = merged.get(atom.key)
     merged[atom.key] = (atom, weight + known[1]) if known else term
-    if isinstance(atom, Division) and atom.is_remainder:
+    if isinstance(atom, Division) and atom.is_remainder and type(atom.divisor) is int:
       remainders.append(atom)
   for atom in remainders:
     # x % d + d * (x // d) is x.
@@ -231,6 +295,38 @@ def _sum(terms: Sequence[Term], offset: int) -> Index:
       offset += atom.dividend.offset * weight - quotient.offset * scale
       return _sum([*merged.values(), *change], offset)
   return Index(tuple([term for _, term in sorted(merged.items()) if term[1]]), offset)
+
+
+def _scaled(index: Index, factor: Size) -> Index:
+  """The factor is a dimension or a product of some, so it is never negative."""
+  weight = math.gcd(*(w for _, w in factor.terms))
+  rest, terms, fixed = factor // weight, list[Term](), index.offset
+  for atom, own in index.terms:
+    if isinstance(atom, Amount):
+      fixed += own * atom.low
+    elif isinstance(atom, Scaled):
+      terms.append((Scaled(atom.atom, atom.factor * rest), own * weight))
+    else:
+      terms.append((Scaled(atom, rest), own * weight))
+  return _sum(terms, 0) + fixed * factor
+
+
+def _divide_symbolic(index: Index, divisor: int) -> tuple[Index, Index]:
+  whole, left, fixed = ZERO, list[Term](), index.offset
+  for atom, weight in index.terms:
+    inner, factor = (atom.atom, atom.factor) if isinstance(atom, Scaled) else (atom, 1)
+    if isinstance(atom, Amount):
+      fixed += weight * atom.low
+    elif (scale := abs(weight) * factor) % divisor == 0:
+      whole += of(inner) * (scale // divisor) * (1 if weight > 0 else -1)
+    else:
+      left.append((atom, weight))
+  rest = Index(tuple(left), 0)
+  whole, rest = (whole + fixed // divisor, rest) if fixed % divisor == 0 else (whole, rest + fixed)
+  if sizes.at_most(0, rest.low) and sizes.at_most(rest.high + 1, divisor):
+    return whole, rest
+  quotient, remainder = (of(Division(rest, divisor, is_remainder=r)) for r in (False, True))
+  return whole + quotient, remainder
 
 
 def _split(index: Index, divisor: int) -> tuple[Index, Index]:
@@ -245,6 +341,8 @@ def _divide(index: Index, divisor: int) -> tuple[Index, Index]:
   """The quotient, rounded down, and the remainder."""
   if divisor == 1:
     return index, ZERO
+  if Size in (type(divisor), type(index.low), type(index.high)):
+    return _divide_symbolic(index, divisor)
   if index.low >= 0 and index.high < divisor:
     return ZERO, index
   whole, rest = _split(index, divisor)

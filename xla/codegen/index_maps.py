@@ -13,6 +13,7 @@ from hlox.xla.codegen import index as ix
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo import sizes as symbolic
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Convolution
@@ -26,6 +27,8 @@ Request = tuple[Instruction, Position]
 Element = Generator[Request, ex.Node, ex.Node]
 Elements = Generator[Request, ex.Node, list[ex.Node]]
 Rule = Callable[[ex.Graph, Instruction, Position], Element]
+
+_EQUAL = {"direction": "EQ", "type": None}
 
 
 def _elementwise(graph: ex.Graph, op: Instruction, at: Position) -> Element:
@@ -43,7 +46,7 @@ def _constant(graph: ex.Graph, op: Instruction, _at: Position) -> Element:
 def _iota(graph: ex.Graph, op: Instruction, at: Position) -> Element:
   yield from ()
   axis, wanted = op.attrs["iota_dimension"], op.shape.type
-  bits = 32 if op.shape.dims[axis] < 1 << 31 else 64
+  bits = 32 if symbolic.highest(op.shape.dims[axis]) < 1 << 31 else 64
   counter = et.integer(bits, signed=wanted.kind is not et.Kind.UNSIGNED)
   return graph.apply("convert", wanted, [graph.index_value(counter, at[axis])])
 
@@ -79,6 +82,8 @@ def reshaped(at: Position, dims: Sequence[int], new_dims: Sequence[int]) -> Posi
   Each run of axes that covers the same elements in both is done alone, so that an index which
   strays into padding doesn't complicate the others.
   """
+  if symbolic.any_symbolic((*dims, *new_dims)):
+    return _reshaped_symbolic(at, dims, new_dims)
   position: list[ix.Index] = []
   start = end = 0
   for axis in range(len(dims)):
@@ -92,13 +97,27 @@ def reshaped(at: Position, dims: Sequence[int], new_dims: Sequence[int]) -> Posi
   return position + [ix.ZERO] * (len(new_dims) - len(position))
 
 
+def _reshaped_symbolic(at: Position, dims: Sequence[int], new_dims: Sequence[int]) -> Position:
+  """Sizes have no order, so runs end where the two shapes are seen to have covered as much."""
+  ends = {math.prod(new_dims[:end]): end for end in range(len(new_dims), -1, -1)}
+  position: list[ix.Index] = []
+  start = 0
+  for stop in range(1, len(dims) + 1):
+    end = len(new_dims) if stop == len(dims) else ends.get(math.prod(dims[:stop]), 0)
+    if len(position) < end and (end < len(new_dims) or stop == len(dims)):
+      offset = ix.flatten(at[start:stop], dims[start:stop])
+      position += ix.unflatten(offset, new_dims[len(position) : end])
+      start = stop
+  return position + [ix.ZERO] * (len(new_dims) - len(position))
+
+
 def _undilate(
   graph: ex.Graph, spread: Position, dims: Sequence[int], dilations: Sequence[int]
 ) -> tuple[Position, ex.Node]:
   """Maps a place among elements spread `dilations` apart to an element, and says if it hits one."""
   position, conditions = [], []
   for index, extent, dilation in zip(spread, dims, dilations, strict=True):
-    position.append(index // dilation if extent > 1 else ix.ZERO)
+    position.append(ix.ZERO if extent in (0, 1) else index // dilation)
     conditions += [index, index * -1 + (extent - 1) * dilation, (index % dilation) * -1]
   return position, graph.all_of(map(graph.not_negative, conditions))
 
@@ -116,7 +135,7 @@ def _concatenate(graph: ex.Graph, op: Instruction, at: Position) -> Element:
   for operand in op.operands:
     extent = operand.shape.dims[axis]
     index = at[axis] - start
-    piece = yield operand, [*at[:axis], index if extent > 1 else ix.ZERO, *at[axis + 1 :]]
+    piece = yield operand, [*at[:axis], ix.ZERO if extent in (0, 1) else index, *at[axis + 1 :]]
     result = piece if result is None else graph.select(graph.not_negative(index), piece, result)
     start += extent
   assert result is not None
@@ -125,6 +144,8 @@ def _concatenate(graph: ex.Graph, op: Instruction, at: Position) -> Element:
 
 def _clamp_start(graph: ex.Graph, start: ex.Node, last: int) -> tuple[ix.Index, ex.Node]:
   """A start index clamped to [0, last], and whether it was there already."""
+  if symbolic.is_symbolic(last):
+    return _clamp_to_size(graph, start, last)
   if start.op is ex.CONSTANT:
     return ix.constant(min(max(start.data, 0), last)), graph.constant(
       et.PRED, 0 <= start.data <= last
@@ -135,8 +156,18 @@ def _clamp_start(graph: ex.Graph, start: ex.Node, last: int) -> tuple[ix.Index, 
   if start.type.is_signed:
     clamped = graph.apply("maximum", start.type, [start, graph.constant(start.type, 0)])
   clamped = graph.apply("minimum", start.type, [clamped, graph.constant(start.type, last)])
-  unchanged = graph.apply("compare", et.PRED, [clamped, start], {"direction": "EQ", "type": None})
-  return ix.of(ix.Runtime(clamped, last)), unchanged
+  return ix.of(ix.Runtime(clamped, last)), graph.apply("compare", et.PRED, [clamped, start], _EQUAL)
+
+
+def _clamp_to_size(graph: ex.Graph, start: ex.Node, last: int) -> tuple[ix.Index, ex.Node]:
+  """`last` is -1 where a scatter has nothing to update."""
+  is_narrow = start.type.bits <= 32 and symbolic.highest(last) < 1 << 31
+  kind = et.integer(32 if is_narrow else 64, signed=start.type.is_signed)
+  start, limit = graph.apply("convert", kind, [start]), ix.constant(last)
+  clamped = graph.apply("maximum", kind, [start, graph.constant(kind, 0)])
+  clamped = graph.apply("minimum", kind, [clamped, graph.index_value(kind, limit)])
+  unchanged = graph.apply("compare", et.PRED, [clamped, start], _EQUAL)
+  return ix.of(ix.Runtime(clamped, last)), graph.all_of([unchanged, graph.not_negative(limit)])
 
 
 def dynamic_starts(

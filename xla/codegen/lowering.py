@@ -38,7 +38,7 @@ def lower(fused: ir.Computation, inputs: Sequence[ex.Buffer], outputs: Sequence[
 
 
 def _looping(variables: Sequence[ix.Var]) -> tuple[ix.Var, ...]:
-  return tuple(var for var in variables if var.extent > 1)
+  return tuple(var for var in variables if var.usual > 1)
 
 
 def _loops_over(dims: Sequence[int]) -> tuple[tuple[ix.Var, ...], list[ix.Index]]:

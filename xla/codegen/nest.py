@@ -9,6 +9,7 @@ import math
 
 from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
+from hlox.xla.hlo import sizes
 from hlox.xla.passes.fusion.combiner import Combiner
 
 
@@ -32,6 +33,7 @@ class Nest:
     combiners: Each takes the next `arity` of the values.
     guards: The condition on which a step counts, if there is one.
     lane: The variable that counts the lanes of a vector, once a loop has been vectorised.
+    live: Which lanes count, if only the run knows. The others may be read, but never written.
     expects_runs: Whether a scatter's indices are said to be sorted, which they may not be.
   """
 
@@ -47,6 +49,7 @@ class Nest:
   guards: tuple[ex.Node, ...] = ()
   lane: ix.Var | None = None
   expects_runs: bool = False
+  live: tuple[ex.Node, ...] = ()
 
   @property
   def variables(self) -> tuple[ix.Var, ...]:
@@ -61,11 +64,15 @@ class Nest:
   def iterations(self) -> int:
     return math.prod(var.extent for var in self.variables)
 
+  @property
+  def usual_iterations(self) -> int:
+    return math.prod(var.usual for var in self.variables)
+
   @functools.cached_property
   def nodes(self) -> list[ex.Node]:
     """Everything that is evaluated."""
     addresses = [arg for target in self.targets for arg in target.args]
-    return ex.reachable([*self.values, *self.inits, *self.guards, *addresses])
+    return ex.reachable([*self.values, *self.inits, *self.guards, *self.live, *addresses])
 
   @functools.cached_property
   def indexed(self) -> list[ex.Node]:
@@ -82,11 +89,11 @@ class Nest:
 
     def renamed(variables: tuple[ix.Var, ...]) -> tuple[ix.Var, ...]:
       groups = [new if var is first else () if var in values else (var,) for var in variables]
-      return tuple([var for group in groups for var in group if var.extent > 1])
+      return tuple([var for group in groups for var in group if var.usual > 1])
 
-    parts = (self.targets, self.values, self.inits, self.guards)
+    parts = (self.targets, self.values, self.inits, self.guards, self.live)
     roots = iter(self.graph.substitute([root for part in parts for root in part], values))
-    targets, results, inits, guards = (tuple(itertools.islice(roots, len(p))) for p in parts)
+    targets, results, inits, guards, live = (tuple(itertools.islice(roots, len(p))) for p in parts)
     loops, steps, window = renamed(self.loops), renamed(self.steps), renamed(self.window)
     return Nest(
       self.graph,
@@ -101,6 +108,7 @@ class Nest:
       guards,
       self.lane,
       self.expects_runs,
+      live,
     )
 
   def jam(self, var: ix.Var, start: ix.Index, count: int) -> "Nest":
@@ -119,6 +127,13 @@ class Nest:
     lane = ix.Var(count)
     nest = self.substitute({var: start + ix.of(lane)})
     return dataclasses.replace(nest, lane=lane) if count > 1 else nest
+
+  def vectorize_rest(self, var: ix.Var, start: int, count: int) -> "Nest":
+    """Does the iterations of `var` from `start` on at once. They are fewer than `count`."""
+    nest = self.vectorize(var, ix.constant(start), count)
+    assert nest.lane
+    live = self.graph.not_negative(ix.of(nest.lane) * -1 + (var.extent - start - 1))
+    return dataclasses.replace(nest, live=(live,))
 
   def restrict(self, first: ix.Index, count: int) -> "Nest":
     """Keeps `count` iterations of the loops, counted row-major from `first`."""
@@ -142,7 +157,10 @@ def simplify_loops(nest: Nest) -> Nest:
     for run in _contiguous_runs(nest, variables):
       if len(run) > 1:
         joined = ix.Var(math.prod(var.extent for var in run))
-        position = ix.unflatten(ix.of(joined), [var.extent for var in run])
+        if sizes.any_symbolic(var.extent for var in run):
+          position = [ix.ZERO] * (len(run) - 1) + [ix.of(joined)]
+        else:
+          position = ix.unflatten(ix.of(joined), [var.extent for var in run])
         nest = nest.substitute(dict(zip(run, position, strict=True)), [joined])
   return nest
 
@@ -153,29 +171,31 @@ def _find_split(nest: Nest) -> tuple[ix.Var, int] | None:
     for atom in node.index.atoms():
       if isinstance(atom, ix.Division):
         for var, weight in atom.dividend.terms:
-          period = atom.divisor // math.gcd(atom.divisor, weight)
+          period = atom.divisor // sizes.gcd(atom.divisor, weight)
           if not isinstance(var, ix.Var) or var not in splittable:
             continue
-          if 1 < period < var.extent and var.extent % period == 0:
+          if period not in (1, var.extent) and var.extent % period == 0:
             return var, period
   return None
 
 
 def _contiguous_runs(nest: Nest, variables: tuple[ix.Var, ...]) -> list[list[ix.Var]]:
+  is_fixed = not sizes.any_symbolic(var.extent for var in variables)
+
   def adjoin(outer: ix.Var, inner: ix.Var, *, leads: bool) -> bool:
     for node in nest.indexed:
       if (
         leads and node.op is ex.NOT_NEGATIVE and node.index.terms in (((outer, 1),), ((outer, -1),))
       ):
         continue  # A bound on the outermost variable of a run becomes a bound on the whole run.
-      stride = node.index.stride(inner)
-      if stride is None or node.index.stride(outer) != stride * inner.extent:
+      stride = node.index.exact_stride(inner)
+      if stride is None or node.index.exact_stride(outer) != stride * inner.extent:
         return False
     return True
 
   runs: list[list[ix.Var]] = []
   for var in variables:
-    if runs and adjoin(runs[-1][-1], var, leads=len(runs[-1]) == 1):
+    if runs and adjoin(runs[-1][-1], var, leads=is_fixed and len(runs[-1]) == 1):
       runs[-1].append(var)
     else:
       runs.append([var])
@@ -185,9 +205,9 @@ def _contiguous_runs(nest: Nest, variables: tuple[ix.Var, ...]) -> list[list[ix.
 def boundaries(conditions: Sequence[ix.Index], var: ix.Var) -> list[int]:
   """The values of `var` at which a condition starts or stops being decided by its range alone."""
   found = set()
-  for condition in conditions:
+  for condition in () if sizes.is_symbolic(var.extent) else conditions:
     if stride := condition.stride(var):
       rest = condition - ix.of(var) * stride
       for bound in (rest.low, rest.high):
         found.add(-(bound // stride) if stride > 0 else bound // -stride + 1)
-  return sorted(value for value in found if 0 < value < var.extent)
+  return sorted(value for value in found if type(value) is int and 0 < value < var.extent)

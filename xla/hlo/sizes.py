@@ -10,14 +10,17 @@ answered if the symbols' bounds prove the answer. Otherwise it raises `Undecided
 that runs under `guessing` or `assuming`.
 """
 
+import collections
 from collections.abc import Callable, Iterable, Iterator, Mapping
 import contextlib
 import contextvars
 import dataclasses
+import fractions
 import functools
 import itertools
 import math
 import numbers
+import operator
 from typing import Any, NamedTuple, TYPE_CHECKING, TypeGuard
 
 from hlox.xla.hlo.errors import HloError
@@ -246,6 +249,26 @@ def minimum(a: int, b: int) -> int:
   return a + b - maximum(a, b)
 
 
+def divided(size: int, rate: float) -> float:
+  """For costs: an integer gives a float, and a size gives a size that is about as large."""
+  if not isinstance(size, Size):
+    return size / rate
+  ratio = fractions.Fraction(1 / rate).limit_denominator(max(64, math.ceil(64 * rate)))
+  return _divide(size * ratio.numerator, ratio.denominator)
+
+
+def gcd(*sizes: int) -> int:
+  """A divisor of all. Of integers it is the greatest, and of sizes one that their terms show."""
+  if not any_symbolic(sizes):
+    return math.gcd(*sizes)
+  for candidate in filter(None, sizes):
+    if all(size % candidate == 0 for size in sizes):
+      return candidate
+  terms = [term for size in sizes if size for term in _terms(size)]
+  common = functools.reduce(operator.and_, [collections.Counter(product) for product, _ in terms])
+  return _sum([(tuple(common.elements()), math.gcd(*(weight for _, weight in terms)))])
+
+
 def symbols_in(size: int) -> list[Symbol]:
   """In the order in which its text first names them."""
   found: dict[Symbol, None] = {}
@@ -262,13 +285,13 @@ def substitute(size: int, values: Mapping[Symbol, int]) -> int:
 
 
 def typical(size: int) -> int:
-  """A value to choose by, where every choice gives the right result."""
+  """A value to choose by, where every choice gives the right result. Only 1 is taken for 1."""
   return _typical(size) if isinstance(size, Size) else size
 
 
 @functools.lru_cache(maxsize=4096)
 def _typical(size: Size) -> int:
-  return _replace(size, lambda atom: min(max(_TYPICAL, atom.least), atom.most))
+  return max(2, abs(_replace(size, lambda atom: min(max(_TYPICAL, atom.least), atom.most))))
 
 
 def _replace(size: int, value_of: Callable[[Symbol], int]) -> int:
@@ -299,7 +322,8 @@ def highest(size: int) -> int:
 
 def at_most(a: int, b: int) -> bool:
   """Whether `a <= b` in every run."""
-  return lowest(b - a) >= 0
+  gap = b - a
+  return (_lowest(gap, _MAX_CASES) if type(gap) is Size else gap) >= 0
 
 
 @functools.lru_cache(maxsize=16384)
@@ -438,7 +462,7 @@ def _decide(low: Any, high: Any, *, strictly: bool) -> bool:
     return lowest(gap) >= 0
   mode = _mode.get()
   if mode is _GUESSING:
-    return typical(gap) >= 0
+    return bool(typical(low) < typical(high) if strictly else typical(low) <= typical(high))
   if not isinstance(mode, Assumptions) or mode.example is None:
     raise UndecidedError(f"whether {low} {'<' if strictly else '<='} {high} depends on the sizes")
   holds = mode.value(gap) >= 0

@@ -13,6 +13,13 @@ from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.hlo.sizes import Symbol
 
+# These may hold a symbolic size though no shape does.
+_SIZED_ATTRIBUTES = {
+  "slice": "slice",
+  "pad": "padding",
+  **dict.fromkeys(("reduce-window", "convolution", "select-and-scatter"), "window"),
+}
+
 
 class Source(NamedTuple):
   """Where a run finds a symbol: a dimension of a parameter's leaf is `scale * symbol + offset`."""
@@ -39,9 +46,8 @@ def sources(module: ir.Module) -> list[Source]:
   found: dict[Symbol, Source] = {}
   for leaf, shape in enumerate(parameter_leaves(module)):
     for axis, dim in enumerate(shape.dims):
-      match dim.terms if sizes.is_symbolic(dim) else ():
-        case [((Symbol() as symbol,), scale), *rest] if not any(product for product, _ in rest):
-          found.setdefault(symbol, Source(symbol, leaf, axis, scale, rest[0][1] if rest else 0))
+      if parts := _linear(dim):
+        found.setdefault(parts[0], Source(parts[0], leaf, axis, *parts[1:]))
   if missing := [symbol.text for symbol in symbols(module) if symbol not in found]:
     raise HloError(f"no dimension of a parameter gives the size {missing[0]} alone")
   return [found[symbol] for symbol in symbols(module)]
@@ -128,6 +134,40 @@ def _specialized(
     items = [_specialized(item, values, callees) for item in value]
     return value._make(items) if hasattr(value, "_make") else tuple(items)
   return value
+
+
+def with_tight_bounds(module: ir.Module) -> ir.Module:
+  """Moves what requirements say of single symbols into their bounds, where proofs can use it."""
+  bounds = {symbol: [symbol.least, symbol.most] for symbol in symbols(module)}
+  for requirement in requirements(module):
+    match _linear(requirement):
+      case (symbol, scale, offset) if scale > 0:
+        bounds[symbol][0] = max(bounds[symbol][0], -(offset // scale))
+  tight = {
+    symbol: sizes.symbol(symbol.text, least, most)
+    for symbol, (least, most) in bounds.items()
+    if symbol.least < least < most
+  }
+  if not tight:
+    return module
+  return dataclasses.replace(module, entry=specialize_computation(module.entry, tight))
+
+
+def _linear(size: int) -> tuple[Symbol, int, int] | None:
+  """The parts of `scale * symbol + offset`."""
+  match size.terms if sizes.is_symbolic(size) else ():
+    case [((Symbol() as symbol,), scale), *rest] if not any(product for product, _ in rest):
+      return symbol, scale, rest[0][1] if rest else 0
+  return None
+
+
+def has_sizes(op: ir.Instruction) -> bool:
+  """Whether what an op does depends on a symbolic size."""
+  if op.shape.is_symbolic or any(operand.shape.is_symbolic for operand in op.operands):
+    return True
+  if op.opcode == "fusion":
+    return any(map(has_sizes, op.attrs["calls"].instructions))
+  return op.opcode in _SIZED_ATTRIBUTES and bool(sizes_in(op.attrs[_SIZED_ATTRIBUTES[op.opcode]]))
 
 
 def sizes_in(value: Any) -> list[sizes.Size]:

@@ -21,12 +21,19 @@ struct RunContext {
   // Loops poll this, and return kCancelled once it isn't zero.
   const std::atomic<int32_t>* cancelled;
   RunState* state;
+  // The table that a MeasureFunction has filled, if the program has symbolic sizes.
+  const int64_t* sizes = nullptr;
 };
 
 enum RunStatus : int32_t { kOk = 0, kFailed = 1, kCancelled = 2 };
 
 // A program's one entry point.
 using EntryFunction = RunStatus (*)(RunContext* context);
+
+// Takes a table that begins with the values of a program's symbols, and fills in the rest: the
+// bytes of the arena, the cycles of a run, each dimension of the parameters and of the result, and
+// then what the code reads. Returns 0, or one more than the number of the reason why it cannot run.
+using MeasureFunction = int32_t (*)(int64_t* table);
 
 // Does the tasks in [begin, end) of a parallel loop.
 using TaskFunction = void (*)(void* closure, int64_t begin, int64_t end);

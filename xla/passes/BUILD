@@ -59,6 +59,7 @@ py_library(
         "//profiler/internal:_pywrap_traceme",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
         "//xla/hlo:verifier",
         "//xla/hlo/formats:printer",
     ],

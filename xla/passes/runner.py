@@ -9,6 +9,7 @@ import re
 
 from hlox.profiler.internal._pywrap_traceme import TraceMe
 from hlox.xla.hlo import errors
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo import verifier
 from hlox.xla.hlo.formats import printer
 from hlox.xla.hlo.ir import Module
@@ -24,6 +25,7 @@ class Pass:
     run: Returns a new module, or its argument if there was nothing to do. It is not run again on
       its own result.
     required: Whether back ends depend on it. Such a pass runs at level 0, and cannot be disabled.
+      Any other is left out if it asks of a symbolic size what cannot be proved.
   """
 
   name: str
@@ -47,13 +49,22 @@ def run(passes: Sequence[Pass], module: Module, options: Options, stage: str = "
     if not (step.required or wanted) or last_results.get(step.name) is module:
       continue
     with traced(step.name, module):
-      result = last_results[step.name] = step.run(module)
+      result = last_results[step.name] = _attempt(step, module)
     if result is not module:
       module = result
       _dump(module, options, f"{stage}.{number:02}.{step.name}")
       if options.verify:
         _verify(module, step)
   return module
+
+
+def _attempt(step: Pass, module: Module) -> Module:
+  try:
+    return step.run(module)
+  except sizes.UndecidedError:
+    if step.required:
+      raise
+    return module
 
 
 def traced(name: str, module: Module) -> TraceMe:

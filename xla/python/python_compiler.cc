@@ -64,7 +64,9 @@ class PythonProbes final : public Probes {
 
   absl::StatusOr<ProgramDescription> Describe() const override {
     return CallPython<ProgramDescription>([&] {
-      const py::tuple fields = py::handle(object_.get()).attr("describe")();
+      py::list sizes;
+      for (int64_t size : sizes_) sizes.append(size);
+      const py::tuple fields = py::handle(object_.get()).attr("describe")(*sizes);
       ProgramDescription description{fields[0].cast<std::string>()};
       for (py::handle row : fields[1]) {
         const auto site = row.cast<py::tuple>();
@@ -80,9 +82,31 @@ class PythonProbes final : public Probes {
     });
   }
 
+  std::shared_ptr<const Probes> WithSizes(std::vector<int64_t> values) const override {
+    auto copy = std::make_shared<PythonProbes>(*this);
+    copy->sizes_ = std::move(values);
+    return copy;
+  }
+
  private:
   const std::shared_ptr<PyObject> object_;
+  std::vector<int64_t> sizes_;
 };
+
+std::shared_ptr<const SymbolicSizes> ToSymbolicSizes(py::handle given) {
+  if (given.is_none()) return nullptr;
+  auto sizes = std::make_shared<SymbolicSizes>();
+  for (py::handle source : given.attr("sources")) {
+    sizes->symbols.push_back({ToText(source.attr("symbol").attr("text")),
+                              source.attr("leaf").cast<int>(), source.attr("axis").cast<int>(),
+                              source.attr("scale").cast<int64_t>(),
+                              source.attr("offset").cast<int64_t>()});
+  }
+  sizes->measure = reinterpret_cast<MeasureFunction>(given.attr("measure").cast<uintptr_t>());
+  sizes->table_length = given.attr("table_length").cast<int64_t>();
+  for (py::handle fault : given.attr("faults")) sizes->faults.push_back(ToText(fault));
+  return sizes;
+}
 
 ProgramInfo ToProgramInfo(py::handle executable) {
   ProgramInfo info;
@@ -104,6 +128,7 @@ ProgramInfo ToProgramInfo(py::handle executable) {
     const auto [address, bytes] = memory.cast<std::pair<uintptr_t, int64_t>>();
     info.constants.emplace_back(reinterpret_cast<const void*>(address), bytes);
   }
+  info.sizes = ToSymbolicSizes(executable.attr("sizes"));
   info.temp_bytes = executable.attr("temp_bytes").cast<int64_t>();
   info.code_bytes = executable.attr("code_bytes").cast<int64_t>();
   info.blocks = executable.attr("blocks").cast<bool>();

@@ -43,6 +43,19 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "sized_executable",
+    srcs = ["sized_executable.cc"],
+    hdrs = ["sized_executable.h"],
+    visibility = ["//tools/layers:interfaces"],
+    deps = [
+        ":compiler",
+        ":probes",
+        "//third_party:absl",
+        "//xla/kernels:abi",
+    ],
+)
+
 py_library(
     name = "cpu",
     srcs = ["cpu.py"],
@@ -62,6 +75,7 @@ py_library(
         "//xla/backends/cpu:program",
         "//xla/hlo:aligned",
         "//xla/hlo:ir",
+        "//xla/hlo:symbolic",
         "//xla/passes:options",
         "//xla/pjrt/common:_symbols",
     ],
@@ -79,7 +93,11 @@ py_library(
         ":request",
         ":stored_form",
         "//xla/hlo:cost",
+        "//xla/hlo:errors",
         "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
         "//xla/hlo/formats:printer",
         "//xla/hlo/formats:proto",
     ],
@@ -207,6 +225,7 @@ py_library(
         "//xla/backends/cpu:probes",
         "//xla/backends/cpu:program",
         "//xla/hlo:ir",
+        "//xla/hlo:symbolic",
     ],
 )
 

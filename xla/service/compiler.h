@@ -31,6 +31,21 @@ struct CompileOptions {
   std::map<std::string, std::string> overrides = {};
 };
 
+// How the sizes of a run follow from its arguments, for a program that takes any.
+struct SymbolicSizes {
+  // A dimension of a parameter's leaf is `scale` times the symbol, plus `offset`.
+  struct Symbol {
+    std::string name;
+    int parameter, axis;
+    int64_t scale, offset;
+  };
+
+  std::vector<Symbol> symbols;
+  int32_t (*measure)(int64_t* table);  // A MeasureFunction of xla/kernels/abi.h.
+  int64_t table_length;
+  std::vector<std::string> faults;
+};
+
 // What it takes to run a compiled program.
 struct ProgramInfo {
   // An output that takes over the memory of a donated parameter. Both are numbers of leaves.
@@ -55,6 +70,8 @@ struct ProgramInfo {
   bool blocks = false;          // Whether it may wait for another device or for the host.
   std::optional<int64_t> cost;  // Roughly the cycles of a run, unless that depends on the data.
   std::shared_ptr<const Probes> probes;  // Null if its runs are not to be profiled.
+  // Unless this is null, the program cannot run as it is: see sized_executable.h.
+  std::shared_ptr<const SymbolicSizes> sizes;
 };
 
 // A compiled program that belongs to no client yet. Any thread may call it.

@@ -8,10 +8,13 @@ from hlox.xla.backends.cpu import compiler
 from hlox.xla.backends.cpu import host
 from hlox.xla.backends.cpu import jit
 from hlox.xla.backends.cpu.program import ENTRY_SYMBOL
+from hlox.xla.backends.cpu.program import MEASURE_SYMBOL
 from hlox.xla.backends.cpu.program import Probes
 from hlox.xla.backends.cpu.program import Program
+from hlox.xla.backends.cpu.program import Sizes
 from hlox.xla.hlo import aligned
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import symbolic
 from hlox.xla.passes.options import Options
 from hlox.xla.pjrt.common import _symbols
 from hlox.xla.service import executable
@@ -57,13 +60,21 @@ class CpuExecutable(executable.Executable):
     symbols |= {name: copy.ctypes.data for name, copy in self._constants.items()}
     self._code = jit.load(program.object_code, symbols, program.kernel_objects)
     self.entry = self._code.address(ENTRY_SYMBOL)
+    if program.sizes:
+      measure = self._code.address(MEASURE_SYMBOL)
+      self.sizes = executable.SymbolicSizes(symbolic.sources(module), measure, *program.sizes)
 
   def optimized_module(self) -> ir.Module:
     return presentation.present(self._flat_module(), self.module)
 
-  def describe(self) -> executable.Description:
+  def describe(self, *values: int) -> executable.Description:
     description = importlib.import_module("hlox.xla.service.cpu_description")  # It needs protobuf.
-    return executable.Description(*description.describe(self._program, self._flat_module()))
+    by_name = {
+      s.text: value for s, value in zip(symbolic.symbols(self.module), values, strict=True)
+    }
+    return executable.Description(
+      *description.describe(self._program, self._flat_module(), by_name)
+    )
 
   def _flat_module(self) -> ir.Module:
     return stored_literals.as_module(self._optimized)
@@ -97,6 +108,7 @@ def _load(module: ir.Module, request: Request, stored: stored_form.Stored) -> Cp
     "imports": tuple(fields["imports"]),
     "probes": Probes(*fields["probes"]),
     "pack_sites": lambda: sites,
+    "sizes": fields["sizes"] and Sizes(*fields["sizes"]),
   }
   aliases = tuple((output, parameter) for output, parameter in stored.details["aliases"])
   return CpuExecutable(module, request, Program(**fields | restored), aliases, reader.optimized())

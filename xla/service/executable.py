@@ -10,7 +10,11 @@ from typing import Any, NamedTuple
 
 from hlox.xla.hlo import cost as cost_analysis
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import symbolic
+from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import printer
+from hlox.xla.hlo.shape import Shape
+from hlox.xla.hlo.sizes import is_symbolic
 from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
 
@@ -33,6 +37,15 @@ class Description(NamedTuple):
   addresses: Sequence[tuple[int, int]] = ()
 
 
+class SymbolicSizes(NamedTuple):
+  """The fields of `SymbolicSizes` in compiler.h."""
+
+  sources: Sequence[symbolic.Source]
+  measure: int
+  table_length: int
+  faults: Sequence[str]
+
+
 class Executable(abc.ABC):
   """A compiled module. The attributes are those of `ProgramInfo` in compiler.h, and:
 
@@ -40,6 +53,7 @@ class Executable(abc.ABC):
     module: What was compiled.
     entry: The address of the `EntryFunction`, or zero for one that has an `interpret` method.
     probes: The numbers of `Probes` in probes.h, if the code has any.
+    parameters: Like `outputs`, these have 0 for each symbolic size.
   """
 
   platform: str
@@ -53,13 +67,14 @@ class Executable(abc.ABC):
   cost: int | None = None
   entry = 0
   probes: tuple[int, list[bool], list[int], int] | None = None
+  sizes: SymbolicSizes | None = None
 
   def __init__(self, module: ir.Module, request: Request) -> None:
     self.module = module
     self.request = request
     self.name = module.name
-    self.parameters = [leaf for p in module.entry.parameters for leaf in p.shape.leaves()]
-    self.outputs = module.entry.root.shape.leaves()
+    self.parameters = list(map(_without_sizes, symbolic.parameter_leaves(module)))
+    self.outputs = list(map(_without_sizes, module.entry.root.shape.leaves()))
 
   @abc.abstractmethod
   def optimized_module(self) -> ir.Module:
@@ -72,8 +87,8 @@ class Executable(abc.ABC):
   def optimized_proto(self) -> bytes:
     return bytes(protos().to_proto_bytes(self.optimized_module()))
 
-  def describe(self) -> Description:
-    """For the profiler."""
+  def describe(self, *values: int) -> Description:
+    """For the profiler, of the runs in which any symbols have these values."""
     return Description(protos().wrap(self.optimized_proto()))
 
   def serialize(self) -> bytes:
@@ -88,6 +103,20 @@ class Executable(abc.ABC):
     request = dataclasses.replace(self.request, device_ids=())
     text = f"{self.platform} {request}\n{printer.print_module(self.module, _CANONICAL)}"
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest().encode()
+
+
+def _without_sizes(shape: Shape) -> Shape:
+  if not shape.is_symbolic:
+    return shape
+  return shape._replace(dims=tuple(0 if is_symbolic(dim) else dim for dim in shape.dims))
+
+
+def refuse_symbolic_sizes(module: ir.Module, platform: str) -> None:
+  if names := [symbol.text for symbol in symbolic.symbols(module)]:
+    raise HloError(
+      f"{module.name} has the symbolic size {names[0]}, and only the CPU takes those: "
+      f"compile for the {platform} with fixed sizes"
+    )
 
 
 def named_costs(module: ir.Module) -> dict[str, float]:

@@ -60,7 +60,7 @@ class GpuExecutable(executable.Executable):
   def optimized_module(self) -> ir.Module:
     return presentation.with_signature(self._flat_module(), self.module)
 
-  def describe(self) -> executable.Description:
+  def describe(self, *values: int) -> executable.Description:
     description = importlib.import_module("hlox.xla.service.gpu_description")  # It loads protobuf.
     return executable.Description(*description.describe(self._flat_module()))
 
@@ -80,6 +80,7 @@ def _target() -> str:
 
 
 def _compile(module: ir.Module, request: Request, options: Options) -> GpuExecutable:
+  executable.refuse_symbolic_sizes(module, "GPU")
   program, optimized = compiler.compile_module(module, options, target.local_machine())
   aliases, symbols = executable.leaf_aliases(optimized), set(on_host.symbols(program.steps))
   needs = _Needs(list(aliases), program.temp_bytes, program.blocks, sorted(symbols))

@@ -105,6 +105,7 @@ class InterpretedExecutable(executable.Executable):
 
 
 def compile_module(module: ir.Module, request: Request) -> InterpretedExecutable:
+  executable.refuse_symbolic_sizes(module, "interpreter")
   return InterpretedExecutable(donation.alias_donors(module), request)
 
 

@@ -5,6 +5,7 @@
 #define HLOX_XLA_SERVICE_PROBES_H_
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,6 +39,8 @@ class Probes {
 
   // Slow, and so asked only once a profile has ended.
   virtual absl::StatusOr<ProgramDescription> Describe() const = 0;
+  // For the runs of a program with symbolic sizes in which those have these values.
+  virtual std::shared_ptr<const Probes> WithSizes(std::vector<int64_t>) const { return nullptr; }
 
   int sites = 1;
   std::vector<bool> sampled_spans = {false};

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.codegen.llvm.builder import Builder
+from hlox.xla.codegen.llvm.builder import SIZES
+from hlox.xla.hlo import sizes
 
 SHARE_TASKS = "hlox_share_tasks"
 SHARE_TILES = "hlox_share_tiles"
@@ -19,7 +21,8 @@ CANCELLED = 2  # The RunStatus.
 # A RunContext is read as an array of pointers.
 BUFFERS_FIELD = 0
 _CANCELLED_FIELD = 1
-_SITE_FIELD = 3  # Of the EntryContext in xla/pjrt/cpu/tracing/run_trace.h.
+_SIZES_FIELD = 3
+_SITE_FIELD = 4  # Of the EntryContext in xla/pjrt/cpu/tracing/run_trace.h.
 _POINTER_BYTES = 8
 
 
@@ -71,6 +74,12 @@ def entry_address(b: Builder, table: str, number: int) -> str:
   return b.assign(f"getelementptr ptr, ptr {table}, i64 {number}") if number else table
 
 
+def find_sizes(b: Builder, context: str) -> None:
+  """Lets a function read the table of sizes, if the program has one."""
+  if b.module.size_table.entries:
+    b.statement(f"{SIZES} = {load_entry(b, context, _SIZES_FIELD)}")
+
+
 def cancel_flag(b: Builder, context: str) -> str:
   """The i32 that is not zero once the run should stop."""
   flag = table_entry(b, context, _CANCELLED_FIELD)
@@ -88,22 +97,22 @@ def share_tasks(
   if isinstance(tasks, TileLayout):
     symbol, kind, given = SHARE_TILES, "ptr", settings(b, tasks)
   else:
-    symbol, kind, given = SHARE_TASKS, "i64", str(tasks)
+    symbol, kind, given = SHARE_TASKS, "i64", b.size(tasks).ref
   b.module.declare(symbol, "void", ["ptr", "ptr", "ptr", kind, "i64"])
-  arguments = f"ptr {context}, ptr @{function}, ptr {closure}, {kind} {given}, i64 {threads}"
+  arguments = f"ptr {context}, ptr @{function}, ptr {closure}, {kind} {given}, {b.size(threads)}"
   b.statement(f"call void @{symbol}({arguments})")
 
 
 def share_copy(b: Builder, context: str, target: str, source: str, size: int, parts: int) -> None:
   b.module.declare(SHARE_COPY, "void", ["ptr", "ptr", "ptr", "i64", "i64"])
-  arguments = f"ptr {context}, ptr {target}, ptr {source}, i64 {size}, i64 {parts}"
+  arguments = f"ptr {context}, ptr {target}, ptr {source}, {b.size(size)}, {b.size(parts)}"
   b.statement(f"call void @{SHARE_COPY}({arguments})")
 
 
 def long_parallel_for(b: Builder, context: str, function: str, closure: str, count: int) -> str:
   """Returns the status, which says if the run was cancelled part of the way through."""
   b.module.declare(LONG_PARALLEL_FOR, "i32", ["ptr", "ptr", "ptr", "i64"])
-  arguments = f"ptr {context}, ptr @{function}, ptr {closure}, i64 {count}"
+  arguments = f"ptr {context}, ptr @{function}, ptr {closure}, {b.size(count)}"
   return b.assign(f"call i32 @{LONG_PARALLEL_FOR}({arguments})")
 
 
@@ -126,7 +135,9 @@ def store_stage(b: Builder, slot: str, stage: int) -> None:
 
 
 def settings(b: Builder, words: Sequence[int]) -> str:
-  """The address of a constant array of integers."""
+  """The address of an array of integers that doesn't change during a run."""
+  if sizes.any_symbolic(words):
+    return b.in_size_table(*words)
   numbers = ", ".join([f"i64 {number}" for number in words])
   name = f"settings.{hashlib.sha256(numbers.encode()).hexdigest()[:24]}"
   b.module.globals[name] = f"@{name} = private constant [{len(words)} x i64] [{numbers}]"
@@ -139,6 +150,11 @@ def call_library(
   """Calls a `LibraryFunction`, and returns its status. `words` stands in for its settings."""
   b.module.declare(call.symbol, "i32", ["ptr"] * 4)
   words = words or settings(b, call.settings)
+  if call.if_empty:
+    is_empty = b.assign(f"icmp eq {b.size(call.if_empty.size)}, 0")
+    words = b.assign(
+      f"select i1 {is_empty}, ptr {settings(b, call.if_empty.settings)}, ptr {words}"
+    )
   return b.assign(
     f"call i32 @{call.symbol}(ptr {context}, ptr {buffers}, ptr {words}, ptr {predicate})"
   )

@@ -15,6 +15,7 @@ from hlox.xla.backends.cpu.frame import Array
 from hlox.xla.backends.cpu.frame import BUFFERS
 from hlox.xla.backends.cpu.frame import CONTEXT
 from hlox.xla.backends.cpu.frame import Frame
+from hlox.xla.backends.cpu.kernel_emitter import EmittedKernel
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.backends.cpu.library import sliced
 from hlox.xla.backends.cpu.symbols import Symbols
@@ -23,6 +24,7 @@ from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import control
 from hlox.xla.codegen.llvm import memory
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.analysis import loops
 from hlox.xla.passes.fusion import combiner
@@ -38,6 +40,7 @@ def emit_function(
 ) -> None:
   """The body of a function whose parameters and results are all in memory. It returns a status."""
   frame = Frame(b, symbols.spills)
+  abi.find_sizes(b, CONTEXT)
   cycles_before = symbols.cycles
   shapes = [leaf for p in activation.computation.parameters for leaf in p.shape.leaves()]
   parameters = list(map(Array, shapes, activation.parameters))
@@ -101,10 +104,11 @@ class _Emitter(plan_walker.Walker[Address]):
     for target, source in copies:
       self._copy(self.locate(target).pointer(b), self.locate(source).pointer(b), source.size)
     if size := sum(source.size for _, source in copies):
-      self._step(op, start, size / self._costs.bytes_copied_per_cycle, copied_bytes=size)
+      cycles = sizes.divided(size, self._costs.bytes_copied_per_cycle)
+      self._step(op, start, cycles, copied_bytes=sizes.typical(size))
 
   def _copy(self, target: str, source: str, size: int) -> None:
-    if (threads := sharing.threads_for_copy(size, self._b.machine)) > 1:
+    if (threads := sharing.threads_for_copy(size, self._b.machine)) != 1:
       abi.share_copy(self._b, CONTEXT, target, source, size, threads)
     else:
       memory.copy(self._b, target, source, size)
@@ -117,7 +121,10 @@ class _Emitter(plan_walker.Walker[Address]):
     stages: Sequence[float] = (),
     copied_bytes: int = 0,
   ) -> None:
-    """Accounts for the code from line `start` on."""
+    """Accounts for the code from line `start` on. `cycles` may be a symbolic size."""
+    if sizes.is_symbolic(cycles):
+      self._symbols.sized_cycles += int(self._runs) * (cycles - sizes.typical(cycles))
+      cycles = sizes.typical(cycles)
     self._symbols.cycles += self._runs * cycles
     self._prober.step(self._b, op, start, cycles, stages, copied_bytes)
 
@@ -217,16 +224,32 @@ class _Emitter(plan_walker.Walker[Address]):
       return results
     kernel = symbols.kernel(op, self._runs)
     closure = abi.pointer_table(b, [*pointers, CONTEXT])
-    if kernel.parallel and kernel.cycles > sharing.INTERRUPTIBLE_CYCLES:
-      status = abi.long_parallel_for(b, CONTEXT, kernel.symbol, closure, kernel.tiles)
-      control.return_unless_zero(b, status, status)
+    if sizes.is_symbolic(kernel.cycles):
+      is_long = b.value(
+        et.PRED, 1, f"icmp sgt {b.size(kernel.cycles)}, {sharing.INTERRUPTIBLE_CYCLES}"
+      )
+      with control.only_if(b, is_long):
+        self._share_interruptibly(kernel, closure)
+      with control.only_if(b, b.value(et.PRED, 1, f"xor {is_long}, true")):
+        self._share(kernel, closure)
+    elif kernel.parallel and kernel.cycles > sharing.INTERRUPTIBLE_CYCLES:
+      self._share_interruptibly(kernel, closure)
     elif kernel.parallel:
-      threads = sharing.threads_for_kernel(kernel.cycles, b.machine)
-      abi.share_tasks(b, CONTEXT, kernel.symbol, closure, kernel.layout or kernel.tiles, threads)
+      self._share(kernel, closure)
     else:
       abi.run_tasks(b, f"@{kernel.symbol}", closure, kernel.tiles)
     self._step(op, start, self._costs.call + kernel.cycles, kernel.stage_cycles)
     return results
+
+  def _share(self, kernel: EmittedKernel, closure: str) -> None:
+    threads = sharing.threads_for_kernel(kernel.cycles, self._b.machine)
+    abi.share_tasks(
+      self._b, CONTEXT, kernel.symbol, closure, kernel.layout or kernel.tiles, threads
+    )
+
+  def _share_interruptibly(self, kernel: EmittedKernel, closure: str) -> None:
+    status = abi.long_parallel_for(self._b, CONTEXT, kernel.symbol, closure, kernel.tiles)
+    control.return_unless_zero(self._b, status, status)
 
   def _factors(self, product: Instruction, operands: Sequence[Array]) -> list[str]:
     pointers = list(map(self._frame.pointer, operands[:2]))

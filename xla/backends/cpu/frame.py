@@ -48,7 +48,7 @@ class Array:
 
   @property
   def has_data(self) -> bool:
-    return self.shape.is_array and self.shape.size > 0
+    return self.shape.is_array and self.shape.size != 0
 
 
 class SpillArea:

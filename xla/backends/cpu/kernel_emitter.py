@@ -34,6 +34,8 @@ from hlox.xla.hlo.ir import Instruction
 
 
 class EmittedKernel(NamedTuple):
+  """Its `tiles` and `cycles` may be symbolic sizes."""
+
   symbol: str
   tiles: int
   parallel: bool

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 import functools
 import itertools
+from typing import NamedTuple
 
 from hlox.xla.backends.cpu.schedule import Schedule
 from hlox.xla.codegen import index as ix
@@ -18,13 +19,28 @@ from hlox.xla.codegen.llvm.running_total import RunningTotal
 from hlox.xla.codegen.llvm.scopes import Scopes
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 
 # Emits the inside of some loops. It takes the values that they carry, and returns the next ones.
 _Body = Callable[[Nest, list[Value]], list[Value]]
 
 
-def emit(scopes: Scopes, nest: Nest, schedule: Schedule) -> None:
-  _Emitter(scopes, schedule, nest).run()
+class Part(NamedTuple):
+  """Some turns of one of the `outer_loops`. The variables of those before it have values."""
+
+  depth: int
+  begin: Value
+  end: Value
+
+
+def emit(scopes: Scopes, nest: Nest, schedule: Schedule, part: Part | None = None) -> None:
+  _Emitter(scopes, schedule, nest).run(part)
+
+
+def outer_loops(nest: Nest, schedule: Schedule) -> list[ix.Var]:
+  """The independent loops, in the order in which they are opened."""
+  return sorted(nest.loops, key=lambda var: var is schedule.vector)
 
 
 def _lanes(nest: Nest) -> int:
@@ -36,13 +52,16 @@ class _Emitter:
     self._scopes, self._b, self._schedule, self._nest = scopes, scopes.builder, schedule, nest
     self._across_steps = schedule.vector in nest.steps
 
-  def run(self) -> None:
-    nest = self._nest
+  def run(self, part: Part | None) -> None:
+    nest, order = self._nest, outer_loops(self._nest, self._schedule)
     if nest.kind is Kind.SCATTER:
-      self._loops(nest, nest.loops + nest.steps, [], self._scatter)
+      order, body = [*order, *nest.steps], self._scatter
     else:
       body = {Kind.MAP: self._map, Kind.REDUCE: self._reduce, Kind.SCAN: self._scan}[nest.kind]
-      self._loops(nest, self._ordered(nest.loops), [], body)
+    if part:
+      self._open_ended_loops(nest, order[part.depth :], [], body, part)
+    else:
+      self._loops(nest, order, [], body)
 
   def _ordered(self, variables: Sequence[ix.Var]) -> list[ix.Var]:
     return sorted(variables, key=lambda var: var is self._schedule.vector)
@@ -53,6 +72,8 @@ class _Emitter:
     if not order:
       return body(nest, carried)
     var, inner = order[0], order[1:]
+    if sizes.is_symbolic(var.extent):
+      return self._open_ended_loops(nest, order, carried, body)
     cuts = nests.boundaries(nest.conditions, var) if var in self._schedule.split else []
     together = self._schedule.together.get(var, 1)
     for start, end in itertools.pairwise([0, *cuts, var.extent]):
@@ -73,6 +94,50 @@ class _Emitter:
         carried = self._loops(
           self._take(nest, var, ix.constant(end - left), left), inner, carried, body
         )
+    return carried
+
+  def _open_ended_loops(
+    self,
+    nest: Nest,
+    order: Sequence[ix.Var],
+    carried: list[Value],
+    body: _Body,
+    part: Part | None = None,
+  ) -> list[Value]:
+    """Like `_loops`, where only the run knows how many turns the first has, or which are wanted."""
+    b, scopes, (var, *inner) = self._b, self._scopes, order
+    together = self._schedule.together.get(var, 1)
+    turns, left = var.extent // together, var.extent % together
+    zero, one, whole = ll.constant(et.S64, 0), ll.constant(et.S64, 1), scopes.size(turns)
+    begin, end = (part.begin, part.end) if part else (zero, whole)
+
+    def repeat(turn: ix.Var, taken: Nest, span: tuple[Value, Value], blocks: Sequence[int]) -> None:
+      each_turn = functools.partial(self._loops, taken, inner, body=body)
+      loop = functools.partial(self._repeat, turn, span, blocks, list(carried), each_turn)
+      carried[:] = control.unless_empty(b, *span, carried, loop)
+
+    carried, turn, taken = list(carried), var, nest
+    if together > 1:
+      turn = ix.Var(turns)
+      taken = self._take(nest, var, ix.of(turn) * together, together)
+    if turns:
+      last = b.call("llvm.smin.i64", et.S64, 1, [end, whole]) if part and left else end
+      blocks = self._schedule.blocks.get(var, ()) if nest.kind is Kind.REDUCE else ()
+      repeat(turn, taken, (begin, last), blocks)
+    if not left:
+      return carried
+    # The rest is one more turn.
+    turn, start = ix.Var(left), turns * together
+    if not sizes.is_symbolic(left):
+      taken, count = self._take(nest, var, ix.constant(start), left), one
+    elif var is self._schedule.vector:
+      taken, count = nest.vectorize_rest(var, start, together), scopes.size(sizes.minimum(left, 1))
+    else:
+      taken, count = self._take(nest, var, ix.of(turn) + start, 1), scopes.size(left)
+    if part:
+      is_wanted = b.assign(f"icmp sgt {end}, {whole.ref}")
+      count = b.value(et.S64, 1, f"select i1 {is_wanted}, {count}, i64 0")
+    repeat(turn, taken, (zero, count), ())
     return carried
 
   def _repeat(
@@ -136,7 +201,8 @@ class _Emitter:
   def _accumulate(self, arity: int, nest: Nest, carried: list[Value]) -> list[Value]:
     """`arity` values make one step. Steps that are done together go to each chain in turn."""
     b, inputs, lanes = self._b, self._values(nest), carried[0].lanes
-    masks = evaluator.evaluate(self._scopes, nest, nest.guards, lanes)
+    live = nest.live if self._across_steps else ()
+    masks = evaluator.evaluate(self._scopes, nest, nest.guards + live, lanes)
     count = nest.lane.extent if nest.lane else 1
     if self._across_steps and count < lanes:
       widening = [*range(count), *[None] * (lanes - count)]

@@ -1,6 +1,7 @@
 """The passes that prepare Core HLO for the CPU's emitters, in order."""
 
 from collections.abc import Callable
+import contextlib
 import functools
 
 from hlox.xla.backends.common.library import flat_calls
@@ -11,6 +12,8 @@ from hlox.xla.backends.cpu.library import attention
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.backends.cpu.library import product_tiles
 from hlox.xla.backends.cpu.library import sliced
+from hlox.xla.hlo import sizes
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Module
 from hlox.xla.machine.description import Machine
@@ -34,9 +37,10 @@ from hlox.xla.passes.simplify import unused_vectors
 
 
 def optimize(module: Module, options: Options, machine: Machine) -> Module:
-  return runner.run(
-    _passes(machine), pipeline.optimize(module, options, machine), options, stage="cpu"
-  )
+  if symbolic.symbols(module):
+    module = symbolic.with_tight_bounds(module)
+  core = pipeline.optimize(module, options, machine)
+  return runner.run(_passes(machine), core, options, stage="cpu")
 
 
 def _passes(machine: Machine) -> list[runner.Pass]:
@@ -57,12 +61,14 @@ def _passes(machine: Machine) -> list[runner.Pass]:
     return tile_fusion.fuse_tiles(computation, axes, accept, machine)
 
   def tile_attention(computation: Computation, _: float) -> Computation:
+    if any(map(symbolic.has_sizes, computation.instructions)):
+      return computation
     return fuse_attention(computation, functools.partial(attention.accepts, machine))
 
   return [
     _pass("tile-attention", tile_attention, required=False),
     # Early, since products that are generated inline become reductions.
-    _pass("assign-products", functools.partial(products.assign, machine=machine)),
+    _pass("assign-products", functools.partial(products.assign, machine=machine), guesses=True),
     _pass("split-scatters", lambda c, _: scatter_parts.split_scatters(c), required=False),
     _pass("read-slices-in-place", read_slices, required=False),
     _pass("split-reductions", split_reductions),
@@ -74,19 +80,34 @@ def _passes(machine: Machine) -> list[runner.Pass]:
     _pass("flatten-calls", lambda computation, _: flat_calls.flatten_calls(computation)),
     _pass("round-shared-products", lambda c, _: shared_products.round_shared_products(c)),
     _pass("round-before-barriers", lambda c, _: barriers.round_before_barriers(c)),
-    _pass("fuse-loops", fuse_loops),
-    _pass("fuse-tiles", fuse_tiles, required=False),
-    _pass("fuse-epilogues", lambda c, _: epilogues.fuse_epilogues(c, machine), required=False),
+    _pass("fuse-loops", fuse_loops, guesses=True),
+    _pass("fuse-tiles", fuse_tiles, required=False, guesses=True),
+    _pass(
+      "fuse-epilogues",
+      lambda c, _: epilogues.fuse_epilogues(c, machine),
+      required=False,
+      guesses=True,
+    ),
     _pass("remove-barriers", lambda computation, _: barriers.remove_barriers(computation)),
     # Fusion moves instructions, so their order is settled after it, and cut into functions last.
-    _pass("order", lambda computation, _: ordering.order(computation, early_elements=0)),
+    _pass(
+      "order", lambda computation, _: ordering.order(computation, early_elements=0), guesses=True
+    ),
     _pass("outline", lambda computation, _: outlining.outline_parts(computation, machine)),
   ]
 
 
 def _pass(
-  name: str, transform: Callable[[Computation, float], Computation], *, required: bool = True
+  name: str,
+  transform: Callable[[Computation, float], Computation],
+  *,
+  required: bool = True,
+  guesses: bool = False,
 ) -> runner.Pass:
-  return runner.Pass(
-    name, functools.partial(nesting.transform_sequences, transform=transform), required
-  )
+  """A pass that `guesses` compares symbolic sizes only to weigh costs."""
+
+  def run(module: Module) -> Module:
+    with sizes.guessing() if guesses else contextlib.nullcontext():
+      return nesting.transform_sequences(module, transform)
+
+  return runner.Pass(name, run, required)

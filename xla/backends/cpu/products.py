@@ -7,11 +7,14 @@ transpose after it. A dot for a generated loop becomes a reduction of products.
 import collections
 from collections.abc import Sequence
 import dataclasses
+import math
 
 from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import sizes
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Convolution
@@ -58,18 +61,35 @@ def _assign_convolution(op: Instruction, runs: float, machine: Machine) -> Instr
   dot = dots.pointwise_as_dot(op) if labels.input_feature == op.shape.rank - 1 else None
   if dot and dot.opcode == "dot" and dot.operands[0] is lhs:
     return _assign_dot(dot, runs, machine)
+  if _has_open_borders(op):
+    supported = _without_padding(supported)
   return _fused(supported, supported.operands)
+
+
+def _has_open_borders(op: Instruction) -> bool:
+  """Whether a convolution has a symbolic size other than its batch."""
+  (lhs, rhs), convolution = op.operands, Convolution.of(op)
+  dims = [d for axis, d in enumerate(lhs.shape.dims) if axis != convolution.dim_labels.input_batch]
+  return bool(symbolic.sizes_in((*dims, *rhs.shape.dims, convolution.window)))
 
 
 def _padded_first(op: Instruction) -> Instruction:
   """For a window that stays a loop, padding the input once is cheaper than a test at each tap."""
+  has_holes = any(w.base_dilation > 1 for w in Convolution.of(op).window)
+  return op if roles.role(op) is not roles.Role.LOOP or has_holes else _without_padding(op)
+
+
+def _without_padding(op: Instruction) -> Instruction:
   (lhs, rhs), convolution = op.operands, Convolution.of(op)
-  window = convolution.window
-  if roles.role(op) is not roles.Role.LOOP or any(w.base_dilation > 1 for w in window):
-    return op
-  edges = dict(zip(convolution.dim_labels.input_spatial, window, strict=True))
-  padding = [edges[a][2:4] if a in edges else (0, 0) for a in range(lhs.shape.rank)]
-  bare = tuple(w._replace(padding_low=0, padding_high=0) for w in window)
+  padding = [(0, 0, 0)] * lhs.shape.rank
+  for axis, w in zip(convolution.dim_labels.input_spatial, convolution.window, strict=True):
+    extent = sizes.maximum((lhs.shape.dims[axis] - 1) * w.base_dilation + 1, 0)
+    # Padding may take away more than there is, and the result is then empty.
+    high = sizes.maximum(w.padding_high, -w.padding_low - extent)
+    padding[axis] = (w.padding_low, high, w.base_dilation - 1)
+  bare = tuple(
+    w._replace(padding_low=0, padding_high=0, base_dilation=1) for w in convolution.window
+  )
   record = dataclasses.replace(convolution, window=bare)
   return rewrite.with_record(op, [make.pad(lhs, 0, padding), rhs], record)
 
@@ -97,7 +117,7 @@ def _library_dot(op: Instruction) -> Instruction:
   if dot.lhs_batch_dims or dot.lhs_contracting_dims != (lhs.shape.rank - 1,) or lhs.shape.rank <= 2:
     return _fused(op, op.operands)
   # As one axis, the rows can be cut anywhere into tiles.
-  matrix = make.reshape(lhs, (lhs.shape.size // lhs.shape.dims[-1], lhs.shape.dims[-1]))
+  matrix = make.reshape(lhs, (math.prod(lhs.shape.dims[:-1]), lhs.shape.dims[-1]))
   flat = rewrite.with_record(op, [matrix, rhs], dataclasses.replace(dot, lhs_contracting_dims=(1,)))
   flat.shape = op.shape.with_dims((matrix.shape.dims[0], *op.shape.dims[lhs.shape.rank - 1 :]))
   return make.reshape(_fused(flat, flat.operands), op.shape.dims)

@@ -5,6 +5,7 @@ import dataclasses
 from typing import Any, NamedTuple
 
 ENTRY_SYMBOL = "hlox_entry"
+MEASURE_SYMBOL = "hlox_measure"
 
 
 class Probes(NamedTuple):
@@ -14,6 +15,13 @@ class Probes(NamedTuple):
   sampled_spans: list[bool]
   counters: list[int]
   labelled_bytes: int
+
+
+class Sizes(NamedTuple):
+  """The table that the `MeasureFunction` of xla/kernels/abi.h fills, and why it may refuse to."""
+
+  length: int
+  faults: list[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Program:
     cost: A rough count of the cycles that a run takes, or None if a loop's length is unknown.
     probes: What the runtime needs to profile a run.
     pack_sites: Gives the bytes for `probes.unpack_sites`, which few programs ever need.
+    sizes: If the module has symbolic sizes. The table then has the real `temp_bytes` and `cost`.
   """
 
   object_code: bytes
@@ -41,3 +50,4 @@ class Program:
   cost: int | None
   probes: Probes
   pack_sites: Callable[[], bytes]
+  sizes: Sizes | None = None

@@ -69,6 +69,13 @@ def _iota(frame: Frame, op: Instruction) -> Lanes:
   return counted if op.shape.type is et.S32 else _apply(frame, "convert", op.shape.type, [counted])
 
 
+def _size(frame: Frame, op: Instruction) -> Lanes:
+  value = elementwise.emit(
+    frame.builder, "convert", [frame.builder.size(op.attrs["value"])], op.shape.type, {}
+  )
+  return frame.registers.array([value], ())
+
+
 def _broadcast(_frame: Frame, op: Instruction, x: Lanes) -> Lanes:
   axes, dims = op.attrs["dimensions"], op.shape.dims
   stretched = [extent if axis in axes else 1 for axis, extent in enumerate(dims)]
@@ -302,6 +309,7 @@ _READERS: dict[str, Callable[[Frame, Instruction, Sequence[Array]], Lanes]] = {
 }
 _OTHERS: dict[str, Callable[..., Lanes]] = {
   "iota": _iota,
+  "size": _size,
   "broadcast": _broadcast,
   "transpose": lambda _, op, x: x.transpose(op.attrs["dimensions"]),
   "reverse": lambda _, op, x: np.flip(x, op.attrs["dimensions"]),

@@ -9,6 +9,7 @@ from hlox.xla.codegen import nest as nests
 from hlox.xla.codegen.llvm import vectors
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
+from hlox.xla.hlo import sizes
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import reduction_trees
 
@@ -75,11 +76,13 @@ def _together(
   together: dict[ix.Var, int] = {}
   unrolled = 1
   for var, count in _unrolling(nest, vector, model):
-    is_tiny = var.extent <= loop_costs.MAX_TINY_EXTENT
+    is_tiny = var.usual <= loop_costs.MAX_TINY_EXTENT
     if model.instructions * unrolled * count <= (model.tuning.max_code if is_tiny else budget):
       together[var] = count
       unrolled *= count
-  together[vector] = min(_lanes(nest, vector, unrolled, model, budget), 64, vector.extent)
+  together[vector] = min(_lanes(nest, vector, unrolled, model, budget), 64, vector.usual)
+  if sizes.is_symbolic(vector.extent):
+    together[vector] = vectors.lanes_for(together[vector])
   return together
 
 
@@ -87,7 +90,7 @@ def _chains(nest: Nest, together: dict[ix.Var, int], model: loop_costs.Model) ->
   """Into how many partial totals to deal a reduction's last steps, if it has too few of its own."""
   if nest.kind is not Kind.REDUCE or not together or not nest.combiners[0].identities:
     return 1
-  if not nest.steps or nest.steps[-1].extent < 16 or any(var in together for var in nest.steps):
+  if not nest.steps or nest.steps[-1].usual < 16 or any(var in together for var in nest.steps):
     return 1
   registers = -(-math.prod(together.values()) // model.width)
   return max(1, model.tuning.accumulators // vectors.lanes_for(registers))
@@ -106,7 +109,7 @@ def _blocks(
   for var in sorted(innermost_first, key=lambda var: var is not vector):
     at_once = together.get(var, 1)
     chain *= 1 if var is vector else max(1, at_once // chains)
-    turns, block = -(-var.extent // at_once), 1
+    turns, block = -(-_longest(var, at_once) // at_once), 1
     while chain * -(-turns // block) > reduction_trees.MAX_CHAIN:
       block *= max(1, _BLOCK_CHAIN // chain)
       blocks.setdefault(var, []).insert(0, block)
@@ -115,8 +118,17 @@ def _blocks(
   return blocks
 
 
+def _longest(var: ix.Var, at_once: int) -> int:
+  """The extent that a sum's blocks are made for."""
+  if not sizes.is_symbolic(var.extent):
+    return var.extent
+  return min(sizes.highest(var.extent), at_once * _BLOCK_CHAIN**2 * reduction_trees.MAX_CHAIN)
+
+
 def _regions(nest: Nest, var: ix.Var) -> int:
   """Into how many parts a loop may be cut. Fixing an outer variable can show more boundaries."""
+  if sizes.is_symbolic(var.extent):
+    return 1
   boundaries = len(nests.boundaries(nest.conditions, var))
   coupled = sum(var in condition.vars and len(condition.vars) > 1 for condition in nest.conditions)
   return 1 + max(boundaries, min(2 * coupled, 4))
@@ -139,9 +151,9 @@ def _unrolling(nest: Nest, vector: ix.Var, model: loop_costs.Model) -> list[tupl
     var = next((var for var in others if node.index.stride(var) == 1), None)
     if var is not None and (node.index.stride(vector) or 0) > 1:
       # Neighbouring iterations then move whole rows, which are transposed in registers.
-      square = min(model.width, 16, 1 << (var.extent.bit_length() - 1))
+      square = min(model.width, 16, 1 << (var.usual.bit_length() - 1))
       whole = max(loop_costs.MAX_TINY_EXTENT, min(model.width, 16) if var in nest.steps else 0)
-      found[var] = var.extent if var.extent <= whole else square
+      found[var] = var.usual if var.usual <= whole else square
   if (
     nest.kind is not Kind.REDUCE
     or found
@@ -153,18 +165,30 @@ def _unrolling(nest: Nest, vector: ix.Var, model: loop_costs.Model) -> list[tupl
     unconditional = not any(var in condition.vars for condition in nest.conditions)
     if unconditional and var in nest.loops and any(var not in node.vars for node in varying):
       # A register tile: what one iteration loads serves the others too.
-      dividing = (count for count in (4, 6, 5, 3) if var.extent % count == 0)
-      return [(var, var.extent if var.extent <= 7 else next(dividing, 4))]
+      dividing = (count for count in (4, 6, 5, 3) if var.usual % count == 0)
+      return [(var, var.usual if var.usual <= 7 else next(dividing, 4))]
   return []
+
+
+def _is_dense(model: loop_costs.Model, vector: ix.Var) -> bool:
+  """Whether the nest would gain from more lanes than a register has."""
+  nest = model.nest
+  strided = any(abs(n.index.stride(vector) or 2) > 1 for n in model.accesses if vector in n.vars)
+  is_serial = nest.kind is Kind.SCATTER or (nest.kind is Kind.SCAN and vector in nest.steps)
+  return not strided and not is_serial
 
 
 def _lanes(
   nest: Nest, vector: ix.Var, unrolled: int, model: loop_costs.Model, budget: float
 ) -> int:
   """More lanes than a register has make independent chains of instructions, which overlap."""
-  width, extent = model.width, vector.extent
-  strided = any(abs(n.index.stride(vector) or 2) > 1 for n in model.accesses if vector in n.vars)
-  if strided or nest.kind is Kind.SCATTER or (nest.kind is Kind.SCAN and vector in nest.steps):
+  width, extent = model.width, vector.usual
+  if sizes.is_symbolic(vector.extent):
+    # The last turn is masked, and costs as much as a full one.
+    return (
+      2 * width if extent >= 16 * width and unrolled == 1 and _is_dense(model, vector) else width
+    )
+  if not _is_dense(model, vector):
     return width
   if nest.kind is Kind.MAP:
     pays = unrolled == 1 and 12 < 2 * model.instructions <= budget

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.backends.cpu.library import product_tiles
+from hlox.xla.hlo import sizes
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.machine.description import Machine
@@ -20,20 +22,27 @@ _MOST_THREADS = 1024  # As in xla/kernels/threads.cc.
 
 
 def threads_for_kernel(cycles: float, machine: Machine) -> int:
+  if sizes.is_symbolic(cycles):
+    is_worth_it = sizes.minimum(cycles // machine.tuning.cpu.tiles.parallel_cycles, 1)
+    return _threads(is_worth_it * (cycles // machine.tuning.cpu.sharing.thread_cycles))
   return _threads(cycles / machine.tuning.cpu.sharing.thread_cycles)
 
 
 def threads_for_copy(size: int, machine: Machine) -> int:
-  return _threads(size / machine.tuning.cpu.sharing.copied_bytes)
+  return _threads(sizes.divided(size, machine.tuning.cpu.sharing.copied_bytes))
 
 
 def _threads(worth: float) -> int:
+  if sizes.is_symbolic(worth):
+    return sizes.maximum(sizes.minimum(worth, _MOST_THREADS), 1)
   return int(max(1, min(worth, _MOST_THREADS)))
 
 
 def may_overlap(op: Instruction, machine: Machine) -> bool:
   """Whether it is a small loop, which is worth planning to run beside its neighbours."""
   if op.opcode != "fusion" or (fusion := Fusion.of(op)).kind != loop_fusion.KIND:
+    return False
+  if symbolic.has_sizes(op):
     return False
   tuning = machine.tuning.cpu.sharing
   is_small = tuning.min_overlapped_bytes <= _bytes_moved(op) <= tuning.overlapped_bytes

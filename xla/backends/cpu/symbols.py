@@ -12,12 +12,14 @@ from hlox.xla.backends.cpu import frame
 from hlox.xla.backends.cpu import kernel_emitter
 from hlox.xla.backends.cpu import probes
 from hlox.xla.backends.cpu import scatter_emitter
+from hlox.xla.backends.cpu import sized_kernels
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.codegen import buffer_plan
 from hlox.xla.codegen import kernel as kernels
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import combining
 from hlox.xla.codegen.llvm import memory
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.fusion import combiner
@@ -29,7 +31,8 @@ class Symbols:
   """Adds to an LLVM module, and keeps what `Program` has to say about it.
 
   Attributes:
-    cycles: About how long the code emitted so far takes.
+    cycles: About how long the code emitted so far takes, at typical sizes.
+    sized_cycles: What to add to that for the sizes of a run.
     bounded: Whether the length of every loop is known.
     has_inner_functions: Whether there is a kernel or a predicate, which run many times over.
   """
@@ -42,6 +45,7 @@ class Symbols:
     self.imports = set(abi.RUNTIME_SYMBOLS)
     self.blocks = False
     self.cycles = 0.0
+    self.sized_cycles = 0
     self.bounded = True
     self.has_inner_functions = False
     self._numbers = itertools.count()
@@ -97,7 +101,9 @@ class Symbols:
     kernel = self._kernels[fusion]
     if (key := (id(kernel), chunk)) not in self._emitted:
       name = self.new_name("kernel")
-      if scatter_emitter.suits(kernel, self.module.machine):
+      if symbolic.has_sizes(fusion):
+        emitted = sized_kernels.emit(self.module, name, kernel, runs, chunk)
+      elif scatter_emitter.suits(kernel, self.module.machine):
         emitted = scatter_emitter.emit(self.module, name, kernel, runs)
       else:
         emitted = kernel_emitter.emit(self.module, name, kernel, runs, chunk)

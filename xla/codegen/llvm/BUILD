@@ -102,6 +102,7 @@ py_library(
     srcs = ["builder.py"],
     deps = [
         "//xla/hlo:element_type",
+        "//xla/hlo:sizes",
         "//xla/machine:description",
     ],
 )
@@ -120,6 +121,7 @@ py_library(
         "//xla/codegen:index",
         "//xla/codegen:nest",
         "//xla/hlo:element_type",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -165,6 +167,7 @@ py_library(
         ":elementwise",
         ":vectors",
         "//xla/hlo:element_type",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -190,6 +193,7 @@ py_library(
         "//xla/codegen:expression",
         "//xla/codegen:index",
         "//xla/hlo:element_type",
+        "//xla/hlo:sizes",
     ],
 )
 

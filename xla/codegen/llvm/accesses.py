@@ -18,6 +18,7 @@ from hlox.xla.codegen.llvm.builder import Value
 from hlox.xla.codegen.llvm.scopes import Scopes
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 
 # Lanes up to this far apart are loaded whole and shuffled, rather than gathered.
 MAX_SHUFFLED_STRIDE = 4
@@ -31,7 +32,8 @@ def _offset(scopes: Scopes, node: ex.Node) -> ix.Index:
 
 
 def _inside(scopes: Scopes, buffer: ex.Buffer, offset: ix.Index) -> bool:
-  return offset.low >= 0 and offset.high < scopes.bindings[buffer].size
+  size = scopes.bindings[buffer].size
+  return sizes.at_most(0, offset.low) and sizes.at_most(offset.high + 1, size)
 
 
 def _split(offset: ix.Index, lane: ix.Var) -> tuple[ix.Index, ix.Index]:
@@ -47,16 +49,20 @@ def _is_looked_up(offset: ix.Index, lane: ix.Var) -> bool:
 
 
 def _at_most(scopes: Scopes, value: Value, limit: int) -> Value:
-  """Negative values count as huge."""
+  """Negative values count as huge. An empty buffer is bound to memory that has one element."""
   name = f"llvm.umin.{ll.type_suffix(value.type, value.lanes)}"
-  bound = ll.constant(value.type, limit, value.lanes)
+  bound = _splat_size(scopes, sizes.maximum(limit, 0), value)
   return scopes.builder.call(name, value.type, value.lanes, [value, bound])
+
+
+def _splat_size(scopes: Scopes, size: int, like: Value) -> Value:
+  return vectors.splat(scopes.builder, scopes.size(size, like.type), like.lanes)
 
 
 def _run_pointer(scopes: Scopes, buffer: ex.Buffer, start: ix.Index, length: int) -> str:
   """The address of a run of elements, moved inside the buffer if it is wholly unwanted."""
   binding = scopes.bindings[buffer]
-  if start.low >= 0 and start.high + length <= binding.size:
+  if sizes.at_most(0, start.low) and sizes.at_most(start.high + length, binding.size):
     return scopes.pointer(buffer, start)
   clamped = _at_most(scopes, scopes.index(start, et.S64, None), binding.size - length)
   return memory.offset(scopes.builder, binding.pointer, buffer.type, clamped)
@@ -72,21 +78,24 @@ def load(scopes: Scopes, nest: Nest, node: ex.Node) -> Value:
   if pattern := scopes_lib.lane_pattern(varying, lane):
     first, span = min(pattern), max(pattern) - min(pattern) + 1
     # Without a condition that differs between lanes, either all are wanted or none.
-    whole = inside or (span <= size and not any(lane in c.vars for c in nest.conditions))
+    whole = inside or (
+      sizes.at_most(span, size) and not any(lane in c.vars for c in nest.conditions)
+    )
     if whole and span <= MAX_SHUFFLED_STRIDE * lane.extent:
       pointer = _run_pointer(scopes, buffer, shared + first, span)
       return _load_pattern(scopes, buffer.type, pointer, [place - first for place in pattern])
   if inside:
     offsets = scopes.index(varying, scopes.index_type(varying, lane), lane)
     table = scopes.pointer(buffer, shared)
-    if _is_looked_up(varying, lane) and [weight for _, weight in varying.terms] == [1]:
+    is_plain = [weight for _, weight in varying.terms] == [1] and type(varying.high) is int
+    if is_plain and _is_looked_up(varying, lane):
       return gathers.look_up(b, buffer.type, table, varying.high + 1, offsets, lane.extent)
     return memory.gather(b, buffer.type, table, offsets, lane.extent)
   offsets = scopes.index(offset, scopes.index_type(offset + size, lane), lane)
   if offset.stride(lane) != 1:
     clamped = _at_most(scopes, offsets, size - 1)
     return memory.gather(b, buffer.type, scopes.bindings[buffer].pointer, clamped, lane.extent)
-  limit = ll.constant(offsets.type, size, offsets.lanes)
+  limit = _splat_size(scopes, size, offsets)
   mask = b.value(et.PRED, offsets.lanes, f"icmp ult {offsets}, {limit.ref}")
   if lane.extent < mask.lanes:
     mask = b.value(
@@ -185,7 +194,8 @@ def _converted(b: ll.Builder, value: Value, wanted: et.ElementType) -> Value:
 def store_all(scopes: Scopes, nest: Nest, values: Sequence[Value]) -> None:
   b, lane = scopes.builder, nest.lane
   waiting = dict(zip(nest.targets, values, strict=True))
-  for run in _neighbours(nest.targets, lane) if lane else ():
+  live = [scopes.known[node] for node in nest.live]
+  for run in _neighbours(nest.targets, lane) if lane and not live else ():
     assert lane
     if run[0].index.stride(lane) == len(run):
       pointer = scopes.pointer(run[0].data, _split(_offset(scopes, run[0]), lane)[0])
@@ -197,21 +207,26 @@ def store_all(scopes: Scopes, nest: Nest, values: Sequence[Value]) -> None:
           b, piece, memory.offset(b, pointer, piece.type, start), min(lanes, total - start)
         )
   for target, value in waiting.items():
-    _store(scopes, lane, target, value)
+    _store(scopes, lane, target, value, *live)
 
 
-def _store(scopes: Scopes, lane: ix.Var | None, target: ex.Node, value: Value) -> None:
+def _store(
+  scopes: Scopes, lane: ix.Var | None, target: ex.Node, value: Value, live: Value | None = None
+) -> None:
   b, buffer, offset = scopes.builder, target.data, _offset(scopes, target)
   if lane is None or lane not in offset.vars:
     memory.store(b, value, scopes.pointer(buffer, offset))
     return
   shared, varying = _split(offset, lane)
   count, stride = lane.extent, varying.stride(lane)
-  if stride == 1:
+  if stride == 1 and live:
+    memory.store_masked(b, value, scopes.pointer(buffer, shared), live)
+  elif stride == 1:
     memory.store(b, value, scopes.pointer(buffer, shared), count)
-  elif stride == -1:
+  elif stride == -1 and not live:
     backwards = vectors.assemble(b, [(value, count - 1 - n) for n in range(count)])
     memory.store(b, backwards, scopes.pointer(buffer, shared - (count - 1)), count)
   else:
     offsets = scopes.index(varying, scopes.index_type(varying, lane), lane)
-    memory.scatter(b, value, scopes.pointer(buffer, shared), offsets, count)
+    mask = live or memory.lane_mask(count, value.lanes)
+    memory.scatter(b, value, scopes.pointer(buffer, shared), offsets, mask)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo.sizes import is_symbolic
 from hlox.xla.machine.description import Machine
 
 _SCALAR_TYPES = {t: f"i{8 * t.bytes}" for t in et.ARRAY_TYPES if not t.is_complex}
@@ -16,6 +17,7 @@ _SCALAR_TYPES.update({et.PRED: "i1", et.F32: "float", et.F64: "double"})
 _FLUSHES_F32 = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 
 METADATA = "!"  # The name under which a module's globals hold its metadata.
+SIZES = "%sizes"
 # The attributes of a function that LLVM compiles in half the time, to somewhat slower code.
 UNOPTIMIZED = ("noinline", "optnone")
 
@@ -98,6 +100,24 @@ def constant_vector(element_type: et.ElementType, numbers: Sequence[float]) -> V
   return Value(element_type, len(texts), f"<{', '.join(f'{scalar} {t}' for t in texts)}>")
 
 
+class SizeTable:
+  """The integers that a run works out from its symbolic sizes before it starts.
+
+  A function that reads them has the table's address in `SIZES`.
+  """
+
+  def __init__(self) -> None:
+    self.entries: list[int] = []
+    self._places: dict[tuple[int, ...], int] = {}
+
+  def place(self, *sizes: int) -> int:
+    """Where the table has these, one after another."""
+    if sizes not in self._places:
+      self._places[sizes] = len(self.entries)
+      self.entries += sizes
+    return self._places[sizes]
+
+
 class Module:
   """The globals of one object file."""
 
@@ -106,6 +126,7 @@ class Module:
     self.machine, self.flushes = machine, flushes
     self.globals: dict[str, str] = {}  # The text that declares or defines each name.
     self.more_formulas = 0  # See `detours.inline_or_call`.
+    self.size_table = SizeTable()
 
   def declare(self, name: str, result: str, parameters: Sequence[str]) -> None:
     if name not in self.globals:
@@ -152,6 +173,17 @@ class Builder:
 
   def value(self, element_type: et.ElementType, lanes: int, text: str) -> Value:
     return Value(element_type, lanes, self.assign(text))
+
+  def in_size_table(self, *sizes: int) -> str:
+    return self.assign(
+      f"getelementptr i64, ptr {SIZES}, i64 {self.module.size_table.place(*sizes)}"
+    )
+
+  def size(self, size: int) -> Value:
+    """An integer or a symbolic size, as an s64."""
+    if not is_symbolic(size):
+      return constant(et.S64, size)
+    return self.value(et.S64, 1, f"load i64, ptr {self.in_size_table(size)}")
 
   def call(
     self, name: str, element_type: et.ElementType, lanes: int, arguments: Sequence[Value]

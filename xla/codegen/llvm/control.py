@@ -64,6 +64,21 @@ def only_if(b: Builder, condition: Value) -> Iterator[None]:
   start_block(b, after)
 
 
+def unless_empty(
+  b: Builder, begin: Value, end: Value, carried: list[Value], body: Callable[[], list[Value]]
+) -> list[Value]:
+  """What `body` gives if `begin` is less than `end`, and otherwise `carried`."""
+  outside, b.lines = b.lines, []
+  results, inside = body(), start_block(b)
+  lines, b.lines = b.lines, outside
+  before, then, after = start_block(b), b.fresh(), b.fresh()
+  has_turns = b.assign(f"icmp slt {begin}, {end.ref}")
+  b.statement(f"br i1 {has_turns}, label %{then}, label %{after}\n{then}:")
+  b.lines += lines
+  start_block(b, after)
+  return [merge(b, [before, inside], pair) for pair in zip(carried, results, strict=True)]
+
+
 class Phis:
   """The values that a while loop carries. Add them, and then open the loop."""
 

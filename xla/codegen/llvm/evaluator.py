@@ -22,7 +22,7 @@ def evaluate(scopes: Scopes, nest: Nest, roots: Sequence[ex.Node], lanes: int) -
 
 def store(scopes: Scopes, nest: Nest, values: Sequence[Value]) -> None:
   """Writes one value to each of the nest's targets."""
-  _compute(scopes, nest, [arg for target in nest.targets for arg in target.args])
+  _compute(scopes, nest, [*(arg for target in nest.targets for arg in target.args), *nest.live])
   accesses.store_all(scopes, nest, values)
 
 

@@ -8,10 +8,13 @@ from hlox.xla.codegen.llvm import vectors
 from hlox.xla.codegen.llvm.builder import Builder
 from hlox.xla.codegen.llvm.builder import Value
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 
 
 def offset(b: Builder, pointer: str, element_type: et.ElementType, elements: int | Value) -> str:
   """The pointer so many elements further on."""
+  if sizes.is_symbolic(elements):
+    elements = b.size(elements)
   if isinstance(elements, Value):
     return b.assign(
       f"getelementptr {ll.type_text(_stored(element_type))}, ptr {pointer}, {elements}"
@@ -25,7 +28,7 @@ def copy(b: Builder, target: str, source: str, size: int) -> None:
   if size:
     b.module.declare("llvm.memcpy.p0.p0.i64", "void", ["ptr", "ptr", "i64", "i1"])
     b.statement(
-      f"call void @llvm.memcpy.p0.p0.i64(ptr {target}, ptr {source}, i64 {size}, i1 false)"
+      f"call void @llvm.memcpy.p0.p0.i64(ptr {target}, ptr {source}, {b.size(size)}, i1 false)"
     )
 
 
@@ -94,13 +97,22 @@ def gather(
   return _masked_read(b, element_type, pointers, mask, each_lane=True)
 
 
-def scatter(b: Builder, value: Value, base: str, offsets: Value, count: int) -> None:
+def store_masked(b: Builder, value: Value, pointer: str, mask: Value) -> None:
+  value, lanes = _to_memory(b, value), value.lanes
+  name = f"llvm.masked.store.{ll.type_suffix(value.type, lanes)}.p0"
+  b.module.declare(
+    name, "void", [ll.type_text(value.type, lanes), "ptr", ll.type_text(et.PRED, lanes)]
+  )
+  b.statement(f"call void @{name}({value}, ptr {_align(value.type)} {pointer}, {mask})")
+
+
+def scatter(b: Builder, value: Value, base: str, offsets: Value, mask: Value) -> None:
   value, lanes = _to_memory(b, value), value.lanes
   name = f"llvm.masked.scatter.{ll.type_suffix(value.type, lanes)}.v{lanes}p0"
   types = [ll.type_text(value.type, lanes), f"<{lanes} x ptr>", ll.type_text(et.PRED, lanes)]
   b.module.declare(name, "void", types)
   pointers = f"{types[1]} {_align(value.type)} {offset(b, base, value.type, offsets)}"
-  b.statement(f"call void @{name}({value}, {pointers}, {lane_mask(count, lanes)})")
+  b.statement(f"call void @{name}({value}, {pointers}, {mask})")
 
 
 def _masked_read(

@@ -3,7 +3,7 @@
 Only functions of hidden linkage move. Any other global is copied into each piece that needs it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 import math
 import re
 
@@ -16,8 +16,8 @@ _LINES_TO_START = 100
 _UNOPTIMIZED_SPEEDUP = 4  # Such functions also have few vectors.
 
 
-def split(module: ll.Module, entry: str) -> list[str]:
-  """The text of each piece, of which the first has `entry`. Their number depends on size alone."""
+def split(module: ll.Module, entries: Sequence[str]) -> list[str]:
+  """The text of each piece, of which the first has `entries`. Their number depends on size alone."""
   lines = {name: _lines(text) for name, text in module.globals.items() if name != ll.METADATA}
   movable = [name for name, text in module.globals.items() if text.startswith(_MOVABLE)]
   total = sum(lines.values())
@@ -25,7 +25,7 @@ def split(module: ll.Module, entry: str) -> list[str]:
   count = min(1 << worthwhile.bit_length() - 1, len(movable) + 1)  # Cores come in even numbers.
   if count <= 1:
     return [module.text()]
-  shares = [[entry, ll.METADATA], *([] for _ in range(count - 1))]
+  shares = [[*entries, ll.METADATA], *([] for _ in range(count - 1))]
   loads = [total - sum(lines[name] for name in movable), *[0] * (count - 1)]
   for name in sorted(movable, key=lines.__getitem__, reverse=True):
     lightest = loads.index(min(loads))

@@ -26,7 +26,7 @@ class SplitTest(absltest.TestCase):
     module = ll.Module(GENERIC)
     define(module, "kernel", 100)
     define(module, "entry", 100, ["kernel"], "external")
-    self.assertEqual(pieces.split(module, "entry"), [module.text()])
+    self.assertEqual(pieces.split(module, ["entry"]), [module.text()])
 
   def test_a_piece_has_its_share_and_only_what_that_needs(self):
     module = ll.Module(GENERIC)
@@ -38,7 +38,7 @@ class SplitTest(absltest.TestCase):
     define(module, "part", 600, ["a", "b"], "internal")
     define(module, "entry", 1, ["part", "long"], "external")
     module.globals[ll.METADATA] = "!0 = !{}"
-    texts = pieces.split(module, "entry")
+    texts = pieces.split(module, ["entry"])
     self.assertEqual(
       [(names("define", text), names("declare", text), "!0" in text) for text in texts],
       [

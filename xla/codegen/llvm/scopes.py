@@ -13,6 +13,7 @@ from hlox.xla.codegen.llvm import vectors
 from hlox.xla.codegen.llvm.builder import Builder
 from hlox.xla.codegen.llvm.builder import Value
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 
 
 class Binding(NamedTuple):
@@ -76,7 +77,16 @@ class Scopes:
 
   def whole_span(self, var: ix.Var) -> tuple[Value, Value]:
     kind = self.index_type(ix.constant(var.extent), None)
-    return ll.constant(kind, 0), ll.constant(kind, var.extent)
+    return ll.constant(kind, 0), self.size(var.extent, kind)
+
+  def size(self, size: int, kind: et.ElementType = et.S64) -> Value:
+    """An integer or a symbolic size."""
+    if not sizes.is_symbolic(size):
+      return ll.constant(kind, size)
+    if (size, kind) not in self.known:
+      with self.hoisted(ix.NO_VARS) as remember:
+        remember((size, kind), self._cast(self.builder.size(size), kind))
+    return self.known[size, kind]  # type: ignore[no-any-return]
 
   @contextlib.contextmanager
   def nested(self, *, hoists: bool = True) -> Iterator[None]:
@@ -132,7 +142,9 @@ class Scopes:
   def index_type(self, index: ix.Index, lane: ix.Var | None) -> et.ElementType:
     """In vectors and on a GPU, indices are half the size and much quicker in 32 bits."""
     prefers_narrow = lane in index.vars or self.builder.machine.is_gpu
-    return et.S32 if prefers_narrow and max(-index.low, index.high) < 1 << 31 else et.S64
+    if prefers_narrow and max(sizes.highest(-index.low), sizes.highest(index.high)) < 1 << 31:
+      return et.S32
+    return et.S64
 
   def index(self, index: ix.Index, kind: et.ElementType, lane: ix.Var | None) -> Value:
     """The value of an index, which is a vector if it depends on `lane`."""
@@ -145,6 +157,8 @@ class Scopes:
   def _sum(self, index: ix.Index, kind: et.ElementType, lane: ix.Var | None) -> Value:
     if not index.terms:
       return ll.constant(kind, index.offset)
+    if not index.vars and all(isinstance(atom, ix.Amount) for atom, _ in index.terms):
+      return self.size(index.low, kind)
     if lane and index.vars == lane.vars and (pattern := lane_pattern(index, lane)):
       padding = [pattern[-1]] * (vectors.lanes_for(lane.extent) - lane.extent)
       return ll.constant_vector(kind, pattern + padding)
@@ -161,17 +175,38 @@ class Scopes:
 
   def _atom(self, atom: ix.Atom, kind: et.ElementType, lane: ix.Var | None) -> Value:
     if isinstance(atom, ix.Division):
-      dividend = self.index(atom.dividend, self.index_type(atom.dividend, lane), lane)
-      operation = "urem" if atom.is_remainder else "udiv"
-      value = self._binary(operation, dividend, ll.constant(dividend.type, atom.divisor))
+      value = self._division(atom, lane)
+    elif isinstance(atom, ix.Scaled):
+      inner = self.index(ix.Index(((atom.atom, 1),), 0), kind, lane)
+      value = self._binary("mul", inner, self.size(atom.factor, kind))
     elif isinstance(atom, ix.Runtime):
       value = self.known[atom.node]
     else:
       assert isinstance(atom, ix.Var)
       value = self._counters[atom]
+    return self._cast(value, kind, is_signed=not sizes.at_most(0, atom.low))
+
+  def _division(self, atom: ix.Division, lane: ix.Var | None) -> Value:
+    b, kind = self.builder, self.index_type(atom.dividend, lane)
+    kind = et.S64 if sizes.highest(atom.divisor) >= 1 << 31 else kind
+    dividend = self.index(atom.dividend, kind, lane)
+    divisor = self.size(sizes.maximum(atom.divisor, 1), kind)
+    if sizes.at_most(0, atom.dividend.low):
+      return self._binary("urem" if atom.is_remainder else "udiv", dividend, divisor)
+    # To round down, a negative dividend is divided with its bits inverted.
+    sign = self._binary("ashr", dividend, ll.constant(kind, kind.bits - 1))
+    magnitude = self._binary("udiv", self._binary("xor", dividend, sign), divisor)
+    quotient = self._binary("xor", magnitude, sign)
+    if not atom.is_remainder:
+      return quotient
+    return b.value(
+      kind, dividend.lanes, f"sub {dividend}, {self._binary('mul', quotient, divisor).ref}"
+    )
+
+  def _cast(self, value: Value, kind: et.ElementType, *, is_signed: bool = False) -> Value:
     if value.type.bits == kind.bits:
       return value._replace(type=kind)
-    cast = "zext" if value.type.bits < kind.bits else "trunc"
+    cast = "trunc" if value.type.bits > kind.bits else "sext" if is_signed else "zext"
     return self.builder.value(
       kind, value.lanes, f"{cast} {value} to {ll.type_text(kind, value.lanes)}"
     )
@@ -182,9 +217,13 @@ class Scopes:
     return b.value(left.type, lanes, f"{operation} {left}, {right.ref}")
 
 
+def _is_fixed(atom: ix.Atom) -> bool:
+  return isinstance(atom, ix.Var) or (isinstance(atom, ix.Division) and type(atom.divisor) is int)
+
+
 def lane_pattern(index: ix.Index, lane: ix.Var) -> list[int] | None:
   """The value in each lane of an index that depends on nothing else, or None if it does."""
-  if index.vars != lane.vars or any(isinstance(atom, ix.Runtime) for atom in index.atoms()):
+  if index.vars != lane.vars or not all(map(_is_fixed, index.atoms())):
     return None
   if stride := index.stride(lane):
     return list(range(index.offset, index.offset + stride * lane.extent, stride))

@@ -42,7 +42,7 @@ def _extend(words: list[int], values: Iterable[Any]) -> None:
       words.append(len(value))
       _extend(words, value)
     elif value is not None:
-      words.append(int(value))
+      words.append(value + 0)  # An enum becomes its number, and a symbolic size stays.
 
 
 def unpack(record: type[_Record], words: Iterator[int]) -> _Record:

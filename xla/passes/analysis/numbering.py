@@ -15,7 +15,16 @@ MOVEMENT = frozenset(
 FUNCTIONS = (
   op_table.ELEMENTWISE
   | MOVEMENT
-  | {"constant", "iota", "bitcast", "get-tuple-element", "scatter", "reduce", "reduce-window"}
+  | {
+    "constant",
+    "iota",
+    "size",
+    "bitcast",
+    "get-tuple-element",
+    "scatter",
+    "reduce",
+    "reduce-window",
+  }
   | {"dot", "convolution", "sort", "topk", "fft", "cholesky", "triangular-solve"}
 )
 

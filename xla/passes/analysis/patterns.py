@@ -5,6 +5,7 @@ from typing import Any
 
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.sizes import minimum
 
 
 def uniform_value(x: Instruction) -> Any:
@@ -24,7 +25,7 @@ def known_starts(
   for start, length, size in zip(starts, dims, sizes, strict=True):
     if (value := 0 if size == length else uniform_value(start)) is None:
       return None
-    found.append(min(max(value, 0), length - size))
+    found.append(minimum(max(value, 0), length - size))
   return found
 
 

@@ -31,7 +31,7 @@ LIBRARY = op_table.COLLECTIVES - op_table.DIRECTED | {
   "triangular-solve",
 }
 _PLUMBING = frozenset({"bitcast", "constant", "get-tuple-element", "parameter", "tuple"})
-_OTHERS = frozenset({"after-all", "conditional", "iota", "opt-barrier", "while"})
+_OTHERS = frozenset({"after-all", "conditional", "iota", "opt-barrier", "size", "while"})
 # Custom calls that give memory as it is, or only keep their operands from being dead code.
 CODELESS_TARGETS = ("AllocateBuffer", "dce_sink")
 

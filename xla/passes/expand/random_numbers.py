@@ -87,7 +87,9 @@ def _threefry_bits(e: Emitter, key: Term, counter: Term, shape: Shape) -> tuple[
     return join(*_threefry(key, _numbered(e, shape.dims) + counter)).instruction, shape.size
   # A block's two words are neighbours along the first even axis, or else along the longest.
   dims = shape.dims or (1,)
-  axis = next((a for a, size in enumerate(dims) if size % 2 == 0), dims.index(max(dims)))
+  even = (axis for axis, size in enumerate(dims) if size % 2 < 1)
+  axis = next(even, None) if len(dims) > 1 else 0
+  axis = dims.index(max(dims)) if axis is None else axis
   blocks = (math.prod(dims[:axis]), (dims[axis] + 1) // 2, 1, math.prod(dims[axis + 1 :]))
   words = _threefry(key, _numbered(e, blocks) + counter)
   return _interleave(e, words, shape.dims), math.prod(blocks)

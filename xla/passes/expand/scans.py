@@ -3,6 +3,7 @@
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.analysis import patterns
@@ -20,6 +21,7 @@ def running(
   size = x.shape.dims[axis]
   if not size:
     return x
+  size = sizes.maximum(size, 1)
   window = [attributes.WindowDimension()] * x.shape.rank
   low, high = (0, size - 1) if reverse else (size - 1, 0)
   window[axis] = attributes.WindowDimension(size, padding_low=low, padding_high=high)

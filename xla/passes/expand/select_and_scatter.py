@@ -13,6 +13,7 @@ import numpy as np
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
@@ -83,12 +84,14 @@ def _present(e: Emitter, instruction: Instruction, offsets: Sequence[int]) -> In
   dims, counts = instruction.shape.dims, instruction.operands[1].shape.dims
   result = None
   for axis, w in enumerate(instruction.attrs["window"]):
-    places = np.arange(counts[axis]) * w.stride + offsets[axis] - w.padding_low
-    inside = (places >= 0) & (places < dims[axis])
-    if not inside.all():
-      index = e.iota(et.S64 if counts[axis] >= 2**31 else et.S32, counts, axis)
-      first = int(inside.argmax())
-      mask = e.and_(e.ge(index, first), e.lt(index, first + int(inside.sum())))
+    before = w.padding_low - offsets[axis]
+    first = sizes.maximum(-(-before // w.stride), 0)
+    end = sizes.minimum(-(-(before + dims[axis]) // w.stride), counts[axis])
+    if (first, end) != (0, counts[axis]):
+      index = e.iota(et.S64 if sizes.highest(counts[axis]) >= 2**31 else et.S32, counts, axis)
+      mask = e.and_(
+        e.ge(index, sizes.minimum(first, counts[axis])), e.lt(index, sizes.maximum(end, 0))
+      )
       result = mask if result is None else e.and_(result, mask)
   return result
 

@@ -5,6 +5,7 @@ import math
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
@@ -17,7 +18,7 @@ Step = Callable[[Emitter, list[Instruction], list[Instruction]], list[Instructio
 def positions(e: Emitter, dims: Sequence[int]) -> Instruction:
   """The row-major position of each element."""
   size = math.prod(dims)
-  return e.reshape(e.iota(et.S32 if size < 2**31 else et.S64, (size,)), dims)
+  return e.reshape(e.iota(et.S32 if sizes.highest(size) < 2**31 else et.S64, (size,)), dims)
 
 
 def pad(e: Emitter, x: Instruction, fill: int, window: Window) -> Instruction:
@@ -42,7 +43,7 @@ def fold_in_loop(
   e: Emitter, window: Window, padded: list[Instruction], state: list[Instruction], step: Step
 ) -> list[Instruction]:
   """Steps through the taps in row-major order. The state has an element for each window."""
-  counts, sizes = state[0].shape.dims, [w.size for w in window]
+  counts, lengths = state[0].shape.dims, [w.size for w in window]
   if 0 in counts:
     return state
   spans = [(count - 1) * w.stride + 1 for count, w in zip(counts, window)]
@@ -50,7 +51,7 @@ def fold_in_loop(
   def body(e: Emitter, number: Instruction, *values: Instruction) -> list[Instruction]:
     starts = [
       e.multiply(e.remainder(e.divide(number, stride), w.size), w.window_dilation)
-      for stride, w in zip(shapes.strides(sizes), window)
+      for stride, w in zip(shapes.strides(lengths), window)
     ]
     arrays = values[: len(padded)]
     shifted = [e.dynamic_slice(x, starts, spans) for x in arrays]
@@ -58,5 +59,5 @@ def fold_in_loop(
     return [e.add(number, 1), *arrays, *step(e, taps, list(values[len(padded) :]))]
 
   initial = [e.constant(0, et.S64), *padded, *state]
-  final = e.while_loop(lambda e, number, *_: e.lt(number, math.prod(sizes)), body, initial)
+  final = e.while_loop(lambda e, number, *_: e.lt(number, math.prod(lengths)), body, initial)
   return final[1 + len(padded) :]

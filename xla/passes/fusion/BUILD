@@ -18,6 +18,7 @@ py_library(
     deps = [
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
         "//xla/hlo/ops:records",
     ],
 )
@@ -43,6 +44,7 @@ py_library(
         ":roles",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/hlo:sizes",
         "//xla/hlo/ops:records",
     ],
 )
@@ -69,6 +71,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/ops:records",
     ],
 )
@@ -82,6 +85,7 @@ py_library(
         ":loop_fusion",
         ":overwrites",
         "//xla/hlo:ir",
+        "//xla/hlo:symbolic",
         "//xla/hlo/ops:records",
         "//xla/machine:description",
     ],
@@ -92,8 +96,10 @@ py_library(
     srcs = ["concatenates.py"],
     deps = [
         ":roles",
+        "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
         "//xla/machine:description",
         "//xla/passes:rewrite",
     ],
@@ -141,6 +147,8 @@ py_library(
         ":roles",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
         "//xla/passes/analysis:scalars",
         "//xla/passes/simplify:dead_code",
     ],
@@ -156,6 +164,7 @@ py_library(
         ":shared_products",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/hlo:symbolic",
         "//xla/machine:description",
         "//xla/machine/tuning:passes",
     ],
@@ -172,6 +181,7 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:symbolic",
         "//xla/hlo/ops:records",
         "//xla/passes/analysis:scalars",
         "//xla/passes/simplify:dead_code",

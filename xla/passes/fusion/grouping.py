@@ -6,9 +6,9 @@ without passing a neighbour of its own, so no search for cycles is needed.
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 import dataclasses
-import math
 
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Fusion
@@ -67,10 +67,10 @@ def merge_units(
     if unit.rows:
       group = line.absorb_producers(group)
       for value, rows in unit.inputs.items():
-        if rows > 1:
+        if rows not in (0, 1):
           if (reader := readers.get(value)) and shares(unit, value):
             sibling = line.owners[reader.results[0]]
-            group = line.merge(sibling, group, math.gcd(rows, reader.inputs[value])) or group
+            group = line.merge(sibling, group, sizes.gcd(rows, reader.inputs[value])) or group
           readers[value] = unit
   groups = sorted(dict.fromkeys(line.owners.values()), key=lambda group: group.position)
   for group in groups:
@@ -112,7 +112,7 @@ class _Line:
       position = first.position
     else:
       return None
-    rows = math.gcd(rows, first.rows, second.rows, second.inputs.get(first, 0))
+    rows = sizes.gcd(rows, first.rows, second.rows, second.inputs.get(first, 0))
     if not self.accept(first, second, rows):
       return None
     kept, gone = (first, second) if len(first.units) >= len(second.units) else (second, first)
@@ -132,7 +132,7 @@ class _Line:
 
 
 def _connect(producer: Group, consumer: Group, rows: int) -> None:
-  consumer.inputs[producer] = math.gcd(rows, consumer.inputs.get(producer, 0))
+  consumer.inputs[producer] = sizes.gcd(rows, consumer.inputs.get(producer, 0))
   producer.consumers[consumer] = None
 
 

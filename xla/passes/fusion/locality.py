@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Convolution
 from hlox.xla.hlo.ops.records import Dot
@@ -60,8 +61,8 @@ def parameter_localities(fused: ir.Computation) -> list[int]:
   for instruction in reversed(fused.instructions):
     rows = found.setdefault(instruction, 1)
     for number, operand in enumerate(instruction.operands):
-      local = math.gcd(rows, operand_locality(instruction, number)) if rows > 1 else 1
-      found[operand] = math.gcd(local, found.get(operand, 0))
+      local = sizes.gcd(rows, operand_locality(instruction, number)) if rows not in (0, 1) else 1
+      found[operand] = sizes.gcd(local, found.get(operand, 0))
   return [found[parameter] for parameter in fused.parameters]
 
 
@@ -109,8 +110,8 @@ def _kept(instruction: Instruction, number: int) -> Mapping[int, int]:
 
 def _leading(result: Sequence[int], operand: Sequence[int], kept: Mapping[int, int]) -> int:
   rows = 1
-  result_axes = (axis for axis, extent in enumerate(result) if extent > 1)
-  operand_axes = (axis for axis, extent in enumerate(operand) if extent > 1)
+  result_axes = (axis for axis, extent in enumerate(result) if extent != 1)
+  operand_axes = (axis for axis, extent in enumerate(operand) if extent != 1)
   for mine, theirs in zip(result_axes, operand_axes, strict=False):
     if kept.get(mine) != theirs or result[mine] != operand[theirs]:
       break

@@ -75,7 +75,7 @@ def is_free(instruction: Instruction) -> bool:
 def _unit(root: Instruction, loop: inlining.Loop, early: Container[Instruction]) -> grouping.Unit:
   stays_apart = roles.role(root) is roles.Role.LOOP or any(m in early for m in loop.members)
   rows = 0 if stays_apart else root.shape.size
-  inputs = {value: max(rows, 1) if same else 1 for value, same in loop.inputs.items()}
+  inputs = {value: (rows or 1) if same else 1 for value, same in loop.inputs.items()}
   return grouping.Unit(loop.members, [root], inputs, rows, loop.weight + 1)
 
 

@@ -14,6 +14,8 @@ import itertools
 import math
 
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import sizes
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.analysis import scalars
@@ -45,7 +47,7 @@ def _rule(op: Instruction, choose: Chooser) -> Instruction | None:
   combiner = combiners.Combiner(op.attrs["to_apply"])
   if combiner.reorders or combiner.neutral:
     results = _split(op, choose)
-  elif roles.reduction_steps(op) > MAX_CHAIN:
+  elif not sizes.at_most(roles.reduction_steps(op), MAX_CHAIN):
     results = presence.with_flags(op, functools.partial(_results, choose=choose))
   else:
     results = None
@@ -58,7 +60,7 @@ def _results(op: Instruction, choose: Chooser) -> list[Instruction]:
 
 def _split(op: Instruction, choose: Chooser) -> list[Instruction] | None:
   """The results of a reduce in blocks, or None if no run of its axes is long enough for that."""
-  if op.opcode != "reduce":
+  if op.opcode != "reduce" or symbolic.has_sizes(op):
     return None
   dims, axes = op.operands[0].shape.dims, op.attrs["dimensions"]
   if not combiners.Combiner(op.attrs["to_apply"]).reorders:

@@ -4,6 +4,7 @@ import enum
 import math
 
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Convolution
 from hlox.xla.hlo.ops.records import Gather
@@ -30,7 +31,8 @@ class Role(enum.Enum):
 
 
 def is_small(shape: Shape) -> bool:
-  return shape.size <= SMALL_ELEMENTS and not shape.type.is_complex
+  size = shape.size
+  return type(size) is int and size <= SMALL_ELEMENTS and not shape.type.is_complex
 
 
 def role(instruction: Instruction) -> Role:
@@ -45,12 +47,13 @@ def role(instruction: Instruction) -> Role:
   if opcode == "constant":
     return Role.VIEW if _is_inline_constant(instruction) else Role.OTHER
   if opcode in ("reduce", "reduce-window", "convolution"):
-    unrolled = instruction.shape.is_array and reduction_steps(instruction) <= _UNROLLED_STEPS
+    steps = reduction_steps(instruction)
+    unrolled = instruction.shape.is_array and type(steps) is int and steps <= _UNROLLED_STEPS
     return Role.ELEMENT if unrolled else Role.LOOP
   if opcode == "dynamic-update-slice":
     operand, update, *starts = instruction.operands
     # Rewriting the few other elements lets the update read the array that it replaces.
-    most = 2 * update.shape.size > operand.shape.size
+    most = sizes.at_most(operand.shape.size + 1, 2 * update.shape.size)
     return Role.ELEMENT if most and all(s.opcode == "constant" for s in starts) else Role.LOOP
   return Role.LOOP if opcode == "scatter" else Role.OTHER
 
@@ -82,10 +85,10 @@ def scan_axis(instruction: Instruction) -> tuple[int, bool] | None:
     if (window.stride, window.window_dilation, window.base_dilation) != (1, 1, 1):
       return None
     padding = (window.padding_low, window.padding_high)
-    if window.size > 1 or padding != (0, 0):
-      if window.size < extent or sorted(padding) != [0, window.size - 1]:
+    if window.size != 1 or padding != (0, 0):
+      if not sizes.at_most(extent, window.size) or set(padding) != {0, window.size - 1}:
         return None
-      found.append((axis, window.padding_high > 0))
+      found.append((axis, window.padding_high != 0))
   return found[0] if len(found) == 1 else None
 
 

@@ -8,6 +8,7 @@ import math
 
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import ReduceWindow
@@ -38,7 +39,9 @@ def _rule(op: Instruction) -> Instruction | None:
 
 def _long_axis(op: Instruction) -> tuple[int, bool] | None:
   scan = roles.scan_axis(op)
-  return scan if scan and op.operands[0].shape.dims[scan[0]] >= _MIN_LENGTH else None
+  if not scan or symbolic.has_sizes(op):
+    return None
+  return scan if op.operands[0].shape.dims[scan[0]] >= _MIN_LENGTH else None
 
 
 def _results(op: Instruction) -> list[Instruction]:

@@ -7,6 +7,7 @@ are higher for code that a loop repeats, and come down when there is much of it.
 from typing import NamedTuple
 
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.machine.description import Machine
@@ -19,7 +20,7 @@ from hlox.xla.passes.fusion import shared_products
 _OPCODES = (
   roles.VIEWS
   | op_table.ELEMENTWISE
-  | {"concatenate", "reduce", "dot", "dynamic-update-slice", "gather", "constant"}
+  | {"concatenate", "reduce", "dot", "dynamic-update-slice", "gather", "constant", "size"}
 )
 _PRODUCT_WORK = 3  # A multiply-add of vectors, and a move for each factor.
 
@@ -77,7 +78,7 @@ def _within(size: Size, limit: int, tuning: Passes) -> bool:
 def measure(instruction: Instruction, machine: Machine) -> Size | None:
   """How much code an op would be, or None if it cannot be done in registers."""
   opcode, operands = instruction.opcode, instruction.operands
-  if opcode not in _OPCODES:
+  if opcode not in _OPCODES or symbolic.has_sizes(instruction):
     return None
   touched = [*instruction.shape.leaves(), *(operand.shape for operand in operands)]
   if opcode in roles.READS_PART:

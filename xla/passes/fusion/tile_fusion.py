@@ -9,6 +9,7 @@ import functools
 import math
 
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.machine.description import Machine
@@ -39,6 +40,8 @@ def fuse_tiles(
   rows = dict.fromkeys(computation.instructions, 0)
   axes: dict[Instruction, Sequence[locality.Axis]] = {}
   for op in computation.instructions:
+    if op.opcode == "fusion" and symbolic.has_sizes(op):
+      continue
     if op.opcode == "fusion" and Fusion.of(op).kind == loop_fusion.KIND:
       rows[op] = locality.loop_rows(Fusion.of(op).calls)
     elif own := library_axes(op):

@@ -46,6 +46,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
+        "//xla/hlo:symbolic",
         "//xla/interpreter:evaluator",
         "//xla/passes/analysis:numbering",
         "//xla/passes/analysis:patterns",
@@ -113,6 +114,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -124,6 +126,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
         "//xla/hlo/ops:records",
         "//xla/passes/analysis:patterns",
         "//xla/passes/analysis:scalars",
@@ -163,6 +166,7 @@ py_library(
         ":table",
         "//xla/hlo:attributes",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:loops",
         "//xla/passes/analysis:numbering",

@@ -121,7 +121,7 @@ def _reshape_of_broadcast(reshape: Instruction) -> Instruction | None:
   new_axes, position = [], 0
   for length, varies in _runs(operand.shape.dims, axes):
     covered = 1
-    while covered < length:
+    while covered != length and length % covered == 0 and position < len(dims):
       covered *= dims[position]
       if varies and dims[position] != 1:
         new_axes.append(position)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
@@ -56,6 +57,8 @@ class Folder:
         return make.broadcast(self._fold_scalar(instruction), shape.dims)
       if shape.size > _ALWAYS_SMALL and all(o.opcode != "constant" for o in operands):
         return None
+    if symbolic.has_sizes(instruction):
+      return None
     if max(operand.shape.size for operand in operands) > _MAX_ELEMENTS[instruction.opcode]:
       return None
     results = shape.leaves()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 
@@ -60,7 +61,9 @@ class Ranges:
 
 def _of_source(instruction: Instruction) -> Range | None:
   if instruction.opcode == "iota":
-    return 0, instruction.shape.dims[instruction.attrs["iota_dimension"]] - 1
+    return 0, sizes.highest(instruction.shape.dims[instruction.attrs["iota_dimension"]]) - 1
+  if instruction.opcode == "size":
+    return sizes.lowest(instruction.attrs["value"]), sizes.highest(instruction.attrs["value"])
   if instruction.opcode == "constant":
     literal = instruction.attrs["literal"]
     if not literal.ndim:

@@ -7,6 +7,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import ReduceWindow
+from hlox.xla.hlo.sizes import at_most
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.simplify import table
@@ -89,6 +90,8 @@ def _reduce_of_broadcast(reduce: Instruction) -> Instruction | None:
     return None
   axes = x.attrs["dimensions"]
   repeats = math.prod(x.shape.dims[axis] for axis in reduced if axis not in axes)
+  if not at_most(1, repeats):
+    return None
   inner = tuple(place for place, axis in enumerate(axes) if axis in reduced)
   initial, reducer = reduce.operands[1], reduce.attrs["to_apply"]
   opcode, kind = scalars.binary_opcode(reducer), x.shape.type
@@ -118,7 +121,7 @@ def _window_that_does_not_slide(instruction: Instruction) -> Instruction | None:
   sizes = [count * w.size for count, w in zip(results, window)]
   strides = [w.stride if w.size == 1 else 1 for w in window]
   inputs = [make.strided(x, [0] * len(dims), sizes, strides) for x in inputs]
-  return _reduce(instruction, inputs, [axis for axis, w in enumerate(window) if w.size > 1])
+  return _reduce(instruction, inputs, [axis for axis, w in enumerate(window) if w.size != 1])
 
 
 @RULES.on("sort")

@@ -10,6 +10,7 @@ import dataclasses
 from typing import NamedTuple
 
 from hlox.xla.hlo import attributes
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
@@ -162,13 +163,13 @@ class _Sweep:
   def _improve(self, instruction: Instruction) -> Instruction | None:
     if 0 in instruction.shape.dims:
       return None
-    if replacement := self._simplifier.folder.fold(instruction):
-      return replacement
-    if replacement := self._ranges.narrow(instruction):
-      return replacement
-    for rule in self._simplifier.rules.get(instruction.opcode, ()):
-      if replacement := rule(instruction):
-        return replacement
+    rules = self._simplifier.rules.get(instruction.opcode, ())
+    for rule in (self._simplifier.folder.fold, self._ranges.narrow, *rules):
+      try:
+        if replacement := rule(instruction):
+          return replacement
+      except sizes.UndecidedError:
+        pass  # It would hold only for some sizes.
     return None
 
   def _absorb(self, value: Instruction, depth: int) -> Instruction:

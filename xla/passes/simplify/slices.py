@@ -21,7 +21,7 @@ def _unpack(instruction: Instruction) -> tuple[list[int], list[int], list[int]]:
   """A slice's starts, sizes and strides."""
   ranges = instruction.attrs["slice"]
   sizes = list(instruction.shape.dims)
-  strides = [r.stride if size > 1 else 1 for r, size in zip(ranges, sizes)]
+  strides = [r.stride if size != 1 else 1 for r, size in zip(ranges, sizes)]
   return [r.start for r in ranges], sizes, strides
 
 
@@ -114,7 +114,7 @@ def _slice_of_pad(instruction: Instruction) -> Instruction | None:
     first = starts[axis] - low
     last, end = first + (sizes[axis] - 1) * strides[axis], (source.shape.dims[axis] - 1) * step
     in_step = sizes[axis] == 1 or strides[axis] % step == 0
-    if last < 0 or first > end or (in_step and first % step):
+    if last < 0 or first > end or (in_step and first % step > 0):
       return make.broadcast(value, sizes)
     only_source &= in_step and first >= 0 and last <= end
     starts[axis], strides[axis] = first // step, strides[axis] // step

@@ -10,6 +10,7 @@ class Table:
 
   A rule sees an instruction whose operands are simplified, and never an empty array. What it
   returns is simplified in turn, so it must be a step towards a form that no rule leads away from.
+  An array of a symbolic size may still turn out to be empty.
   """
 
   def __init__(self) -> None:

@@ -106,12 +106,14 @@ absl::Status CompiledExecutable::CheckArgument(int participant, int index,
                    ": want ", want.ToString(), ", got ", got.ToString()));
 }
 
+absl::Status CompiledExecutable::CheckArgumentCount(size_t count) const {
+  if (count == info().parameters.size()) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("Execution supplied ", count, " arguments, but ",
+                                                 name(), " expects ", info().parameters.size()));
+}
+
 absl::Status CompiledExecutable::CheckArguments(int participant, Arguments arguments) const {
-  if (arguments.size() != info().parameters.size()) {
-    return absl::InvalidArgumentError(absl::StrCat("Execution supplied ", arguments.size(),
-                                                   " arguments, but ", name(), " expects ",
-                                                   info().parameters.size()));
-  }
+  HLOX_RETURN_IF_ERROR(CheckArgumentCount(arguments.size()));
   for (size_t i = 0; i < arguments.size(); ++i) {
     HLOX_RETURN_IF_ERROR(CheckArgument(participant, i, *arguments[i]));
   }

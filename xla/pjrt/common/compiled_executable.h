@@ -61,6 +61,7 @@ class CompiledExecutable : public PjRtLoadedExecutable {
     }
     return absl::OkStatus();
   }
+  absl::Status CheckArgumentCount(size_t count) const;
   void Donate(Arguments arguments) const;
   // What the FFI handlers of one launch are told, but for the device.
   static ffi::Run NewFfiRun(ffi::Sites& sites, const ExecutableRunOptions& options);

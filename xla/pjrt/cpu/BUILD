@@ -62,6 +62,8 @@ cc_library(
 cc_library(
     name = "client",
     srcs = [
+        "any_size_executable.cc",
+        "any_size_executable.h",
         "buffer.cc",
         "buffer.h",
         "client.cc",
@@ -94,6 +96,7 @@ cc_library(
         "//xla/pjrt/cpu/tracing:run_trace",
         "//xla/pjrt/distributed:world",
         "//xla/service:compiler",
+        "//xla/service:sized_executable",
     ],
 )
 

@@ -3,6 +3,7 @@
 #include "absl/strings/numbers.h"
 #include "base/status_macros.h"
 #include "xla/pjrt/common/strided_copy.h"
+#include "xla/pjrt/cpu/any_size_executable.h"
 #include "xla/pjrt/cpu/buffer.h"
 #include "xla/pjrt/cpu/executable.h"
 #include "xla/pjrt/remote_device.h"
@@ -56,15 +57,24 @@ class CpuClient final : public PjRtClient {
       std::shared_ptr<Executable> executable) override {
     const ProgramInfo& info = executable->info();
     HLOX_ASSIGN_OR_RETURN(auto assigned, AssignDevices(info.options));
-    HLOX_RETURN_IF_ERROR(CompiledExecutable::CheckAliases(info));
     HLOX_ASSIGN_OR_RETURN(const auto guard_pages, RequestedGuardPages());
-    HLOX_ASSIGN_OR_RETURN(const auto terms, TermsFor(info, assigned));
-    auto program = std::make_shared<Program>(std::move(executable), guard_pages);
-    return std::make_unique<CpuExecutable>(std::move(program), std::move(assigned), terms,
-                                           options_.asynchronous);
+    const auto forms = std::make_shared<std::vector<KeptForms>>(info.constants.size());
+    const auto load = [this, assigned, guard_pages, forms](std::shared_ptr<Executable> sized) {
+      return LoadProgram(std::make_shared<Program>(std::move(sized), guard_pages, forms), assigned);
+    };
+    if (info.sizes == nullptr) return load(std::move(executable));
+    return std::make_unique<AnySizeExecutable>(std::move(executable), std::move(assigned), load);
   }
 
  private:
+  absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> LoadProgram(
+      std::shared_ptr<Program> program, const std::vector<PjRtDevice*>& devices) const {
+    HLOX_RETURN_IF_ERROR(CompiledExecutable::CheckAliases(program->info()));
+    HLOX_ASSIGN_OR_RETURN(const auto terms, TermsFor(program->info(), devices));
+    return std::make_unique<CpuExecutable>(std::move(program), devices, terms,
+                                           options_.asynchronous);
+  }
+
   absl::StatusOr<std::unique_ptr<PjRtBuffer>> MakeBuffer(const void* data,
                                                          const Dimensions& byte_strides,
                                                          const ArrayShape& shape,

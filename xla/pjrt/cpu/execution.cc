@@ -24,10 +24,11 @@ constexpr int64_t kMostPatienceNanoseconds = 60'000'000'000;
 
 }  // namespace
 
-Program::Program(std::shared_ptr<Executable> executable, GuardPages guard_pages)
+Program::Program(std::shared_ptr<Executable> executable, GuardPages guard_pages,
+                 ConstantForms forms)
     : executable_(std::move(executable)),
       guard_pages_(guard_pages),
-      constant_forms_(info().constants.size()) {
+      constant_forms_(std::move(forms)) {
   for (const ArrayShape& output : info().outputs) output_bytes_.push_back(output.ByteSize());
   donors_.assign(info().outputs.size(), -1);
   for (const ProgramInfo::Alias& alias : info().aliases) donors_[alias.output] = alias.parameter;
@@ -136,7 +137,7 @@ RunKeeper::Arrays Execution::UnchangingArrays() const {
   }
   for (size_t i = 0; i < info().constants.size(); ++i) {
     const auto [data, bytes] = info().constants[i];
-    arrays.push_back({data, bytes, &program_->constant_forms_[i]});
+    arrays.push_back({data, bytes, &(*program_->constant_forms_)[i]});
   }
   return arrays;
 }

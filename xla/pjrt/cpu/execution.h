@@ -18,7 +18,10 @@ class RunTrace;
 // A program, and what has been learnt from running it.
 class Program {
  public:
-  Program(std::shared_ptr<Executable> executable, GuardPages guard_pages);
+  // One for each constant. Programs that differ only in their sizes share them.
+  using ConstantForms = std::shared_ptr<std::vector<KeptForms>>;
+
+  Program(std::shared_ptr<Executable> executable, GuardPages guard_pages, ConstantForms forms);
 
   const Executable& executable() const { return *executable_; }
   const ProgramInfo& info() const { return executable_->info(); }
@@ -45,7 +48,7 @@ class Program {
   std::atomic<int64_t> nanoseconds_;  // Of the last run, or a guess before the first.
   std::atomic<bool> has_finished_{false};
   ffi::Sites ffi_sites_;
-  std::vector<KeptForms> constant_forms_;
+  const ConstantForms constant_forms_;
 };
 
 // One run of a program on one device.

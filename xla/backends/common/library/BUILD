@@ -18,6 +18,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/kernels/lapack:loader",
         "//xla/kernels/records:lapack",
         "//xla/kernels/records:packing",
@@ -76,6 +77,7 @@ py_library(
     name = "lapack_families",
     srcs = ["lapack_families.py"],
     deps = [
+        "//xla/hlo:sizes",
         "//xla/kernels/records:lapack",
         "//xla/machine/tuning:decompositions",
     ],

@@ -1,8 +1,16 @@
 """Describes a call from compiled code to a precompiled `LibraryFunction` of xla/kernels/abi.h."""
 
 import dataclasses
+from typing import NamedTuple
 
 from hlox.xla.hlo import ir
+
+
+class IfEmpty(NamedTuple):
+  """Other settings, for the runs in which a symbolic size is zero."""
+
+  size: int
+  settings: tuple[int, ...]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -12,7 +20,7 @@ class LibraryCall:
   Attributes:
     symbol: The name under which the function is registered.
     settings: Its record of xla/kernels/records, packed. It is stored with the executable, so it
-      never holds an address.
+      never holds an address. On the CPU it may hold symbolic sizes, as may `scratch_bytes`.
     scratch_bytes: The size of the scratch memory that it is passed, aligned to 64 bytes.
     in_place: Pairs (result leaf, operand leaf) that the function updates in place: both get the
       same pointer, to memory that holds the operand. No other result overlaps an operand.
@@ -30,3 +38,4 @@ class LibraryCall:
   predicate: ir.Computation | None = None
   blocks: bool = False
   epilogue_chunk: int = 0
+  if_empty: IfEmpty | None = None

@@ -8,6 +8,7 @@ from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.hlo import errors
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import linear_algebra
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.kernels.lapack import loader
 from hlox.xla.kernels.records import lapack as records
@@ -78,7 +79,7 @@ def _describe(instruction: ir.Instruction) -> tuple[str, Shape, records.Flags]:
   flags = _FLAGS[target](**by_name) if by_name else None
   if target == linear_algebra.HOUSEHOLDER_PRODUCT:
     flags = records.HouseholderFlags(instruction.operands[1].shape.dims[-1])
-  if target in _PIVOTING and max(matrices.dims[-2:]) > _S32_MAX:
+  if target in _PIVOTING and max(map(sizes.lowest, matrices.dims[-2:])) > _S32_MAX:
     raise errors.HloError(f"{target}: {matrices} has too many rows or columns for pivots of s32")
   return _FUNCTIONS[target], matrices, flags
 

@@ -7,6 +7,7 @@ vector: Vectors along the rows of a real triangle, for one right-hand side.
 lapack: The rest. It alone needs OpenBLAS, which takes a while to load.
 """
 
+from hlox.xla.hlo import sizes
 from hlox.xla.kernels.records import lapack as records
 from hlox.xla.kernels.records.lapack import Matrices
 from hlox.xla.machine.tuning.decompositions import Decompositions
@@ -15,6 +16,8 @@ _REAL = (records.MatrixType.F32, records.MatrixType.F64)
 
 
 def choose(function: str, a: Matrices, tuning: Decompositions) -> str:
+  if sizes.any_symbolic((a.m, a.n)):
+    return "lapack"
   area = a.m * a.n
   has_vector_code = a.type in _REAL and area > 0
   fits_lanes = has_vector_code and area <= tuning.lane_area and max(a.m, a.n) <= tuning.lane_side

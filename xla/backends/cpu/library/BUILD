@@ -7,6 +7,7 @@ py_library(
     srcs = ["contraction.py"],
     deps = [
         ":dense_plan",
+        "//xla/hlo:sizes",
         "//xla/kernels/records:dense",
     ],
 )
@@ -22,6 +23,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/ops:records",
         "//xla/kernels/records:dense",
     ],
@@ -47,6 +49,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
         "//xla/hlo/ops:records",
         "//xla/kernels/records:dense",
         "//xla/kernels/records:packing",
@@ -146,6 +149,7 @@ py_library(
         "//xla/backends/common/library:runtime_calls",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/ops:records",
         "//xla/machine:description",
         "//xla/passes/attention:body",
@@ -172,7 +176,10 @@ py_library(
 py_library(
     name = "sort_blocks",
     srcs = ["sort_blocks.py"],
-    deps = ["//xla/kernels/records:sort"],
+    deps = [
+        "//xla/hlo:sizes",
+        "//xla/kernels/records:sort",
+    ],
 )
 
 py_library(
@@ -192,6 +199,7 @@ py_library(
         ":sort_keys",
         "//xla/backends/common/library:call",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
         "//xla/kernels/records:packing",
         "//xla/kernels/records:sort",
     ],
@@ -261,6 +269,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:symbolic",
         "//xla/hlo/ops:records",
         "//xla/machine:description",
         "//xla/passes:rewrite",

@@ -11,6 +11,7 @@ from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.backends.cpu.library.dense_plan import Array
 from hlox.xla.backends.cpu.library.dense_plan import Piece
 from hlox.xla.backends.cpu.library.dense_plan import Product
+from hlox.xla.hlo import sizes
 from hlox.xla.kernels.records.dense import Axis
 from hlox.xla.kernels.records.dense import COLUMN_GRAIN_BYTES
 from hlox.xla.kernels.records.dense import MAX_DEPTH_BLOCK
@@ -79,9 +80,10 @@ def contract(plan: dense_plan.Plan, contraction: Contraction) -> None:
 
 def multiply(plan: dense_plan.Plan, a: Array, b: Array, c: Array, product: Product) -> None:
   """Adds a product, choosing the blocks and shares in which its depth is summed."""
-  batch, columns = dense_plan.size_of(product.batch), product.columns.size
-  heights = [dense_plan.size_of(piece.rows) for piece in product.pieces]
-  depth = max(dense_plan.size_of(piece.depth) for piece in product.pieces)
+  batch, columns = map(sizes.typical, (dense_plan.size_of(product.batch), product.columns.size))
+  heights = [sizes.typical(dense_plan.size_of(piece.rows)) for piece in product.pieces]
+  depths = [dense_plan.size_of(piece.depth) for piece in product.pieces]
+  depth = max(map(sizes.typical, depths))
   column_bytes = columns * c.type.bytes
 
   tuning, b_bytes = plan.tuning, depth * columns * b.type.bytes
@@ -106,14 +108,20 @@ def multiply(plan: dense_plan.Plan, a: Array, b: Array, c: Array, product: Produ
     if any(piece.depth and piece.depth[0].a > 16 for piece in product.pieces):
       deepest = 256  # Each step of the depth takes another cache line of A.
     blocks = max(-(-depth // deepest), 1)
-    block = -(-depth // (16 * blocks)) * 16
+    block = deepest if sizes.any_symbolic(depths) else -(-depth // (16 * blocks)) * 16
 
   # A small result cannot keep many threads busy, unless each takes a share of the depth.
   tiles = batch * -(-max(heights) // 48) * -(-column_bytes // COLUMN_GRAIN_BYTES)
   work = batch * sum(heights) * column_bytes * depth
   splits = min(tuning.wanted_tasks // tiles, depth // 1024, max(work >> 21, depth >> 15))
-  splits = 1 << max(splits.bit_length() - 1, 0) if c.type.is_float else 1
+  # Partial results of a symbolic size might be huge.
+  is_fixed = not sizes.any_symbolic(axis.size for axis in _result_axes(product))
+  splits = 1 << max(splits.bit_length() - 1, 0) if c.type.is_float and is_fixed else 1
   plan.multiply(a, b, c, product, depth_block=block, splits=splits)
+
+
+def _result_axes(product: Product) -> list[Axis]:
+  return [*product.batch, product.columns, *(x for piece in product.pieces for x in piece.rows)]
 
 
 def _streams(
@@ -122,14 +130,15 @@ def _streams(
   """Whether so few rows use B that reading it is all the cost."""
   is_matrix = product.method is Method.OUTER and len(heights) == 1 and product.columns.b == 1
   is_worth_it = b_bytes >= (plan.tuning.min_stream_bytes if b.type is plan.wide else 1)
-  return is_matrix and is_worth_it and heights[0] <= MAX_STREAM_ROWS and plan.result.type.is_float
+  is_short = sizes.at_most(dense_plan.size_of(product.pieces[0].rows), MAX_STREAM_ROWS)
+  return is_matrix and is_worth_it and is_short and plan.result.type.is_float
 
 
 def _choices(plan: dense_plan.Plan, contraction: Contraction) -> Iterator[_Choice]:
   has_runs = plan.result.type.is_float and any(axis.a == 1 for axis in contraction.depth)
   for axis in contraction.columns or [Axis(1)]:
     yield _Choice(_outer_cycles(plan, contraction, axis), Method.OUTER, contraction, axis)
-    if has_runs and axis.size <= plan.tuning.max_inner_columns:
+    if has_runs and sizes.at_most(axis.size, plan.tuning.max_inner_columns):
       yield _Choice(_inner_cycles(plan, contraction, axis), Method.INNER, contraction, axis)
 
 

@@ -43,7 +43,7 @@ class _View(NamedTuple):
 
 
 def plan(steps: dense_plan.Plan, instruction: ir.Instruction) -> call.LibraryCall:
-  """Plans a convolution from `dense_plan.with_supported_types`."""
+  """Plans one from `dense_plan.with_supported_types`. With padding, only its batch may vary."""
   image, kernel, result = _views(steps, instruction)
   if 0 in image.dims or 0 in kernel.dims or 0 in result.dims:
     steps.zero(steps.result, instruction.shape.size)
@@ -53,7 +53,10 @@ def plan(steps: dense_plan.Plan, instruction: ir.Instruction) -> call.LibraryCal
   inputs, outputs = kernel.dims[0], kernel.dims[1] // groups
 
   phases = list(map(window_segments.phases, convolution.window, result.dims[2:]))
-  frame = list(map(_frame, phases, image.dims[2:]))
+  is_bare = not any(
+    w.padding_low or w.padding_high or w.base_dilation > 1 for w in convolution.window
+  )
+  frame = [(0, 0)] * len(phases) if is_bare else list(map(_frame, phases, image.dims[2:]))
   segments = _clip(steps, phases, frame, image, result.dims[0] * groups, inputs, outputs)
   is_framed = segments is None
   if segments is None:

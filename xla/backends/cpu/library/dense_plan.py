@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hlox.xla.backends.common.library import call
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.kernels.records import dense as records
@@ -114,7 +115,13 @@ class Plan:
     has_pairs = lhs is rhs is et.BF16 and "highest" not in precision
     self.word = 4 if result is et.S32 else 2 if has_pairs else 1
     self.epilogue_chunk = 0
+    self._may_lack_operand = any(
+      sizes.is_symbolic(dim) and instruction.shape.size % dim != 0
+      for operand in instruction.operands
+      for dim in operand.shape.dims
+    )
     self._sizes = dict(zip((Buffer.LHS, Buffer.RHS), (x.shape.size for x in instruction.operands)))
+    self._result_size = instruction.shape.size
     self._has_epilogue = has_epilogue
     # Setting totals aside costs a convolution about 1%, but a shallow dot 5%.
     self._sums_in_runs = instruction.opcode == "convolution"
@@ -154,11 +161,13 @@ class Plan:
     rows = [size_of(piece.rows) for piece in product.pieces]
     size = batch * sum(rows) * columns
     partials = self.allocate(size * (splits - 1), c) if splits > 1 else c
-    deepest = min(depth_block, max(size_of(piece.depth) for piece in product.pieces))
+    deepest = min(depth_block, max(sizes.typical(size_of(p.depth)) for p in product.pieces))
     run = _run_length(deepest) if self._sums_in_runs else depth_block
     in_words = self.word == 4 or (self.word == 2 and max(rows) >= self.tuning.min_word_rows)
     is_last = product.method is Method.OUTER and splits == 1 and c is self.result
-    if is_last and self._has_epilogue:
+    # The settings for an empty operand call no epilogue, so the result must be empty then too.
+    is_fixed = not sizes.any_symbolic([columns, *(size_of(p.depth) for p in product.pieces)])
+    if is_last and is_fixed and self._has_epilogue and not self._may_lack_operand:
       self.epilogue_chunk = _chunk(columns, c.type)
     record = records.Product(
       a=a.record(),
@@ -207,6 +216,9 @@ class Plan:
     if product.method is not Method.OUTER or b.buffer is Buffer.SCRATCH or not pieces:
       return nothing
     offsets = [x for piece in pieces for x in (piece.start[1], *(axis.b for axis in piece.depth))]
+    extents = [axis.size for piece in pieces for axis in (*piece.depth, product.columns)]
+    if sizes.any_symbolic([*offsets, *extents, product.columns.b, self._sizes[b.buffer]]):
+      return nothing
     step = math.gcd(*offsets) or 1
     ends = (p.start[1] + sum(max(0, x.b * (x.size - 1)) for x in p.depth) for p in pieces)
     depth = max(ends) // step + 1
@@ -229,16 +241,24 @@ class Plan:
     return records.Weights(depth, step)
 
   def finish(self) -> call.LibraryCall:
-    is_local = self._scratch_bytes <= records.LOCAL_SCRATCH_BYTES
+    is_local = sizes.at_most(self._scratch_bytes, records.LOCAL_SCRATCH_BYTES)
+    settings, if_empty = self._take_settings(is_local=is_local), None
+    if sizes.any_symbolic(counts := [*self._sizes.values(), self._result_size]):
+      self.zero(self.result, self._result_size)
+      all_have_elements = math.prod(sizes.minimum(count, 1) for count in counts)
+      if_empty = call.IfEmpty(all_have_elements, self._take_settings(is_local=False))
+    scratch_bytes = 0 if is_local else self._scratch_bytes
+    return call.LibraryCall(
+      "hlox_dense", settings, scratch_bytes, epilogue_chunk=self.epilogue_chunk, if_empty=if_empty
+    )
+
+  def _take_settings(self, *, is_local: bool) -> tuple[int, ...]:
     settings: list[int] = []
     for kind, cycles, record in self._steps:
       words = pack(*map(_in_local_scratch, record)) if is_local else pack(record)
       settings += pack(records.Step(kind, len(records.Step._fields) + len(words), cycles)) + words
-    settings += pack(Kind.END)
-    scratch_bytes = 0 if is_local else self._scratch_bytes
-    return call.LibraryCall(
-      "hlox_dense", tuple(settings), scratch_bytes, epilogue_chunk=self.epilogue_chunk
-    )
+    self._steps = []
+    return (*settings, *pack(Kind.END))
 
 
 def _code(element_type: et.ElementType) -> records.Type:

@@ -16,6 +16,7 @@ from hlox.xla.backends.cpu.library import dot
 from hlox.xla.backends.cpu.library import fft
 from hlox.xla.backends.cpu.library import sort
 from hlox.xla.backends.cpu.library import top_k
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.ops.records import Fusion
@@ -54,6 +55,12 @@ def is_library_call(op: Instruction) -> bool:
 
 
 def plan(op: Instruction, machine: Machine, *, has_epilogue: bool = False) -> LibraryCall:
+  """Symbolic sizes go into the settings, and choices that only affect speed are guessed."""
+  with sizes.guessing():
+    return _plan(op, machine, has_epilogue=has_epilogue)
+
+
+def _plan(op: Instruction, machine: Machine, *, has_epilogue: bool) -> LibraryCall:
   if is_sweep(op):
     return attention.plan(op)
   if op.opcode == "fusion":
@@ -140,15 +147,17 @@ def plan_tile(op: Instruction, rows: int, total: int, machine: Machine) -> Libra
 
 
 def cycles(op: Instruction, machine: Machine) -> float:
-  """A rough guess at how long a call takes."""
+  """A rough guess at how long a call takes, which is a symbolic size if its shapes have any."""
   if is_sweep(op):
     return attention.cycles(op)
   if op.opcode != "fusion":
     elements = sum(leaf.size for value in (op, *op.operands) for leaf in value.shape.leaves())
-    return elements * (math.sqrt(elements) if lapack.handles(op) else 8)
+    return sizes.divided(
+      elements, 1 / (math.sqrt(sizes.typical(elements) or 1) if lapack.handles(op) else 8)
+    )
   product = product_of(op)
   if product.opcode == "convolution":
     depth = roles.reduction_steps(product)
   else:
     depth = dots.sizes(product).depth
-  return product.shape.size * depth / machine.tuning.cpu.dense.products_per_cycle
+  return sizes.divided(product.shape.size * depth, machine.tuning.cpu.dense.products_per_cycle)

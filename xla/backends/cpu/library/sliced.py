@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
@@ -46,9 +47,13 @@ def read_in_place(
   least = machine.l2_bytes * machine.tuning.cpu.dense.shared_share_of_l2
   users, rules = computation.users(), {}
   for op in filter(is_product, computation.instructions):
+    if symbolic.has_sizes(op):
+      continue
     number = int(op.operands[1].shape.bytes >= op.operands[0].shape.bytes)
     taken = patterns.before_reshapes(op.operands[number])
-    if taken.opcode not in _SLICES or taken.shape.bytes <= least or not _is_contiguous(taken):
+    if taken.opcode not in _SLICES or symbolic.has_sizes(taken):
+      continue
+    if taken.shape.bytes <= least or not _is_contiguous(taken):
       continue
     # An array that is also updated, or that could die sooner, must not be kept for the product.
     stack = taken.operands[0]

@@ -1,5 +1,6 @@
 """Groups the rows of a sort or top-k into blocks."""
 
+from hlox.xla.hlo import sizes
 from hlox.xla.kernels.records.sort import Blocking
 
 WORD_BYTES = 8
@@ -17,12 +18,13 @@ def aligned(size: int) -> int:
 
 
 def block_rows(rows: int, length: int, *, strided: bool = False) -> int:
-  least = min(_STRIDED_ROWS, _STRIDED_BLOCK_ELEMENTS // length) if strided else 1
-  return min(rows, max(1, least, _BLOCK_ELEMENTS // length))
+  least = sizes.minimum(_STRIDED_ROWS, _STRIDED_BLOCK_ELEMENTS // length) if strided else 1
+  return sizes.minimum(rows, sizes.maximum(sizes.maximum(1, least), _BLOCK_ELEMENTS // length))
 
 
 def slot_count(tasks: int, slot_bytes: int) -> int:
-  return max(1, min(tasks, _MOST_SLOTS, _SCRATCH_BUDGET // slot_bytes))
+  most = sizes.minimum(_MOST_SLOTS, _SCRATCH_BUDGET // slot_bytes)
+  return sizes.maximum(1, sizes.minimum(tasks, most))
 
 
 def blocking(rows: int, length: int, rows_in_block: int, slot_bytes: int) -> Blocking:

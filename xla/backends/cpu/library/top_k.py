@@ -1,10 +1,12 @@
 """Plans a top-k. Floats are in their total order, and ties go to the lower index."""
 
+from hlox.xla.backends.common.library.call import IfEmpty
 from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.cpu.library import sort_blocks
 from hlox.xla.backends.cpu.library import sort_keys
 from hlox.xla.backends.cpu.library.sort_blocks import WORD_BYTES
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import sizes
 from hlox.xla.kernels.records.packing import pack
 from hlox.xla.kernels.records.sort import Blocking
 from hlox.xla.kernels.records.sort import FILTER_GROUP
@@ -18,22 +20,26 @@ _LEAST_SEGMENT = 1 << 15
 def plan(instruction: ir.Instruction) -> LibraryCall:
   shape, k = instruction.operands[0].shape, instruction.attrs["k"]
   key = sort_keys.Key(0, shape.type, descending=instruction.attrs["largest"]).record()
+  nothing = pack(TopKPlan(sort_blocks.NOTHING_TO_DO, 0, 0, 0, 0, key))
   if not shape.size or not k:
-    return LibraryCall(_SYMBOL, pack(TopKPlan(sort_blocks.NOTHING_TO_DO, 0, 0, 0, 0, key)))
+    return LibraryCall(_SYMBOL, nothing)
+  results = instruction.shape.elements[0]
+  if_empty = IfEmpty(results.size, nothing) if results.is_symbolic else None
   length = shape.dims[-1]
   rows = shape.size // length
   groups = -(-2 * k // GROUPS_AT_ONCE) * GROUPS_AT_ONCE
-  if length < 4 * groups:
+  if sizes.any_symbolic((length, k)) or length < 4 * groups:
     block_rows = sort_blocks.block_rows(rows, length)
     slot_bytes = sort_blocks.aligned(2 * block_rows * length * WORD_BYTES)
     blocking = sort_blocks.blocking(rows, length, block_rows, slot_bytes)
-    return LibraryCall(_SYMBOL, pack(TopKPlan(blocking, k, 0, 0, 0, key)), blocking.scratch_bytes)
+    record = TopKPlan(blocking, k, 0, 0, 0, key)
+    return LibraryCall(_SYMBOL, pack(record), blocking.scratch_bytes, if_empty=if_empty)
 
   candidates = groups + groups // 2
   slot_bytes = sort_blocks.aligned(2 * (candidates + FILTER_GROUP) * WORD_BYTES)
   segments = sort_blocks.slot_count(length // max(_LEAST_SEGMENT, 16 * groups), slot_bytes)
-  slots = max(segments, sort_blocks.slot_count(rows, slot_bytes))
+  slots = sizes.maximum(segments, sort_blocks.slot_count(rows, slot_bytes))
   blocking = Blocking(rows, length, 1, slots, slot_bytes)
   scratch_bytes = blocking.scratch_bytes + 2 * segments * k * WORD_BYTES
   record = TopKPlan(blocking, k, candidates, groups, segments, key)
-  return LibraryCall(_SYMBOL, pack(record), scratch_bytes)
+  return LibraryCall(_SYMBOL, pack(record), scratch_bytes, if_empty=if_empty)

@@ -32,6 +32,10 @@ class Segment(NamedTuple):
 def phases(window: attributes.WindowDimension, output_size: int) -> list[Segment]:
   """Segments that skip the holes of base dilation, but may reach outside the input."""
   stride, dilation, holes = window.stride, window.window_dilation, window.base_dilation
+  if holes == 1 and output_size:  # Any of the other sizes may be symbolic.
+    first_tap, tap_step = (window.size - 1, -1) if window.reversed else (0, 1)
+    taps = (first_tap, window.size, tap_step)
+    return [Segment(0, output_size, 1, *taps, -window.padding_low, stride, dilation)]
   output_step, tap_step = holes // math.gcd(stride, holes), holes // math.gcd(dilation, holes)
   tap_that_adds = {tap * dilation % holes: tap for tap in range(min(tap_step, window.size))}
   segments = []
