@@ -34,6 +34,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/formats:shape_text",
     ],
 )
@@ -73,7 +74,11 @@ py_library(
 py_library(
     name = "records",
     srcs = ["records.py"],
-    deps = [":shape"],
+    deps = [
+        ":shape",
+        "//xla/hlo:sizes",
+        "//xla/hlo/formats:syntax",
+    ],
 )
 
 py_test(

@@ -16,7 +16,7 @@ from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
 
-_KNOWN_ONLY_AT_RUN_TIME = ("parameter", "custom-call", "replica-id", "partition-id")
+_KNOWN_ONLY_AT_RUN_TIME = ("parameter", "size", "custom-call", "replica-id", "partition-id")
 
 
 class XlaOp:
@@ -75,6 +75,8 @@ class XlaBuilder:
     while pending:
       instruction = pending.pop()
       if instruction.opcode in _KNOWN_ONLY_AT_RUN_TIME or op_table.has_side_effect(instruction):
+        return False
+      if instruction.shape.is_symbolic:
         return False
       called = (i for callee in instruction.callees() for i in callee.instructions)
       for other in (*instruction.operands, *called):

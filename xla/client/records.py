@@ -11,6 +11,8 @@ import sys
 from typing import Any, ClassVar
 
 from hlox.xla.client.shape import NamedIntEnum
+from hlox.xla.hlo import sizes
+from hlox.xla.hlo.formats import syntax
 
 
 class FftType(NamedIntEnum):
@@ -168,7 +170,7 @@ def window_padding_type_to_pad_values(
   padding = []
   for size, window, stride in zip(lhs_dims, rhs_dims, window_strides):
     outputs = -(-size // stride)
-    total = max(int((outputs - 1) * stride + window - size), 0)
+    total = sizes.maximum(syntax.integer((outputs - 1) * stride + window - size), 0)
     padding.append((total // 2, total - total // 2))
   return padding
 

@@ -12,6 +12,7 @@ from hlox.xla.client import lazy
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as hlo_shape
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import shape_text
 
@@ -118,9 +119,13 @@ class Shape:
 
   @staticmethod
   def array_shape(type: Any, dims: Iterable[int], layout: Sequence[int] | None = None) -> "Shape":
-    """`type` is a dtype or a PrimitiveType. `layout` lists the dimensions from minor to major."""
+    """`type` is a dtype or a PrimitiveType. `layout` lists the dimensions from minor to major.
+
+    A dimension may be a symbolic size, from another shape's `dimensions()`.
+    """
+    dims = [dim if sizes.is_symbolic(dim) else operator.index(dim) for dim in dims]
     order = None if layout is None else tuple(map(operator.index, layout))
-    shape = Shape(hlo_shape.array(array_element_type(type), map(operator.index, dims), order))
+    shape = Shape(hlo_shape.array(array_element_type(type), dims, order))
     limits.check_shape(shape.hlo)
     shape._has_layout = layout is not None or not shape.hlo.dims
     return shape

@@ -110,6 +110,8 @@ py_library(
         ":limits",
         ":op_table",
         ":shape",
+        ":sizes",
+        "//xla/hlo/formats:size_text",
         "//xla/hlo/formats:syntax",
         "//xla/hlo/ops:checks",
     ],

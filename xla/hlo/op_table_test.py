@@ -96,7 +96,8 @@ def parameter(text):
 
 
 def sample_instructions():
-  modules = [parser.parse_module(text) for text in (samples.every_op(), samples.newest_ops())]
+  texts = (samples.every_op(), samples.newest_ops(), samples.symbolic())
+  modules = [parser.parse_module(text) for text in texts]
   return [i for module in modules for c in module.computations() for i in c.instructions]
 
 
@@ -104,7 +105,7 @@ class OpTableTest(parameterized.TestCase):
   def test_the_sample_covers_the_table(self):
     instructions = sample_instructions()
     unused = op_table.OPS.keys() - {i.opcode for i in instructions}
-    self.assertEqual(unused, {"fma", "domain", "size"})
+    self.assertEqual(unused, {"fma", "domain"})
 
   def test_make_infers_what_the_sample_declares(self):
     for instruction in sample_instructions():

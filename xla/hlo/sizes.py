@@ -24,6 +24,7 @@ from hlox.xla.hlo.errors import HloError
 
 MAX_SYMBOL = (1 << 31) - 1  # A size is read as an s32.
 _TYPICAL = 64
+_MAX_TERMS, _MAX_FACTORS = 512, 64  # A short text can stand for a vast polynomial.
 _MAX_CASES = 5  # How many maxima and quotients a proof looks into. Each doubles its work.
 
 
@@ -91,6 +92,8 @@ def _sum(terms: Iterable[tuple[Product, int]]) -> int:
   weights: dict[Product, int] = {}
   for product, weight in terms:
     weights[product] = weights.get(product, 0) + weight
+    if len(weights) > _MAX_TERMS or len(product) > _MAX_FACTORS:
+      raise HloError(f"a size has over {_MAX_TERMS} terms, or a term over {_MAX_FACTORS} factors")
   kept = [term for term in weights.items() if term[1]]
   if not any(product for product, _ in kept):
     return weights.get((), 0)
@@ -123,6 +126,8 @@ def _divide(a: int, b: int) -> int:
     return -a // -b
   whole = _sum((p, w // b) for p, w in _terms(a) if not p or w % b == 0)
   rest = a - whole * b
+  if isinstance(rest, Size) and rest.terms[0][1] < 0:  # So that rounding up has one form.
+    return whole - _divide(b - 1 - rest, b)
   if lowest(rest) // b == highest(rest) // b:
     return whole + lowest(rest) // b
   common = math.gcd(b, *(w for p, w in _terms(rest) if p))

@@ -1,13 +1,22 @@
 """Checks that a module is well formed, so that nothing after this needs to."""
 
+import re
+
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import size_text
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.ops import checks
 from hlox.xla.hlo.shape import Shape
+
+_SYMBOLIC_ATTRIBUTES = {
+  op.name: [a.name for a in op.attributes.values() if a.syntax in syntax.SYMBOLIC]
+  for op in op_table.OPS.values()
+}
 
 
 def verify(module: ir.Module) -> None:
@@ -17,6 +26,37 @@ def verify(module: ir.Module) -> None:
   for computation in module.computations():
     _verify_computation(computation, valid_shapes)
   check_aliases(module)
+  check_symbols(module)
+
+
+def check_symbols(module: ir.Module) -> None:
+  """Refuses a symbolic size that no parameter gives, and a name that has two meanings."""
+  given: dict[str, sizes.Symbol] = {}
+  for symbol in _symbols_in(tuple(parameter.shape for parameter in module.entry.parameters)):
+    if not re.fullmatch(size_text.NAME_PATTERN, symbol.text):
+      raise HloError(f"{symbol.text!r} cannot be the name of a size")
+    given.setdefault(symbol.text, symbol)
+  users: dict[object, str] = {module.requirements: "a requirement"}
+  for computation in module.computations():
+    for instruction in computation.instructions:
+      users.setdefault(instruction.shape, instruction.name)
+      for name in _SYMBOLIC_ATTRIBUTES.get(instruction.opcode, ()):
+        users.setdefault(instruction.attrs[name], instruction.name)
+  for value, user in users.items():
+    for symbol in _symbols_in(value):
+      if (known := given.get(symbol.text)) is None:
+        raise HloError(f"no parameter has the size {symbol.text} (at {user})")
+      if known != symbol:
+        both = " and ".join(f"{s.least} to {s.most}" for s in (known, symbol))
+        raise HloError(f"the size {symbol.text} has two ranges, {both} (at {user})")
+
+
+def _symbols_in(value: object) -> list[sizes.Symbol]:
+  if isinstance(value, Shape):
+    return _symbols_in(value.elements or value.dims) if value.is_symbolic else []
+  if isinstance(value, tuple):
+    return [symbol for item in value if type(item) is not int for symbol in _symbols_in(item)]
+  return sizes.symbols_in(value) if sizes.is_symbolic(value) else []
 
 
 def check_calls(module: ir.Module) -> None:
@@ -31,11 +71,11 @@ def check_calls(module: ir.Module) -> None:
 
 def check_inlined_size(module: ir.Module) -> None:
   """Refuses a module that is too large once each use of a computation has its own copy."""
-  sizes: dict[ir.Computation, int] = {}
+  counts: dict[ir.Computation, int] = {}
   for computation in module.computations():
     callees = computation.callees()
-    sizes[computation] = len(computation.instructions) + sum(sizes[callee] for callee in callees)
-    if sizes[computation] > limits.MAX_INLINED_SIZE:
+    counts[computation] = len(computation.instructions) + sum(counts[callee] for callee in callees)
+    if counts[computation] > limits.MAX_INLINED_SIZE:
       raise HloError(
         f"with its calls inlined, computation {computation.name} is over the limit of "
         f"{limits.MAX_INLINED_SIZE:,} instructions"

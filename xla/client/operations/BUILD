@@ -132,6 +132,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/formats:syntax",
     ],
 )

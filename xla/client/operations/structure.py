@@ -14,6 +14,7 @@ from hlox.xla.client.operations.recording import Integers
 from hlox.xla.client.shape import Shape
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as hlo_shape
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
@@ -35,11 +36,16 @@ def Parameter(
 
 
 def Constant(builder: XlaBuilder, literal: Any) -> XlaOp:
-  """A copy of an array or number, typed as NumPy types it, or of nested tuples of them."""
+  """A copy of an array or number, typed as NumPy types it, or of nested tuples of them.
+
+  A symbolic size gives the s64 that it is in each run.
+  """
 
   def emit(e: Emitter, value: Any) -> Instruction:
     if isinstance(value, tuple):
       return e.tuple_of([emit(e, element) for element in value])
+    if sizes.is_symbolic(value):
+      return e.constant(value)
     array = np.asarray(value)
     return e.constant(array, client_shape.array_element_type(array.dtype))
 

@@ -32,12 +32,15 @@ py_library(
         ":annotations",
         ":scanner",
         ":shape_text",
+        ":size_text",
         ":stack_frames",
         ":syntax",
         "//xla/hlo:attributes",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
         "//xla/hlo/ops:checks",
     ],
 )
@@ -52,6 +55,7 @@ py_library(
         ":module_header",
         ":scanner",
         ":shape_text",
+        ":size_text",
         ":synchronous",
         ":syntax",
         "//xla/hlo:attributes",
@@ -94,10 +98,12 @@ py_library(
     name = "shape_text",
     srcs = ["shape_text.py"],
     deps = [
+        ":size_text",
         "//xla/hlo:element_type",
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -106,6 +112,7 @@ py_library(
     srcs = ["syntax.py"],
     deps = [
         ":shape_text",
+        ":size_text",
         "//xla/hlo:attributes",
         "//xla/hlo:errors",
         "//xla/hlo:limits",
@@ -171,6 +178,8 @@ py_library(
         ":form",
         ":module_header",
         ":proto_literals",
+        ":size_proto",
+        ":size_text",
         ":stack_frames",
         ":synchronous",
         ":syntax",
@@ -193,7 +202,9 @@ py_library(
     deps = [
         ":annotations",
         ":attribute_proto",
+        ":module_header",
         ":proto_literals",
+        ":size_proto",
         ":stack_frames",
         ":syntax",
         ":value_proto",
@@ -203,6 +214,7 @@ py_library(
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
         "//xla/hlo:sharding",
+        "//xla/hlo:symbolic",
         "//xla/hlo/ops:records",
     ],
 )
@@ -216,6 +228,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/ops:structure",
     ],
 )
@@ -359,4 +372,42 @@ py_library(
     name = "stack_frames",
     srcs = ["stack_frames.py"],
     deps = ["//xla/hlo:attributes"],
+)
+
+py_library(
+    name = "size_proto",
+    srcs = ["size_proto.py"],
+    deps = [
+        ":syntax",
+        "//xla/hlo:errors",
+    ],
+)
+
+py_library(
+    name = "size_text",
+    srcs = ["size_text.py"],
+    deps = [
+        "//xla/hlo:errors",
+        "//xla/hlo:sizes",
+    ],
+)
+
+py_test(
+    name = "size_text_test",
+    srcs = ["size_text_test.py"],
+    deps = [
+        ":parser",
+        ":printer",
+        ":proto",
+        ":size_text",
+        "//xla/hlo:element_type",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
+        "//xla/hlo:verifier",
+        "//xla/hlo/testdata:samples",
+    ],
 )

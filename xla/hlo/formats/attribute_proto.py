@@ -71,8 +71,10 @@ def _read_precisions(field: Sequence[int]) -> tuple[str, ...]:
   return tuple(syntax.choice(syntax.PRECISION.choices, n) for n in field) if any(field) else ()
 
 
+_LIST = _Codec(tuple, lambda value, field: field.extend(value))
 _CODECS = {
-  syntax.INTEGERS: _Codec(tuple, lambda value, field: field.extend(value)),
+  syntax.INTEGERS: _LIST,
+  syntax.SIZES: _LIST,
   syntax.SLICE: _rows(attributes.SliceDimension, attributes.SliceDimension._fields),
   syntax.PADDING: _rows(attributes.PaddingDimension, _PADDING_FIELDS, "dimensions"),
   syntax.WINDOW: _rows(attributes.WindowDimension, _WINDOW_FIELDS, "dimensions"),
@@ -114,7 +116,7 @@ def read(message: Any, attribute: Attribute) -> Any:
     return attribute.default
   if kind.choices:
     return kind.parse(field) if isinstance(field, str) else syntax.choice(kind.choices, field)
-  if kind is syntax.INTEGER and not isinstance(field, int):  # Iota keeps its one in a list.
+  if kind in (syntax.INTEGER, syntax.SIZE) and not isinstance(field, int):  # Iota has a list.
     (field,) = field
   return kind.normalize(field)
 

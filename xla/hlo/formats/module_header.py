@@ -7,14 +7,17 @@ from typing import Any
 
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import annotations
 from hlox.xla.hlo.formats import shape_text
+from hlox.xla.hlo.formats import size_text
 from hlox.xla.hlo.formats import stack_frames
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.formats.scanner import Scanner
 from hlox.xla.hlo.ops import checks
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.hlo.sizes import Symbol
 
 _MODULE = re.compile(r"\s*HloModule\s+([^\s,]+)")
 _TABLE = re.compile(r"\s*(FileNames|FunctionNames|FileLocations|StackFrames)\b(?!\s*[{(.])")
@@ -30,6 +33,7 @@ class Header:
     name: The module's name, or empty if the text has no `HloModule` line.
     settings: The values of that line's attributes.
     positions: Where each of those is in the text.
+    symbols: The symbolic sizes whose bounds it gives.
     stacks: The call stack that begins at each frame.
     end: Where the computations start.
   """
@@ -37,6 +41,7 @@ class Header:
   name: str = ""
   settings: dict[str, Any] = dataclasses.field(default_factory=dict)
   positions: dict[str, int] = dataclasses.field(default_factory=dict)
+  symbols: tuple[Symbol, ...] = ()
   stacks: dict[int, attributes.Stack] = dataclasses.field(default_factory=dict)
   end: int = 0
 
@@ -82,7 +87,18 @@ def _print_donors(donors: tuple[tuple[int, tuple[int, ...]], ...]) -> str:
   return "{ " + ", ".join(f"({n}, {syntax.print_list(index)})" for n, index in donors) + " }"
 
 
+BOUNDS = syntax.Syntax(
+  "{1<=batch, 2<=n<=512}",
+  lambda text: size_text.parse_bounds(syntax.unbrace(text)),
+  lambda symbols: f"{{{size_text.print_bounds(symbols)}}}",
+)
+REQUIREMENTS = syntax.Syntax(
+  "{n >= 3, mod(n, 2) == 0}",
+  lambda text: size_text.parse_requirements(syntax.unbrace(text)),
+  lambda requirements: f"{{{', '.join(map(symbolic.describe, requirements))}}}",
+)
 _SETTINGS = {
+  "requirements": REQUIREMENTS,
   "entry_computation_layout": syntax.Syntax("{(f32[2]{0})->f32[]}", _parse_signature),
   "input_output_alias": syntax.Syntax("{ {0}: (1, {}, may-alias) }", _parse_aliases),
   "buffer_donor": syntax.Syntax("{ (0, {}) }", _parse_donors),
@@ -100,10 +116,13 @@ def read_header(scanner: Scanner) -> Header:
   if module := _MODULE.match(scanner.text):
     header.name = module[1].removeprefix("%")
     found, header.end = scanner.attributes(module.end())
-    for key, (text, position) in found.items():
-      if key in _SETTINGS:
-        header.settings[key] = scanner.parse(key, _SETTINGS[key], text, position)
-        header.positions[key] = position
+    if "symbols" in found:
+      header.symbols = scanner.parse("symbols", BOUNDS, *found["symbols"])
+    with size_text.declaring(header.symbols):
+      for key, (text, position) in found.items():
+        if key in _SETTINGS:
+          header.settings[key] = scanner.parse(key, _SETTINGS[key], text, position)
+          header.positions[key] = position
   tables: dict[str, dict[int, str]] = {}
   start = header.end
   while table := _TABLE.match(scanner.text, header.end):
@@ -134,9 +153,16 @@ def _field(row: str, name: str) -> int:
   return int(match[1]) if match else 0
 
 
+def size_settings(module: ir.Module) -> dict[str, str]:
+  """The texts of the symbols' bounds and of the requirements, if there are any."""
+  bounds = BOUNDS.print(symbolic.symbols(module))
+  texts = {"symbols": bounds, "requirements": REQUIREMENTS.print(module.requirements)}
+  return {key: text for key, text in texts.items() if text != "{}"}
+
+
 def print_header(module: ir.Module, name: str) -> str:
   """The `HloModule` line."""
-  parts = [f"HloModule {name}"]
+  parts = [f"HloModule {name}", *(f"{key}={text}" for key, text in size_settings(module).items())]
   if module.aliases:
     parts.append(f"input_output_alias={_print_aliases(module.aliases)}")
   if module.donors:

@@ -18,6 +18,7 @@ from hlox.xla.hlo.formats import annotations
 from hlox.xla.hlo.formats import literal_text
 from hlox.xla.hlo.formats import module_header
 from hlox.xla.hlo.formats import shape_text
+from hlox.xla.hlo.formats import size_text
 from hlox.xla.hlo.formats import synchronous
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.formats.form import Form
@@ -29,7 +30,7 @@ from hlox.xla.hlo.shape import Shape
 _NAMED = rf"\s*+(ROOT\s++)?%?({NAME_PATTERN})\s*+=\s*+"
 # The usual instruction: root, name, shape, opcode, operands, and attributes up to the line's end.
 _ONE_LINE = re.compile(
-  rf"{_NAMED}([a-z]\w*+\[\S*+|\([^()\n]*+\)) ([\w-]++)\(([^()]*+)\)"
+  rf"{_NAMED}([a-z]\w*+\[[^\]\n]*+\]\S*+|\([^()\n]*+\)) ([\w-]++)\(([^()]*+)\)"
   r"(,[^\n]{0,2000}+(?![^\n])|)(?!\s*+,)"
 )
 _NAME_AND_EQUALS = re.compile(_NAMED)
@@ -69,6 +70,10 @@ class _Parser:
     )
 
   def module(self) -> ir.Module:
+    with size_text.declaring(self._header.symbols):
+      return self._apply_header(self._entry())
+
+  def _entry(self) -> ir.Computation:
     scanner, position = self._scanner, self._header.end
     entry = last = None
     while last is None or scanner.skip_space(position) < len(self._text):
@@ -82,19 +87,22 @@ class _Parser:
       last, position = self._computation(start[2], start.end())
       self._computations[last.name] = last
       entry = last if start[1] else entry
-    return self._apply_header(entry or last)
+    return entry or last
 
   def _apply_header(self, entry: ir.Computation) -> ir.Module:
     settings, positions = self._header.settings, self._header.positions
     signature = settings.pop("entry_computation_layout", None)
     aliases, donors = settings.pop("input_output_alias", ()), settings.pop("buffer_donor", ())
-    module = ir.Module(self._header.name or entry.name, entry, aliases, donors, settings)
+    name, requirements = self._header.name or entry.name, settings.pop("requirements", ())
+    module = ir.Module(name, entry, aliases, donors, settings, requirements)
     try:
       if signature:
         position = positions["entry_computation_layout"]
         module_header.set_entry_layout(entry, *signature)
       position = positions.get("input_output_alias") or positions.get("buffer_donor", 0)
       verifier.check_aliases(module)
+      position = 0
+      verifier.check_symbols(module)
     except HloError as error:
       raise self._scanner.error(position, error.message) from None
     return module

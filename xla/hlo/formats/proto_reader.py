@@ -13,6 +13,8 @@ from hlox.xla.hlo.formats import annotations
 from hlox.xla.hlo.formats import attribute_proto
 from hlox.xla.hlo.formats import module_header
 from hlox.xla.hlo.formats import proto_literals
+from hlox.xla.hlo.formats import size_proto
+from hlox.xla.hlo.formats import size_text
 from hlox.xla.hlo.formats import stack_frames
 from hlox.xla.hlo.formats import synchronous
 from hlox.xla.hlo.formats import syntax
@@ -29,18 +31,22 @@ _LOCAL_ID = 0xFFFFFFFF
 def read_module(message: hlo_pb2.HloModuleProto, literals: proto_literals.Literals) -> ir.Module:
   """Consumes `message`: some of its fields are cleared. `literals` are those that it lacks."""
   reader = _Reader(message, literals)
-  for computation in message.computations:
-    reader.read_computation(computation)
+  symbols = size_proto.take(message, {"symbols": module_header.BOUNDS}).get("symbols", ())
+  with size_text.declaring(symbols):
+    settings = size_proto.take(message, {"requirements": module_header.REQUIREMENTS})
+    for computation in message.computations:
+      reader.read_computation(computation)
   entry = reader.computations.get(message.entry_computation_id)
   if entry is None:
     raise HloError("the HloModuleProto has no entry computation")
-  if message.HasField("host_program_shape"):
+  has_symbols = any(parameter.shape.is_symbolic for parameter in entry.parameters)
+  if message.HasField("host_program_shape") and not has_symbols:
     signature = message.host_program_shape
     parameters = tuple(map(value_proto.shape_from_proto, signature.parameters))
     module_header.set_entry_layout(
       entry, parameters, value_proto.shape_from_proto(signature.result)
     )
-  module = ir.Module(message.name or entry.name, entry)
+  module = ir.Module(message.name or entry.name, entry, **settings)
   module.aliases = tuple(
     attributes.Alias(
       tuple(alias.output_shape_index),
@@ -57,6 +63,7 @@ def read_module(message: hlo_pb2.HloModuleProto, literals: proto_literals.Litera
   if pairs := message.frontend_attributes.map:
     module.annotations["frontend_attributes"] = tuple(sorted(pairs.items()))
   verifier.check_aliases(module)
+  verifier.check_symbols(module)
   return module
 
 
@@ -123,7 +130,10 @@ class _Reader:
     self, message: hlo_pb2.HloInstructionProto, defined: dict[int, ir.Instruction], literal: Any
   ) -> Form:
     op = op_table.lookup_for_reading(message.opcode)
-    if (shape := self._shapes.get(key := message.shape.SerializeToString())) is None:
+    kinds = {a.name: a.syntax for a in op.attributes.values() if a.syntax in syntax.SYMBOLIC}
+    symbolic = size_proto.take(message, kinds | {"shape": syntax.SHAPE})
+    key = message.shape.SerializeToString()
+    if (shape := symbolic.pop("shape", None) or self._shapes.get(key)) is None:
       shape = self._shapes[key] = value_proto.shape_from_proto(message.shape)
     if message.HasField("backend_config_payload"):
       message.backend_config = self._payload(message.backend_config_payload)
@@ -131,7 +141,7 @@ class _Reader:
       callees = [self.computations[number] for number in message.called_computation_ids[:]]
     except KeyError as error:
       raise HloError(f"{op.name}: computation {error} is not defined before it") from None
-    attrs = _callee_attrs(op, callees)
+    attrs = _callee_attrs(op, callees) | symbolic
     if literal is not None and "literal" in op.attributes:
       attrs["literal"] = literal
     for name, attribute in op.attributes.items():

@@ -8,9 +8,12 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import names
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import sharding
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.formats import annotations
 from hlox.xla.hlo.formats import attribute_proto
+from hlox.xla.hlo.formats import module_header
 from hlox.xla.hlo.formats import proto_literals
+from hlox.xla.hlo.formats import size_proto
 from hlox.xla.hlo.formats import stack_frames
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.formats import value_proto
@@ -42,6 +45,8 @@ def write_module(
   for number, index in module.donors:
     message.buffer_donor.entries.add(parameter_number=number, parameter_shape_index=index)
   _write_frontend_attributes(module.annotations, message)
+  for key, text in module_header.size_settings(module).items():
+    size_proto.put(message, key, text)
   return message
 
 
@@ -75,6 +80,8 @@ class _Writer:
         shape=self._shape(instruction.shape),
         operand_ids=[ids[operand] for operand in instruction.operands],
       )
+      if instruction.shape.is_symbolic:
+        size_proto.put(written, "shape", instruction.shape.to_text())
       if _is_large_constant(instruction):
         self._left_out[message.id - 1, len(ids) - 1] = instruction
       elif instruction.attrs:
@@ -109,7 +116,9 @@ class _Writer:
     elif opcode == "fusion":
       self.fused.append(Fusion.of(attrs).calls)
     for name, attribute in op_table.OPS[opcode].attributes.items():
-      if name not in ir.CALLEE_ATTRIBUTES:
+      if attribute.syntax in syntax.SYMBOLIC and symbolic.sizes_in(attrs[name]):
+        size_proto.put(message, name, attribute.syntax.print(attrs[name]))
+      elif name not in ir.CALLEE_ATTRIBUTES:
         attribute_proto.write(message, attribute, attrs[name])
     message.called_computation_ids.extend(self.computation_ids[c] for c in instruction.callees())
 

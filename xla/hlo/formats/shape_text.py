@@ -8,7 +8,9 @@ from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.errors import excerpt
 from hlox.xla.hlo.errors import HloError
+from hlox.xla.hlo.formats import size_text
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.hlo.sizes import Symbol
 
 # A layout's braces hold a digit or a colon first, which tells them from a computation's body.
 ARRAY_PATTERN = r"[a-z]\w*+\[[^\]\n]*+\](?:\{[\d, ]*+(?::[^{}\n]*+)?\})?"
@@ -18,9 +20,13 @@ _ARRAY = re.compile(r"(\w+)\[(.*?)\](?:\{([^:}]*).*)?")
 _NUMBERS = re.compile(r"\s*(?:\d{1,30}\s*(?:,\s*\d{1,30}\s*)*)?", re.ASCII)
 
 
-@functools.lru_cache(maxsize=4096)
 def parse_shape(text: str) -> Shape:
   """Reads a text that is one shape."""
+  return _parse_shape(text, size_text.declared())
+
+
+@functools.lru_cache(maxsize=4096)
+def _parse_shape(text: str, declared: tuple[Symbol, ...]) -> Shape:
   shape, end = read_shape(text, 0)
   if text[end:].strip():
     raise HloError(f"unexpected {excerpt(text[end:])} after the shape")
@@ -30,7 +36,7 @@ def parse_shape(text: str) -> Shape:
 def read_shape(text: str, position: int) -> tuple[Shape, int]:
   """Reads the shape that starts at `position`, and says where it ends."""
   open_tuples: list[list[Shape]] = []
-  after_value = False
+  after_value, declared = False, size_text.declared()
   while True:
     match = _PIECE.match(text, position)
     piece = (match[1] or match[2]) if match else ""
@@ -46,14 +52,15 @@ def read_shape(text: str, position: int) -> tuple[Shape, int]:
       if len(open_tuples) > limits.MAX_TUPLE_DEPTH:
         raise HloError(f"tuples nest more than {limits.MAX_TUPLE_DEPTH} deep")
     elif after_value:
-      shape = shapes.tuple_of(open_tuples.pop()) if closes else _parse_array(piece)
+      shape = shapes.tuple_of(open_tuples.pop()) if closes else _parse_array(piece, declared)
       if not open_tuples:
         return shape, position
       open_tuples[-1].append(shape)
 
 
 @functools.lru_cache(maxsize=4096)
-def _parse_array(text: str) -> Shape:
+def _parse_array(text: str, declared: tuple[Symbol, ...]) -> Shape:
+  """The declared symbols are an argument only so that the cache tells them apart."""
   match = _ARRAY.fullmatch(text)
   assert match
   name, dims, layout = match.groups()
@@ -62,10 +69,14 @@ def _parse_array(text: str) -> Shape:
     raise HloError(f"unknown or unsupported element type {excerpt(name)}")
   if "<=" in dims or "?" in dims:
     raise HloError(f"{text}: {limits.DYNAMIC_SHAPES}")
-  if not _NUMBERS.fullmatch(dims) or not _NUMBERS.fullmatch(layout or ""):
-    raise HloError(f"malformed shape {excerpt(text)}: expected sizes such as f32[2,3]")
+  try:
+    read = _numbers(dims) if _NUMBERS.fullmatch(dims) else size_text.parse_sizes(dims)
+    if not _NUMBERS.fullmatch(layout or ""):
+      raise ValueError(layout)
+  except ValueError:
+    raise HloError(f"malformed shape {excerpt(text)}: expected sizes such as f32[2,3]") from None
   # What follows a colon in a layout (tiles, memory spaces, packing) concerns other devices.
-  shape = shapes.array(element_type, _numbers(dims), None if layout is None else _numbers(layout))
+  shape = shapes.array(element_type, read, None if layout is None else _numbers(layout))
   limits.check_shape(shape)
   return shape
 

@@ -20,7 +20,7 @@ class ShapeTextTest(parameterized.TestCase):
     ("(f32[],)", "expected a shape"),
     ("(f32[] f32[])", "expected ',' or '\\)'"),
     ("f32[] x", "unexpected 'x'"),
-    ("f32[-1]", "malformed shape"),
+    ("f32[-1]", "negative dimension"),
     ("f32[?]", "dynamic shapes"),
     ("f32[2]{1}", "not a permutation"),
     ("token[2]", "has no dimensions"),

@@ -15,6 +15,7 @@ from hlox.xla.hlo import limits
 from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import shape_text
+from hlox.xla.hlo.formats import size_text
 from hlox.xla.hlo.shape import Shape
 
 STRING_PATTERN = r'"(?:[^"\\]++|\\.)*+"'
@@ -139,8 +140,8 @@ def choice(choices: tuple[str, ...], number: Any) -> str:
 
 
 def _parse_slice(text: str) -> tuple[attributes.SliceDimension, ...]:
-  ranges = find_all(r"\[\s*(-?\d+)\s*:\s*(-?\d+)\s*(?::\s*(-?\d+)\s*)?\]", unbrace(text))
-  return tuple(attributes.SliceDimension(*integers(filter(None, bounds))) for bounds in ranges)
+  ranges = find_all(r"\[([^\[\]:]++(?::[^\[\]:]++){1,2})\]", unbrace(text))
+  return tuple(attributes.SliceDimension(*size_text.parse_sizes(bounds, ":")) for bounds in ranges)
 
 
 def _print_slice(value: tuple[attributes.SliceDimension, ...]) -> str:
@@ -149,15 +150,15 @@ def _print_slice(value: tuple[attributes.SliceDimension, ...]) -> str:
 
 
 def _parse_padding(text: str) -> tuple[attributes.PaddingDimension, ...]:
-  edges = [integers(part.split("_")) for part in text.split("x")]
-  if any(len(edge) not in (2, 3) for edge in edges):
+  edges = [size_text.parse_sizes(part, "_") for part in size_text.split(text, "x")]
+  if not edges or any(len(edge) not in (2, 3) for edge in edges):
     raise ValueError(text)
   return tuple(attributes.PaddingDimension(*edge) for edge in edges)
 
 
 def _print_padding(value: tuple[attributes.PaddingDimension, ...]) -> str:
   interior = any(d.interior for d in value)
-  return "x".join("_".join(map(str, d if interior else d[:2])) for d in value)
+  return "x".join("_".join(map(size_text.enclosed, d if interior else d[:2])) for d in value)
 
 
 _WINDOW_FIELDS = {
@@ -171,13 +172,14 @@ _WINDOW_FIELDS = {
 
 
 def _parse_window(text: str) -> tuple[attributes.WindowDimension, ...]:
-  given = dict(find_all(r"(\w+)\s*=\s*([-\w]+)", unbrace(text)))
-  if not given.keys() <= _WINDOW_FIELDS.keys():
+  before, *parts = re.split(r"\b(\w++)\s*+=", unbrace(text))
+  given = {k: size_text.split(v.strip().rstrip(","), "x") for k, v in zip(parts[::2], parts[1::2])}
+  if before or not all(given.values()) or not given.keys() <= _WINDOW_FIELDS.keys():
     raise ValueError(text)
-  dimensions: list[dict[str, Any]] = [{} for _ in given["size"].split("x")] if given else []
+  dimensions: list[dict[str, Any]] = [{} for _ in given["size"]] if given else []
   for key, values in given.items():
-    for fields, value in zip(dimensions, values.split("x"), strict=True):
-      fields.update(zip(_WINDOW_FIELDS[key], value.split("_"), strict=True))
+    for fields, value in zip(dimensions, values, strict=True):
+      fields.update(zip(_WINDOW_FIELDS[key], size_text.parse_sizes(value, "_"), strict=True))
   return _normalize_window(attributes.WindowDimension(**fields) for fields in dimensions)
 
 
@@ -192,7 +194,7 @@ def _print_window(value: tuple[attributes.WindowDimension, ...]) -> str:
   parts = []
   for key, fields in _WINDOW_FIELDS.items():
     if any(key == "size" or getattr(d, f) != getattr(plain, f) for d in value for f in fields):
-      spelt = ("_".join(str(getattr(d, f) + 0) for f in fields) for d in value)
+      spelt = ("_".join(size_text.enclosed(getattr(d, f)) for f in fields) for d in value)
       parts.append(f"{key}={'x'.join(spelt)}")
   return "{" + " ".join(parts) + "}"
 
@@ -359,6 +361,10 @@ PRECISION = enum("default", "high", "highest")
 
 INTEGER = Syntax("a 64-bit integer", integer, str, integer)
 INTEGERS = Syntax("integers in braces", parse_integers, print_list, integers)
+SIZE = Syntax("a size, such as 8 or (n - 1)", size_text.parse_size, size_text.enclosed, integer)
+SIZES = Syntax(
+  "sizes in braces", lambda text: size_text.parse_sizes(unbrace(text)), print_list, integers
+)
 FLOAT = Syntax("a number", float, repr, float)
 BOOL = Syntax("true or false", lambda t: _TRUTH.parse(t) == "true", lambda v: str(v).lower(), bool)
 STRING = Syntax("a quoted string", parse_string, print_string, from_bytes)
@@ -400,6 +406,7 @@ SPARSITY = _for_each_side(
   _parse_sparsity,
   _sparsity_fields,
 )
+SYMBOLIC = frozenset((SIZE, SIZES, SLICE, PADDING, WINDOW, SHAPE, SHAPES))  # These may hold a Size.
 # The parser and printer resolve these themselves, since they need names or the result's shape.
 COMPUTATION = Syntax("a computation's name", _parsed_elsewhere)
 COMPUTATIONS = Syntax("computations' names in braces", _parsed_elsewhere, str, tuple)

@@ -11,10 +11,12 @@ from hlox.xla import xla_data_pb2
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ops import structure
 from hlox.xla.hlo.shape import Shape
 
+_UNBOUNDED = -(1 << 63)  # What XLA stores for the `?` of `f32[?]`.
 _PACKED_FLOATS = (et.F32, et.F64, et.C64, et.C128)
 _LISTED = (et.PRED, et.S32, et.S64, et.U32, et.U64)  # The other types are stored as bytes.
 
@@ -23,8 +25,8 @@ def shape_to_proto(shape: Shape, message: Any = None) -> Any:
   message = xla_data_pb2.ShapeProto() if message is None else message
   message.element_type = shape.type.number
   if shape.is_array:
-    message.dimensions.extend(shape.dims)
-    message.is_dynamic_dimension.extend([False] * shape.rank)
+    message.dimensions.extend([_UNBOUNDED if sizes.is_symbolic(d) else d for d in shape.dims])
+    message.is_dynamic_dimension.extend(map(sizes.is_symbolic, shape.dims))
     message.layout.SetInParent()
     message.layout.minor_to_major.extend(shape.minor_to_major)
   for element in shape.elements:

@@ -133,7 +133,7 @@ OPS = (
     "dynamic-slice",
     None,
     _dynamic_slice,
-    Attribute("dynamic_slice_sizes", syntax.INTEGERS, "dynamic_slice_sizes"),
+    Attribute("dynamic_slice_sizes", syntax.SIZES, "dynamic_slice_sizes"),
   ),
   Op("dynamic-update-slice", None, _dynamic_update_slice),
   Op("gather", 2, _gather, *Gather.row()),

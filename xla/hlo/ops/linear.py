@@ -64,7 +64,9 @@ def _convolution(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
   batch, features = lhs.dims[labels.input_batch], lhs.dims[labels.input_feature]
   outputs = rhs.dims[labels.kernel_output_feature]
   feature_groups, batch_groups = convolution.feature_group_count, convolution.batch_group_count
-  if min(feature_groups, batch_groups) != 1:
+  if 1 not in (feature_groups, batch_groups) or not sizes.may_ascend(
+    1, feature_groups * batch_groups
+  ):
     raise HloError(
       f"one of feature_group_count ({feature_groups}) and batch_group_count ({batch_groups}) "
       "must be 1, and the other positive"
@@ -134,7 +136,7 @@ OPS = (
     1,
     _fft,
     Attribute("fft_type", syntax.enum("FFT", "IFFT", "RFFT", "IRFFT"), "fft_type"),
-    Attribute("fft_length", syntax.INTEGERS, "fft_length"),
+    Attribute("fft_length", syntax.SIZES, "fft_length"),
   ),
   Op("cholesky", 1, _cholesky, checks.flag("lower", "cholesky_options.lower")),
   Op(

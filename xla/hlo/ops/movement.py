@@ -113,7 +113,7 @@ def _concatenate(operands: Shapes, attrs: Attrs, declared: Shape) -> Shape:
 
 OPS = (
   # hlox's own: the value that a symbolic size has in this run.
-  Op("size", 0, _size, Attribute("value", syntax.INTEGER, "dimensions"), shaped=True),
+  Op("size", 0, _size, Attribute("value", syntax.SIZE, "dimensions"), shaped=True),
   Op("iota", 0, _iota, Attribute("iota_dimension", syntax.INTEGER, "dimensions"), shaped=True),
   Op(
     "broadcast",

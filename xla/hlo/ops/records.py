@@ -78,8 +78,8 @@ class Convolution(Record):
 
   window: tuple[WindowDimension, ...] = stored(syntax.WINDOW, "window", default=())
   dim_labels: ConvolutionDimensions = stored(syntax.DIM_LABELS, "convolution_dimension_numbers")
-  feature_group_count: int = stored(syntax.INTEGER, "feature_group_count", default=1)
-  batch_group_count: int = stored(syntax.INTEGER, "batch_group_count", default=1)
+  feature_group_count: int = stored(syntax.SIZE, "feature_group_count", default=1)
+  batch_group_count: int = stored(syntax.SIZE, "batch_group_count", default=1)
   operand_precision: tuple[str, ...] = stored(syntax.PRECISIONS, _PRECISION, default=())
 
 
@@ -112,7 +112,7 @@ class Gather(Record):
     syntax.INTEGERS, f"{_GATHER}.start_indices_batching_dims", default=()
   )
   index_vector_dim: int = stored(syntax.INTEGER, f"{_GATHER}.index_vector_dim")
-  slice_sizes: tuple[int, ...] = stored(syntax.INTEGERS, "gather_slice_sizes")
+  slice_sizes: tuple[int, ...] = stored(syntax.SIZES, "gather_slice_sizes")
   indices_are_sorted: bool = stored(syntax.BOOL, "indices_are_sorted", default=False)
 
   @classmethod

@@ -147,7 +147,7 @@ OPS = (
     "topk",
     1,
     _top_k,
-    Attribute("k", syntax.INTEGER, "k"),
+    Attribute("k", syntax.SIZE, "k"),
     Attribute("largest", syntax.BOOL, "largest", True, always_printed=True),
   ),
   Op("batch-norm-training", 3, _batch_norm(2, with_statistics=True), *_BATCH_NORM),

@@ -8,5 +8,6 @@ py_library(
     data = [
         "every_op.hlo",
         "newest_ops.hlo",
+        "symbolic.hlo",
     ],
 )

@@ -11,3 +11,8 @@ def every_op() -> str:
 def newest_ops() -> str:
   """A module with the opcodes and attributes that the oldest supported jaxlib doesn't read."""
   return pathlib.Path(__file__).with_name("newest_ops.hlo").read_text()
+
+
+def symbolic() -> str:
+  """A module with a symbolic size in every place that can have one. Only hlox reads it."""
+  return pathlib.Path(__file__).with_name("symbolic.hlo").read_text()
