@@ -1,6 +1,6 @@
 """Runs HLO text on one of hlox's back ends, through the public client, or on jaxlib's XLA."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 import functools
 import importlib
 from typing import Any
@@ -25,12 +25,21 @@ def run(engine: str, text: str, inputs: Sequence[Array]) -> list[Array]:
     return _run_on_jaxlib(text, inputs)
   if engine == PEER_DUMP:
     return run("cpu", _optimized_by_jaxlib(text), inputs)
+  return compile(engine, text)(inputs)
+
+
+def compile(engine: str, text: str) -> Callable[[Sequence[Array]], list[Array]]:
+  """The function that runs the module on one of hlox's back ends."""
   backend = xla_client.get_local_backend("cpu" if engine == FAST_TIER else engine)
   options = xla_client.CompileOptions()
   if engine == FAST_TIER:
     options.executable_build_options.debug_options.xla_backend_optimization_level = 0
   executable = backend.compile(xla_client.XlaComputation.from_hlo_text(text), options)
-  buffers = [backend.buffer_from_pyval(x, force_copy=True) for x in inputs]
+  return functools.partial(_execute, executable)
+
+
+def _execute(executable: Any, inputs: Sequence[Array]) -> list[Array]:
+  buffers = [executable.client.buffer_from_pyval(x, force_copy=True) for x in inputs]
   results = [np.array(result.to_py()) for result in executable.execute(buffers)]
   for number, (buffer, x) in enumerate(zip(buffers, inputs)):
     if not buffer.is_deleted() and buffer.to_py().tobytes() != x.tobytes():

@@ -8,11 +8,17 @@ py_library(
     deps = [
         ":generator",
         ":isolation",
+        ":scope",
+        ":symbols",
         "//tests:comparison",
         "//tests:engines",
         "//xla/backends/cpu:host",
+        "//xla/hlo:errors",
+        "//xla/hlo:symbolic",
+        "//xla/hlo:verifier",
         "//xla/hlo/formats:printer",
         "//xla/interpreter:evaluator",
+        "//xla/python:xla_client",
     ],
 )
 
@@ -93,10 +99,13 @@ py_library(
         ":movement_steps",
         ":reduction_steps",
         ":scope",
+        ":symbols",
         "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
     ],
 )
 
@@ -108,6 +117,7 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -120,6 +130,8 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
+        "//xla/hlo/ops:checks",
     ],
 )
 
@@ -127,11 +139,13 @@ py_library(
     name = "scope",
     srcs = ["scope.py"],
     deps = [
+        ":symbols",
         "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -140,9 +154,12 @@ py_library(
     srcs = ["shrinker.py"],
     deps = [
         ":generator",
+        ":symbols",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
         "//xla/interpreter:environment",
         "//xla/interpreter:evaluator",
     ],
@@ -160,6 +177,7 @@ py_library(
         "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -196,5 +214,16 @@ py_test(
         "//tests:comparison",
         "//tests:engines",
         "//tests/backend:programs",
+    ],
+)
+
+py_library(
+    name = "symbols",
+    srcs = ["symbols.py"],
+    deps = [
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:sizes",
     ],
 )

@@ -23,7 +23,7 @@ def _small_numbers(scope: Scope, limit: int, *dims: int) -> Value:
 def scan(scope: Scope) -> Value:
   x = _integers(scope)
   axis = scope.random.randrange(x.rank)
-  require(x.dims[axis] <= 300)
+  require(scope.most(x.dims[axis]) <= 300)
   dims, is_associative = x.dims[:axis] + x.dims[axis + 1 :], scope.chance(0.5)
   initial = scope.full(0, x.type, dims) if scope.chance(0.5) else scope.pick_as(x.type, dims)
   inner = scope.nested()

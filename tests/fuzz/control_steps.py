@@ -76,6 +76,9 @@ def loop(scope: Scope) -> Value:
   """Carries a counter, some arrays, and stacks that are read or written a row a trip."""
   require(scope.depth < _DEEPEST)
   trips = scope.random.choice((0, 1, 2, 3, 3, 4, 5, 9, 9 if scope.depth else 35))
+  if (symbols := scope.settings.symbols) and scope.chance(0.4):
+    trips = scope.random.choice(symbols.sizes)
+    require(scope.most(trips) <= (9 if scope.depth else 70))
   counter_type = scope.random.choice((et.S32, et.S32, et.S64, et.U32))
   carried = _some_values(scope, 4)
   is_recurrent = carried[0].rank > 1 and carried[0].type.is_float and scope.chance(0.4)
@@ -96,7 +99,7 @@ def loop(scope: Scope) -> Value:
 
   condition = scope.nested()
   counter, limit, *_ = _unpack(condition, condition.parameter(state.shape), models, flat)
-  if initial[1].instruction.opcode == "constant" and scope.chance(0.7):
+  if initial[1].instruction.opcode in ("constant", "size") and scope.chance(0.7):
     limit = condition.full(trips, counter_type)
   proceed = condition.finish("condition", condition.compare(counter, limit, "LT").instruction)
 

@@ -33,10 +33,10 @@ def dot(scope: Scope) -> Value:
   )
   batch = tuple(axes[: scope.random.choice((0, 0, 1, 2))])
   shared = [x.dims[axis] for axis in batch + contracting]
-  terms = math.prod(x.dims[axis] for axis in contracting)
-  room = scope.settings.size // max(math.prod(shared), x.size // max(terms, 1), 1)
+  terms, size = scope.most(math.prod(x.dims[axis] for axis in contracting)), scope.most(x.size)
+  room = scope.settings.size // max(scope.most(math.prod(shared)), size // max(terms, 1), 1)
   free = scope.any_dims(scope.random.choice((0, 1, 1, 1, 2)), max(room, 3))
-  require(x.size * math.prod(free) <= MOST_PRODUCTS)
+  require(size * scope.most(math.prod(free)) <= MOST_PRODUCTS)
   sizes = [*shared, *free]
   places = scope.shuffled(len(sizes)) if scope.chance(0.6) else tuple(range(len(sizes)))
   x = scope.with_room(x, terms, 2)
@@ -62,7 +62,9 @@ def narrow_layer(scope: Scope) -> Value:
   types = scope.random.choice([narrow[:2], narrow[2:3], narrow])
   rows = scope.random.choice((1, 3, 5, 49, 130))
   depth, columns = scope.random.randint(1, 300), scope.random.choice((7, 24, 80, 100, 192))
-  require(max(rows, columns) * depth <= scope.settings.size)
+  if scope.settings.symbols:
+    rows = scope.random.choice(scope.settings.symbols.sizes)
+  require(max(scope.most(rows), columns) * depth <= scope.settings.size)
   sides = [
     scope.within(scope.pick_as(scope.random.choice(types), dims), 100)
     for dims in ((rows, depth), (depth, columns))
@@ -103,10 +105,11 @@ def convolution(scope: Scope) -> Value:
     reduction_steps.any_window(scope, size, dilated=dilated)._replace(reversed=scope.chance(0.1))
     for size in spatial
   )
-  multiplier = scope.random.choice((1, 1, 2, 3) if groups > 1 else (1, 3, 8, 17, 32, features))
+  multiplier = scope.random.choice((1, 1, 2, 3) if groups != 1 else (1, 3, 8, 17, 32, features))
   sizes = [features // feature_groups, groups * multiplier, *(w.size for w in window)]
-  terms = math.prod(sizes) // sizes[1]
-  require(x.size * multiplier * terms // sizes[0] <= MOST_PRODUCTS)
+  taps = math.prod(sizes[2:])
+  terms = scope.most(sizes[0] * taps)
+  require(scope.most(x.size * multiplier * taps) <= MOST_PRODUCTS)
   x = scope.with_room(x, terms, 2)
   kernel = scope.pick_as(x.type, tuple(sizes[kernels.index(axis)] for axis in range(rank)))
   kernel = scope.with_room(scope.finite(kernel), terms, 2)

@@ -26,6 +26,7 @@ def _parse_flags() -> argparse.Namespace:
   peers = (*engines.BACK_ENDS, engines.FAST_TIER, engines.GPU, *engines.PEERS)
   add("--peer", choices=peers, default="cpu", help="what to compare with the interpreter")
   add("--guarded", action="store_true", help="use guard pages, and each instruction set in turn")
+  add("--symbolic", action="store_true", help="compile once, and run at several sizes; --guarded")
   add("--focus", nargs="+", default=(), choices=generator.STEP_NAMES, help="steps to take often")
   add("--seed", type=int, default=0, help="the first seed")
   add("--count", type=int, help="how many seeds to try (default: until time is up)")
@@ -55,7 +56,7 @@ def _shrink_and_save(
   flags.output.mkdir(parents=True, exist_ok=True)
   path = flags.output / f"{case.module.name}.hlo"
   path.write_text(printer.print_module(case.module))
-  np.savez(path.with_suffix(".npz"), *case.inputs)
+  np.savez(path.with_suffix(".npz"), *(case.inputs_of(case.runs[0]) if case.runs else case.inputs))
   opcodes = [i.opcode for i in case.module.entry.instructions[:-1] if i.opcode != "parameter"]
   line = f"{path.name}: {failure.kind}: {failure.detail} [{' '.join(opcodes[:12])}]"
   line += "".join(f" {name}={value}" for name, value in check.environment.items())
@@ -69,9 +70,10 @@ def main() -> None:
   seconds = flags.seconds or (math.inf if flags.count else 60)
   start, passed = time.monotonic(), 0
   failures: collections.Counter[str] = collections.Counter()
-  environments = checker.guarded_environments() if flags.guarded else [{}]
+  environments = checker.guarded_environments() if flags.guarded or flags.symbolic else [{}]
+  new_checker = checker.SymbolicChecker if flags.symbolic else checker.Checker
   with contextlib.ExitStack() as stack:
-    checks = [stack.enter_context(checker.Checker(flags.peer, each)) for each in environments]
+    checks = [stack.enter_context(new_checker(flags.peer, each)) for each in environments]
     update = stack.enter_context(progress.showing("", 1))
     for seed in itertools.islice(itertools.count(flags.seed), flags.count):
       done = max(
@@ -82,7 +84,11 @@ def main() -> None:
       update(f"{passed:,} passed, {failures.total():,} failed", done)
       check = checks[seed % len(checks)]
       case = generator.generate(
-        seed, portable=flags.peer in engines.PEERS, largest=flags.largest, focus=flags.focus
+        seed,
+        portable=flags.peer in engines.PEERS,
+        largest=flags.largest,
+        focus=flags.focus,
+        symbolic=flags.symbolic,
       )
       if (failure := check.check(case)) is None:
         passed += 1
@@ -91,6 +97,9 @@ def main() -> None:
       if failure.kind == "wrong" or failures[failure.kind] <= flags.per_kind:
         _shrink_and_save(check, case, failure, flags)
   print(f"{passed} passed, {failures.total()} failed")
+  if flags.symbolic:
+    runs, refusals = sum(each.runs for each in checks), sum(each.refusals for each in checks)
+    print(f"  {runs} runs agreed, and {refusals} were refused for a requirement that they broke")
   for kind, count in failures.most_common():
     print(f"  {count} {kind}")
   sys.exit(bool(failures))

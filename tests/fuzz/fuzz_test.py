@@ -43,7 +43,7 @@ class FuzzTest(parameterized.TestCase):
         self.assertIsNone(check.check(generator.generate(seed, largest=5000)), seed)
 
   def test_generates_every_op_that_needs_no_host(self):
-    cases = (generator.generate(seed, largest=24) for seed in range(600))
+    cases = (generator.generate(seed, largest=24, symbolic=seed >= 600) for seed in range(620))
     missing = set(op_table.OPS).difference(*map(_opcodes, cases))
     self.assertEqual(missing, {"infeed", "outfeed", "rng-get-and-update-state"})
 

@@ -1,8 +1,11 @@
 """Makes a random, valid program and its inputs from a seed."""
 
 from collections.abc import Callable, Mapping, Sequence
+import contextlib
 import dataclasses
 import random
+
+import numpy as np
 
 from hlox.tests.fuzz import composite_steps
 from hlox.tests.fuzz import control_steps
@@ -13,6 +16,7 @@ from hlox.tests.fuzz import idiom_steps
 from hlox.tests.fuzz import movement_steps
 from hlox.tests.fuzz import reduction_steps
 from hlox.tests.fuzz import scope as scopes
+from hlox.tests.fuzz import symbols
 from hlox.tests.fuzz.scope import Array
 from hlox.tests.fuzz.scope import Scope
 from hlox.tests.fuzz.scope import Value
@@ -20,6 +24,8 @@ from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
+from hlox.xla.hlo import symbolic
 
 _Steps = Mapping[Callable[[Scope], Value | None], int]
 
@@ -51,14 +57,28 @@ _SIZES = (6, 24, 24, 100, 256, 256, 300, 600, 600, 2_000, 2_000, 5_000, 20_000, 
 
 @dataclasses.dataclass(frozen=True)
 class Case:
-  """A module whose root is a flat tuple, and an array for each parameter."""
+  """A module whose root is a flat tuple, and an array for each parameter.
+
+  Attributes:
+    runs: The sizes to run a symbolic module at. Each run takes a corner of each input.
+  """
 
   module: ir.Module
   inputs: list[Array]
+  runs: Sequence[symbols.Run] = ()
+
+  def inputs_of(self, run: symbols.Run) -> list[Array]:
+    wanted = (symbolic.specialize_shape(p.shape, run).dims for p in self.module.entry.parameters)
+    return [np.array(x[tuple(map(slice, dims))], order="C") for x, dims in zip(self.inputs, wanted)]
 
 
 def generate(
-  seed: int, *, portable: bool = False, largest: int = max(_SIZES), focus: Sequence[str] = ()
+  seed: int,
+  *,
+  portable: bool = False,
+  largest: int = max(_SIZES),
+  focus: Sequence[str] = (),
+  symbolic: bool = False,
 ) -> Case:
   """Makes a case.
 
@@ -67,13 +87,23 @@ def generate(
     portable: Whether to keep to what jaxlib loads and defines.
     largest: About the most elements in an input.
     focus: Some of `STEP_NAMES`, which together get half of all steps.
+    symbolic: Whether to use symbolic sizes.
   """
-  scope = Scope(_settings(random.Random(seed), portable, largest, focus))
+  source = random.Random(seed)
+  while True:
+    settings = _settings(source, portable, largest, focus)
+    if symbolic:
+      settings.symbols = symbols.draw(source, settings.size)
+      settings.steps = [*settings.steps, movement_steps.size_as_value]
+    case = _program(Scope(settings), f"seed_{seed}")
+    if symbolic == any(parameter.shape.is_symbolic for parameter in case.module.entry.parameters):
+      return case
+
+
+def _program(scope: Scope, name: str) -> Case:
   while not scope.pool:
-    try:
+    with contextlib.suppress(scopes.Unsuitable):
       scope.pool.append(movement_steps.fresh(scope))
-    except scopes.Unsuitable:
-      continue
   scope.grow(
     scope.random.choice((1, 2, 3, 5, 8, 8, 12, 20, 40 if scope.settings.size < 9999 else 4))
   )
@@ -81,9 +111,9 @@ def generate(
   scope.grow(120 * is_long)
   outputs = [_laid_out(scope, x) for x in _outputs(scope, 100 if is_long else 8)]
   entry = scope.finish("main", scope.emit("tuple", *outputs))
-  return without_unused_inputs(
-    Case(ir.Module(f"seed_{seed}", entry, _donations(scope, outputs)), scope.inputs)
-  )
+  module = ir.Module(name, entry, _donations(scope, outputs))
+  runs = scope.settings.symbols.runs if scope.settings.symbols else ()
+  return with_its_sizes(without_unused_inputs(Case(module, scope.inputs)), runs)
 
 
 def _settings(
@@ -117,7 +147,9 @@ def _outputs(scope: Scope, most: int) -> list[Value]:
 
 def _laid_out(scope: Scope, x: Value) -> ir.Instruction:
   shape = shapes.array(x.type, x.dims, scope.any_layout(x.rank))
-  return x.instruction if shape.layout is None else scope.emit("copy", x, shape=shape)
+  with contextlib.suppress(scopes.Unsuitable):
+    return x.instruction if shape.layout is None else scope.emit("copy", x, shape=shape)
+  return x.instruction
 
 
 def _donations(scope: Scope, outputs: list[ir.Instruction]) -> tuple[attributes.Alias, ...]:
@@ -130,6 +162,25 @@ def _donations(scope: Scope, outputs: list[ir.Instruction]) -> tuple[attributes.
       free.remove(donor)
       aliases.append(attributes.Alias((index,), donor.attrs["number"]))
   return tuple(aliases)
+
+
+def with_its_sizes(case: Case, runs: Sequence[symbols.Run]) -> Case:
+  """Adds an empty input for each symbol that is used, but is no parameter's dimension."""
+  entry, inputs = case.module.entry, list(case.inputs)
+  ops = [op for computation in case.module.computations() for op in computation.instructions]
+  found = symbolic.sizes_in(tuple((op.shape, *op.attrs.values()) for op in ops))
+  used = {symbol for size in found for symbol in sizes.symbols_in(size)}
+  given = {dim for parameter in entry.parameters for dim in parameter.shape.dims}
+  added = []
+  for symbol, value in runs[0].items() if runs else ():
+    if symbol in used and given.isdisjoint(symbols.linear_forms(size := sizes.symbol(*symbol))):
+      shape = shapes.array(et.PRED, (size, 0))
+      added.append(ir.Instruction("parameter", shape, (), {"number": len(inputs)}))
+      inputs.append(np.zeros((value, 0), bool))
+  entry = ir.Computation(
+    entry.name, entry.parameters + added, added + entry.instructions, entry.root
+  )
+  return Case(dataclasses.replace(case.module, entry=entry), inputs, runs)
 
 
 def without_unused_inputs(case: Case) -> Case:

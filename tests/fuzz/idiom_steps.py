@@ -10,6 +10,7 @@ from hlox.tests.fuzz.scope import require
 from hlox.tests.fuzz.scope import Scope
 from hlox.tests.fuzz.scope import Value
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import SliceDimension
 from hlox.xla.hlo.shape import Shape
 
@@ -26,8 +27,8 @@ def layer(scope: Scope) -> Value:
   """A product along the last axis, with a matrix or with one for each leading index."""
   x = scope.pick(lambda x: x.rank > 1 and x.size and x.type.is_float)
   depth, batch = x.dims[-1], tuple(range(scope.random.randint(0, x.rank - 2)))
-  width = scope.random.choice((depth, scope.random.randint(1, 2 * depth)))
-  require(x.size * width <= dense_steps.MOST_PRODUCTS)
+  width = scope.random.choice((depth, scope.random.randint(1, max(2 * scope.most(depth), 1))))
+  require(scope.most(x.size * width) <= dense_steps.MOST_PRODUCTS)
   x, transposed = scope.with_room(x, depth, 2), scope.chance(0.3)
   dims = (*x.dims[: len(batch)], *((width, depth) if transposed else (depth, width)))
   weights = scope.with_room(scope.pick_as(x.type, dims), depth, 2)
@@ -40,7 +41,9 @@ def layer(scope: Scope) -> Value:
     rhs_batch_dims=batch,
     rhs_contracting_dims=(len(batch) + transposed,),
   )
-  return Value(product, x.bound * weights.bound * depth, x.finite and weights.finite)
+  return Value(
+    product, x.bound * weights.bound * max(scope.most(depth), 1), x.finite and weights.finite
+  )
 
 
 def argsort(scope: Scope) -> Value:
@@ -62,7 +65,7 @@ def argsort(scope: Scope) -> Value:
   both = scope.emit("sort", x, indices, dimensions=(last,), is_stable=True, to_apply=comparator)
   results = [scope.like(scope.element(both, 0), x), Value(scope.element(both, 1))]
   if scope.chance(0.6):
-    dims = (*x.dims[:last], min(scope.random.randint(1, 9), x.dims[last]))
+    dims = (*x.dims[:last], sizes.minimum(scope.random.randint(1, 9), x.dims[last]))
     start = tuple(SliceDimension(0, dim) for dim in dims)
     results = [scope.select_from("slice", result, slice=start) for result in results]
   scope.pool.append(results[0])

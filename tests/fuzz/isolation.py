@@ -4,6 +4,7 @@ from collections.abc import Callable
 import multiprocessing
 from multiprocessing import connection
 import os
+import re
 import resource
 import signal
 import time
@@ -101,6 +102,7 @@ def _describe(error: BaseException) -> Failure:
   while error.__cause__ is not None and error.__cause__.__traceback__:
     error = error.__cause__
   frames = traceback.extract_tb(error.__traceback__)
-  frame = next((f for f in reversed(frames) if "site-packages" not in f.filename), frames[-1])
+  askers = (f for f in reversed(frames) if not re.search(r"site-packages|/sizes\.py", f.filename))
+  frame = next(askers, frames[-1])
   place = f"{frame.filename.rpartition('/')[2]}:{frame.lineno}"
   return Failure(f"{type(error).__name__} at {place}", " ".join(str(error).split())[:300])

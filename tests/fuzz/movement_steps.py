@@ -12,6 +12,7 @@ from hlox.tests.fuzz.scope import Scope
 from hlox.tests.fuzz.scope import Value
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import PaddingDimension
 from hlox.xla.hlo.attributes import SliceDimension
 from hlox.xla.hlo.shape import Shape
@@ -28,16 +29,26 @@ def with_dim(dims: Dims, axis: int, size: int) -> Dims:
 
 
 def fresh(scope: Scope) -> Value:
+  if (symbols := scope.settings.symbols) and symbols.batch_axes:
+    batch = symbols.sizes[0]
+    row = scope.any_dims(scope.random.randint(0, 3), scope.settings.size // scope.most(batch) or 1)
+    return scope.fresh(scope.any_type(), (batch, *row))
   return scope.fresh(scope.any_type(), scope.any_dims())
+
+
+def size_as_value(scope: Scope) -> Value:
+  """As a mean divides by it, or a mask compares with it."""
+  x = scope.pick(lambda x: x.instruction.shape.is_symbolic)
+  return scope.full_like(scope.random.choice((x.size, *x.dims)), x)
 
 
 def iota(scope: Scope) -> Value:
   dims, element_type = pick_array(scope).dims, scope.any_type()
   axis = scope.random.randrange(len(dims))
   require(element_type is not et.PRED)
-  require(not is_inexact(element_type) or dims[axis] <= exact_limit(element_type))
+  require(not is_inexact(element_type) or scope.most(dims[axis]) <= exact_limit(element_type))
   result = scope.emit("iota", shape=Shape(element_type, dims), iota_dimension=axis)
-  return Value(result, max(dims[axis], 1) if is_inexact(element_type) else 1)
+  return Value(result, max(scope.most(dims[axis]), 1) if is_inexact(element_type) else 1)
 
 
 def random_bits(scope: Scope) -> Value:
@@ -68,6 +79,10 @@ def reshape(scope: Scope) -> Value:
 
 
 def _factors(number: int) -> list[int]:
+  if sizes.is_symbolic(number):
+    (product, weight), *others = number.terms
+    atoms = [sizes.Size((((atom,), 1),)) for atom in product]
+    return [number] if others or weight < 0 else [*atoms, *_factors(weight)]
   factors = []
   for prime in (2, 3, 5, 7, 11, 13):
     while number and number % prime == 0:
@@ -98,14 +113,15 @@ def reverse(scope: Scope) -> Value:
 
 def broadcast(scope: Scope) -> Value:
   x = scope.pick()
-  added = scope.any_dims(scope.random.randint(1, 2), max(scope.settings.size // (x.size or 1), 2))
+  room = max(scope.settings.size // (scope.most(x.size) or 1), 2)
+  added = scope.any_dims(scope.random.randint(1, 2), room)
   rank = x.rank + len(added)
   axes = scope.some_axes(rank, x.rank)
   if scope.chance(0.1):
     axes = tuple(scope.random.sample(axes, len(axes)))
-  sizes, others = dict(zip(axes, x.dims)), iter(added)
+  kept, others = dict(zip(axes, x.dims)), iter(added)
   return scope.broadcast(
-    x, tuple(sizes[a] if a in sizes else next(others) for a in range(rank)), axes
+    x, tuple(kept[a] if a in kept else next(others) for a in range(rank)), axes
   )
 
 
@@ -113,7 +129,10 @@ def slice_(scope: Scope) -> Value:
   x, dimensions = pick_array(scope), []
   for size in x.dims:
     start, limit = 0, size
-    if size and scope.chance(0.6):
+    if sizes.is_symbolic(size) and scope.chance(0.6):
+      start = scope.between(0, size)
+      limit = scope.between(start, size) if scope.chance(0.6) else size
+    elif not sizes.is_symbolic(size) and size and scope.chance(0.6):
       start = scope.random.randrange(min(size, scope.random.choice((1, 3, size))))
       limit -= scope.random.randrange(min(size - start, scope.random.choice((1, 3, size))))
     dimensions.append(SliceDimension(start, limit, scope.random.choice((1, 1, 1, 1, 2, 3))))
@@ -124,7 +143,9 @@ def pad(scope: Scope) -> Value:
   x, padding = pick_array(scope), []
   for size in x.dims:
     low, high = (scope.random.choice((0, 1, 1, 2, 3, 9, -1, -2)) for _ in range(2))
-    pads = scope.chance(0.6) and size + min(low, 0) + min(high, 0) >= 0
+    pads = scope.chance(0.6) and scope.most(size) + min(low, 0) + min(high, 0) >= 0
+    if (symbols := scope.settings.symbols) and scope.chance(0.1):
+      low, high = scope.random.sample((low, scope.random.choice(symbols.sizes)), 2)
     interior = scope.random.choice((0, 0, 0, 0, 1, 2))
     padding.append(PaddingDimension(low, high, interior) if pads else PaddingDimension())
   return scope.select_from("pad", x, scope.pick_as(x.type, ()), padding=tuple(padding))
@@ -134,7 +155,7 @@ def concatenate(scope: Scope) -> Value:
   x = pick_array(scope)
   axis, parts = scope.random.randrange(x.rank), [x]
   for _ in range(scope.random.choice((1, 1, 1, 2, 3, 9))):
-    size = scope.random.choice((x.dims[axis], 1, scope.random.randint(0, x.dims[axis])))
+    size = scope.random.choice((x.dims[axis], 1, scope.between(0, x.dims[axis])))
     parts.append(scope.pick_as(x.type, with_dim(x.dims, axis, size)))
   scope.random.shuffle(parts)
   return scope.select_from("concatenate", *parts, dimensions=(axis,))
@@ -144,7 +165,9 @@ def roll(scope: Scope) -> Value:
   x = pick_array(scope)
   axis = scope.random.randrange(x.rank)
   size = x.dims[axis]
-  cut = scope.random.choice((min(1, size), max(size - 1, 0), scope.random.randint(0, size)))
+  cut = scope.random.choice(
+    (sizes.minimum(1, size), sizes.maximum(size - 1, 0), scope.between(0, size))
+  )
   parts = []
   for start, limit in ((cut, size), (0, cut)):
     dimensions = [SliceDimension(0, dim) for dim in x.dims]
@@ -165,13 +188,15 @@ def _indices(scope: Scope, index_type: et.ElementType, dims: Dims, limit: int) -
     x = scope.pick_as(index_type, dims)
     return x if scope.chance(0.5) else Value(scope.emit("and", x, scope.full_like(limit, x)))
   margin = scope.random.choice((0, 2))
-  data = scope.numpy_random().integers(-margin, limit + margin + 1, dims)
-  return scope.source(np.asarray(data).astype(index_type.dtype))
+  if sizes.is_symbolic(limit):
+    limit = max(scope.random.choice(scope.settings.symbols.values(limit)), 0)
+  data = scope.numpy_random().integers(-margin, limit + margin + 1, tuple(map(scope.most, dims)))
+  return scope.source(np.asarray(data).astype(index_type.dtype), dims)
 
 
 def _block(scope: Scope, dims: Dims) -> Dims:
-  choose = scope.random.choice
-  return tuple(choose((d, d, min(d, 1), scope.random.randint(min(d, 1), d))) for d in dims)
+  choose, least = scope.random.choice, [sizes.minimum(dim, 1) for dim in dims]
+  return tuple(choose((d, d, low, scope.between(low, d))) for d, low in zip(dims, least))
 
 
 def _starts(scope: Scope, dims: Dims, block: Dims) -> list[Value]:
@@ -200,25 +225,25 @@ class _Indexing:
     axes = list(scope.shuffled(x.rank))
     self.batching = (axes.pop(),) if x.rank > 1 and scope.chance(0.25) else ()
     self.indexed = tuple(axes[: scope.random.choice((1, 1, scope.random.randint(1, len(axes))))])
-    sizes = list(_block(scope, x.dims))
+    block = list(_block(scope, x.dims))
     self.collapsed = tuple(sorted(a for a in axes if scope.chance(0.7 * (a in self.indexed) + 0.1)))
     for axis in self.batching + self.collapsed:
-      sizes[axis] = 1
-    self.sizes = tuple(sizes)
-    window = [size for a, size in enumerate(sizes) if a not in self.batching + self.collapsed]
+      block[axis] = 1
+    self.sizes = tuple(block)
+    window = [size for a, size in enumerate(block) if a not in self.batching + self.collapsed]
 
     fixed = math.prod(window) * math.prod(x.dims[axis] for axis in self.batching)
-    room = max(scope.settings.size // fixed // len(self.indexed), 2)
+    room = max(scope.settings.size // max(scope.most(fixed), 1) // len(self.indexed), 2)
     batch = list(scope.any_dims(scope.random.choice((0, 1, 1, 1, 2)), room))
     place = scope.random.randint(0, len(batch))
     batch[place:place] = [x.dims[axis] for axis in self.batching]
-    self.count = math.prod(batch)
+    self.count = scope.most(math.prod(batch))
     self.vector_axis = scope.random.choice((len(batch), scope.random.randint(0, len(batch))))
     self.indices_batching = (place + (place >= self.vector_axis),) * len(self.batching)
     dims = list(batch)
     if len(self.indexed) > 1 or self.vector_axis < len(batch) or scope.chance(0.6):
       dims.insert(self.vector_axis, len(self.indexed))
-    limit = max(x.dims[axis] - sizes[axis] for axis in self.indexed)
+    limit = max((x.dims[axis] - block[axis] for axis in self.indexed), key=scope.most)
     self.indices = _indices(scope, _index_type(scope, x.dims), tuple(dims), limit)
 
     rank = len(batch) + len(window)
@@ -248,7 +273,7 @@ def scatter(scope: Scope) -> Value:
   """The order of updates is not defined, so it overwrites only where there is one window."""
   x = pick_array(scope)
   indexing = _Indexing(scope, x)
-  require(indexing.count <= 2000 * math.prod(x.dims[axis] for axis in indexing.indexed))
+  require(indexing.count <= 2000 * scope.most(math.prod(x.dims[a] for a in indexing.indexed)))
   opcodes = ["or", "and"] if x.type is et.PRED else ["add", "add"]
   opcodes += ["maximum", "minimum"] * (not x.type.is_complex) + ["second"] * 4 * (
     indexing.count == 1

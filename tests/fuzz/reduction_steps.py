@@ -12,7 +12,9 @@ from hlox.tests.fuzz.scope import Scope
 from hlox.tests.fuzz.scope import Value
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import WindowDimension
+from hlox.xla.hlo.ops import checks
 from hlox.xla.hlo.shape import Shape
 
 
@@ -39,7 +41,7 @@ class _Reduction:
     opcodes += ["multiply", "and", "or", "xor"] * x.type.is_integer
     opcodes += ["maximum", "minimum"] * (not x.type.is_complex)
     self.opcode = scope.random.choice(opcodes)
-    self.terms = terms + 1 if self.opcode == "add" else 1
+    self.terms = scope.most(terms) + 1 if self.opcode == "add" else 1
     if x.type.is_float and x.type.bytes == 1 and self.opcode != "add":
       x = scope.cast(x, et.F16)  # Which has infinities.
     self.x = scope.with_room(x, self.terms)
@@ -49,7 +51,7 @@ class _Reduction:
       self.initial = scope.within(scope.pick_as(self.x.type, ()), self.x.bound)
       self.finite = x.finite and self.initial.finite
     else:
-      self.finite = x.finite and (self.initial.finite or (terms > 0 and not padded))
+      self.finite = x.finite and (self.initial.finite or (sizes.lowest(terms) > 0 and not padded))
 
   def describe(self, result: ir.Instruction) -> Value:
     return Value(result, self.x.bound * self.terms, self.finite)
@@ -120,16 +122,17 @@ def arg_extremum(scope: Scope) -> Value:
   initial = _identity(scope, "maximum" if largest else "minimum", x.type), scope.full(0, index_type)
   result = scope.emit("reduce", x, indices, *initial, dimensions=(axis,), to_apply=reducer)
   if scope.chance(0.5):
-    scope.pool.append(scope.like(scope.element(result, 0), x))
+    finite = x.finite and sizes.lowest(x.dims[axis]) > 0
+    scope.pool.append(Value(scope.element(result, 0), x.bound, finite))
   return Value(scope.element(result, 1))
 
 
 def any_window(scope: Scope, size: int, *, dilated: bool = True) -> WindowDimension:
-  """A window that fits at least once in an axis of `size`."""
+  """A window that fits at least once in an axis of `size`, at its largest."""
   choose = scope.random.choice
   dilations = [choose((1, 1, 1, 1, 1, 2, 3)) if dilated else 1 for _ in range(2)]
   paddings = [choose((0, 0, 0, 1, 1, 2, -1 if dilated else 0)) for _ in range(2)]
-  room = (size - 1) * dilations[1] + 1 + sum(paddings)
+  room = (scope.most(size) - 1) * dilations[1] + 1 + sum(paddings)
   require(size and room > 0)
   width = min(choose((1, 2, 2, 3, 3, 4, 5, 11)), (room - 1) // dilations[0] + 1)
   stride = choose((1, 1, 1, 2, 3, width))
@@ -161,9 +164,12 @@ def scan(scope: Scope) -> Value:
     x = scope.reshape(
       x, scope.random.choice(((x.size,), (rows, x.size // rows), (x.size // rows, rows)))
     )
-  axis = scope.random.choice((x.dims.index(max(x.dims)), scope.random.randrange(x.rank)))
+  axis = scope.random.choice(
+    (x.dims.index(max(x.dims, key=scope.most)), scope.random.randrange(x.rank))
+  )
   size, window = x.dims[axis], [WindowDimension()] * x.rank
-  require(size * x.size <= 10**8 or not scope.settings.portable)
+  require(not scope.settings.portable or size * x.size <= 10**8)
+  size = sizes.maximum(size, 1)
   window[axis] = WindowDimension(size, 1, *scope.random.choice(((size - 1, 0), (0, size - 1))))
   return _reduce_with(scope, "reduce-window", x, size, True, window=tuple(window))
 
@@ -187,10 +193,7 @@ def select_and_scatter(scope: Scope) -> Value:
   require(x.type is not et.PRED)
   window = _windows(scope, x.dims, dilated=False)
   require(all(max(w.padding_low, w.padding_high) < w.size for w in window))
-  dims = tuple(
-    (size + w.padding_low + w.padding_high - w.size) // w.stride + 1
-    for size, w in zip(x.dims, window)
-  )
+  dims = tuple(map(checks.window_positions, x.dims, window))
   terms = math.prod(w.size for w in window)
   source = scope.with_room(scope.pick_as(x.type, dims), terms)
   x = scope.cast(x, source.type)
@@ -224,7 +227,8 @@ def sort(scope: Scope) -> Value:
 def top_k(scope: Scope) -> Value:
   x = scope.canonical(_pick_ordered(scope))
   require(x.size and x.type.bits > 8)
-  k = min(scope.random.choice((1, 2, 5, 16, x.dims[-1])), x.dims[-1])
+  k = scope.random.choice((1, 2, 5, 16, x.dims[-1]))
+  k = scope.between(0, x.dims[-1]) if sizes.is_symbolic(x.dims[-1]) else min(k, x.dims[-1])
   result = scope.emit("topk", x, k=k, largest=scope.settings.portable or scope.chance(0.8))
   scope.pool.append(Value(scope.element(result, 1)))
   return scope.like(scope.element(result, 0), x)

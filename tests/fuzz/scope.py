@@ -14,11 +14,14 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from hlox.tests.fuzz.symbols import linear_forms
+from hlox.tests.fuzz.symbols import Symbols
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.shape import Shape
 
 Array = np.ndarray[Any, Any]
@@ -84,6 +87,7 @@ class Settings:
     extremes: Whether the data has NaN, infinity and the ends of integer ranges.
     emptiness: The chance that a dimension is zero.
     portable: Whether to keep to what jaxlib loads and defines.
+    symbols: The symbolic sizes that dimensions may have, if any.
   """
 
   random: random.Random
@@ -93,6 +97,7 @@ class Settings:
   extremes: bool
   emptiness: float
   portable: bool
+  symbols: Symbols | None = None
 
 
 class Scope:
@@ -118,7 +123,7 @@ class Scope:
       self.next_pick = None
       try:
         value = self.random.choice(self.settings.steps)(self)
-      except Unsuitable:
+      except (Unsuitable, sizes.UndecidedError):  # Some steps need to know a size.
         continue
       if value is not None:
         self.pool.append(value)
@@ -133,7 +138,9 @@ class Scope:
     self, opcode: str, *operands: Value | ir.Instruction, shape: Shape | None = None, **attrs: Any
   ) -> ir.Instruction:
     instructions = [x.instruction if isinstance(x, Value) else x for x in operands]
-    instruction = op_table.make(opcode, instructions, shape, **attrs)
+    symbols = self.settings.symbols
+    instruction = (symbols or op_table).make(opcode, instructions, shape, **attrs)
+    require(instruction and (not symbols or symbols.keeps_batch(instruction) or self.chance(0.02)))
     require(all(map(self._fits, instruction.shape.leaves())))
     require(instruction.shape.rank <= 8)
     self.instructions.append(instruction)
@@ -141,7 +148,11 @@ class Scope:
 
   def _fits(self, shape: Shape) -> bool:
     """By the size that the array would have if none of its dimensions were zero."""
-    return math.prod(max(dim, 1) for dim in shape.dims) <= 4 * self.settings.size + 64
+    return math.prod(max(self.most(dim), 1) for dim in shape.dims) <= 4 * self.settings.size + 64
+
+  def most(self, size: int) -> int:
+    """Its greatest value in any run."""
+    return max(self.settings.symbols.values(size)) if sizes.is_symbolic(size) else size
 
   def select_from(self, opcode: str, *operands: Value, **attrs: Any) -> Value:
     """Emits an op whose every element is an element of an operand."""
@@ -164,7 +175,11 @@ class Scope:
     return _describe(self.emit("constant", shape=shape, literal=data), data)
 
   def full(self, number: complex, element_type: et.ElementType, dims: Dims = ()) -> Value:
-    scalar = self.constant(np.array(number).astype(element_type.dtype))
+    if sizes.is_symbolic(number):
+      size = self.emit("size", shape=Shape(self.random.choice((et.S32, et.S64))), value=number)
+      scalar = self.cast(Value(size), element_type)
+    else:
+      scalar = self.constant(np.array(number).astype(element_type.dtype))
     return self.broadcast(scalar, dims, ()) if dims else scalar
 
   def full_like(self, number: complex, x: Value) -> Value:
@@ -192,6 +207,20 @@ class Scope:
   def chance(self, probability: float) -> bool:
     return self.random.random() < probability
 
+  def between(self, low: int, high: int) -> int:
+    """A size from `low` to `high`, or one that is so for all but the least sizes."""
+    if not sizes.any_symbolic((low, high)):
+      return self.random.randint(low, high)
+    step, other = (
+      self.random.choice((1, 1, 2, 3, 8)),
+      self.random.choice(self.settings.symbols.sizes),
+    )
+    inside = [low, high, (low + high) // 2, sizes.minimum(low + other, high)]
+    inside += [sizes.minimum(low + step, high), sizes.maximum(high - step, low)]
+    return self.random.choice(
+      inside + [low + step, high - step] * 3 * self.settings.symbols.may_refuse
+    )
+
   def shuffled(self, count: int) -> Dims:
     return tuple(self.random.sample(range(count), count))
 
@@ -206,7 +235,12 @@ class Scope:
     if rank is None:
       rank = self.random.choice((0, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8))
     room, dims = max(size or self.settings.size, 1), []
-    for left in range(rank, 0, -1):
+    symbols = self.settings.symbols
+    while symbols and not symbols.batch_axes and len(dims) < rank and self.chance(0.6):
+      dim = self.random.choice(symbols.sizes)
+      dims.append(self.random.choice((dim,) * 8 + linear_forms(dim)))
+      room = max(room // self.most(dims[-1]), 1)
+    for left in range(rank - len(dims), 0, -1):
       dim = round(room ** min(self.random.uniform(0.2, 1.8) / left, 1)) if left > 1 else room
       if self.chance(0.4):
         dim = min(_EDGE_SIZES, key=lambda edge: abs(edge - dim)) if 6 < dim < 1100 else dim
@@ -236,13 +270,14 @@ class Scope:
     with np.errstate(all="ignore"):
       return data.astype(element_type.dtype)
 
-  def source(self, data: Array) -> Value:
-    """An input that holds `data`, or a constant."""
-    if self.depth or (data.size <= 64 and self.chance(0.15)):
-      require(data.size <= 1000)
+  def source(self, data: Array, dims: Dims | None = None) -> Value:
+    """An input that holds `data`, or a constant. Given symbolic `dims`, each run takes a corner."""
+    dims = dims or data.shape
+    if self.depth or (dims == data.shape and data.size <= 64 and self.chance(0.15)):
+      require(data.size <= 1000 and dims == data.shape)
       return self.constant(data)
     element_type = et.BY_DTYPE[data.dtype]
-    parameter = self.parameter(shapes.array(element_type, data.shape, self.any_layout(data.ndim)))
+    parameter = self.parameter(shapes.array(element_type, dims, self.any_layout(data.ndim)))
     self.inputs.append(data)
     if parameter.shape.layout is not None:
       parameter = self.emit("copy", parameter, shape=parameter.shape.without_layout())
@@ -252,8 +287,8 @@ class Scope:
     return self.shuffled(rank) if not self.settings.portable and self.chance(0.07) else None
 
   def fresh(self, element_type: et.ElementType, dims: Dims) -> Value:
-    require(self._fits(Shape(element_type, dims)))
-    return self.source(self.data(element_type, dims))
+    require(self._fits(Shape(element_type, dims)) and all(self.most(dim) >= 0 for dim in dims))
+    return self.source(self.data(element_type, tuple(map(self.most, dims))), dims)
 
   def pick(self, suits: Callable[[Value], object] = lambda _: True) -> Value:
     """A value of the pool. Recent ones are likelier, which makes long chains."""
@@ -267,7 +302,7 @@ class Scope:
     same = [x for x in self.pool if x.dims == dims]
     if same and self.chance(0.7):
       return self.cast(self.random.choice(same), element_type)
-    if self.chance(0.5) and (not self.depth or math.prod(dims) <= 16):
+    if self.chance(0.5) and (not self.depth or self.most(math.prod(dims)) <= 16):
       return self.fresh(element_type, dims)
     require(self.pool)
     return self.fit(self.cast(self.random.choice(self.pool), element_type), dims)
@@ -285,14 +320,14 @@ class Scope:
         return self.reshape(self.fit(x, (1,) * x.rank), ())
       x = self.reshape(x, (*x.dims[: len(dims) - 1], math.prod(x.dims[len(dims) - 1 :])))
     axes = self.some_axes(len(dims), x.rank)
-    spare = [max(size - dims[axis], 0) for size, axis in zip(x.dims, axes)]
+    spare = [sizes.maximum(size - dims[axis], 0) for size, axis in zip(x.dims, axes)]
     if any(spare):
-      starts = [self.random.randint(0, extra) for extra in spare]
+      starts = [self.between(0, extra) for extra in spare]
       limits = [start + size - extra for start, size, extra in zip(starts, x.dims, spare)]
       x = self.select_from("slice", x, slice=tuple(map(attributes.SliceDimension, starts, limits)))
     missing = [dims[axis] - size for size, axis in zip(x.dims, axes)]
     if any(missing):
-      lows = [self.random.randint(0, count) for count in missing]
+      lows = [self.between(0, count) for count in missing]
       padding = tuple(attributes.PaddingDimension(a, n - a) for a, n in zip(lows, missing))
       x = self.select_from("pad", x, self.full(1, x.type), padding=padding)
     return x if x.dims == dims else self.broadcast(x, dims, axes)
@@ -325,7 +360,7 @@ class Scope:
   def with_room(self, x: Value, terms: int, power: int = 1) -> Value:
     """Shrinks or widens `x` until a sum of `terms` products of `power` elements is exact."""
     while is_inexact(x.type):
-      products = max(terms, 1) * (power if x.type.is_complex else 1)
+      products = max(self.most(terms), 1) * (power if x.type.is_complex else 1)
       bound = int((exact_limit(x.type) // products) ** (1 / power))
       if bound >= min(x.bound, 2):
         return self.within(x, max(bound, 1))

@@ -10,10 +10,13 @@ import time
 import numpy as np
 
 from hlox.tests.fuzz import generator
+from hlox.tests.fuzz import symbols
 from hlox.tests.fuzz.generator import Case
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
+from hlox.xla.hlo import symbolic
 from hlox.xla.interpreter import evaluator
 from hlox.xla.interpreter.environment import Value
 
@@ -23,15 +26,27 @@ _Values = dict[ir.Instruction, Value]
 def shrink(case: Case, fails: Callable[[Case], bool], seconds: float) -> Case:
   """Takes any edit after which the case is smaller and still fails, until none is or time is up."""
   deadline = time.monotonic() + seconds
-  while True:
-    for candidate in _edits(case):
+  if case.runs:
+    alone = (Case(case.module, case.inputs_of(run), [run]) for run in _valid_runs(case))
+    case = next(filter(fails, alone), case)
+  while len(case.runs) < 2:
+    for edited in _edits(case):
+      candidate = generator.with_its_sizes(edited, case.runs)
       if time.monotonic() > deadline:
         return case
       if _cost(candidate) < _cost(case) and fails(candidate):
         case = candidate
         break
     else:
-      return case
+      break
+  return case
+
+
+def _valid_runs(case: Case) -> list[symbols.Run]:
+  """The smallest first."""
+  requirements = symbolic.requirements(case.module)
+  valid = (run for run in case.runs if all(sizes.substitute(r, run) >= 0 for r in requirements))
+  return sorted(valid, key=lambda run: sum(run.values()))
 
 
 def _cost(case: Case) -> int:
@@ -45,9 +60,11 @@ def _edits(case: Case) -> Iterator[Case]:
   module, entry = case.module, case.module.entry
   values: _Values = dict(zip(entry.parameters, case.inputs))
   operations = [i for i in entry.instructions if i.opcode != "parameter"]
-  for instruction in operations:
-    operands = [values[x] for x in instruction.operands]
-    values[instruction] = evaluator.evaluate_instruction(instruction, operands)
+  static = symbolic.specialize_computation(entry, case.runs[0]) if case.runs else entry
+  for instruction, twin in zip(entry.instructions, static.instructions):
+    if instruction.opcode != "parameter":
+      operands = [values[x] for x in instruction.operands]
+      values[instruction] = evaluator.evaluate_instruction(twin, operands)
   arrays = [i for i in operations if i.shape.is_array and i.opcode != "constant"]
   outputs = entry.root.operands
 
