@@ -17,7 +17,7 @@ _UNOPTIMIZED_SPEEDUP = 4  # Such functions also have few vectors.
 
 
 def split(module: ll.Module, entries: Sequence[str]) -> list[str]:
-  """The text of each piece, of which the first has `entries`. Their number depends on size alone."""
+  """The text of each piece. The first has `entries`, and their number depends on size alone."""
   lines = {name: _lines(text) for name, text in module.globals.items() if name != ll.METADATA}
   movable = [name for name, text in module.globals.items() if text.startswith(_MOVABLE)]
   total = sum(lines.values())

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int64_t kMostReadings = 1 << 26;
 
-static_assert(sizeof(RunContext) == 3 * sizeof(void*), "abi.py has the offset of `site`");
+static_assert(sizeof(RunContext) == 4 * sizeof(void*), "abi.py has the offset of `site`");
 
 [[maybe_unused]] const bool kRegistered =
     RegisterSymbol("hlox_mark", reinterpret_cast<void*>(&hlox_mark)) &&
