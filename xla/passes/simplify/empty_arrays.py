@@ -60,6 +60,8 @@ def _is_empty(instruction: Instruction) -> bool:
 
 
 def _empty(shape: Shape) -> Instruction:
+  if shape.is_symbolic:
+    return make.full(shape, 0)
   return make.constant(np.zeros(shape.dims, shape.type.dtype), shape.type)
 
 

@@ -54,6 +54,8 @@ def plan(instruction: ir.Instruction, machine: Machine = GENERIC) -> LibraryCall
   function, shape, flags = _describe(instruction)
   *batch, m, n = shape.dims
   type_ = records.MatrixType[shape.type.name.upper()]
+  if instruction.opcode != "custom-call" and sizes.any_symbolic((m, n)):
+    batch.append(sizes.minimum(m * n, 1))  # BLAS refuses empty matrices.
   matrices = records.Matrices(type_, math.prod(batch), m, n, flags)
   family = lapack_families.choose(function, matrices, machine.tuning.decompositions)
   return LibraryCall(f"hlox_{family}_{function}", pack(matrices))
