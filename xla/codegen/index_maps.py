@@ -160,14 +160,12 @@ def _clamp_start(graph: ex.Graph, start: ex.Node, last: int) -> tuple[ix.Index, 
 
 
 def _clamp_to_size(graph: ex.Graph, start: ex.Node, last: int) -> tuple[ix.Index, ex.Node]:
-  """`last` is -1 where a scatter has nothing to update."""
   is_narrow = start.type.bits <= 32 and symbolic.highest(last) < 1 << 31
   kind = et.integer(32 if is_narrow else 64, signed=start.type.is_signed)
-  start, limit = graph.apply("convert", kind, [start]), ix.constant(last)
+  start, limit = graph.apply("convert", kind, [start]), graph.index_value(kind, ix.constant(last))
   clamped = graph.apply("maximum", kind, [start, graph.constant(kind, 0)])
-  clamped = graph.apply("minimum", kind, [clamped, graph.index_value(kind, limit)])
-  unchanged = graph.apply("compare", et.PRED, [clamped, start], _EQUAL)
-  return ix.of(ix.Runtime(clamped, last)), graph.all_of([unchanged, graph.not_negative(limit)])
+  clamped = graph.apply("minimum", kind, [clamped, limit])
+  return ix.of(ix.Runtime(clamped, last)), graph.apply("compare", et.PRED, [clamped, start], _EQUAL)
 
 
 def dynamic_starts(

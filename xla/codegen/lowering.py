@@ -75,6 +75,7 @@ class _Lowering:
     scatter, updates = Scatter.of(op), op.operands[len(op.operands) // 2 + 1 :]
     variables, at = _loops_over(updates[0].shape.dims)
     position, fits = self._run(index_maps.window_position(self._graph, op, at))
+    has_elements = self._graph.not_negative(ix.constant(op.operands[0].shape.size - 1))
     window = tuple(variables[axis] for axis in scatter.update_window_dims)
     vectors = [var for var in variables if var not in window]
     # Different batches go to different parts of the operand, so they are independent.
@@ -92,7 +93,7 @@ class _Lowering:
       targets=self._targets(position, op.operands[0].shape.dims),
       values=self._values(updates, at),
       combiners=(Combiner(scatter.to_apply),),
-      guards=(fits,),
+      guards=(self._graph.all_of([fits, has_elements]),),
       expects_runs=scatter.indices_are_sorted,
     )
 

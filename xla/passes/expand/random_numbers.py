@@ -4,9 +4,11 @@ rng-bit-generator orders its words and advances its state as XLA does, so it giv
 """
 
 from collections.abc import Sequence
+import functools
 import math
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
@@ -73,26 +75,42 @@ def _numbered(e: Emitter, dims: Sequence[int]) -> Term:
   return Term(e, e.reshape(e.iota(et.U64, (math.prod(dims),)), dims))
 
 
-def _interleave(e: Emitter, words: Sequence[Term], dims: Sequence[int]) -> Instruction:
-  """Deals words of shape [a, blocks, 1, b] out along their second axis, and cuts that to `dims`."""
+def _interleave(e: Emitter, words: Sequence[Term], length: int, dims: Sequence[int]) -> Instruction:
+  """Deals words of shape [a, blocks, 1, b] out along their second axis, and cuts it to `length`."""
   before, blocks, _, after = words[0].instruction.shape.dims
   joined = e.concatenate([word.instruction for word in words], 2)
   joined = e.reshape(joined, (before, blocks * len(words), after))
-  return e.reshape(e.slice_axis(joined, 1, 0, math.prod(dims) // (before * after)), dims)
+  return e.reshape(e.slice_axis(joined, 1, 0, length), dims)
 
 
 def _threefry_bits(e: Emitter, key: Term, counter: Term, shape: Shape) -> tuple[Instruction, int]:
   """Random bits, and the number of blocks that they took."""
   if shape.type.bits == 64:
     return join(*_threefry(key, _numbered(e, shape.dims) + counter)).instruction, shape.size
-  # A block's two words are neighbours along the first even axis, or else along the longest.
-  dims = shape.dims or (1,)
-  even = (axis for axis, size in enumerate(dims) if size % 2 < 1)
-  axis = next(even, None) if len(dims) > 1 else 0
-  axis = dims.index(max(dims)) if axis is None else axis
-  blocks = (math.prod(dims[:axis]), (dims[axis] + 1) // 2, 1, math.prod(dims[axis + 1 :]))
+  before, length, after = _around_paired_axis(shape.dims or (1,))
+  blocks = (before, (length + 1) // 2, 1, after)
   words = _threefry(key, _numbered(e, blocks) + counter)
-  return _interleave(e, words, shape.dims), math.prod(blocks)
+  return _interleave(e, words, length, shape.dims), math.prod(blocks)
+
+
+def _around_paired_axis(dims: Sequence[int]) -> tuple[int, int, int]:
+  """A block's two words are neighbours along the first even axis, or else along the longest.
+
+  Gives the elements before, along and after it. Symbolic sizes cannot be tested, so each test is
+  arithmetic that gives 0 or 1.
+  """
+  longest = functools.reduce(sizes.maximum, dims)
+  is_even = [1 - size % 2 for size in dims]
+  is_longest = [1 - sizes.minimum(longest - size, 1) for size in dims]
+  before = length = after = 0
+  unchosen = 1
+  for number, suits in enumerate(is_even + is_longest):
+    axis, chosen = number % len(dims), unchosen * suits
+    before += chosen * math.prod(dims[:axis])
+    length += chosen * dims[axis]
+    after += chosen * math.prod(dims[axis + 1 :])
+    unchosen -= chosen
+  return (before, length, after) if len(dims) > 1 else (1, dims[0], 1)
 
 
 def _philox_bits(
@@ -103,7 +121,7 @@ def _philox_bits(
   words = philox(key, *advance(low, high, _numbered(e, (1, blocks, 1, 1))))
   if shape.type.bits == 64:
     words = [join(*words[:2]), join(*words[2:])]
-  return _interleave(e, words, shape.dims), blocks
+  return _interleave(e, words, shape.size, shape.dims), blocks
 
 
 def _rng_bit_generator(e: Emitter, instruction: Instruction) -> Instruction:

@@ -8,6 +8,7 @@ from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Gather
 from hlox.xla.hlo.ops.records import Scatter
+from hlox.xla.hlo.sizes import at_most
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.simplify import table
@@ -96,6 +97,8 @@ def _scatter_of_one_window(scatter: Instruction) -> Instruction | None:
   if starts is None or not dims or not scalars.is_plain(record.to_apply):
     return None
   sizes = record.window_sizes(len(dims), updates[0].shape.dims)
+  if not all(map(at_most, sizes, dims)):
+    return None  # Unlike a slice, a scatter may be of an empty array.
   inside = make.constant(True, et.PRED)
   for axis in indexed:
     inside = make.op("and", inside, _is_within(starts[axis], dims[axis] - sizes[axis]))
