@@ -83,34 +83,43 @@ def _interleave(e: Emitter, words: Sequence[Term], length: int, dims: Sequence[i
   return e.reshape(e.slice_axis(joined, 1, 0, length), dims)
 
 
-def _threefry_bits(e: Emitter, key: Term, counter: Term, shape: Shape) -> tuple[Instruction, int]:
+def _threefry_bits(
+  e: Emitter, key: Term, counter: Term, shape: Shape
+) -> tuple[Instruction, Term | int]:
   """Random bits, and the number of blocks that they took."""
   if shape.type.bits == 64:
     return join(*_threefry(key, _numbered(e, shape.dims) + counter)).instruction, shape.size
-  before, length, after = _around_paired_axis(shape.dims or (1,))
-  blocks = (before, (length + 1) // 2, 1, after)
+  if shape.is_symbolic and shape.rank > 1:
+    return _threefry_bits_one_by_one(e, key, counter, shape.dims)
+  # A block's two words are neighbours along the first even axis, or else along the longest.
+  dims = shape.dims or (1,)
+  axis = next((a for a, size in enumerate(dims) if size % 2 == 0), dims.index(max(dims)))
+  blocks = (math.prod(dims[:axis]), (dims[axis] + 1) // 2, 1, math.prod(dims[axis + 1 :]))
   words = _threefry(key, _numbered(e, blocks) + counter)
-  return _interleave(e, words, length, shape.dims), math.prod(blocks)
+  return _interleave(e, words, dims[axis], shape.dims), math.prod(blocks)
 
 
-def _around_paired_axis(dims: Sequence[int]) -> tuple[int, int, int]:
-  """A block's two words are neighbours along the first even axis, or else along the longest.
+def _threefry_bits_one_by_one(
+  e: Emitter, key: Term, counter: Term, dims: Sequence[int]
+) -> tuple[Instruction, Term]:
+  """The same bits where only the run knows that axis. Each element works out its own block."""
 
-  Gives the elements before, along and after it. Symbolic sizes cannot be tested, so each test is
-  arithmetic that gives 0 or 1.
-  """
-  longest = functools.reduce(sizes.maximum, dims)
-  is_even = [1 - size % 2 for size in dims]
-  is_longest = [1 - sizes.minimum(longest - size, 1) for size in dims]
-  before = length = after = 0
-  unchosen = 1
-  for number, suits in enumerate(is_even + is_longest):
-    axis, chosen = number % len(dims), unchosen * suits
-    before += chosen * math.prod(dims[:axis])
-    length += chosen * dims[axis]
-    after += chosen * math.prod(dims[axis + 1 :])
-    unchosen -= chosen
-  return (before, length, after) if len(dims) > 1 else (1, dims[0], 1)
+  def scalar(size: int) -> Term:
+    return Term(e, e.constant(size, et.U64))
+
+  longest = scalar(functools.reduce(sizes.maximum, dims))
+  lengths = list(map(scalar, dims))
+  tests = [(x & 1) < 1 for x in lengths] + [x >= longest for x in lengths]
+  length, after = longest, longest
+  for number, test in reversed(list(enumerate(tests))):
+    axis = number % len(dims)
+    length = where(test, lengths[axis], length)
+    after = where(test, scalar(math.prod(dims[axis + 1 :])), after)
+  pairs, place = (length + 1) >> 1, _numbered(e, dims)
+  line, along = place / after / length, place / after % length
+  first, second = _threefry(key, (line * pairs + (along >> 1)) * after + place % after + counter)
+  lines = scalar(math.prod(dims)) / length.apply("maximum", 1)
+  return where((along & 1) > 0, second, first).instruction, lines * pairs
 
 
 def _philox_bits(
