@@ -237,6 +237,12 @@ def any_symbolic(sizes: Iterable[object]) -> bool:
   return Size in map(type, sizes)
 
 
+def is_plain_product(size: int) -> bool:
+  """Whether it is at least 1, and an integer times some symbols."""
+  (product, _), *others = _terms(size)
+  return not others and lowest(size) >= 1 and all(isinstance(atom, Symbol) for atom in product)
+
+
 def maximum(a: int, b: int) -> int:
   excess = a - b
   if not isinstance(excess, Size):
@@ -296,7 +302,8 @@ def typical(size: int) -> int:
 
 @functools.lru_cache(maxsize=4096)
 def _typical(size: Size) -> int:
-  return max(2, abs(_replace(size, lambda atom: min(max(_TYPICAL, atom.least), atom.most))))
+  value = max(2, abs(_replace(size, lambda atom: min(max(_TYPICAL, atom.least), atom.most))))
+  return -value if highest(size) <= 0 and lowest(size) < 0 else value
 
 
 def _replace(size: int, value_of: Callable[[Symbol], int]) -> int:

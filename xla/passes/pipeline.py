@@ -49,8 +49,10 @@ def passes(
 ) -> list[Pass]:
   """A pass that is listed again costs nothing if the module has not changed since it last ran."""
 
-  def tuned(name: str, transform: Callable[[Module, Machine], Module]) -> Pass:
-    return Pass(name, lambda module: transform(module, machine))
+  def tuned(
+    name: str, transform: Callable[[Module, Machine], Module], *, guesses: bool = False
+  ) -> Pass:
+    return Pass(name, lambda module: transform(module, machine), guesses=guesses)
 
   keep = options.keep_subnormals
   flat = Pass("flatten", flatten.flatten, required=True)
@@ -59,7 +61,7 @@ def passes(
   directed = functools.partial(exchanges.expand_exchanges, options=options)
   reducers = functools.partial(collectives.expand_reducers, options=options, keeps=keeps)
   merge_carries = Pass("merge-equal-carries", carries.merge_equal_carries)
-  remove_conditionals = tuned("remove-conditionals", conditionals.remove_conditionals)
+  remove_conditionals = tuned("remove-conditionals", conditionals.remove_conditionals, guesses=True)
   return [
     # First, since a bitcast means something only under the layouts that it was written with.
     Pass("remove-layouts", layouts.remove_layouts, required=True),
@@ -78,7 +80,7 @@ def passes(
     # A body is judged for unrolling without its second counter.
     merge_carries,
     Pass("remove-pivot-loops", pivot_loops.remove_pivot_loops),
-    tuned("unroll-loops", unrolling.unroll_loops),
+    tuned("unroll-loops", unrolling.unroll_loops, guesses=True),
     remove_conditionals,
     Pass("sink-invariant-broadcasts", broadcasts.sink_invariant_broadcasts),
     sweep,
@@ -95,8 +97,8 @@ def passes(
     Pass("fold-result-transposes", transposed_products.fold_result_transposes),
     tuned("select-instead-of-sorting", partial_sorts.select_instead_of_sorting),
     # No sweep may come between these two: it would fold the new transposes back into their dots.
-    tuned("arrange-invariant-matrices", dots.arrange_invariant_matrices),
-    tuned("hoist-invariants", hoisting.hoist_invariants),
+    tuned("arrange-invariant-matrices", dots.arrange_invariant_matrices, guesses=True),
+    tuned("hoist-invariants", hoisting.hoist_invariants, guesses=True),
     sweep,
     # Hoisted values may be equal, and what they were made from, like a sunk constant, may be dead.
     merge_carries,

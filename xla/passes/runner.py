@@ -26,11 +26,13 @@ class Pass:
       its own result.
     required: Whether back ends depend on it. Such a pass runs at level 0, and cannot be disabled.
       Any other is left out if it asks of a symbolic size what cannot be proved.
+    guesses: Whether it compares sizes only to weigh costs, so that typical ones may stand in.
   """
 
   name: str
   run: Callable[[Module], Module]
   required: bool = False
+  guesses: bool = False
 
 
 class PassError(RuntimeError):
@@ -60,7 +62,8 @@ def run(passes: Sequence[Pass], module: Module, options: Options, stage: str = "
 
 def _attempt(step: Pass, module: Module) -> Module:
   try:
-    return step.run(module)
+    with sizes.guessing() if step.guesses else contextlib.nullcontext():
+      return step.run(module)
   except sizes.UndecidedError:
     if step.required:
       raise

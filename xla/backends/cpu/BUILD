@@ -93,7 +93,6 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:sizes",
-        "//xla/hlo:symbolic",
         "//xla/passes/analysis:loops",
         "//xla/passes/fusion:combiner",
         "//xla/passes/fusion:nesting",

@@ -1,7 +1,6 @@
 """The passes that prepare Core HLO for the CPU's emitters, in order."""
 
 from collections.abc import Callable
-import contextlib
 import functools
 
 from hlox.xla.backends.common.library import flat_calls
@@ -12,7 +11,6 @@ from hlox.xla.backends.cpu.library import attention
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.backends.cpu.library import product_tiles
 from hlox.xla.backends.cpu.library import sliced
-from hlox.xla.hlo import sizes
 from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Module
@@ -61,12 +59,10 @@ def _passes(machine: Machine) -> list[runner.Pass]:
     return tile_fusion.fuse_tiles(computation, axes, accept, machine)
 
   def tile_attention(computation: Computation, _: float) -> Computation:
-    if any(map(symbolic.has_sizes, computation.instructions)):
-      return computation
     return fuse_attention(computation, functools.partial(attention.accepts, machine))
 
   return [
-    _pass("tile-attention", tile_attention, required=False),
+    _pass("tile-attention", tile_attention, required=False, guesses=True),
     # Early, since products that are generated inline become reductions.
     _pass("assign-products", functools.partial(products.assign, machine=machine), guesses=True),
     _pass("split-scatters", lambda c, _: scatter_parts.split_scatters(c), required=False),
@@ -104,10 +100,5 @@ def _pass(
   required: bool = True,
   guesses: bool = False,
 ) -> runner.Pass:
-  """A pass that `guesses` compares symbolic sizes only to weigh costs."""
-
-  def run(module: Module) -> Module:
-    with sizes.guessing() if guesses else contextlib.nullcontext():
-      return nesting.transform_sequences(module, transform)
-
-  return runner.Pass(name, run, required)
+  run = functools.partial(nesting.transform_sequences, transform=transform)
+  return runner.Pass(name, run, required, guesses)

@@ -41,19 +41,25 @@ def select(strides: Strides, axes: Iterable[int]) -> Strides:
   return tuple(strides[axis] for axis in axes)
 
 
+def are_nested(a: int, b: int) -> bool:
+  """Whether one divides the other, whatever any symbolic sizes are."""
+  return a % b == 0 or b % a == 0
+
+
 def reshaped(strides: Strides, dims: Sequence[int]) -> Strides | None:
   left = list(merged(piece for pieces in strides for piece in pieces))
   result = []
   for wanted in reversed(dims):
     taken: list[Piece] = []
-    while wanted > 1:
-      size, stride = left.pop()
-      if max(size, wanted) % min(size, wanted):
+    while wanted != 1:
+      size, stride = left.pop() if left else (0, 0)
+      if not size or not are_nested(size, wanted):
         return None
-      if size > wanted:
+      if wanted % size != 0:
         left.append(Piece(size // wanted, stride * wanted))
-      taken.insert(0, Piece(min(size, wanted), stride))
-      wanted //= taken[0].size
+        size = wanted
+      taken.insert(0, Piece(size, stride))
+      wanted //= size
     result.append(tuple(taken))
   return tuple(reversed(result))
 
@@ -88,7 +94,7 @@ def of_operand(view: Instruction, strides: Strides) -> Strides | None:
   axes = view.attrs["dimensions"]
   if view.opcode == "transpose":
     return select(strides, map(axes.index, range(len(axes))))
-  return tuple(strides[axis] if size > 1 else () for axis, size in zip(axes, dims, strict=True))
+  return tuple(strides[axis] if size != 1 else () for axis, size in zip(axes, dims, strict=True))
 
 
 def chain(x: Instruction, most: int | None = None) -> list[Instruction]:

@@ -82,6 +82,7 @@ py_library(
     deps = [
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
         "//xla/passes/analysis:strides",
     ],
 )

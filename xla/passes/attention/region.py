@@ -107,6 +107,8 @@ def find(computation: Computation) -> list[Region]:
   regions, taken = [], set[Instruction]()
   for total in sums:
     for scores, space, strides in () if total in taken else _candidates(total):
+      if not space.has_ordered_sizes:
+        continue
       sinks = _Search(space, users, order).sinks(Placed(scores, strides)) or []
       ends = {sink.result.array for sink in sinks}
       if total in ends and any(sink.rows for sink in sinks) and not ends & taken:

@@ -5,6 +5,7 @@ import enum
 import math
 from typing import NamedTuple
 
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.passes.analysis import strides as striding
@@ -58,6 +59,11 @@ class Space(NamedTuple):
   def size(self) -> int:
     return math.prod(self)
 
+  @property
+  def has_ordered_sizes(self) -> bool:
+    """Whether any symbolic ones are plain products, never empty, whose divisors are all smaller."""
+    return all(map(sizes.is_plain_product, self))
+
   def whole(self, *axes: Axis) -> tuple[Piece, ...]:
     """The pieces that cover some axes of the scores."""
     return striding.merged(Piece(self[axis], math.prod(self[axis + 1 :])) for axis in axes)
@@ -75,12 +81,14 @@ class Space(NamedTuple):
   def suits(self, strides: Strides) -> bool:
     """Whether the pieces can be cut where one axis ends and the next begins."""
     ends = [math.prod(self[axis:]) for axis in SCORES]
+    spans = [(stride, size * stride) for pieces in strides for size, stride in pieces if stride]
+    # Typical sizes are in the right order only if one divides the other.
     return all(
-      end % stride == 0 and size * stride % end == 0
-      for pieces in strides
-      for size, stride in pieces
+      striding.are_nested(end, edge)
+      for span in spans
       for end in ends
-      if stride < end < size * stride
+      for edge in span
+      if sizes.any_symbolic((end, *span)) or span[0] < end < span[1]
     )
 
   def _parts(self, strides: Strides) -> list[_Part]:
@@ -97,11 +105,11 @@ class Space(NamedTuple):
   def arrange(self, x: Placed, axes: Sequence[Axis]) -> Instruction:
     """Views `x` with a dimension for each of `axes`, which include all that it varies along."""
     parts = self._parts(x.strides)
-    sizes = (*self, x.width)
+    extents = (*self, x.width)
     present = sorted(self.axes(x.strides))
     filled = []  # With the pieces along which it is repeated.
     for axis in present:
-      top = sizes[axis]
+      top = extents[axis]
       for part in sorted((p for p in parts if p.axis is axis), key=_major_first):
         below = part.size * part.stride
         filled += [_Part(axis, top // below, below), part]
@@ -110,8 +118,8 @@ class Space(NamedTuple):
     filled = [part for part in filled if part.size > 1]
     pieces = make.reshape(x.array, [part.size for part in parts])
     spread = make.spread(pieces, [part.size for part in filled], list(map(filled.index, parts)))
-    compact = make.reshape(spread, [sizes[axis] for axis in present])
-    return make.broadcast(compact, [sizes[axis] for axis in axes], map(axes.index, present))
+    compact = make.reshape(spread, [extents[axis] for axis in present])
+    return make.broadcast(compact, [extents[axis] for axis in axes], map(axes.index, present))
 
   def restore(self, arranged: Instruction, like: Placed) -> Instruction:
     """Undoes an `arrange` that repeated nothing."""

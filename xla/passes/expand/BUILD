@@ -167,6 +167,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo:term",
     ],
 )

@@ -364,6 +364,7 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/ops:records",
         "//xla/passes/simplify:dead_code",
     ],

@@ -14,6 +14,7 @@ from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Scatter
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.hlo.sizes import any_symbolic
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.fusion.combiner import Combiner
 from hlox.xla.passes.simplify import dead_code
@@ -81,6 +82,8 @@ def _in_parts(op: Instruction) -> Instruction | None:
 
 
 def _count_parts(scatter: Scatter, size: int, update_dims: Sequence[int]) -> int | None:
+  if any_symbolic((size, *update_dims)):
+    return None
   window = math.prod(update_dims[axis] for axis in scatter.update_window_dims)
   if scatter.indices_are_sorted and window == 1:
     return None  # Runs of one place are combined in vectors.

@@ -62,6 +62,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
         "//xla/hlo/ops:records",
         "//xla/passes/analysis:patterns",
         "//xla/passes/analysis:scalars",

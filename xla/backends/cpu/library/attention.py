@@ -6,6 +6,7 @@ import math
 from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.cpu.library import attention_values
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.ops.records import Fusion
@@ -19,6 +20,7 @@ from hlox.xla.machine.description import Machine
 from hlox.xla.passes.analysis import scalars
 from hlox.xla.passes.analysis import strides as striding
 from hlox.xla.passes.attention import body
+from hlox.xla.passes.attention import region
 from hlox.xla.passes.attention import space as spaces
 from hlox.xla.passes.attention.space import Axis
 from hlox.xla.passes.attention.space import Space
@@ -39,6 +41,8 @@ _READS_WORTH_A_COPY = 4
 
 def accepts(machine: Machine, schedule: Schedule) -> bool:
   tuning, space = machine.tuning.cpu.attention, schedule.space
+  if sizes.any_symbolic(space) and any(map(_sums_over_queries, schedule.sweeps)):
+    return False  # How its tasks share those sums is fixed with the code.
   is_masked = schedule.has_mask() and space.keys >= tuning.fewest_masked_keys
   extra = tuning.extra_products if is_masked or space.size > tuning.cached_scores else 0
   if space.queries * space.keys >= tuning.long_scores:
@@ -59,13 +63,17 @@ def _fits(sweep: Sweep) -> bool:
     len(terms) <= records.MAX_TERMS
     and sum(term.is_product for term in terms) <= records.MAX_PRODUCTS
     and len(sweep.sinks) <= records.MAX_SINKS
-    and max(x.width for x in sweep.arrays()) <= records.MAX_WIDTH
+    and all(type(x.width) is int and x.width <= records.MAX_WIDTH for x in sweep.arrays())
   )
+
+
+def _sums_over_queries(sweep: Sweep) -> bool:
+  return any(sink.kind is region.Kind.OVER_QUERIES for sink in sweep.sinks)
 
 
 def cycles(fusion: Instruction) -> float:
   products = [op for op in Fusion.of(fusion).calls.instructions if op.opcode == "dot"]
-  return sum(math.prod(dots.sizes(op)) for op in products) / _PRODUCTS_PER_CYCLE
+  return sizes.divided(sum(math.prod(dots.sizes(op)) for op in products), _PRODUCTS_PER_CYCLE)
 
 
 def plan(fusion: Instruction) -> LibraryCall:
@@ -104,7 +112,7 @@ class _Planner:
     tiles = [(ends[0] if self._is_softmax else end).operands[0] for end in ends]
     values, numbers = attention_values.translate(tiles, self._read, self._keys)
     sinks = list(map(self._sink, range(len(ends)), numbers))
-    uses_ranges = space.keys > records.BLOCK and any(
+    uses_ranges = not sizes.at_most(space.keys, records.BLOCK) and any(
       value.op is Op.READ and self._arrays[value.x].key_stride for value in values
     )
     key_operands = [self._key_operand(*each, uses_ranges) for each in self._key_arrays]

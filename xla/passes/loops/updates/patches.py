@@ -11,6 +11,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.attributes import PaddingDimension
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.sizes import guessing
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.fusion import roles
 from hlox.xla.passes.loops.updates import places
@@ -91,7 +92,8 @@ def could_be_sparse(value: Instruction) -> bool:
 
 
 def is_few(elements: int, array: Instruction) -> bool:
-  return elements * _PATCHING_PAYS <= array.shape.size
+  with guessing():
+    return elements * _PATCHING_PAYS <= array.shape.size
 
 
 def of(value: Instruction, known: Known) -> Sequence[Patch] | None:

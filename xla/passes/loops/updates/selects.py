@@ -14,6 +14,7 @@ from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ir import Module
 from hlox.xla.hlo.ops.records import Scatter
+from hlox.xla.hlo.sizes import typical
 from hlox.xla.machine.description import Machine
 from hlox.xla.machine.tuning.passes import Passes
 from hlox.xla.passes import rewrite
@@ -63,7 +64,8 @@ def _narrowed(select: Instruction, shared: set[Instruction], tuning: Passes) -> 
   if not shared.isdisjoint(sides[1][1]) or (not is_direct and roles.is_small(array.shape)):
     return None
   changed = sum(places.written(update).shape.size for update in updates)
-  if changed * (tuning.masking_pays if is_direct else tuning.undoing_pays) > array.shape.size:
+  pays = tuning.masking_pays if is_direct else tuning.undoing_pays
+  if not array.shape.is_symbolic and typical(changed) * pays > array.shape.size:
     return None
   for own_mask, own in sides:
     if not shared.isdisjoint(own):
