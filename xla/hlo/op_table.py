@@ -82,7 +82,7 @@ def make(
   op = lookup(opcode)
   operands = tuple(operands)
   if attrs or op.attributes:
-    attrs = _complete(op, attrs)
+    attrs = complete(op, attrs)
   shapes = [operand.shape for operand in operands]
   if shape is not None:
     check(op, shapes, attrs, shape)
@@ -129,7 +129,8 @@ def has_side_effect(instruction: ir.Instruction) -> bool:
   return False
 
 
-def _complete(op: Op, attrs: Attrs) -> Attrs:
+def complete(op: Op, attrs: Attrs) -> Attrs:
+  """Normalises the attributes that are given, in place, and adds the defaults."""
   for name, value in attrs.items():
     attribute = op.attributes.get(name)
     if attribute is None:

@@ -1,6 +1,7 @@
 """Reads StableHLO. jaxlib changes its format to HLO, and that is all that hlox asks of jaxlib."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+import contextlib
 import importlib
 import re
 from types import ModuleType
@@ -32,8 +33,7 @@ def to_hlo_proto(code: bytes) -> bytes:
   try:
     computation = _jaxlib("_jax").mlir.mlir_module_to_xla_computation(code)
   except RuntimeError as error:
-    cause = str(error).removeprefix("UNKNOWN: ").partition("\n")[0]  # The rest is MLIR's notes.
-    raise HloError(f"cannot convert StableHLO to HLO: {cause}") from None
+    raise HloError(f"cannot convert StableHLO to HLO: {_cause(error)}") from None
   return bytes(computation.as_serialized_hlo_module_proto())
 
 
@@ -75,15 +75,29 @@ def _jaxlib(name: str) -> ModuleType:
     raise HloError("reading StableHLO needs jaxlib: install hlox with its `jax` extra") from None
 
 
-def _placements(code: bytes) -> tuple[list[_Placement], list[_Placement]]:
+@contextlib.contextmanager
+def parsed(code: bytes) -> Iterator[Any]:
+  """The module's op, in MLIR's Python bindings."""
   mlir = _jaxlib("_jax").mlir
-  bindings = _jaxlib("mlir.ir")
-  with bindings.Context() as context:
+  with _jaxlib("mlir.ir").Context() as context:
     context.allow_unregistered_dialects = True
-    if not code.startswith(mlir_tensors.MAGIC) or b"StableHLO_v" not in code[:32]:
-      code = mlir.serialize_portable_artifact(code, _current_version(), True)
-    module = mlir.deserialize_portable_artifact(code, context)
-    main = bindings.SymbolTable(module.operation)["main"]
+    try:
+      if not code.startswith(mlir_tensors.MAGIC) or b"StableHLO_v" not in code[:32]:
+        code = mlir.serialize_portable_artifact(code, _current_version(), True)
+      module = mlir.deserialize_portable_artifact(code, context)
+    except (RuntimeError, ValueError) as error:
+      raise HloError(f"cannot read StableHLO: {_cause(error)}") from None
+    yield module.operation
+
+
+def _cause(error: Exception) -> str:
+  return str(error).removeprefix("UNKNOWN: ").partition("\n")[0]  # The rest is MLIR's notes.
+
+
+def _placements(code: bytes) -> tuple[list[_Placement], list[_Placement]]:
+  bindings = _jaxlib("mlir.ir")
+  with parsed(code) as module:
+    main = bindings.SymbolTable(module)["main"]
     signature = bindings.FunctionType(main.attributes["function_type"].value)
     return (
       _read(main.attributes, "arg_attrs", len(signature.inputs)),

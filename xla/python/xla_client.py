@@ -113,6 +113,12 @@ def execute_with_python_values_sharded(
   return list(sharded.join_results(executable, results))
 
 
+def computation_from_jax_export(exported: Any) -> XlaComputation:
+  """Takes a `jax.export.Exported`, or the bytes of its `serialize()`. Symbolic shapes stay so."""
+  reader = importlib.import_module("hlox.xla.python.export.jax_export")
+  return XlaComputation(reader.to_module(exported))
+
+
 def sharding_report(executable: Any) -> Any:
   """The collectives and fallbacks of a partitioned `Executable`, or of JAX's `Compiled`."""
   return importlib.import_module("hlox.xla.python.sharded").report(executable)
