@@ -91,8 +91,11 @@ py_library(
         ":files",
         ":program",
         "//xla/hlo:element_type",
+        "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
     ],
 )
 
@@ -126,6 +129,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/python:stablehlo",
         "//xla/python:xla_client",
+        "//xla/python/export:reader",
         "//xla/service:request",
         "//xla/service:stored_form",
     ],
@@ -240,6 +244,7 @@ py_library(
         ":environment",
         ":errors",
         ":files",
+        ":inputs",
         ":profile_recording",
         ":profile_remote",
         ":profile_sources",
@@ -378,6 +383,7 @@ py_library(
         "//xla/hlo/formats:wire",
         "//xla/python:mlir_tensors",
         "//xla/python:text_files",
+        "//xla/python/export:flatbuffer",
         "//xla/service:stored_form",
     ],
 )

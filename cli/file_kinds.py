@@ -17,6 +17,7 @@ from hlox.xla.hlo.formats import parser
 from hlox.xla.hlo.formats import wire
 from hlox.xla.python import mlir_tensors
 from hlox.xla.python import text_files
+from hlox.xla.python.export import flatbuffer
 from hlox.xla.service import stored_form
 
 
@@ -24,6 +25,7 @@ class Kind(enum.Enum):
   EMPTY = enum.auto()
   HLO_TEXT = enum.auto()
   STABLEHLO = enum.auto()
+  JAX_EXPORT = enum.auto()
   EXECUTABLE = enum.auto()
   GRAPH = enum.auto()
   PROFILE = enum.auto()
@@ -68,6 +70,8 @@ def identify(name: str, data: bytes) -> File:
   """Text of no other kind is HLO, so this raises that parser's HloError."""
   if kind := by_signature(data):
     return File(name, data, kind)
+  if flatbuffer.is_exported(data):
+    return File(name, data, Kind.JAX_EXPORT)
   text = text_files.decode(data)
   if text is None:
     return File(name, data, _kind_of_proto(data))

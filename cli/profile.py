@@ -17,6 +17,7 @@ from hlox.cli import files
 from hlox.cli import profile_sources
 from hlox.cli import progress
 from hlox.cli.errors import UserError
+from hlox.cli.inputs import add_size_argument
 from hlox.cli.profile_recording import Recording
 from hlox.cli.run import at_least
 from hlox.profiler.convert import trace_json
@@ -33,6 +34,7 @@ _OUTPUTS = ("html", "xplane", "trace")
 # The options that only some kinds of FILE have a use for.
 _USES = {
   "inputs": ("program", "graph"),
+  "size": ("program",),
   "fetch": ("graph",),
   "repeat": ("program", "graph"),
   "backend": ("program",),
@@ -67,6 +69,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
   add("--measure-peaks", action="store_true", help="give a profile this machine's roofline")
   add = parser.add_argument_group("for a program or a graph").add_argument
   add("--inputs", action="append", metavar="X.npz", help="as for `hlox run` (default: random)")
+  add_size_argument(add)
   add("--fetch", action="append", metavar="NODE[:N]", help="what to compute of a graph")
   add("--repeat", type=at_least(1), metavar="N", help="runs (default: as fill a second, to 1,000)")
   add("--backend", metavar="NAME", help="as for `hlox run`")

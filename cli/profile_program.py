@@ -22,7 +22,7 @@ def record(file: File, flags: argparse.Namespace) -> Recording:
   program = programs.load(file)
   run.refuse_what_needs_python(program)
   _give_own_lines(program)
-  arguments = inputs.read(program, flags.inputs) if flags.inputs else inputs.random(program, 0)
+  arguments = inputs.choose(program, flags, 0)
   backend = programs.backend_for(program, flags.backend)
   with (
     programs.blaming(file.name),

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator
 import contextlib
 import dataclasses
+import importlib
 import re
 from typing import Any
 
@@ -20,7 +21,10 @@ from hlox.xla.python import xla_client
 from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
 
-_KINDS = "HLO text, StableHLO, a binary HloModuleProto, or an executable from `hlox compile`"
+_KINDS = (
+  "HLO text, StableHLO, a binary HloModuleProto, a serialized jax.export, "
+  "or an executable from `hlox compile`"
+)
 # The files that are likeliest to be given by mistake.
 _MISTAKES = {
   Kind.EMPTY: f"the file is empty; expected {_KINDS}",
@@ -126,8 +130,17 @@ def load(file: File) -> Program:
       computation = xla_client.XlaComputation(stored.sections["module"])
       return Program(name, computation, "", file.data, stored.platform, stored.request)
     if file.kind is Kind.STABLEHLO:
-      return Program(name, _read_proto(stablehlo.to_hlo_proto(file.text.encode() or file.data)))
+      return Program(name, _read_stablehlo(file.text.encode() or file.data))
+    if file.kind is Kind.JAX_EXPORT:
+      return Program(name, xla_client.computation_from_jax_export(file.data))
     return Program(name, _read_proto(file.data))
+
+
+def _read_stablehlo(code: bytes) -> xla_client.XlaComputation:
+  reader = importlib.import_module("hlox.xla.python.export.reader")
+  if reader.has_open_arguments(code):
+    return xla_client.XlaComputation(reader.read(code))
+  return _read_proto(stablehlo.to_hlo_proto(code))
 
 
 def _read_proto(data: bytes) -> xla_client.XlaComputation:

@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     help="the arguments, named after the parameters or placeholders, or else in order; may be "
     "repeated, and may be .npy files (default: random values)",
   )
+  inputs.add_size_argument(parser.add_argument)
   parser.add_argument(
     "--fetch",
     action="append",
@@ -60,15 +61,14 @@ def main(flags: argparse.Namespace) -> int:
   name = files.display_name(flags.file)
   file = programs.identify(name, files.read(flags.file))
   if file.kind is Kind.GRAPH:
+    if flags.size:
+      raise UserError(f"--size: {name} is a graph, whose sizes come from --inputs")
     return int(importlib.import_module("hlox.cli.run_graph").main(flags, name, file.data))
   program = programs.load(file)
   if flags.fetch:
     raise UserError(f"--fetch: {name} is not a TensorFlow graph")
   _refuse_the_impossible(program, flags)
-  if flags.inputs:
-    arguments = inputs.read(program, flags.inputs)
-  else:
-    arguments = inputs.random(program, flags.seed)
+  arguments = inputs.choose(program, flags, flags.seed)
   backend = programs.backend_for(program, flags.backend)
 
   with programs.blaming(program.name), progress.showing(f"compiling {name}") as update:
@@ -84,6 +84,8 @@ def main(flags: argparse.Namespace) -> int:
   labels = [f"result {number:{digits}}" for number in range(len(results))]
   verb = "loaded" if program.is_stored_for(backend) else "compiled"
   compiling = f"{verb} for {backend.platform} in {summary.duration(compile_seconds)}"
+  if values := inputs.sizes_of(program, arguments):
+    compiling += f"\nsizes: {', '.join(f'{s.text} = {value}' for s, value in values.items())}"
   return report.finish(flags, labels, results, compiling, run_seconds, verdict)
 
 

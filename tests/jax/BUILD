@@ -111,3 +111,8 @@ py_test(
         "//xla/python:stablehlo",
     ],
 )
+
+py_library(
+    name = "export_programs",
+    srcs = ["export_programs.py"],
+)

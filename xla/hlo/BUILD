@@ -244,3 +244,31 @@ py_library(
         ":verifier",
     ],
 )
+
+py_library(
+    name = "size_inference",
+    srcs = ["size_inference.py"],
+    deps = [
+        ":emitter",
+        ":errors",
+        ":ir",
+        ":op_table",
+        ":shape",
+        ":size_values",
+        ":sizes",
+        "//xla/hlo/ops:declaration",
+        "//xla/hlo/ops:records",
+    ],
+)
+
+py_library(
+    name = "size_values",
+    srcs = ["size_values.py"],
+    deps = [
+        ":element_type",
+        ":errors",
+        ":ir",
+        ":limits",
+        ":sizes",
+    ],
+)

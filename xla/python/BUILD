@@ -203,6 +203,7 @@ py_library(
         "//xla/client:records",
         "//xla/client:shape",
         "//xla/hlo:element_type",
+        "//xla/python/export:jax_export",
     ],
 )
 

@@ -17,10 +17,38 @@ _DISTINCT_VALUES, _ARGUMENT_NUMBERS = 19, 22
 _DIMENSIONS, _DTYPE = 1, 2
 
 # By their numbers. A tangent of an integer is a pred, and a random key is some u32s.
-_TYPES = (
-  "pred s8 s16 s32 s64 u8 u16 u32 u64 f16 f32 f64 c64 c128 bf16 s4 u4 f8e4m3b11fnuz f8e4m3fn "
-  "f8e4m3fnuz f8e5m2 f8e5m2fnuz pred f8e4m3 f8e3m4 f8e8m0fnu f4e2m1fn u32[2] u32[4] u32[4]"
-).split()
+_TYPES = [
+  "pred",
+  "s8",
+  "s16",
+  "s32",
+  "s64",
+  "u8",
+  "u16",
+  "u32",
+  "u64",
+  "f16",
+  "f32",
+  "f64",
+  "c64",
+  "c128",
+  "bf16",
+  "s4",
+  "u4",
+  "f8e4m3b11fnuz",
+  "f8e4m3fn",
+  "f8e4m3fnuz",
+  "f8e5m2",
+  "f8e5m2fnuz",
+  "pred",
+  "f8e4m3",
+  "f8e3m4",
+  "f8e8m0fnu",
+  "f4e2m1fn",
+  "u32[2]",
+  "u32[4]",
+  "u32[4]",
+]
 
 
 class Argument(NamedTuple):

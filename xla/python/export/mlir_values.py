@@ -60,7 +60,9 @@ def literal(constant: Any) -> Any:
   if kind in (et.F16, et.F32, et.F64) or (kind.is_integer and kind.bits >= 8):
     value = constant.attributes["value"]
     if value.is_splat:
-      value = value.get_splat(of_type.get([], of_type.element_type), value.get_splat_value())
+      value = value.get_splat(
+        of_type.get([], of_type.element_type, loc=constant.location), value.get_splat_value()
+      )
     elements = np.array(value).view(kind.dtype)
     elements.flags.writeable = False
     return elements

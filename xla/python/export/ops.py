@@ -133,7 +133,9 @@ _renamed("concatenate", "concatenate", dimensions=lambda op: [op.value("dimensio
 _renamed("dynamic_slice", "dynamic-slice", dynamic_slice_sizes=lambda op: op.list("slice_sizes"))
 _renamed("dynamic_update_slice", "dynamic-update-slice")
 _renamed("cholesky", "cholesky", lower=lambda op: op.value("lower", False))
-_renamed("fft", "fft", fft_type=lambda op: op.word("fft_type"), fft_length=lambda op: op.list("fft_length"))
+_renamed(
+  "fft", "fft", fft_type=lambda op: op.word("fft_type"), fft_length=lambda op: op.list("fft_length")
+)
 _renamed("chlo.top_k", "topk", k=lambda op: op.attrs["composite_attributes"]["k"].value)
 _renamed(
   "compare",
@@ -156,7 +158,9 @@ _renamed(
   transpose_a=lambda op: op.word("transpose_a"),
 )
 for _name in ("reduce", "map"):
-  _renamed(_name, _name, dimensions=lambda op: op.list("dimensions"), to_apply=lambda op: op.callees[0])
+  _renamed(
+    _name, _name, dimensions=lambda op: op.list("dimensions"), to_apply=lambda op: op.callees[0]
+  )
 _renamed(
   "sort",
   "sort",
@@ -221,7 +225,9 @@ def _slice(op: Op) -> Instruction:
   x, *bounds = op.operands
   if bounds and op.inference.values.of(bounds[0]) is None:
     return _slice_from_data(op)
-  lists = [op.list(name, n) for n, name in enumerate(("start_indices", "limit_indices", "strides"), 1)]
+  lists = [
+    op.list(name, n) for n, name in enumerate(("start_indices", "limit_indices", "strides"), 1)
+  ]
   return op.make("slice", x, slice=zip(*lists, strict=True))
 
 

@@ -10,7 +10,6 @@ import functools
 import itertools
 from typing import Any
 
-from hlox.xla.passes.simplify import dead_code
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import limits
@@ -23,6 +22,8 @@ from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
+from hlox.xla.passes.simplify import dead_code
+from hlox.xla.python import mlir_tensors
 from hlox.xla.python import stablehlo
 from hlox.xla.python.export import mlir_values
 from hlox.xla.python.export import ops
@@ -33,8 +34,12 @@ _MAX_OPS = limits.MAX_INLINED_SIZE // 10  # Each takes far longer here than in a
 
 
 def has_open_arguments(code: bytes) -> bool:
+  """Text is searched first, and large constants are cut out, so that asking costs little."""
+  if not code.startswith(mlir_tensors.MAGIC) and b"?" not in code:
+    return False
+  small = mlir_tensors.cut_out(memoryview(code))
   try:
-    with stablehlo.parsed(code) as module:
+    with stablehlo.parsed(small[0] if small else code) as module:
       return any("?" in str(x.type) for x in _body(_functions(module)["main"]).arguments)
   except (HloError, LookupError):
     return False
@@ -167,7 +172,9 @@ class _Reader:
     except (HloError, LookupError, ValueError, TypeError, AttributeError) as error:
       why = error.message if isinstance(error, HloError) else f"it is malformed ({error})"
       line = f"{metadata.source_file}:{metadata.source_line}" if metadata else ""
-      raise HloError(f"{op.name}: {why}" + f" (from {line})" * (line[-2:] not in ("", ":0"))) from None
+      raise HloError(
+        f"{op.name}: {why}" + f" (from {line})" * (line[-2:] not in ("", ":0"))
+      ) from None
 
   def _on_scalars(self, block: Any, op: Any, names: _Names) -> ir.Computation:
     """A reducer or a comparator."""
@@ -232,7 +239,9 @@ class _Reader:
       root = inner.tuple_of(self._block(inner, _body(op, region), [], outer))
       wanted = branches[0].root.shape if branches else root.shape
       branches.append(inner.finish(self._inference.conform(inner, root, wanted)))
-    return e.elements(e.op("conditional", selector, *[passed] * count, branch_computations=branches))
+    return e.elements(
+      e.op("conditional", selector, *[passed] * count, branch_computations=branches)
+    )
 
 
 def _is_cheap(x: Instruction) -> bool:
