@@ -152,6 +152,7 @@ py_library(
         ":report",
         ":run_graph",
         ":summary",
+        "//xla/hlo:symbolic",
         "//xla/python:xla_client",
     ],
 )

@@ -19,6 +19,7 @@ from hlox.cli.archives import Array
 from hlox.cli.errors import UserError
 from hlox.cli.file_kinds import Kind
 from hlox.cli.program import Program
+from hlox.xla.hlo import symbolic
 from hlox.xla.python import xla_client
 
 
@@ -145,6 +146,9 @@ def _token(backend: Any) -> Any:
 
 def _check(program: Program, arguments: Sequence[Array], results: Sequence[Array]) -> check.Verdict:
   interpreter = xla_client.get_local_backend("interpreter")
+  if values := inputs.sizes_of(program, arguments):
+    static = symbolic.specialize(program.module, values)
+    program = Program(program.name, xla_client.XlaComputation(static))
   reference = program.compile(interpreter)
   return check.compare(
     program.module,

@@ -90,3 +90,15 @@ py_test(
         "//profiler/report:peaks",
     ],
 )
+
+py_test(
+    name = "sizes_test",
+    srcs = ["sizes_test.py"],
+    data = [":exports"],
+    deps = [":case"],
+)
+
+filegroup(
+    name = "exports",
+    srcs = glob(["*.jax_export"]),
+)

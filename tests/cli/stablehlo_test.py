@@ -27,6 +27,13 @@ class StableHloTest(case.CommandTest):
       self.write("layer.mlir", contents)
       self.assert_computes_the_layer("layer.mlir")
 
+  def test_open_dimensions(self):
+    x = jax.ShapeDtypeStruct(jax.export.symbolic_shape("rows, 8"), "float32")
+    exported = jax.export.export(_layer)(x, *self.arrays[1:])
+    for contents in (exported.mlir_module(), exported.mlir_module_serialized):
+      self.write("layer.mlir", contents)
+      self.assertIn("sizes: arg0.0 = 4", self.assert_computes_the_layer("layer.mlir"))
+
   def test_damaged_bytecode(self):
     self.write("bad", jax.export.export(_layer)(*self.arrays).mlir_module_serialized[:200])
     self.assert_refused("run bad", "^bad: cannot convert StableHLO")

@@ -227,3 +227,23 @@ py_library(
         "//xla/hlo:sizes",
     ],
 )
+
+py_test(
+    name = "padding_test",
+    srcs = ["padding_test.py"],
+    deps = [
+        ":generator",
+        "//tests:comparison",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:errors",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo:size_inference",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
+        "//xla/hlo:verifier",
+        "//xla/hlo/dynamic:padding",
+        "//xla/interpreter:evaluator",
+    ],
+)

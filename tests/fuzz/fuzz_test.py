@@ -42,6 +42,23 @@ class FuzzTest(parameterized.TestCase):
       for seed in range(1000 + 12 * number, 1012 + 12 * number):
         self.assertIsNone(check.check(generator.generate(seed, largest=5000)), seed)
 
+  @parameterized.parameters(*enumerate(checker.guarded_environments()))
+  def test_one_compile_serves_every_size(self, number, environment):
+    with checker.SymbolicChecker("cpu", environment) as check:
+      for seed in range(2000 + 15 * number, 2015 + 15 * number):
+        self.assertIsNone(check.check(generator.generate(seed, largest=5000, symbolic=True)), seed)
+      self.assertGreater(check.runs, 45)
+
+  def test_shrinks_a_symbolic_case_to_one_run(self):
+    def fails(case):
+      verifier.verify(case.module)
+      return any(i.opcode == "dot" and i.shape.is_symbolic for i in case.module.entry.instructions)
+
+    cases = (generator.generate(seed, largest=100, symbolic=True) for seed in range(1000))
+    small = shrinker.shrink(next(filter(fails, cases)), fails, seconds=100)
+    self.assertEqual(set(_opcodes(small)) - {"parameter", "constant"}, {"dot", "tuple"})
+    self.assertLen(small.runs, 1)
+
   def test_generates_every_op_that_needs_no_host(self):
     cases = (generator.generate(seed, largest=24, symbolic=seed >= 600) for seed in range(620))
     missing = set(op_table.OPS).difference(*map(_opcodes, cases))

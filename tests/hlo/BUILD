@@ -14,3 +14,12 @@ py_test(
         "//xla/hlo/testdata:samples",
     ],
 )
+
+py_test(
+    name = "dynamic_shapes_test",
+    srcs = ["dynamic_shapes_test.py"],
+    deps = [
+        "//xla/hlo:errors",
+        "//xla/python:xla_client",
+    ],
+)

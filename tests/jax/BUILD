@@ -116,3 +116,18 @@ py_library(
     name = "export_programs",
     srcs = ["export_programs.py"],
 )
+
+py_test(
+    name = "export_test",
+    srcs = ["export_test.py"],
+    deps = [
+        ":both",
+        ":export_programs",
+        "//xla/hlo:errors",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
+        "//xla/hlo/formats:size_text",
+        "//xla/python:xla_client",
+        "//xla/python/export:reader",
+    ],
+)

@@ -53,6 +53,7 @@ py_library(
         "//xla/hlo:op_table",
         "//xla/hlo:sharding",
         "//xla/hlo:verifier",
+        "//xla/hlo/dynamic:marks",
         "//xla/hlo/formats:syntax",
     ],
 )

@@ -12,6 +12,7 @@ from hlox.xla.hlo import limits
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import sharding as shardings
 from hlox.xla.hlo import verifier
+from hlox.xla.hlo.dynamic import marks
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
@@ -138,6 +139,8 @@ class XlaBuilder:
   ) -> XlaOp:
     if number in self._parameters:
       raise HloError(f"parameter: {self._emitter.name} already has a parameter {number}")
+    if marks.has_mark(shape.hlo):
+      raise HloError(f"parameter: a builder takes a size by its name, as in f32[n,4], not {shape}")
     op = self.record(lambda e: e.op("parameter", shape=shape.hlo, number=number))
     parameter = self._parameters[number] = op.instruction
     parameter.name = name or parameter.name

@@ -19,7 +19,6 @@ MAX_INLINED_SIZE = 10_000_000  # A hundred short functions can each call the las
 MAX_DEVICES = 1 << 20
 MAX_FILE_BYTES = 4 << 30  # Twice what a proto holds, since a stored executable has constants twice.
 
-DYNAMIC_SHAPES = "dynamic shapes are not supported: every dimension must be a fixed size"
 _CHUNK_BYTES = 1 << 24
 _TOO_DEEP = f"tuples nest more than {MAX_TUPLE_DEPTH} deep"
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
-from hlox.xla.hlo import limits
 from hlox.xla.hlo.errors import excerpt
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ops import asynchronous
 from hlox.xla.hlo.ops import checks
 from hlox.xla.hlo.ops import collective
 from hlox.xla.hlo.ops import dot_variants
+from hlox.xla.hlo.ops import dynamic
 from hlox.xla.hlo.ops import effects
 from hlox.xla.hlo.ops import elementwise
 from hlox.xla.hlo.ops import indexing
@@ -48,8 +48,6 @@ def lookup(opcode: str) -> Op:
   """The row of an opcode, or an error that says why there is none."""
   if op := OPS.get(opcode):
     return op
-  if opcode in ("dynamic-reshape", "set-dimension-size"):
-    raise HloError(f"{opcode}: {limits.DYNAMIC_SHAPES}")
   if opcode in ("send", "recv", "send-done", "recv-done"):
     raise HloError(f"{opcode}: transfers over channels are not supported")
   if opcode == "shuffle":
@@ -58,13 +56,13 @@ def lookup(opcode: str) -> Op:
 
 
 def lookup_for_reading(opcode: str) -> Op:
-  """Like `lookup`, but it also has the halves of asynchronous ops."""
-  return OPS.get(opcode) or _asynchronous_rows().get(opcode) or lookup(opcode)
+  """Like `lookup`, but it also has the ops that readers replace: asynchronous and dynamic ones."""
+  return OPS.get(opcode) or _rows_for_reading().get(opcode) or lookup(opcode)
 
 
 @functools.cache
-def _asynchronous_rows() -> dict[str, Op]:
-  return asynchronous.rows(OPS)
+def _rows_for_reading() -> dict[str, Op]:
+  return asynchronous.rows(OPS) | dynamic.OPS
 
 
 def is_directed(instruction: ir.Instruction) -> bool:

@@ -77,16 +77,18 @@ class Inference:
 
   Attributes:
     values: Of the integers that the program computes from sizes.
+    requirements: The sizes that a run may not make negative.
+    learnt: What earlier attempts have found the source's symbols to be.
   """
 
   def __init__(self, unnamed: Collection[str], learnt: dict[Symbol, int]) -> None:
     self.values = SizeValues()
     self.requirements: dict[int, None] = {}
-    self._unnamed, self._learnt = unnamed, learnt
+    self._unnamed, self.learnt = unnamed, learnt
 
   def size(self, size: int) -> int:
     """One of the source's, given what has been learnt."""
-    return sizes.substitute(size, self._learnt)
+    return sizes.substitute(size, self.learnt)
 
   def shape(self, shape: Shape) -> Shape:
     if shape.is_tuple:

@@ -16,6 +16,7 @@ py_library(
     name = "formats",
     srcs = ["formats.py"],
     data = [
+        "//tests/cli:exports",
         "//tests/hlo/testdata:dumps",
         "//tests/profiler/testdata:profiles",
         "//tests/runtime:stored_executables",
@@ -93,6 +94,8 @@ py_library(
         "//profiler/convert:xplane_to_tools_data",
         "//profiler/report:html_page",
         "//profiler/report:text",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
         "//xla/hlo/formats:parser",
         "//xla/hlo/formats:printer",
         "//xla/hlo/formats:proto",

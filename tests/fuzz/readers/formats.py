@@ -53,6 +53,8 @@ def _hlo_texts(count: int) -> list[bytes]:
   files = [
     samples.every_op(),
     samples.newest_ops(),
+    samples.symbolic(),
+    samples.dynamic(),
     *(p.read_text() for p in sorted(_TESTS.glob("hlo/testdata/*.hlo"))),
   ]
   texts = [printer.print_module(module) for module in _modules(count)]
@@ -80,6 +82,10 @@ def _graph_texts(count: int) -> list[bytes]:
 def _executables(count: int) -> list[bytes]:
   fresh = [cpu.compile_module(m, Request()).serialize() for m in _modules(count)[: count // 10]]
   return fresh + [path.read_bytes() for path in sorted(_TESTS.glob("runtime/*.hlox"))]
+
+
+def _exports(count: int) -> list[bytes]:
+  return [path.read_bytes() for path in sorted(_TESTS.glob("cli/*.jax_export"))]
 
 
 def _profiles(count: int) -> list[bytes]:
@@ -143,5 +149,6 @@ FORMATS = {
   "graph": Format(_graphs, _damage_proto(graph_pb2.GraphDef), trials.graph),
   "graph_text": Format(_graph_texts, mutations.damage_text, trials.graph),
   "executable": Format(_executables, _damage_executable, trials.program),
+  "jax_export": Format(_exports, mutations.damage_bytes, trials.program),
   "xplane": Format(_profiles, _damage_proto(xplane_pb2.XSpace), trials.profile),
 }

@@ -23,6 +23,8 @@ from hlox.profiler.convert import xplane_to_tools_data
 from hlox.profiler.convert.summary import Summary
 from hlox.profiler.report import html_page
 from hlox.profiler.report import text
+from hlox.xla.hlo import sizes
+from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.formats import parser
 from hlox.xla.hlo.formats import printer
 from hlox.xla.hlo.formats import proto
@@ -79,9 +81,9 @@ def program(data: bytes) -> str:
   parser.parse_module(printer.print_module(module))
   proto.from_proto_bytes(proto.to_proto_bytes(module))
   instructions = [i for computation in module.computations() for i in computation.instructions]
-  size = sum(leaf.bytes for i in instructions for leaf in i.shape.leaves())
+  size = sum(sizes.typical(leaf.bytes) for i in instructions for leaf in i.shape.leaves())
   runnable = size < _MOST_BYTES_TO_RUN and _NOT_RUN.isdisjoint(i.opcode for i in instructions)
-  for name in ("cpu", "interpreter"):
+  for name in ("cpu",) if symbolic.symbols(module) else ("cpu", "interpreter"):
     backend = xla_client.get_local_backend(name)
     with programs.blaming(_NAME):
       executable = loaded.compile(backend)

@@ -104,6 +104,7 @@ py_library(
         "//xla/hlo:limits",
         "//xla/hlo:shape",
         "//xla/hlo:sizes",
+        "//xla/hlo/dynamic:marks",
     ],
 )
 
@@ -151,7 +152,11 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:shape",
+        "//xla/hlo:verifier",
+        "//xla/hlo/dynamic:marks",
+        "//xla/hlo/dynamic:resolution",
         "//xla/hlo/ops:declaration",
+        "//xla/hlo/ops:dynamic",
     ],
 )
 
@@ -229,6 +234,7 @@ py_library(
         "//xla/hlo:limits",
         "//xla/hlo:shape",
         "//xla/hlo:sizes",
+        "//xla/hlo/dynamic:marks",
         "//xla/hlo/ops:structure",
     ],
 )
@@ -332,6 +338,7 @@ py_library(
         "//xla/hlo:shape",
         "//xla/hlo/ops:asynchronous",
         "//xla/hlo/ops:checks",
+        "//xla/hlo/ops:dynamic",
     ],
 )
 

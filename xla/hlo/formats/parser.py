@@ -21,6 +21,7 @@ from hlox.xla.hlo.formats import shape_text
 from hlox.xla.hlo.formats import size_text
 from hlox.xla.hlo.formats import synchronous
 from hlox.xla.hlo.formats import syntax
+from hlox.xla.hlo.formats.form import finish
 from hlox.xla.hlo.formats.form import Form
 from hlox.xla.hlo.formats.scanner import NAME_PATTERN
 from hlox.xla.hlo.formats.scanner import Scanner
@@ -61,6 +62,7 @@ class _Parser:
     self._computations: dict[str, ir.Computation] = {}
     self._depths: dict[ir.Computation, int] = {}
     self._inline_depth = 0
+    self._is_dynamic = False
     self._forms: dict[tuple[str, str, str], Form] = {}  # By shape, opcode and attributes.
     self._forms_of_any_shape: dict[tuple[str, str], Form] = {}
     self._metadata: dict[str, attributes.Metadata] = {}
@@ -102,10 +104,9 @@ class _Parser:
       position = positions.get("input_output_alias") or positions.get("buffer_donor", 0)
       verifier.check_aliases(module)
       position = 0
-      verifier.check_symbols(module)
+      return finish(module, self._is_dynamic)
     except HloError as error:
       raise self._scanner.error(position, error.message) from None
-    return module
 
   def _computation(self, name: str, position: int) -> tuple[ir.Computation, int]:
     """Reads an optional signature and a body. The instructions alone decide the shapes."""
@@ -139,6 +140,8 @@ class _Parser:
         if root is not None:
           raise self._scanner.error(position, f"a second ROOT in {name}, after {root.name}")
         root = names[label]
+      if form.is_dynamic:
+        self._is_dynamic = True
       if form.depth > depth:
         depth = form.depth
       position = end

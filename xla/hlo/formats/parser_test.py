@@ -174,8 +174,6 @@ class ErrorsTest(parameterized.TestCase):
     ("x = f32[8] negate(x)", "3:3: x is defined twice"),
     ("y = f32[8] frobnicate(x)", "3:14: unknown opcode 'frobnicate'"),
     ("y = f33[8] negate(x)", "3:7: unknown or unsupported element type 'f33'"),
-    ("y = f32[<=8] negate(x)", "3:7: .*dynamic shapes are not supported"),
-    ("y = f32[8] set-dimension-size(x, x)", "3:14: .*dynamic shapes are not supported"),
     ("y = f32[8] copy-start(x)", r"3:14: copy-start: .*has no element \{0\}"),
     ("y = f32[8] send(x)", "3:14: send: transfers over channels are not supported"),
     ("y = f32[8] negate(x), colour=red", "3:25: negate: unknown attribute colour"),

@@ -19,6 +19,7 @@ from hlox.xla.hlo.formats import stack_frames
 from hlox.xla.hlo.formats import synchronous
 from hlox.xla.hlo.formats import syntax
 from hlox.xla.hlo.formats import value_proto
+from hlox.xla.hlo.formats.form import finish
 from hlox.xla.hlo.formats.form import Form
 from hlox.xla.hlo.ops.declaration import Op
 from hlox.xla.hlo.shape import Shape
@@ -63,13 +64,13 @@ def read_module(message: hlo_pb2.HloModuleProto, literals: proto_literals.Litera
   if pairs := message.frontend_attributes.map:
     module.annotations["frontend_attributes"] = tuple(sorted(pairs.items()))
   verifier.check_aliases(module)
-  verifier.check_symbols(module)
-  return module
+  return finish(module, reader.is_dynamic)
 
 
 class _Reader:
   def __init__(self, module: hlo_pb2.HloModuleProto, literals: proto_literals.Literals) -> None:
     self._literals = literals
+    self.is_dynamic = False
     self.computations: dict[int, ir.Computation] = {}
     self._payloads = module.payloads
     self._stacks = stack_frames.read(module.stack_frame_index)
@@ -124,7 +125,9 @@ class _Reader:
       form = self._form(message, defined, literal)
       if literal is None and not message.control_predecessor_ids:
         self._forms[key] = form
-    return form.instantiate(name, operands, metadata), form.depth
+    instruction = form.instantiate(name, operands, metadata)
+    self.is_dynamic |= form.is_dynamic
+    return instruction, form.depth
 
   def _form(
     self, message: hlo_pb2.HloInstructionProto, defined: dict[int, ir.Instruction], literal: Any

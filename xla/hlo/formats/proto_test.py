@@ -89,7 +89,7 @@ class ProtoTest(parameterized.TestCase):
     (lambda m, i: i[2].called_computation_ids.append(1), "computation 1 is not defined before"),
     (lambda m, i: i[1].literal.f32s.pop(), "wrong number of elements"),
     (lambda m, i: setattr(i[0].shape, "element_type", xla_data_pb2.BUFFER), "element type BUFFER"),
-    (lambda m, i: i[0].shape.is_dynamic_dimension.append(True), "dynamic shapes"),
+    (lambda m, i: i[1].literal.shape.is_dynamic_dimension.insert(0, True), "a literal cannot be"),
     (lambda m, i: i[0].shape.layout.minor_to_major.append(4), "permutation"),
     (lambda m, i: setattr(i[0].sharding, "type", 3), "sharding is invalid"),
     (lambda m, i: i[3].iota_collective_device_list.SetInParent(), "replica_groups is invalid"),

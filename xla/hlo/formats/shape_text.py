@@ -6,6 +6,7 @@ import re
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo.dynamic import marks
 from hlox.xla.hlo.errors import excerpt
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import size_text
@@ -67,10 +68,8 @@ def _parse_array(text: str, declared: tuple[Symbol, ...]) -> Shape:
   element_type = et.BY_NAME.get(name)
   if element_type is None or element_type is et.TUPLE:
     raise HloError(f"unknown or unsupported element type {excerpt(name)}")
-  if "<=" in dims or "?" in dims:
-    raise HloError(f"{text}: {limits.DYNAMIC_SHAPES}")
   try:
-    read = _numbers(dims) if _NUMBERS.fullmatch(dims) else size_text.parse_sizes(dims)
+    read = tuple(map(_dimension, size_text.split(dims)))
     if not _NUMBERS.fullmatch(layout or ""):
       raise ValueError(layout)
   except ValueError:
@@ -79,6 +78,14 @@ def _parse_array(text: str, declared: tuple[Symbol, ...]) -> Shape:
   shape = shapes.array(element_type, read, None if layout is None else _numbers(layout))
   limits.check_shape(shape)
   return shape
+
+
+def _dimension(text: str) -> int:
+  if text.strip() == "?":
+    return marks.OPEN
+  if (bound := text.strip().removeprefix("<=")) != text.strip():
+    return marks.bounded(int(bound))
+  return int(text) if text.strip() and _NUMBERS.fullmatch(text) else size_text.parse_size(text)
 
 
 def _numbers(text: str) -> tuple[int, ...]:

@@ -21,7 +21,7 @@ class ShapeTextTest(parameterized.TestCase):
     ("(f32[] f32[])", "expected ',' or '\\)'"),
     ("f32[] x", "unexpected 'x'"),
     ("f32[-1]", "negative dimension"),
-    ("f32[?]", "dynamic shapes"),
+    ("f32[<=4294967296]", "must fit an s32"),
     ("f32[2]{1}", "not a permutation"),
     ("token[2]", "has no dimensions"),
     (f"f32[{'1,' * 64}1]", "rank 65 is over the limit"),

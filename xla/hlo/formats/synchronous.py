@@ -14,6 +14,7 @@ from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.ops import asynchronous
 from hlox.xla.hlo.ops import checks
+from hlox.xla.hlo.ops import dynamic
 from hlox.xla.hlo.shape import Shape
 
 _CALLED = ("all-gather", "all-reduce", "all-to-all", "collective-permute", "reduce-scatter")
@@ -40,7 +41,7 @@ def make_synchronous(instructions: list[Instruction]) -> list[Instruction]:
 def _is_asynchronous(instruction: Instruction) -> bool:
   if instruction.opcode == "custom-call":
     return instruction.attrs["custom_call_target"] in _TARGETS
-  return instruction.opcode not in op_table.OPS
+  return instruction.opcode not in op_table.OPS and instruction.opcode not in dynamic.OPS
 
 
 def _from_half(e: Emitter, old: Instruction) -> Instruction:

@@ -3,6 +3,7 @@
 Writers fill the message that they are given, or a new one, and return it.
 """
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import limits
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo import sizes
+from hlox.xla.hlo.dynamic import marks
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ops import structure
 from hlox.xla.hlo.shape import Shape
@@ -45,10 +47,11 @@ def shape_from_proto(message: Any) -> Shape:
     raise HloError(f"unknown or unsupported element type {name}")
   if element_type is et.TUPLE:
     shape = shapes.tuple_of(map(shape_from_proto, message.tuple_shapes))
-  elif any(message.is_dynamic_dimension):
-    raise HloError(limits.DYNAMIC_SHAPES)
   else:
-    shape = shapes.array(element_type, message.dimensions, message.layout.minor_to_major or None)
+    dims = list(message.dimensions)
+    for axis in itertools.compress(range(len(dims)), message.is_dynamic_dimension):
+      dims[axis] = marks.OPEN if dims[axis] == _UNBOUNDED else marks.bounded(dims[axis])
+    shape = shapes.array(element_type, dims, message.layout.minor_to_major or None)
   limits.check_shape(shape)
   return shape
 
@@ -77,8 +80,8 @@ def literal_from_proto(message: Any) -> Any:
   shape = shape_from_proto(message.shape)
   if shape.is_tuple:
     return tuple(map(literal_from_proto, message.tuple_literals))
-  if not shape.is_array:
-    raise HloError(f"a literal cannot be a {shape.type}")
+  if not shape.is_array or shape.is_symbolic:
+    raise HloError(f"a literal cannot be a {shape if shape.dims else shape.type}")
   if shape.type in _PACKED_FLOATS:
     message = xla_data_pb2.PackedFloats.FromString(message.SerializeToString())
   stored = getattr(message, field_name(shape))

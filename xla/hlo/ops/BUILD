@@ -180,3 +180,12 @@ py_library(
         "//xla/hlo/formats:syntax",
     ],
 )
+
+py_library(
+    name = "dynamic",
+    srcs = ["dynamic.py"],
+    deps = [
+        ":checks",
+        ":declaration",
+    ],
+)

@@ -6,6 +6,7 @@ py_library(
     name = "samples",
     srcs = ["samples.py"],
     data = [
+        "dynamic.hlo",
         "every_op.hlo",
         "newest_ops.hlo",
         "symbolic.hlo",

@@ -16,3 +16,8 @@ def newest_ops() -> str:
 def symbolic() -> str:
   """A module with a symbolic size in every place that can have one. Only hlox reads it."""
   return pathlib.Path(__file__).with_name("symbolic.hlo").read_text()
+
+
+def dynamic() -> str:
+  """A module with XLA's dynamic dimensions, whose sizes come from parameters and from data."""
+  return pathlib.Path(__file__).with_name("dynamic.hlo").read_text()

@@ -10,14 +10,12 @@ from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
-from hlox.xla.hlo import sizes
+from hlox.xla.hlo.dynamic import marks
 from hlox.xla.hlo.errors import excerpt
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import proto
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.python import stablehlo
-
-OPEN = sizes.symbol("?")
 
 _TENSOR = re.compile(r"tensor<((?:(?:\d+|\?)x)*+)(.*)>")
 _TYPE_NAMES = {"i1": "pred", "complex<f32>": "c64", "complex<f64>": "c128"}
@@ -26,7 +24,7 @@ _LINE = re.compile(r'"([^"]*)":(\d{1,9}):')
 
 
 def shape(of_type: Any) -> Shape:
-  """A `?` is `OPEN`."""
+  """A `?` is `marks.OPEN`."""
   text = str(of_type)
   if text == "!stablehlo.token":
     return shapes.TOKEN
@@ -35,7 +33,7 @@ def shape(of_type: Any) -> Shape:
   if tensor := _TENSOR.fullmatch(text):
     name = _TYPE_NAMES.get(tensor[2]) or re.sub("^i", "s", tensor[2].lower().replace("ui", "u"))
     if name in et.BY_NAME:
-      dims = [OPEN if dim == "?" else int(dim) for dim in tensor[1].split("x")[:-1]]
+      dims = [marks.OPEN if dim == "?" else int(dim) for dim in tensor[1].split("x")[:-1]]
       return shapes.array(et.BY_NAME[name], dims)
   raise HloError(f"the type {excerpt(text)} is not supported")
 

@@ -13,6 +13,7 @@ from hlox.xla.hlo import op_table
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import WindowDimension
+from hlox.xla.hlo.dynamic import marks
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import syntax
@@ -45,7 +46,7 @@ def declared(inference: Inference, e: Emitter, x: Instruction, shape: Shape) -> 
   """`x`, with the static dimensions of its type in the source."""
   if x.shape.type is not shape.type or x.shape.rank != shape.rank:
     raise HloError(f"a value is declared as {shape}, but would be {x.shape}")
-  dims = [own if dim == mlir_values.OPEN else dim for own, dim in zip(x.shape.dims, shape.dims)]
+  dims = [own if dim == marks.OPEN else dim for own, dim in zip(x.shape.dims, shape.dims)]
   return inference.conform(e, x, shape.with_dims(dims)) if shape.is_array else x
 
 
@@ -376,7 +377,7 @@ def _custom_call(op: Op) -> Instruction:
 
   numbers = op.list("indices_of_shape_operands")
   results = [op.shape(n, result) for result, n in enumerate(numbers)] or op.results
-  if mlir_values.OPEN in (dim for result in results for dim in result.dims):
+  if marks.OPEN in (dim for result in results for dim in result.dims):
     raise HloError(f"{op.value('call_target_name')} doesn't say what sizes its results have")
   operands = [x for number, x in enumerate(op.operands) if number not in numbers]
   layouts = None

@@ -8,6 +8,7 @@ structure of a program, and `ops` has the ops on arrays.
 from collections.abc import Iterator, Sequence
 import functools
 import itertools
+import re
 from typing import Any
 
 from hlox.xla.hlo import element_type as et
@@ -18,6 +19,8 @@ from hlox.xla.hlo import size_values
 from hlox.xla.hlo import sizes
 from hlox.xla.hlo import symbolic
 from hlox.xla.hlo import verifier
+from hlox.xla.hlo.attributes import Metadata
+from hlox.xla.hlo.dynamic import marks
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
@@ -73,7 +76,7 @@ def read(
       given = [] if platform is None else [e.constant(platform, et.S32)]
       for number, (value, shape) in enumerate(zip(values, arguments)):
         e.metadata = mlir_values.metadata(value.location)
-        parameter = e.parameter(inference.shape(shape), f"arg{number}")
+        parameter = e.parameter(inference.shape(shape), _parameter_name(e.metadata, number))
         given.append(ops.declared(inference, e, parameter, mlir_values.shape(value.type)))
       root = ops.one_or_tuple(e, _Reader(functions, inference).call(e, "main", given))
       return e.finish(e.op("copy", root) if root.shape != root.shape.without_layout() else root)
@@ -87,9 +90,15 @@ def read(
   return read
 
 
+def _parameter_name(metadata: Metadata | None, number: int) -> str:
+  """JAX gives the argument's own, which may be a path such as `params['w']`."""
+  words = re.findall(r"\w+", metadata.op_name, re.ASCII) if metadata else []
+  return "_".join(words) or f"arg{number}"
+
+
 def _named(shape: Shape, number: int, unnamed: list[str]) -> Shape:
   dims = list(shape.dims)
-  for axis in (axis for axis, dim in enumerate(dims) if dim == mlir_values.OPEN):
+  for axis in (axis for axis, dim in enumerate(dims) if dim == marks.OPEN):
     unnamed.append(f"arg{number}.{axis}")
     dims[axis] = sizes.symbol(unnamed[-1])
   return shape._replace(dims=tuple(dims))
@@ -126,9 +135,9 @@ class _Reader:
     if name not in self._functions:
       raise HloError(f"the module has no function `{name}`")
     function, operands = self._functions[name], list(operands)
-    for number, marks in enumerate(dict(_attributes(function)).get("arg_attrs", ())):
+    for number, notes in enumerate(dict(_attributes(function)).get("arg_attrs", ())):
       x = operands[number]
-      if "jax.global_constant" in marks and x.shape in _SIZE_SHAPES and not _is_cheap(x):
+      if "jax.global_constant" in notes and x.shape in _SIZE_SHAPES and not _is_cheap(x):
         (size,) = self._inference.values.list_of(x, "a dimension variable")
         operands[number] = ops.size(e, size, x.shape.type)
     return self._block(e, _body(function), operands, {})
