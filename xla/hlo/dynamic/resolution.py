@@ -193,15 +193,13 @@ class _Resolver:
     return self._inference.size(sizes.symbol(name))
 
   def _size(self, e: Emitter, scalar: Instruction, declared: int) -> int:
+    """It is clamped rather than required to fit, since a branch may guard it."""
     if scalar.shape.dims or not scalar.shape.type.is_integer:
       raise HloError(f"a size must be an integer scalar, but is {scalar.shape}")
     known = self._inference.values.of(scalar)
     if known is not None:
-      size: int = known.item()
-      self._inference.require(size)
-      if declared != marks.OPEN:
-        self._inference.require(marks.bound_of(declared) - size)
-      return size
+      size = sizes.maximum(known.item(), 0)
+      return size if declared == marks.OPEN else sizes.minimum(size, marks.bound_of(declared))
     bound = sizes.highest(marks.bound_of(declared))
     symbol = padding.symbol_from_data(next(self._numbers), bound)
     self._definitions[e.clamp(0, e.convert(scalar, et.S32), bound)] = symbol
