@@ -181,6 +181,13 @@ class Index:
         return None
     return stride
 
+  def usual_stride(self, var: Var) -> int | None:
+    """The same for costs, at typical sizes."""
+    stride = self.stride(var)
+    if stride is None and (stride := self.exact_stride(var)):
+      return sizes.typical(stride)
+    return stride
+
   def stride(self, var: Var) -> int | None:
     """How far a step of `var` moves this index, or None if that is not one fixed number."""
     if var not in self.vars:
@@ -283,17 +290,18 @@ def _sum(terms: Sequence[Term], offset: int) -> Index:
     atom, weight = term
     known = merged.get(atom.key)
     merged[atom.key] = (atom, weight + known[1]) if known else term
-    if isinstance(atom, Division) and atom.is_remainder and type(atom.divisor) is int:
-      remainders.append(atom)
-  for atom in remainders:
+    inner, factor = (atom.atom, atom.factor) if type(atom) is Scaled else (atom, 1)
+    if type(inner) is Division and inner.is_remainder:
+      remainders.append((atom, inner, factor))
+  for atom, remainder, factor in remainders:
     # x % d + d * (x // d) is x.
-    weight = merged[atom.key][1]
-    quotient = atom.dividend // atom.divisor
-    scale = weight * atom.divisor
-    if weight and all(merged.get(a.key, (a, 0))[1] == w * scale for a, w in quotient.terms):
-      change = [(atom, -weight), *(quotient * -scale).terms, *(atom.dividend * weight).terms]
-      offset += atom.dividend.offset * weight - quotient.offset * scale
-      return _sum([*merged.values(), *change], offset)
+    weight, x, d = merged[atom.key][1], remainder.dividend, remainder.divisor
+    multiple = x // d * (d * factor) * weight
+    wanted = [(a, w) for a, w in multiple.terms if not isinstance(a, Amount)]
+    if weight and all(merged.get(a.key, (a, 0))[1] == w for a, w in wanted):
+      whole = x * factor * weight
+      change = [(atom, -weight), *(multiple * -1).terms, *whole.terms]
+      return _sum([*merged.values(), *change], offset + whole.offset - multiple.offset)
   return Index(tuple([term for _, term in sorted(merged.items()) if term[1]]), offset)
 
 

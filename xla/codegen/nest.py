@@ -128,11 +128,11 @@ class Nest:
     nest = self.substitute({var: start + ix.of(lane)})
     return dataclasses.replace(nest, lane=lane) if count > 1 else nest
 
-  def vectorize_rest(self, var: ix.Var, start: int, count: int) -> "Nest":
-    """Does the iterations of `var` from `start` on at once. They are fewer than `count`."""
-    nest = self.vectorize(var, ix.constant(start), count)
+  def vectorize_rest(self, var: ix.Var, start: int, count: int, lanes: int) -> "Nest":
+    """Like `vectorize`, where only the run knows `count`, which is less than `lanes`."""
+    nest = self.vectorize(var, ix.constant(start), lanes)
     assert nest.lane
-    live = self.graph.not_negative(ix.of(nest.lane) * -1 + (var.extent - start - 1))
+    live = self.graph.not_negative(ix.of(nest.lane) * -1 + (count - 1))
     return dataclasses.replace(nest, live=(live,))
 
   def restrict(self, first: ix.Index, count: int) -> "Nest":
@@ -200,6 +200,24 @@ def _contiguous_runs(nest: Nest, variables: tuple[ix.Var, ...]) -> list[list[ix.
     else:
       runs.append([var])
   return runs
+
+
+def symbolic_regions(conditions: Sequence[ix.Index], var: ix.Var) -> list[tuple[int, int]]:
+  """The start and length of runs of `var` that cover it, cut where its conditions change.
+
+  Only the run knows the order of the cuts. They are put in their typical one, and each is kept from
+  falling before the last, so another order only leaves some tests in place.
+  """
+  found: dict[int, None] = {}
+  for condition in conditions:
+    if (stride := condition.stride(var)) and condition.vars == var.vars:
+      bound = (condition - ix.of(var) * stride).low
+      found[-(bound // stride) if stride > 0 else bound // -stride + 1] = None
+  cuts = [0]
+  for cut in sorted(found, key=sizes.typical):
+    cuts.append(sizes.maximum(cuts[-1], sizes.minimum(cut, var.extent)))
+  pairs = itertools.pairwise([*cuts, var.extent])
+  return [(start, end - start) for start, end in pairs if start != end]
 
 
 def boundaries(conditions: Sequence[ix.Index], var: ix.Var) -> list[int]:

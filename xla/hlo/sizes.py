@@ -71,12 +71,14 @@ def _arithmetic(function: Callable[[int, int], int], inexact: str) -> tuple[Any,
   """An operator's two methods. With a float, which only a cost can be, a size is a number."""
 
   def forward(self: "Size", other: Any) -> Any:
-    if isinstance(other, Size | numbers.Integral):
-      return function(self, other if isinstance(other, Size) else int(other))
+    if type(other) in (int, Size):
+      return function(self, other)
+    if isinstance(other, numbers.Integral):
+      return function(self, int(other))
     return getattr(float(self), f"__{inexact}__")(other) if _is_real(other) else NotImplemented
 
   def backward(self: "Size", other: Any) -> Any:
-    if isinstance(other, numbers.Integral):
+    if type(other) is int or isinstance(other, numbers.Integral):
       return function(int(other), self)
     return getattr(float(self), f"__r{inexact}__")(other) if _is_real(other) else NotImplemented
 
@@ -107,10 +109,12 @@ def _of(atom: Atom) -> "Size":
   return Size((((atom,), 1),))
 
 
+@functools.lru_cache(maxsize=16384)
 def _add(a: int, b: int) -> int:
   return _sum(_terms(a) + _terms(b))
 
 
+@functools.lru_cache(maxsize=16384)
 def _multiply(a: int, b: int) -> int:
   return _sum(
     (tuple(sorted(p + q, key=lambda atom: atom.text)), v * w)
@@ -364,18 +368,22 @@ def _lowest(size: int, cases: int) -> int:
 
 def _lowest_of_terms(size: Size) -> int:
   """Each atom is written as its least value plus an excess, so that more terms cancel."""
-  spans = {atom: _span(atom) for product, _ in size.terms for atom in product}
-  shifted = sum(
-    weight * math.prod([_of(atom) + spans[atom][0] for atom in product])
-    for product, weight in size.terms
-  )
+  shifted: dict[Product, int] = collections.defaultdict(int)
+  for product, weight in size.terms:
+    parts: list[tuple[Product, int]] = [((), weight)]
+    for atom in product:
+      least = _span(atom)[0]
+      parts = [((*p, atom), w) for p, w in parts] + [(p, w * least) for p, w in parts if least]
+    for part, share in parts:
+      shifted[part] += share
   return sum(
-    weight * math.prod([spans[atom][1] - spans[atom][0] for atom in product])
-    for product, weight in _terms(shifted)
+    weight * math.prod([high - low for low, high in map(_span, product)])
+    for product, weight in shifted.items()
     if weight < 0 or not product
   )
 
 
+@functools.lru_cache(maxsize=4096)
 def _span(atom: Atom) -> tuple[int, int]:
   if isinstance(atom, Symbol):
     return atom.least, atom.most

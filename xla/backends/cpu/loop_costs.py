@@ -102,13 +102,13 @@ class Model:
     return wait * nest.usual_iterations if vector is None and nest.kind is not Kind.MAP else 0
 
   def _access(self, node: ex.Node, vector: ix.Var, lanes: int, *, is_target: bool) -> float:
-    stride = node.index.stride(vector)
+    stride = node.index.usual_stride(vector)
     one_by_one = lanes * (self._costs.lone_store if is_target else self._costs.lone_load)
     if stride is None:
       return one_by_one
     if abs(stride) <= 1:
       return 2 if stride == -1 else 1
-    row = next((var.usual for var in unrollable(self.nest) if node.index.stride(var) == 1), 0)
+    row = next((var.usual for var in unrollable(self.nest) if node.index.usual_stride(var) == 1), 0)
     if row and stride > 0 and (not is_target or stride == row <= MAX_TINY_EXTENT):
       # Rows are transposed in registers, in a logarithmic number of steps if they divide evenly.
       is_even = stride > lanes or stride & (stride - 1) == 0

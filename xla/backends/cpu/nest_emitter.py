@@ -59,7 +59,8 @@ class _Emitter:
     else:
       body = {Kind.MAP: self._map, Kind.REDUCE: self._reduce, Kind.SCAN: self._scan}[nest.kind]
     if part:
-      self._open_ended_loops(nest, order[part.depth :], [], body, part)
+      order = order[part.depth :]
+      self._open_ended_loops(nest, order, [], body, (0, order[0].extent), part)
     else:
       self._loops(nest, order, [], body)
 
@@ -73,7 +74,10 @@ class _Emitter:
       return body(nest, carried)
     var, inner = order[0], order[1:]
     if sizes.is_symbolic(var.extent):
-      return self._open_ended_loops(nest, order, carried, body)
+      is_cut = var in self._schedule.split and var is self._schedule.vector
+      for region in nests.symbolic_regions(nest.conditions if is_cut else (), var):
+        carried = self._open_ended_loops(nest, order, carried, body, region)
+      return carried
     cuts = nests.boundaries(nest.conditions, var) if var in self._schedule.split else []
     together = self._schedule.together.get(var, 1)
     for start, end in itertools.pairwise([0, *cuts, var.extent]):
@@ -102,12 +106,13 @@ class _Emitter:
     order: Sequence[ix.Var],
     carried: list[Value],
     body: _Body,
+    region: tuple[int, int],
     part: Part | None = None,
   ) -> list[Value]:
     """Like `_loops`, where only the run knows how many turns the first has, or which are wanted."""
     b, scopes, (var, *inner) = self._b, self._scopes, order
-    together = self._schedule.together.get(var, 1)
-    turns, left = var.extent // together, var.extent % together
+    together, (first, length) = self._schedule.together.get(var, 1), region
+    turns, left = length // together, length % together
     zero, one, whole = ll.constant(et.S64, 0), ll.constant(et.S64, 1), scopes.size(turns)
     begin, end = (part.begin, part.end) if part else (zero, whole)
 
@@ -117,9 +122,9 @@ class _Emitter:
       carried[:] = control.unless_empty(b, *span, carried, loop)
 
     carried, turn, taken = list(carried), var, nest
-    if together > 1:
+    if together > 1 or length != var.extent:
       turn = ix.Var(turns)
-      taken = self._take(nest, var, ix.of(turn) * together, together)
+      taken = self._take(nest, var, ix.of(turn) * together + first, together)
     if turns:
       last = b.call("llvm.smin.i64", et.S64, 1, [end, whole]) if part and left else end
       blocks = self._schedule.blocks.get(var, ()) if nest.kind is Kind.REDUCE else ()
@@ -127,11 +132,14 @@ class _Emitter:
     if not left:
       return carried
     # The rest is one more turn.
-    turn, start = ix.Var(left), turns * together
+    turn, start = ix.Var(left), first + turns * together
     if not sizes.is_symbolic(left):
       taken, count = self._take(nest, var, ix.constant(start), left), one
     elif var is self._schedule.vector:
-      taken, count = nest.vectorize_rest(var, start, together), scopes.size(sizes.minimum(left, 1))
+      taken, count = (
+        nest.vectorize_rest(var, start, left, together),
+        scopes.size(sizes.minimum(left, 1)),
+      )
     else:
       taken, count = self._take(nest, var, ix.of(turn) + start, 1), scopes.size(left)
     if part:

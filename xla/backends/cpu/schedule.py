@@ -13,6 +13,7 @@ from hlox.xla.hlo import sizes
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import reduction_trees
 
+_MOST_SYMBOLIC_REGIONS = 3
 _BLOCK_CHAIN = 64  # The steps of a block: enough to hide the cost of starting and ending it.
 
 
@@ -128,7 +129,9 @@ def _longest(var: ix.Var, at_once: int) -> int:
 def _regions(nest: Nest, var: ix.Var) -> int:
   """Into how many parts a loop may be cut. Fixing an outer variable can show more boundaries."""
   if sizes.is_symbolic(var.extent):
-    return 1
+    # Their order is unknown, so the cuts of one pad or concatenate are all that proofs can follow.
+    regions = len(nests.symbolic_regions(nest.conditions, var))
+    return regions if regions <= _MOST_SYMBOLIC_REGIONS else 1
   boundaries = len(nests.boundaries(nest.conditions, var))
   coupled = sum(var in condition.vars and len(condition.vars) > 1 for condition in nest.conditions)
   return 1 + max(boundaries, min(2 * coupled, 4))
@@ -148,8 +151,8 @@ def _unrolling(nest: Nest, vector: ix.Var, model: loop_costs.Model) -> list[tupl
   found: dict[ix.Var, int] = {}
   others = [var for var in loop_costs.unrollable(nest) if var is not vector]
   for node in model.accesses:
-    var = next((var for var in others if node.index.stride(var) == 1), None)
-    if var is not None and (node.index.stride(vector) or 0) > 1:
+    var = next((var for var in others if node.index.usual_stride(var) == 1), None)
+    if var is not None and (node.index.usual_stride(vector) or 0) > 1:
       # Neighbouring iterations then move whole rows, which are transposed in registers.
       square = min(model.width, 16, 1 << (var.usual.bit_length() - 1))
       whole = max(loop_costs.MAX_TINY_EXTENT, min(model.width, 16) if var in nest.steps else 0)
@@ -173,7 +176,9 @@ def _unrolling(nest: Nest, vector: ix.Var, model: loop_costs.Model) -> list[tupl
 def _is_dense(model: loop_costs.Model, vector: ix.Var) -> bool:
   """Whether the nest would gain from more lanes than a register has."""
   nest = model.nest
-  strided = any(abs(n.index.stride(vector) or 2) > 1 for n in model.accesses if vector in n.vars)
+  strided = any(
+    abs(n.index.usual_stride(vector) or 2) > 1 for n in model.accesses if vector in n.vars
+  )
   is_serial = nest.kind is Kind.SCATTER or (nest.kind is Kind.SCAN and vector in nest.steps)
   return not strided and not is_serial
 

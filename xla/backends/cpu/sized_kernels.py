@@ -12,14 +12,12 @@ from hlox.xla.backends.cpu import kernel_emitter
 from hlox.xla.backends.cpu import nest_emitter
 from hlox.xla.backends.cpu import schedule as schedules
 from hlox.xla.backends.cpu.schedule import Schedule
-from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
 from hlox.xla.codegen import nest as nests
 from hlox.xla.codegen.kernel import Kernel
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import control
 from hlox.xla.codegen.llvm.builder import Value
-from hlox.xla.codegen.llvm.scopes import Binding
 from hlox.xla.codegen.llvm.scopes import Scopes
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
@@ -29,6 +27,7 @@ _BEGIN = Value(et.S64, 1, "%begin")
 _END = Value(et.S64, 1, "%end")
 # Each turn of the loops around the tasks costs divisions, which so many iterations repay.
 _LEAST_ROW = 512
+_GENEROSITY = 32  # The code serves sizes far above the typical ones, so it may be longer.
 _COST_STEPS = 64  # The cycles of an iteration are kept to one part in so many.
 
 
@@ -38,9 +37,9 @@ def emit(
   """An epilogue's tasks must have `chunk` rows each."""
   (nest,) = kernel.stages
   assert isinstance(nest, Nest)
-  b = ll.Builder(module)
+  b, runs = ll.Builder(module), runs * _GENEROSITY
   abi.find_sizes(b, abi.table_entry(b, "%closure", len(kernel.operands) + len(kernel.results)))
-  scopes = Scopes(b, _bindings(b, kernel), {})
+  scopes = Scopes(b, kernel_emitter.argument_bindings(b, kernel), {})
   schedule = schedules.choose(nest, module.machine, runs)
   per_iteration = math.ceil(schedule.cycles / nest.usual_iterations * _COST_STEPS)
   cycles = nest.iterations * per_iteration // _COST_STEPS
@@ -54,17 +53,6 @@ def emit(
   b.statement("ret void")
   b.define(symbol, "void", ["ptr %closure", str(_BEGIN), str(_END)], linkage="hidden")
   return kernel_emitter.EmittedKernel(symbol, tasks, True, cycles, set(), [])
-
-
-def _bindings(b: ll.Builder, kernel: Kernel) -> dict[ex.Buffer, Binding]:
-  """A load that is clamped into an empty operand reads the table of sizes instead."""
-  bindings = kernel_emitter.argument_bindings(b, kernel)
-  for buffer in kernel.operands:
-    if not sizes.at_most(1, buffer.size):
-      is_empty = b.assign(f"icmp eq {b.size(buffer.size)}, 0")
-      pointer = b.assign(f"select i1 {is_empty}, ptr {ll.SIZES}, ptr {bindings[buffer].pointer}")
-      bindings[buffer] = Binding(pointer, buffer.size)
-  return bindings
 
 
 def _emit_in_chunks(scopes: Scopes, nest: Nest, chunk: int, runs: float) -> int:

@@ -49,9 +49,9 @@ def _is_looked_up(offset: ix.Index, lane: ix.Var) -> bool:
 
 
 def _at_most(scopes: Scopes, value: Value, limit: int) -> Value:
-  """Negative values count as huge. An empty buffer is bound to memory that has one element."""
+  """Negative values count as huge."""
   name = f"llvm.umin.{ll.type_suffix(value.type, value.lanes)}"
-  bound = _splat_size(scopes, sizes.maximum(limit, 0), value)
+  bound = _splat_size(scopes, limit, value)
   return scopes.builder.call(name, value.type, value.lanes, [value, bound])
 
 
@@ -60,12 +60,21 @@ def _splat_size(scopes: Scopes, size: int, like: Value) -> Value:
 
 
 def _run_pointer(scopes: Scopes, buffer: ex.Buffer, start: ix.Index, length: int) -> str:
-  """The address of a run of elements, moved inside the buffer if it is wholly unwanted."""
+  """The address of a run of elements, moved to where it can be read if it is wholly unwanted."""
   binding = scopes.bindings[buffer]
   if sizes.at_most(0, start.low) and sizes.at_most(start.high + length, binding.size):
     return scopes.pointer(buffer, start)
-  clamped = _at_most(scopes, scopes.index(start, et.S64, None), binding.size - length)
-  return memory.offset(scopes.builder, binding.pointer, buffer.type, clamped)
+  b, first = scopes.builder, scopes.index(start, et.S64, None)
+  if sizes.at_most(length, binding.size):
+    clamped = _at_most(scopes, first, binding.size - length)
+    return memory.offset(b, binding.pointer, buffer.type, clamped)
+  fits = b.assign(
+    f"icmp ult {first}, {scopes.size(sizes.maximum(binding.size - length + 1, 0)).ref}"
+  )
+  pointer = memory.offset(b, binding.pointer, buffer.type, first)
+  return b.assign(
+    f"select i1 {fits}, ptr {pointer}, ptr {memory.zeros(b, length * buffer.type.bytes)}"
+  )
 
 
 def load(scopes: Scopes, nest: Nest, node: ex.Node) -> Value:
@@ -78,9 +87,8 @@ def load(scopes: Scopes, nest: Nest, node: ex.Node) -> Value:
   if pattern := scopes_lib.lane_pattern(varying, lane):
     first, span = min(pattern), max(pattern) - min(pattern) + 1
     # Without a condition that differs between lanes, either all are wanted or none.
-    whole = inside or (
-      sizes.at_most(span, size) and not any(lane in c.vars for c in nest.conditions)
-    )
+    may_fit = span <= sizes.highest(size)
+    whole = inside or (may_fit and not any(lane in c.vars for c in nest.conditions))
     if whole and span <= MAX_SHUFFLED_STRIDE * lane.extent:
       pointer = _run_pointer(scopes, buffer, shared + first, span)
       return _load_pattern(scopes, buffer.type, pointer, [place - first for place in pattern])
@@ -93,8 +101,9 @@ def load(scopes: Scopes, nest: Nest, node: ex.Node) -> Value:
     return memory.gather(b, buffer.type, table, offsets, lane.extent)
   offsets = scopes.index(offset, scopes.index_type(offset + size, lane), lane)
   if offset.stride(lane) != 1:
-    clamped = _at_most(scopes, offsets, size - 1)
-    return memory.gather(b, buffer.type, scopes.bindings[buffer].pointer, clamped, lane.extent)
+    clamped = _at_most(scopes, offsets, sizes.maximum(size - 1, 0))
+    first = _run_pointer(scopes, buffer, ix.ZERO, 1)  # The buffer may be empty.
+    return memory.gather(b, buffer.type, first, clamped, lane.extent)
   limit = _splat_size(scopes, size, offsets)
   mask = b.value(et.PRED, offsets.lanes, f"icmp ult {offsets}, {limit.ref}")
   if lane.extent < mask.lanes:
@@ -121,7 +130,7 @@ def _row_length(offset: ix.Index, lane: ix.Var) -> int:
   """How many elements each lane has to itself, at most, or 0 if that is not known."""
   if _is_looked_up(offset, lane):
     return min(weight for _, weight in _split(offset, lane)[1].terms)
-  return offset.stride(lane) or 0
+  return offset.usual_stride(lane) or 0
 
 
 def _neighbours(nodes: Sequence[ex.Node], lane: ix.Var) -> list[list[ex.Node]]:
@@ -159,7 +168,7 @@ def load_interleaved(scopes: Scopes, nest: Nest, run: Sequence[ex.Node]) -> list
   """Loads the short row that each lane has, and transposes the rows in registers."""
   assert nest.lane
   b, buffer, count = scopes.builder, run[0].data, nest.lane.extent
-  lanes, stride = vectors.lanes_for(count), run[0].index.stride(nest.lane)
+  lanes, stride = vectors.lanes_for(count), run[0].index.exact_stride(nest.lane)
   shared, varying = _split(_offset(scopes, run[0]), nest.lane)
   pointer, kind = scopes.pointer(buffer, shared), _shuffled_type(buffer.type)
   hands = vectors.lanes_for(len(run))

@@ -32,6 +32,15 @@ def copy(b: Builder, target: str, source: str, size: int) -> None:
     )
 
 
+def zeros(b: Builder, size: int) -> str:
+  """The address of at least so many bytes, for a load whose value is not wanted."""
+  size = max(64, 1 << (size - 1).bit_length())
+  b.module.globals[f"zeros.{size}"] = (
+    f"@zeros.{size} = private constant [{size} x i8] zeroinitializer, align 64"
+  )
+  return f"@zeros.{size}"
+
+
 def lane_mask(count: int, lanes: int) -> Value:
   return ll.constant_vector(et.PRED, [lane < count for lane in range(lanes)])
 

@@ -47,6 +47,8 @@ def _as_running_reduction(e: Emitter, op: Instruction) -> list[Instruction] | No
     return None
   reverse = op.attrs["is_reverse"]
   totals = running(e, x, initial, carry.opcode, axis, reverse=reverse)
+  if not sizes.at_most(1, x.shape.dims[axis]):
+    return [totals, e.reduce(x, initial, carry.opcode, (axis,))]
   return [totals, items.item(e, totals, axis, 0 if reverse else x.shape.dims[axis] - 1)]
 
 

@@ -8,7 +8,7 @@ Every reducer is associative, but few are known to be commutative. The others ta
 order, so vectors can only run across blocks, and the blocks are short.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 import functools
 import itertools
 import math
@@ -60,8 +60,10 @@ def _results(op: Instruction, choose: Chooser) -> list[Instruction]:
 
 def _split(op: Instruction, choose: Chooser) -> list[Instruction] | None:
   """The results of a reduce in blocks, or None if no run of its axes is long enough for that."""
-  if op.opcode != "reduce" or symbolic.has_sizes(op):
+  if op.opcode != "reduce":
     return None
+  if symbolic.has_sizes(op):
+    return _in_blocks_and_a_rest(op)
   dims, axes = op.operands[0].shape.dims, op.attrs["dimensions"]
   if not combiners.Combiner(op.attrs["to_apply"]).reorders:
     choose = _block_in_order
@@ -73,6 +75,36 @@ def _split(op: Instruction, choose: Chooser) -> list[Instruction] | None:
     if is_reduced and (wanted := choose(op, start, end)):
       return _in_blocks(op, start, end, block_length(math.prod(dims[start:end]), wanted), choose)
   return None
+
+
+def _in_blocks_and_a_rest(op: Instruction) -> list[Instruction] | None:
+  """Splits a symbolic length, if few rows are kept. Padding would slow down short runs."""
+  dims, axes = op.operands[0].shape.dims, sorted(op.attrs["dimensions"])
+  to_apply, kept = op.attrs["to_apply"], op.shape.leaves()[0]
+  combiner = combiners.Combiner(to_apply)
+  is_one_run = bool(axes) and axes[-1] - axes[0] == len(axes) - 1
+  if kept.is_symbolic or kept.size >= _BLOCK_ELEMENTS or not is_one_run or not combiner.neutral:
+    return None
+  rows, length, inner = map(
+    math.prod, (dims[: axes[0]], dims[axes[0] : axes[-1] + 1], dims[axes[-1] + 1 :])
+  )
+  block = max(_BLOCK_ELEMENTS // inner, _MAX_BLOCK)
+  if rows >= 16 or sizes.at_most(length, 2 * block):
+    return None
+  arrays, inits = op.operands[: combiner.arity], op.operands[combiner.arity :]
+  neutral = [make.constant(n, i.shape.type) for n, i in zip(combiner.neutral, inits, strict=True)]
+  blocks, lines = length // block, [make.reshape(x, (rows, length, inner)) for x in arrays]
+
+  def reduce(
+    operands: Sequence[Instruction], starts: Sequence[Instruction], axis: int
+  ) -> list[Instruction]:
+    return make.leaves(make.op("reduce", *operands, *starts, dimensions=(axis,), to_apply=to_apply))
+
+  whole = [make.slice_axis(x, 1, 0, blocks * block) for x in lines]
+  partials = reduce([make.reshape(x, (rows, blocks, block, inner)) for x in whole], neutral, 2)
+  rest = reduce([make.slice_axis(x, 1, blocks * block, length) for x in lines], neutral, 1)
+  totals = scalars.lift(to_apply, [*reduce(partials, inits, 1), *rest])
+  return [make.reshape(total, kept.dims) for total in totals]
 
 
 def _block_in_order(op: Instruction, start: int, end: int) -> int | None:
