@@ -235,3 +235,19 @@ py_library(
     srcs = ["random_attention.py"],
     deps = [":attention_cases"],
 )
+
+py_test(
+    name = "symbolic_sizes_test",
+    srcs = ["symbolic_sizes_test.py"],
+    deps = [
+        "//xla/backends/cpu:compiler",
+        "//xla/backends/cpu:host",
+        "//xla/backends/cpu:pipeline",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
+        "//xla/interpreter:evaluator",
+        "//xla/passes:options",
+        "//xla/passes/attention:body",
+        "//xla/python:xla_client",
+    ],
+)

@@ -132,3 +132,14 @@ py_test(
         "//xla/python:xla_client",
     ],
 )
+
+py_test(
+    name = "any_size_test",
+    srcs = ["any_size_test.py"],
+    deps = [
+        ":support",
+        "//profiler:init",
+        "//profiler/protos:xplane_proto_py",
+        "//xla/python:xla_client",
+    ],
+)

@@ -315,7 +315,9 @@ py_library(
     deps = [
         ":_runtime",
         ":executable",
+        "//xla/hlo:errors",
         "//xla/hlo:ir",
+        "//xla/hlo:symbolic",
         "//xla/hlo/formats:proto",
         "//xla/service:pass_options",
         "//xla/service:request",

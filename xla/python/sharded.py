@@ -7,6 +7,8 @@ import weakref
 import numpy as np
 
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import symbolic
+from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import proto
 from hlox.xla.python import _runtime
 from hlox.xla.python.executable import Executable
@@ -21,6 +23,10 @@ _reports: weakref.WeakKeyDictionary[Executable, reports.Report] = weakref.WeakKe
 
 def partition(module: ir.Module, request: Request) -> ir.Module:
   """This comes before any back end, so it serves them all."""
+  if found := symbolic.symbols(module):
+    raise HloError(
+      f"{module.name} has the symbolic size {found[0].text}, and cannot be partitioned"
+    )
   return pipeline.partition(
     module, request.num_partitions, pass_options.for_request(request)
   ).module
