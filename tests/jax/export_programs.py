@@ -76,7 +76,7 @@ def _special(x):
 def _types(x):
   narrow = x.astype(jnp.bfloat16) * jnp.asarray([1.5, -2, 3], jnp.bfloat16)
   mask = jnp.where(np.array([True, False, True]), narrow, 0).astype(np.float32)
-  return mask, lax.bitcast_convert_type(x, np.uint8), x * (1 + 2j) + np.complex64([1j, 2, 3])
+  return mask, lax.bitcast_convert_type(x, np.int32), x * (1 + 2j) + np.complex64([1j, 2, 3])
 
 
 def _linear_algebra(x):

@@ -134,6 +134,19 @@ class BuilderTest(absltest.TestCase):
     padded = ops.Pad(ops.Constant(builder, [1, 2]), ops.Constant(builder, 0), config)
     self.assertEqual(builder.get_shape(padded), Shape("s64[5]"))
 
+  def test_symbolic_sizes(self):
+    b = XlaBuilder("rows")
+    x = ops.Parameter(b, 0, Shape("f32[n,4]"))
+    n, _ = b.get_shape(x).dimensions()
+    tail = ops.Reshape(ops.SliceInDim(x, 1, n, 1, 0), [2 * n - 2, 2])
+    steps = ops.Iota(b, Shape.array_shape("float32", [2 * n - 2]), 0)
+    count = ops.Constant(b, n // 2)
+    root = ops.Tuple(b, [ops.Add(tail, steps, broadcast_dimensions=[0]), count])
+    self.assertEqual(b.get_shape(root), Shape("(f32[2*n - 2,2], s64[])"))
+    self.assertFalse(b.is_constant(count) or b.is_constant(steps))
+    self.assertIn("value=(floordiv(n, 2))", b.build().as_hlo_text())
+    self.assertRaisesRegex(RuntimeError, "by its name", ops.Parameter, b, 1, Shape("f32[<=8]"))
+
 
 if __name__ == "__main__":
   absltest.main()

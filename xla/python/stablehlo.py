@@ -32,7 +32,7 @@ def to_hlo_proto(code: bytes) -> bytes:
   """Takes text or bytecode, versioned or not, and gives a serialized HloModuleProto."""
   try:
     computation = _jaxlib("_jax").mlir.mlir_module_to_xla_computation(code)
-  except RuntimeError as error:
+  except (RuntimeError, UnicodeDecodeError) as error:
     raise HloError(f"cannot convert StableHLO to HLO: {_cause(error)}") from None
   return bytes(computation.as_serialized_hlo_module_proto())
 
@@ -81,6 +81,7 @@ def parsed(code: bytes) -> Iterator[Any]:
   mlir = _jaxlib("_jax").mlir
   with _jaxlib("mlir.ir").Context() as context:
     context.allow_unregistered_dialects = True
+    context.attach_diagnostic_handler(lambda _: True)  # Or they would be printed as well.
     try:
       if not code.startswith(mlir_tensors.MAGIC) or b"StableHLO_v" not in code[:32]:
         code = mlir.serialize_portable_artifact(code, _current_version(), True)
@@ -91,6 +92,8 @@ def parsed(code: bytes) -> Iterator[Any]:
 
 
 def _cause(error: Exception) -> str:
+  if isinstance(error, UnicodeDecodeError):
+    return "a name in it is not UTF-8"
   return str(error).removeprefix("UNKNOWN: ").partition("\n")[0]  # The rest is MLIR's notes.
 
 

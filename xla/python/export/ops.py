@@ -58,7 +58,7 @@ class Op:
   e: Emitter
   name: str
   operands: list[Instruction]
-  attrs: dict[str, Any]
+  attrs: Any
   callees: list[ir.Computation]
   results: list[Shape]
 

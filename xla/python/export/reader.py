@@ -32,7 +32,10 @@ from hlox.xla.python.export import mlir_values
 from hlox.xla.python.export import ops
 
 _Names = dict[Any, Instruction]  # By MLIR's value.
+_DEVICE_COUNTS = ("mhlo.num_partitions", "mhlo.num_replicas")
 _SIZE_SHAPES = (Shape(et.S32), Shape(et.S64))
+# What MLIR's bindings raise for an attribute that is absent, of another kind, or not in UTF-8.
+_MALFORMED = (LookupError, ValueError, TypeError, AttributeError)
 _MAX_OPS = limits.MAX_INLINED_SIZE // 10  # Each takes far longer here than in a pass.
 
 
@@ -44,7 +47,7 @@ def has_open_arguments(code: bytes) -> bool:
   try:
     with stablehlo.parsed(small[0] if small else code) as module:
       return any("?" in str(x.type) for x in _body(_functions(module)["main"]).arguments)
-  except (HloError, LookupError):
+  except (HloError, *_MALFORMED):
     return False
 
 
@@ -58,42 +61,48 @@ def read(
     arguments: The parameters' shapes. By default each `?` is a size of its own, such as `arg0.1`.
     platform: What to pass as the first argument of a program for several platforms.
   """
-  with stablehlo.parsed(code) as module:
-    functions, settings = _functions(module), dict(_attributes(module))
-    if any(settings[key].value > 1 for key in settings if key.startswith("mhlo.num_")):
-      raise HloError("a program with symbolic sizes runs on one device, but this is for several")
-    if "main" not in functions:
-      raise HloError("the module has no function `main`")
-    values = list(_body(functions["main"]).arguments)[platform is not None :]
-    unnamed: list[str] = []
-    if arguments is None:
-      arguments = [_named(mlir_values.shape(x.type), n, unnamed) for n, x in enumerate(values)]
-    if len(arguments) != len(values):
-      raise HloError(f"`main` takes {len(values)} arguments, but the function {len(arguments)}")
-
-    def build(inference: size_inference.Inference) -> ir.Computation:
-      e = Emitter("main")
-      given = [] if platform is None else [e.constant(platform, et.S32)]
-      for number, (value, shape) in enumerate(zip(values, arguments)):
-        e.metadata = mlir_values.metadata(value.location)
-        parameter = e.parameter(inference.shape(shape), _parameter_name(e.metadata, number))
-        given.append(ops.declared(inference, e, parameter, mlir_values.shape(value.type)))
-      root = ops.one_or_tuple(e, _Reader(functions, inference).call(e, "main", given))
-      return e.finish(e.op("copy", root) if root.shape != root.shape.without_layout() else root)
-
-    name = settings["sym_name"].value if "sym_name" in settings else "main"
-    read = size_inference.infer(name, build, unnamed)
-  for computation in read.computations():
+  with stablehlo.parsed(code) as parsed:
+    try:
+      module = _module(parsed, arguments, platform)
+    except _MALFORMED as error:
+      raise HloError(f"the StableHLO is malformed: {error}") from None
+  for computation in module.computations():
     computation.instructions = dead_code.prune(computation).instructions
-  verifier.verify(read)
-  symbolic.sources(read)
-  return read
+  verifier.verify(module)
+  symbolic.sources(module)
+  return module
 
 
-def _parameter_name(metadata: Metadata | None, number: int) -> str:
-  """JAX gives the argument's own, which may be a path such as `params['w']`."""
-  words = re.findall(r"\w+", metadata.op_name, re.ASCII) if metadata else []
-  return "_".join(words) or f"arg{number}"
+def _module(module: Any, arguments: Sequence[Shape] | None, platform: int | None) -> ir.Module:
+  functions, settings = _functions(module), module.attributes
+  if any(key in settings and settings[key].value > 1 for key in _DEVICE_COUNTS):
+    raise HloError("a program with symbolic sizes runs on one device, but this is for several")
+  if "main" not in functions:
+    raise HloError("the module has no function `main`")
+  values = list(_body(functions["main"]).arguments)[platform is not None :]
+  unnamed: list[str] = []
+  if arguments is None:
+    arguments = [_named(mlir_values.shape(x.type), n, unnamed) for n, x in enumerate(values)]
+  if len(arguments) != len(values):
+    raise HloError(f"`main` takes {len(values)} arguments, but the function {len(arguments)}")
+
+  def build(inference: size_inference.Inference) -> ir.Computation:
+    e = Emitter("main")
+    given = [] if platform is None else [e.constant(platform, et.S32)]
+    for number, (value, shape) in enumerate(zip(values, arguments)):
+      parameter = e.parameter(inference.shape(shape), f"arg{number}")
+      given.append(ops.declared(inference, e, parameter, mlir_values.shape(value.type)))
+    root = ops.one_or_tuple(e, _Reader(functions, inference).call(e, "main", given))
+    return e.finish(e.op("copy", root) if root.shape != root.shape.without_layout() else root)
+
+  name = settings["sym_name"].value if "sym_name" in settings else "main"
+  return size_inference.infer(name, build, unnamed)
+
+
+def _name(parameter: Instruction, metadata: Metadata | None) -> None:
+  """JAX names an argument, as `x` or `params['w']`, only in the function that `main` calls."""
+  if metadata and (words := re.findall(r"\w+", metadata.op_name, re.ASCII)):
+    parameter.name, parameter.metadata = "_".join(words), metadata
 
 
 def _named(shape: Shape, number: int, unnamed: list[str]) -> Shape:
@@ -102,11 +111,6 @@ def _named(shape: Shape, number: int, unnamed: list[str]) -> Shape:
     unnamed.append(f"arg{number}.{axis}")
     dims[axis] = sizes.symbol(unnamed[-1])
   return shape._replace(dims=tuple(dims))
-
-
-def _attributes(op: Any) -> Iterator[tuple[str, Any]]:
-  attributes = op.attributes
-  return ((attributes[i].name, attributes[i].attr) for i in range(len(attributes)))
 
 
 def _body(op: Any, region: int = 0) -> Any:
@@ -135,11 +139,14 @@ class _Reader:
     if name not in self._functions:
       raise HloError(f"the module has no function `{name}`")
     function, operands = self._functions[name], list(operands)
-    for number, notes in enumerate(dict(_attributes(function)).get("arg_attrs", ())):
+    for number, notes in enumerate(function.attributes.get("arg_attrs", ())):
       x = operands[number]
       if "jax.global_constant" in notes and x.shape in _SIZE_SHAPES and not _is_cheap(x):
         (size,) = self._inference.values.list_of(x, "a dimension variable")
         operands[number] = ops.size(e, size, x.shape.type)
+    for x, value in zip(operands, _body(function).arguments):
+      if x.opcode == "parameter" and not (x.metadata and x.metadata.op_name):
+        _name(x, mlir_values.metadata(value.location))
     return self._block(e, _body(function), operands, {})
 
   def _block(
@@ -163,7 +170,7 @@ class _Reader:
     if name == "constant":
       x = e.op("constant", literal=self._literal(op))
       return [x if x.shape.dims else e.broadcast(x, mlir_values.shape(op.result.type).dims)]
-    attrs = dict(_attributes(op))
+    attrs = op.attributes
     if name == "func.call":
       return self.call(e, attrs["callee"].value, operands)
     if name == "composite" and attrs["name"].value not in ops.COMPOSITES:
@@ -178,7 +185,7 @@ class _Reader:
     results = [mlir_values.shape(x.type) for x in op.results]
     try:
       return ops.Op(self._inference, e, name, operands, attrs, callees, results).emit()
-    except (HloError, LookupError, ValueError, TypeError, AttributeError) as error:
+    except (HloError, *_MALFORMED) as error:
       why = error.message if isinstance(error, HloError) else f"it is malformed ({error})"
       line = f"{metadata.source_file}:{metadata.source_line}" if metadata else ""
       raise HloError(
