@@ -154,10 +154,9 @@ class Inference:
       for number, axis in group:
         dims = tied[number].shape.dims
         tied[number] = cut(e, tied[number], (*dims[:axis], size, *dims[axis + 1 :]))
-    if opcode == "bitcast-convert":
-      return e.bitcast_convert(*tied, like.type)
-    if opcode == "convert":
-      return e.convert(*tied, like.type)
+    if opcode in ("convert", "bitcast-convert"):
+      (x,) = tied
+      return (e.convert if opcode == "convert" else e.bitcast_convert)(x, like.type)
     if op.shaped:
       return e.op(opcode, *tied, shape=Shape(like.type, tied[0].shape.dims), **attrs)
     result = e.op(opcode, *tied, **attrs)

@@ -130,7 +130,7 @@ def _divide(a: int, b: int) -> int:
   whole = _sum((p, w // b) for p, w in _terms(a) if not p or w % b == 0)
   rest = a - whole * b
   if isinstance(rest, Size) and rest.terms[0][1] < 0:  # So that rounding up has one form.
-    return whole - _divide(b - 1 - rest, b)
+    return _add(whole, -_divide(b - 1 - rest, b))
   if lowest(rest) // b == highest(rest) // b:
     return whole + lowest(rest) // b
   common = math.gcd(b, *(w for p, w in _terms(rest) if p))

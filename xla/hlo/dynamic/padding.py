@@ -7,6 +7,7 @@ arbitrary, so each op that would mix that with real elements skips it, or masks 
 from collections.abc import Iterable, Mapping, Sequence
 import functools
 import math
+from typing import Any
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
@@ -46,7 +47,8 @@ def remove_sizes_from_data(
   computation: ir.Computation, definitions: Mapping[Instruction, sizes.Symbol]
 ) -> ir.Computation:
   """`definitions` has the s32 that each symbol is. The parameters and the root may use none."""
-  e, new = Emitter(computation.name), {}
+  e = Emitter(computation.name)
+  new: dict[Instruction, Instruction] = {}
   padder = _Padder(e)
   for op in computation.instructions:
     operands, e.metadata = [new[x] for x in op.operands], op.metadata
@@ -99,10 +101,10 @@ class _Padder:
       return self._e.tuple_of(map(self.fit, self._e.elements(x), shape.elements))
     return self._e.pad(x, 0, [(0, a - b) for a, b in zip(_stored(shape.dims), x.shape.dims)])
 
-  def _again(self, op: Instruction, xs: Sequence[Instruction]) -> Instruction:
+  def _again(self, op: Instruction, xs: Sequence[Instruction], **changes: Any) -> Instruction:
     is_declared = op_table.OPS[op.opcode].shaped or op.opcode == "dot"
     shape = op.shape.with_dims(_stored(op.shape.dims)) if is_declared else None
-    return self._e.op(op.opcode, *xs, shape=shape, **op.attrs)
+    return self._e.op(op.opcode, *xs, shape=shape, **op.attrs | changes)
 
   def _value(self, size: int) -> Instruction:
     e = self._e
@@ -229,7 +231,7 @@ class _Padder:
     kept = [inner.select(has_b, inner.select(has_a, z, y), x) for x, y, z in zip(a, b, both)]
     reducer = inner.finish(inner.tuple_of([*kept, inner.or_(has_a, has_b)]))
     operands = (*xs[:count], self._is_real(shape, axes), *xs[count:], e.constant(True))
-    *results, _ = e.elements(e.op(op.opcode, *operands, **op.attrs | {"to_apply": reducer}))
+    *results, _ = e.elements(self._again(op, operands, to_apply=reducer))
     return e.tuple_of(results) if op.shape.is_tuple else results[0]
 
   _op_reduce_window = _op_reduce
@@ -243,8 +245,8 @@ class _Padder:
     values = [inner.parameter(x.shape) for x in comparator.parameters]
     has_a, has_b = (inner.parameter(Shape(et.PRED)) for _ in "ab")
     is_before = inner.or_(inner.not_(has_b), inner.op("call", *values, to_apply=comparator))
-    attrs = op.attrs | {"to_apply": inner.finish(inner.and_(has_a, is_before))}
-    *results, _ = e.elements(e.op("sort", *xs, self._is_real(shape, axes), **attrs))
+    ordered = inner.finish(inner.and_(has_a, is_before))
+    *results, _ = e.elements(self._again(op, [*xs, self._is_real(shape, axes)], to_apply=ordered))
     return e.tuple_of(results) if op.shape.is_tuple else results[0]
 
   def _clamped(self, start: Instruction, last: int) -> Instruction:
@@ -287,7 +289,7 @@ class _Padder:
       lasts = [dims[axis] - window[axis] for axis in gather.start_index_map]
       highest = self._last_starts(indices, gather.index_vector_dim, lasts)
       indices = self._e.minimum(self._clamped(indices, sizes.MAX_SYMBOL), highest)
-    return self._e.op("gather", x, indices, **op.attrs | {"slice_sizes": _stored(window)})
+    return self._again(op, [x, indices], slice_sizes=_stored(window))
 
   def _op_scatter(self, op: Instruction, *xs: Instruction) -> Instruction:
     """An index that is padding, or whose window reaches padding, is put out of range."""
@@ -303,5 +305,5 @@ class _Padder:
     lasts = [shape.dims[axis] - window[axis] for axis in axes]
     fits = e.le(indices, self._last_starts(indices, scatter.index_vector_dim, lasts))
     indices = e.select(e.and_(fits, self._is_real(listed, _padded_axes(listed))), indices, -1)
-    attrs = op.attrs | {"indices_are_sorted": False, "unique_indices": False}
-    return e.op("scatter", *xs[:count], indices, *xs[count + 1 :], **attrs)
+    operands = [*xs[:count], indices, *xs[count + 1 :]]
+    return self._again(op, operands, indices_are_sorted=False, unique_indices=False)

@@ -137,7 +137,7 @@ class _Resolver:
         if old not in new:
           new[old] = self._op(e, old, [new[x] for x in old.operands])
         _expect_declared(old.shape, new[old].shape)
-      except (HloError, LookupError, ValueError) as error:
+      except (HloError, LookupError, ValueError, TypeError) as error:
         why = error.message if isinstance(error, HloError) else f"{old.opcode}: is malformed"
         raise HloError(
           why if "(at " in why else f"{why} (at {old.name} in {source.name})"
@@ -168,7 +168,7 @@ class _Resolver:
     if opcode == "tuple":
       return e.tuple_of(xs)
     if opcode == "get-tuple-element" and xs[0].opcode == "tuple":
-      return xs[0].operands[attrs["index"]]
+      return xs[0].operands[int(attrs["index"])]
     if opcode == "reshape":
       return e.reshape(xs[0], _reshape_dims(old, xs[0].shape.dims))
     if opcode in ("broadcast", "iota", "rng"):

@@ -241,7 +241,8 @@ def _slice_from_data(op: Op) -> Instruction:
   if starts.opcode == "clamp":
     low, unclamped, high = starts.operands
     room = [dim - size for dim, size in zip(x.shape.dims, window)]
-    if np.array_equal(values.of(low), [0] * len(room)) and np.array_equal(values.of(high), room):
+    ends = [None if known is None else known.tolist() for known in map(values.of, (low, high))]
+    if ends == [[0] * len(room), room]:
       starts = unclamped  # HLO's op clamps them itself.
   parts = starts.operands if starts.opcode == "concatenate" else [starts]
   scalars = [
