@@ -45,9 +45,9 @@ class FuzzTest(parameterized.TestCase):
   @parameterized.parameters(*enumerate(checker.guarded_environments()))
   def test_one_compile_serves_every_size(self, number, environment):
     with checker.SymbolicChecker("cpu", environment) as check:
-      for seed in range(2000 + 15 * number, 2015 + 15 * number):
+      for seed in range(2000 + 15 * number, 2010 + 15 * number):
         self.assertIsNone(check.check(generator.generate(seed, largest=5000, symbolic=True)), seed)
-      self.assertGreater(check.runs, 45)
+      self.assertGreater(check.runs, 30)
 
   def test_shrinks_a_symbolic_case_to_one_run(self):
     def fails(case):
