@@ -11,6 +11,7 @@ from typing import Any, TYPE_CHECKING
 if TYPE_CHECKING:
   from hlox.framework.api.names import *  # noqa: F403
   from hlox.framework.api.names import load_graph_def as load_graph_def
+  from hlox.framework.api.names import load_saved_model as load_saved_model
   from hlox.framework.api.names import Session as Session
 
 # The modules that are public, and so need the ops that jit/ declares.

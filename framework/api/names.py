@@ -14,6 +14,7 @@ from hlox.framework.api import graph_import
 from hlox.framework.api import math_ops
 from hlox.framework.api import random_ops
 from hlox.framework.api import run_metadata
+from hlox.framework.api import saved_model
 from hlox.framework.api import session
 from hlox.framework.api import tensor_array
 from hlox.framework.api import tensor_shape
@@ -25,6 +26,7 @@ math, random = math_ops, random_ops
 
 Graph, Operation, Tensor = graph.Graph, graph.Operation, graph.Tensor
 RunMetadata, RunOptions = run_metadata.RunMetadata, run_metadata.RunOptions
+SavedModel = saved_model.SavedModel
 Session = session.Session
 TensorArray = tensor_array.TensorArray
 TensorShape = tensor_shape.TensorShape
@@ -40,6 +42,7 @@ gradients = differentiation.gradients
 import_graph_def = graph_import.import_graph_def
 jit_scope = graph.jit_scope
 load_graph_def = graph_reader.load_graph_def
+load_saved_model = saved_model.load_saved_model
 name_scope = graph.name_scope
 reset_default_graph = graph.reset_default_graph
 trainable_variables = variables.trainable_variables

@@ -59,8 +59,15 @@ cc_library(
 
 cc_library(
     name = "simple_kernel",
-    srcs = ["simple_kernel.cc"],
-    hdrs = ["simple_kernel.h"],
+    srcs = [
+        "elements.cc",
+        "simple_kernel.cc",
+    ],
+    hdrs = [
+        "elements.h",
+        "held_state.h",
+        "simple_kernel.h",
+    ],
     deps = [":framework"],
 )
 
@@ -78,10 +85,34 @@ cc_library(
     ],
 )
 
+# Strings, lookup tables, and the ragged and sparse tensors that text is split into.
+cc_library(
+    name = "text_ops",
+    srcs = [
+        "hashing_ops.cc",
+        "printing_ops.cc",
+        "ragged_ops.cc",
+        "sparse_ops.cc",
+        "sparse_rows.h",
+        "string_array_ops.cc",
+        "string_hashes.cc",
+        "string_hashes.h",
+        "string_ops.cc",
+        "table_ops.cc",
+        "unicode_ops.cc",
+    ],
+    deps = [
+        ":executor",
+        ":simple_kernel",
+    ],
+)
+
 # Every kernel of the core.
 cc_library(
     name = "standard_ops",
     srcs = [
+        "adder.cc",
+        "adder.h",
         "function_ops.cc",
         "list_arithmetic_ops.cc",
         "list_ops.cc",
@@ -89,11 +120,15 @@ cc_library(
         "shape_ops.cc",
         "structure_ops.cc",
         "suppression_ops.cc",
+        "tensor_array_ops.cc",
+        "tensor_lists.cc",
+        "tensor_lists.h",
     ],
     deps = [
         ":executor",
         ":simple_kernel",
         ":state_ops",
+        ":text_ops",
     ],
 )
 

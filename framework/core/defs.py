@@ -68,6 +68,7 @@ class NodeDef(NamedTuple):
 
 
 SOURCE = "_source"  # The attribute that says where the user's code made a node, as "file:line".
+UNSUPPORTED = "_Unsupported"  # The op of a stored node that hlox can't run. A run that needs it fails.
 STORED_SHAPE = "_stored_shape"  # Of an old placeholder: one that it takes, among any others.
 
 

@@ -104,7 +104,9 @@ void Prune(Graph& graph, std::vector<bool> keep) {
 
 bool MayHaveEffects(const Graph& graph, const Node& node) {
   if (node.output_types.empty() || !node.Callees().empty()) return true;
-  if (node.op == "PyFunc" || node.op == "CheckNumerics") return true;
+  for (const char* op : {"CheckNumerics", "Print", "PyFunc", "_Unsupported"}) {
+    if (node.op == op) return true;
+  }
   for (const Output& input : node.inputs) {
     if (graph.TypeOf(input) == DataType::kResource) return true;
   }

@@ -1,18 +1,15 @@
 // Tensor lists, in which loops collect their results, and optional values.
 
-#include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include "framework/core/simple_kernel.h"
+#include "framework/core/tensor_lists.h"
 
 namespace hlox {
 namespace {
 
 constexpr DataType kAny = Signature::kAny;
 constexpr DataType kList = DataType::kVariant;
-constexpr int64_t kLongestList = 1 << 25;
-constexpr int kDeepestList = 64;  // Freeing a list recurses.
 
 // A scalar stands for an unknown rank.
 absl::StatusOr<StaticShape> ToStaticShape(const Tensor& tensor) {
@@ -20,43 +17,9 @@ absl::StatusOr<StaticShape> ToStaticShape(const Tensor& tensor) {
   return tensor.rank() == 0 ? StaticShape{} : StaticShape{std::move(dims)};
 }
 
-absl::Status CheckLength(int64_t length) {
-  if (length >= 0 && length <= kLongestList) return absl::OkStatus();
-  return InvalidArgument("a list can't have ", length, " elements");
-}
-
-absl::Status CheckIndex(const TensorList& list, int64_t index) {
-  if (static_cast<uint64_t>(index) < list.elements.size()) return absl::OkStatus();
-  return InvalidArgument("index ", index, " is outside a list of ", list.elements.size());
-}
-
 absl::StatusOr<TensorList> EmptyList(DataType type, const Tensor& element_shape) {
-  if (ByteWidth(type) == 0 && type != kList) {
-    return absl::UnimplementedError(absl::StrCat("lists can't hold the type ", DataTypeName(type)));
-  }
   HLOX_ASSIGN_OR_RETURN(StaticShape shape, ToStaticShape(element_shape));
-  return TensorList{type, std::move(shape), {}};
-}
-
-absl::Status NoteDepth(TensorList& list, const Tensor& item) {
-  if (item.type() == kList) list.depth = std::max(list.depth, item.list().depth + 1);
-  if (list.depth <= kDeepestList) return absl::OkStatus();
-  return InvalidArgument("lists can't be nested over ", kDeepestList, " deep");
-}
-
-// With `grows`, an index past the end makes the list longer.
-absl::Status Put(TensorList& list, int64_t index, Tensor item, bool grows) {
-  if (grows && index >= static_cast<int64_t>(list.elements.size()) && index < kLongestList) {
-    list.elements.resize(index + 1);
-  }
-  HLOX_RETURN_IF_ERROR(CheckIndex(list, index));
-  if (item.type() != list.element_type || !list.element_shape.Admits(item.dims())) {
-    return InvalidArgument("a list of ", DataTypeName(list.element_type),
-                           list.element_shape.ToString(), " can't hold ", item.ShapeString());
-  }
-  HLOX_RETURN_IF_ERROR(NoteDepth(list, item));
-  list.elements[index] = std::move(item);
-  return absl::OkStatus();
+  return hlox::EmptyList(type, std::move(shape));
 }
 
 // Passes the first input on as the first output, which the kernel may then change.
@@ -67,36 +30,9 @@ TensorList& Editable(OpKernelContext& context) {
   return context.output(0).list();
 }
 
-// A copy of some rows of an array that has them, under `dims`.
-absl::StatusOr<Tensor> CopyRows(const Tensor& array, int64_t first, Dims dims) {
-  if (ByteWidth(array.type()) == 0) return InvalidArgument("can't cut ", array.ShapeString());
-  const int64_t stride = array.byte_size() / std::max<int64_t>(array.dims()[0], 1);
-  return Tensor::FromBytes(array.type(), std::move(dims), array.data<char>() + first * stride);
-}
-
-Dims RowDims(const Tensor& array) { return Dims(array.dims().begin() + 1, array.dims().end()); }
-
-// The shape of the elements, from an element that is set, or else from the list and `hint`.
-absl::StatusOr<Dims> ElementDims(const TensorList& list, const Tensor& hint) {
-  HLOX_ASSIGN_OR_RETURN(StaticShape shape, ToStaticShape(hint));
-  if (list.element_shape.IsFullyKnown()) return *list.element_shape.dims;
-  for (const Tensor& element : list.elements) {
-    if (element.has_value()) return element.dims();
-  }
-  const std::optional<Dims>& declared = list.element_shape.dims;
-  for (size_t i = 0; shape.dims && declared && i < shape.dims->size(); ++i) {
-    if (i < declared->size() && (*declared)[i] >= 0) (*shape.dims)[i] = (*declared)[i];
-  }
-  if (shape.IsFullyKnown()) return *shape.dims;
-  return InvalidArgument("no element is set, and their shape ", list.element_shape.ToString(),
-                         " is not fully known");
-}
-
 absl::StatusOr<Tensor> ItemAt(const TensorList& list, int64_t index, const Tensor& shape_hint) {
-  HLOX_RETURN_IF_ERROR(CheckIndex(list, index));
-  if (list.elements[index].has_value()) return list.elements[index];
-  HLOX_ASSIGN_OR_RETURN(Dims dims, ElementDims(list, shape_hint));
-  return Tensor::Zeros(list.element_type, std::move(dims));
+  HLOX_ASSIGN_OR_RETURN(const StaticShape hint, ToStaticShape(shape_hint));
+  return hlox::ItemAt(list, index, hint);
 }
 
 absl::Status SetEmpty(const Node& node, OpKernelContext& context) {
@@ -117,7 +53,7 @@ absl::Status Reserve(const Node& node, OpKernelContext& context) {
   HLOX_RETURN_IF_ERROR(SetEmpty(node, context));
   context.output(0).list().is_mutable = node.AttrOr("_mutable", false);
   HLOX_ASSIGN_OR_RETURN(const int64_t length, ScalarInteger(context.input(1), "the length"));
-  HLOX_RETURN_IF_ERROR(CheckLength(length));
+  HLOX_RETURN_IF_ERROR(CheckListLength(length));
   context.output(0).list().elements.resize(length);
   return absl::OkStatus();
 }
@@ -126,16 +62,13 @@ absl::Status FromTensor(const Node&, OpKernelContext& context) {
   const Tensor& input = context.input(0);
   HLOX_ASSIGN_OR_RETURN(TensorList list, EmptyList(input.type(), context.input(1)));
   if (input.rank() == 0) return InvalidArgument("can't make a list of a scalar");
-  const Dims dims = RowDims(input);
+  const Dims dims(input.dims().begin() + 1, input.dims().end());
   if (!list.element_shape.Admits(dims)) {
     return InvalidArgument("the rows of ", input.ShapeString(), " are not of the shape ",
                            list.element_shape.ToString());
   }
-  HLOX_RETURN_IF_ERROR(CheckLength(input.dims()[0]));
   if (input.dims()[0] == 0) list.element_shape.dims = dims;
-  for (int64_t i = 0; i < input.dims()[0]; ++i) {
-    HLOX_ASSIGN_OR_RETURN(list.elements.emplace_back(), CopyRows(input, i, dims));
-  }
+  HLOX_ASSIGN_OR_RETURN(list.elements, RowsOf(input, input.dims()[0]));
   context.set_output(0, Tensor::FromList(std::move(list)));
   return absl::OkStatus();
 }
@@ -151,19 +84,10 @@ absl::Status Split(const Node&, OpKernelContext& context) {
   const Tensor& input = context.input(0);
   HLOX_ASSIGN_OR_RETURN(TensorList list, EmptyList(input.type(), context.input(1)));
   HLOX_ASSIGN_OR_RETURN(const Dims lengths, context.input(2).ToIntegers());
-  const absl::Status mismatch =
-      InvalidArgument("can't cut ", input.ShapeString(), " into ", DimsToString(lengths));
-  if (input.rank() == 0) return mismatch;
-  Dims dims = input.dims();
-  int64_t first = 0;
-  for (int64_t length : lengths) {
-    if (length < 0 || length > input.dims()[0] - first) return mismatch;
-    dims[0] = length;
-    HLOX_ASSIGN_OR_RETURN(Tensor part, CopyRows(input, first, dims));
-    HLOX_RETURN_IF_ERROR(Put(list, list.elements.size(), std::move(part), /*grows=*/true));
-    first += length;
+  HLOX_ASSIGN_OR_RETURN(const Tensors parts, RunsOf(input, lengths));
+  for (const Tensor& part : parts) {
+    HLOX_RETURN_IF_ERROR(PutItem(list, list.elements.size(), part, /*grows=*/true));
   }
-  if (first != input.dims()[0]) return mismatch;
   context.set_output(0, Tensor::FromList(std::move(list)));
   return absl::OkStatus();
 }
@@ -188,7 +112,7 @@ absl::Status SetItem(const Node& node, OpKernelContext& context) {
   HLOX_ASSIGN_OR_RETURN(const int64_t index, ScalarInteger(context.input(1), "the index"));
   Tensor item = context.TakeInput(2);
   const bool grows = node.AttrOr("resize_if_index_out_of_bounds", false);
-  return Put(Editable(context), index, std::move(item), grows);
+  return PutItem(Editable(context), index, std::move(item), grows);
 }
 
 absl::Status PushBack(const Node&, OpKernelContext& context) {
@@ -197,7 +121,7 @@ absl::Status PushBack(const Node&, OpKernelContext& context) {
   if (list.max_length != -1 && static_cast<int64_t>(list.elements.size()) >= list.max_length) {
     return InvalidArgument("the list is full: max_num_elements is ", list.max_length);
   }
-  return Put(list, list.elements.size(), std::move(item), /*grows=*/true);
+  return PutItem(list, list.elements.size(), std::move(item), /*grows=*/true);
 }
 
 absl::Status PopBack(const Node&, OpKernelContext& context) {
@@ -210,86 +134,44 @@ absl::Status PopBack(const Node&, OpKernelContext& context) {
 }
 
 absl::Status Scatter(const Node& node, OpKernelContext& context) {
-  const Tensor rows = context.input(1);
   HLOX_ASSIGN_OR_RETURN(const Dims indices, context.input(2).ToIntegers());
-  if (rows.rank() == 0 || rows.dims()[0] != context.input(2).size()) {
-    return InvalidArgument(rows.ShapeString(), " must have ", indices.size(), " rows");
-  }
+  HLOX_ASSIGN_OR_RETURN(const Tensors rows, RowsOf(context.input(1), indices.size()));
   const bool grows = node.AttrOr("resize_if_index_out_of_bounds", true);
   TensorList& list = Editable(context);
   for (size_t i = 0; i < indices.size(); ++i) {
-    HLOX_ASSIGN_OR_RETURN(Tensor row, CopyRows(rows, i, RowDims(rows)));
-    HLOX_RETURN_IF_ERROR(Put(list, indices[i], std::move(row), grows));
+    HLOX_RETURN_IF_ERROR(PutItem(list, indices[i], rows[i], grows));
   }
   return absl::OkStatus();
 }
 
-// An element without a value gives zeros.
-absl::Status SetStacked(OpKernelContext& context, const Tensors& elements, const Tensor& hint) {
-  const TensorList& list = context.input(0).list();
-  HLOX_ASSIGN_OR_RETURN(Dims element_dims, ElementDims(list, hint));
-  if (!elements.empty() && elements[0].has_value()) element_dims = elements[0].dims();
-  const int64_t length = elements.size();
-  Dims dims = element_dims;
-  dims.insert(dims.begin(), length);
-  HLOX_ASSIGN_OR_RETURN(Tensor result, Tensor::Allocate(list.element_type, std::move(dims)));
-  const int64_t stride = length > 0 ? result.byte_size() / length : 0;
-  for (int64_t i = 0; i < length; ++i) {
-    const Tensor& element = elements[i];
-    if (!element.has_value()) {
-      std::memset(result.data<char>() + i * stride, 0, stride);
-    } else if (element.dims() == element_dims) {
-      std::memcpy(result.data<char>() + i * stride, element.data(), stride);
-    } else {
-      return InvalidArgument("can't stack elements of the shapes ", DimsToString(element_dims),
-                             " and ", DimsToString(element.dims()));
-    }
-  }
+// The last input is a hint of the elements' shape.
+absl::Status SetStacked(OpKernelContext& context, const Dims& indices) {
+  HLOX_ASSIGN_OR_RETURN(const StaticShape hint,
+                        ToStaticShape(context.input(context.num_inputs() - 1)));
+  HLOX_ASSIGN_OR_RETURN(Tensor result, StackItems(context.input(0).list(), indices, hint));
   context.set_output(0, std::move(result));
   return absl::OkStatus();
 }
 
 absl::Status Stack(const Node& node, OpKernelContext& context) {
-  const Tensors& elements = context.input(0).list().elements;
+  Dims indices(context.input(0).list().elements.size());
   if (const auto expected = node.AttrOr<int64_t>("num_elements", -1);
-      expected >= 0 && expected != static_cast<int64_t>(elements.size())) {
-    return InvalidArgument("expected a list of ", expected, " elements, not ", elements.size());
+      expected >= 0 && expected != static_cast<int64_t>(indices.size())) {
+    return InvalidArgument("expected a list of ", expected, " elements, not ", indices.size());
   }
-  return SetStacked(context, elements, context.input(1));
+  std::iota(indices.begin(), indices.end(), 0);
+  return SetStacked(context, indices);
 }
 
 absl::Status Gather(const Node&, OpKernelContext& context) {
-  const TensorList& list = context.input(0).list();
   HLOX_ASSIGN_OR_RETURN(const Dims indices, context.input(1).ToIntegers());
-  Tensors chosen;
-  for (int64_t index : indices) {
-    HLOX_RETURN_IF_ERROR(CheckIndex(list, index));
-    chosen.push_back(list.elements[index]);
-  }
-  return SetStacked(context, chosen, context.input(2));
+  return SetStacked(context, indices);
 }
 
 absl::Status Concatenate(const Node&, OpKernelContext& context) {
-  const TensorList& list = context.input(0).list();
-  Tensors parts;
-  Dims lengths, dims;
-  for (size_t i = 0; i < list.elements.size(); ++i) {
-    HLOX_ASSIGN_OR_RETURN(const Tensor part, ItemAt(list, i, context.input(1)));
-    if (part.rank() == 0 || (i > 0 && RowDims(part) != RowDims(parts[0]))) {
-      return InvalidArgument("element ", i, ", ", part.ShapeString(), ", can't be concatenated");
-    }
-    lengths.push_back(part.dims()[0]);
-    parts.push_back(part);
-  }
-  dims = parts.empty() ? list.element_shape.dims.value_or(Dims{}) : parts[0].dims();
-  if (dims.empty()) return InvalidArgument("the list is empty, and its shape has no rows");
-  dims[0] = std::accumulate(lengths.begin(), lengths.end(), uint64_t{0});
-  HLOX_ASSIGN_OR_RETURN(Tensor result, Tensor::Allocate(list.element_type, std::move(dims)));
-  char* next = result.data<char>();
-  for (const Tensor& part : parts) next = std::copy_n(part.data<char>(), part.byte_size(), next);
-  const int64_t count = lengths.size();
-  HLOX_ASSIGN_OR_RETURN(Tensor sizes, IntegerTensor(DataType::kInt64, {count}, lengths));
-  return context.SetOutputs({result, sizes});
+  HLOX_ASSIGN_OR_RETURN(const StaticShape hint, ToStaticShape(context.input(1)));
+  HLOX_ASSIGN_OR_RETURN(Tensors outputs, ConcatenateItems(context.input(0).list(), hint));
+  return context.SetOutputs(std::move(outputs));
 }
 
 absl::Status Wrap(const Node&, OpKernelContext& context) {

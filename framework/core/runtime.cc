@@ -1,5 +1,6 @@
 #include "framework/core/runtime.h"
 
+#include "absl/strings/str_join.h"
 #include "framework/core/graph_algorithms.h"
 #include "framework/core/passes.h"
 
@@ -19,9 +20,31 @@ absl::Status PruneFunction(Graph& graph) {
   return absl::OkStatus();
 }
 
+// The importer leaves an `_Unsupported` in place of each node that hlox can't run.
+absl::Status CheckSupported(const Graph& graph) {
+  constexpr size_t kMostNodesNamed = 8;
+  std::map<std::string, std::vector<std::string>> nodes_by_fault;
+  for (const Node& node : graph.nodes) {
+    if (node.op != "_Unsupported") continue;
+    const auto op = node.AttrOr<std::string>("op", "");
+    const auto reason = node.AttrOr<std::string>("reason", "");
+    nodes_by_fault[reason.empty() ? "unknown op '" + op + "'" : reason + ", for " + op].push_back(
+        "'" + node.name + "'");
+  }
+  std::vector<std::string> faults;
+  for (const auto& [fault, nodes] : nodes_by_fault) {
+    const size_t named = std::min(nodes.size(), kMostNodesNamed);
+    faults.push_back(fault + " in node " + absl::StrJoin(&nodes[0], &nodes[0] + named, ", "));
+    if (named < nodes.size())
+      absl::StrAppend(&faults.back(), " and ", nodes.size() - named, " more");
+  }
+  return faults.empty() ? absl::OkStatus() : InvalidArgument(absl::StrJoin(faults, "; "));
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Executor>> Runtime::Prepare(Function function) {
+  HLOX_RETURN_IF_ERROR(CheckSupported(function.graph));
   if (!function.skip_passes) HLOX_RETURN_IF_ERROR(RunPasses(function, *this));
   return Executor::Create(std::move(function), *this);
 }

@@ -37,6 +37,16 @@ KernelFactory SimpleKernel(Signature signature, ComputeFunction compute) {
   };
 }
 
+KernelFactory VariadicKernel(size_t least_inputs, int num_outputs, ComputeFunction compute) {
+  return [=](const KernelConstruction& construction) -> KernelOr {
+    HLOX_RETURN_IF_ERROR(construction.CheckArity(-1, num_outputs));
+    if (construction.input_types.size() < least_inputs) {
+      return InvalidArgument("takes at least ", least_inputs, " inputs");
+    }
+    return MakeSimpleKernel(construction.node, compute);
+  };
+}
+
 absl::StatusOr<int64_t> ScalarInteger(const Tensor& tensor, const char* what) {
   if (tensor.size() == 1 && tensor.type() == DataType::kInt32) return *tensor.data<int32_t>();
   if (tensor.size() == 1 && tensor.type() == DataType::kInt64) return *tensor.data<int64_t>();

@@ -28,6 +28,21 @@ std::unique_ptr<OpKernel> MakeSimpleKernel(const Node& node, ComputeFunction com
 // Makes kernels for the nodes that fit `signature`.
 KernelFactory SimpleKernel(Signature signature, ComputeFunction compute);
 
+// Makes kernels for the nodes with at least that many inputs, whose types `compute` checks.
+// -1 admits any number of outputs.
+KernelFactory VariadicKernel(size_t least_inputs, int num_outputs, ComputeFunction compute);
+
+// An attribute that is a list of `T`. A missing one is empty.
+template <typename T>
+absl::StatusOr<std::vector<T>> ListAttr(const Node& node, absl::string_view key) {
+  std::vector<T> values;
+  for (const AttrValue& item : node.AttrOr<AttrList>(key, {})) {
+    if (item.As<T>() == nullptr) return node.BadAttr(key);
+    values.push_back(*item.As<T>());
+  }
+  return values;
+}
+
 // The value of a scalar int32 or int64 tensor. `what` names it in an error.
 absl::StatusOr<int64_t> ScalarInteger(const Tensor& tensor, const char* what);
 

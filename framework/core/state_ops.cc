@@ -1,8 +1,8 @@
 // Resource variables. An op checks everything before it writes, so one that fails changes nothing.
 
 #include <cmath>
-#include <cstring>
 
+#include "framework/core/elements.h"
 #include "framework/core/runtime.h"
 #include "framework/core/simple_kernel.h"
 
@@ -87,19 +87,19 @@ absl::Status Shape(const Node& node, OpKernelContext& context) {
 absl::Status Gather(const Node&, OpKernelContext& context) {
   HLOX_ASSIGN_OR_RETURN(const Tensor table, context.input(0).variable().Read());
   HLOX_ASSIGN_OR_RETURN(const Dims indices, context.input(1).ToIntegers());
-  if (table.rank() == 0 || ByteWidth(table.type()) == 0) {
+  if (table.rank() == 0 || !IsArrayType(table.type())) {
     return InvalidArgument("can't gather rows of ", table.ShapeString());
   }
   const int64_t rows = table.dims()[0];
   Dims dims = context.input(1).dims();
   dims.insert(dims.end(), table.dims().begin() + 1, table.dims().end());
   HLOX_ASSIGN_OR_RETURN(Tensor result, Tensor::Allocate(table.type(), std::move(dims)));
-  const int64_t stride = rows > 0 ? table.byte_size() / rows : 0;
+  const int64_t stride = rows > 0 ? table.size() / rows : 0;
   for (size_t i = 0; i < indices.size(); ++i) {
     if (indices[i] < 0 || indices[i] >= rows) {
       return InvalidArgument("index ", indices[i], " is outside the ", rows, " rows");
     }
-    std::memcpy(result.data<char>() + i * stride, table.data<char>() + indices[i] * stride, stride);
+    CopyElements(table, indices[i] * stride, result, i * stride, stride);
   }
   context.set_output(0, std::move(result));
   return absl::OkStatus();

@@ -1,6 +1,4 @@
-// Ops that pass values along: constants, identities, Switch and Merge, and Assert.
-
-#include <algorithm>
+// Ops that pass values along: constants, identities, Switch and Merge.
 
 #include "framework/core/simple_kernel.h"
 
@@ -54,48 +52,6 @@ KernelOr CreateMerge(const KernelConstruction& construction) {
   return MakeSimpleKernel(construction.node, Merge);
 }
 
-std::string ElementToString(const Tensor& tensor, int64_t i) {
-  switch (tensor.type()) {
-    case DataType::kString:
-      return tensor.data<std::string>()[i];
-    case DataType::kBool:
-      return tensor.data<uint8_t>()[i] ? "true" : "false";
-    case DataType::kInt32:
-      return absl::StrCat(tensor.data<int32_t>()[i]);
-    case DataType::kInt64:
-      return absl::StrCat(tensor.data<int64_t>()[i]);
-    case DataType::kFloat32:
-      return absl::StrCat(tensor.data<float>()[i]);
-    case DataType::kFloat64:
-      return absl::StrCat(tensor.data<double>()[i]);
-    default:
-      return DataTypeName(tensor.type());
-  }
-}
-
-absl::Status Assert(const Node& node, OpKernelContext& context) {
-  const Tensor& condition = context.input(0);
-  if (condition.type() != DataType::kBool || condition.size() != 1) {
-    return InvalidArgument("the condition must be one bool, not ", condition.ShapeString());
-  }
-  if (*condition.data<uint8_t>() != 0) return absl::OkStatus();
-  const int64_t summarize = node.AttrOr<int64_t>("summarize", 3);
-  std::string message = "assertion failed:";
-  for (int input = 1; input < context.num_inputs(); ++input) {
-    const Tensor& data = context.input(input);
-    const int64_t shown = summarize < 0 ? data.size() : std::min(summarize, data.size());
-    message += " [";
-    for (int64_t i = 0; i < shown; ++i) message += (i > 0 ? " " : "") + ElementToString(data, i);
-    message += shown < data.size() ? "...]" : "]";
-  }
-  return absl::InvalidArgumentError(message);
-}
-
-KernelOr CreateAssert(const KernelConstruction& construction) {
-  if (construction.input_types.empty()) return InvalidArgument("needs a condition");
-  return MakeSimpleKernel(construction.node, Assert);
-}
-
 const bool registered = [] {
   for (const char* op :
        {"Identity", "StopGradient", "PreventGradient", "Snapshot", "PlaceholderWithDefault"}) {
@@ -105,7 +61,6 @@ const bool registered = [] {
   RegisterKernel("NoOp", {SimpleKernel({{}, 0}, Forward)});
   RegisterKernel("IdentityN", {CreateIdentityN});
   RegisterKernel("Placeholder", {CreatePlaceholder});
-  RegisterKernel("Assert", {CreateAssert});
   RegisterKernel("Merge", {CreateMerge, /*merges=*/true});
   return RegisterKernel("Switch", {SimpleKernel({{kAny, DataType::kBool}, 2}, Switch),
                                    /*merges=*/false, /*switches=*/true});

@@ -7,6 +7,12 @@ py_proto_library(
     srcs = ["graph.proto"],
 )
 
+py_proto_library(
+    name = "saved_model_proto_py",
+    srcs = ["saved_model.proto"],
+    deps = [":graph_proto_py"],
+)
+
 py_library(
     name = "attr_protos",
     srcs = ["attr_protos.py"],

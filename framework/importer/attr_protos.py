@@ -30,13 +30,17 @@ _LISTS: dict[DataType, tuple[str, Any]] = {
 }
 
 
+class UnsupportedError(ValueError):
+  """What TensorFlow has and hlox lacks, as opposed to damage."""
+
+
 def read_type(number: int) -> DataType:
   """Raises ValueError, as the other functions here do, if hlox can't use the value."""
   try:
     return DataType(number)
   except ValueError:
     known = graph_pb2.DataType.DESCRIPTOR.values_by_number.get(number)
-    raise ValueError(f"the type {known.name if known else number} is not supported") from None
+    raise UnsupportedError(f"the type {known.name if known else number} is not supported") from None
 
 
 def read_shape(proto: graph_pb2.TensorShapeProto) -> defs.StaticShape:
@@ -48,12 +52,18 @@ def read_shape(proto: graph_pb2.TensorShapeProto) -> defs.StaticShape:
   return defs.StaticShape(dims)
 
 
-def read_tensor(proto: graph_pb2.TensorProto) -> np.ndarray[Any, Any]:
-  data_type, dims = read_type(proto.dtype), read_shape(proto.tensor_shape).dims
+def read_layout(dtype: int, shape: graph_pb2.TensorShapeProto) -> tuple[DataType, tuple[int, ...]]:
+  """The type and the dimensions of a stored tensor."""
+  data_type, dims = read_type(dtype), read_shape(shape).dims
   if data_type in (DataType.RESOURCE, DataType.VARIANT):
-    raise ValueError(f"a stored {data_type.name.lower()} tensor is not supported")
+    raise UnsupportedError(f"a stored {data_type.name.lower()} tensor is not supported")
   if dims is None or -1 in dims:
     raise ValueError("a tensor's shape must be fully known")
+  return data_type, dims
+
+
+def read_tensor(proto: graph_pb2.TensorProto) -> np.ndarray[Any, Any]:
+  data_type, dims = read_layout(proto.dtype, proto.tensor_shape)
   dtype, size = op_defs.numpy_dtype(data_type), math.prod(dims)
   described = f"{data_type.name.lower()}{list(dims)}"
   if content := proto.tensor_content:
@@ -120,5 +130,5 @@ def read_attr(proto: graph_pb2.AttrValue) -> Any:
   if kind is None:
     raise ValueError("it has no value")
   if kind == "placeholder":
-    raise ValueError("functions with attributes of their own are not supported")
+    raise UnsupportedError("functions with attributes of their own are not supported")
   return _READERS[kind](getattr(proto, kind))

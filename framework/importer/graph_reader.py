@@ -1,6 +1,7 @@
 """Reads TensorFlow's GraphDef files."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+import collections
 import contextlib
 import heapq
 import os
@@ -17,8 +18,12 @@ from hlox.framework.importer import graph_limits
 from hlox.framework.importer import graph_pb2
 from hlox.framework.importer import legacy_arrays
 from hlox.framework.importer import lowered_loops
+from hlox.framework.importer import model_paths
 from hlox.framework.importer import node_checks
 from hlox.framework.importer import outlining
+from hlox.framework.importer import reachability
+from hlox.framework.importer import ref_variables
+from hlox.framework.importer import unsupported
 from hlox.xla.hlo import limits
 from hlox.xla.hlo.formats import wire
 from hlox.xla.python import text_files
@@ -35,11 +40,14 @@ def load_graph_def(source: str | os.PathLike[str] | bytes) -> defs.GraphDef:
   """Reads a GraphDef, binary or text, from a path or from bytes.
 
   Raises:
-    errors.InvalidArgumentError: It is truncated or malformed, or uses an op that hlox lacks.
+    errors.InvalidArgumentError: It is truncated or malformed.
   """
   if isinstance(source, bytes | bytearray | memoryview):
     label, data = "GraphDef", bytes(source)
   else:
+    if model_paths.is_model(os.fspath(source)):
+      file_name = model_paths.graph_file(os.fspath(source))
+      raise errors.InvalidArgumentError(f"{file_name}: this is a SavedModel: use load_saved_model")
     with open(source, "rb") as file:
       label, data = os.fspath(source), limits.read_file(file)
   try:
@@ -83,15 +91,21 @@ def _leading_nodes(data: bytes) -> graph_pb2.GraphDef:
   return proto
 
 
-def from_proto(proto: graph_pb2.GraphDef) -> defs.GraphDef:
-  """Checks a graph, sorts its nodes, fills in types and defaults, and raises control flow."""
+def from_proto(proto: graph_pb2.GraphDef, roots: Collection[str] | None = None) -> defs.GraphDef:
+  """Checks a graph, sorts its nodes, fills in types and defaults, and raises control flow.
+
+  With `roots`, it reads only those nodes and what they need.
+  """
   graph_limits.check_tensors(proto)
   library = {function.signature.name: function for function in proto.library.function}
   raised = outlining.Functions(library)
-  nodes = _Body(library).read(legacy_arrays.as_lists(proto.node))
+  stored = proto.node if roots is None else _upstream(proto.node, roots)
+  nodes = _Body(library).read(legacy_arrays.as_lists(ref_variables.as_resources(stored)))
   if (proto.versions.producer or proto.version) < _SCALAR_PLACEHOLDERS_VERSION:
     nodes = list(map(_as_old_placeholder, nodes))
   nodes = lowered_loops.raise_control_flow(nodes, raised)
+  if hidden := set(roots or ()) - {node.name for node in nodes}:
+    raise ValueError(f"node '{min(hidden)}' is inside a loop or a branch, where no run can reach it")
   # Functions that nothing calls are often left in a file, and may use any op.
   functions: dict[str, defs.FunctionDef] = {}
   waiting = node_checks.callees(nodes)
@@ -107,6 +121,23 @@ def from_proto(proto: graph_pb2.GraphDef) -> defs.GraphDef:
   return defs.GraphDef(nodes, functions)
 
 
+def _upstream(
+  nodes: Sequence[graph_pb2.NodeDef], roots: Collection[str]
+) -> list[graph_pb2.NodeDef]:
+  users = collections.defaultdict(list)
+  for node in nodes:
+    for text in node.input:
+      users[_source(text)].append(node.name)
+  if missing := set(roots) - {node.name for node in nodes}:
+    raise ValueError(f"the graph has no node '{min(missing)}'")
+  needed = set(reachability.in_order(users, roots))
+  return [node for node in nodes if node.name in needed]
+
+
+def _source(text: str) -> str:
+  return text.removeprefix("^").partition(":")[0]
+
+
 def _as_old_placeholder(node: defs.NodeDef) -> defs.NodeDef:
   """Old versions wrote a shape of no dimensions for any that wasn't fully known."""
   if node.op != "Placeholder" or node.attrs["shape"].dims != ():
@@ -120,7 +151,8 @@ def _blaming(place: str) -> Iterator[None]:
   try:
     yield
   except ValueError as error:
-    raise ValueError(f"{place}: {error}") from None
+    kind = type(error) if isinstance(error, attr_protos.UnsupportedError) else ValueError
+    raise kind(f"{place}: {error}") from None
 
 
 def _listed(names: Sequence[str], separator: str = ", ") -> str:
@@ -164,6 +196,7 @@ class _Body:
     self._nodes = {node.name: node for node in arguments}
     self._direct_calls: dict[str, graph_pb2.OpDef] = {}
     self._back_edges: set[str] = set()  # The NextIteration nodes, which close cycles.
+    self._unsupported: dict[str, unsupported.StandIn] = {}
 
   def read(self, protos: Sequence[graph_pb2.NodeDef]) -> list[defs.NodeDef]:
     by_name: dict[str, graph_pb2.NodeDef] = {}
@@ -173,11 +206,10 @@ class _Body:
       if proto.name in by_name or proto.name in self._nodes:
         raise ValueError(f"two nodes are named '{proto.name}'")
       by_name[proto.name] = proto
-    self._check_ops(protos)
     self._back_edges = {proto.name for proto in protos if proto.op == "NextIteration"}
     needs = {}
     for name, proto in by_name.items():
-      sources = [text.removeprefix("^").partition(":")[0] for text in proto.input]
+      sources = map(_source, proto.input)
       needs[name] = [source for source in sources if source not in self._nodes]
       for source in needs[name]:
         if source not in by_name:
@@ -185,19 +217,32 @@ class _Body:
       if proto.op == "Merge":
         needs[name] = [source for source in needs[name] if source not in self._back_edges]
     for name in _sort(needs, "the graph has a cycle"):
-      try:
-        self._nodes[name] = self._read_node(by_name[name])
-      except ValueError as error:
-        raise ValueError(f"node '{name}' ({by_name[name].op}): {error}") from None
-    return list(self._nodes.values())
+      with _blaming(f"node '{name}' ({by_name[name].op})"):
+        try:
+          self._nodes[name] = self._read_node(by_name[name])
+        except attr_protos.UnsupportedError as error:
+          self._nodes[name] = self._stand_in(by_name[name], str(error))
+    return self.nodes()
 
-  def find(self, text: str) -> tuple[defs.Output, defs.DataType]:
-    """Takes "node", "node:number" or, as functions have it, "node:output_name:index"."""
+  def nodes(self) -> list[defs.NodeDef]:
+    stand_ins = self._unsupported
+    return [stand_ins[name].finish(x) if name in stand_ins else x for name, x in self._nodes.items()]
+
+  def find(
+    self, text: str, wanted: defs.DataType | None = None
+  ) -> tuple[defs.Output, defs.DataType]:
+    """Takes "node", "node:number" or, as functions have it, "node:output_name:index".
+
+    `wanted` is the type that its user takes, which is all that tells an unknown op's.
+    """
     name, *rest = text.split(":")
     node = self._nodes.get(name)
     if node is None or len(rest) > 2:
       raise ValueError(f"there is no tensor '{text}'")
     number = int(rest.pop()) if rest and rest[-1].isdecimal() else 0
+    if name in self._unsupported:
+      number, data_type = self._unsupported[name].output(":".join(rest), number, wanted)
+      return defs.Output(name, number), data_type
     if rest and name in self._direct_calls:
       results = [result.name for result in self._direct_calls[name].output_arg]
       number = results.index(rest[0]) if rest[0] in results else len(results)
@@ -209,29 +254,27 @@ class _Body:
       )
     return defs.Output(name, number), node.output_types[number]
 
-  def _check_ops(self, protos: Sequence[graph_pb2.NodeDef]) -> None:
-    unknown: dict[str, list[str]] = {}
-    for proto in protos:
-      registered = proto.op in op_defs.OPS and not proto.op.startswith("_")
-      if not (registered or proto.op in self._library or proto.op in lowered_loops.OPS):
-        unknown.setdefault(proto.op, []).append(proto.name)
-    if unknown:
-      problems = [f"unknown op '{op}' in node {_listed(names)}" for op, names in unknown.items()]
-      raise ValueError("; ".join(problems))
+  def _stand_in(self, proto: graph_pb2.NodeDef, reason: str) -> defs.NodeDef:
+    """It never runs, so it takes no tensors, and only follows their nodes."""
+    sources = [_source(text) for text in proto.input]
+    controls = tuple(dict.fromkeys(name for name in sources if name not in self._back_edges))
+    self._unsupported[proto.name] = unsupported.StandIn(proto)
+    attrs = {"op": proto.op, "reason": reason}
+    return defs.NodeDef(proto.name, defs.UNSUPPORTED, (), (), attrs, controls)
 
   def _read_node(self, proto: graph_pb2.NodeDef) -> defs.NodeDef:
-    texts = [text for text in proto.input if not text.startswith("^")]
-    found = self._merge_inputs(texts) if proto.op == "Merge" else list(map(self.find, texts))
+    registered = proto.op in op_defs.OPS and not proto.op.startswith("_")
+    if not (registered or proto.op in self._library or proto.op in lowered_loops.OPS):
+      raise attr_protos.UnsupportedError
     controls = tuple(dict.fromkeys(text[1:] for text in proto.input if text.startswith("^")))
     for control in controls:
       if control not in self._nodes:
         raise ValueError(f"its control input '{control}' is not a node")
     attrs: dict[str, Any] = {}
     for key in sorted(proto.attr.keys() - _IGNORED_ATTRS):
-      try:
+      with _blaming(f"attribute '{key}'"):
         attrs[key] = attr_protos.read_attr(proto.attr[key])
-      except ValueError as error:
-        raise ValueError(f"attribute '{key}': {error}") from None
+    found = self._inputs(proto, attrs)
     op = proto.op
     if op in self._library:
       signature = self._direct_calls[proto.name] = self._library[op].signature
@@ -249,10 +292,20 @@ class _Body:
       attrs.setdefault("_XlaMustCompile", marked.b)
     return node
 
-  def _merge_inputs(self, texts: Sequence[str]) -> list[tuple[defs.Output, defs.DataType]]:
-    """A NextIteration is yet to be read, so its type is checked when the loop is raised."""
-    names = [text.partition(":")[0] for text in texts]
-    found = [self.find(x) for x, name in zip(texts, names) if name not in self._back_edges]
+  def _inputs(
+    self, proto: graph_pb2.NodeDef, attrs: Mapping[str, Any]
+  ) -> list[tuple[defs.Output, defs.DataType]]:
+    texts = [text for text in proto.input if not text.startswith("^")]
+    names = list(map(_source, texts))
+    wanted: Sequence[defs.DataType | None] = ()
+    if not self._unsupported.keys().isdisjoint(names):
+      is_call = proto.op in self._library
+      wanted = self._signature(proto.op)[0] if is_call else unsupported.input_types(proto, attrs)
+    uses = list(zip(texts, [*wanted, *[None] * len(texts)]))
+    if proto.op != "Merge":
+      return [self.find(*use) for use in uses]
+    # A NextIteration is yet to be read, so its type is checked when the loop is raised.
+    found = [self.find(*use) for use, name in zip(uses, names) if name not in self._back_edges]
     if not found:
       raise ValueError("it needs an input that is not a NextIteration")
     return found + [(defs.Output(name), found[0][1]) for name in names if name in self._back_edges]
@@ -267,7 +320,7 @@ class _Body:
 
 def _types(args: Sequence[graph_pb2.OpDef.ArgDef]) -> tuple[defs.DataType, ...]:
   if any(arg.type_attr or arg.number_attr or arg.type_list_attr for arg in args):
-    raise ValueError("functions with attributes of their own are not supported")
+    raise attr_protos.UnsupportedError("functions with attributes of their own are not supported")
   return tuple(attr_protos.read_type(arg.type) for arg in args)
 
 
@@ -282,12 +335,14 @@ def _read_function(
   if len({arg.name for arg in inputs}) < len(inputs):
     raise ValueError("two arguments have the same name")
   body = _Body(library, arguments)
-  nodes = body.read(proto.node_def)
+  body.read(proto.node_def)
+  results = []
   for index, (result, declared) in enumerate(zip(outputs, _types(outputs), strict=True)):
     with _blaming(f"result '{result.name}'"):
-      output, data_type = body.find(proto.ret.get(result.name, ""))
+      output, data_type = body.find(proto.ret.get(result.name, ""), declared)
       if data_type != declared:
         raise ValueError(f"it is {data_type.name.lower()}, not {declared.name.lower()}")
     attrs = {"index": index, "T": data_type}
-    nodes.append(defs.NodeDef(f"_retval/{index}", "_Retval", (output,), (), attrs))
-  return defs.FunctionDef(proto.signature.name, lowered_loops.raise_control_flow(nodes, raised))
+    results.append(defs.NodeDef(f"_retval/{index}", "_Retval", (output,), (), attrs))
+  nodes = lowered_loops.raise_control_flow(body.nodes() + results, raised)
+  return defs.FunctionDef(proto.signature.name, nodes)

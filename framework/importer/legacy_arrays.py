@@ -3,6 +3,7 @@
 An array there is a handle, and a "flow" scalar that each write passes on to order its uses. The
 flow becomes the list itself, and the handle is left unused. If a use must see a write whose flow
 doesn't reach it, the list is instead changed in place, as the array was, and isn't compiled.
+An array with a use that lists lack, such as a gradient, is left to tensor_array_ops.cc.
 """
 
 import collections
@@ -32,10 +33,13 @@ def as_lists(nodes: Sequence[NodeDef]) -> Sequence[NodeDef]:
   arrays = {node.name: node for node in nodes if node.op == _ARRAY}
   if not arrays:
     return nodes
+  for name in _with_other_uses(nodes, _origins(nodes, arrays)):
+    del arrays[name]
   origins, result = _origins(nodes, arrays), []
   mutable = _with_writes_off_the_flow(nodes, origins)
   for old in nodes:
-    if old.op not in _REWRITES and old.name not in origins:
+    is_use = old.op in _REWRITES and any(_source(text) in origins for text in old.input[:1])
+    if not is_use and old.name not in origins:
       result.append(old)
       continue
     node = NodeDef()
@@ -61,7 +65,7 @@ def _origins(nodes: Sequence[NodeDef], arrays: dict[str, NodeDef]) -> dict[str, 
   users = collections.defaultdict(list)
   for node in nodes:
     if node.op in _PASSING + _WRITES:
-      for text in node.input:
+      for text in node.input[:1] if node.op in _WRITES else node.input:
         users[_source(text)].append(node.name)
   origins, pending = dict(arrays), list(arrays)
   while pending:
@@ -71,6 +75,16 @@ def _origins(nodes: Sequence[NodeDef], arrays: dict[str, NodeDef]) -> dict[str, 
         origins[user] = origins[name]
         pending.append(user)
   return origins
+
+
+def _with_other_uses(nodes: Sequence[NodeDef], origins: dict[str, NodeDef]) -> set[str]:
+  return {
+    origins[source].name
+    for node in nodes
+    if node.op not in _REWRITES and node.op not in _PASSING
+    for source in map(_source, node.input)
+    if source in origins and node.op.startswith(("TensorArray", "Stack"))
+  }
 
 
 def _with_writes_off_the_flow(nodes: Sequence[NodeDef], origins: dict[str, NodeDef]) -> set[str]:

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 import itertools
+from typing import Any
+
+import numpy as np
 
 from hlox.framework.core import defs
 from hlox.framework.core import op_defs
@@ -11,6 +14,10 @@ from hlox.framework.core.defs import Output
 
 # Compiling a function, or calling it, recurses into the functions that it calls.
 DEEPEST = 32
+CALLERS = frozenset(
+  {"PartitionedCall", "StatefulPartitionedCall"}
+  | {prefix + op for prefix in ("", "Stateless") for op in ("If", "Case", "While")}
+)
 
 
 class Names:
@@ -35,6 +42,26 @@ def sources(node: NodeDef) -> Iterator[str]:
 
 def is_stateful(nodes: Iterable[NodeDef]) -> bool:
   return any(node.op in op_defs.OPS and op_defs.OPS[node.op].stateful for node in nodes)
+
+
+def may_have_effects(node: NodeDef) -> bool:
+  """Whether it runs in a function even if no result needs it."""
+  always_runs = node.op in CALLERS or node.op == "CheckNumerics"
+  return always_runs or not node.output_types or op_defs.lookup(node.op).stateful
+
+
+def upstream(nodes: Sequence[NodeDef], roots: Iterable[str]) -> list[NodeDef]:
+  """The roots and what they need, in the order of `nodes`."""
+  needed = set(roots)
+  for node in reversed(nodes):
+    if node.name in needed:
+      needed.update(sources(node))
+  return [node for node in nodes if node.name in needed]
+
+
+def constant(name: str, value: np.ndarray[Any, Any]) -> NodeDef:
+  data_type = op_defs.data_type(value.dtype)
+  return NodeDef(name, "Const", (), (data_type,), {"value": value, "dtype": data_type})
 
 
 class Outliner:

@@ -108,6 +108,17 @@ bool IsArrayOf(PyObject* object, DataType type) {
          array_proxy(object)->descr == (*GetDtypes())[static_cast<int>(type)];
 }
 
+bool IsSettled(PyObject* array) {
+  const auto* fields = array_proxy(array);
+  const auto is_read_only = [](PyObject* each) {
+    return IsArray(each) && (array_proxy(each)->flags & Numpy::NPY_ARRAY_WRITEABLE_) == 0;
+  };
+  // A view's base is the array that owns the memory.
+  return reinterpret_cast<uintptr_t>(fields->data) % 64 == 0 && is_read_only(array) &&
+         fields->base != nullptr && is_read_only(fields->base) &&
+         array_proxy(fields->base)->base == nullptr;
+}
+
 std::optional<Tensor> ToTensor(PyObject* object, bool borrow) {
   const Dtypes* dtypes = GetDtypes();
   if (dtypes == nullptr) return std::nullopt;

@@ -109,7 +109,7 @@ bool ReadAttr(PyObject* object, const Classes& classes, AttrValue& attr) {
     Py_LeaveRecursiveCall();
     return ok;
   } else if (IsArray(object)) {
-    std::optional<Tensor> tensor = ToTensor(object);
+    std::optional<Tensor> tensor = ToTensor(object, /*borrow=*/IsSettled(object));
     if (!tensor) return false;
     value = *std::move(tensor);
   } else if (PyIndex_Check(object)) {

@@ -29,6 +29,9 @@ Ref Import(const char* module, const char* name);
 
 bool IsArray(PyObject* object);
 bool IsArrayOf(PyObject* object, DataType type);
+// Whether an array can stand for a constant: nothing writes its memory, which is aligned as ours
+// is.
+bool IsSettled(PyObject* array);
 
 // Takes a NumPy array or scalar. With `borrow`, the tensor may use the array's memory.
 std::optional<Tensor> ToTensor(PyObject* array, bool borrow = false);

@@ -1,4 +1,5 @@
-// PyFunc: a node that calls a Python function of framework/api/py_funcs.py.
+// Kernels that call Python: PyFunc, through framework/api/py_funcs.py, and the ops on text that
+// framework/python/text_kernels.py runs.
 
 #include "framework/core/simple_kernel.h"
 #include "framework/python/convert.h"
@@ -7,15 +8,18 @@
 namespace hlox::python {
 namespace {
 
-bool CallPython(const std::string& token, OpKernelContext& context) {
+// Gives the module's `call` what `describe` returns, and the inputs.
+template <typename Describe>
+bool CallPython(const char* module, Describe describe, OpKernelContext& context) {
   const Ref arguments(PyList_New(0));
   if (!arguments) return false;
   for (int i = 0; i < context.num_inputs(); ++i) {
     const Ref array = ToArray(context.TakeInput(i));
     if (!array || PyList_Append(arguments.get(), array.get()) != 0) return false;
   }
-  const Ref call = Import("hlox.framework.api.py_funcs", "call");
-  const Ref returned(call ? PyObject_CallFunction(call.get(), "sO", token.c_str(), arguments.get())
+  const Ref call = Import(module, "call");
+  const Ref what = call ? describe() : nullptr;
+  const Ref returned(what ? PyObject_CallFunction(call.get(), "OO", what.get(), arguments.get())
                           : nullptr);
   const Ref results(returned ? PySequence_Tuple(returned.get()) : nullptr);
   if (!results) return false;
@@ -32,19 +36,34 @@ bool CallPython(const std::string& token, OpKernelContext& context) {
   return true;
 }
 
-absl::Status PyFunc(const Node& node, OpKernelContext& context) {
-  HLOX_ASSIGN_OR_RETURN(const std::string token, node.Attr<std::string>("token"));
+template <typename Describe>
+absl::Status Run(const char* module, Describe describe, OpKernelContext& context) {
   xla::python::GilHeld gil;
-  const bool ok = xla::python::SurviveShutdown([&] { return CallPython(token, context); });
+  const bool ok =
+      xla::python::SurviveShutdown([&] { return CallPython(module, describe, context); });
   return ok ? absl::OkStatus() : TakeException();
 }
 
-KernelOr CreatePyFunc(const KernelConstruction& construction) {
-  return MakeSimpleKernel(construction.node, PyFunc);
+absl::Status PyFunc(const Node& node, OpKernelContext& context) {
+  HLOX_ASSIGN_OR_RETURN(const std::string token, node.Attr<std::string>("token"));
+  return Run("hlox.framework.api.py_funcs", [&] { return FromAttr({token}); }, context);
 }
 
-const bool registered =
-    RegisterKernel("PyFunc", {CreatePyFunc}) && RegisterKernel("PyFuncStateless", {CreatePyFunc});
+absl::Status Text(const Node& node, OpKernelContext& context) {
+  return Run("hlox.framework.python.text_kernels", [&] { return FromNode(node); }, context);
+}
+
+const bool registered = [] {
+  for (const char* op : {"PyFunc", "PyFuncStateless"}) {
+    RegisterKernel(op, {VariadicKernel(0, -1, PyFunc)});
+  }
+  // "_Text" is for the core's kernels to pass a node on to.
+  for (const char* op :
+       {"RegexFullMatch", "RegexReplace", "StaticRegexFullMatch", "StaticRegexReplace", "_Text"}) {
+    RegisterKernel(op, {VariadicKernel(1, 1, Text)});
+  }
+  return true;
+}();
 
 }  // namespace
 }  // namespace hlox::python

@@ -8,6 +8,7 @@ from hlox.jit.tf2xla.lowerings import control_flow
 from hlox.jit.tf2xla.lowerings import convolutions
 from hlox.jit.tf2xla.lowerings import fourier
 from hlox.jit.tf2xla.lowerings import host
+from hlox.jit.tf2xla.lowerings import host_text
 from hlox.jit.tf2xla.lowerings import images
 from hlox.jit.tf2xla.lowerings import indexing
 from hlox.jit.tf2xla.lowerings import lists
@@ -40,6 +41,7 @@ FAMILIES = (
   convolutions,
   fourier,
   host,
+  host_text,
   images,
   indexing,
   lists,

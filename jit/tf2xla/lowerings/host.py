@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from hlox.framework.core.defs import UNSUPPORTED
 from hlox.framework.core import op_defs
 from hlox.framework.core.defs import DataType
 from hlox.framework.core.defs import NodeDef
@@ -12,7 +13,7 @@ from hlox.framework.core.op_defs import UNKNOWN_SHAPE
 from hlox.jit.tf2xla.lowerings.structure import declared_shape
 
 
-def _host_op(
+def host_op(
   name: str,
   signature: str,
   reason: str,
@@ -42,8 +43,8 @@ _BOUNDARY = "it marks the boundary of a function"
 _COMPILED = "it runs compiled code"
 _CLUSTER_INPUTS = "constants:*Tconstants, args:*Targs, resources:Nresources*resource"
 
-_host_op("Placeholder", "-> output:dtype", "it is fed", False, declared_shape, shape=UNKNOWN_SHAPE)
-_host_op(
+host_op("Placeholder", "-> output:dtype", "it is fed", False, declared_shape, shape=UNKNOWN_SHAPE)
+host_op(
   "VarHandleOp",
   "-> resource:resource",
   "it makes a variable, which the session owns",
@@ -54,14 +55,14 @@ _host_op(
   dtype=REQUIRED,
   shape=UNKNOWN_SHAPE,
 )
-_host_op(
+host_op(
   "Assert", "condition:bool, data:*T ->", "only the host can write its message", True, summarize=3
 )
-_host_op("PyFunc", "input:*Tin -> output:*Tout", "it calls Python", True, token=REQUIRED)
-_host_op(
+host_op("PyFunc", "input:*Tin -> output:*Tout", "it calls Python", True, token=REQUIRED)
+host_op(
   "Unique", "x:T -> y:T, idx:out_idx", _DYNAMIC, False, _unique_shapes, out_idx=DataType.INT32
 )
-_host_op(
+host_op(
   "UniqueWithCounts",
   "x:T -> y:T, idx:out_idx, count:out_idx",
   _DYNAMIC,
@@ -69,13 +70,13 @@ _host_op(
   _unique_shapes,
   out_idx=DataType.INT32,
 )
-_host_op("Where", "input:T -> index:int64", _DYNAMIC, False, _where_shapes)
-_host_op("Switch", "data:T, pred:bool -> output_false:T, output_true:T", _DATAFLOW)
-_host_op("Merge", "inputs:N*T -> output:T, value_index:int32", _DATAFLOW)
-_host_op("_Arg", "-> output:T", _BOUNDARY, index=REQUIRED)
-_host_op("_Retval", "input:T ->", _BOUNDARY, index=REQUIRED)
-_host_op("XlaLaunch", f"{_CLUSTER_INPUTS} -> results:*Tresults", _COMPILED, True, function=REQUIRED)
-_host_op(
+host_op("Where", "input:T -> index:int64", _DYNAMIC, False, _where_shapes)
+host_op("Switch", "data:T, pred:bool -> output_false:T, output_true:T", _DATAFLOW)
+host_op("Merge", "inputs:N*T -> output:T, value_index:int32", _DATAFLOW)
+host_op("_Arg", "-> output:T", _BOUNDARY, index=REQUIRED)
+host_op("_Retval", "input:T ->", _BOUNDARY, index=REQUIRED)
+host_op("XlaLaunch", f"{_CLUSTER_INPUTS} -> results:*Tresults", _COMPILED, True, function=REQUIRED)
+host_op(
   "_XlaCompile",
   f"{_CLUSTER_INPUTS} -> key:string, compilation_successful:bool",
   _COMPILED,
@@ -83,30 +84,30 @@ _host_op(
   function=REQUIRED,
   must_compile=False,
 )
-_host_op("_XlaRun", "args:*Targs, key:string -> results:*Tresults", _COMPILED, True)
-_host_op("_XlaMerge", "partitioned_call:T, xla_run:T -> output:T", _DATAFLOW)
+host_op("_XlaRun", "args:*Targs, key:string -> results:*Tresults", _COMPILED, True)
+host_op("_XlaMerge", "partitioned_call:T, xla_run:T -> output:T", _DATAFLOW)
 
 _BOXES = "boxes:T, scores:T, max_output_size:int32"
 _THRESHOLDS = "iou_threshold:T_threshold, score_threshold:T_threshold"
 
-_host_op(
+host_op(
   "NonMaxSuppressionV2", f"{_BOXES}, iou_threshold:T_threshold -> selected_indices:int32", _DYNAMIC
 )
-_host_op("NonMaxSuppressionV3", f"{_BOXES}, {_THRESHOLDS} -> selected_indices:int32", _DYNAMIC)
-_host_op(
+host_op("NonMaxSuppressionV3", f"{_BOXES}, {_THRESHOLDS} -> selected_indices:int32", _DYNAMIC)
+host_op(
   "NonMaxSuppressionV4",
   f"{_BOXES}, {_THRESHOLDS} -> selected_indices:int32, valid_outputs:int32",
   _DYNAMIC,
   pad_to_max_output_size=False,
 )
-_host_op(
+host_op(
   "NonMaxSuppressionV5",
   f"{_BOXES}, iou_threshold:T, score_threshold:T, soft_nms_sigma:T "
   "-> selected_indices:int32, selected_scores:T, valid_outputs:int32",
   _DYNAMIC,
   pad_to_max_output_size=False,
 )
-_host_op(
+host_op(
   "CombinedNonMaxSuppression",
   "boxes:float32, scores:float32, max_output_size_per_class:int32, max_total_size:int32, "
   "iou_threshold:float32, score_threshold:float32 -> nmsed_boxes:float32, nmsed_scores:float32, "
@@ -116,30 +117,70 @@ _host_op(
   clip_boxes=True,
 )
 
-_host_op(
+host_op(
   "EmptyTensorList",
   "element_shape:shape_type, max_num_elements:int32 -> handle:variant",
   _GROWING,
   element_dtype=REQUIRED,
 )
-_host_op(
+host_op(
   "TensorListPushBack",
   "input_handle:variant, tensor:element_dtype -> output_handle:variant",
   _GROWING,
 )
-_host_op(
+host_op(
   "TensorListPopBack",
   "input_handle:variant, element_shape:int32 -> output_handle:variant, tensor:element_dtype",
   _GROWING,
   element_dtype=REQUIRED,
 )
-_host_op(
+host_op(
   "TensorListSplit",
   "tensor:element_dtype, element_shape:shape_type, lengths:int64 -> output_handle:variant",
   "the elements of its list may differ in shape",
 )
 
 # TensorFlow keeps in these what the gradient of a conditional needs from the branch that ran.
-_host_op("OptionalNone", "-> optional:variant", _OPTIONAL)
-_host_op("OptionalFromValue", "components:*Toutput_types -> optional:variant", _OPTIONAL)
-_host_op("OptionalGetValue", "optional:variant -> components:*output_types", _OPTIONAL)
+host_op("OptionalNone", "-> optional:variant", _OPTIONAL)
+host_op("OptionalFromValue", "components:*Toutput_types -> optional:variant", _OPTIONAL)
+host_op("OptionalGetValue", "optional:variant -> components:*output_types", _OPTIONAL)
+
+host_op(UNSUPPORTED, "-> outputs:*types", "hlox lacks it", True)
+host_op(
+  "RestoreV2",
+  "prefix:string, tensor_names:string, shape_and_slices:string -> tensors:*dtypes",
+  "only load_saved_model reads checkpoints",
+  True,
+)
+
+
+def _legacy_op(name: str, signature: str, /, **attrs: Any) -> None:
+  host_op(name, signature, "it changes a tensor array or a stack in place", True, **attrs)
+
+
+_FLOWS = "flow_in:float32 -> flow_out:float32"
+
+_legacy_op(
+  "TensorArrayV3",
+  "size:int32 -> handle:resource, flow:float32",
+  dtype=REQUIRED,
+  element_shape=UNKNOWN_SHAPE,
+  dynamic_size=False,
+)
+_legacy_op("TensorArrayWriteV3", f"handle:resource, index:int32, value:T, {_FLOWS}")
+_legacy_op("TensorArrayScatterV3", f"handle:resource, indices:int32, value:T, {_FLOWS}")
+_legacy_op("TensorArraySplitV3", f"handle:resource, value:T, lengths:int64, {_FLOWS}")
+_legacy_op("TensorArrayReadV3", "handle:resource, index:int32, flow_in:float32 -> value:dtype")
+_legacy_op("TensorArrayGatherV3", "handle:resource, indices:int32, flow_in:float32 -> value:dtype")
+_legacy_op("TensorArrayConcatV3", "handle:resource, flow_in:float32 -> value:dtype, lengths:int64")
+_legacy_op("TensorArraySizeV3", "handle:resource, flow_in:float32 -> size:int32")
+_legacy_op("TensorArrayCloseV3", "handle:resource ->")
+_legacy_op(
+  "TensorArrayGradV3",
+  "handle:resource, flow_in:float32 -> grad_handle:resource, flow_out:float32",
+  source=REQUIRED,
+)
+_legacy_op("StackV2", "max_size:int32 -> handle:resource", elem_type=REQUIRED)
+_legacy_op("StackPushV2", "handle:resource, elem:T -> output:T")
+_legacy_op("StackPopV2", "handle:resource -> elem:elem_type")
+_legacy_op("StackCloseV2", "handle:resource ->")

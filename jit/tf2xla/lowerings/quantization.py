@@ -1,5 +1,6 @@
 """The rounding that quantization-aware training leaves in a model."""
 
+import math
 from typing import Any
 
 from hlox.jit.tf2xla.context import Context
@@ -47,3 +48,47 @@ def fake_quantize(c: Context, x: Array, least: Array, most: Array) -> Array:
 def fake_quantize_fixed(c: Context, x: Array) -> Array:
   common.require(c.attrs["min"] < c.attrs["max"], "'min' must be less than 'max'")
   return fake_quantize(c, x, *(c.constant(c.attrs[name], et.F32) for name in ("min", "max")))
+
+
+@op(
+  "QuantizeAndDequantizeV2 QuantizeAndDequantizeV4",
+  "input:T, input_min:T, input_max:T -> output:T",
+  signed_input=True,
+  range_given=False,
+  round_mode="HALF_TO_EVEN",
+  axis=-1,
+  **_LEVELS,
+)
+def quantize_and_dequantize(c: Context, x: Array, least: Array, most: Array) -> Array:
+  """Zero is a level, and the scale is the largest at which both ends of the range are inside."""
+  attrs, is_signed, axis = c.attrs, c.attrs["signed_input"], c.attrs["axis"]
+  common.require(0 < attrs["num_bits"] < 63 - is_signed, "'num_bits' is out of range")
+  common.require(attrs["round_mode"] in ("HALF_TO_EVEN", "HALF_UP"), "'round_mode' is unknown")
+  common.require(-1 <= axis < x.shape.rank, f"{x.shape} has no axis {axis}")
+  reduced = common.other_axes(x.shape.rank, [axis])
+  if attrs["range_given"]:
+    dims = [x.shape.dims[axis]] if axis >= 0 else []
+    least, most = c.reshape(least, dims), c.reshape(most, dims)
+    if axis < 0:
+      c.refuse(c.not_(c.le(least, most)), "'input_min' must not be over 'input_max'")
+  else:
+    least, most = c.reduce(x, math.inf, "minimum", reduced), c.reduce(x, -math.inf, "maximum", reduced)
+  last = 2.0 ** (attrs["num_bits"] - is_signed) - 1
+  first = attrs["narrow_range"] - last - 1 if is_signed else 0.0
+  low, high, largest = Term(c, least), Term(c, most), float(x.shape.type.finfo.max)
+  low_scale = where(low * first > 0, first / low, largest)
+  high_scale = where(high * last > 0, last / high, largest)
+  low_decides = low_scale < high_scale
+  step = where(low_decides, low / first, high / last)
+  low, high = where(low_decides, low, step * first), where(low_decides, step * last, high)
+  scale, step, low, high = (
+    Term(c, common.spread(c, each.instruction, x, reduced))
+    for each in (where(low_decides, low_scale, high_scale), step, low, high)
+  )
+  value = Term(c, x)
+  if attrs["range_given"]:
+    value = value.apply("minimum", high).apply("maximum", low)
+  levels = common.product(value, scale)
+  if attrs["round_mode"] == "HALF_UP":
+    return ((levels + 0.5).apply("floor") * step).instruction
+  return (levels.apply("round-nearest-even") * step).instruction

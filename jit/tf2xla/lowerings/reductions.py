@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.framework.core.defs import DataType
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
@@ -84,8 +85,9 @@ def scan(c: Context, x: Array, axis_value: Any) -> Array:
 
 
 def cumulate(
-  c: Context, x: Array, axis: int, opcode: str, *, exclusive: bool = False, reverse: bool = False
+  c: Context, x: Array, axis: int, opcode: str, *, exclusive: bool = False, reverse: bool = False, reducer: ir.Computation | None = None
 ) -> Array:
+  """A `reducer` takes the place of the op, whose identity it must have."""
   if not x.shape.size:
     return x
   size = x.shape.dims[axis]
@@ -96,6 +98,8 @@ def cumulate(
     x = c.pad(x, initial, padding)
   window = [WindowDimension()] * x.shape.rank
   window[axis] = WindowDimension(size, 1, *((0, size - 1) if reverse else (size - 1, 0)))
+  if reducer is not None:
+    return c.apply(ReduceWindow(window=tuple(window), to_apply=reducer), x, initial)
   return c.reduce_window(x, initial, opcode, window)
 
 
@@ -115,3 +119,19 @@ def top_k(c: Context, x: Array, k: Any) -> list[Array]:
   if is_float:
     best = indexing.take(c, x, indices, x.shape.rank - 1, x.shape.rank - 1)
   return [best, c.convert(indices, c.type_attr("index_type"))]
+
+
+def _log_add_exp(element_type: et.ElementType) -> ir.Computation:
+  e = emitter.Emitter("log_add_exp")
+  x, y = (e.parameter(Shape(element_type)) for _ in range(2))
+  low, high = e.op("minimum", x, y), e.op("maximum", x, y)
+  total = e.add(high, e.op("log-plus-one", e.exp(e.subtract(low, high))))
+  return e.finish(e.select(e.eq(high, -math.inf), high, total))
+
+
+@op("CumulativeLogsumexp", "x:T, const axis:Tidx -> out:T", exclusive=False, reverse=False)
+def log_sum_scan(c: Context, x: Array, axis_value: Any) -> Array:
+  axis, wide = common.axis_of(axis_value, x.shape.rank), common.widened(c, x)
+  options = {key: c.attrs[key] for key in ("exclusive", "reverse")}
+  sums = cumulate(c, wide, axis, "maximum", reducer=_log_add_exp(wide.shape.type), **options)
+  return c.convert(sums, x.shape.type)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 import math
 
+from hlox.xla.client.operations import elementwise as builder_ops
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings.arithmetic import elementwise
 from hlox.xla.client.special import functions
@@ -88,3 +89,13 @@ def erfc(c: Context, x: Array) -> Array:
     scaled = c.add(c.multiply(scaled, u), coefficient)
   tail = c.multiply(c.multiply(scaled, t), c.exp(c.negate(c.multiply(x, x))))
   return c.select(c.lt(x, 0), c.subtract(2, tail), tail)
+
+
+def _polygamma(n: Term, x: Term) -> Term:
+  sign = where(0.5 * n == term.floor(0.5 * n), n.like(-1), 1)
+  higher = sign * term.exp(functions.lgamma(n + 1)) * _zeta(n + 1, x)
+  return where((n < 0) | (n != term.floor(n)), math.nan, where(n == 0, _digamma(x), higher))
+
+
+elementwise("Polygamma", "a:T, x:T -> z:T")(_in_f64(_polygamma))
+elementwise("NextAfter", "x1:T, x2:T -> output:T")(builder_ops.next_after)

@@ -18,6 +18,9 @@ from hlox.jit.tf2xla.partial_shapes import UNKNOWN
 rule("Cumsum Cumprod Cholesky MatrixInverse FFT FFT2D FFT3D IFFT IFFT2D IFFT3D")(
   lambda _, x, *__: x.dims
 )
+rule("CumulativeLogsumexp QuantizeAndDequantizeV2 QuantizeAndDequantizeV4")(
+  lambda _, x, *__: x.dims
+)
 rule("AddN Cross")(lambda _, *inputs: merged(*(x.dims for x in inputs)))
 rule("ArgMax ArgMin")(lambda _, x, axis: replaced(x.dims, axis_of(axis.size, x.rank)))
 rule("TopKV2")(lambda _, x, k: ([*x.dims[:-1], k.size],) * 2)

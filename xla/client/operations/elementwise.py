@@ -165,10 +165,10 @@ def ReducePrecision(operand: XlaOp, exponent_bits: int, mantissa_bits: int) -> X
 def NextAfter(*args: XlaOp, **kwargs: XlaOp) -> XlaOp:
   """NextAfter(from, to): the neighbour of `from` in the direction of `to`."""
   bound = recording.bind("NextAfter", args, kwargs, "from to")
-  return recording.record(_next_after, bound["from"], bound["to"])
+  return recording.record(next_after, bound["from"], bound["to"])
 
 
-def _next_after(e: Emitter, start: Instruction, goal: Instruction) -> Instruction:
+def next_after(e: Emitter, start: Instruction, goal: Instruction) -> Instruction:
   """Works on the bits, since float arithmetic and comparisons may flush subnormals."""
   start, goal = recording.broadcast_together(e, "NextAfter", start, goal)
   float_type = start.shape.type
