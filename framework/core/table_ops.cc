@@ -49,7 +49,9 @@ absl::Status Declare(const Node& node, Runtime& runtime, const std::string& name
                      OpKernelContext& context) {
   HLOX_ASSIGN_OR_RETURN(const DataType keys, node.Attr<DataType>("key_dtype"));
   HLOX_ASSIGN_OR_RETURN(const DataType values, node.Attr<DataType>("value_dtype"));
-  const Dims dims = node.AttrOr<StaticShape>("value_shape", {}).dims.value_or(Dims{});
+  const auto* shape = node.FindAttr<StaticShape>("value_shape");
+  Dims dims;
+  if (shape != nullptr && shape->dims) dims = *shape->dims;
   if (!IsArrayType(keys) || !IsArrayType(values) || CountElements(dims) < 0) {
     return InvalidArgument("a table's keys and values must be arrays of a known shape");
   }
