@@ -75,13 +75,13 @@ py_library(
         ":element_type",
         ":errors",
         ":ir",
-        ":limits",
         ":shape",
         "//xla/hlo/ops:asynchronous",
         "//xla/hlo/ops:checks",
         "//xla/hlo/ops:collective",
         "//xla/hlo/ops:declaration",
         "//xla/hlo/ops:dot_variants",
+        "//xla/hlo/ops:dynamic",
         "//xla/hlo/ops:effects",
         "//xla/hlo/ops:elementwise",
         "//xla/hlo/ops:indexing",
@@ -242,5 +242,33 @@ py_library(
         ":shape",
         ":sizes",
         ":verifier",
+    ],
+)
+
+py_library(
+    name = "size_inference",
+    srcs = ["size_inference.py"],
+    deps = [
+        ":emitter",
+        ":errors",
+        ":ir",
+        ":op_table",
+        ":shape",
+        ":size_values",
+        ":sizes",
+        "//xla/hlo/ops:declaration",
+        "//xla/hlo/ops:records",
+    ],
+)
+
+py_library(
+    name = "size_values",
+    srcs = ["size_values.py"],
+    deps = [
+        ":element_type",
+        ":errors",
+        ":ir",
+        ":limits",
+        ":sizes",
     ],
 )
