@@ -48,11 +48,7 @@ class StoredArray:
     return self.dtype.newbyteorder("=") == element_type.dtype
 
   def read(self, element_type: et.ElementType) -> Array:
-    size = math.prod(self.dims) * self.dtype.itemsize
-    with _reporting_damage(self.label):
-      data = self.stream.read(size)
-    if len(data) < size:
-      raise UserError(f"{self.label} is cut short: it has {len(data):,} of its {size:,} bytes")
+    data = self._data()
     values: Array
     if element_type is et.PRED:
       values = np.frombuffer(data, np.uint8) != 0
@@ -61,6 +57,21 @@ class StoredArray:
     else:
       values = np.frombuffer(data, self.dtype).astype(element_type.dtype, copy=False)
     return values.reshape(self.dims, order="F" if self.fortran_order else "C")
+
+  def read_strings(self) -> Array:
+    """Takes NumPy's bytes or text, and gives objects that are bytes."""
+    with _reporting_damage(self.label):
+      items = np.frombuffer(self._data(), self.dtype).tolist()
+      values = np.array([x.encode() if isinstance(x, str) else x for x in items], object)
+    return values.reshape(self.dims, order="F" if self.fortran_order else "C")
+
+  def _data(self) -> bytes:
+    size = math.prod(self.dims) * self.dtype.itemsize
+    with _reporting_damage(self.label):
+      data = self.stream.read(size)
+    if len(data) < size:
+      raise UserError(f"{self.label} is cut short: it has {len(data):,} of its {size:,} bytes")
+    return data
 
   def __str__(self) -> str:
     known = et.BY_DTYPE.get(self.dtype.newbyteorder("="))
@@ -94,6 +105,9 @@ def open_arrays(path: str) -> Iterator[list[StoredArray]]:
 def write_arrays(path: str, arrays: Sequence[Array]) -> None:
   """Writes an .npz file, named as by `np.savez` (arr_0, arr_1 and so on), or one .npy file."""
   plain = [x.view(f"V{x.itemsize}") if _is_foreign(x.dtype) else x for x in arrays]
+  if any(item.endswith(b"\0") for x in plain if x.dtype == object for item in x.flat):
+    raise UserError(f"{path}: NumPy's files can't hold a string that ends in a zero byte")
+  plain = [x.astype(bytes) if x.dtype == object else x for x in plain]
   with files.writing(path) as file:
     if path.endswith(".npy"):
       np.save(file, plain[0])

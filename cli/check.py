@@ -91,7 +91,7 @@ def _epsilon(array: Array) -> float:
 
 
 def _is_inexact(array: Array) -> bool:
-  kind = et.BY_DTYPE[array.dtype]
+  kind = et.BY_DTYPE.get(array.dtype, et.OPAQUE)  # Or strings.
   return kind.is_float or kind.is_complex
 
 

@@ -4,7 +4,9 @@ caused each recompile. Give --inputs several times to see what a change of shape
 
 import argparse
 
-from hlox import framework
+from hlox.cli.file_kinds import File
+from hlox.cli import reading
+from hlox.framework.api import saved_model
 from hlox.cli import environment
 from hlox.cli import files
 from hlox.cli import graphs
@@ -14,7 +16,8 @@ _RUNS = 2  # A new signature is compiled on its second request.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-  parser.add_argument("file", metavar="MODEL.pb", help="a GraphDef, binary or text")
+  parser.add_argument("file", metavar="MODEL", help="a SavedModel's folder, or a GraphDef")
+  reading.add_signature_argument(parser.add_argument)
   parser.add_argument(
     "--inputs",
     nargs="+",
@@ -36,15 +39,16 @@ def main(flags: argparse.Namespace) -> int:
   if flags.svg:
     files.check_output(flags.svg, [flags.file, *(p for step in flags.inputs or () for p in step)])
   name = files.display_name(flags.file)
-  graph = graphs.load(name, files.read(flags.file))
-  fetches = graphs.fetches(name, graph, flags)
+  file = reading.saved_model(flags.file, flags) or File(name, files.read(flags.file))
+  model = graphs.load(file, flags.signature)
+  fetches = graphs.fetches(name, model, flags)
   with (
     graphs.blaming(name),
     progress.showing(f"running {name}"),
-    framework.Session(graph) as session,
+    saved_model.start_session(model) as session,
   ):
     for paths in flags.inputs or [None]:
-      feeds = graphs.feeds(name, graph, fetches, argparse.Namespace(inputs=paths, seed=0))
+      feeds = graphs.feeds(name, model, fetches, argparse.Namespace(inputs=paths, seed=0))
       for _ in range(_RUNS):
         session.run(fetches, feeds)
     explanation = session.explain()

@@ -11,6 +11,8 @@ import itertools
 import re
 from typing import Any, NamedTuple
 
+from hlox.framework.importer import model_paths
+from hlox.xla.hlo.formats.literal_text import Fill
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import parser
@@ -41,6 +43,7 @@ class File(NamedTuple):
   kind: Kind = Kind.OTHER
   text: str = ""  # If it is the text of a program.
   module: ir.Module | None = None  # If it is HLO text.
+  saved_model: str = ""  # If it is such a graph: the path of its saved_model.pb.
 
 
 _SIGNATURES = {
@@ -50,6 +53,7 @@ _SIGNATURES = {
   b"PK\x03\x04": Kind.ARCHIVE,
   b"PK\x05\x06": Kind.ARCHIVE,  # An empty one.
   b"\x1f\x8b": Kind.COMPRESSED,
+  model_paths.BINARY_OPENING: Kind.GRAPH,  # Reading it says that it needs its folder.
 }
 SIGNATURE_BYTES = max(map(len, _SIGNATURES))
 
@@ -66,7 +70,7 @@ def by_signature(data: bytes) -> Kind | None:
   return next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), None)
 
 
-def identify(name: str, data: bytes) -> File:
+def identify(name: str, data: bytes, fill: Fill | None = None) -> File:
   """Text of no other kind is HLO, so this raises that parser's HloError."""
   if kind := by_signature(data):
     return File(name, data, kind)
@@ -80,7 +84,7 @@ def identify(name: str, data: bytes) -> File:
   if _MLIR_OPENING.match(text):
     return File(name, data, Kind.STABLEHLO, text)
   try:
-    return File(name, b"", Kind.HLO_TEXT, text, parser.parse_module(text, name))
+    return File(name, b"", Kind.HLO_TEXT, text, parser.parse_module(text, name, fill))
   except HloError:
     if _opens_as_graph(text):
       return File(name, data, Kind.GRAPH)

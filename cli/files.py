@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 import contextlib
+import glob
 import hashlib
 import io
 import os
@@ -51,7 +52,7 @@ def _open(path: str) -> BinaryIO:
 
 def check_output(path: str, inputs: Iterable[str]) -> None:
   """Refuses a path that can't or mustn't be written, before any time is spent on its contents."""
-  input_files = {_identity(0 if other == "-" else other) for other in inputs} - {None}
+  input_files = {_identity(0 if other == "-" else other) for other in _with_parts(inputs)} - {None}
   if path in STANDARD_OUTPUT:
     if _identity(1) in input_files:
       raise UserError(f"<stdout>: cannot write: {_IS_AN_INPUT}")
@@ -119,6 +120,16 @@ def _reporting(path: str, verb: str) -> Iterator[None]:
     name = "<stdout>" if (path, verb) == ("-", "write") else display_name(path)
     reason = error.strerror or str(error)
     raise UserError(f"{name}: cannot {verb}: {reason[:1].lower()}{reason[1:]}") from None
+
+
+def _with_parts(paths: Iterable[str]) -> Iterator[str]:
+  """A SavedModel stands for each of its files."""
+  for path in paths:
+    yield path
+    is_graph = os.path.basename(path).startswith("saved_model.pb")
+    folder = os.path.dirname(path) if is_graph else path
+    for pattern in ("saved_model.pb*", "variables/*", "assets/*"):
+      yield from glob.glob(os.path.join(glob.escape(folder), pattern))
 
 
 def _is_device_or_pipe(path: str) -> bool:

@@ -4,6 +4,12 @@ import argparse
 from collections.abc import Iterator, Sequence
 import contextlib
 
+from hlox.xla.hlo import element_type as et
+from hlox.framework.importer.saved_model_reader import Model
+from hlox.framework.importer import single_signature
+from hlox.framework.importer import saved_model_reader
+from hlox.framework.importer import outlining
+from hlox.cli.file_kinds import File
 from hlox import framework
 from hlox.cli import archives
 from hlox.cli import binding
@@ -21,6 +27,7 @@ from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
 
 _PLACEHOLDERS = ("Placeholder", "PlaceholderWithDefault")
+_FOR_TEXT = "; save strings as np.array(texts), without dtype=object"
 _OPAQUE_TYPES = (defs.DataType.RESOURCE, defs.DataType.VARIANT)
 
 
@@ -33,17 +40,28 @@ def blaming(name: str) -> Iterator[None]:
     raise UserError(f"{name}: {str(error).removeprefix('GraphDef: ')}") from None
 
 
-def load(name: str, data: bytes) -> defs.GraphDef:
+def load(file: File, signature: str | None = None) -> Model:
+  """A frozen graph is a model with no signatures. Of a SavedModel, this keeps one."""
   environment.load_cpu_compiler()  # A session that can't compile would quietly do without.
-  with blaming(name):
-    return framework.load_graph_def(data)
+  load_graph_def = framework.load_graph_def  # Looking it up declares the ops.
+  if not file.saved_model:
+    with blaming(file.name):
+      return Model(load_graph_def(file.data), {}, ())
+  try:
+    model = saved_model_reader.read(file.saved_model, only=signature or "")
+  except graph_errors.OpError as error:
+    raise UserError(str(error)) from None  # It names the file within the folder.
+  return single_signature.with_named_ends(model)
 
 
-def fetches(name: str, graph: defs.GraphDef, flags: argparse.Namespace) -> list[str]:
-  """Those of `flags.fetch`, or else the nodes that no other reads. "node:0" names a tensor."""
+def fetches(name: str, model: Model, flags: argparse.Namespace) -> list[str]:
+  """Those of `flags.fetch`, of a signature, or else the nodes that no other reads."""
+  graph = model.graph
+  if model.signatures and not flags.fetch:
+    return [x.name for each in model.signatures.values() for x in each.outputs.values()]
   nodes = {node.name: node for node in graph.nodes}
   if not flags.fetch:
-    used = {source for node in graph.nodes for source in _sources(node)}
+    used = {source for node in graph.nodes for source in outlining.sources(node)}
     sinks = [node for node in graph.nodes if node.name not in used]
     computed = [node for node in sinks if node.op not in ("Const", "Placeholder")]
     return [fetch for node in computed or sinks for fetch in _fetches_of(node)]
@@ -54,29 +72,29 @@ def fetches(name: str, graph: defs.GraphDef, flags: argparse.Namespace) -> list[
 
 
 def needed_nodes(graph: defs.GraphDef, fetched: Sequence[str]) -> list[defs.NodeDef]:
-  needed = {fetch.partition(":")[0] for fetch in fetched}
-  for node in reversed(graph.nodes):
-    if node.name in needed:
-      needed.update(_sources(node))
-  return [node for node in graph.nodes if node.name in needed]
+  return outlining.upstream(graph.nodes, (fetch.partition(":")[0] for fetch in fetched))
 
 
 def feeds(
-  name: str, graph: defs.GraphDef, fetched: Sequence[str], flags: argparse.Namespace
+  name: str, model: Model, fetched: Sequence[str], flags: argparse.Namespace
 ) -> dict[str, Array]:
   """From the files of `flags.inputs`, or else random from `flags.seed`."""
+  graph = model.graph
   required = [node for node in needed_nodes(graph, fetched) if node.op == "Placeholder"]
   for node in required:
-    if node.output_types[0] not in op_defs.ELEMENT_TYPES:
+    if node.output_types[0] in _OPAQUE_TYPES:
       raise UserError(f"{name}: placeholder {_describe(node)} can only be fed from Python")
   if flags.inputs:
     return _read_feeds(name, graph, required, flags.inputs)
   arrays = inputs.random_arrays(name, [_random_shape(name, node) for node in required], flags.seed)
-  return {f"{node.name}:0": array for node, array in zip(required, arrays, strict=True)}
+  return {
+    f"{node.name}:0": inputs.random_strings(array.shape, flags.seed) if _is_text(node) else array
+    for node, array in zip(required, arrays, strict=True)
+  }
 
 
-def _sources(node: defs.NodeDef) -> list[str]:
-  return [*(source.node for source in node.inputs), *node.control_inputs]
+def _is_text(node: defs.NodeDef) -> bool:
+  return node.output_types[0] is defs.DataType.STRING
 
 
 def _fetches_of(node: defs.NodeDef) -> list[str]:
@@ -99,7 +117,8 @@ def _random_shape(name: str, node: defs.NodeDef) -> Shape:
   dims = () if defs.STORED_SHAPE in node.attrs else _declared_dims(node)
   if dims is None:
     raise UserError(f"{name}: placeholder {_describe(node)} has no known rank; give it in --inputs")
-  shape = Shape(op_defs.ELEMENT_TYPES[node.output_types[0]], tuple(map(abs, dims)))  # -1 becomes 1.
+  element_type = op_defs.ELEMENT_TYPES.get(node.output_types[0], et.U64)  # A string's pointer.
+  shape = Shape(element_type, tuple(map(abs, dims)))  # -1 becomes 1.
   try:
     limits.check_shape(shape)
   except HloError as error:
@@ -131,11 +150,14 @@ def _read_feeds(
         raise UserError(f"{array.label} is not named after a placeholder of {name}")
       if f"{key}:0" in values:
         raise UserError(f"{array.label} feeds {key!r} a second time")
+      if _is_text(placeholders[key]) and array.dtype.kind in "SU":
+        values[f"{key}:0"] = array.read_strings()
+        continue
       element_type = op_defs.ELEMENT_TYPES.get(placeholders[key].output_types[0])
       if element_type is None or not array.holds(element_type):
         raise UserError(
           f"{name}: placeholder {_describe(placeholders[key])} can't take {array.label}, "
-          f"which is {array}"
+          f"which is {array}" + _FOR_TEXT * _is_text(placeholders[key])
         )
       values[f"{key}:0"] = array.read(element_type)
     return values

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable, Sequence
 import contextlib
+import math
 import os
 import re
 from typing import NamedTuple
@@ -26,6 +27,8 @@ from hlox.xla.hlo.sizes import Symbol
 
 _LARGEST_RANDOM_INTEGER = 9  # Integers are mostly indices and trip counts.
 _DEFAULT_SIZE = 8
+_WORDS = b"the of and to a in is it not that".split()
+_WORDS_IN_A_STRING = 4
 
 
 class _Slot(NamedTuple):
@@ -138,7 +141,7 @@ def random(program: Program, seed: int, chosen: Sequence[tuple[str, int]] = ()) 
   return random_arrays(program.name, shapes, seed)
 
 
-def random_arrays(name: str, shapes: Sequence[Shape], seed: int) -> list[Array]:
+def random_arrays(name: str, shapes: Sequence[Shape], seed: int | Sequence[int]) -> list[Array]:
   needed = sum(shape.bytes for shape in shapes)
   fault = f"{name}: its inputs take {needed / 2**30:,.1f} GiB"
   if needed > (memory := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
@@ -148,6 +151,13 @@ def random_arrays(name: str, shapes: Sequence[Shape], seed: int) -> list[Array]:
     return [_random_array(generator, each).astype(each.type.dtype, copy=False) for each in shapes]
   except MemoryError:
     raise UserError(f"{fault}, which is more memory than this process can have") from None
+
+
+def random_strings(dims: Sequence[int], seed: int) -> Array:
+  """A few common words each."""
+  generator = np.random.default_rng(seed)
+  picks = generator.integers(len(_WORDS), size=(math.prod(dims), _WORDS_IN_A_STRING))
+  return np.array([b" ".join(_WORDS[i] for i in row) for row in picks], object).reshape(dims)
 
 
 def _slots(program: Program) -> list[_Slot]:

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 
+from hlox.cli import reading
 from hlox.cli import environment
 from hlox.cli import files
 from hlox.cli import profile_sources
@@ -36,6 +37,8 @@ _USES = {
   "inputs": ("program", "graph"),
   "size": ("program",),
   "fetch": ("graph",),
+  "signature": ("graph",),
+  "fill_constants": ("program",),
   "repeat": ("program", "graph"),
   "backend": ("program",),
   "python": ("program", "graph", "script", "server"),
@@ -71,6 +74,8 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
   add("--inputs", action="append", metavar="X.npz", help="as for `hlox run` (default: random)")
   add_size_argument(add)
   add("--fetch", action="append", metavar="NODE[:N]", help="what to compute of a graph")
+  reading.add_signature_argument(add)
+  reading.add_fill_argument(add)
   add("--repeat", type=at_least(1), metavar="N", help="runs (default: as fill a second, to 1,000)")
   add("--backend", metavar="NAME", help="as for `hlox run`")
   add = parser.add_argument_group("for a server").add_argument
@@ -85,7 +90,7 @@ def main(flags: argparse.Namespace) -> int:
     parser.parse_args(flags.arguments, flags)
   environment.check(flags.file)
   outputs = _outputs(flags)
-  source = profile_sources.identify(flags.file)
+  source = profile_sources.identify(flags.file, flags)
   inputs = [source.path, *(flags.inputs or ())]
   if source.kind == "script":
     inputs += [word.rpartition("=")[2] for word in flags.arguments] + flags.arguments

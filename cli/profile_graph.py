@@ -3,7 +3,7 @@
 import argparse
 import time
 
-from hlox import framework
+from hlox.framework.api import saved_model
 from hlox.cli import graphs
 from hlox.cli import profile_recording
 from hlox.cli import progress
@@ -13,12 +13,12 @@ from hlox.cli.profile_recording import Recording
 
 def record(file: File, flags: argparse.Namespace) -> Recording:
   name = file.name
-  graph = graphs.load(name, file.data)
-  fetches = graphs.fetches(name, graph, flags)
-  feeds = graphs.feeds(name, graph, fetches, argparse.Namespace(inputs=flags.inputs, seed=0))
+  model = graphs.load(file, flags.signature)
+  fetches = graphs.fetches(name, model, flags)
+  feeds = graphs.feeds(name, model, fetches, argparse.Namespace(inputs=flags.inputs, seed=0))
   with (
     graphs.blaming(name),
-    framework.Session(graph) as session,
+    saved_model.start_session(model) as session,
     progress.showing(f"profiling {name}"),
     profile_recording.recording(flags) as result,
   ):

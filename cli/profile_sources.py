@@ -9,7 +9,7 @@ import os
 import re
 
 from hlox.cli import files
-from hlox.cli import program as programs
+from hlox.cli import reading
 from hlox.cli.errors import UserError
 from hlox.cli.file_kinds import File
 from hlox.cli.file_kinds import Kind
@@ -18,6 +18,7 @@ from hlox.profiler.convert.summary import Summary
 from hlox.profiler.report import sources
 
 _SUFFIX = ".xplane.pb"
+_MODEL_PARTS = ("saved_model.*", "variables", "model.weights.h5")
 _LONGEST_CODE = 200
 
 
@@ -34,15 +35,15 @@ def is_script(path: str) -> bool:
   return path.endswith(".py")
 
 
-def identify(path: str) -> Source:
+def identify(path: str, flags: argparse.Namespace) -> Source:
   if path.startswith("grpc://"):
     return Source("server", path, File(path, b""))
-  if os.path.isdir(path):
+  if os.path.isdir(path) and not any(glob.glob(part, root_dir=path) for part in _MODEL_PARTS):
     path = _newest_profile(path)
   if is_script(path) or path.endswith(_SUFFIX):
     kind = "script" if is_script(path) else "saved profile"
     return Source(kind, path, File(path, files.read(path)))
-  file = programs.identify(files.display_name(path), files.read(path))
+  file = reading.read(path, flags)
   kind = {Kind.PROFILE: "saved profile", Kind.GRAPH: "graph"}.get(file.kind, "program")
   return Source(kind, path, file)
 

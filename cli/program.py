@@ -8,6 +8,7 @@ import importlib
 import re
 from typing import Any
 
+from hlox.xla.hlo.formats.literal_text import Fill
 from hlox.cli import environment
 from hlox.cli import file_kinds
 from hlox.cli import progress
@@ -113,9 +114,9 @@ def parse(name: str, data: bytes) -> Program:
   return load(identify(name, data))
 
 
-def identify(name: str, data: bytes) -> File:
+def identify(name: str, data: bytes, fill: Fill | None = None) -> File:
   with blaming(name), progress.showing(f"reading {name}"):
-    return file_kinds.identify(name, data)
+    return file_kinds.identify(name, data, fill)
 
 
 def load(file: File) -> Program:

@@ -1,4 +1,4 @@
-"""Compiles a program or a TensorFlow GraphDef, runs it, and prints its results and times."""
+"""Compiles a program or a TensorFlow model, runs it, and prints its results and times."""
 
 import argparse
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ import importlib
 import time
 from typing import Any
 
+from hlox.cli import reading
 from hlox.cli import check
 from hlox.cli import devices
 from hlox.cli import environment
@@ -41,6 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     metavar="NODE[:N]",
     help="what to compute of a graph; may be repeated (default: the nodes that no other reads)",
   )
+  reading.add_signature_argument(parser.add_argument)
+  reading.add_fill_argument(parser.add_argument)
   parser.add_argument("-o", "--output", metavar="Y.npz", help="save the results, in order")
   parser.add_argument(
     "--check",
@@ -59,12 +62,12 @@ def main(flags: argparse.Namespace) -> int:
   environment.check(flags.file)
   if flags.output is not None:
     files.check_output(flags.output, [flags.file, *flags.inputs])
-  name = files.display_name(flags.file)
-  file = programs.identify(name, files.read(flags.file))
+  file = reading.read(flags.file, flags)
+  name = file.name
   if file.kind is Kind.GRAPH:
     if flags.size:
       raise UserError(f"--size: {name} is a graph, whose sizes come from --inputs")
-    return int(importlib.import_module("hlox.cli.run_graph").main(flags, name, file.data))
+    return int(importlib.import_module("hlox.cli.run_graph").main(flags, file))
   program = programs.load(file)
   if flags.fetch:
     raise UserError(f"--fetch: {name} is not a TensorFlow graph")

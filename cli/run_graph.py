@@ -4,6 +4,9 @@ import argparse
 from collections.abc import Mapping, Sequence
 import time
 
+from hlox.framework.importer.saved_model_reader import Model
+from hlox.cli.file_kinds import File
+from hlox.framework.api import saved_model
 from hlox import framework
 from hlox.cli import check
 from hlox.cli import graphs
@@ -16,21 +19,21 @@ from hlox.framework.core import defs
 from hlox.framework.core import op_defs
 
 
-def main(flags: argparse.Namespace, name: str, data: bytes) -> int:
+def main(flags: argparse.Namespace, file: File) -> int:
   if flags.backend not in (None, "cpu"):
     raise UserError(f"--backend: graphs run on the cpu, not on {flags.backend!r}")
-  graph = graphs.load(name, data)
-  fetches = graphs.fetches(name, graph, flags)
-  feeds = graphs.feeds(name, graph, fetches, flags)
+  name, model = file.name, graphs.load(file, flags.signature)
+  fetches = graphs.fetches(name, model, flags)
+  feeds = graphs.feeds(name, model, fetches, flags)
   tensors = [fetch for fetch in fetches if ":" in fetch]
   report.check_capacity(flags.output, len(tensors))
   if flags.check:
-    _refuse_to_check_chance(name, graph, fetches)
+    _refuse_to_check_chance(name, model.graph, fetches)
 
   with (
     graphs.blaming(name),
     progress.showing(f"compiling {name}") as update,
-    framework.Session(graph) as session,
+    saved_model.start_session(model) as session,
   ):
     start = time.perf_counter()
     results = _run(session, fetches, feeds)
@@ -41,11 +44,8 @@ def main(flags: argparse.Namespace, name: str, data: bytes) -> int:
       start = time.perf_counter()
       session.run(fetches, feeds)
       seconds.append(time.perf_counter() - start)
-    for tensor, result in zip(tensors, results, strict=True):
-      if result.dtype == object:
-        raise UserError(f"{name}: {tensor} holds strings; choose other results with --fetch")
     update(f"checking {name}")
-    verdict = _check(graph, fetches, feeds, results) if flags.check else check.Verdict(True, [])
+    verdict = _check(model, fetches, feeds, results) if flags.check else check.Verdict(True, [])
 
   compiling = f"compiled, with a first run, in {summary.duration(first_seconds)}"
   return report.finish(flags, tensors, results, compiling, seconds, verdict)
@@ -67,13 +67,13 @@ def _refuse_to_check_chance(name: str, graph: defs.GraphDef, fetches: Sequence[s
 
 
 def _check(
-  graph: defs.GraphDef, fetches: list[str], feeds: Mapping[str, Array], results: Sequence[Array]
+  model: Model, fetches: list[str], feeds: Mapping[str, Array], results: Sequence[Array]
 ) -> check.Verdict:
   def run_unclustered(values: Sequence[Array]) -> list[Array]:
-    with framework.Session(graph, auto_jit=False) as session:  # Afresh, as for `results`.
+    with saved_model.start_session(model, auto_jit=False) as session:  # Afresh, as for `results`.
       return _run(session, fetches, dict(zip(feeds, values, strict=True)))
 
-  types = {kind for node in _all_nodes(graph, fetches) for kind in node.output_types}
+  types = {kind for node in _all_nodes(model.graph, fetches) for kind in node.output_types}
   coarsest = max(
     (check.tolerance_of(op_defs.ELEMENT_TYPES[t]) for t in types & op_defs.ELEMENT_TYPES.keys()),
     default=0.0,

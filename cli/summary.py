@@ -8,10 +8,12 @@ from hlox.cli.archives import Array
 from hlox.xla.hlo import element_type as et
 
 _MOST_VALUES_LISTED = 8
+_LONGEST_STRING = 40
 
 
 def shape(array: Array) -> str:
-  return f"{et.BY_DTYPE[array.dtype]}[{','.join(map(str, array.shape))}]"
+  kind = "string" if array.dtype == object else et.BY_DTYPE[array.dtype]
+  return f"{kind}[{','.join(map(str, array.shape))}]"
 
 
 def values(array: Array) -> str:
@@ -20,6 +22,8 @@ def values(array: Array) -> str:
     return "empty"
   if array.size <= _MOST_VALUES_LISTED:
     return _nested(widen(array).tolist())
+  if array.dtype == object:
+    return f"{number(array.flat[0])} and {array.size - 1:,} more"
   if array.dtype == np.bool_:
     return f"{np.count_nonzero(array):,} of {array.size:,} true"
   wide = widen(array)
@@ -40,6 +44,8 @@ def values(array: Array) -> str:
 
 def widen(array: Array) -> Array:
   """The same values, in a type that NumPy has full arithmetic for."""
+  if array.dtype == object:
+    return array
   kind = et.BY_DTYPE[array.dtype]
   if kind.is_float and kind.bits < 32:
     return array.astype(np.float32)
@@ -47,6 +53,9 @@ def widen(array: Array) -> Array:
 
 
 def number(value: Any) -> str:
+  if isinstance(value, bytes):
+    text = value.decode(errors="backslashreplace")
+    return repr(text[:_LONGEST_STRING] + "..." * (len(text) > _LONGEST_STRING))
   if isinstance(value, bool):
     return str(value).lower()
   return str(value) if isinstance(value, int) else f"{value:.6g}"

@@ -44,9 +44,10 @@ struct Column {
 };
 
 // The inputs are each sparse column's indices, their values, their shapes, and the dense columns.
-absl::StatusOr<std::vector<Column>> Columns(const Node& node, const OpKernelContext& context) {
+absl::StatusOr<std::vector<Column>> Columns(const Node& node, const OpKernelContext& context,
+                                            int count) {
   const int64_t sparse = node.AttrOr<int64_t>("N", 0);
-  if (sparse < 0 || sparse > context.num_inputs() / 3) return node.BadAttr("N");
+  if (sparse < 0 || sparse > count / 3) return node.BadAttr("N");
   std::vector<Column> columns;
   for (int i = 0; i < sparse; ++i) {
     const Tensor &indices = context.input(i), &values = context.input(sparse + i);
@@ -57,7 +58,7 @@ absl::StatusOr<std::vector<Column>> Columns(const Node& node, const OpKernelCont
     }
     columns.push_back({&values, *shape.data<int64_t>(), indices.data<int64_t>()});
   }
-  for (int i = 3 * sparse; i < context.num_inputs(); ++i) {
+  for (int i = 3 * sparse; i < count; ++i) {
     const Tensor& values = context.input(i);
     if (values.rank() != 2) return InvalidArgument(values.ShapeString(), " is not a matrix");
     columns.push_back({&values, values.dims()[0], nullptr});
@@ -76,8 +77,9 @@ absl::StatusOr<std::vector<Column>> Columns(const Node& node, const OpKernelCont
 
 class Crossings {
  public:
-  explicit Crossings(const Node& node)
-      : is_hashed_(node.AttrOr("hashed_output", false)),
+  Crossings(const Node& node, absl::string_view separator)
+      : separator_(separator),
+        is_hashed_(node.AttrOr("hashed_output", false)),
         key_(node.AttrOr<int64_t>("hash_key", 0)),
         buckets_(node.AttrOr<int64_t>("num_buckets", 0)) {}
 
@@ -97,7 +99,7 @@ class Crossings {
             hash, is_text ? Fingerprint(ElementBytes(values, index)) : IntegerAt(values, index));
       } else {
         absl::StrAppend(
-            result.data<std::string>() + at, &column == &columns[0] ? "" : "_X_",
+            result.data<std::string>() + at, &column == &columns[0] ? "" : separator_,
             is_text ? values.data<std::string>()[index] : absl::StrCat(IntegerAt(values, index)));
       }
     }
@@ -107,13 +109,23 @@ class Crossings {
   }
 
  private:
+  const absl::string_view separator_;
   const bool is_hashed_;
   const uint64_t key_;
   const int64_t buckets_;
 };
 
 absl::Status Cross(const Node& node, OpKernelContext& context) {
-  HLOX_ASSIGN_OR_RETURN(std::vector<Column> columns, Columns(node, context));
+  int count = context.num_inputs();
+  absl::string_view separator = "_X_";
+  if (node.op == "SparseCrossV2") {
+    const Tensor& last = context.input(--count);
+    if (last.type() != DataType::kString || last.size() != 1) {
+      return InvalidArgument("the separator must be one string, not ", last.ShapeString());
+    }
+    separator = ElementBytes(last, 0);
+  }
+  HLOX_ASSIGN_OR_RETURN(std::vector<Column> columns, Columns(node, context, count));
   std::vector<int64_t> lengths(columns.empty() ? 0 : columns[0].examples);
   std::vector<Column> counted = columns;
   int64_t total = 0;
@@ -125,7 +137,7 @@ absl::Status Cross(const Node& node, OpKernelContext& context) {
       return InvalidArgument("there are too many crossings");
     }
   }
-  const Crossings crossings(node);
+  const Crossings crossings(node, separator);
   HLOX_ASSIGN_OR_RETURN(Tensor result, Tensor::Allocate(crossings.type(), {total}));
   int64_t at = 0;
   for (size_t example = 0; example < lengths.size(); ++example) {
@@ -141,6 +153,7 @@ const bool registered = [] {
   for (const char* op : {"StringToHashBucketFast", "StringToHashBucketStrong"}) {
     RegisterKernel(op, {SimpleKernel({{DataType::kString}, 1}, ToBuckets)});
   }
+  RegisterKernel("SparseCrossV2", {VariadicKernel(1, 3, Cross)});
   return RegisterKernel("SparseCross", {VariadicKernel(0, 3, Cross)});
 }();
 

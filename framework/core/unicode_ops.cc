@@ -128,10 +128,9 @@ absl::Status Decode(const Node& node, OpKernelContext& context) {
   return absl::OkStatus();
 }
 
-// Unicode sets aside surrogates, a range of noncharacters, and the last two codes of each plane.
 bool IsCharacter(int32_t code) {
-  return code >= 0 && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) &&
-         (code < 0xfdd0 || code > 0xfdef) && (code & 0xfffe) != 0xfffe;
+  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+  return code >= 0 && code <= 0x10ffff && !is_surrogate;
 }
 
 void Append(int32_t code, std::string& text) {

@@ -176,4 +176,4 @@ def _rewrite(
 
 
 def _batch_axis(gather: NodeDef) -> Array:
-  return np.array(gather.attrs["batch_dims"]).clip(-(2**31), 2**31 - 1).astype(np.int32)
+  return np.array(gather.attrs["batch_dims"]).astype(np.int32)

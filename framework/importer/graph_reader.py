@@ -58,6 +58,8 @@ def load_graph_def(source: str | os.PathLike[str] | bytes) -> defs.GraphDef:
 
 def parse(data: bytes) -> graph_pb2.GraphDef:
   """Raises ValueError unless `data` is a GraphDef with nodes."""
+  if data.startswith(model_paths.BINARY_OPENING):
+    raise ValueError("this is a SavedModel's graph, which loads only from its folder")
   proto = graph_pb2.GraphDef()
   if (text := text_files.decode(data)) is not None:
     try:

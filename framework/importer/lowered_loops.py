@@ -124,6 +124,11 @@ def _variables(graph: outlining.Outliner, frame: _Frame) -> list[tuple[NodeDef, 
   return variables
 
 
+def _without_waiting(node: NodeDef) -> NodeDef:
+  """A ControlTrigger waits for nodes that may be skipped. A function runs their effects anyway."""
+  return node._replace(op="NoOp", control_inputs=()) if node.op == "ControlTrigger" else node
+
+
 def _raise_loop(graph: outlining.Outliner, frame: _Frame, functions: outlining.Functions) -> None:
   parts = frame.parts
   variables = _variables(graph, frame)
@@ -169,6 +174,7 @@ def _raise_loop(graph: outlining.Outliner, frame: _Frame, functions: outlining.F
     role: str, nodes: Sequence[NodeDef], known: Mapping[Output, int], results: Sequence[Output]
   ) -> object:
     function = graph.function_nodes(nodes, types, known, results)
+    function = list(map(_without_waiting, function))
     function = lowered_conditionals.raise_conditionals(function, functions)
     return functions.add(f"{frame.name}_{role}", function)
 

@@ -38,8 +38,8 @@ class Model(NamedTuple):
   setup: Sequence[str]
 
 
-def read(path: str, tags: Iterable[str] | None = None, only: Sequence[str] = ()) -> Model:
-  """With `only`, keeps just the first of those signatures that the model has, or its sole one.
+def read(path: str, tags: Iterable[str] | None = None, only: str | None = None) -> Model:
+  """With `only`, keeps just that signature. "" is serving_default, or else the model's sole one.
 
   Raises:
     errors.OpError: It names the file that is missing or damaged.
@@ -49,7 +49,7 @@ def read(path: str, tags: Iterable[str] | None = None, only: Sequence[str] = ())
   with stored_files.blaming(file):
     meta = _meta_graph(_parse(stored_files.read_file(file)), tags)
     chosen = {name: x for name, x in sorted(meta.signature_def.items()) if name not in _RESERVED}
-    if only:
+    if only is not None:
       name = _choose(list(chosen), only)
       chosen = {name: chosen[name]}
     return _build(folder, meta, chosen)
@@ -82,13 +82,13 @@ def _meta_graph(model: saved_model_pb2.SavedModel, tags: Iterable[str] | None) -
   raise ValueError(f"no graph has the tags {sorted(wanted)}: there are {found}")
 
 
-def _choose(names: Sequence[str], wanted: Sequence[str]) -> str:
+def _choose(names: Sequence[str], wanted: str) -> str:
   if not names:
     raise ValueError("it has no signatures: pass some to `tf.saved_model.save`")
-  for name in wanted:
-    if name in names or (name == "" and len(names) == 1):
-      return name or names[0]
-  raise ValueError(f"it has no signature '{wanted[0]}', only {', '.join(map(repr, names))}")
+  wanted = wanted or (names[0] if len(names) == 1 else "serving_default")
+  if wanted not in names:
+    raise ValueError(f"it has no signature '{wanted}', only {', '.join(map(repr, names))}")
+  return wanted
 
 
 def _build(

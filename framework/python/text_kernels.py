@@ -14,6 +14,9 @@ from hlox.framework.core.op_defs import OpError
 Array = np.ndarray[Any, Any]
 
 _ESCAPE = re.compile(rb"\\(.?)", re.DOTALL)
+_CHARACTER = re.compile(  # In UTF-8, or else one byte.
+  rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|.?", re.DOTALL
+)
 
 
 def call(node: NodeDef, inputs: Sequence[Array]) -> list[Array]:
@@ -36,11 +39,16 @@ def call(node: NodeDef, inputs: Sequence[Array]) -> list[Array]:
 
 
 def _lower(text: bytes) -> bytes:
-  return text.decode(errors="replace").lower().encode()
+  return _decoded(text).lower().encode()
 
 
 def _upper(text: bytes) -> bytes:
-  return text.decode(errors="replace").upper().encode()
+  return _decoded(text).upper().encode()
+
+
+def _decoded(text: bytes) -> str:
+  """TensorFlow's kernels of case stop at a zero byte."""
+  return text.partition(b"\0")[0].decode(errors="replace")
 
 
 def _encoded(text: str | bytes) -> bytes:
@@ -88,7 +96,7 @@ def _matches(expression: Any, text: bytes) -> Iterator[tuple[Any, int, int]]:
   while at <= len(text) and (match := expression.search(text, at)):
     start, end = match.span()
     if end == last_end:
-      at += len(text[at : at + 4].decode(errors="surrogateescape")[:1].encode(errors="surrogateescape")) or 1
+      at += len(_CHARACTER.match(text, at)[0]) or 1  # type: ignore[index]
     else:
       yield match, start, end
       at = last_end = end

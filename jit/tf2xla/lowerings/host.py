@@ -73,6 +73,7 @@ host_op(
 host_op("Where", "input:T -> index:int64", _DYNAMIC, False, _where_shapes)
 host_op("Switch", "data:T, pred:bool -> output_false:T, output_true:T", _DATAFLOW)
 host_op("Merge", "inputs:N*T -> output:T, value_index:int32", _DATAFLOW)
+host_op("ControlTrigger", "->", "it has a meaning only in a stored loop")
 host_op("_Arg", "-> output:T", _BOUNDARY, index=REQUIRED)
 host_op("_Retval", "input:T ->", _BOUNDARY, index=REQUIRED)
 host_op("XlaLaunch", f"{_CLUSTER_INPUTS} -> results:*Tresults", _COMPILED, True, function=REQUIRED)

@@ -176,12 +176,8 @@ host_op(
   _SPARSE,
 )
 # A signature's lists are of one length, so TensorFlow's four are one here. `N` says where they end.
+_CROSS = "inputs:*Tinputs -> output_indices:int64, output_values:{}, output_shape:int64"
 host_op(
-  "SparseCross",
-  "inputs:*Tinputs -> output_indices:int64, output_values:out_type, output_shape:int64",
-  _SPARSE,
-  N=0,
-  hashed_output=False,
-  num_buckets=0,
-  hash_key=0,
+  "SparseCross", _CROSS.format("out_type"), _SPARSE, N=0, hashed_output=False, num_buckets=0, hash_key=0
 )
+host_op("SparseCrossV2", _CROSS.format("string"), _SPARSE, N=0)

@@ -32,6 +32,7 @@ GROUPS = {
     numeric_cases.transforms,
     numeric_cases.solvers,
     numeric_cases.special,
+    numeric_cases.rarer_functions,
     state_cases.variables,
     state_cases.control_flow,
     edge_cases.poles,

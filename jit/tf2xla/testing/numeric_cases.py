@@ -10,6 +10,7 @@ from hlox.jit.tf2xla.testing.case import Case
 from hlox.jit.tf2xla.testing.case import case
 from hlox.jit.tf2xla.testing.case import floats
 from hlox.jit.tf2xla.testing.case import INF
+from hlox.jit.tf2xla.testing.case import NAN
 from hlox.jit.tf2xla.testing.case import of
 from hlox.jit.tf2xla.testing.case import positive
 from hlox.jit.tf2xla.testing.case import program
@@ -84,3 +85,28 @@ def special() -> Iterator[Case]:
   yield from (case(op, x) for op in ("Ndtri", "BesselI0e", "BesselI1e"))
   yield from (case(op, a + 1, x) for op in ("Igamma", "Igammac", "Zeta"))
   yield case("Betainc", a, a + 1, x)
+
+
+def rarer_functions() -> Iterator[Case]:
+  orders, places = [[0.0], [1.0], [2.0], [5.0], [1.5], [-1.0]], [0.25, 1.0, 7.5, -1.25, 0.0, NAN]
+  yield from (case("Polygamma", of(t, orders), of(t, places)) for t in (T.FLOAT32, T.FLOAT64))
+
+  def steps(g: Any, x: Any, y: Any) -> Any:
+    """As integers, since a tolerance would hide the step."""
+    return g.add("Bitcast", g.add("NextAfter", x, y), type=T.INT32)
+
+  yield program("NextAfter", steps, [[1.0], [-2.0], [0.0], [INF]], [3.0, -2.0, -INF])
+  yield case("NextAfter", of(T.FLOAT64, [1, NAN]), of(T.FLOAT64, 0))
+  for exclusive, reverse in (False, False), (True, False), (True, True):
+    yield case("CumulativeLogsumexp", floats(3, 5) * 60, -1, exclusive=exclusive, reverse=reverse)
+  yield case("CumulativeLogsumexp", [[-INF, -INF, 1.0], [INF, 0.0, 1.0], [0.0, NAN, 1.0]], 1)
+  yield case("CumulativeLogsumexp", of(T.FLOAT64, floats(300, 2)), 0)
+  yield case("CumulativeLogsumexp", floats(3), 1, fails=True)
+  x, quantize = floats(2, 3, 4), "QuantizeAndDequantizeV4"
+  yield case(quantize, x, 0.0, 0.0)
+  yield case("QuantizeAndDequantizeV2", x, 0.0, 0.0, num_bits=3, narrow_range=True, axis=1)
+  yield case(quantize, x * 0, 0.0, 0.0)
+  yield case(quantize, x, -1.0, 0.5, range_given=True, num_bits=3)
+  yield case(quantize, x, -1.0, 0.5, range_given=True, num_bits=3, round_mode="HALF_UP")
+  yield case(quantize, x, [0.0, 0.0], [1.0, 1.5], range_given=True, signed_input=False, axis=0)
+  yield case(quantize, x, 1.0, 0.5, range_given=True, fails=True)

@@ -8,11 +8,16 @@ from collections.abc import Callable, Iterator
 import contextlib
 import functools
 import json
+import pathlib
 import resource
 import signal
+import tempfile
 import warnings
 
-from hlox import framework
+from hlox.tests.fuzz.readers import model_folders
+from hlox.framework.api.saved_model import start_session
+from hlox.cli.file_kinds import File
+from hlox.cli import reading
 from hlox.cli import graphs
 from hlox.cli import inputs
 from hlox.cli import program as programs
@@ -95,14 +100,26 @@ def program(data: bytes) -> str:
 
 @_trial
 def graph(data: bytes) -> str:
+  return _run_model(File(_NAME, data))
+
+
+@_trial
+def saved_model(data: bytes) -> str:
+  with tempfile.TemporaryDirectory() as folder:
+    model_folders.unpack(data, pathlib.Path(folder))
+    file = reading.saved_model(folder, argparse.Namespace(signature=None))
+    return _run_model(file)
+
+
+def _run_model(file: File) -> str:
   warnings.filterwarnings("ignore", ".* failed to compile, and runs op by op")
-  loaded = graphs.load(_NAME, data)
+  loaded = graphs.load(file)
   flags = argparse.Namespace(fetch=[], inputs=[], seed=0)
   fetches = graphs.fetches(_NAME, loaded, flags)
   with _briefly(), contextlib.suppress(MemoryError), graphs.blaming(_NAME):
     feeds = graphs.feeds(_NAME, loaded, fetches, flags)
     for auto_jit in (False, True):
-      with framework.Session(loaded, auto_jit=auto_jit) as session:
+      with start_session(loaded, auto_jit) as session:
         session.run(fetches, feeds)
     return RAN
   return LOADED

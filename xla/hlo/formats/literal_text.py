@@ -1,5 +1,6 @@
 """The values of constants, to and from text. Every bit survives, NaN payloads included."""
 
+from collections.abc import Callable
 import functools
 import math
 import re
@@ -15,6 +16,9 @@ from hlox.xla.hlo.shape import Shape
 
 Array = np.ndarray[Any, Any]
 
+Fill = Callable[[Shape], Array]  # Makes up the values of a constant that was printed without them.
+LEFT_OUT = "its values were left out as {...} when this HLO was written"
+
 _NOT_STRUCTURE = bytes(c for c in range(256) if c not in b"{},")
 _SHAPE_PREFIX = re.compile(rf"\s*{shape_text.ARRAY_PATTERN}")
 _NAN_WITH_PAYLOAD = re.compile(r"\s*(-?)nan\(0x([0-9a-fA-F]{1,16})\)\s*")
@@ -26,12 +30,17 @@ _PAYLOAD_BITS = {et.F64: 52, et.F32: 23, et.F16: 10, et.BF16: 7}
 _PAYLOAD_BITS |= {et.F8E3M4: 4, et.F8E4M3: 3, et.F8E5M2: 2}
 
 
-def parse_literal(text: str, shape: Shape) -> Any:
+def parse_literal(text: str, shape: Shape, fill: Fill | None = None) -> Any:
   """Reads what stands between the parentheses of a constant."""
+  is_left_out = fill is not None and text.strip() == "{...}"
   if shape.is_tuple:
-    return _parse_tuple(text.strip(), shape)
+    if is_left_out:
+      return tuple(parse_literal(text, element, fill) for element in shape.elements)
+    return _parse_tuple(text.strip(), shape, fill)
   if not shape.is_array:
     raise HloError(f"a constant cannot be a {shape.type}")
+  if fill is not None and is_left_out:
+    return _frozen(fill(shape))
   if not shape.dims and len(text) < 64:
     return _parse_scalar(text, shape)
   return _parse_array(text, shape)
@@ -42,7 +51,7 @@ def _parse_scalar(text: str, shape: Shape) -> Array:
   return _parse_array(text, shape)
 
 
-def _parse_tuple(text: str, shape: Shape) -> tuple[Any, ...]:
+def _parse_tuple(text: str, shape: Shape, fill: Fill | None) -> tuple[Any, ...]:
   if not (text.startswith("(") and text.endswith(")")):
     raise HloError(f"expected a value of {shape} in parentheses, found {excerpt(text)}")
   text = re.sub(shape_text.ARRAY_PATTERN, "", text[1:-1])
@@ -55,14 +64,13 @@ def _parse_tuple(text: str, shape: Shape) -> tuple[Any, ...]:
   parts = [text[a + 1 : b] for a, b in zip(cuts, [*cuts[1:], len(text)])] if text.strip() else []
   if len(parts) != len(shape.elements):
     raise HloError(f"{shape} has {len(shape.elements)} elements, but the value has {len(parts)}")
-  return tuple(parse_literal(part, element) for part, element in zip(parts, shape.elements))
+  return tuple(parse_literal(part, element, fill) for part, element in zip(parts, shape.elements))
 
 
 def _parse_array(text: str, shape: Shape) -> Array:
   if "..." in text:
     raise HloError(
-      "its values were left out as {...} when this HLO was written: "
-      "print it again with print_large_constants, or use the binary proto"
+      f"{LEFT_OUT}: print it again with print_large_constants, or use the binary proto"
     )
   if prefix := _SHAPE_PREFIX.match(text):
     text = text[prefix.end() :]

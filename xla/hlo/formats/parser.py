@@ -49,14 +49,15 @@ _Names = dict[str, ir.Instruction]
 _Line = tuple[str | None, str, Form, list[ir.Instruction], attributes.Metadata | None, int, int]
 
 
-def parse_module(text: str, filename: str = "<hlo>") -> ir.Module:
+def parse_module(text: str, filename: str = "<hlo>", fill: literal_text.Fill | None = None) -> ir.Module:
   """Parses and verifies a module. Raises HloError, which says where in `filename` the fault is."""
-  return _Parser(Scanner(text, filename)).module()
+  return _Parser(Scanner(text, filename), fill).module()
 
 
 class _Parser:
-  def __init__(self, scanner: Scanner) -> None:
+  def __init__(self, scanner: Scanner, fill: literal_text.Fill | None) -> None:
     self._scanner = scanner
+    self._fill = fill
     self._text = scanner.text
     self._header = module_header.read_header(scanner)
     self._computations: dict[str, ir.Computation] = {}
@@ -248,7 +249,7 @@ class _Parser:
       form.attrs["number"] = self._scanner.parse("parameter", syntax.INTEGER, text, start)
       return end
     try:
-      form.attrs["literal"] = literal_text.parse_literal(text, form.shape)
+      form.attrs["literal"] = literal_text.parse_literal(text, form.shape, self._fill)
     except HloError as error:
       raise self._scanner.error(start, f"constant: {error.message}") from None
     return end
