@@ -141,6 +141,23 @@ class RunTest(case.CommandTest):
     self.assertStartsWith(outcome.err, "check: result 0 differs from the interpreter's in 64 of 64")
     self.assertEqual(pathlib.Path("y.npz").read_text(), "old")
 
+  @parameterized.parameters("run", "profile --repeat 1")
+  def test_fills_constants_that_were_left_out_only_if_asked(self, command):
+    pair = "(f32[99], s32[2]) constant(({...}, {1, 2}))"
+    self.write("cut.hlo", f"ENTRY e {{\n a = f32[99] constant({{...}})\n b = {pair}\n"
+               " ROOT t = (f32[99], (f32[99], s32[2])) tuple(a, b) }")
+    self.assert_refused(f"{command} cut.hlo", "left out as .*--fill-constants")
+    outcome = self.hlox(f"{command} cut.hlo --fill-constants")
+    self.assertEqual(outcome.status, 0)
+    self.assertRegex(outcome.err, r"^note: cut.hlo leaves out 2 constants as .* \(seed 0\)")
+
+  def test_filled_constants_follow_the_seed(self):
+    self.write("cut.hlo", "ENTRY e { ROOT a = f32[99] constant({...}) }")
+    for name, seed in ("a", 1), ("b", 1), ("c", 2):
+      self.assertEqual(self.hlox(f"run cut.hlo --fill-constants --seed {seed} --check -o {name}.npy").status, 0)
+    np.testing.assert_equal(np.load("a.npy"), np.load("b.npy"))
+    self.assertLen({*np.load("a.npy"), *np.load("c.npy")}, 198)
+
 
 if __name__ == "__main__":
   absltest.main()

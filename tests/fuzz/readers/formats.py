@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from google.protobuf import message
 from google.protobuf import text_format
 
+from hlox.tests.fuzz.readers import model_folders
 from hlox.framework.importer import graph_pb2
 from hlox.profiler.internal import _pywrap_profiler
 from hlox.profiler.protos import xplane_pb2
@@ -148,6 +149,12 @@ FORMATS = {
   "hlo_proto": Format(_hlo_protos, _damage_proto(hlo_pb2.HloModuleProto), trials.program),
   "graph": Format(_graphs, _damage_proto(graph_pb2.GraphDef), trials.graph),
   "graph_text": Format(_graph_texts, mutations.damage_text, trials.graph),
+  "host_graph": Format(
+    lambda _: graph_samples.of_host_ops(), _damage_proto(graph_pb2.GraphDef), trials.graph
+  ),
+  "saved_model": Format(
+    lambda _: model_folders.samples(), model_folders.damager(_damage_proto), trials.saved_model
+  ),
   "executable": Format(_executables, _damage_executable, trials.program),
   "jax_export": Format(_exports, mutations.damage_bytes, trials.program),
   "xplane": Format(_profiles, _damage_proto(xplane_pb2.XSpace), trials.profile),

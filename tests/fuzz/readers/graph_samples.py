@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hlox.tests.framework import recordings
 from hlox.framework.core import defs
 from hlox.framework.core import op_defs
 from hlox.framework.importer import graph_pb2
@@ -106,9 +107,22 @@ def _item(value: Any) -> Any:
     dims = [{"size": size} for size in value.dims or ()]
     return graph_pb2.TensorShapeProto(dim=dims, unknown_rank=value.dims is None)
   if isinstance(value, np.ndarray):
+    is_text = value.dtype == object
     return graph_pb2.TensorProto(
       dtype=int(op_defs.data_type(value.dtype)),
       tensor_shape=_item(defs.StaticShape(value.shape)),
-      tensor_content=value.tobytes(),
+      tensor_content=b"" if is_text else value.tobytes(),
+      string_val=value.flat if is_text else (),
     )
   return value
+
+
+def of_host_ops() -> list[bytes]:
+  """Their feeds become defaults, so that damage reaches the values that the kernels check."""
+  found = []
+  for data, feeds, _, _ in (x for group in recordings.load(recordings.OPS).values() for x in group):
+    graph = graph_pb2.GraphDef.FromString(data)
+    nodes = [node for node in graph.node if f"{node.name}:0" not in feeds]
+    nodes += [node for name, x in feeds.items() for node in _input(name.removesuffix(":0"), x)]
+    found.append(graph_pb2.GraphDef(node=nodes).SerializeToString(deterministic=True))
+  return found

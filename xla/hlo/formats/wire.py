@@ -51,10 +51,10 @@ def read_varint(message: memoryview, start: int) -> tuple[int, int]:
   raise MalformedError
 
 
-def _varint(value: int) -> bytes:
+def varint(value: int) -> bytes:
   groups = [value >> shift & 127 for shift in range(0, max(value.bit_length(), 1), 7)]
   return bytes([*(group | 128 for group in groups[:-1]), groups[-1]])
 
 
 def delimited(number: int, pieces: list[Piece]) -> list[Piece]:
-  return [_varint(8 * number + _DELIMITED) + _varint(sum(map(len, pieces))), *pieces]
+  return [varint(8 * number + _DELIMITED) + varint(sum(map(len, pieces))), *pieces]
