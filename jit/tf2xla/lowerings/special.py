@@ -94,7 +94,7 @@ def erfc(c: Context, x: Array) -> Array:
 def _polygamma(n: Term, x: Term) -> Term:
   sign = where(0.5 * n == term.floor(0.5 * n), n.like(-1), 1)
   higher = sign * term.exp(functions.lgamma(n + 1)) * _zeta(n + 1, x)
-  return where((n < 0) | (n != term.floor(n)), math.nan, where(n == 0, _digamma(x), higher))
+  return where((n < 0) | (n != term.floor(n)), math.nan, where(n == 0, functions.digamma(x), higher))
 
 
 elementwise("Polygamma", "a:T, x:T -> z:T")(_in_f64(_polygamma))

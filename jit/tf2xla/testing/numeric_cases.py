@@ -99,7 +99,7 @@ def rarer_functions() -> Iterator[Case]:
   yield case("NextAfter", of(T.FLOAT64, [1, NAN]), of(T.FLOAT64, 0))
   for exclusive, reverse in (False, False), (True, False), (True, True):
     yield case("CumulativeLogsumexp", floats(3, 5) * 60, -1, exclusive=exclusive, reverse=reverse)
-  yield case("CumulativeLogsumexp", [[-INF, -INF, 1.0], [INF, 0.0, 1.0], [0.0, NAN, 1.0]], 1)
+  yield case("CumulativeLogsumexp", [[-INF, -INF, 1.0], [INF, 0.0, 1.0], [NAN, 0.0, 1.0]], 1)
   yield case("CumulativeLogsumexp", of(T.FLOAT64, floats(300, 2)), 0)
   yield case("CumulativeLogsumexp", floats(3), 1, fails=True)
   x, quantize = floats(2, 3, 4), "QuantizeAndDequantizeV4"
