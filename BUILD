@@ -13,6 +13,7 @@ cc_shared_library(
         "//profiler/lib:traceme",
         "//third_party:absl",
         "//xla/kernels:abi",
+        "//xla/kernels:entropy",
         "//xla/kernels/attention",
         "//xla/kernels/dense",
         "//xla/kernels/fft",

@@ -253,3 +253,13 @@ py_test(
         "//benchmarks/programs:program",
     ],
 )
+
+py_binary(
+    name = "serving",
+    srcs = ["serving.py"],
+    deps = [
+        ":machine",
+        "//benchmarks/programs:models",
+        "//xla/python:xla_client",
+    ],
+)

@@ -2,8 +2,6 @@
 
 import argparse
 from collections.abc import Callable, Sequence
-import pathlib
-import resource
 import time
 from typing import Any
 
@@ -47,11 +45,11 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 def _watch_memory(execute: Callable[[Any], Any], buffers: Any, stride: int) -> None:
   print("\nResident memory over executions that never block")
-  resident = [_resident_bytes()]
+  resident = [machine.resident_bytes()]
   start = time.perf_counter()
   for _ in range(_SAMPLES):
     buffers = _chain(execute, buffers, stride)
-    resident.append(_resident_bytes())
+    resident.append(machine.resident_bytes())
   count, seconds = float(buffers[0].to_py()), time.perf_counter() - start
   for number, size in enumerate(resident):
     print(f"  {number * stride:11,}  {size / 2**20:8.1f} MiB")
@@ -64,10 +62,6 @@ def _chain(call: Callable[[Any], Any], value: Any, count: int) -> Any:
   for _ in range(count):
     value = call(value)
   return value
-
-
-def _resident_bytes() -> int:
-  return int(pathlib.Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
 
 if __name__ == "__main__":

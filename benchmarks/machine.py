@@ -5,6 +5,7 @@ import os
 import pathlib
 import platform
 import re
+import resource
 
 _VECTOR_UNITS = {"avx512f": "AVX-512", "avx2": "AVX2", "sse2": "SSE", "asimd": "NEON"}
 
@@ -20,3 +21,7 @@ def processor() -> str:
   cpus = len(os.sched_getaffinity(0))
   parts = [model[1] if model else platform.machine(), *widest, f"{cpus} CPU{'s' * (cpus > 1)}"]
   return ", ".join(parts)
+
+
+def resident_bytes() -> int:
+  return int(pathlib.Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()

@@ -38,6 +38,7 @@ py_library(
     name = "compile",
     srcs = ["compile.py"],
     deps = [
+        ":compile_library",
         ":devices",
         ":environment",
         ":errors",
@@ -401,5 +402,21 @@ py_library(
     deps = [
         "//profiler/internal:_pywrap_traceme",
         "//xla/service:user_code",
+    ],
+)
+
+py_library(
+    name = "compile_library",
+    srcs = ["compile_library.py"],
+    deps = [
+        ":environment",
+        ":errors",
+        ":files",
+        ":interrupts",
+        ":program",
+        ":progress",
+        ":summary",
+        "//xla/c_library:library",
+        "//xla/c_library:refusals",
     ],
 )

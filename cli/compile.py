@@ -1,4 +1,4 @@
-"""Compiles a program, and writes its executable or one of the forms that it passes through."""
+"""Compiles a program, and writes its executable, a C library, or one of its inner forms."""
 
 import argparse
 from collections.abc import Callable
@@ -30,29 +30,47 @@ _FORMS = {
   "asm": "assembly",
   "ptx": "PTX",
   "dot": "Graphviz graph",
+  "library": "C library",
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
   programs.add_arguments(parser)
   parser.add_argument(
-    "-o", "--output", required=True, metavar="OUT", help="the file to write; - for standard output"
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    help="the file to write, or a library's folder; - for standard output",
   )
   parser.add_argument(
     "--emit",
     choices=_FORMS,
     default="executable",
     help="an executable for `hlox run` (the default), the optimised HLO, LLVM IR, assembly, "
-    "PTX (with --backend gpu), or a Graphviz graph of the optimised HLO",
+    "PTX (with --backend gpu), a Graphviz graph of the optimised HLO, or a C library",
+  )
+  parser.add_argument("--name", help="what a library's files and functions are named after")
+  parser.add_argument(
+    "--cpu",
+    metavar="LEVEL",
+    help="the processors that a library is for: x86-64, x86-64-v3 (AVX2), x86-64-v4 (AVX-512), "
+    "or native, those like this one (the default)",
   )
 
 
 def main(flags: argparse.Namespace) -> int:
   environment.check(flags.file)
+  if flags.emit == "library":
+    library = importlib.import_module("hlox.cli.compile_library")  # It loads LLVM.
+    library.check_flags(flags)
+    return int(library.main(flags, _read(flags)))
+  if flags.name is not None or flags.cpu is not None:
+    raise UserError(f"--{'cpu' if flags.name is None else 'name'} is only for --emit library")
   files.check_output(flags.output, [flags.file])
   if flags.emit == "executable" and flags.output in files.STANDARD_OUTPUT and sys.stdout.isatty():
     raise UserError("an executable is binary: name a file with --output, or choose another --emit")
-  program = programs.parse(files.display_name(flags.file), files.read(flags.file))
+  program = _read(flags)
   if flags.emit == "executable" and not program.executable:
     devices.require_one(program)
   emit: Callable[[Program, str], bytes]
@@ -71,6 +89,10 @@ def main(flags: argparse.Namespace) -> int:
     print(f"compiled for {platform} in {summary.duration(seconds)}")
     print(f"wrote {flags.output}: {_FORMS[flags.emit]}, {len(data):,} bytes")
   return 0
+
+
+def _read(flags: argparse.Namespace) -> Program:
+  return programs.parse(files.display_name(flags.file), files.read(flags.file))
 
 
 def _emit(backend: Any, program: Program, form: str) -> bytes:

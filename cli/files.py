@@ -29,12 +29,12 @@ def display_name(path: str) -> str:
 @contextlib.contextmanager
 def reading(path: str) -> Iterator[BinaryIO]:
   """A seekable stream, even for a pipe. `-` is standard input."""
-  with _reporting(path, "read"), _open(path) as file:
+  with reporting(path, "read"), _open(path) as file:
     yield file if file.seekable() else io.BytesIO(_read_all(file))
 
 
 def read(path: str) -> bytes:
-  with _reporting(path, "read"), _open(path) as file:
+  with reporting(path, "read"), _open(path) as file:
     return _read_all(file)
 
 
@@ -77,7 +77,7 @@ def check_output(path: str, inputs: Iterable[str]) -> None:
 @contextlib.contextmanager
 def writing(path: str) -> Iterator[BinaryIO]:
   """Writes beside `path` and then renames, so any failure leaves what was there before."""
-  with _reporting(path, "write"):
+  with reporting(path, "write"):
     if path not in STANDARD_OUTPUT and not _is_device_or_pipe(path):
       if _was_piped_in(path):
         raise UserError(f"{path}: cannot write: {_IS_AN_INPUT}")
@@ -110,7 +110,8 @@ def _replacing(target: str) -> Iterator[io.BufferedWriter]:
 
 
 @contextlib.contextmanager
-def _reporting(path: str, verb: str) -> Iterator[None]:
+def reporting(path: str, verb: str) -> Iterator[None]:
+  """Reports the system's errors as faults of the file."""
   try:
     yield
   except BrokenPipeError:

@@ -24,7 +24,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[], ModuleType]]] = {
     lambda: importlib.import_module("hlox.cli.run"),
   ),
   "compile": (
-    "store a program's executable, or write what the compiler makes of it",
+    "make a program's executable or a C library, or show its compiled code",
     lambda: importlib.import_module("hlox.cli.compile"),
   ),
   "profile": (
@@ -42,6 +42,7 @@ examples:
   hlox run model.hlo --inputs x.npz --output y.npz    on your own arrays
   hlox run model.pb --fetch logits --check            a frozen TensorFlow graph
   hlox compile model.hlo --output model.hlox          compile once, then `hlox run model.hlox`
+  hlox compile model --emit library --name nn -o out  a C library, which needs no Python
   hlox compile model.hlo --emit asm --output -        read the generated code
   hlox profile --html profile.html train.py           see where a JAX script's time goes
 

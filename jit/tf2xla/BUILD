@@ -190,9 +190,11 @@ py_library(
         "//framework/core:defs",
         "//framework/core:op_defs",
         "//xla/python:platforms",
+        "//xla/service:cache_entries",
         "//xla/service:cpu",
         "//xla/service:disk_cache",
         "//xla/service:executable",
+        "//xla/service:stored_form",
     ],
 )
 

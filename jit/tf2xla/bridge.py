@@ -16,8 +16,10 @@ from hlox.jit.tf2xla import analysis
 from hlox.jit.tf2xla import compiler
 from hlox.jit.tf2xla import fallback
 from hlox.xla.python import platforms  # noqa: F401  It registers the CPU's compiler.
+from hlox.xla.service import cache_entries
 from hlox.xla.service import disk_cache
 from hlox.xla.service import executable
+from hlox.xla.service import stored_form
 
 
 class FallbackWarning(RuntimeWarning):
@@ -76,12 +78,16 @@ def interpret(
 
 def read_stored(directory: bytes, module_proto: bytes) -> bytes:
   cache = _disk_cache(directory)
-  return (cache and cache.read(_key(module_proto))) or b""
+  stored = cache and cache_entries.read(cache, _key(module_proto))
+  if not stored:
+    return b""
+  stored.sections["module"] = module_proto
+  return stored_form.encode(stored)
 
 
 def write_stored(directory: bytes, module_proto: bytes, stored: bytes) -> None:
   if cache := _disk_cache(directory):
-    cache.write(_key(module_proto), stored)
+    cache_entries.write(cache, _key(module_proto), stored_form.decode(stored))
 
 
 def warn(message: str) -> None:

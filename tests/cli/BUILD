@@ -90,3 +90,13 @@ py_test(
         "//profiler/report:peaks",
     ],
 )
+
+py_test(
+    name = "compile_library_test",
+    srcs = ["compile_library_test.py"],
+    deps = [
+        ":case",
+        "//tests/c_library:case",
+        "//xla/python:xla_client",
+    ],
+)

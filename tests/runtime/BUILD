@@ -132,3 +132,13 @@ py_test(
         "//xla/python:xla_client",
     ],
 )
+
+py_test(
+    name = "shared_weights_test",
+    srcs = ["shared_weights_test.py"],
+    deps = [
+        "//xla/backends/cpu:compiler",
+        "//xla/python:xla_client",
+        "//xla/service:shared_literals",
+    ],
+)

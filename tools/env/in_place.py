@@ -14,7 +14,7 @@ import urllib.parse
 from hlox.tools.env import bazel
 from hlox.tools.env import cache
 
-_SUFFIXES = (".so", "_pb2.py", "_pb2.pyi")
+_SUFFIXES = (".so", ".a", "_pb2.py", "_pb2.pyi")
 _ATTEMPTS = 3
 
 

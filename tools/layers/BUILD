@@ -98,6 +98,10 @@ layers(
             ["//xla/service/..."],
         ),
         (
+            "c_library",
+            ["//xla/c_library/..."],
+        ),
+        (
             "c_api",
             ["//xla/pjrt/c_api/..."],
         ),

@@ -7,6 +7,7 @@ cc_library(
     name = "kernels",
     deps = [
         ":abi",
+        ":entropy",
         "//xla/kernels/attention",
         "//xla/kernels/dense",
         "//xla/kernels/fft",
@@ -55,6 +56,19 @@ cc_library(
         ":float_mode",
         ":threads",
     ],
+)
+
+cc_library(
+    name = "entropy",
+    srcs = ["entropy.cc"],
+    deps = [":abi"],
+)
+
+cc_library(
+    name = "kept_forms",
+    srcs = ["kept_forms.cc"],
+    hdrs = ["kept_forms.h"],
+    deps = [":abi"],
 )
 
 cc_library(

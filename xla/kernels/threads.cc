@@ -11,12 +11,11 @@
 #include <cstdlib>
 #include <fstream>
 #include <memory>
+#include <utility>
 
 namespace xla {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-constexpr size_t kThreadStackBytes = size_t{16} << 20;
 // A kernel takes up to 1 MB, and may be called from a function that takes as much.
 constexpr uintptr_t kCompiledCodeStackBytes = uintptr_t{3} << 20;
 
@@ -38,15 +37,15 @@ std::optional<int> QuotaIn(const std::string& folder) {
   return std::min<int64_t>((quota + period - 1) / period, kMaxThreads);
 }
 
-// The lowest address of this thread's stack, or the highest of all if it is unknown.
-uintptr_t StackLimit() {
+// Where this thread's stack begins and ends. It is empty if that is unknown.
+std::pair<uintptr_t, uintptr_t> StackBounds() {
   pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return UINTPTR_MAX;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
   void* lowest = nullptr;
   size_t size = 0;
   pthread_attr_getstack(&attributes, &lowest, &size);
   pthread_attr_destroy(&attributes);
-  return reinterpret_cast<uintptr_t>(lowest);
+  return {reinterpret_cast<uintptr_t>(lowest), reinterpret_cast<uintptr_t>(lowest) + size};
 }
 
 void* ThreadMain(void* argument) {
@@ -132,9 +131,10 @@ bool OnMainThread() {
 }
 
 bool HasStackForCompiledCode() {
-  thread_local const uintptr_t limit = StackLimit();
+  thread_local const auto bounds = StackBounds();
   const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  return here > limit && here - limit >= kCompiledCodeStackBytes;
+  // A coroutine's stack is elsewhere, and of an unknown size.
+  return here >= bounds.first + kCompiledCodeStackBytes && here < bounds.second;
 }
 
 void FutexWait(std::atomic<uint32_t>& word, uint32_t expected,

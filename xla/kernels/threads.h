@@ -14,6 +14,9 @@
 
 namespace xla {
 
+inline constexpr int kMaxThreads = 1024;
+inline constexpr size_t kThreadStackBytes = size_t{16} << 20;
+
 // `HLOX_THREADS`, or else the number of CPUs that affinity and the cgroup quota allow.
 int DefaultThreadCount();
 

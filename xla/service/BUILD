@@ -52,6 +52,7 @@ py_library(
         ":native",
         ":presentation",
         ":request",
+        ":shared_literals",
         ":stored_form",
         ":stored_literals",
         "//xla/backends/common/library:lapack",
@@ -60,7 +61,6 @@ py_library(
         "//xla/backends/cpu:host",
         "//xla/backends/cpu:jit",
         "//xla/backends/cpu:program",
-        "//xla/hlo:aligned",
         "//xla/hlo:ir",
         "//xla/passes:options",
         "//xla/pjrt/common:_symbols",
@@ -256,11 +256,13 @@ py_library(
     name = "native",
     srcs = ["native.py"],
     deps = [
+        ":cache_entries",
         ":disk_cache",
         ":donation",
         ":executable",
         ":pass_options",
         ":request",
+        ":shared_literals",
         ":stored_form",
         "//xla/hlo:ir",
         "//xla/passes:options",
@@ -311,6 +313,7 @@ py_library(
     srcs = ["stored_literals.py"],
     deps = [
         ":executable",
+        ":shared_literals",
         ":stored_form",
         "//xla/hlo:ir",
     ],
@@ -359,5 +362,25 @@ py_test(
     deps = [
         ":sparse_operands",
         "//xla/hlo/formats:parser",
+    ],
+)
+
+py_library(
+    name = "cache_entries",
+    srcs = ["cache_entries.py"],
+    deps = [
+        ":disk_cache",
+        ":stored_form",
+        ":stored_literals",
+    ],
+)
+
+py_library(
+    name = "shared_literals",
+    srcs = ["shared_literals.py"],
+    deps = [
+        "//xla/hlo:aligned",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
     ],
 )

@@ -1,5 +1,6 @@
 """Compiles a module for this processor, or finds it compiled, and loads the code."""
 
+import dataclasses
 import importlib
 
 from hlox.xla.backends.common.library import lapack
@@ -10,13 +11,13 @@ from hlox.xla.backends.cpu import jit
 from hlox.xla.backends.cpu.program import ENTRY_SYMBOL
 from hlox.xla.backends.cpu.program import Probes
 from hlox.xla.backends.cpu.program import Program
-from hlox.xla.hlo import aligned
 from hlox.xla.hlo import ir
 from hlox.xla.passes.options import Options
 from hlox.xla.pjrt.common import _symbols
 from hlox.xla.service import executable
 from hlox.xla.service import native
 from hlox.xla.service import presentation
+from hlox.xla.service import shared_literals
 from hlox.xla.service import stored_form
 from hlox.xla.service import stored_literals
 from hlox.xla.service.request import Request
@@ -48,13 +49,13 @@ class CpuExecutable(executable.Executable):
       self.cost = min(int(program.cost), _INT64_MAX)
     self._optimized = optimized
     self._target = _target_name()
-    self._constants = {name: aligned.contiguous(x) for name, x in program.constants.items()}
-    self.constant_memory = [(x.ctypes.data, x.nbytes) for x in self._constants.values()]
-    self._program = program
+    constants = {name: shared_literals.share(x) for name, x in program.constants.items()}
+    self.constant_memory = [(x.ctypes.data, x.nbytes) for x in constants.values()]
+    self._program = dataclasses.replace(program, constants=constants)
 
     lapack.load_for(program.imports)
     symbols = _symbols.registered()
-    symbols |= {name: copy.ctypes.data for name, copy in self._constants.items()}
+    symbols |= {name: x.ctypes.data for name, x in constants.items()}
     self._code = jit.load(program.object_code, symbols, program.kernel_objects)
     self.entry = self._code.address(ENTRY_SYMBOL)
 
@@ -83,6 +84,7 @@ class CpuExecutable(executable.Executable):
 
 def _compile(module: ir.Module, request: Request, options: Options) -> CpuExecutable:
   program, optimized = compiler.compile_module(module, options)
+  shared_literals.share_in_place(optimized)
   return CpuExecutable(module, request, program, executable.leaf_aliases(optimized), optimized)
 
 

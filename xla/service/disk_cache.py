@@ -8,6 +8,7 @@ adds to. The folder is listed only when the tally reaches the limit, is missing,
 """
 
 import contextlib
+import enum
 import fcntl
 import os
 import pathlib
@@ -19,7 +20,6 @@ import time
 import warnings
 
 _DEFAULT_MAX_BYTES = 1 << 30
-_ENTRY = ".hlox-executable"
 _PARTIAL = ".hlox-partial"
 _TALLY = ".hlox-tally"
 _ABANDONED_AFTER_SECONDS = 3600
@@ -30,13 +30,20 @@ _QUICKLY_LISTED = 64  # Entries.
 _SPARE_SHARE = 8  # Eviction frees one part in so many of a large folder, which lasts many writes.
 
 
+class Kind(enum.StrEnum):
+  """Of an entry, as the end of its file's name. All kinds count towards one limit."""
+
+  EXECUTABLE = ".hlox-executable"
+  LITERAL = ".hlox-literal"
+
+
 class DiskCache:
   def __init__(self, folder: pathlib.Path, max_bytes: int) -> None:
     self._folder = folder
     self._max_bytes = max_bytes
 
-  def read(self, key: str) -> bytes | None:
-    path = self._folder / (key + _ENTRY)
+  def read(self, key: str, kind: Kind = Kind.EXECUTABLE) -> bytes | None:
+    path = self._folder / (key + kind)
     try:
       data = path.read_bytes()
     except OSError:
@@ -45,11 +52,14 @@ class DiskCache:
       os.utime(path)  # The least recently used are evicted first.
     return data
 
-  def write(self, key: str, data: bytes) -> None:
-    if len(data) > self._max_bytes:
+  def has_room_for(self, size: int) -> bool:
+    return size <= self._max_bytes
+
+  def write(self, key: str, data: bytes, kind: Kind = Kind.EXECUTABLE) -> None:
+    if not self.has_room_for(len(data)):
       return
     try:
-      self._put(key + _ENTRY, data)
+      self._put(key + kind, data)
       if not self._add_to_tally(len(data)):
         self._evict()
     except OSError as error:
@@ -100,7 +110,7 @@ class DiskCache:
     with os.scandir(self._folder) as files:
       for file in files:
         with contextlib.suppress(FileNotFoundError):  # Another process may be evicting too.
-          if file.name.endswith(_ENTRY):
+          if file.name.endswith(tuple(Kind)):
             entries.append((file.stat().st_mtime_ns, file.stat().st_size, file.name))
           elif (
             file.name.endswith(_PARTIAL)

@@ -9,10 +9,12 @@ from typing import Any, Generic, TypeVar
 
 from hlox.xla.hlo import ir
 from hlox.xla.passes.options import Options
+from hlox.xla.service import cache_entries
 from hlox.xla.service import disk_cache
 from hlox.xla.service import donation
 from hlox.xla.service import executable
 from hlox.xla.service import pass_options
+from hlox.xla.service import shared_literals
 from hlox.xla.service import stored_form
 from hlox.xla.service.request import Request
 
@@ -34,7 +36,8 @@ class Backend(Generic[_Compiled]):
   load: Callable[[ir.Module, Request, stored_form.Stored], _Compiled]
 
   def compile_module(self, module: ir.Module, request: Request) -> _Compiled:
-    module, options = donation.alias_donors(module), pass_options.for_request(request)
+    module = shared_literals.with_shared(donation.alias_donors(module))
+    options = pass_options.for_request(request)
     cache = None if options.dump_to else disk_cache.from_environment()
     if cache is None:
       return self.compile(module, request, options)
@@ -44,24 +47,17 @@ class Backend(Generic[_Compiled]):
     digest = hashlib.sha256(settings.encode())
     digest.update(executable.protos().to_proto_bytes(module))
     key = digest.hexdigest()
-    try:
-      stored = stored_form.decode(cache.read(key) or b"")
-    except stored_form.FormatError:
-      pass
-    else:
-      if stored.details.get("key") == key:
-        return self.load(module, request, stored)
+    if stored := cache_entries.read(cache, key):
+      return self.load(module, request, stored)
     result = self.compile(module, request, options)
-    stored = result.stored()
-    stored.details["key"] = key  # So that an entry under the wrong name is not taken for this one.
-    cache.write(key, stored_form.encode(stored))
+    cache_entries.write(cache, key, result.stored())
     return result
 
   def restore(self, stored: stored_form.Stored) -> _Compiled:
     """Uses the stored code if it is for this release and processor, and otherwise compiles."""
     module = executable.protos().from_proto_bytes(stored.sections["module"])
     if all(stored.details.get(name) == value for name, value in stamp(self.target()).items()):
-      return self.load(module, stored.request, stored)
+      return self.load(shared_literals.with_shared(module), stored.request, stored)
     return self.compile_module(module, stored.request)
 
   def build_id(self) -> str:

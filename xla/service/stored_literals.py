@@ -4,15 +4,18 @@ The section `module` is a whole HloModuleProto, which any release can read. What
 reads refers to the literals in there by number, and by name to the sections of any others.
 """
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hlox.xla.hlo import ir
 from hlox.xla.service import executable
+from hlox.xla.service import shared_literals
 from hlox.xla.service import stored_form
 
 Key = int | str
+SECTION_PREFIX = "literal:"
 
 
 class Parts(NamedTuple):
@@ -36,17 +39,18 @@ class Writer:
     protos = executable.protos()
     rest, literals = optimized if isinstance(optimized, Parts) else protos.to_parts(optimized)
     self.sections = {"module": protos.to_proto_bytes(module), "optimized": rest}
-    self._keys: dict[int, Key] = {}
+    self._keys: dict[Hashable, Key] = {}
     for number, literal in enumerate(_literals_of(module)):
-      self._keys.setdefault(id(literal), number)
+      self._keys.setdefault(shared_literals.identity(literal), number)
     self.details = {"literals": [(place, self.key(x)) for place, x in literals.items()]}
 
   def key(self, literal: Any) -> Key:
     """What `Reader.literal` finds it by."""
-    if id(literal) not in self._keys:
-      name = self._keys[id(literal)] = f"literal:{len(self.sections)}"
+    identity = shared_literals.identity(literal)
+    if identity not in self._keys:
+      name = self._keys[identity] = f"{SECTION_PREFIX}{len(self.sections)}"
       self.sections[name] = literal.tobytes()
-    return self._keys[id(literal)]
+    return self._keys[identity]
 
 
 class Reader:
@@ -55,10 +59,11 @@ class Reader:
     self._stored = stored
 
   def literal(self, key: Key) -> Any:
-    """One that is not the module's comes as an array of bytes."""
+    """As an array of bytes, since literals of different shapes may share a key."""
     if key not in self._literals:
-      self._literals[key] = np.frombuffer(self._stored.sections[str(key)], np.uint8)
-    return self._literals[key]
+      data = self._stored.sections[str(key)]
+      self._literals[key] = shared_literals.share(np.frombuffer(data, np.uint8))
+    return shared_literals.as_bytes(self._literals[key])
 
   def optimized(self) -> Parts:
     literals = {tuple(place): self.literal(key) for place, key in self._stored.details["literals"]}

@@ -56,8 +56,8 @@ void Sweep(const Kernels& kernels, RunContext* context, const Call& call) {
   });
 }
 
-RunStatus Attention(RunContext* context, void* const* buffers, const int64_t* words,
-                    PredicateFunction) {
+extern "C" RunStatus hlox_attention(RunContext* context, void* const* buffers, const int64_t* words,
+                                    PredicateFunction) {
   static const Kernels& kernels = HLOX_BEST_KERNELS(std::getenv("HLOX_CPU"));
   const Settings& settings = records::As<Settings>(words);
   const Call call(settings, buffers, context->cancelled, PairsAreFaster(kernels));
@@ -75,7 +75,7 @@ RunStatus Attention(RunContext* context, void* const* buffers, const int64_t* wo
 }
 
 [[maybe_unused]] const bool kRegistered =
-    RegisterSymbol("hlox_attention", reinterpret_cast<void*>(LibraryFunction{Attention}));
+    RegisterSymbol("hlox_attention", reinterpret_cast<void*>(&hlox_attention));
 
 }  // namespace
 

@@ -202,14 +202,14 @@ class Runner {
   void* const* const buffers_;
 };
 
-RunStatus Dense(RunContext* context, void* const* buffers, const int64_t* settings,
-                PredicateFunction) {
+extern "C" RunStatus hlox_dense(RunContext* context, void* const* buffers, const int64_t* settings,
+                                PredicateFunction) {
   static const InstructionSet& instruction_set = ChooseInstructionSet(std::getenv("HLOX_CPU"));
   return RunPlan(instruction_set, context, buffers, settings);
 }
 
 [[maybe_unused]] const bool kRegistered =
-    RegisterSymbol("hlox_dense", reinterpret_cast<void*>(LibraryFunction{Dense}));
+    RegisterSymbol("hlox_dense", reinterpret_cast<void*>(&hlox_dense));
 
 }  // namespace
 

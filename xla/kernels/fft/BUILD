@@ -22,8 +22,10 @@ cc_library(
         "kernels.h",
         "plan.h",
     ],
-    # Unrolls the loops over lanes and radices.
-    copts = ["-O3"],
+    copts = [
+        "-O3",  # Unrolls the loops over lanes and radices.
+        "-fno-gnu-unique",  # A C library cannot hide such symbols.
+    ],
     deps = [
         "//xla/kernels:abi",
         "//xla/kernels:parallel_ranges",

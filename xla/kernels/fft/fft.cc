@@ -181,7 +181,8 @@ void Transform(RunContext* context, const Settings& settings, void* const* buffe
   }
 }
 
-RunStatus Fft(RunContext* context, void* const* buffers, const int64_t* words, PredicateFunction) {
+extern "C" RunStatus hlox_fft(RunContext* context, void* const* buffers, const int64_t* words,
+                              PredicateFunction) {
   const auto& settings = records::As<Settings>(words);
   if (settings.batch * settings.lengths[0] * settings.lengths[1] * settings.lengths[2] == 0) {
     std::fill_n(static_cast<char*>(buffers[1]), settings.result_bytes, 0);
@@ -195,7 +196,8 @@ RunStatus Fft(RunContext* context, void* const* buffers, const int64_t* words, P
   return kOk;
 }
 
-[[maybe_unused]] const bool kRegistered = RegisterSymbol("hlox_fft", reinterpret_cast<void*>(&Fft));
+[[maybe_unused]] const bool kRegistered =
+    RegisterSymbol("hlox_fft", reinterpret_cast<void*>(&hlox_fft));
 
 }  // namespace
 }  // namespace xla::fft

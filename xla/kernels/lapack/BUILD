@@ -24,6 +24,24 @@ cc_library(
     deps = [":batch"],
 )
 
+_CALLERS_OF_LAPACK = [
+    "blas.cc",
+    "blas.h",
+    "householder.cc",
+    "routines.h",
+    "spectral.cc",
+    "symmetric_columns.h",
+    "triangular.cc",
+]
+
+# For C libraries, which link the system's LAPACK and BLAS.
+cc_library(
+    name = "with_system_routines",
+    srcs = _CALLERS_OF_LAPACK + ["system_routines.cc"],
+    local_defines = ["HLOX_SYSTEM_LAPACK"],
+    deps = [":batch"],
+)
+
 # Under a name of its own, so that no other library shares it, and no tool that looks for OpenBLAS
 # gives it threads. The name is replaced in place, so it must keep its length.
 genrule(
@@ -43,20 +61,13 @@ genrule(
 
 cc_shared_object(
     name = "libhlox_lapack.so",
-    srcs = [
-        "blas.cc",
-        "blas.h",
+    srcs = _CALLERS_OF_LAPACK + [
         "blas_exports.cc",
         "eigenvalue_merge.cc",
         "eigenvalue_merge.h",
-        "householder.cc",
         "libhlox_openblas_64_.so",
         "openblas_locks.cc",
         "routines.cc",
-        "routines.h",
-        "spectral.cc",
-        "symmetric_columns.h",
-        "triangular.cc",
     ],
     data = [
         "OPENBLAS_LICENSE.txt",

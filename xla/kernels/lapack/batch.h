@@ -86,11 +86,17 @@ RunStatus RunBatch(RunContext* context, void* const* buffers, const int64_t* set
   return RunChecked(run, context, batch);
 }
 
-template <template <typename> class Operation>
-bool Register(const char* name) {
-  return RegisterSymbol(name, reinterpret_cast<void*>(&RunBatch<Operation>));
-}
-
 }  // namespace xla::lapack
+
+// Lets compiled code call a LibraryFunction as `symbol`. The runtime's loader finds it in the table
+// of symbols, and the linker of a C library by its name, which leaves out those that go unused.
+#define HLOX_LIBRARY_FUNCTION(symbol, ...)                                             \
+  extern "C" ::xla::RunStatus symbol(::xla::RunContext* context, void* const* buffers, \
+                                     const int64_t* settings,                          \
+                                     ::xla::PredicateFunction predicate) {             \
+    return __VA_ARGS__(context, buffers, settings, predicate);                         \
+  }                                                                                    \
+  [[maybe_unused]] const bool symbol##_is_registered =                                 \
+      ::xla::RegisterSymbol(#symbol, reinterpret_cast<void*>(&symbol))
 
 #endif  // HLOX_XLA_KERNELS_LAPACK_BATCH_H_

@@ -22,8 +22,7 @@ class ColumnMajor {
   void Update(int64_t index, int result_buffer, const Function& routine) {
     if (batch_.area == 0) return;
     Transpose(batch_.At<T>(0, index, batch_.area), batch_.m, batch_.n, a_.data());
-    workspace_.Run(
-        [&](T* work, int64_t size, int64_t* info) { routine(a_.data(), work, size, info); });
+    workspace_.Run([&](T* work, int64_t size, Int* info) { routine(a_.data(), work, size, info); });
     Transpose(a_.data(), batch_.n, batch_.m, batch_.At<T>(result_buffer, index, batch_.area));
   }
 
@@ -36,7 +35,7 @@ class ColumnMajor {
 template <typename T>
 struct Qr : Batch {
   void Run(int64_t index) {
-    matrix.Update(index, 1, [&](T* a, T* work, int64_t size, int64_t* info) {
+    matrix.Update(index, 1, [&](T* a, T* work, int64_t size, Int* info) {
       Call<T>(kGeqrf, m, n, a, m, At<T>(2, index, k), work, size, info);
     });
   }
@@ -49,7 +48,7 @@ struct PivotedQr : Batch {
   void Run(int64_t index) {
     int32_t* columns = At<int32_t>(3, index, n);
     if (area == 0) return std::iota(columns, columns + n, 0);
-    matrix.Update(index, 2, [&](T* a, T* work, int64_t size, int64_t* info) {
+    matrix.Update(index, 2, [&](T* a, T* work, int64_t size, Int* info) {
       std::copy_n(At<int32_t>(1, index, n), n, order.data());
       T* taus = At<T>(4, index, k);
       if constexpr (kIsComplex<T>) {
@@ -62,7 +61,7 @@ struct PivotedQr : Batch {
   }
 
   ColumnMajor<T> matrix{*this};
-  Array<int64_t> order{n};
+  Array<Int> order{n};
   Array<Real<T>> real_work{2 * n};
 };
 
@@ -70,7 +69,7 @@ template <typename T>
 struct HouseholderProduct : Batch {
   void Run(int64_t index) {
     const int64_t reflectors = matrices.flags<HouseholderFlags>().reflectors;
-    matrix.Update(index, 2, [&](T* a, T* work, int64_t size, int64_t* info) {
+    matrix.Update(index, 2, [&](T* a, T* work, int64_t size, Int* info) {
       Call<T>(kOrgqr, m, n, reflectors, a, m, At<T>(1, index, reflectors), work, size, info);
     });
   }
@@ -81,7 +80,7 @@ struct HouseholderProduct : Batch {
 template <typename T>
 struct Hessenberg : Batch {
   void Run(int64_t index) {
-    matrix.Update(index, 1, [&](T* a, T* work, int64_t size, int64_t* info) {
+    matrix.Update(index, 1, [&](T* a, T* work, int64_t size, Int* info) {
       Call<T>(kGehrd, n, 1, n, a, n, At<T>(2, index, n - 1), work, size, info);
     });
   }
@@ -92,7 +91,7 @@ struct Hessenberg : Batch {
 template <typename T>
 struct Tridiagonal : Batch {
   void Run(int64_t index) {
-    matrix.Update(index, 1, [&](T* a, T* work, int64_t size, int64_t* info) {
+    matrix.Update(index, 1, [&](T* a, T* work, int64_t size, Int* info) {
       Call<T>(kSytrd, matrices.flags<TriangleFlags>().lower ? 'L' : 'U', n, a, n,
               At<Real<T>>(2, index, n), At<Real<T>>(3, index, n - 1), At<T>(4, index, n - 1), work,
               size, info);
@@ -102,13 +101,11 @@ struct Tridiagonal : Batch {
   ColumnMajor<T> matrix{*this};
 };
 
-[[maybe_unused]] const bool kRegistered[] = {
-    Register<Hessenberg>("hlox_lapack_hessenberg"),
-    Register<HouseholderProduct>("hlox_lapack_householder_product"),
-    Register<PivotedQr>("hlox_lapack_pivoted_qr"),
-    Register<Qr>("hlox_lapack_qr"),
-    Register<Tridiagonal>("hlox_lapack_tridiagonal"),
-};
+HLOX_LIBRARY_FUNCTION(hlox_lapack_hessenberg, RunWithRoutines<Hessenberg>);
+HLOX_LIBRARY_FUNCTION(hlox_lapack_householder_product, RunWithRoutines<HouseholderProduct>);
+HLOX_LIBRARY_FUNCTION(hlox_lapack_pivoted_qr, RunWithRoutines<PivotedQr>);
+HLOX_LIBRARY_FUNCTION(hlox_lapack_qr, RunWithRoutines<Qr>);
+HLOX_LIBRARY_FUNCTION(hlox_lapack_tridiagonal, RunWithRoutines<Tridiagonal>);
 
 }  // namespace
 }  // namespace xla::lapack

@@ -11,14 +11,9 @@ namespace xla::lapack {
 namespace {
 
 // The real and the complex name of each Routine.
+#define HLOX_NAMES(routine, real, complex) {#real, #complex},
 constexpr const char* kNames[kRoutineCount][2] = {
-    {"gees", "gees"},   {"geev", "geev"},   {"gehrd", "gehrd"}, {"gemm", "gemm"},
-    {"gemv", "gemv"},   {"geqp3", "geqp3"}, {"geqrf", "geqrf"}, {"ger", "gerc"},
-    {"gesdd", "gesdd"}, {"getrf", "getrf"}, {"laed3", ""},      {"laed4", ""},
-    {"laswp", "laswp"}, {"nrm2", ""},       {"orgqr", "ungqr"}, {"potrf", "potrf"},
-    {"syevd", "heevd"}, {"symv", "hemv"},   {"syr2k", "her2k"}, {"syrk", "herk"},
-    {"sytrd", "hetrd"}, {"trmm", "trmm"},   {"trsm", "trsm"},
-};
+    HLOX_LAPACK_ROUTINES(HLOX_NAMES){"laed3", ""}, {"laed4", ""}, {"nrm2", ""}};
 
 // They are looked up in OpenBLAS itself, since blas_exports.cc defines some of the same names.
 const auto kAddresses = [] {

@@ -1,4 +1,5 @@
-// Calls the routines of hlox's own copy of OpenBLAS, which has 64-bit integers and no threads.
+// Calls LAPACK's routines: those of hlox's own copy of OpenBLAS, which has 64-bit integers and no
+// threads, or in a C library the system's.
 
 #ifndef HLOX_XLA_KERNELS_LAPACK_ROUTINES_H_
 #define HLOX_XLA_KERNELS_LAPACK_ROUTINES_H_
@@ -6,40 +7,47 @@
 #include <algorithm>
 #include <complex>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
+#include "xla/kernels/lapack/batch.h"
 #include "xla/kernels/lapack/elements.h"
 
 namespace xla::lapack {
 
-// Named as for real types. For complex ones, orgqr is ungqr, sy is he, and ger is gerc.
-// laed3, laed4 and nrm2 are for real types only.
-enum Routine {
-  kGees,
-  kGeev,
-  kGehrd,
-  kGemm,
-  kGemv,
-  kGeqp3,
-  kGeqrf,
-  kGer,
-  kGesdd,
-  kGetrf,
-  kLaed3,
-  kLaed4,
-  kLaswp,
-  kNrm2,
-  kOrgqr,
-  kPotrf,
-  kSyevd,
-  kSymv,
-  kSyr2k,
-  kSyrk,
-  kSytrd,
-  kTrmm,
-  kTrsm,
-  kRoutineCount
-};
+#if defined(HLOX_SYSTEM_LAPACK)
+using Int = int32_t;
+#else
+using Int = int64_t;
+#endif
+
+// Each Routine, with its names for real and for complex types.
+#define HLOX_LAPACK_ROUTINES(X) \
+  X(kGees, gees, gees)          \
+  X(kGeev, geev, geev)          \
+  X(kGehrd, gehrd, gehrd)       \
+  X(kGemm, gemm, gemm)          \
+  X(kGemv, gemv, gemv)          \
+  X(kGeqp3, geqp3, geqp3)       \
+  X(kGeqrf, geqrf, geqrf)       \
+  X(kGer, ger, gerc)            \
+  X(kGesdd, gesdd, gesdd)       \
+  X(kGetrf, getrf, getrf)       \
+  X(kLaswp, laswp, laswp)       \
+  X(kOrgqr, orgqr, ungqr)       \
+  X(kPotrf, potrf, potrf)       \
+  X(kSyevd, syevd, heevd)       \
+  X(kSymv, symv, hemv)          \
+  X(kSyr2k, syr2k, her2k)       \
+  X(kSyrk, syrk, herk)          \
+  X(kSytrd, sytrd, hetrd)       \
+  X(kTrmm, trmm, trmm)          \
+  X(kTrsm, trsm, trsm)
+
+// The last three are for real types, and in OpenBLAS only.
+#define HLOX_ENUMERATE(routine, real, complex) routine,
+enum Routine { HLOX_LAPACK_ROUTINES(HLOX_ENUMERATE) kLaed3, kLaed4, kNrm2, kRoutineCount };
+#undef HLOX_ENUMERATE
 
 // `type` counts through s, d, c, z.
 void* Address(Routine routine, int type);
@@ -48,7 +56,9 @@ void* Address(Routine routine, int type);
 template <typename T>
 class Argument {
  public:
-  explicit Argument(T value) : value_(value) {}
+  explicit Argument(T value) : value_(value) {
+    static_assert(!std::is_same_v<T, int64_t*> || std::is_same_v<Int, int64_t>, "Use Int");
+  }
 
   const void* get() const {
     if constexpr (std::is_pointer_v<T>) {
@@ -59,7 +69,7 @@ class Argument {
   }
 
  private:
-  std::conditional_t<std::is_same_v<T, int>, int64_t, T> value_;
+  std::conditional_t<std::is_same_v<T, int> || std::is_same_v<T, int64_t>, Int, T> value_;
 };
 
 // Calls the routine for elements of type T, on this thread.
@@ -79,7 +89,7 @@ class Workspace {
   // Returns LAPACK's `info` from `call(work, lwork, info)`.
   template <typename Function>
   int64_t Run(const Function& call) {
-    int64_t info = 0;
+    Int info = 0;
     if (work_.size() == 0) {
       T size = 0;
       call(&size, -1, &info);
@@ -94,6 +104,18 @@ class Workspace {
   int64_t spare_;
   Array<T> work_;
 };
+
+// RunBatch, for matrices whose workspaces LAPACK's integers can count.
+template <template <typename> class Operation>
+RunStatus RunWithRoutines(RunContext* context, void* const* buffers, const int64_t* settings,
+                          PredicateFunction predicate) {
+  constexpr int64_t kMostWorkPerElement = 8;
+  const Matrices& matrices = records::As<Matrices>(settings);
+  if (matrices.m * matrices.n > std::numeric_limits<Int>::max() / kMostWorkPerElement) {
+    return Fail(context, "the matrix is too large for a LAPACK with 32-bit integers");
+  }
+  return RunBatch<Operation>(context, buffers, settings, predicate);
+}
 
 }  // namespace xla::lapack
 

@@ -96,11 +96,9 @@ struct SmallLu : Batch {
   }
 };
 
-[[maybe_unused]] const bool kRegistered[] = {
-    Register<SmallCholesky>("hlox_small_cholesky"),
-    Register<SmallLu>("hlox_small_lu"),
-    Register<SmallTriangularSolve>("hlox_small_triangular_solve"),
-};
+HLOX_LIBRARY_FUNCTION(hlox_small_cholesky, RunBatch<SmallCholesky>);
+HLOX_LIBRARY_FUNCTION(hlox_small_lu, RunBatch<SmallLu>);
+HLOX_LIBRARY_FUNCTION(hlox_small_triangular_solve, RunBatch<SmallTriangularSolve>);
 
 }  // namespace
 }  // namespace xla::lapack

@@ -21,7 +21,7 @@ struct SymmetricEigenproblem : Batch {
     Real<T>* values = At<Real<T>>(1 + kWithVectors, index, n);
     Transpose(At<T>(0, index, area), n, n, a.data());
     KeepTriangle(a.data(), n, !lower);
-    const auto solve = [&](T* work, int64_t size, int64_t* info) {
+    const auto solve = [&](T* work, int64_t size, Int* info) {
       const char job = kWithVectors ? 'V' : 'N';
       const char triangle = lower ? 'L' : 'U';
       if constexpr (kIsComplex<T>) {
@@ -42,7 +42,7 @@ struct SymmetricEigenproblem : Batch {
 
   Array<T> a{area};
   Array<Real<T>> real_work{kIsComplex<T> ? 1 + 5 * n + 2 * area * kWithVectors : 0};
-  Array<int64_t> int_work{3 + 5 * n};
+  Array<Int> int_work{3 + 5 * n};
   // heevd asks for too little to apply its reflectors in blocks, and then does so one at a time.
   static constexpr int64_t kWidestBlock = 64;
   Workspace<T> workspace{kIsComplex<T> ? kWidestBlock * (n + kWidestBlock + 1) : 0};
@@ -70,7 +70,7 @@ struct Svd : Batch {
       return FillWithIdentity(vh, vh_rows, n);
     }
     Transpose(At<T>(0, index, area), m, n, a.data());
-    const auto solve = [&](T* work, int64_t size, int64_t* info) {
+    const auto solve = [&](T* work, int64_t size, Int* info) {
       const char job = !compute_uv ? 'N' : full_matrices ? 'A' : 'S';
       if constexpr (kIsComplex<T>) {
         Call<T>(kGesdd, job, m, n, a.data(), m, values, left.data(), m, right.data(),
@@ -105,7 +105,7 @@ struct Svd : Batch {
   Array<T> left{m * u_columns};
   Array<T> right{vh_rows * n};
   Array<Real<T>> real_work{RealWorkSize()};
-  Array<int64_t> int_work{8 * k};
+  Array<Int> int_work{8 * k};
   Workspace<T> workspace{};
 };
 
@@ -117,7 +117,7 @@ struct Eig : Batch {
     if (n == 0) return;
     Complex* values = At<Complex>(1, index, n);
     Transpose(At<T>(0, index, area), n, n, a.data());
-    const auto solve = [&](T* work, int64_t size, int64_t* info) {
+    const auto solve = [&](T* work, int64_t size, Int* info) {
       const char left = flags.left ? 'V' : 'N', right = flags.right ? 'V' : 'N';
       if constexpr (kIsComplex<T>) {
         Call<T>(kGeev, left, right, n, a.data(), n, values, vectors[0].data(), n, vectors[1].data(),
@@ -169,10 +169,10 @@ struct Schur : Batch {
   void Run(int64_t index) {
     if (n == 0) return;
     Transpose(At<T>(0, index, area), n, n, a.data());
-    const auto solve = [&](T* work, int64_t size, int64_t* info) {
+    const auto solve = [&](T* work, int64_t size, Int* info) {
       const char job = compute_vectors ? 'V' : 'N';
       void* const unused = nullptr;  // What only sorting needs.
-      int64_t sorted = 0;
+      Int sorted = 0;
       if constexpr (kIsComplex<T>) {
         Call<T>(kGees, job, 'N', unused, n, a.data(), n, &sorted, values.data(), vectors.data(), n,
                 work, size, reals.data(), unused, info);
@@ -197,11 +197,11 @@ struct Schur : Batch {
   Workspace<T> workspace{};
 };
 
-[[maybe_unused]] const bool kRegistered[] = {
-    Register<Eig>("hlox_lapack_eig"),           Register<Eigh>("hlox_lapack_eigh"),
-    Register<Eigvalsh>("hlox_lapack_eigvalsh"), Register<Schur>("hlox_lapack_schur"),
-    Register<Svd>("hlox_lapack_svd"),
-};
+HLOX_LIBRARY_FUNCTION(hlox_lapack_eig, RunWithRoutines<Eig>);
+HLOX_LIBRARY_FUNCTION(hlox_lapack_eigh, RunWithRoutines<Eigh>);
+HLOX_LIBRARY_FUNCTION(hlox_lapack_eigvalsh, RunWithRoutines<Eigvalsh>);
+HLOX_LIBRARY_FUNCTION(hlox_lapack_schur, RunWithRoutines<Schur>);
+HLOX_LIBRARY_FUNCTION(hlox_lapack_svd, RunWithRoutines<Svd>);
 
 }  // namespace
 }  // namespace xla::lapack

@@ -22,7 +22,7 @@ constexpr int64_t kLargestUnshared = 192;
 template <typename T>
 bool FactorPositive(char triangle, int64_t n, T* a, int64_t lda) {
   if (n <= kLargestUnshared) {
-    int64_t info = 0;
+    Int info = 0;
     Call<T>(kPotrf, triangle, n, a, lda, &info);
     return info == 0;
   }
@@ -99,7 +99,7 @@ struct Lu : Batch {
 
   void FactorPanel(Range panel) {
     const int64_t first = panel.begin;
-    int64_t info = 0;
+    Int info = 0;
     Call<T>(kGetrf, m - first, panel.size(), Element(first, first), m, &swaps[first], &info);
     // Among NaNs, OpenBLAS may pick a row that doesn't exist.
     for (int64_t i = first; i < Pivots(panel).end; ++i) {
@@ -128,14 +128,12 @@ struct Lu : Batch {
 
   int64_t width = std::clamp(Part(k, 0, kLeastPanels).size(), kNarrowestPanel, kWidestPanel);
   Array<T> a{area};
-  Array<int64_t> swaps{k};  // Counted from 1.
+  Array<Int> swaps{k};  // Counted from 1.
 };
 
-[[maybe_unused]] const bool kRegistered[] = {
-    Register<Cholesky>("hlox_lapack_cholesky"),
-    Register<Lu>("hlox_lapack_lu"),
-    Register<TriangularSolve>("hlox_lapack_triangular_solve"),
-};
+HLOX_LIBRARY_FUNCTION(hlox_lapack_cholesky, RunWithRoutines<Cholesky>);
+HLOX_LIBRARY_FUNCTION(hlox_lapack_lu, RunWithRoutines<Lu>);
+HLOX_LIBRARY_FUNCTION(hlox_lapack_triangular_solve, RunWithRoutines<TriangularSolve>);
 
 }  // namespace
 }  // namespace xla::lapack

@@ -153,15 +153,15 @@ class Block {
   const bool flushes_subnormals_ = FlushesSubnormals();
 };
 
-RunStatus SortOnThisProcessor(RunContext* context, void* const* buffers, const int64_t* settings,
-                              PredicateFunction predicate) {
+extern "C" RunStatus hlox_sort(RunContext* context, void* const* buffers, const int64_t* settings,
+                               PredicateFunction predicate) {
   static const Kernels& kernels = ChooseKernels(std::getenv("HLOX_CPU"));
   Sort(kernels, context, buffers, settings, predicate);
   return kOk;
 }
 
 [[maybe_unused]] const bool kRegistered =
-    RegisterSymbol("hlox_sort", reinterpret_cast<void*>(LibraryFunction{SortOnThisProcessor}));
+    RegisterSymbol("hlox_sort", reinterpret_cast<void*>(&hlox_sort));
 
 }  // namespace
 

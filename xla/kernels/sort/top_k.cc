@@ -93,15 +93,15 @@ class Selector {
   void* const* const buffers_;
 };
 
-RunStatus TopKOnThisProcessor(RunContext* context, void* const* buffers, const int64_t* settings,
-                              PredicateFunction) {
+extern "C" RunStatus hlox_top_k(RunContext* context, void* const* buffers, const int64_t* settings,
+                                PredicateFunction) {
   static const Kernels& kernels = ChooseKernels(std::getenv("HLOX_CPU"));
   TopK(kernels, context, buffers, settings);
   return kOk;
 }
 
 [[maybe_unused]] const bool kRegistered =
-    RegisterSymbol("hlox_top_k", reinterpret_cast<void*>(LibraryFunction{TopKOnThisProcessor}));
+    RegisterSymbol("hlox_top_k", reinterpret_cast<void*>(&hlox_top_k));
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include "xla/kernels/float_mode.h"
 #include "xla/kernels/run_state.h"
 #include "xla/pjrt/common/strided_copy.h"
+#include "xla/pjrt/cpu/form_memory.h"
 #include "xla/pjrt/cpu/tracing/run_trace.h"
 #include "xla/pjrt/distributed/conversation.h"
 
@@ -25,9 +26,10 @@ constexpr int64_t kMostPatienceNanoseconds = 60'000'000'000;
 }  // namespace
 
 Program::Program(std::shared_ptr<Executable> executable, GuardPages guard_pages)
-    : executable_(std::move(executable)),
-      guard_pages_(guard_pages),
-      constant_forms_(info().constants.size()) {
+    : executable_(std::move(executable)), guard_pages_(guard_pages) {
+  for (const auto& [data, bytes] : info().constants) {
+    constant_forms_.push_back(FormsOfConstant(data, bytes));
+  }
   for (const ArrayShape& output : info().outputs) output_bytes_.push_back(output.ByteSize());
   donors_.assign(info().outputs.size(), -1);
   for (const ProgramInfo::Alias& alias : info().aliases) donors_[alias.output] = alias.parameter;
@@ -136,7 +138,7 @@ RunKeeper::Arrays Execution::UnchangingArrays() const {
   }
   for (size_t i = 0; i < info().constants.size(); ++i) {
     const auto [data, bytes] = info().constants[i];
-    arrays.push_back({data, bytes, &program_->constant_forms_[i]});
+    arrays.push_back({data, bytes, program_->constant_forms_[i].get()});
   }
   return arrays;
 }
@@ -145,7 +147,7 @@ absl::Status Execution::CallEntry(void* const* buffers, const std::atomic<int32_
                                   RunTrace* trace) {
   using Clock = std::chrono::steady_clock;
   const ProgramInfo& info = program_->info();
-  RunKeeper keeper([this] { return UnchangingArrays(); });
+  RunKeeper keeper(kFormMemory, [this] { return UnchangingArrays(); });
   RunState state(nullptr, &replica_);
   state.keeper = &keeper;
   EntryContext context{{buffers, &cancelled, &state}};

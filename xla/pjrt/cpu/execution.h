@@ -45,7 +45,7 @@ class Program {
   std::atomic<int64_t> nanoseconds_;  // Of the last run, or a guess before the first.
   std::atomic<bool> has_finished_{false};
   ffi::Sites ffi_sites_;
-  std::vector<KeptForms> constant_forms_;
+  std::vector<std::shared_ptr<KeptForms>> constant_forms_;
 };
 
 // One run of a program on one device.

@@ -1,6 +1,4 @@
-// The library functions through which a program reaches the host: feeds, custom calls, entropy.
-
-#include <sys/random.h>
+// The library functions through which a program reaches the host: feeds and custom calls.
 
 #include <cstring>
 #include <string>
@@ -115,19 +113,11 @@ RunStatus FfiCall(RunContext* context, void* const* buffers, const int64_t* sett
   return FailWithCode(context, status.raw_code(), std::string(status.message()).c_str());
 }
 
-// Each call starts at a random place among 2^128 counters. So no two calls' ranges meet, whether in
-// one run, in two replicas or in a forked child, and there is no state to update.
-RunStatus RngState(RunContext* context, void* const* buffers, const int64_t*, PredicateFunction) {
-  if (getentropy(buffers[0], 16) == 0) return kOk;
-  return Fail(context, "the system gave no entropy for random numbers");
-}
-
 [[maybe_unused]] const bool kRegistered[] = {
     RegisterSymbol("hlox_infeed", reinterpret_cast<void*>(Infeed)),
     RegisterSymbol("hlox_outfeed", reinterpret_cast<void*>(Outfeed)),
     RegisterSymbol("hlox_custom_call", reinterpret_cast<void*>(CustomCall)),
     RegisterSymbol("hlox_ffi_call", reinterpret_cast<void*>(FfiCall)),
-    RegisterSymbol("hlox_rng_state", reinterpret_cast<void*>(RngState)),
 };
 
 }  // namespace

@@ -9,8 +9,8 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "xla/kernels/kept_forms.h"
 #include "xla/pjrt/common/allocator.h"
-#include "xla/pjrt/cpu/kept_forms.h"
 
 namespace xla::cpu {
 

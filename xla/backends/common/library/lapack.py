@@ -83,7 +83,11 @@ def _describe(instruction: ir.Instruction) -> tuple[str, Shape, records.Flags]:
   return _FUNCTIONS[target], matrices, flags
 
 
+def is_needed_by(imports: Iterable[str]) -> bool:
+  return any(name.startswith(_PREFIX) for name in imports)
+
+
 def load_for(imports: Iterable[str]) -> None:
   """Adds the functions that call LAPACK to the table of symbols, if any import is one."""
-  if any(name.startswith(_PREFIX) for name in imports):
+  if is_needed_by(imports):
     loader.load()

@@ -1,6 +1,6 @@
 """Plans the ops that reach outside a run: collectives, feeds, custom calls and entropy.
 
-xla/pjrt/cpu/collectives.cc and host_calls.cc run them.
+xla/pjrt/cpu/collectives.cc and host_calls.cc run them, and xla/kernels/entropy.cc.
 """
 
 from collections.abc import Callable, Sequence

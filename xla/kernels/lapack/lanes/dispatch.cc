@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "xla/kernels/instruction_sets.h"
+#include "xla/kernels/lapack/batch.h"
 #include "xla/kernels/lapack/lanes/kernels.h"
 
 namespace xla::lapack::lanes {
@@ -11,27 +12,23 @@ namespace {
 const Kernels& ChooseKernels(const char* cap) { return HLOX_BEST_KERNELS(cap); }
 
 template <LibraryFunction Kernels::* kKernel>
-bool Register(const char* name) {
-  const LibraryFunction run = [](auto... arguments) {
-    static const Kernels& kernels = ChooseKernels(std::getenv("HLOX_CPU"));
-    return (kernels.*kKernel)(arguments...);
-  };
-  return RegisterSymbol(name, reinterpret_cast<void*>(run));
+RunStatus Run(RunContext* context, void* const* buffers, const int64_t* settings,
+              PredicateFunction predicate) {
+  static const Kernels& kernels = ChooseKernels(std::getenv("HLOX_CPU"));
+  return (kernels.*kKernel)(context, buffers, settings, predicate);
 }
 
-[[maybe_unused]] const bool kRegistered[] = {
-    Register<&Kernels::cholesky>("hlox_lanes_cholesky"),
-    Register<&Kernels::eigh>("hlox_lanes_eigh"),
-    Register<&Kernels::eigvalsh>("hlox_lanes_eigvalsh"),
-    Register<&Kernels::householder_product>("hlox_lanes_householder_product"),
-    Register<&Kernels::lu>("hlox_lanes_lu"),
-    Register<&Kernels::qr>("hlox_lanes_qr"),
-    Register<&Kernels::svd>("hlox_lanes_svd"),
-    Register<&Kernels::triangular_solve>("hlox_lanes_triangular_solve"),
-    Register<&Kernels::strip_cholesky>("hlox_strips_cholesky"),
-    Register<&Kernels::strip_solve>("hlox_strips_triangular_solve"),
-    Register<&Kernels::vector_solve>("hlox_vector_triangular_solve"),
-};
+HLOX_LIBRARY_FUNCTION(hlox_lanes_cholesky, Run<&Kernels::cholesky>);
+HLOX_LIBRARY_FUNCTION(hlox_lanes_eigh, Run<&Kernels::eigh>);
+HLOX_LIBRARY_FUNCTION(hlox_lanes_eigvalsh, Run<&Kernels::eigvalsh>);
+HLOX_LIBRARY_FUNCTION(hlox_lanes_householder_product, Run<&Kernels::householder_product>);
+HLOX_LIBRARY_FUNCTION(hlox_lanes_lu, Run<&Kernels::lu>);
+HLOX_LIBRARY_FUNCTION(hlox_lanes_qr, Run<&Kernels::qr>);
+HLOX_LIBRARY_FUNCTION(hlox_lanes_svd, Run<&Kernels::svd>);
+HLOX_LIBRARY_FUNCTION(hlox_lanes_triangular_solve, Run<&Kernels::triangular_solve>);
+HLOX_LIBRARY_FUNCTION(hlox_strips_cholesky, Run<&Kernels::strip_cholesky>);
+HLOX_LIBRARY_FUNCTION(hlox_strips_triangular_solve, Run<&Kernels::strip_solve>);
+HLOX_LIBRARY_FUNCTION(hlox_vector_triangular_solve, Run<&Kernels::vector_solve>);
 
 }  // namespace
 }  // namespace xla::lapack::lanes

@@ -1,4 +1,4 @@
-#include "xla/pjrt/cpu/kept_forms.h"
+#include "xla/kernels/kept_forms.h"
 
 #include <unistd.h>
 
@@ -7,10 +7,7 @@
 #include <fstream>
 #include <string_view>
 
-#include "profiler/lib/memory_events.h"
-#include "xla/pjrt/common/allocator.h"
-
-namespace xla::cpu {
+namespace xla {
 namespace {
 
 constexpr int kMostForms = 256;  // Of one array. They are searched one by one.
@@ -29,18 +26,18 @@ int64_t MemoryLimit() {
 }
 
 // Forms get a quarter of the memory at most, and none once arrays take half of it.
-bool HasRoomFor(int64_t bytes) {
+bool HasRoomFor(int64_t bytes, const FormMemory& memory) {
   static const int64_t limit = [] {
     const char* const setting = std::getenv("HLOX_KEEP_PACKED_WEIGHTS");
     return setting != nullptr && std::string_view(setting) == "0" ? 0 : MemoryLimit();
   }();
-  return kept_bytes + bytes <= limit / 4 &&
-         Allocator::Default().stats().bytes_in_use + bytes <= limit / 2;
+  return kept_bytes + bytes <= limit / 4 && memory.bytes_in_use() + bytes <= limit / 2;
 }
 
 }  // namespace
 
 struct KeptForms::Form {
+  const FormMemory& memory;
   const int64_t offset;
   const Keeper::Key key;
   const int64_t bytes;
@@ -53,14 +50,15 @@ struct KeptForms::Form {
 KeptForms::~KeptForms() {
   for (Form* form = newest_.load(std::memory_order_acquire); form != nullptr;) {
     if (form->data != nullptr) {
-      Allocator::Default().Free(form->data, form->bytes);
+      form->memory.free(form->data, form->bytes);
       kept_bytes -= form->bytes;
     }
     delete std::exchange(form, form->older);
   }
 }
 
-const void* KeptForms::Find(uint64_t run, int64_t offset, const Keeper::Key& key, int64_t bytes,
+const void* KeptForms::Find(const FormMemory& memory, uint64_t run, int64_t offset,
+                            const Keeper::Key& key, int64_t bytes,
                             const std::function<void(void*)>& fill) {
   Form* form = newest_;
   for (int passed = 1; form != nullptr && (form->offset != offset || form->key != key); ++passed) {
@@ -69,16 +67,15 @@ const void* KeptForms::Find(uint64_t run, int64_t offset, const Keeper::Key& key
   }
   if (form == nullptr) {
     // If two threads add the same key, the older entry is never found, and so stays empty.
-    form = new Form{offset, key, bytes, run, newest_};
+    form = new Form{memory, offset, key, bytes, run, newest_};
     while (!newest_.compare_exchange_weak(form->older, form)) continue;
     return nullptr;
   }
-  if (form->is_claimed || form->first_run == run || !HasRoomFor(bytes) ||
+  if (form->is_claimed || form->first_run == run || !HasRoomFor(bytes, memory) ||
       form->is_claimed.exchange(true)) {
     return form->data;
   }
-  profiler::MemoryOwner owner("tf_op", "packed weights");
-  void* const data = Allocator::Default().Allocate(bytes);
+  void* const data = memory.allocate(bytes);
   if (data == nullptr) return nullptr;
   kept_bytes += bytes;
   fill(data);
@@ -98,7 +95,8 @@ const void* RunKeeper::Find(const void* array, const Key& key, int64_t bytes,
   if (after == arrays_.begin()) return nullptr;
   const Array& whole = after[-1];
   const int64_t offset = static_cast<const char*>(array) - static_cast<const char*>(whole.data);
-  return offset < whole.bytes ? whole.forms->Find(run_, offset, key, bytes, fill) : nullptr;
+  return offset < whole.bytes ? whole.forms->Find(memory_, run_, offset, key, bytes, fill)
+                              : nullptr;
 }
 
-}  // namespace xla::cpu
+}  // namespace xla
