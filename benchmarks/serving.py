@@ -17,6 +17,7 @@ import numpy as np
 
 from hlox.benchmarks import machine
 from hlox.benchmarks.programs import models
+from hlox.xla.python import stablehlo
 from hlox.xla.python import xla_client
 
 _STARTS = 21
@@ -105,7 +106,8 @@ def _shared_weights(network: Any, image: Any, folder: pathlib.Path) -> None:
   os.environ["HLOX_CACHE_DIR"] = str(folder)
   client = xla_client.get_local_backend("cpu")
   inputs = [np.repeat(image, batch, axis=0) for batch in _BATCHES]
-  protos = [network.lower(x).compiler_ir("hlo").as_serialized_hlo_module_proto() for x in inputs]
+  exports = (jax.export.export(network)(x) for x in inputs)
+  protos = [stablehlo.to_hlo_proto(each.mlir_module_serialized) for each in exports]
   print("\nOne program for each batch size, each run three times")
   start, programs = _resident_bytes(), []
   for x, proto in zip(inputs, protos):
