@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, BinaryIO
 
 from hlox.xla.backends.cpu.program import ENTRY_SYMBOL
+from hlox.xla.backends.cpu.program import MEASURE_SYMBOL
 from hlox.xla.backends.cpu.program import Program
 from hlox.xla.c_library.signature import Role
 from hlox.xla.c_library.signature import Signature
@@ -30,10 +31,10 @@ static const hlox_model hlox_this_model = {{
   .features = (const char* const[]){{{features}}},
   .keeps_subnormals = {keeps_subnormals},
   .entry = {entry},
-  .sizes = (const hlox_size[]){{{sizes}}},
+  .size_names = (const char* const[]){{{size_names}}},
   .size_count = {size_count},
   .table_length = {table_length},
-  .measure = hlox_measure,
+  .measure = {measure_name},
   .faults = (const char* const[]){{{faults}}},
   .leaves = (const hlox_leaf[]){{{leaves}}},
   .leaf_count = {leaf_count},
@@ -64,7 +65,7 @@ int64_t {name}_output_bytes(const int64_t* sizes, int output) {{
 }}
 """
 _FIXED_MEASURE = """\
-static int32_t hlox_measure(int64_t* table) {{
+static int32_t {name}(int64_t* table) {{
   static const int64_t fixed[] = {{{table}}};
   __builtin_memcpy(table, fixed, sizeof(fixed));
   return 0;
@@ -112,20 +113,26 @@ def c_source(
   *,
   keep_subnormals: bool,
 ) -> str:
-  dimensions = [dim for leaf in signature.leaves for dim in leaf.shape.dims]
-  table = [min(program.temp_bytes, 1 << 62), 0, *dimensions]
-  measure, length, faults = _FIXED_MEASURE.format(table=_items(table)), len(table), ()
+  if program.sizes:
+    measure = f"int32_t {MEASURE_SYMBOL}(int64_t* table);"
+    length, faults = program.sizes
+  else:
+    dimensions = [dim for leaf in signature.leaves for dim in leaf.shape.dims]
+    table = [min(program.temp_bytes, 1 << 62), 0, *dimensions]
+    measure = _FIXED_MEASURE.format(name=MEASURE_SYMBOL, table=_items(table))
+    length, faults = len(table), []
   constants = sorted(set(places.values()))
   return _TEMPLATE.format(
     name=name,
     entry=ENTRY_SYMBOL,
     measure=measure,
-    features=_items([*map(_string, sorted(machine.features)), "0"]),
+    measure_name=MEASURE_SYMBOL,
+    features=_strings(sorted(machine.features)),
     keeps_subnormals=int(keep_subnormals),
-    sizes=_records((_string(size.text), size.least, size.most) for size in signature.sizes),
+    size_names=_strings(size.text for size in signature.sizes),
     size_count=len(signature.sizes),
     table_length=length,
-    faults=_items([*map(_string, faults), "0"]),
+    faults=_strings(faults),
     leaves=_records(_leaves(signature)),
     leaf_count=len(signature.leaves),
     constants=_records((f"hlox_weights + {offset}", size) for offset, size in constants),
@@ -155,6 +162,10 @@ def _items(values: Iterable[object]) -> str:
 def _records(rows: Iterable[Iterable[object]]) -> str:
   """C has no empty arrays."""
   return _items(f"\n    {{{_items(row)}}}" for row in rows) or "{0}"
+
+
+def _strings(texts: Iterable[str]) -> str:
+  return _items([*map(_string, texts), "0"])
 
 
 def _string(text: str) -> str:

@@ -9,11 +9,6 @@
 extern "C" {
 #endif
 
-typedef struct {
-  const char* name;
-  int64_t least, most;
-} hlox_size;
-
 /* A leaf of the parameters or of the result. */
 typedef struct {
   enum { HLOX_INPUT, HLOX_OUTPUT, HLOX_TOKEN, HLOX_CHECKS } role;
@@ -39,9 +34,8 @@ typedef struct {
   int keeps_subnormals;
   int32_t (*entry)(void* context);
 
-  /* The table starts with the sizes. `measure` fills in the rest, which starts with the arena's
-     bytes, and returns 0, or 1 + an index of `faults`. */
-  const hlox_size* sizes;
+  /* `measure` is a MeasureFunction of xla/kernels/abi.h, and `faults` has its reasons. */
+  const char* const* size_names;
   int size_count;
   int table_length;
   int32_t (*measure)(int64_t* table);

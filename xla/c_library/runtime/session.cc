@@ -127,7 +127,7 @@ std::string Session::CallEntry() {
   });
   RunState state(workers_->pool());
   state.keeper = &keeper;
-  EntryContext context{{buffers_.data(), &kNeverCancelled, &state}};
+  EntryContext context{{buffers_.data(), &kNeverCancelled, &state, table_.data()}};
   const ScopedFloatMode mode(model_.keeps_subnormals ? kKeepSubnormals : kFlushSubnormals);
   const bool succeeded = model_.entry(static_cast<RunContext*>(&context)) == kOk && !state.failed();
   return succeeded ? "" : "the run failed: " + state.error();

@@ -23,7 +23,7 @@ class SizeTable {
   int64_t bytes(int leaf) const { return bytes_[leaf]; }
 
  private:
-  std::string Given() const;
+  std::string Refusal(const std::string& reason) const;
 
   const hlox_model& model_;
   std::vector<int64_t> table_;

@@ -8,7 +8,6 @@
 #include "xla/kernels/float_mode.h"
 #include "xla/kernels/run_state.h"
 #include "xla/pjrt/common/strided_copy.h"
-#include "xla/pjrt/cpu/form_memory.h"
 #include "xla/pjrt/cpu/tracing/run_trace.h"
 #include "xla/pjrt/distributed/conversation.h"
 
@@ -25,11 +24,11 @@ constexpr int64_t kMostPatienceNanoseconds = 60'000'000'000;
 
 }  // namespace
 
-Program::Program(std::shared_ptr<Executable> executable, GuardPages guard_pages)
-    : executable_(std::move(executable)), guard_pages_(guard_pages) {
-  for (const auto& [data, bytes] : info().constants) {
-    constant_forms_.push_back(FormsOfConstant(data, bytes));
-  }
+Program::Program(std::shared_ptr<Executable> executable, GuardPages guard_pages,
+                 std::shared_ptr<const ConstantForms> forms)
+    : executable_(std::move(executable)),
+      guard_pages_(guard_pages),
+      constant_forms_(std::move(forms)) {
   for (const ArrayShape& output : info().outputs) output_bytes_.push_back(output.ByteSize());
   donors_.assign(info().outputs.size(), -1);
   for (const ProgramInfo::Alias& alias : info().aliases) donors_[alias.output] = alias.parameter;
@@ -138,7 +137,7 @@ RunKeeper::Arrays Execution::UnchangingArrays() const {
   }
   for (size_t i = 0; i < info().constants.size(); ++i) {
     const auto [data, bytes] = info().constants[i];
-    arrays.push_back({data, bytes, program_->constant_forms_[i].get()});
+    arrays.push_back({data, bytes, program_->constant_forms_->each[i].get()});
   }
   return arrays;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "xla/pjrt/common/bound_run.h"
+#include "xla/pjrt/cpu/form_memory.h"
 #include "xla/pjrt/cpu/guard_pages.h"
 #include "xla/pjrt/cpu/storage.h"
 #include "xla/service/compiler.h"
@@ -18,7 +19,8 @@ class RunTrace;
 // A program, and what has been learnt from running it.
 class Program {
  public:
-  Program(std::shared_ptr<Executable> executable, GuardPages guard_pages);
+  Program(std::shared_ptr<Executable> executable, GuardPages guard_pages,
+          std::shared_ptr<const ConstantForms> forms);
 
   const Executable& executable() const { return *executable_; }
   const ProgramInfo& info() const { return executable_->info(); }
@@ -45,7 +47,7 @@ class Program {
   std::atomic<int64_t> nanoseconds_;  // Of the last run, or a guess before the first.
   std::atomic<bool> has_finished_{false};
   ffi::Sites ffi_sites_;
-  std::vector<std::shared_ptr<KeptForms>> constant_forms_;
+  const std::shared_ptr<const ConstantForms> constant_forms_;
 };
 
 // One run of a program on one device.

@@ -35,6 +35,19 @@ void Forget(const Constant& constant) {
   if (found != Constants().forms.end() && found->second.expired()) Constants().forms.erase(found);
 }
 
+std::shared_ptr<KeptForms> FormsOf(const Constant& constant) {
+  std::lock_guard lock(Constants().mutex);
+  std::weak_ptr<KeptForms>& known = Constants().forms[constant];
+  std::shared_ptr<KeptForms> forms = known.lock();
+  if (forms != nullptr) return forms;
+  forms.reset(new KeptForms, [constant](KeptForms* unused) {
+    Forget(constant);
+    delete unused;
+  });
+  known = forms;
+  return forms;
+}
+
 }  // namespace
 
 const FormMemory kFormMemory = {
@@ -46,18 +59,9 @@ const FormMemory kFormMemory = {
     [] { return Allocator::Default().stats().bytes_in_use; },
 };
 
-std::shared_ptr<KeptForms> FormsOfConstant(const void* data, int64_t bytes) {
-  const Constant constant = {data, bytes};
-  std::lock_guard lock(Constants().mutex);
-  std::weak_ptr<KeptForms>& known = Constants().forms[constant];
-  std::shared_ptr<KeptForms> forms = known.lock();
-  if (forms != nullptr) return forms;
-  forms.reset(new KeptForms, [constant](KeptForms* unused) {
-    Forget(constant);
-    delete unused;
-  });
-  known = forms;
-  return forms;
+ConstantForms::ConstantForms(std::shared_ptr<const Executable> executable)
+    : owner(std::move(executable)) {
+  for (const Constant& constant : owner->info().constants) each.push_back(FormsOf(constant));
 }
 
 }  // namespace xla::cpu
