@@ -10,6 +10,10 @@ load(
     _pybind_extension = "pybind_extension",
 )
 load(
+    "//tools/rules:model_library.bzl",
+    _model_library = "model_library",
+)
+load(
     "//tools/rules:proto.bzl",
     _py_proto_library = "py_proto_library",
 )
@@ -25,6 +29,7 @@ cc_shared_library = _cc_shared_library
 cc_library = _cc_library
 cc_shared_object = _cc_shared_object
 cc_test = _cc_test
+model_library = _model_library
 py_binary = _py_binary
 py_library = _py_library
 py_proto_library = _py_proto_library

@@ -32,3 +32,9 @@ py_test(
         "//xla/c_library:linker",
     ],
 )
+
+py_test(
+    name = "sizes_test",
+    srcs = ["sizes_test.py"],
+    deps = [":case"],
+)

@@ -1,4 +1,4 @@
-"""Compiles a program to a C library that needs neither Python nor LLVM (docs/serving.md)."""
+"""Compiles a program to a C library that needs neither Python nor LLVM (docs/c_library.md)."""
 
 from collections.abc import Iterator, Sequence
 import contextlib
