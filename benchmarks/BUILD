@@ -260,6 +260,7 @@ py_binary(
     deps = [
         ":machine",
         "//benchmarks/programs:models",
+        "//xla/python:stablehlo",
         "//xla/python:xla_client",
     ],
 )

@@ -69,7 +69,7 @@ def _libraries(network: Any, image: Any, folder: pathlib.Path) -> None:
   for batch in ("1", "batch"):
     dims = jax.export.symbolic_shape(f"{batch}, 224, 224, 3")
     exported = jax.export.export(network)(jax.ShapeDtypeStruct(dims, image.dtype))
-    (folder / "model").write_bytes(exported.serialize())
+    (folder / "model").write_bytes(exported.mlir_module_serialized)
     compile_ = ["compile", "model", "--emit", "library", "--name", "net", "--output", "."]
     link = ["cc", "-O2", "-xc", "-", "-I.", "-L.", "-lnet", f"-Wl,-rpath,{folder}"]
     print(f"\nAs a C library, with a batch of {'any size' if batch == 'batch' else 1}", flush=True)

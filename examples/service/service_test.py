@@ -43,7 +43,9 @@ class ServiceTest(absltest.TestCase):
   def test_bad_requests(self):
     for body in ("1 2 3", "one two"):
       self.assertEqual(self.post(body), (400, "the body must be whole rows of numbers\n"))
-    self.assertEqual(self.post(""), (400, "the model cannot run with batch = 0: it needs batch >= 1\n"))
+    self.assertEqual(
+      self.post(""), (400, "the model cannot run with batch = 0: it needs batch >= 1\n")
+    )
     for request in (b"", b"POST / HTTP/1.0\r\nContent-Length: 99\r\n\r\n1"):
       with socket.create_connection(("127.0.0.1", self.port)) as client:
         client.sendall(request)

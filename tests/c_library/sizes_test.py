@@ -44,7 +44,7 @@ class SizesTest(case.LibraryTest):
       ((1, 501, 0), "it needs width <= 500"),
       ((1, 2, 0), "it needs width >= 3"),
       ((most, 500, most), "too large"),
-      ((2**24, 3, 2**24), "too large"),
+      ((2**24, 3, 2**24), r"it needs 8\*columns\*rows .* <= "),
     ):
       self.assertRaisesRegex(case.RunError, message, model.call, session, None, None, sizes)
       self.assertEqual(model.output_bytes(case.integers(sizes), 0), -1)

@@ -29,19 +29,10 @@ def is_large(literal: Any) -> bool:
 def share(literal: Any) -> Any:
   """An equal array, in aligned and row-major memory that all equal ones share."""
   content = as_bytes(literal)
-  for key in _keys(content):
-    block = _blocks.get(key)
-    if block is None:
-      # Views of this refer to it, and not to whatever owns its memory.
-      own = np.frombuffer(aligned.contiguous(content).data.toreadonly(), np.uint8)
-      block = _blocks.setdefault(key, own)
-      if block is own:
-        break
-    if literal.base is block and literal.flags.c_contiguous:
-      return literal
-    if _are_equal(block, content):
-      break
-  return block.view(literal.dtype).reshape(literal.shape)
+  blocks = (_block_at(key, content) for key in _keys(content))
+  block = next(each for each in blocks if _are_equal(each, content))
+  is_shared = literal.base is block and literal.flags.c_contiguous
+  return literal if is_shared else block.view(literal.dtype).reshape(literal.shape)
 
 
 def with_shared(module: ir.Module) -> ir.Module:
@@ -83,6 +74,14 @@ def _keys(content: Any) -> Iterator[Hashable]:
   yield hashlib.sha256(content).digest()
 
 
+def _block_at(key: Hashable, content: Any) -> Any:
+  if (block := _blocks.get(key)) is not None:
+    return block
+  # Views of this refer to it, and not to whatever owns its memory.
+  own = np.frombuffer(aligned.contiguous(content).data.toreadonly(), np.uint8)
+  return _blocks.setdefault(key, own)
+
+
 def _are_equal(a: Any, b: Any) -> bool:
   parts = (slice(at, at + _COMPARED_AT_ONCE) for at in range(0, a.size, _COMPARED_AT_ONCE))
-  return all(np.array_equal(a[part], b[part]) for part in parts)
+  return a.ctypes.data == b.ctypes.data or all(np.array_equal(a[part], b[part]) for part in parts)

@@ -1,6 +1,8 @@
 #include "xla/c_library/runtime/size_table.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 namespace xla::c_library {
 namespace {
@@ -19,12 +21,10 @@ std::string SizeTable::Measure(const int64_t* sizes) {
   }
   for (int i = 0; i < model_.leaf_count; ++i) {
     const hlox_leaf& leaf = model_.leaves[i];
-    __int128 bytes = leaf.element_bytes;
-    for (int axis = 0; axis < leaf.rank; ++axis) {
-      bytes = std::min<__int128>(bytes * table_[leaf.first_dimension + axis], kMostBytes);
-    }
-    if (bytes == kMostBytes) return Refusal(leaf.label + std::string(" is too large"));
-    bytes_[i] = bytes;
+    const int64_t* dimensions = table_.data() + leaf.first_dimension;
+    // Unsigned, since the other dimensions of an empty array may be as large as they like.
+    bytes_[i] = std::accumulate(dimensions, dimensions + leaf.rank, uint64_t(leaf.element_bytes),
+                                std::multiplies<uint64_t>());
   }
   return arena_bytes() < kMostBytes ? "" : Refusal("its arena is too large");
 }
