@@ -38,6 +38,8 @@ def check_flags(flags: argparse.Namespace) -> None:
 
 
 def main(flags: argparse.Namespace, program: Program) -> int:
+  if program.request.num_replicas * program.request.num_partitions > 1:
+    raise UserError(f"{program.name}: it is compiled for several devices, and a library has one")
   start = time.perf_counter()
   with (
     files.reporting(flags.output, "write"),

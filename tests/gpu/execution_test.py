@@ -287,9 +287,9 @@ class StorageTest(support.GpuTest):
 
   def test_truncated_code_is_refused(self):
     stored = stored_form.decode(self.client.compile(_loop("n")).serialize())
-    code = stored.sections["code"]
+    code = stored.sections["steps"]
     for length in range(len(code) - 1, len(code) - 600, -37):
-      stored.sections["code"] = code[:length]
+      stored.sections["steps"] = code[:length]
       with self.assertRaisesRegex(RuntimeError, "The GPU program is malformed"):
         self.client.deserialize_executable(stored_form.encode(stored))
 

@@ -96,6 +96,7 @@ class DiskTest(Case):
     self.enter_context(mock.patch.dict(os.environ, HLOX_CACHE_DIR=str(self.folder)))
     spy = mock.patch.object(compiler, "compile_module", wraps=compiler.compile_module)
     self.compiles = self.enter_context(spy)
+    self.addCleanup(self.compiles.reset_mock)  # It holds the modules.
 
   def size(self):
     return sum(path.stat().st_size for path in self.folder.iterdir())

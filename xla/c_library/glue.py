@@ -12,7 +12,6 @@ from hlox.xla.machine.description import Machine
 from hlox.xla.service import shared_literals
 
 WEIGHTS_FILE = "weights.bin"
-VALUE = "{value}"  # In a check's message, as in jit/tf2xla/checks.py.
 
 _ALIGNMENT = 64
 _BEFORE_DIMENSIONS = (
@@ -40,7 +39,7 @@ static const hlox_model hlox_this_model = {{
   .leaf_count = {leaf_count},
   .constants = (const hlox_constant[]){{{constants}}},
   .constant_count = {constant_count},
-  .checks = (const hlox_check[]){{{checks}}},
+  .checks = (const char* const[]){{{checks}}},
 }};
 
 {name}_session* {name}_create(int threads) {{
@@ -137,7 +136,7 @@ def c_source(
     leaf_count=len(signature.leaves),
     constants=_records((f"hlox_weights + {offset}", size) for offset, size in constants),
     constant_count=len(constants),
-    checks=_records(map(_check, signature.checks)),
+    checks=_strings(signature.checks),
   )
 
 
@@ -148,11 +147,6 @@ def _leaves(signature: Signature) -> Iterator[tuple[object, ...]]:
     element_bytes = 0 if role is Role.TOKEN else shape.type.bytes
     yield f"HLOX_{role.name}", number, label, element_bytes, first, shape.rank
     first += shape.rank
-
-
-def _check(message: str) -> tuple[str, str]:
-  before, has_value, after = message.partition(VALUE)
-  return _string(before), _string(after) if has_value else "0"
 
 
 def _items(values: Iterable[object]) -> str:

@@ -68,4 +68,6 @@ def _run(folder: pathlib.Path, *command: str) -> None:
       f"{error.strerror}"
     ) from None
   if done.returncode:
-    raise LinkError(f"{command[0]} failed: {done.stderr.strip() or done.returncode}")
+    raise LinkError(
+      f"{command[0]} failed: {'; '.join(done.stderr.splitlines()) or done.returncode}"
+    )

@@ -150,7 +150,9 @@ def with_tight_bounds(module: ir.Module) -> ir.Module:
   }
   if not tight:
     return module
-  return dataclasses.replace(module, entry=specialize_computation(module.entry, tight))
+  asked = tuple(sizes.substitute(requirement, tight) for requirement in module.requirements)
+  entry = specialize_computation(module.entry, tight)
+  return dataclasses.replace(module, entry=entry, requirements=asked)
 
 
 def _linear(size: int) -> tuple[Symbol, int, int] | None:

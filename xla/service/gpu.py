@@ -19,6 +19,8 @@ from hlox.xla.service import stored_literals
 from hlox.xla.service.request import Request
 
 _INT64_MAX = 2**63 - 1
+# The constants are a literal, so that programs with the same ones share them in the disk cache.
+_CODE_SECTIONS = ("code", f"{stored_literals.SECTION_PREFIX}constants", "steps")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,14 +42,14 @@ class GpuExecutable(executable.Executable):
     self,
     module: ir.Module,
     request: Request,
-    code: bytes,
+    code: tuple[bytes, ...],
     needs: _Needs,
     optimized: ir.Module | stored_literals.Parts,
   ) -> None:
     super().__init__(module, request)
     self.aliases = tuple((output, parameter) for output, parameter in needs.aliases)
     self.temp_bytes = min(needs.temp_bytes, _INT64_MAX)
-    self.code_bytes = len(code)
+    self.code_bytes = sum(map(len, code))
     self.blocks = needs.blocks
     self._code, self._needs, self._optimized = code, needs, optimized
     self._target = _target()
@@ -55,7 +57,7 @@ class GpuExecutable(executable.Executable):
   def device_code(self) -> bytes:
     """Only a client asks for it, to load it."""
     lapack.load_for(self._needs.host_symbols)
-    return self._code
+    return b"".join(self._code)
 
   def optimized_module(self) -> ir.Module:
     return presentation.with_signature(self._flat_module(), self.module)
@@ -67,9 +69,8 @@ class GpuExecutable(executable.Executable):
   def stored(self) -> stored_form.Stored:
     writer = stored_literals.Writer(self.module, self._optimized)
     details = native.stamp(self._target) | {"needs": dataclasses.asdict(self._needs)}
-    return stored_form.Stored(
-      self.platform, self.request, details | writer.details, writer.sections | {"code": self._code}
-    )
+    sections = writer.sections | dict(zip(_CODE_SECTIONS, self._code, strict=True))
+    return stored_form.Stored(self.platform, self.request, details | writer.details, sections)
 
   def _flat_module(self) -> ir.Module:
     return stored_literals.as_module(self._optimized)
@@ -90,7 +91,8 @@ def _compile(module: ir.Module, request: Request, options: Options) -> GpuExecut
 def _load(module: ir.Module, request: Request, stored: stored_form.Stored) -> GpuExecutable:
   needs = _Needs(**stored.details["needs"])
   optimized = stored_literals.Reader(module, stored).optimized()
-  return GpuExecutable(module, request, stored.sections["code"], needs, optimized)
+  code = tuple(stored.sections[name] for name in _CODE_SECTIONS)
+  return GpuExecutable(module, request, code, needs, optimized)
 
 
 _BACKEND = native.Backend(_target, _compile, _load)

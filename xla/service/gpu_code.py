@@ -19,8 +19,9 @@ from hlox.xla.kernels.records.packing import pack
 _INT64_MAX = 2**63 - 1
 
 
-def encode(compiled: program.Program) -> bytes:
-  return _bytes(compiled.ptx.encode()) + _bytes(compiled.constants) + _steps(compiled.steps)
+def encode(compiled: program.Program) -> tuple[bytes, bytes, bytes]:
+  """The three parts of the code."""
+  return _bytes(compiled.ptx.encode()), _bytes(compiled.constants), _steps(compiled.steps)
 
 
 def _numbers(*values: int) -> bytes:

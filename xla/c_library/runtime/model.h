@@ -24,11 +24,6 @@ typedef struct {
   int64_t bytes;
 } hlox_constant;
 
-/* A failed check says `before`, and then the value that it refused and `after`, if that is set. */
-typedef struct {
-  const char *before, *after;
-} hlox_check;
-
 typedef struct {
   const char* const* features; /* LLVM's names for those that the code uses, and then NULL. */
   int keeps_subnormals;
@@ -45,7 +40,8 @@ typedef struct {
   int leaf_count;
   const hlox_constant* constants;
   int constant_count;
-  const hlox_check* checks;
+  /* The message of each. It may have {value}, for what was refused, and sizes' names in braces. */
+  const char* const* checks;
 } hlox_model;
 
 /* Each is the function of a model's header with the same ending. */

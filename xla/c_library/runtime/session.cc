@@ -18,6 +18,13 @@ struct EntryContext : RunContext {
 
 int64_t Aligned(int64_t bytes) { return (bytes + kAlignment - 1) & -kAlignment; }
 
+void Fill(std::string& text, const std::string& name, int64_t value) {
+  const std::string blank = "{" + name + "}";
+  for (size_t at; (at = text.find(blank)) != std::string::npos;) {
+    text.replace(at, blank.size(), std::to_string(value));
+  }
+}
+
 }  // namespace
 
 extern "C" void hlox_mark(RunContext*, int32_t) {}
@@ -139,8 +146,10 @@ std::string Session::FailedCheck() const {
   if (last < 0 || model_.leaves[last].role != hlox_leaf::HLOX_CHECKS) return "";
   const auto* status = static_cast<const int64_t*>(buffers_[last]);
   if (status[0] == 0) return "";
-  const auto [before, after] = model_.checks[status[0] - 1];
-  return after == nullptr ? before : before + std::to_string(status[1]) + after;
+  std::string message = model_.checks[status[0] - 1];
+  Fill(message, "value", status[1]);
+  for (int i = 0; i < model_.size_count; ++i) Fill(message, model_.size_names[i], table_.data()[i]);
+  return message;
 }
 
 }  // namespace xla::c_library
