@@ -100,3 +100,15 @@ py_test(
         "//xla/python:xla_client",
     ],
 )
+
+py_test(
+    name = "sizes_test",
+    srcs = ["sizes_test.py"],
+    data = [":exports"],
+    deps = [":case"],
+)
+
+filegroup(
+    name = "exports",
+    srcs = glob(["*.jax_export"]),
+)
