@@ -16,10 +16,12 @@ from hlox.cli import program as programs
 from hlox.cli import progress
 from hlox.cli import summary
 from hlox.cli.errors import UserError
+from hlox.cli.file_kinds import Kind
 from hlox.cli.program import Program
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.formats import graphviz
 from hlox.xla.hlo.formats import printer
+from hlox.xla.python import xla_client
 from hlox.xla.service import donation
 from hlox.xla.service import pass_options
 
@@ -35,6 +37,14 @@ _FORMS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
   programs.add_arguments(parser)
+  add = parser.add_argument_group("for a TensorFlow graph").add_argument
+  add(
+    "--inputs",
+    action="append",
+    metavar="X.npz",
+    help="arrays of the shapes to compile for (default: unknown dimensions are symbolic)",
+  )
+  add("--fetch", action="append", metavar="NODE[:N]", help="as for `hlox run`")
   parser.add_argument(
     "-o", "--output", required=True, metavar="OUT", help="the file to write; - for standard output"
   )
@@ -52,7 +62,7 @@ def main(flags: argparse.Namespace) -> int:
   files.check_output(flags.output, [flags.file])
   if flags.emit == "executable" and flags.output in files.STANDARD_OUTPUT and sys.stdout.isatty():
     raise UserError("an executable is binary: name a file with --output, or choose another --emit")
-  program = programs.parse(files.display_name(flags.file), files.read(flags.file))
+  program = _read(flags)
   if flags.emit == "executable" and not program.executable:
     devices.require_one(program)
   emit: Callable[[Program, str], bytes]
@@ -71,6 +81,18 @@ def main(flags: argparse.Namespace) -> int:
     print(f"compiled for {platform} in {summary.duration(seconds)}")
     print(f"wrote {flags.output}: {_FORMS[flags.emit]}, {len(data):,} bytes")
   return 0
+
+
+def _read(flags: argparse.Namespace) -> Program:
+  file = programs.identify(files.display_name(flags.file), files.read(flags.file))
+  if file.kind is not Kind.GRAPH:
+    if flags.inputs or flags.fetch:
+      raise UserError(f"--{'fetch' if flags.fetch else 'inputs'} is only for a TensorFlow graph")
+    return programs.load(file)
+  graphs = importlib.import_module("hlox.cli.graphs")  # The framework is slow to load.
+  with progress.showing(f"reading {file.name}"):
+    module = graphs.to_module(file.name, graphs.load(file.name, file.data), flags)
+  return Program(file.name, xla_client.XlaComputation(module))
 
 
 def _emit(backend: Any, program: Program, form: str) -> bytes:

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterator, Sequence
 import contextlib
+import pathlib
 
 from hlox import framework
 from hlox.cli import archives
@@ -16,6 +17,8 @@ from hlox.cli.errors import UserError
 from hlox.framework import errors as graph_errors
 from hlox.framework.core import defs
 from hlox.framework.core import op_defs
+from hlox.jit.tf2xla import graph_module
+from hlox.xla.hlo import ir
 from hlox.xla.hlo import limits
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.shape import Shape
@@ -75,6 +78,26 @@ def feeds(
   return {f"{node.name}:0": array for node, array in zip(required, arrays, strict=True)}
 
 
+def to_module(name: str, graph: defs.GraphDef, flags: argparse.Namespace) -> ir.Module:
+  """The graph as one program. Without `flags.inputs`, its unknown dimensions are symbolic."""
+  fetched = fetches(name, graph, flags)
+  nodes = needed_nodes(graph, fetched)
+  fed: dict[str, Sequence[int]] = {}
+  if flags.inputs:
+    given = _read_feeds(name, graph, [n for n in nodes if n.op == "Placeholder"], flags.inputs)
+    fed = {node.name: given[f"{node.name}:0"].shape for node in nodes if f"{node.name}:0" in given}
+  else:
+    fed = {node.name: _ranked_dims(name, node) for node in nodes if node.op == "Placeholder"}
+  tensors = [fetch.rpartition(":") for fetch in fetched if ":" in fetch]
+  outputs = [defs.Output(node, int(number)) for node, _, number in tensors]
+  try:
+    return graph_module.lower(pathlib.Path(name).stem, nodes, graph.functions, fed, outputs)
+  except op_defs.OpError as error:
+    is_open = any(-1 in dims for dims in fed.values())
+    hint = "; --inputs gives the unknown dimensions" if is_open else ""
+    raise UserError(f"{name}: {error}{hint}") from None
+
+
 def _sources(node: defs.NodeDef) -> list[str]:
   return [*(source.node for source in node.inputs), *node.control_inputs]
 
@@ -95,10 +118,15 @@ def _describe(node: defs.NodeDef) -> str:
   return f"{node.name!r} ({node.output_types[0].name.lower()}[{sizes}])"
 
 
-def _random_shape(name: str, node: defs.NodeDef) -> Shape:
+def _ranked_dims(name: str, node: defs.NodeDef) -> tuple[int, ...]:
   dims = () if defs.STORED_SHAPE in node.attrs else _declared_dims(node)
   if dims is None:
     raise UserError(f"{name}: placeholder {_describe(node)} has no known rank; give it in --inputs")
+  return dims
+
+
+def _random_shape(name: str, node: defs.NodeDef) -> Shape:
+  dims = _ranked_dims(name, node)
   shape = Shape(op_defs.ELEMENT_TYPES[node.output_types[0]], tuple(map(abs, dims)))  # -1 becomes 1.
   try:
     limits.check_shape(shape)

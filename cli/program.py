@@ -27,7 +27,7 @@ _MISTAKES = {
   Kind.ARRAY: "this is an array, not a program; arrays go after --inputs",
   Kind.ARCHIVE: "this is an archive, not a program; arrays go after --inputs",
   Kind.COMPRESSED: "this file is compressed; unpack it with gunzip",
-  Kind.GRAPH: "this is a TensorFlow graph, which is compiled as it runs; use `hlox run`",
+  Kind.GRAPH: "this is a TensorFlow graph, not a program",
   Kind.PROFILE: "this is a saved profile, not a program; use `hlox profile`",
 }
 

@@ -8,6 +8,7 @@ py_library(
     deps = [
         ":checks",
         ":context",
+        ":example_run",
         ":functions",
         ":guarded_updates",
         ":ops",
@@ -16,8 +17,10 @@ py_library(
         "//framework/core:defs",
         "//framework/core:op_defs",
         "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/passes:rewrite",
     ],
 )
@@ -40,7 +43,10 @@ py_library(
     srcs = ["context.py"],
     deps = [
         ":checks",
+        ":example_run",
         ":functions",
+        ":known_values",
+        ":matching",
         ":shardings",
         ":values",
         "//framework/core:defs",
@@ -50,8 +56,8 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:errors",
         "//xla/hlo:ir",
-        "//xla/hlo:op_table",
         "//xla/hlo:sharding",
+        "//xla/hlo:sizes",
         "//xla/interpreter:evaluator",
     ],
 )
@@ -150,6 +156,7 @@ py_library(
         "//framework/core:op_defs",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -308,6 +315,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -338,5 +346,77 @@ py_test(
         "//xla/hlo:verifier",
         "//xla/passes:options",
         "//xla/passes:pipeline",
+    ],
+)
+
+py_library(
+    name = "example_run",
+    srcs = ["example_run.py"],
+    deps = ["//xla/hlo:sizes"],
+)
+
+py_library(
+    name = "graph_module",
+    srcs = ["graph_module.py"],
+    deps = [
+        ":compiler",
+        ":symbolic_compiler",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "known_values",
+    srcs = ["known_values.py"],
+    deps = [
+        ":example_run",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
+        "//xla/interpreter:evaluator",
+    ],
+)
+
+py_library(
+    name = "matching",
+    srcs = ["matching.py"],
+    deps = [
+        ":example_run",
+        "//xla/hlo:sizes",
+    ],
+)
+
+py_library(
+    name = "symbolic_compiler",
+    srcs = ["symbolic_compiler.py"],
+    deps = [
+        ":compiler",
+        ":example_run",
+        ":known_values",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
+        "//xla/hlo:sizes",
+    ],
+)
+
+py_test(
+    name = "symbolic_compiler_test",
+    srcs = ["symbolic_compiler_test.py"],
+    deps = [
+        ":analysis",
+        ":compiler",
+        ":symbolic_compiler",
+        "//framework/core:op_defs",
+        "//jit/tf2xla/lowerings:arithmetic",
+        "//jit/tf2xla/testing:case",
+        "//jit/tf2xla/testing:cases",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
+        "//xla/interpreter:evaluator",
     ],
 )

@@ -4,12 +4,14 @@ The status is ordinary HLO, so the optimiser drops each check that it can prove,
 index which follows a loop's counter.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+import re
 from typing import Any, NamedTuple
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.sizes import Symbol
 
 VALUE = "{value}"  # In a message, stands for the value that was refused.
 
@@ -65,6 +67,11 @@ class Checks:
 
   def merge(self, e: Emitter, later: Status | None) -> None:
     self.status = later if self.status is None else self.status.then(e, later)
+
+
+def with_blanks(message: str, symbols: Iterable[Symbol]) -> str:
+  """Puts each symbol's name in braces, where a failed run then puts its value."""
+  return re.sub(rf"\b({'|'.join(symbol.text for symbol in symbols)})\b", r"{\1}", message)
 
 
 def failure(messages: Sequence[str], packed: Any) -> str:

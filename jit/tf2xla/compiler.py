@@ -15,8 +15,12 @@ from hlox.jit.tf2xla import guarded_updates
 from hlox.jit.tf2xla import ops  # noqa: F401
 from hlox.jit.tf2xla import partitioning
 from hlox.jit.tf2xla import values
+from hlox.jit.tf2xla.example_run import ExampleRun
+from hlox.jit.tf2xla.example_run import MustBeKnownError
 from hlox.xla.hlo import attributes
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.passes import rewrite
 
@@ -34,9 +38,10 @@ class Argument(NamedTuple):
   Attributes:
     dtype: Of the array, of the variable's value, or of the list's elements.
     dims: None for a variable that has no value yet, which takes no parameter.
-    value: A constant's NumPy array.
+    value: A constant's NumPy array. Like `dims`, it may hold symbolic sizes.
     same_as: For a variable that an earlier argument also holds, that argument's number.
     sharding: A variable's, as a serialized OpSharding.
+    passed: The elements of a constant that each run passes. See `Compilation.parameters`.
   """
 
   kind: Kind
@@ -45,6 +50,7 @@ class Argument(NamedTuple):
   value: Any = None
   same_as: int | None = None
   sharding: bytes = b""
+  passed: tuple[int, ...] = ()
 
 
 class Result(NamedTuple):
@@ -81,7 +87,8 @@ class Compilation(NamedTuple):
   """A module, whose result is a flat tuple, and how to call it.
 
   Attributes:
-    parameters: For each parameter of the module, the number of the argument to pass.
+    parameters: For each parameter of the module, the number of the argument to pass. After those
+      comes one of the shape `pred[element,0]` for each element of a constant that is `passed`.
     results: One for each output of the function.
     updates: One for each variable that the function writes.
     partitioning: How the module's parameters and results are spread over devices.
@@ -107,13 +114,15 @@ def compile_function(
   *,
   checked: bool = False,
   may_partition: bool = True,
+  run: ExampleRun | None = None,
 ) -> Compilation:
   """Raises OpError, which names the node, if the function can't be compiled.
 
   With `checked`, a run fails on the values that TensorFlow's kernels refuse, and then leaves the
-  variables as they were. Without `may_partition`, shardings are ignored.
+  variables as they were. Without `may_partition`, shardings are ignored. Symbolic sizes
+  need a `run`, and come through `symbolic_compiler`.
   """
-  c = context.Context(re.sub(r"\W", "_", function.name), functions.Library(library))
+  c = context.Context(re.sub(r"\W", "_", function.name), functions.Library(library), run)
   c.checks = checks.Checks() if checked else None
   c.shardings = [] if may_partition else None
   inputs: list[values.Value] = []
@@ -125,7 +134,16 @@ def compile_function(
     inputs.append(_receive(c, argument))
     if len(c.parameters) > len(parameters):
       parameters[number] = c.parameters[-1]
+  for argument in arguments:
+    for index in argument.passed:
+      size = argument.value.flat[index]
+      c.parameter(Shape(et.PRED, (size if sizes.is_symbolic(size) else int(size), 0)))
+  for parameter in c.parameters if run else ():
+    for size in filter(sizes.is_symbolic, parameter.shape.dims):
+      sizes.may_ascend(1, size)
   outputs = c.inline(function, inputs, "")
+  if run and (c.shardings or any(argument.sharding for argument in arguments)):
+    raise MustBeKnownError([sizes.symbol(*symbol) for symbol in run.example], "a sharding")
 
   leaves: list[ir.Instruction] = []
   results = tuple(_result(output, inputs, leaves) for output in outputs)
@@ -135,6 +153,8 @@ def compile_function(
       continue
     old, new = parameters.get(number), variable.value
     if new is not None and new is not old:
+      if new.shape.is_symbolic:
+        raise MustBeKnownError(new.shape.dims, "a variable")
       if old is not None and old.shape == new.shape:
         aliases.append(attributes.Alias((len(leaves),), old.attrs["number"]))
       aliased = old is not None and old.shape == new.shape
@@ -182,7 +202,7 @@ def _receive(c: context.Context, argument: Argument) -> values.Value:
   if argument.dtype not in op_defs.ELEMENT_TYPES:
     raise op_defs.OpError(f"{DataType(argument.dtype).name.lower()} arguments can't be compiled")
   if argument.kind == Kind.CONSTANT:
-    return c.constant(argument.value)
+    return c.constant(argument.value, op_defs.ELEMENT_TYPES[argument.dtype])
   x = c.parameter(Shape(op_defs.ELEMENT_TYPES[argument.dtype], tuple(argument.dims or ())))
   if argument.kind == Kind.LIST:
     return values.TensorList(x.shape.type, x.shape.dims[0], x)

@@ -11,15 +11,20 @@ from hlox.framework.core.defs import FunctionDef
 from hlox.framework.core.defs import NodeDef
 from hlox.framework.core.op_defs import OpError
 from hlox.jit.tf2xla import functions
+from hlox.jit.tf2xla import known_values
+from hlox.jit.tf2xla import matching
 from hlox.jit.tf2xla import shardings
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.checks import Checks
 from hlox.jit.tf2xla.checks import Status
+from hlox.jit.tf2xla.checks import with_blanks
+from hlox.jit.tf2xla.example_run import ExampleRun
+from hlox.jit.tf2xla.example_run import MustBeKnownError
 from hlox.jit.tf2xla.values import Value
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
-from hlox.xla.hlo import op_table
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.sharding import Sharding
@@ -46,11 +51,13 @@ class Lowering(NamedTuple):
 
   Attributes:
     takes_handles: Whether inputs of no fixed type may be variables and tensor lists.
+    takes_sizes: Whether `const` inputs may be object arrays that hold symbolic sizes.
   """
 
   op_def: op_defs.OpDef
   emit: Callable[..., Any]
   takes_handles: bool
+  takes_sizes: bool
 
 
 LOWERINGS: dict[str, Lowering] = {}
@@ -68,28 +75,29 @@ class Context(emitter.Emitter):
     attrs: Its attributes.
     checks: Those that the code makes as it runs. None for XLA's rules, under which it makes none.
     shardings: Those that were met, each with who asked for it. None to ignore them.
+    run: The example, if sizes may be symbolic.
   """
 
   node: NodeDef
   attrs: Mapping[str, Any]
 
-  def __init__(self, name: str, library: functions.Library) -> None:
+  def __init__(self, name: str, library: functions.Library, run: ExampleRun | None = None) -> None:
     super().__init__(name)
     self.library = library
+    self.run = run
     self.calls = functions.CallStack()
     self.checks: Checks | None = None
     self.shardings: list[tuple[str, Sharding]] | None = None
     self._scope = ""
     self._place = ""  # The nodes that lead to the current one, as an error names them.
     self._manual: set[Instruction] = set()  # The values of manually partitioned regions.
-    self._known: dict[Instruction, Any] = {}  # None for what isn't known until the run.
-    self._outer: dict[Instruction, Instruction] = {}
+    self._known = known_values.KnownValues(is_symbolic=run is not None)
 
   def nested(self, name: str) -> "Context":
     """A context for a computation that the current node calls."""
-    inner = Context(name, self.library)
+    inner = Context(name, self.library, self.run)
     inner.metadata, inner.node, inner.calls = self.metadata, self.node, self.calls
-    inner._scope, inner._known, inner._outer = self._scope, self._known, self._outer
+    inner._scope, inner._known = self._scope, self._known
     inner.shardings = self.shardings
     inner.checks = self.checks and Checks(self.checks.messages)
     inner._place = self._place
@@ -108,6 +116,8 @@ class Context(emitter.Emitter):
       least = shown.shape.type.integer_range[0]
       value = self.reduce(self.select(wrong, shown, least), least, "maximum", axes)
       value = self.convert(value, et.S64)
+    if self.run:
+      message = with_blanks(message, self.run.example)
     self.checks.add(self, self.reduce(wrong, False, "or", axes), self._place + message, value)
 
   def status_to_pass(self) -> Status:
@@ -116,12 +126,24 @@ class Context(emitter.Emitter):
     It doesn't keep their results from being known, since after a failure nothing uses those.
     """
     status = (self.checks and self.checks.status) or Status.success(self)
-    self._known.update(dict.fromkeys(status, np.zeros((), np.int64)))
+    for x in status:
+      self._known.declare(x, np.zeros((), np.int64))
     return status
 
   def equate(self, inner: Instruction, outer: Instruction) -> None:
     """Records that part of this computation's parameter always holds the caller's `outer`."""
-    self._outer[inner] = outer
+    self._known.equate(inner, outer)
+
+  def constant(self, value: Any, element_type: et.ElementType | None = None) -> Instruction:
+    """Any element may be a symbolic size."""
+    is_listed = isinstance(value, tuple | list) and sizes.any_symbolic(value)
+    if not (is_listed or (known_values.has_sizes(value) and sizes.any_symbolic(value.flat))):
+      return super().constant(value, element_type)
+    array = np.asarray(value, object)
+    if not array.ndim:
+      return self.constant(array.item(), element_type)
+    parts = [self.reshape(self.constant(x, element_type or et.S64), (1,)) for x in array.flat]
+    return self.reshape(self.concatenate(parts, 0), array.shape)
 
   def literal(self, value: Any) -> Instruction:
     """A constant that shares the memory of an array that nobody will write to."""
@@ -132,7 +154,6 @@ class Context(emitter.Emitter):
   ) -> Instruction:
     """`x`, spread over devices in that way."""
     hint = self.sharding_call("Sharding", x, x.shape.dims, sharding, unspecified_dims)
-    del self._known[hint]
     self.equate(hint, x)
     return hint
 
@@ -152,7 +173,7 @@ class Context(emitter.Emitter):
     if unspecified_dims:
       listed = ",".join(map(str, unspecified_dims))
       call.annotations["backend_config"] = f"unspecified_dims=[{listed}]"
-    self._known[call] = None
+    self._known.declare(call, None)
     return call
 
   def type_attr(self, name: str) -> et.ElementType:
@@ -160,31 +181,34 @@ class Context(emitter.Emitter):
       raise OpError(f"{self.attrs[name].name.lower()} tensors can't be compiled")
     return op_defs.ELEMENT_TYPES[self.attrs[name]]
 
-  def known(self, x: Instruction, *, run_loops: bool = False) -> Any:
-    """The value of `x` if constants and shapes decide it, and otherwise None.
+  def known(self, x: Instruction, *, required: bool = False) -> Any:
+    """The value of `x` if constants and static shapes decide it, and otherwise None.
 
-    Interpreting a loop may take long, so only a value that can't be done without sets `run_loops`.
+    A value that is `required` may run a loop in the interpreter, or make a symbolic size static.
     """
-    known, pending = self._known, [x]
-    while pending:
-      top = pending[-1]
-      sources = (self._outer[top],) if top in self._outer else top.operands
-      missing = next((s for s in sources if known.get(s) is None), None)
-      if missing is not None and missing not in known:
-        pending.append(missing)
-        continue
-      pending.pop()
-      if top in known:
-        continue
-      if missing is not None or top.opcode == "parameter" or op_table.has_side_effect(top):
-        known[top] = None
-      elif top.opcode == "while" and not run_loops:
-        return None
-      elif top in self._outer:
-        known[top] = known[sources[0]]
-      else:
-        known[top] = evaluator.evaluate_instruction(top, [known[s] for s in sources])
-    return known[x]
+    value = self.known_sizes(x, required=required)
+    if not known_values.has_sizes(value):
+      return value
+    if required:
+      raise MustBeKnownError(value.flat)
+    return None
+
+  def known_sizes(self, x: Instruction, *, required: bool = False) -> Any:
+    """As `known`, but a value that symbolic sizes spell is an object array of them."""
+    return self._known.of(x, required=required)
+
+  def folded(self, x: Instruction) -> Instruction:
+    """A constant, if `x` is known."""
+    value = self.known(x)
+    return x if value is None else self.literal(value)
+
+  def with_dims(self, x: Instruction, dims: Sequence[int]) -> Instruction:
+    """`x` with another spelling of its dimensions, which a run must give the same values."""
+    if x.shape.dims == tuple(dims):
+      return x
+    if not all(map(sizes.may_equal, x.shape.dims, dims)):
+      raise OpError(f"{x.shape} must have the shape {list(dims)}")
+    return self.op("slice", x, slice=[(0, size, 1) for size in dims])
 
   def inline(self, function: FunctionDef, arguments: Sequence[Value], scope: str) -> list[Value]:
     """Lowers a function's nodes here, with `scope` before their names, and returns its results."""
@@ -214,11 +238,19 @@ class Context(emitter.Emitter):
     metadata = attributes.Metadata(node.op, self._scope + node.name, *defs.source_of(node))
     try:
       self.metadata = metadata
-      outputs = list(inputs) if node.op == "_Arg" else self._emit(node, inputs)
+      if node.op == "_Arg":
+        outputs = list(inputs)
+      elif self.run is None or node.op in functions.CALLS:
+        outputs = self._emit(node, inputs)
+      else:
+        outputs = self._emit_for_all_sizes(node, inputs, self.run)
       if self.shardings is None or shardings.ATTRIBUTE not in node.attrs:
         return outputs
       self.node, self.metadata = node, metadata  # A call has lowered other nodes meanwhile.
       return self._annotated(node, outputs)
+    except MustBeKnownError as error:
+      error.node = error.node or f"'{metadata.op_name}' ({node.op})"
+      raise
     except _BAD_NODE as error:
       kind = NotConstantError if isinstance(error, NotConstantError) else OpError
       reason = str(error)
@@ -226,6 +258,82 @@ class Context(emitter.Emitter):
         shapes = ", ".join(str(x.shape) for x in map(values.array_of, inputs) if x is not None)
         reason = f"its attributes and inputs ({shapes}) don't fit: {reason}"
       raise kind(f"node '{node.name}' ({node.op}): {reason}") from error
+
+  def _emit_for_all_sizes(
+    self, node: NodeDef, inputs: Sequence[Value], run: ExampleRun
+  ) -> list[Value]:
+    """Tries the inputs as they are, and then with each guess of `matching`."""
+    restore = self._snapshot(inputs, run)
+
+    def attempt(guess: matching.Guess) -> list[Value]:
+      outputs = self._emit(node, self._respelt(node, inputs, guess) if guess else inputs)
+      # A lowering takes a symbolic size for one that isn't 0.
+      if not all(sizes.may_ascend(1, size) for size in values.symbolic_dims(outputs)):
+        raise OpError("a result is empty")
+      return outputs
+
+    try:
+      return attempt({})
+    except _BAD_NODE as error:
+      restore()
+      shapes = [x.shape.dims for x in map(values.array_of, inputs) if x is not None]
+      shapes += [x.ravel().tolist() for x in self._told_sizes(node, inputs).values()]
+      shapes += [(x.length,) for x in inputs if isinstance(x, values.TensorList)]
+      if isinstance(error, NotConstantError) or not any(map(sizes.any_symbolic, shapes)):
+        raise
+    for guess in matching.guesses(shapes, run):
+      try:
+        return attempt(guess)
+      except _BAD_NODE:
+        restore()
+    raise MustBeKnownError(matching.least_to_know(shapes, run))
+
+  def _snapshot(self, inputs: Sequence[Value], run: ExampleRun) -> Callable[[], None]:
+    """A function that undoes what lowering the current node has done by then."""
+    fields, count, required = vars(self).copy(), len(self.instructions), len(run.requirements)
+    status = self.checks and self.checks.status
+    variables = {x: x.value for x in inputs if isinstance(x, values.Variable)}
+
+    def restore() -> None:
+      vars(self).update(fields)
+      del self.instructions[count:]
+      while len(run.requirements) > required:
+        run.requirements.popitem()
+      if self.checks:
+        self.checks.status = status
+      for variable, value in variables.items():
+        variable.value = value
+
+    return restore
+
+  def _told_sizes(self, node: NodeDef, inputs: Sequence[Value]) -> dict[int, Any]:
+    """By position, the inputs that list sizes."""
+    told = {
+      i: self.known_sizes(x)
+      for i, x in enumerate(inputs)
+      if isinstance(x, Instruction) and x.shape.type.is_integer
+      if node.op in LOWERINGS and LOWERINGS[node.op].takes_sizes
+    }
+    return {i: value for i, value in told.items() if known_values.has_sizes(value)}
+
+  def _respelt(self, node: NodeDef, inputs: Sequence[Value], guess: matching.Guess) -> list[Value]:
+    def respelt(dims: Sequence[int]) -> list[int]:
+      return [guess.get(size, size) for size in dims]
+
+    for old, new in guess.items():
+      sizes.may_equal(old, new)
+    told, changed = self._told_sizes(node, inputs), list(inputs)
+    for i, x in enumerate(inputs):
+      if isinstance(x, values.TensorList):
+        stack = x.stack and self.with_dims(x.stack, respelt(x.stack.shape.dims))
+        dims = x.declared and x.declared.dims
+        declared = defs.StaticShape(tuple(respelt(dims))) if dims else x.declared
+        changed[i] = values.TensorList(x.type, guess.get(x.length, x.length), stack, declared)
+      elif isinstance(x, Instruction) and i in told:
+        changed[i] = self.reshape(self.constant(respelt(told[i].flat), x.shape.type), x.shape.dims)
+      elif isinstance(x, Instruction):
+        changed[i] = self.with_dims(x, respelt(x.shape.dims))
+    return changed
 
   def _emit(self, node: NodeDef, inputs: Sequence[Value]) -> list[Value]:
     if node.op not in LOWERINGS:
@@ -258,14 +366,14 @@ class Context(emitter.Emitter):
     ]
 
   def _operands(self, lowering: Lowering, inputs: Sequence[Value]) -> list[Any]:
-    op_def = lowering.op_def
+    op_def, known = lowering.op_def, self.known_sizes if lowering.takes_sizes else self.known
     grouped: dict[str, Any] = {a.name: None if a.count is None else [] for a in op_def.inputs}
     for arg, value in zip(op_def.input_args(len(inputs)), inputs, strict=True):
       expected = _HANDLES.get(arg.type, Instruction)
       if not isinstance(value, expected) and not lowering.takes_handles:
         raise OpError(f"input '{arg.name}' must be {_KINDS[expected]}, not {_KINDS[type(value)]}")
       operand: Any = value
-      if arg.need == "const" and (operand := self.known(operand, run_loops=True)) is None:
+      if arg.need == "const" and (operand := known(operand, required=True)) is None:
         raise NotConstantError(f"input '{arg.name}' must be known at compile time")
       if arg.count is None:
         grouped[arg.name] = operand

@@ -17,6 +17,7 @@ def op(
   *,
   stateful: bool = False,
   takes_handles: bool = False,
+  takes_sizes: bool = False,
   shape_function: op_defs.ShapeFunction | None = shape_inference.infer,
   **attrs: Any,
 ) -> Callable[[_Emit], _Emit]:
@@ -27,7 +28,7 @@ def op(
       op_def = op_defs.declare(
         name, signature, attrs, stateful=stateful, shape_function=shape_function
       )
-      context.LOWERINGS[name] = context.Lowering(op_def, emit, takes_handles)
+      context.LOWERINGS[name] = context.Lowering(op_def, emit, takes_handles, takes_sizes)
     return emit
 
   return register

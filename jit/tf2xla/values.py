@@ -1,11 +1,13 @@
 """What a tensor of a graph stands for while it is lowered: an array, a variable or a list."""
 
+from collections.abc import Iterable
 import dataclasses
 from typing import Any, NamedTuple
 
 from hlox.framework.core.defs import StaticShape
 from hlox.framework.core.op_defs import OpError
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Instruction
 
 
@@ -42,6 +44,15 @@ def array_of(value: Value) -> Instruction | None:
   if isinstance(value, Variable):
     return value.value
   return value.stack if isinstance(value, TensorList) else value
+
+
+def symbolic_dims(given: Iterable[Value]) -> list[int]:
+  """The length of a list counts as a dimension."""
+  dims = []
+  for x in given:
+    dims += [x.length] if isinstance(x, TensorList) else []
+    dims += array.shape.dims if (array := array_of(x)) else ()
+  return list(filter(sizes.is_symbolic, dims))
 
 
 def literal_of(x: Instruction) -> Any:

@@ -23,10 +23,12 @@ py_library(
         "//framework/core:op_defs",
         "//jit/tf2xla:checks",
         "//jit/tf2xla:context",
+        "//jit/tf2xla:known_values",
         "//jit/tf2xla:partial_shapes",
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -39,6 +41,7 @@ py_library(
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -53,6 +56,7 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
         "//xla/hlo:term",
     ],
 )
@@ -66,6 +70,7 @@ py_library(
         "//framework/core:op_defs",
         "//jit/tf2xla:checks",
         "//jit/tf2xla:context",
+        "//jit/tf2xla:known_values",
         "//jit/tf2xla:registry",
         "//jit/tf2xla:values",
         "//xla/hlo:element_type",
@@ -102,6 +107,7 @@ py_library(
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
         "//xla/hlo:term",
     ],
 )
@@ -148,7 +154,9 @@ py_library(
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -163,6 +171,7 @@ py_library(
         "//jit/tf2xla:context",
         "//jit/tf2xla:registry",
         "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
@@ -208,10 +217,12 @@ py_library(
         "//framework/core:defs",
         "//framework/core:op_defs",
         "//jit/tf2xla:context",
+        "//jit/tf2xla:example_run",
         "//jit/tf2xla:registry",
         "//jit/tf2xla:shape_inference",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -228,6 +239,7 @@ py_library(
         "//jit/tf2xla:registry",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -279,6 +291,7 @@ py_library(
     deps = [
         ":common",
         "//xla/hlo:attributes",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -308,6 +321,7 @@ py_library(
         "//jit/tf2xla:registry",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -433,6 +447,7 @@ py_library(
     deps = [
         "//jit/tf2xla:context",
         "//xla/hlo:ir",
+        "//xla/hlo:sizes",
     ],
 )
 

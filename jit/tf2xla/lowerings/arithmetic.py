@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 import functools
+import operator
 from typing import Any
 
 from hlox.framework.core.defs import DataType
@@ -11,11 +12,13 @@ from hlox.framework.core.op_defs import OpError
 from hlox.framework.core.op_defs import REQUIRED
 from hlox.framework.core.op_defs import UNKNOWN_SHAPE
 from hlox.jit.tf2xla import checks
+from hlox.jit.tf2xla import known_values
 from hlox.jit.tf2xla import partial_shapes
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Instruction as Array
 
 _Formula = Callable[..., Array]
@@ -160,7 +163,7 @@ def equal(c: Context, x: Array, y: Array) -> Array:
   try:
     x, y = common.broadcast_all(c, x, y)
   except OpError:
-    if c.attrs["incompatible_shape_error"]:
+    if c.attrs["incompatible_shape_error"] or x.shape.is_symbolic or y.shape.is_symbolic:
       raise
     return c.constant(not is_equal)
   return c.eq(x, y) if is_equal else c.ne(x, y)
@@ -201,8 +204,23 @@ def _was_rounded_up(c: Context, remainder: Array, y: Array) -> Array:
   return c.and_(c.ne(remainder, 0), c.ne(c.lt(remainder, 0), c.lt(y, 0)))
 
 
+def _of_sizes(c: Context, operation: Callable[..., Any], x: Array, y: Array) -> Array | None:
+  """A division of sizes as sizes, which no formula for integers of either sign would give."""
+  if c.run is None or not x.shape.type.is_integer or x.shape.rank > 1:
+    return None
+  a, b = c.known_sizes(x), c.known_sizes(y)
+  if a is None or b is None or not (known_values.has_sizes(a) or known_values.has_sizes(b)):
+    return None
+  if not all(sizes.at_most(1, divisor) for divisor in common.ints(b)):
+    return None
+  results = list(map(operation, common.ints(a), common.ints(b)))
+  return c.reshape(c.constant(results, x.shape.type), x.shape.dims)
+
+
 @elementwise("FloorDiv", BINARY)
 def floor_div(c: Context, x: Array, y: Array) -> Array:
+  if exact := _of_sizes(c, operator.floordiv, x, y):
+    return exact
   quotient = divide(c, x, y)
   if not x.shape.type.is_integer:
     return c.floor(quotient)
@@ -211,6 +229,8 @@ def floor_div(c: Context, x: Array, y: Array) -> Array:
 
 @elementwise("FloorMod", BINARY)
 def floor_mod(c: Context, x: Array, y: Array) -> Array:
+  if exact := _of_sizes(c, operator.mod, x, y):
+    return exact
   remainder = truncate_mod(c, x, y)
   return c.select(_was_rounded_up(c, remainder, y), c.add(remainder, y), remainder)
 

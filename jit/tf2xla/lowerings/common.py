@@ -14,6 +14,8 @@ from hlox.jit.tf2xla.context import Context
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.sizes import is_symbolic
+from hlox.xla.hlo.sizes import may_equal
 from hlox.xla.hlo.term import Term
 
 _TRANSPARENT = ("broadcast", "negate", "reshape", "reverse", "slice", "transpose")
@@ -29,6 +31,13 @@ def require_rank(x: Instruction, rank: int, name: str) -> None:
     raise OpError(f"'{name}' must have rank {rank}, but is {x.shape}")
 
 
+def require_dims(c: Context, x: Instruction, dims: Sequence[int], name: str) -> Instruction:
+  """Returns `x`, with its dimensions spelt as in `dims`."""
+  if x.shape.rank != len(dims) or not all(map(may_equal, x.shape.dims, dims)):
+    raise OpError(f"'{name}' must be {list(dims)}, but is {x.shape}")
+  return c.with_dims(x, dims)
+
+
 def constant_source(x: Instruction) -> Any:
   """The NumPy array whose elements `x` holds, in whatever arrangement, or None."""
   while x.opcode in ("broadcast", "reshape") and x.shape.size:
@@ -39,10 +48,10 @@ def constant_source(x: Instruction) -> Any:
 def require_within(c: Context, x: Instruction, least: int, most: int, message: str) -> None:
   """Refuses integers outside [least, most]. The message may have `checks.VALUE`."""
   if (known := constant_source(x)) is not None:
-    wrong = known[(known < least) | (known > most)]
-    if not wrong.size:
+    if not known.size or (least <= int(known.min()) and int(known.max()) <= most):
       return
     if c.checks is None:  # Otherwise it fails as it runs, since its branch may never be taken.
+      wrong = known[(known < least) | (known > most)]
       raise OpError(message.replace(checks.VALUE, str(wrong[0])))
   smallest, largest = x.shape.type.integer_range
   tests = [c.lt(x, least)] * (least > smallest) + [c.gt(x, most)] * (most < largest)
@@ -66,19 +75,25 @@ def require_places(c: Context, places: Instruction, dims: Sequence[int]) -> None
 
 
 def ints(array: Any) -> list[int]:
-  return [int(i) for i in np.ravel(array)]
+  """Symbolic sizes stay as they are."""
+  return [i if is_symbolic(i) else int(i) for i in np.ravel(array)]
+
+
+def is_one(size: int) -> bool:
+  """Asks about the value, where `==` would ask about the spelling."""
+  return size <= 1 and int(size) == 1
 
 
 def dims_of(array: Any) -> list[int]:
   dims = ints(array)
-  if min(dims, default=0) < 0:
+  if any(size < 0 for size in dims):
     raise OpError(f"the shape {dims} has a negative dimension")
   return dims
 
 
 def axis_of(axis: Any, rank: int) -> int:
   """An axis that may count from the end."""
-  (number,) = ints(axis)
+  (number,) = map(int, np.ravel(axis))
   if not -rank <= number < rank:
     raise OpError(f"the axis {number} is not in [{-rank}, {rank})")
   return number % rank
@@ -101,7 +116,7 @@ def common_dims(*shapes: Sequence[int]) -> tuple[int, ...]:
   columns = [set(s) - {1} for s in zip(*((1,) * (rank - len(s)) + tuple(s) for s in shapes))]
   if any(len(sizes) > 1 for sizes in columns):
     raise OpError(f"the shapes {' and '.join(str(list(s)) for s in shapes)} are incompatible")
-  return tuple(max(sizes, default=1) for sizes in columns)
+  return tuple(next(iter(sizes), 1) for sizes in columns)
 
 
 def broadcast_to(c: Context, x: Instruction, dims: Sequence[int]) -> Instruction:

@@ -7,6 +7,7 @@ from typing import Any
 from hlox.framework.core.defs import FunctionDef
 from hlox.framework.core.op_defs import OpError
 from hlox.framework.core.op_defs import REQUIRED
+from hlox.jit.tf2xla import known_values
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.checks import Status
 from hlox.jit.tf2xla.context import Context
@@ -44,8 +45,8 @@ def call(c: Context, inputs: list[Value]) -> list[Value]:
 def if_(c: Context, condition: Instruction, inputs: list[Value]) -> list[Value]:
   branches = c.library.callees(c.node)
   pred = _truth(c, condition)
-  if (known := c.known(pred)) is not None:
-    return _inline(c, branches[0 if known else 1], inputs)
+  if (known := c.known_sizes(pred)) is not None:
+    return _inline(c, branches[0 if known.item() > 0 else 1], inputs)
   return _conditional(c, pred, branches, inputs)
 
 
@@ -53,8 +54,9 @@ def if_(c: Context, condition: Instruction, inputs: list[Value]) -> list[Value]:
 @op("Case", _CASE, stateful=True, branches=REQUIRED, **_CALLER)
 def case(c: Context, index: Instruction, inputs: list[Value]) -> list[Value]:
   branches = c.library.callees(c.node)
-  if (known := c.known(index)) is not None:
-    return _inline(c, branches[int(known) if 0 <= known < len(branches) else -1], inputs)
+  if (known := c.known_sizes(index)) is not None:
+    chosen = next((i for i in range(len(branches)) if i <= known.item() <= i), -1)
+    return _inline(c, branches[chosen], inputs)
   return _conditional(c, index, branches, inputs)
 
 
@@ -153,10 +155,11 @@ class _Region:
     self.c = c = caller.nested(caller.node.op.lower())
     first = {x: i for i, x in reversed(list(enumerate(inputs))) if isinstance(x, Variable)}
     self.carried: dict[int, Instruction] = {}
+    constants = {i: _constant_value(caller, inputs[i]) for i in fixed if i < len(inputs)}
     for i, x in enumerate(inputs):
       array = values.array_of(x)
       is_repeat = isinstance(x, Variable) and first[x] != i
-      if array and not is_repeat and not (i in fixed and array is x and x.opcode == "constant"):
+      if array and not is_repeat and constants.get(i) is None:
         self.carried[i] = array
     self._state = c.parameter(caller.tuple_of(self.carried.values()).shape)
     self._received = dict(zip(self.carried, c.elements(self._state), strict=True))
@@ -165,8 +168,12 @@ class _Region:
       inner = self._received.get(i)
       if isinstance(x, Variable):
         self.arguments.append(Variable(inner) if first[x] == i else self.arguments[first[x]])
+      elif inner is None and isinstance(x, Instruction):
+        value = constants[i]
+        is_literal = x.opcode == "constant"
+        self.arguments.append(c.literal(value) if is_literal else c.constant(value, x.shape.type))
       elif inner is None:
-        self.arguments.append(c.literal(values.literal_of(x)) if isinstance(x, Instruction) else x)
+        self.arguments.append(x)
       else:
         self.arguments.append(_holding(x, inner))
         if i in fixed:
@@ -190,6 +197,15 @@ class _Region:
     return [
       i for i in self._variables if values.array_of(arguments[i]) is not self._received.get(i)
     ]
+
+
+def _constant_value(c: Context, x: Value) -> Any:
+  """The value of a constant or of a size, which a computation can make for itself, or None."""
+  if not isinstance(x, Instruction):
+    return None
+  if c.run and x.shape.type.is_integer and known_values.has_sizes(value := c.known_sizes(x)):
+    return value
+  return values.literal_of(x)
 
 
 def _conditional(

@@ -42,10 +42,6 @@ class _Geometry(NamedTuple):
       0, *self.layout, count, count + 1, tuple(range(count)), 0, *self.layout
     )
 
-  def check_gradient(self, dy: Array) -> None:
-    if dy.shape.dims != self.result_dims:
-      common.require(False, f"'out_backprop' must be {list(self.result_dims)}, but is {dy.shape}")
-
 
 def _geometry(c: Context, dims: Sequence[int], filter_dims: Sequence[int]) -> _Geometry:
   layout = windows.layout_of(c.attrs, dims)
@@ -56,7 +52,7 @@ def _geometry(c: Context, dims: Sequence[int], filter_dims: Sequence[int]) -> _G
   if c.node.op.startswith("Depthwise"):
     common.require(inputs == channels, mismatch)
     inputs, outputs = 1, inputs * outputs
-  groups = channels // inputs
+  groups = int(channels // inputs)
   common.require(groups and channels % inputs == 0 and outputs % groups == 0, mismatch)
   steps = c.attrs["strides"], c.attrs["dilations"]
   common.require(
@@ -82,15 +78,20 @@ def convolution(c: Context, x: Array, kernel: Array) -> Array:
   return c.apply(record, x, kernel)
 
 
-@op("Conv2DBackpropInput DepthwiseConv2dNativeBackpropInput", _TO_INPUT.format("int32"), **_2D)
-@op("Conv3DBackpropInputV2", _TO_INPUT.format("Tshape"), **_3D)
+@op(
+  "Conv2DBackpropInput DepthwiseConv2dNativeBackpropInput",
+  _TO_INPUT.format("int32"),
+  takes_sizes=True,
+  **_2D,
+)
+@op("Conv3DBackpropInputV2", _TO_INPUT.format("Tshape"), takes_sizes=True, **_3D)
 def input_gradient(c: Context, input_sizes: Any, kernel: Array, dy: Array) -> Array:
   dims = common.dims_of(input_sizes)
   if len(dims) == 2:  # Only the height and the width.
     dims.insert(0, dy.shape.dims[0])
     dims.insert(common.feature_axis(c, dy), kernel.shape.dims[-2])
   g = _geometry(c, dims, kernel.shape.dims)
-  g.check_gradient(dy)
+  dy = common.require_dims(c, dy, g.result_dims, "out_backprop")
   if not dy.shape.size:
     return c.full(dy.shape.with_dims(dims), 0)
   *sizes, inputs, outputs = g.filter_dims
@@ -106,15 +107,15 @@ def input_gradient(c: Context, input_sizes: Any, kernel: Array, dy: Array) -> Ar
 @op(
   "Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter",
   _TO_FILTER,
-  shape_function=shapes.shape_in(1),
+  **shapes.told_by(1),
   **_2D,
 )
-@op("Conv3DBackpropFilterV2", _TO_FILTER, shape_function=shapes.shape_in(1), **_3D)
+@op("Conv3DBackpropFilterV2", _TO_FILTER, **shapes.told_by(1), **_3D)
 def filter_gradient(c: Context, x: Array, filter_sizes: Any, dy: Array) -> Array:
   """The batch is summed over, so it plays the part of the input channels."""
   dims = common.dims_of(filter_sizes)
   g = _geometry(c, x.shape.dims, dims)
-  g.check_gradient(dy)
+  dy = common.require_dims(c, dy, g.result_dims, "out_backprop")
   if not dy.shape.size:
     return c.full(dy.shape.with_dims(dims), 0)
   (feature, spatial), count = g.layout, len(g.window)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hlox.jit.tf2xla.context import Context
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Instruction
 
 _MOST_TURNS = 1 << 16  # A failure in a longer loop is worth stopping for.
@@ -16,7 +17,7 @@ def is_short(
   initial: Sequence[Instruction],
   following: Sequence[Instruction],
 ) -> bool:
-  """Whether the condition needs `i < n`, for a known `n` and an `i` that counts up by one.
+  """Whether the condition needs `i < n`, for a constant or a size `n` and an `i` that counts by 1.
 
   Args:
     test: The condition's context.
@@ -32,8 +33,10 @@ def is_short(
     index = _state_index(test, counter)
     if index is None or not counter.shape.type.is_integer:
       continue
-    start, limit = test.known(initial[index]), test.known(bound)
-    is_near = start is not None and limit is not None and int(limit) - int(start) <= _MOST_TURNS
+    start, limit = test.known_sizes(initial[index]), test.known_sizes(bound)
+    if start is None or limit is None:
+      continue
+    is_near = sizes.typical(limit.item() - start.item()) <= _MOST_TURNS
     if is_near and _increment(step, following[index], index) == 1:
       return True
   return False

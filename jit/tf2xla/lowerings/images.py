@@ -14,10 +14,13 @@ from hlox.jit.tf2xla.lowerings import windows
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction as Array
+from hlox.xla.hlo.sizes import at_most
+from hlox.xla.hlo.sizes import minimum
 from hlox.xla.hlo.term import Term
 from hlox.xla.hlo.term import where
 
 _ATTRS: dict[str, Any] = {"align_corners": False, "half_pixel_centers": False}
+_SYMBOLIC: dict[str, Any] = _ATTRS | {"takes_sizes": True}
 _RESIZE = "images:T, const size:int32 -> resized_images:float32"
 _HALF = np.float32(0.5)
 
@@ -25,33 +28,37 @@ _HALF = np.float32(0.5)
 class _Neighbours(NamedTuple):
   """For each new pixel, the old ones on either side, and how near it is to the second."""
 
-  before: Any
-  after: Any
-  weight: Any
+  before: Array
+  after: Array
+  weight: Array
 
 
-def _scale(c: Context, old: int, new: int) -> Any:
+def _scale(c: Context, old: int, new: int) -> Term:
   common.require(old > 0 and new > 0, "images must not be empty")
-  ends = int(c.attrs["align_corners"] and new > 1)
-  return np.float32(old - ends) / np.float32(new - ends)
+  ends = minimum(new - 1, 1) if c.attrs["align_corners"] else 0
+  return Term(c, c.divide(c.constant(old - ends, et.F32), new - ends))
 
 
-def _positions(c: Context, old: int, new: int) -> Any:
+def _positions(c: Context, old: int, new: int) -> Term:
   """Where each new pixel is among the old ones."""
   corners, centers = c.attrs["align_corners"], c.attrs["half_pixel_centers"]
   common.require(not (corners and centers), "align_corners excludes half_pixel_centers")
-  return (np.arange(new, dtype=np.float32) + _HALF * centers) * _scale(c, old, new)
+  return common.product(Term(c, c.iota(et.F32, [new])) + 0.5 * centers, _scale(c, old, new))
+
+
+def _pixels_at(c: Context, positions: Term, old: int) -> Array:
+  return c.folded(c.clamp(0, positions.convert(et.S32).instruction, old - 1))
 
 
 def _nearest(c: Context, old: int, new: int) -> Array:
-  positions = _positions(c, old, new).astype(np.float64) + 0.5 * c.attrs["align_corners"]
-  return c.constant(np.minimum(np.floor(positions), old - 1), et.S32)
+  positions = _positions(c, old, new).convert(et.F64) + 0.5 * c.attrs["align_corners"]
+  return _pixels_at(c, positions.apply("floor"), old)
 
 
 def _neighbours(c: Context, old: int, new: int) -> _Neighbours:
-  positions = _positions(c, old, new) - _HALF * c.attrs["half_pixel_centers"]
-  before, after = (np.clip(f(positions), 0, old - 1).astype(np.int32) for f in (np.floor, np.ceil))
-  return _Neighbours(before, after, positions - np.floor(positions))
+  positions = _positions(c, old, new) - 0.5 * c.attrs["half_pixel_centers"]
+  before, after = (_pixels_at(c, positions.apply(way), old) for way in ("floor", "ceil"))
+  return _Neighbours(before, after, c.folded((positions - positions.apply("floor")).instruction))
 
 
 def _sizes(x: Array, size: Any) -> list[tuple[int, int]]:
@@ -75,14 +82,14 @@ def _add_rows(c: Context, x: Array, indices: Array, axis: int, size: int) -> Arr
   return c.transpose(indexing.scatter_rows(c, zeros, indices, x, "add"), map(order.index, range(4)))
 
 
-@op("ResizeNearestNeighbor", "images:T, const size:int32 -> resized_images:T", **_ATTRS)
+@op("ResizeNearestNeighbor", "images:T, const size:int32 -> resized_images:T", **_SYMBOLIC)
 def resize_nearest(c: Context, x: Array, size: Any) -> Array:
   for axis, new in _new_sizes(x, size):
     x = indexing.take(c, x, _nearest(c, x.shape.dims[axis], new), axis, 0)
   return x
 
 
-@op("ResizeNearestNeighborGrad", "grads:T, const size:int32 -> output:T", **_ATTRS)
+@op("ResizeNearestNeighborGrad", "grads:T, const size:int32 -> output:T", **_SYMBOLIC)
 def resize_nearest_grad(c: Context, dy: Array, size: Any) -> Array:
   sizes = _sizes(dy, size)
   if not dy.shape.size and size.all():
@@ -93,17 +100,19 @@ def resize_nearest_grad(c: Context, dy: Array, size: Any) -> Array:
   return dy
 
 
-@op("ResizeBilinear", _RESIZE, **_ATTRS)
+@op("ResizeBilinear", _RESIZE, **_SYMBOLIC)
 def resize_bilinear(c: Context, x: Array, size: Any) -> Array:
   x, sizes = c.convert(x, et.F32), _new_sizes(x, size)
   neighbours = {axis: _neighbours(c, x.shape.dims[axis], new) for axis, new in sizes}
-  if all(x.shape.dims[axis] == new for axis, new in sizes):
+  change = sum(abs(x.shape.dims[axis] - new) for axis, new in sizes)
+  if not change:
     return x  # Interpolating would turn an infinity into NaN.
-  for axis in neighbours:
-    *indices, weight = map(c.constant, neighbours[axis])
+  for axis, (*indices, weight) in neighbours.items():
     before, after = (indexing.take(c, x, each, axis, 0) for each in indices)
     weight = c.broadcast(weight, before.shape.dims, [axis])
     x = c.add(before, c.multiply(c.subtract(after, before), weight))
+    if not at_most(1, change):
+      x = c.select(c.eq(c.constant(change), 0), before, x)
   return x
 
 
@@ -112,8 +121,9 @@ def resize_bilinear_grad(c: Context, dy: Array, x: Array) -> Array:
   for axis, old in _sizes(dy, x.shape.dims[1:3]):
     before, after, weight = _neighbours(c, old, dy.shape.dims[axis])
     both = c.concatenate([dy, dy], axis)
-    weights = c.broadcast(c.constant(np.append(1 - weight, weight)), both.shape.dims, [axis])
-    dy = _add_rows(c, c.multiply(both, weights), c.constant(np.append(before, after)), axis, old)
+    weights = c.folded(c.concatenate([c.subtract(1, weight), weight], 0))
+    shares = c.multiply(both, c.broadcast(weights, both.shape.dims, [axis]))
+    dy = _add_rows(c, shares, c.folded(c.concatenate([before, after], 0)), axis, old)
   return c.convert(dy, x.shape.type)
 
 
@@ -159,7 +169,8 @@ def resize_bicubic(c: Context, x: Array, size: Any) -> Array:
   centers, offsets = c.attrs["half_pixel_centers"], np.arange(-1, 3)
   for axis, new in _new_sizes(x, size):
     old = x.shape.dims[axis]
-    before, fraction = np.divmod(_positions(c, old, new)[:, None] - _HALF * centers, 1)
+    positions = c.known(_positions(c, old, new).instruction, required=True)
+    before, fraction = np.divmod(positions[:, None] - _HALF * centers, 1)
     sources, distances = before + offsets, abs(offsets - np.rint(fraction * 1024) / 1024)
     weights = _cubic(distances, 0, 0.5 if centers else 0.75)
     x = _weighted(c, x, axis, sources, _normalized(weights, sources, old) if centers else weights)
@@ -169,7 +180,7 @@ def resize_bicubic(c: Context, x: Array, size: Any) -> Array:
 @op("ResizeArea", _RESIZE, align_corners=False)
 def resize_area(c: Context, x: Array, size: Any) -> Array:
   for axis, new in _new_sizes(x, size):
-    scale = _scale(c, x.shape.dims[axis], new)
+    scale = c.known(_scale(c, x.shape.dims[axis], new).instruction, required=True)
     edges = np.arange(new + 1, dtype=np.float32)[:, None] * scale
     sources = np.floor(edges[:-1]) + np.arange(math.ceil(scale) + 1)
     overlaps = np.minimum(sources + 1, edges[1:]) - np.maximum(sources, edges[:-1])
@@ -190,7 +201,7 @@ def scale_and_translate(c: Context, x: Array, size: Any, scales: Any, shifts: An
   common.require((scales > 0).all(), "the scales must be positive")
   radius, kernel = _KERNELS[name]
   for axis, new in _new_sizes(x, size):
-    old, step = x.shape.dims[axis], 1 / scales[axis - 1]
+    old, step = int(x.shape.dims[axis]), 1 / scales[axis - 1]
     common.require(old > 0 and new > 0, "images must not be empty")
     stretch = max(step, 1) if c.attrs["antialias"] else 1
     centers = (np.arange(new, dtype=np.float32)[:, None] + _HALF) * step - shifts[axis - 1] * step

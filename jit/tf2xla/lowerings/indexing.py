@@ -153,7 +153,7 @@ def tensor_scatter(c: Context, x: Array, indices: Array, updates: Array) -> Arra
 @op(
   "ScatterNd",
   "indices:Tindices, updates:T, const shape:Tindices -> output:T",
-  shape_function=shapes.shape_in(2),
+  **shapes.told_by(2),
   bad_indices_policy="",
 )
 def scatter_nd(c: Context, indices: Array, updates: Array, dims: Any) -> Array:

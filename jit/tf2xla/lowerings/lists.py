@@ -27,7 +27,7 @@ def _with_element_shape(c: Context, items: TensorList, element_shape: Any) -> Te
 
 def _declared(c: Context, element_shape: Array) -> StaticShape | None:
   """A scalar stands for an unknown rank."""
-  if (known := c.known(element_shape)) is None:
+  if (known := c.known_sizes(element_shape)) is None:
     return None
   return StaticShape(tuple(common.ints(known)) if known.ndim else None)
 
@@ -40,7 +40,7 @@ def _require_fit(items: TensorList, dims: Sequence[int]) -> None:
 def _stack(c: Context, items: TensorList, element_shape: Array) -> Array:
   if items.type is not c.type_attr("element_dtype"):
     raise OpError(f"the list holds {items.type}, but is read as {c.type_attr('element_dtype')}")
-  stack = items.stack or _with_element_shape(c, items, c.known(element_shape)).stack
+  stack = items.stack or _with_element_shape(c, items, c.known_sizes(element_shape)).stack
   if stack is None:
     raise OpError("the list is read before the shape of its elements is known")
   return stack
@@ -49,12 +49,13 @@ def _stack(c: Context, items: TensorList, element_shape: Array) -> Array:
 @op(
   "TensorListReserve",
   "element_shape:shape_type, const num_elements:int32 -> handle:variant",
+  takes_sizes=True,
   element_dtype=REQUIRED,
 )
 def reserve(c: Context, element_shape: Array, length: Any) -> TensorList:
   items = TensorList(c.type_attr("element_dtype"), common.dims_of(length)[0])
   items = items._replace(declared=_declared(c, element_shape))
-  return _with_element_shape(c, items, c.known(element_shape))
+  return _with_element_shape(c, items, c.known_sizes(element_shape))
 
 
 @op(

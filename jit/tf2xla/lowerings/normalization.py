@@ -6,6 +6,8 @@ from typing import Any
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.registry import op
+from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction as Array
 
@@ -51,7 +53,8 @@ def batch_norm(
   variance, running = old_variance, [old_mean, old_variance]
   if is_training:
     variance = c.divide(channels.total(c.multiply(centered, centered)), count)
-    batch = [mean, c.multiply(variance, count / max(count - 1, 1))]
+    correction = c.divide(c.constant(count, et.F64), sizes.maximum(count - 1, 1))
+    batch = [mean, c.multiply(variance, c.folded(c.convert(correction, wide.shape.type)))]
     share = c.attrs["exponential_avg_factor"]
     running = [
       new if share == 1 else c.add(c.multiply(old, 1 - share), c.multiply(new, share))

@@ -1,7 +1,6 @@
 """Max and average pooling, and their gradients."""
 
 from collections.abc import Sequence
-import functools
 import math
 from typing import Any
 
@@ -13,6 +12,7 @@ from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import shapes
 from hlox.jit.tf2xla.lowerings import windows
 from hlox.jit.tf2xla.registry import op
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction as Array
@@ -63,13 +63,14 @@ def max_pool_v2(c: Context, x: Array, ksize: Any, strides: Any) -> Array:
 )
 def max_pool_grad(c: Context, x: Array, _: Array, dy: Array) -> Array:
   """The first of equal maxima takes the gradient. NaN does only if it starts its window."""
-  element_type = dy.shape.type
+  element_type, window = dy.shape.type, _window(c, x.shape.dims)
+  dy = common.require_dims(c, dy, tuple(map(windows.positions, window, x.shape.dims)), "grad")
   keeps = emitter.Emitter("is_not_less")
   best, other = (keeps.parameter(Shape(element_type)) for _ in range(2))
   return c.op(
     "select-and-scatter",
     *(x, dy, c.constant(0, element_type)),
-    window=_window(c, x.shape.dims),
+    window=window,
     select=keeps.finish(keeps.not_(keeps.lt(best, other))),
     scatter=emitter.scalar_computation("add", element_type),
   )
@@ -102,15 +103,17 @@ def _per_element(
   c: Context, sums: Array, dims: Sequence[int], window: Sequence[WindowDimension]
 ) -> Array:
   """Divides by how many elements each window covers, padding aside."""
-  counts = []
-  for length, w in zip(dims, window, strict=True):
-    if w.padding_low or w.padding_high:
-      starts = np.arange(windows.positions(w, length)) * w.stride - w.padding_low
-      counts.append(np.minimum(starts + w.size, length) - np.maximum(starts, 0))
-    else:
-      counts.append(np.array([w.size]))
-  divisors = c.constant(functools.reduce(np.multiply.outer, counts), sums.shape.type)
-  return c.divide(sums, common.broadcast_to(c, divisors, sums.shape.dims))
+  padded = [axis for axis, w in enumerate(window) if w.padding_low or w.padding_high]
+  grid = tuple(sums.shape.dims[axis] for axis in padded)
+  whole = math.prod(w.size for axis, w in enumerate(window) if axis not in padded)
+  counts = c.full(Shape(et.S64, grid), whole)
+  for i, axis in enumerate(padded):
+    w = window[axis]
+    starts = c.subtract(c.multiply(c.iota(et.S64, grid, i), w.stride), w.padding_low)
+    ends = c.minimum(c.add(starts, w.size), dims[axis])
+    counts = c.multiply(counts, c.subtract(ends, c.maximum(starts, 0)))
+  divisors = c.folded(c.convert(counts, sums.shape.type))
+  return c.divide(sums, c.broadcast(divisors, sums.shape.dims, padded))
 
 
 @op("AvgPool", "value:T -> output:T", **_2D)
@@ -121,13 +124,12 @@ def avg_pool(c: Context, x: Array) -> Array:
   return c.convert(_per_element(c, sums, x.shape.dims, window), x.shape.type)
 
 
-@op("AvgPoolGrad", _AVG_GRAD, shape_function=shapes.shape_in(0), **_2D)
-@op("AvgPool3DGrad", _AVG_GRAD, shape_function=shapes.shape_in(0), **_3D)
+@op("AvgPoolGrad", _AVG_GRAD, **shapes.told_by(0), **_2D)
+@op("AvgPool3DGrad", _AVG_GRAD, **shapes.told_by(0), **_3D)
 def avg_pool_grad(c: Context, input_shape: Any, dy: Array) -> Array:
   dims = common.dims_of(input_shape)
   window = _window(c, dims)
-  expected = tuple(map(windows.positions, window, dims))
-  common.require(dy.shape.dims == expected, f"'grad' must be {list(expected)}, but is {dy.shape}")
+  dy = common.require_dims(c, dy, tuple(map(windows.positions, window, dims)), "grad")
   if not dy.shape.size:
     return c.full(dy.shape.with_dims(dims), 0)
   shares = _per_element(c, common.widened(c, dy), dims, window)

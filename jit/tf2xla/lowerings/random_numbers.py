@@ -25,7 +25,7 @@ from hlox.xla.passes.expand import random_numbers as bits
 _PHILOX, _AUTO_SELECT = 1, 3
 _SCRAMBLING_KEY = 0x02461E29_3EC8F720
 _STATEFUL: dict[str, Any] = {"stateful": True, "seed": 0, "seed2": 0}
-_SHAPED: dict[str, Any] = {"shape_function": shapes.shape_in(0)}
+_SHAPED = shapes.told_by(0)
 
 
 class _Stream(NamedTuple):

@@ -102,16 +102,17 @@ def cumulate(
 @op(
   "TopKV2",
   "input:T, const k:Tk -> values:T, indices:index_type",
+  takes_sizes=True,
   sorted=True,
   index_type=DataType.INT32,
 )
-def top_k(c: Context, x: Array, k: Any) -> list[Array]:
-  size = x.shape.dims[-1]
+def top_k(c: Context, x: Array, count: Any) -> list[Array]:
+  size, (k,) = x.shape.dims[-1], common.ints(count)
   common.require(0 <= k <= size, f"k must be in [0, {size}], but is {k}")
   # The two zeros tie, whereas topk puts the positive one first.
   is_float = x.shape.type.is_float
   keys = c.select(c.eq(x, 0), 0, x) if is_float else x
-  best, indices = c.elements(c.op("topk", keys, k=int(k), largest=True))
+  best, indices = c.elements(c.op("topk", keys, k=k, largest=True))
   if is_float:
     best = indexing.take(c, x, indices, x.shape.rank - 1, x.shape.rank - 1)
   return [best, c.convert(indices, c.type_attr("index_type"))]

@@ -11,6 +11,7 @@ from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import indexing
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Instruction as Array
 
 
@@ -60,4 +61,4 @@ def in_top_k(c: Context, x: Array, targets: Array, k: Any) -> Array:
   better = common.total(c, c.convert(c.gt(x, c.broadcast(own, dims, [0])), et.S32), [1])
   is_finite = c.reduce(c.op("is-finite", x), True, "and", [1])
   is_valid = c.and_(is_finite, c.reduce(is_target, False, "or", [1]))
-  return c.and_(is_valid, c.lt(better, min(int(k), dims[1])))
+  return c.and_(is_valid, c.lt(better, sizes.minimum(int(k), dims[1])))

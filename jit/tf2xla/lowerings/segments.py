@@ -26,6 +26,7 @@ _SEGMENTS = {"Sum": "add", "Prod": "multiply", "Max": "maximum", "Min": "minimum
 @op(
   " ".join(f"UnsortedSegment{name}" for name in _SEGMENTS),
   "data:T, segment_ids:Tindices, const num_segments:Tnumsegments -> output:T",
+  takes_sizes=True,
 )
 def unsorted_segments(c: Context, x: Array, ids: Array, num_segments: Any) -> Array:
   """Rows with a negative id are dropped."""
@@ -74,7 +75,12 @@ def sparse_segments(c: Context, x: Array, indices: Array, ids: Any) -> Array:
   return sorted_segments(c, indexing.take(c, x, indices, 0, 0), ids)
 
 
-@op("DenseBincount", "input:Tidx, const size:Tidx, weights:T -> output:T", binary_output=False)
+@op(
+  "DenseBincount",
+  "input:Tidx, const size:Tidx, weights:T -> output:T",
+  takes_sizes=True,
+  binary_output=False,
+)
 def dense_bincount(c: Context, ids: Array, size: Any, weights: Array) -> Array:
   """Each row of a matrix is counted apart. Empty weights stand for ones."""
   common.require(ids.shape.rank <= 2, f"the input {ids.shape} has more than two dimensions")
@@ -95,7 +101,7 @@ def dense_bincount(c: Context, ids: Array, size: Any, weights: Array) -> Array:
   return c.convert(bins, weights.shape.type)
 
 
-@op("Bincount", "arr:int32, const size:int32, weights:T -> bins:T")
+@op("Bincount", "arr:int32, const size:int32, weights:T -> bins:T", takes_sizes=True)
 def bincount(c: Context, ids: Array, size: Any, weights: Array) -> Array:
   flat_ids, flat_weights = (c.reshape(x, (x.shape.size,)) for x in (ids, weights))
   return dense_bincount(c, flat_ids, size, flat_weights)
@@ -129,7 +135,7 @@ def histogram(c: Context, x: Array, limits: Array, nbins: Any) -> Array:
   "SparseToDense",
   "sparse_indices:Tindices, const output_shape:Tindices, sparse_values:T, default_value:T "
   "-> dense:T",
-  shape_function=shapes.shape_in(1),
+  **shapes.told_by(1),
   validate_indices=True,
 )
 def sparse_to_dense(c: Context, indices: Array, dims: Any, x: Array, default: Array) -> Array:

@@ -12,9 +12,11 @@ from hlox.framework.core.defs import StaticShape
 from hlox.framework.core.op_defs import UNKNOWN_SHAPE
 from hlox.jit.tf2xla import shape_inference
 from hlox.jit.tf2xla.context import Context
+from hlox.jit.tf2xla.example_run import MustBeKnownError
 from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.ir import Instruction as Array
 
 _INT32 = DataType.INT32
@@ -42,6 +44,11 @@ def shape_in(position: int) -> Any:
   return infer
 
 
+def told_by(position: int) -> dict[str, Any]:
+  """The keywords of `op` for an op whose result has the dimensions that one input lists."""
+  return {"shape_function": shape_in(position), "takes_sizes": True}
+
+
 @op("Shape", "shape input:T -> output:out_type", shape_function=_vectors, out_type=_INT32)
 def shape(c: Context, x: Array) -> Array:
   return c.constant(x.shape.dims, c.type_attr("out_type"))
@@ -62,16 +69,18 @@ def rank(c: Context, x: Array) -> Array:
   return c.constant(x.shape.rank, et.S32)
 
 
-@op("Reshape", "tensor:T, const shape:Tshape -> output:T", shape_function=shape_in(1))
-def reshape(c: Context, x: Array, sizes: Any) -> Array:
-  dims = common.ints(sizes)
+@op("Reshape", "tensor:T, const shape:Tshape -> output:T", **told_by(1))
+def reshape(c: Context, x: Array, shape: Any) -> Array:
+  dims = common.ints(shape)
   if dims.count(-1) == 1:
     # Beside a zero, the missing size is what it would be if every zero were a one.
     given = [d for d in dims if d != -1]
     count = math.prod(d or 1 for d in x.shape.dims) if 0 in given else x.shape.size
     dims[dims.index(-1)] = count // math.prod(d or 1 for d in given)
-  if min(dims, default=0) < 0 or math.prod(dims) != x.shape.size:
-    common.require(False, f"{x.shape} can't be reshaped to {common.ints(sizes)}")
+  if any(size < 0 for size in dims) or not sizes.may_equal(math.prod(dims), x.shape.size):
+    common.require(False, f"{x.shape} can't be reshaped to {common.ints(shape)}")
+  if math.prod(dims) != x.shape.size:
+    x = c.with_dims(c.reshape(x, [x.shape.size]), [math.prod(dims)])
   return c.reshape(x, dims)
 
 
@@ -81,7 +90,8 @@ def squeeze(c: Context, x: Array) -> Array:
   axes = [common.axis_of(axis, len(dims)) for axis in c.attrs["squeeze_dims"]]
   for axis in axes:
     common.require(dims[axis] == 1, f"the axis {axis} of {x.shape} doesn't have size 1")
-  return c.reshape(x, [d for i, d in enumerate(dims) if (i not in axes if axes else d != 1)])
+  axes = axes or [axis for axis, size in enumerate(dims) if common.is_one(size)]
+  return c.reshape(x, [size for axis, size in enumerate(dims) if axis not in axes])
 
 
 @op("ExpandDims", "input:T, const dim:Tdim -> output:T")
@@ -96,19 +106,19 @@ def transpose(c: Context, x: Array, permutation: Any) -> Array:
   return x if c.node.op == "Transpose" else c.conjugate(x)
 
 
-@op("BroadcastTo", "input:T, const shape:Tidx -> output:T", shape_function=shape_in(1))
+@op("BroadcastTo", "input:T, const shape:Tidx -> output:T", **told_by(1))
 def broadcast_to(c: Context, x: Array, dims: Any) -> Array:
   return common.broadcast_to(c, x, common.dims_of(dims))
 
 
-@op("Tile", "input:T, const multiples:Tmultiples -> output:T")
+@op("Tile", "input:T, const multiples:Tmultiples -> output:T", takes_sizes=True)
 def tile(c: Context, x: Array, multiples: Any) -> Array:
   pairs = list(zip(common.dims_of(multiples), x.shape.dims, strict=True))
   repeated = c.broadcast(x, [d for pair in pairs for d in pair], range(1, 2 * len(pairs), 2))
   return c.reshape(repeated, map(math.prod, pairs))
 
 
-@op("Fill", "const dims:index_type, value:T -> output:T", shape_function=shape_in(0))
+@op("Fill", "const dims:index_type, value:T -> output:T", **told_by(0))
 def fill(c: Context, dims: Any, value: Array) -> Array:
   return c.broadcast(c.reshape(value, ()), common.dims_of(dims))
 
@@ -126,23 +136,34 @@ def _range_shape(node: NodeDef, shapes: Any, known: Any) -> list[StaticShape]:
   "Range",
   "const start:Tidx, const limit:Tidx, const delta:Tidx -> output:Tidx",
   shape_function=_range_shape,
+  takes_sizes=True,
 )
 def range_(c: Context, start: Any, limit: Any, delta: Any) -> Array:
+  first, last, step = start.item(), limit.item(), delta.item()
   common.require(
-    delta != 0 and (start <= limit if delta > 0 else start >= limit),
+    (step > 0 and first <= last) or (step < 0 and first >= last),
     f"steps of {delta} don't lead from {start} to {limit}",
   )
   element_type = c.type_attr("Tidx")
-  if element_type.is_integer:
-    count = len(range(start.item(), limit.item(), delta.item()))
+  given = first, last, step
+  if element_type.is_integer or (sizes.any_symbolic(given) and all(map(_is_whole, given))):
+    first, last, step = (x if sizes.is_symbolic(x) else int(x) for x in given)
+    count = (abs(last - first) + abs(step) - 1) // abs(step)
+  elif sizes.any_symbolic(given):
+    raise MustBeKnownError(list(filter(sizes.is_symbolic, given)))
   else:
     count = math.ceil(abs((limit - start) / delta))
-  return c.add(c.multiply(c.iota(element_type, [count]), delta.item()), start.item())
+  return c.add(c.multiply(c.iota(element_type, [count]), step), first)
+
+
+def _is_whole(number: float) -> bool:
+  return sizes.is_symbolic(number) or float(number).is_integer()
 
 
 @op(
   "OneHot",
   "indices:TI, const depth:int32, on_value:T, off_value:T -> output:T",
+  takes_sizes=True,
   axis=-1,
 )
 def one_hot(c: Context, indices: Array, depth: Any, on: Array, off: Array) -> Array:
@@ -155,19 +176,20 @@ def one_hot(c: Context, indices: Array, depth: Any, on: Array, off: Array) -> Ar
   return c.select(c.eq(positions, common.spread(c, indices, positions, [axis])), on, off)
 
 
-@op("BroadcastArgs", "const s0:T, const s1:T -> r0:T")
+@op("BroadcastArgs", "const s0:T, const s1:T -> r0:T", takes_sizes=True)
 def broadcast_args(c: Context, first: Any, second: Any) -> Array:
   dims = common.common_dims(tuple(common.ints(first)), tuple(common.ints(second)))
   return c.constant(dims, c.type_attr("T"))
 
 
-@op("BroadcastGradientArgs", "const s0:T, const s1:T -> r0:T, r1:T")
+@op("BroadcastGradientArgs", "const s0:T, const s1:T -> r0:T, r1:T", takes_sizes=True)
 def broadcast_gradient_args(c: Context, first: Any, second: Any) -> list[Array]:
   """The axes over which each operand's gradient is summed."""
   shapes = tuple(common.ints(first)), tuple(common.ints(second))
   count = len(common.common_dims(*shapes))
   padded = [(1,) * (count - len(dims)) + dims for dims in shapes]
-  axes = [[i for i, d in enumerate(dims) if d == 1 and shapes[0] != shapes[1]] for dims in padded]
+  differ = shapes[0] != shapes[1]
+  axes = [[i for i, d in enumerate(dims) if differ and common.is_one(d)] for dims in padded]
   return [c.constant(each, c.type_attr("T")) for each in axes]
 
 
@@ -180,13 +202,17 @@ def invert_permutation(c: Context, permutation: Any) -> Array:
   return c.constant(np.argsort(permutation), c.type_attr("T"))
 
 
-@op("ConcatOffset", "const concat_dim:int32, const shape:N*shape_type -> offset:N*shape_type")
+@op(
+  "ConcatOffset",
+  "const concat_dim:int32, const shape:N*shape_type -> offset:N*shape_type",
+  takes_sizes=True,
+)
 def concat_offset(c: Context, dimension: Any, shapes: list[Any]) -> list[Array]:
   axis = common.axis_of(dimension, shapes[0].size)
-  offsets, offset = [], np.zeros_like(shapes[0])
+  offsets, offset = [], [0] * shapes[0].size
   for dims in shapes:
     fits = np.array_equal(np.delete(dims, axis), np.delete(shapes[0], axis))
     common.require(fits, f"the shapes may differ only along axis {axis}")
-    offsets.append(c.constant(offset))
-    offset[axis] += dims[axis]
+    offsets.append(c.constant(offset, c.type_attr("shape_type")))
+    offset[axis] += common.ints(dims)[axis]
   return offsets

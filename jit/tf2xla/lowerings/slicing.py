@@ -14,6 +14,7 @@ from hlox.jit.tf2xla.lowerings import common
 from hlox.jit.tf2xla.lowerings import shapes
 from hlox.jit.tf2xla.lowerings import slice_masks
 from hlox.jit.tf2xla.registry import op
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.emitter import Operand
 from hlox.xla.hlo.ir import Instruction as Array
 
@@ -32,10 +33,10 @@ def pack(c: Context, inputs: list[Array]) -> Array:
   return concat(c, [shapes.expand_dims(c, x, c.attrs["axis"]) for x in inputs], c.attrs["axis"])
 
 
-def _pieces(c: Context, x: Array, axis: int, sizes: Sequence[int]) -> list[Array]:
-  if min(sizes, default=0) < 0 or sum(sizes) != x.shape.dims[axis]:
-    common.require(False, f"the axis {axis} of {x.shape} can't be split into sizes {list(sizes)}")
-  edges = itertools.accumulate(sizes, initial=0)
+def _pieces(c: Context, x: Array, axis: int, counts: Sequence[int]) -> list[Array]:
+  if any(count < 0 for count in counts) or not sizes.may_equal(sum(counts), x.shape.dims[axis]):
+    common.require(False, f"the axis {axis} of {x.shape} can't be split into sizes {list(counts)}")
+  edges = itertools.accumulate(counts, initial=0)
   return [c.slice_axis(x, axis, start, limit) for start, limit in itertools.pairwise(edges)]
 
 
@@ -55,14 +56,15 @@ def split(c: Context, dimension: Any, x: Array) -> list[Array]:
 @op(
   "SplitV",
   "value:T, const size_splits:Tlen, const split_dim:int32 -> output:num_split*T",
+  takes_sizes=True,
   num_split=REQUIRED,
 )
 def split_v(c: Context, x: Array, size_splits: Any, dimension: Any) -> list[Array]:
-  axis, sizes = common.axis_of(dimension, x.shape.rank), common.ints(size_splits)
-  common.require(len(sizes) == c.attrs["num_split"], "there must be one size for each output")
-  if -1 in sizes:
-    sizes[sizes.index(-1)] = x.shape.dims[axis] - sum(sizes) - 1
-  return _pieces(c, x, axis, sizes)
+  axis, counts = common.axis_of(dimension, x.shape.rank), common.ints(size_splits)
+  common.require(len(counts) == c.attrs["num_split"], "there must be one size for each output")
+  if -1 in counts:
+    counts[counts.index(-1)] = x.shape.dims[axis] - sum(counts) - 1
+  return _pieces(c, x, axis, counts)
 
 
 def scalar_at(c: Context, vector: Array, position: int) -> Array:
@@ -72,25 +74,55 @@ def scalar_at(c: Context, vector: Array, position: int) -> Array:
   return c.reshape(c.slice_axis(vector, 0, position, position + 1), ())
 
 
-@op("Slice", "input:T, bound begin:Index, const size:Index -> output:T")
+def _known_at(c: Context, x: Array, *, required: bool = False) -> int | None:
+  value = c.known_sizes(x, required=required)
+  return None if value is None else common.ints(value)[0]
+
+
+@op("Slice", "input:T, bound begin:Index, const size:Index -> output:T", takes_sizes=True)
 def slice_(c: Context, x: Array, begin: Array, size: Any) -> Array:
   starts = [scalar_at(c, begin, axis) for axis in range(begin.shape.size)]
-  known = [c.known(start, run_loops=-1 in size) for start in starts]
-  sizes = []
+  known = [_known_at(c, start, required=-1 in size) for start in starts]
+  bounds = []
   for dim, begun, start, count in zip(x.shape.dims, starts, known, common.ints(size), strict=True):
     if count == -1 and start is None:
       raise NotConstantError("where the size is -1, 'begin' must be known at compile time")
-    sizes.append(dim - int(start) if count == -1 else count)
+    first = start or 0
+    limit = dim if count == -1 else first + count
     misfit = f"{count} elements from {checks.VALUE} don't fit in a dimension of {dim}"
-    first = int(start or 0)
-    common.require(0 <= first <= first + sizes[-1] <= dim, misfit.replace(checks.VALUE, str(first)))
+    common.require(0 <= first <= limit <= dim, misfit.replace(checks.VALUE, str(first)))
     if start is None:
       common.require_within(c, begun, 0, dim - count, misfit)
-  if any(start is None for start in known):
-    return c.dynamic_slice(x, starts, sizes)
-  return c.op(
-    "slice", x, slice=[(int(s), int(s) + n, 1) for s, n in zip(known, sizes, strict=True)]
-  )
+    bounds.append((first, limit, 1))
+  if None in known:
+    return c.dynamic_slice(x, starts, [limit - first for first, limit, _ in bounds])
+  return c.op("slice", x, slice=bounds)
+
+
+class _Range(NamedTuple):
+  """Evenly spaced indices, of which `low` is the least. A negative step takes it last."""
+
+  low: int
+  length: int
+  step: int = 1
+
+  @classmethod
+  def of(cls, size: int, begin: int | None, end: int | None, step: int) -> "_Range":
+    """What Python's `range(size)[begin:end:step]` is."""
+    least, most = (0, size) if step > 0 else (-1, size - 1)
+
+    def clamped(bound: int) -> int:
+      return sizes.maximum(bound + size, least) if bound < 0 else sizes.minimum(bound, most)
+
+    first = (least if step > 0 else most) if begin is None else clamped(begin)
+    last = (most if step > 0 else least) if end is None else clamped(end)
+    distance = last - first if step > 0 else first - last
+    length = sizes.maximum((distance + abs(step) - 1) // abs(step), 0)
+    return cls(first if step > 0 else first + (length - 1) * step, length, step)
+
+  @property
+  def limit(self) -> int:
+    return self.low + (self.length - 1) * abs(self.step) + 1
 
 
 class _Selection(NamedTuple):
@@ -102,12 +134,9 @@ class _Selection(NamedTuple):
     dims: Of the result, with its new axes and without the shrunk ones.
   """
 
-  ranges: list[range]
+  ranges: list[_Range]
   dynamic: dict[int, Array]
   dims: list[int]
-
-  def ascending(self) -> list[range]:
-    return [r if r.step > 0 else r[::-1] for r in self.ranges]
 
   def reverse(self, c: Context, x: Array) -> Array:
     axes = [axis for axis, r in enumerate(self.ranges) if r.step < 0]
@@ -118,16 +147,16 @@ def _select(c: Context, dims: Sequence[int], begin: Array, end: Array, strides: 
   def bound(name: str, vector: Array, i: int) -> int | None:
     if slice_masks.has(c.attrs, name, i):
       return None
-    if (known := c.known(scalar_at(c, vector, i), run_loops=True)) is None:
+    if (known := _known_at(c, scalar_at(c, vector, i), required=True)) is None:
       raise NotConstantError(f"'{name}' must be known at compile time, except for a single index")
-    return int(known)
+    return known
 
-  steps = common.ints(strides)
+  steps = [int(step) for step in common.ints(strides)]
   common.require(begin.shape.dims == end.shape.dims == (len(steps),), "the bounds differ in length")
   taken = _Selection([], {}, [])
   for kind, i, axis in slice_masks.steps(c.attrs, len(dims), len(steps)):
     if kind is slice_masks.Kind.WHOLE:
-      taken.ranges.append(range(dims[axis]))
+      taken.ranges.append(_Range(0, dims[axis]))
       taken.dims.append(dims[axis])
     elif kind is slice_masks.Kind.NEW_AXIS:
       taken.dims.append(1)
@@ -135,41 +164,42 @@ def _select(c: Context, dims: Sequence[int], begin: Array, end: Array, strides: 
       common.require(steps[i] > 0, "the stride of a single index must be positive")
       index, size = scalar_at(c, begin, i), dims[axis]
       outside = f"the index {checks.VALUE} is not in [{-size}, {size})"
-      if (known := c.known(index)) is None:
+      if (known := _known_at(c, index)) is None:
         common.require_within(c, index, -size, size - 1, outside)
         taken.dynamic[axis] = c.select(c.lt(index, 0), c.add(index, size), index)
-        taken.ranges.append(range(size))
+        taken.ranges.append(_Range(0, size))
       else:
         common.require(-size <= known < size, outside.replace(checks.VALUE, str(known)))
-        taken.ranges.append(range(int(known) % size, int(known) % size + 1))
+        taken.ranges.append(_Range(known + size if known < 0 else known, 1))
     else:
       common.require(steps[i], "a stride is zero")
-      wanted = slice(bound("begin", begin, i), bound("end", end, i), steps[i])
-      taken.ranges.append(range(dims[axis])[wanted])
-      taken.dims.append(len(taken.ranges[-1]))
+      wanted = _Range.of(dims[axis], bound("begin", begin, i), bound("end", end, i), steps[i])
+      taken.ranges.append(wanted)
+      taken.dims.append(wanted.length)
   return taken
 
 
 @op(
   "StridedSlice",
   "input:T, bound begin:Index, bound end:Index, const strides:Index -> output:T",
+  takes_sizes=True,
   **_MASKS,
 )
 def strided_slice(c: Context, x: Array, begin: Array, end: Array, strides: Any) -> Array:
   taken = _select(c, x.shape.dims, begin, end, strides)
-  bounds = [(r[0], r[-1] + 1, r.step) if r else (0, 0, 1) for r in taken.ascending()]
+  bounds = [(r.low, r.limit, abs(r.step)) if r.length > 0 else (0, 0, 1) for r in taken.ranges]
   x = taken.reverse(c, c.op("slice", x, slice=bounds))
   if taken.dynamic:
     starts = [taken.dynamic.get(axis, 0) for axis in range(x.shape.rank)]
-    sizes = [1 if axis in taken.dynamic else size for axis, size in enumerate(x.shape.dims)]
-    x = c.dynamic_slice(x, starts, sizes)
+    window = [1 if axis in taken.dynamic else size for axis, size in enumerate(x.shape.dims)]
+    x = c.dynamic_slice(x, starts, window)
   return c.reshape(x, taken.dims)
 
 
 @op(
   "StridedSliceGrad",
   "const shape:Index, bound begin:Index, bound end:Index, const strides:Index, dy:T -> output:T",
-  shape_function=shapes.shape_in(0),
+  **shapes.told_by(0),
   **_MASKS,
 )
 def strided_slice_grad(
@@ -177,15 +207,15 @@ def strided_slice_grad(
 ) -> Array:
   dims = common.dims_of(shape)
   taken = _select(c, dims, begin, end, strides)
-  common.require(list(dy.shape.dims) == taken.dims, f"'dy' must be {taken.dims}, not {dy.shape}")
-  sizes = [len(r) for r in taken.ranges]
-  dy = c.reshape(dy, [1 if axis in taken.dynamic else size for axis, size in enumerate(sizes)])
+  dy = common.require_dims(c, dy, taken.dims, "dy")
+  lengths = [r.length for r in taken.ranges]
+  dy = c.reshape(dy, [1 if axis in taken.dynamic else size for axis, size in enumerate(lengths)])
   if taken.dynamic:
     starts = [taken.dynamic.get(axis, 0) for axis in range(len(dims))]
-    dy = c.dynamic_update_slice(c.full(dy.shape.with_dims(sizes), 0), dy, starts)
+    dy = c.dynamic_update_slice(c.full(dy.shape.with_dims(lengths), 0), dy, starts)
   padding = [
-    (r[0], size - 1 - r[-1], r.step - 1) if r else (size, 0, 0)
-    for r, size in zip(taken.ascending(), dims, strict=True)
+    (r.low, size - r.limit, abs(r.step) - 1) if r.length > 0 else (size, 0, 0)
+    for r, size in zip(taken.ranges, dims, strict=True)
   ]
   return c.pad(taken.reverse(c, dy), 0, padding)
 
@@ -196,8 +226,8 @@ def _paddings(x: Array, paddings: Any) -> list[list[int]]:
   return list(paddings.tolist())
 
 
-@op("Pad", "input:T, const paddings:Tpaddings -> output:T")
-@op("PadV2", "input:T, const paddings:Tpaddings, constant_values:T -> output:T")
+@op("Pad", "input:T, const paddings:Tpaddings -> output:T", takes_sizes=True)
+@op("PadV2", "input:T, const paddings:Tpaddings, constant_values:T -> output:T", takes_sizes=True)
 def pad(c: Context, x: Array, paddings: Any, value: Operand = 0) -> Array:
   return c.pad(x, value, _paddings(x, paddings))
 
@@ -213,13 +243,14 @@ def _flipped(c: Context, x: Array, axis: int, start: int, count: int) -> Array:
   return c.op("reverse", c.slice_axis(x, axis, start, start + count), dimensions=[axis])
 
 
-@op("MirrorPad", "input:T, const paddings:Tpaddings -> output:T", mode=REQUIRED)
+@op("MirrorPad", "input:T, const paddings:Tpaddings -> output:T", takes_sizes=True, mode=REQUIRED)
 def mirror_pad(c: Context, x: Array, paddings: Any) -> Array:
   offset = _mirror_offset(c)
   for axis, (low, high) in enumerate(_paddings(x, paddings)):
     if low or high:
       room = x.shape.dims[axis] - offset
-      common.require(max(low, high) <= room, f"the axis {axis} can be padded by {room} at most")
+      fits = low <= room and high <= room
+      common.require(fits, f"the axis {axis} can be padded by {room} at most")
       before, after = _flipped(c, x, axis, offset, low), _flipped(c, x, axis, room - high, high)
       x = c.concatenate([before, x, after], axis)
   return x

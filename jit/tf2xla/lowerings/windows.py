@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hlox.jit.tf2xla.lowerings import common
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import WindowDimension
 
 
@@ -37,7 +38,7 @@ def window_along(
   low = high = 0
   if padding == "SAME":
     last_start = (-(-dims[axis] // stride) - 1) * stride
-    excess = max(last_start + (size - 1) * dilation + 1 - dims[axis], 0)
+    excess = sizes.maximum(last_start + (size - 1) * dilation + 1 - dims[axis], 0)
     low, high = excess // 2, excess - excess // 2
   elif padding == "EXPLICIT":
     low, high = attrs["explicit_paddings"][2 * axis : 2 * axis + 2]
