@@ -76,6 +76,16 @@ cc_library(
 )
 
 cc_library(
+    name = "size_history",
+    srcs = ["size_history.cc"],
+    hdrs = ["size_history.h"],
+    deps = [
+        "//jit/tf2xla:xla_compiler",
+        "//third_party:absl",
+    ],
+)
+
+cc_library(
     name = "jit_state",
     srcs = ["jit_state.cc"],
     hdrs = ["jit_state.h"],
@@ -93,7 +103,9 @@ cc_library(
     srcs = ["//jit/kernels:xla_compile_on_demand_op.cc"],
     deps = [
         ":jit_state",
+        ":xla_cluster_util",
         "//framework/core:framework",
+        "//jit/clustering:analyses",
         "//third_party:absl",
     ],
 )

@@ -22,7 +22,7 @@ Ref FromCompilation(const CompilationRecord& record) {
       record.number, record.microseconds,
       TupleOf(record.changes,
               [](const auto& change) { return Tuple(change.name, change.before, change.after); }),
-      record.failure, record.partitioning);
+      record.failure, record.partitioning, record.symbolic_sizes, record.hot);
 }
 
 Ref FromFunction(const std::shared_ptr<XlaFunction>& function) {
@@ -69,7 +69,7 @@ class PythonListener final : public XlaActivityListener {
     xla::python::GilHeld gil;
     Send(Tuple("compilation", activity.cluster_name, activity.compile_count,
                activity.compile_time_us, activity.cumulative_compile_time_us,
-               activity.used_persistent_cache));
+               activity.used_persistent_cache, activity.symbolic_sizes));
   }
 
   void Listen(const XlaOptimizationRemark& remark) override {

@@ -36,6 +36,7 @@ class JitCompilationActivity(NamedTuple):
   compile_time_us: int
   cumulative_compile_time_us: int
   used_persistent_cache: bool
+  symbolic_sizes: str = ""  # hlox's own, such as "x is float32[n0,64]".
 
 
 class RemarkKind(enum.IntEnum):

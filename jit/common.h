@@ -17,6 +17,9 @@ inline constexpr char kXlaClusterAttr[] = "_XlaCluster";
 // Set by encapsulation, on a cluster's call: how many of its first arguments must be constants.
 inline constexpr char kXlaNumConstantArgsAttr[] = "_XlaNumConstantArgs";
 
+// On a node that may be compiled: for each input, a mask of the dimensions that are to vary.
+inline constexpr char kVaryingDimsAttr[] = "_XlaVaryingDims";
+
 // On XlaLaunch and _XlaCompile.
 inline constexpr char kFunctionAttr[] = "function";
 inline constexpr char kConstantTypesAttr[] = "Tconstants";

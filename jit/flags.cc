@@ -35,6 +35,7 @@ constexpr Flag kFlags[] = {
     {"enable_lazy_compilation", &Flags::enable_lazy_compilation},
     {"async_compilation", &Flags::async_compilation},
     {"always_defer_compilation", &Flags::always_defer_compilation},
+    {"max_hot_sizes", &Flags::max_hot_sizes},
     {"persistent_cache_directory", &Flags::persistent_cache_directory},
     {"cache_max_entries", &Flags::cache_max_entries, 1},
     {"cache_max_bytes", &Flags::cache_max_bytes, 1},

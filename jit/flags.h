@@ -28,6 +28,7 @@ struct Flags {
   bool enable_lazy_compilation = true;
   bool async_compilation = false;
   bool always_defer_compilation = false;
+  int64_t max_hot_sizes = 4;
   std::string persistent_cache_directory;
   int64_t cache_max_entries = 1024;
   int64_t cache_max_bytes = int64_t{1} << 30;

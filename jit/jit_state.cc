@@ -67,7 +67,7 @@ absl::StatusOr<std::shared_ptr<XlaFunction>> JitState::Function(const std::strin
   std::vector<bool> is_constant(num_arguments);
   std::fill_n(is_constant.begin(), num_constants, true);
   return functions_[key] = std::make_shared<XlaFunction>(std::move(closure), std::move(is_constant),
-                                                         rules, flags_, cache_);
+                                                         rules, Origin::kCall, flags_, cache_);
 }
 
 std::shared_ptr<XlaFunction> JitState::SingleOp(const hlox::Node& node,
@@ -80,7 +80,7 @@ std::shared_ptr<XlaFunction> JitState::SingleOp(const hlox::Node& node,
     for (int input : facts.constant_inputs) is_constant[input] = true;
     function =
         std::make_shared<XlaFunction>(FunctionClosure{AnonymousFunction(node, input_types)},
-                                      std::move(is_constant), Rules::kTensorFlow, flags_, cache_);
+                                      std::move(is_constant), Rules::kTensorFlow, Origin::kSingleOp, flags_, cache_);
   } else {
     function->AddCaller();
   }

@@ -39,6 +39,7 @@ struct XlaJitCompilationActivity {
   int64_t compile_time_us = 0;
   int64_t cumulative_compile_time_us = 0;
   bool used_persistent_cache = false;
+  std::string symbolic_sizes = {};  // hlox's own, in words. Empty if none was to vary.
 };
 
 struct XlaOptimizationRemark {

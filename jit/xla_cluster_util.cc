@@ -91,6 +91,14 @@ hlox::AttrValue TypeList(absl::Span<const hlox::DataType> types) {
   return {std::move(list)};
 }
 
+std::vector<uint64_t> VaryingDims(const hlox::Node& node) {
+  std::vector<uint64_t> masks;
+  for (const hlox::AttrValue& mask : node.AttrOr(kVaryingDimsAttr, hlox::AttrList())) {
+    masks.push_back(mask.As<int64_t>() != nullptr ? *mask.As<int64_t>() : 0);
+  }
+  return masks;
+}
+
 void Renumber(hlox::Node& node, const std::vector<int>& new_index) {
   for (hlox::Output& input : node.inputs) input.node = new_index[input.node];
   for (int& control : node.control_inputs) control = new_index[control];

@@ -31,6 +31,9 @@ hlox::AttrValue TypeList(absl::Span<const hlox::DataType> types);
 // Points the node's edges at `new_index[old]`.
 void Renumber(hlox::Node& node, const std::vector<int>& new_index);
 
+// The masks in its kVaryingDimsAttr.
+std::vector<uint64_t> VaryingDims(const hlox::Node& node);
+
 }  // namespace jit
 
 #endif  // HLOX_JIT_XLA_CLUSTER_UTIL_H_

@@ -7,8 +7,8 @@ namespace jit {
 namespace {
 
 constexpr int kMegamorphicCompiles = 10;
+constexpr int kCompilesOfACaller = 3;  // Its first sizes, any sizes, and its hot sizes.
 constexpr int kRunsToRepayACompile = 50;
-constexpr int kLazyRequests = 2;
 constexpr int kHotRequests = 3;
 constexpr size_t kMaxCountedSignatures = 4096;
 
@@ -26,22 +26,16 @@ void MakeRoom(std::unordered_map<size_t, int>& requests) {
 
 bool XlaCompilationCache::TurnsMegamorphic(Profile& profile) {
   FunctionStats& stats = profile.stats_;
-  return stats.compiles > kMegamorphicCompiles + profile.other_callers_ &&
-         stats.runs < kRunsToRepayACompile * stats.compiles &&
+  return stats.compiles > kMegamorphicCompiles + kCompilesOfACaller * profile.other_callers_ &&
+         profile.runs_ < kRunsToRepayACompile * stats.compiles &&
          !std::exchange(stats.megamorphic, true);
 }
 
 bool XlaCompilationCache::ShouldCompile(Profile& profile, const std::string& key,
                                         CompileMode mode) {
   if (mode == CompileMode::kNever) return false;
-  int needed = kLazyRequests;
-  if (profile.stats_.megamorphic) {
-    needed = kRunsToRepayACompile;
-  } else if (mode == CompileMode::kWhenHot) {
-    needed = kHotRequests;
-  } else if (profile.stats_.compiles == 0) {
-    return true;
-  }
+  if (!profile.stats_.megamorphic && mode != CompileMode::kWhenHot) return true;
+  const int needed = profile.stats_.megamorphic ? kRunsToRepayACompile : kHotRequests;
   MakeRoom(profile.requests_);
   const size_t hash = std::hash<std::string>()(key);
   if (++profile.requests_[hash] < needed) return false;
@@ -54,13 +48,10 @@ XlaCompilationCache::Result XlaCompilationCache::Lookup(const std::string& name,
                                                         const std::string& key, CompileMode mode,
                                                         absl::FunctionRef<Job()> make_job) {
   std::unique_lock lock(mutex_);
-  FunctionStats& stats = profile->stats_;
-  ++stats.runs;
   for (auto found = by_key_.find(key); found != by_key_.end(); found = by_key_.find(key)) {
     const Entries::iterator entry = found->second;
-    if (entry->ready || mode != CompileMode::kStrict) {
+    if (entry->ready || (entry->in_background && mode != CompileMode::kStrict)) {
       entries_.splice(entries_.begin(), entries_, entry);
-      if (!entry->ready || !entry->result.ok()) ++stats.fallbacks;
       return entry->result;
     }
     finished_.wait(lock);
@@ -69,7 +60,6 @@ XlaCompilationCache::Result XlaCompilationCache::Lookup(const std::string& name,
   const bool at_once = mode == CompileMode::kStrict || mode == CompileMode::kEager;
   const bool turned_megamorphic = !at_once && TurnsMegamorphic(*profile);
   if (!at_once && !ShouldCompile(*profile, key, mode)) {
-    ++stats.fallbacks;
     if (turned_megamorphic) {
       lock.unlock();
       BroadcastXlaActivity(
@@ -78,9 +68,9 @@ XlaCompilationCache::Result XlaCompilationCache::Lookup(const std::string& name,
     return nullptr;
   }
 
-  ++stats.compiles;
-  if (mode == CompileMode::kAsync) ++stats.fallbacks;
-  const Entries::iterator entry = entries_.insert(entries_.begin(), {key, profile});
+  ++profile->stats_.compiles;
+  const Entries::iterator entry =
+      entries_.insert(entries_.begin(), {key, profile, mode == CompileMode::kAsync});
   by_key_.emplace(entry->key, entry);
   lock.unlock();
 
@@ -94,18 +84,22 @@ XlaCompilationCache::Result XlaCompilationCache::Lookup(const std::string& name,
   }
   Result result = job();
   Finish(entry, result);
-  if (!result.ok()) {
-    lock.lock();
-    ++stats.fallbacks;
-  }
   return result;
+}
+
+std::optional<XlaCompilationCache::Result> XlaCompilationCache::Find(const std::string& key) {
+  std::lock_guard lock(mutex_);
+  const auto found = by_key_.find(key);
+  if (found == by_key_.end() || !found->second->ready) return std::nullopt;
+  entries_.splice(entries_.begin(), entries_, found->second);
+  return found->second->result;
 }
 
 void XlaCompilationCache::Finish(Entries::iterator entry, const Result& result) {
   Entries removed;  // Destroyed outside the lock.
   std::lock_guard lock(mutex_);
   finished_.notify_all();
-  if (absl::IsCancelled(result.status())) {
+  if (absl::IsCancelled(result.status()) || absl::IsAborted(result.status())) {
     --entry->profile->stats_.compiles;
     return Remove(entry, removed);
   }
@@ -137,7 +131,10 @@ void XlaCompilationCache::Remove(Entries::iterator entry, Entries& removed) {
 
 FunctionStats XlaCompilationCache::stats(const Profile& profile) {
   std::lock_guard lock(mutex_);
-  return profile.stats_;
+  FunctionStats stats = profile.stats_;
+  stats.runs = profile.runs_;
+  stats.fallbacks = profile.fallbacks_;
+  return stats;
 }
 
 int64_t XlaCompilationCache::size() {

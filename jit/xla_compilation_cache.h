@@ -9,6 +9,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -20,8 +21,8 @@ namespace jit {
 
 enum class CompileMode {
   kStrict,   // Now, and the caller has no fallback.
-  kEager,    // Now.
-  kLazy,     // A function's first signature now, and any other on its second request.
+  kEager,    // Now, and for one size at a time.
+  kLazy,     // Now, unless the function is megamorphic.
   kAsync,    // When kLazy would, but on another thread.
   kWhenHot,  // On a signature's third request.
   kNever,
@@ -47,13 +48,15 @@ class XlaCompilationCache : public std::enable_shared_from_this<XlaCompilationCa
    public:
     // Each node that shares the function is expected to bring signatures of its own.
     void AddCaller() { ++other_callers_; }
+    void CountRun() { runs_.fetch_add(1, std::memory_order_relaxed); }
+    void CountFallback() { fallbacks_.fetch_add(1, std::memory_order_relaxed); }
 
    private:
     friend class XlaCompilationCache;
 
     FunctionStats stats_;
     std::unordered_map<size_t, int> requests_;  // By the hash of a key that isn't compiled.
-    std::atomic<int64_t> other_callers_{0};
+    std::atomic<int64_t> other_callers_{0}, runs_{0}, fallbacks_{0};
   };
 
   XlaCompilationCache(int64_t max_entries, int64_t max_bytes)
@@ -61,9 +64,12 @@ class XlaCompilationCache : public std::enable_shared_from_this<XlaCompilationCa
 
   // Returns the program, or why it failed to compile, or null if the caller is to fall back. `key`
   // identifies the function and the signature. The job runs under no lock, and its result is kept
-  // unless it was cancelled.
+  // unless it was cancelled or aborted.
   Result Lookup(const std::string& name, const std::shared_ptr<Profile>& profile,
                 const std::string& key, CompileMode mode, absl::FunctionRef<Job()> make_job);
+
+  // What Lookup would return at once, if the key's compilation is over.
+  std::optional<Result> Find(const std::string& key);
 
   FunctionStats stats(const Profile& profile);
   int64_t size();
@@ -73,6 +79,7 @@ class XlaCompilationCache : public std::enable_shared_from_this<XlaCompilationCa
   struct Entry {
     std::string key;
     std::shared_ptr<Profile> profile;
+    bool in_background = false;
     bool ready = false;
     Result result = nullptr;
     int64_t bytes = 0;

@@ -14,6 +14,7 @@ using Cache = XlaCompilationCache;
 class CacheTest : public testing::Test {
  protected:
   Cache::Result Lookup(const std::string& key, CompileMode mode) {
+    profile_->CountRun();
     return cache_->Lookup("f", profile_, key, mode, [&]() -> Cache::Job {
       return [this]() -> Cache::Result {
         ++compiles_;
@@ -40,7 +41,7 @@ class CacheTest : public testing::Test {
 
 TEST_F(CacheTest, EachModeWaitsForItsOwnNumberOfRequests) {
   EXPECT_EQ(Requests("first"), 1);
-  EXPECT_EQ(Requests("second"), 2);
+  EXPECT_EQ(Requests("second"), 1);
   EXPECT_EQ(Requests("first"), 1);
   EXPECT_EQ(Requests("eager", CompileMode::kEager), 1);
   EXPECT_EQ(Requests("hot", CompileMode::kWhenHot), 3);
@@ -49,7 +50,7 @@ TEST_F(CacheTest, EachModeWaitsForItsOwnNumberOfRequests) {
 }
 
 TEST_F(CacheTest, MegamorphicFunctionCompilesOnlyWhatTurnsHot) {
-  for (int i = 0; i < 11; ++i) EXPECT_LE(Requests(std::to_string(i)), 2);
+  for (int i = 0; i < 11; ++i) EXPECT_EQ(Requests(std::to_string(i)), 1);
   EXPECT_EQ(Requests("hot"), 50);
   EXPECT_TRUE(cache_->stats(*profile_).megamorphic);
 }
@@ -60,10 +61,10 @@ TEST_F(CacheTest, EachCallerMayBringASignature) {
 }
 
 TEST_F(CacheTest, RareSignaturesAreForgottenAndNeverCompiled) {
-  for (int i = 0; i < 20000; ++i) Lookup(std::to_string(i), CompileMode::kLazy).IgnoreError();
-  EXPECT_EQ(compiles_, 1);
-  EXPECT_EQ(Requests("1"), 2);
-  EXPECT_EQ(Requests("19999"), 1);
+  for (int i = 0; i < 20000; ++i) Lookup(std::to_string(i), CompileMode::kWhenHot).IgnoreError();
+  EXPECT_EQ(compiles_, 0);
+  EXPECT_EQ(Requests("1", CompileMode::kWhenHot), 3);
+  EXPECT_EQ(Requests("19999", CompileMode::kWhenHot), 2);
 }
 
 TEST_F(CacheTest, EvictsTheLeastRecentlyUsed) {

@@ -63,12 +63,13 @@ void AppendBytes(const T* values, size_t count, std::string& key) {
 template <typename Call>
 class Run {
  public:
-  Run(const CompiledFunction& function, hlox::OpKernelContext& context, int first_argument)
-      : function_(function),
-        convention_(function.convention),
+  Run(const BoundFunction& bound, hlox::OpKernelContext& context, int first_argument)
+      : function_(*bound.function),
+        convention_(function_.convention),
+        passed_(bound.passed),
         context_(context),
         first_argument_(first_argument),
-        call_(function) {}
+        call_(function_) {}
 
   // The variables stay locked throughout, so this is for programs that are sure to end.
   absl::Status InPlace() {
@@ -118,6 +119,10 @@ class Run {
         HLOX_RETURN_IF_ERROR(call_.Pass(value));
       }
     }
+    for (int64_t size : passed_) {
+      HLOX_ASSIGN_OR_RETURN(const Tensor carrier, Tensor::Zeros(DataType::kBool, {size, 0}));
+      HLOX_RETURN_IF_ERROR(call_.Pass(carrier));
+    }
     return absl::OkStatus();
   }
 
@@ -135,9 +140,22 @@ class Run {
     HLOX_ASSIGN_OR_RETURN(const Tensor status, call_.Output(convention_.status_position));
     const int64_t number = status.data<int64_t>()[0];
     if (number == 0) return absl::OkStatus();
-    const std::string value = absl::StrCat(status.data<int64_t>()[1]);
+    std::vector<std::pair<std::string, std::string>> blanks = {
+        {"{value}", absl::StrCat(status.data<int64_t>()[1])}};
+    for (const XlaSymbol& symbol : convention_.symbols) {
+      HLOX_ASSIGN_OR_RETURN(const Dims dims, ParameterDims(symbol.parameter));
+      blanks.emplace_back("{" + symbol.name + "}", absl::StrCat(dims[symbol.axis]));
+    }
     return absl::InvalidArgumentError(
-        absl::StrReplaceAll(convention_.failures.at(number - 1), {{"{value}", value}}));
+        absl::StrReplaceAll(convention_.failures.at(number - 1), blanks));
+  }
+
+  // Not of a variable, whose sizes are never symbolic.
+  absl::StatusOr<Dims> ParameterDims(size_t parameter) const {
+    const std::vector<int>& numbers = convention_.parameters;
+    if (parameter >= numbers.size()) return Dims{passed_[parameter - numbers.size()], 0};
+    const Tensor& value = argument(numbers[parameter]);
+    return value.type() == DataType::kVariant ? StackedDims(value.list()) : value.dims();
   }
 
   bool SnapshotIsCurrent() const {
@@ -172,6 +190,7 @@ class Run {
 
   const CompiledFunction& function_;
   const CallingConvention& convention_;
+  const Dims& passed_;
   hlox::OpKernelContext& context_;
   const int first_argument_;
   Call call_;
@@ -179,13 +198,14 @@ class Run {
 };
 
 template <typename Call>
-absl::Status LaunchAs(const CompiledFunction& function, hlox::OpKernelContext& context,
+absl::Status LaunchAs(const BoundFunction& bound, hlox::OpKernelContext& context,
                       int first_argument) {
-  if (!function.convention.updates.empty() && !function.convention.has_loops) {
-    return Run<Call>(function, context, first_argument).InPlace();
+  const CallingConvention& convention = bound.function->convention;
+  if (!convention.updates.empty() && !convention.has_loops) {
+    return Run<Call>(bound, context, first_argument).InPlace();
   }
   while (true) {
-    const absl::StatusOr<bool> done = Run<Call>(function, context, first_argument).OnSnapshot();
+    const absl::StatusOr<bool> done = Run<Call>(bound, context, first_argument).OnSnapshot();
     // Polling lets the interruption record why the program stopped.
     xla::Interruption* interruption = context.step().interruption;
     if (absl::IsCancelled(done.status()) && interruption != nullptr) interruption->Requested();
@@ -242,18 +262,43 @@ void AppendSignature(const std::vector<XlaArgument>& arguments, std::string& key
     const int32_t header[] = {
         static_cast<int>(argument.kind) << 8 | static_cast<int>(argument.type),
         argument.dims ? static_cast<int>(argument.dims->size()) : -1, argument.same_as,
-        static_cast<int>(argument.sharding.size())};
+        static_cast<int>(argument.sharding.size()), static_cast<int>(argument.symbolic)};
     AppendBytes(header, std::size(header), key);
     key += argument.sharding;
-    if (argument.dims) AppendBytes(argument.dims->data(), argument.dims->size(), key);
-    if (argument.value.has_value()) {
+    const bool is_constant = argument.value.has_value();
+    if (argument.dims && (is_constant || argument.symbolic == 0)) {
+      AppendBytes(argument.dims->data(), argument.dims->size(), key);
+    }
+    if (argument.symbolic != 0) {
+      Dims sizes = argument.Sizes();
+      for (size_t i = 0; i < sizes.size(); ++i) sizes[i] *= ~argument.symbolic >> i & 1;
+      AppendBytes(sizes.data(), sizes.size(), key);
+    } else if (is_constant) {
       AppendBytes(argument.value.data<char>(), argument.value.byte_size(), key);
     }
   }
 }
 
-absl::Status Launch(const CompiledFunction& function, hlox::OpKernelContext& context,
+BoundFunction::BoundFunction(std::shared_ptr<CompiledFunction> compiled,
+                             const std::vector<XlaArgument>& arguments)
+    : TensorBuffer(&compiled->name, /*writable=*/false), function(std::move(compiled)) {
+  for (const auto& [number, element] : function->convention.passed) {
+    passed.push_back(arguments[number].Sizes()[element]);
+  }
+}
+
+bool Fits(const CompiledFunction& function, const std::vector<XlaArgument>& arguments) {
+  std::vector<Dims> dims;
+  for (int number : function.convention.parameters) dims.push_back(*arguments[number].dims);
+  for (const auto& [number, element] : function.convention.passed) {
+    dims.push_back({arguments[number].Sizes()[element], 0});
+  }
+  return function.executable->Takes(dims);
+}
+
+absl::Status Launch(const BoundFunction& bound, hlox::OpKernelContext& context,
                     int first_argument) {
+  const CompiledFunction& function = *bound.function;
   for (const XlaUpdate& update : function.convention.updates) {
     const Variable& variable = context.input(update.argument - first_argument).variable();
     HLOX_RETURN_IF_ERROR(variable.CheckAssignable(Tensor(update.type, update.dims, nullptr)));
@@ -264,8 +309,8 @@ absl::Status Launch(const CompiledFunction& function, hlox::OpKernelContext& con
       stats->NoteProgram(function.name, num_devices * memory->temp_size_in_bytes);
     }
   }
-  return num_devices == 1 ? LaunchAs<SingleDeviceCall>(function, context, first_argument)
-                          : LaunchAs<PartitionedCall>(function, context, first_argument);
+  return num_devices == 1 ? LaunchAs<SingleDeviceCall>(bound, context, first_argument)
+                          : LaunchAs<PartitionedCall>(bound, context, first_argument);
 }
 
 }  // namespace jit

@@ -13,11 +13,8 @@
 
 namespace jit {
 
-// A function, compiled for one signature. It is also the memory of a scalar string, which is how
-// _XlaCompile's key keeps it alive for _XlaRun even if the cache evicts it meanwhile.
-struct CompiledFunction final : hlox::TensorBuffer {
-  CompiledFunction() : TensorBuffer(&name, /*writable=*/false) {}
-
+// A function, compiled for one signature, or for all sizes like that signature's.
+struct CompiledFunction {
   std::string name;
   CallingConvention convention;
   int num_constants = 0;  // How many of the first arguments are constants.
@@ -30,13 +27,26 @@ absl::Status DescribeArguments(const hlox::OpKernelContext& context,
                                const std::vector<bool>& is_constant,
                                std::vector<XlaArgument>& arguments);
 
-// Appends bytes that are equal for the calls that one program can serve.
+// Appends bytes that are equal for the calls that differ only in their symbolic sizes.
 void AppendSignature(const std::vector<XlaArgument>& arguments, std::string& key);
+
+// A program, and the sizes that one call's constants pass to it. It is also the memory of a scalar
+// string, which is how _XlaCompile's key keeps it for _XlaRun even if the cache evicts it.
+struct BoundFunction final : hlox::TensorBuffer {
+  BoundFunction(std::shared_ptr<CompiledFunction> function,
+                const std::vector<XlaArgument>& arguments);
+
+  const std::shared_ptr<CompiledFunction> function;
+  hlox::Dims passed;
+};
+
+// Whether the arguments' sizes meet the requirements of a program that has their signature.
+bool Fits(const CompiledFunction& function, const std::vector<XlaArgument>& arguments);
 
 // Runs the function on the kernel's inputs, which start at argument `first_argument`, and sets its
 // outputs. On one device, no array is copied. Updates of variables are atomic, and a failure leaves
 // them unchanged.
-absl::Status Launch(const CompiledFunction& function, hlox::OpKernelContext& context,
+absl::Status Launch(const BoundFunction& bound, hlox::OpKernelContext& context,
                     int first_argument = 0);
 
 }  // namespace jit

@@ -10,9 +10,12 @@
 namespace hlox {
 namespace {
 
+bool IsPlaceholder(const Node& node) {
+  return node.op == "Placeholder" || node.op == "PlaceholderWithDefault";
+}
+
 StaticShape DeclaredShape(const Node& node) {
-  const bool is_placeholder = node.op == "Placeholder" || node.op == "PlaceholderWithDefault";
-  return is_placeholder ? node.AttrOr<StaticShape>("shape", {}) : StaticShape{};
+  return IsPlaceholder(node) ? node.AttrOr<StaticShape>("shape", {}) : StaticShape{};
 }
 
 absl::Status CheckAllFed(const Graph& graph) {
@@ -102,6 +105,7 @@ absl::StatusOr<Function> Session::Extract(const std::vector<std::string>& feeds,
         whole ? node.name : absl::StrCat("_arg/", node.name, "_", output.number);
     Node argument = ArgNode(label, index, graph_.TypeOf(output));
     CopySharding(node, output.number, argument);
+    if (IsPlaceholder(node)) argument.attrs["shape"] = {DeclaredShape(node)};
     graph.Add(std::move(argument));
     if (whole) copies[output.node] = index;
     callable.feeds_.push_back({name, graph_.TypeOf(output), DeclaredShape(node)});

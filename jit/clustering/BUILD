@@ -26,12 +26,14 @@ cc_library(
         "const_analysis.cc",
         "deadness_analysis.cc",
         "resource_order.cc",
+        "varying_dims.cc",
     ],
     hdrs = [
         "compilability_check.h",
         "const_analysis.h",
         "deadness_analysis.h",
         "resource_order.h",
+        "varying_dims.h",
     ],
     deps = [
         "//framework/core:executor",

@@ -7,6 +7,7 @@
 
 #include "absl/algorithm/container.h"
 #include "base/status_macros.h"
+#include "jit/clustering/varying_dims.h"
 #include "jit/common.h"
 #include "jit/compilation_passes.h"
 #include "jit/xla_cluster_util.h"
@@ -33,6 +34,7 @@ Node WithCallInputs(const hlox::Graph& graph, const Node& call, int num_constant
   const int64_t num_resources = absl::c_count(types, DataType::kResource);
   Node node{call.name, "", call.inputs, {}, {}, call.control_inputs};
   node.attrs[kFunctionAttr] = call.attrs.at("f");
+  node.attrs[kVaryingDimsAttr] = {call.AttrOr(kVaryingDimsAttr, hlox::AttrList())};
   node.attrs[kConstantTypesAttr] = TypeList(types.first(num_constants));
   node.attrs["Targs"] = TypeList(types.first(types.size() - num_resources).subspan(num_constants));
   node.attrs["Nresources"] = {num_resources};
@@ -83,6 +85,7 @@ Replacement Replace(Node call, hlox::Graph& graph) {
 }  // namespace
 
 absl::Status BuildXlaOps(hlox::Function& function, hlox::Runtime&) {
+  MarkVaryingDims(function.graph);
   if (absl::c_none_of(function.graph.nodes, IsClusterCall)) return absl::OkStatus();
   hlox::Graph graph;
   std::vector<Replacement> replacements;

@@ -24,6 +24,7 @@ cc_library(
         "//jit:common",
         "//jit:compilation_passes",
         "//jit:jit_state",
+        "//jit:xla_cluster_util",
         "//jit:xla_device_no_jit_rewrite_registration",
         "//profiler/lib:traceme",
     ],
@@ -49,7 +50,9 @@ cc_library(
     srcs = ["xla_function.cc"],
     hdrs = ["xla_function.h"],
     deps = [
+        ":background_compiler",
         "//jit:flags",
+        "//jit:size_history",
         "//jit:xla_activity_listener",
         "//jit:xla_cluster_util",
         "//jit:xla_compilation_cache",

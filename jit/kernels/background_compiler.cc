@@ -18,12 +18,13 @@ struct Worker {
   std::deque<std::function<void()>> jobs;
   bool busy = false;
   bool stopped = false;
+  int pauses = 0;
   std::thread thread;
 
   void Main() {
     std::unique_lock lock(mutex);
     while (true) {
-      changed.wait(lock, [&] { return stopped || !jobs.empty(); });
+      changed.wait(lock, [&] { return stopped || (!jobs.empty() && pauses == 0); });
       if (stopped) return;
       std::function<void()> job = std::move(jobs.front());
       jobs.pop_front();
@@ -57,6 +58,19 @@ bool CompileInBackground(std::function<void()> job) {
 void AwaitBackgroundCompilations() {
   std::unique_lock lock(worker->mutex);
   worker->changed.wait(lock, [] { return worker->jobs.empty() && !worker->busy; });
+}
+
+void PauseBackgroundCompilations() {
+  std::unique_lock lock(worker->mutex);
+  ++worker->pauses;
+  if (std::this_thread::get_id() == worker->thread.get_id()) return;  // A listener may fork.
+  worker->changed.wait(lock, [] { return !worker->busy; });
+}
+
+void ResumeBackgroundCompilations() {
+  std::lock_guard lock(worker->mutex);
+  --worker->pauses;
+  worker->changed.notify_all();
 }
 
 void StopBackgroundCompilations() {

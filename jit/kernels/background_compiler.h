@@ -1,4 +1,4 @@
-// The process's one thread for compiling while the fallback serves. More would not help, since the
+// The process's one thread for compiling while other code serves. More would not help, since the
 // compiler holds the GIL.
 
 #ifndef HLOX_JIT_KERNELS_BACKGROUND_COMPILER_H_
@@ -13,6 +13,9 @@ bool CompileInBackground(std::function<void()> job);
 
 // These wait for the compiler, so call them without the GIL.
 void AwaitBackgroundCompilations();
+// Lets the running job end, and starts no other until the next call.
+void PauseBackgroundCompilations();
+void ResumeBackgroundCompilations();
 // Drops the jobs that haven't started, joins the thread, and refuses later jobs.
 void StopBackgroundCompilations();
 

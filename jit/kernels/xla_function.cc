@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/algorithm/container.h"
+#include "jit/kernels/background_compiler.h"
 #include "jit/xla_activity_listener.h"
 #include "jit/xla_cluster_util.h"
 #include "profiler/lib/traceme.h"
@@ -14,6 +15,9 @@ namespace jit {
 namespace {
 
 using Result = XlaCompilationCache::Result;
+
+// How many programs, each with other requirements, may have one symbolic signature.
+constexpr char kMaxVariants = 8;
 
 // Never destroyed, since tensors may hold its buffers' memory until the process ends.
 xla::PjRtClient& ClientWith(int num_devices) {
@@ -35,9 +39,8 @@ bool HasShardings(const hlox::Function& function) {
 
 bool IsSharded(const XlaArgument& argument) { return !argument.sharding.empty(); }
 
-// A strict failure is an error instead, and the fallback of a single op reports its own.
-bool WarnsOfFailure(CompileMode mode) {
-  return mode != CompileMode::kStrict && mode != CompileMode::kWhenHot;
+void MakeStatic(std::vector<XlaArgument>& arguments) {
+  for (XlaArgument& argument : arguments) argument.symbolic = 0;
 }
 
 std::string SignatureOf(const XlaArgument& argument) {
@@ -49,91 +52,159 @@ std::string SignatureOf(const XlaArgument& argument) {
 }  // namespace
 
 XlaFunction::XlaFunction(FunctionClosure functions, std::vector<bool> is_constant, Rules rules,
-                         const Flags& flags, std::shared_ptr<XlaCompilationCache> cache)
+                         Origin origin, const Flags& flags, std::shared_ptr<XlaCompilationCache> cache)
     : functions_(std::move(functions)),
       is_constant_(std::move(is_constant)),
       rules_(rules),
+      origin_(origin),
       has_shardings_(absl::c_any_of(functions_, HasShardings)),
       cache_directory_(flags.persistent_cache_directory),
       cache_(std::move(cache)),
       profile_(std::make_shared<XlaCompilationCache::Profile>()) {}
 
-Result XlaFunction::Resolve(const hlox::OpKernelContext& context, CompileMode mode) {
-  std::vector<XlaArgument> arguments;
-  Result result = nullptr;
+absl::StatusOr<std::shared_ptr<BoundFunction>> XlaFunction::Resolve(
+    const hlox::OpKernelContext& context, CompileMode mode, SizeHistory& history) {
+  profile_->CountRun();
+  Arguments arguments;
   const absl::Status described = DescribeArguments(context, is_constant_, arguments);
-  if (mode != CompileMode::kWhenHot && mode != CompileMode::kNever &&
-      (has_shardings_ || absl::c_any_of(arguments, IsSharded))) {
-    mode = CompileMode::kStrict;
+  const bool is_sharded =
+      origin_ == Origin::kCall && (has_shardings_ || absl::c_any_of(arguments, IsSharded));
+  if (is_sharded) generality_ = Generality::kNone;
+  if (is_sharded && mode != CompileMode::kNever) mode = CompileMode::kStrict;
+  if (!described.ok() && WarnsOfFailure(mode)) WarnOfFallback(described);
+  Result result = described.ok() ? ProgramFor(arguments, mode, history) : described;
+  if (result.ok() && *result != nullptr) {
+    return std::make_shared<BoundFunction>(*std::move(result), arguments);
   }
-  if (described.ok()) {
-    const void* const identity = profile_.get();  // Each entry keeps its profile alive.
-    std::string key;
-    key.reserve(sizeof identity + 48 * arguments.size());
-    key.append(reinterpret_cast<const char*>(&identity), sizeof identity);
-    AppendSignature(arguments, key);
-    result = cache_->Lookup(name(), profile_, key, mode, [&]() -> XlaCompilationCache::Job {
-      for (XlaArgument& argument : arguments) {  // A feed's memory may change after this step.
-        if (!argument.value.has_value()) continue;
-        absl::StatusOr<hlox::Tensor> copy = argument.value.Copy();
-        if (!copy.ok()) return [status = copy.status()] { return status; };
-        argument.value = *std::move(copy);
-      }
-      return [self = shared_from_this(), arguments, mode] {
-        return self->CompileAndReport(arguments, mode);
-      };
-    });
-  } else {
-    result = described;
-    if (WarnsOfFailure(mode)) WarnOfFallback(described);
-  }
-  if (result.ok() || mode == CompileMode::kStrict || absl::IsCancelled(result.status())) {
-    return result;
-  }
+  profile_->CountFallback();
+  if (mode == CompileMode::kStrict || absl::IsCancelled(result.status())) return result.status();
   return nullptr;
 }
 
-Result XlaFunction::CompileAndReport(std::vector<XlaArgument> arguments, CompileMode mode) {
+std::string XlaFunction::KeyOf(const Arguments& arguments) const {
+  const void* const identity = profile_.get();  // Each entry keeps its profile alive.
+  std::string key;
+  key.reserve(sizeof identity + 52 * arguments.size());
+  key.append(reinterpret_cast<const char*>(&identity), sizeof identity);
+  AppendSignature(arguments, key);
+  return key;
+}
+
+Result XlaFunction::ProgramFor(Arguments& arguments, CompileMode mode, SizeHistory& history) {
+  const std::string key = KeyOf(arguments);
+  if (std::optional<Result> found = cache_->Find(key)) return *std::move(found);
+  std::optional<Result> symbolic = SymbolicProgramFor(arguments, mode, history);
+  MakeStatic(arguments);
+  if (!symbolic) {
+    return cache_->Lookup(name(), profile_, key, mode,
+                          [&] { return JobFor(arguments, mode, Purpose::kOneSize); });
+  }
+  const bool may_gain = symbolic->ok() && **symbolic && !(**symbolic)->convention.symbols.empty();
+  if (may_gain && history.TurnsHot(key) && !CompileHotSize(arguments, key)) history.Forget(key);
+  return *std::move(symbolic);
+}
+
+std::optional<Result> XlaFunction::SymbolicProgramFor(Arguments& arguments, CompileMode mode,
+                                                      SizeHistory& history) {
+  const Generality generality = generality_;
+  if (mode == CompileMode::kEager || !history.Generalize(arguments, generality)) return {};
+  for (std::string key = KeyOf(arguments) + '\0'; key.back() < kMaxVariants; ++key.back()) {
+    Result result = cache_->Lookup(name(), profile_, key, mode,
+                                   [&] { return JobFor(arguments, mode, Purpose::kAllSizes); });
+    if (absl::IsAborted(result.status())) {
+      if (generality_ == generality) break;  // The fault is in this request's sizes.
+      return SymbolicProgramFor(arguments, mode, history);
+    }
+    if (!result.ok() || *result == nullptr || Fits(**result, arguments)) return result;
+  }
+  return {};
+}
+
+bool XlaFunction::CompileHotSize(Arguments arguments, const std::string& key) {
+  const XlaCompilationCache::Job job =
+      JobFor(std::move(arguments), CompileMode::kStrict, Purpose::kHotSize);
+  return CompileInBackground([self = shared_from_this(), key, job] {
+    self->cache_->Lookup(self->name(), self->profile_, key, CompileMode::kStrict, [&] { return job; })
+        .IgnoreError();
+  });
+}
+
+XlaCompilationCache::Job XlaFunction::JobFor(Arguments arguments, CompileMode mode,
+                                             Purpose purpose) {
+  for (XlaArgument& argument : arguments) {  // A feed's memory may change after this step.
+    if (!argument.value.has_value()) continue;
+    absl::StatusOr<hlox::Tensor> copy = argument.value.Copy();
+    if (!copy.ok()) return [status = copy.status()] { return status; };
+    argument.value = *std::move(copy);
+  }
+  return [self = shared_from_this(), arguments, mode, purpose]() -> Result {
+    Result result = self->CompileAndReport(arguments, purpose);
+    if (result.ok() || absl::IsCancelled(result.status())) return result;
+    // Another program can serve instead, so the cache must not keep the failure.
+    if (purpose != Purpose::kOneSize) return absl::AbortedError(result.status().message());
+    if (self->WarnsOfFailure(mode)) self->WarnOfFallback(result.status());
+    return result;
+  };
+}
+
+Result XlaFunction::CompileAndReport(Arguments arguments, Purpose purpose) {
   profiler::TraceMe trace([&] { return "Compile " + name(); });
   trace.AddMetadata("hlo_compile", 1);
-  XlaJitCompilationActivity activity{name()};
   const auto start = std::chrono::steady_clock::now();
-  std::string partitioning;
-  const Result result = Compile(arguments, mode, activity.used_persistent_cache, partitioning);
+  HLOX_ASSIGN_OR_RETURN(const std::shared_ptr<XlaCompiler> compiler, XlaCompiler::Get());
+  // An op acts the same whether it is compiled or interpreted.
+  const bool may_partition = origin_ == Origin::kCall;
+  absl::StatusOr<LoweredFunction> lowered =
+      compiler->Lower(functions_, arguments, rules_, may_partition);
+  if (!lowered.ok() && purpose == Purpose::kAllSizes) return lowered.status();
+  XlaJitCompilationActivity activity{name()};
+  CompilationRecord record;
+  record.hot = purpose == Purpose::kHotSize;
+  if (lowered.ok()) {
+    record.partitioning = lowered->partitioning;
+    record.symbolic_sizes = activity.symbolic_sizes = lowered->sizes;
+  }
+  Result result = lowered.ok()
+                      ? Compile(arguments, *std::move(lowered), activity.used_persistent_cache)
+                      : lowered.status();
   if (absl::IsCancelled(result.status())) return result;
-  activity.compile_time_us =
+  if (purpose == Purpose::kAllSizes) {
+    if (result.ok() && !Fits(**result, arguments)) {
+      result = absl::UnimplementedError("these sizes don't meet the program's requirements");
+    }
+    if (!result.ok()) Narrow(arguments);
+    MakeStatic(arguments);
+  }
+  record.failure = std::string(result.status().message());
+  record.microseconds = activity.compile_time_us =
       (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1);
   {
     std::lock_guard lock(mutex_);
-    activity.compile_count = records_.empty() ? 1 : records_.back().number + 1;
+    record.number = activity.compile_count = records_.empty() ? 1 : records_.back().number + 1;
+    record.changes = ChangesSinceLast(arguments);
     activity.cumulative_compile_time_us = total_microseconds_ += activity.compile_time_us;
     if (records_.size() == kMaxRecords) records_.erase(records_.begin() + 1);
-    records_.push_back({activity.compile_count, activity.compile_time_us,
-                        ChangesSinceLast(arguments), std::string(result.status().message()),
-                        std::move(partitioning)});
+    records_.push_back(std::move(record));
     last_arguments_ = std::move(arguments);
   }
-  if (result.ok()) {
-    BroadcastXlaActivity(activity);
-  } else if (WarnsOfFailure(mode)) {
-    WarnOfFallback(result.status());
-  }
+  if (result.ok()) BroadcastXlaActivity(activity);
   return result;
 }
 
-Result XlaFunction::Compile(const std::vector<XlaArgument>& arguments, CompileMode mode,
-                            bool& was_stored, std::string& partitioning) {
+void XlaFunction::Narrow(const Arguments& failed) {
+  const bool had_others =
+      absl::c_any_of(failed, [](const XlaArgument& argument) { return argument.symbolic > 1; });
+  generality_ = had_others ? Generality::kFirstDimensions : Generality::kNone;
+}
+
+Result XlaFunction::Compile(const Arguments& arguments, LoweredFunction lowered, bool& was_stored) {
   HLOX_ASSIGN_OR_RETURN(const std::shared_ptr<XlaCompiler> compiler, XlaCompiler::Get());
-  const bool may_partition = mode != CompileMode::kWhenHot;  // An op acts the same once it is hot.
-  HLOX_ASSIGN_OR_RETURN(LoweredFunction lowered,
-                        compiler->Lower(functions_, arguments, rules_, may_partition));
   const xla::HloModule module(name(), std::move(lowered.module_proto));
   auto compiled = std::make_shared<CompiledFunction>();
   compiled->name = name();
   compiled->convention = std::move(lowered.convention);
   compiled->num_arguments = arguments.size();
   compiled->num_constants = std::count(is_constant_.begin(), is_constant_.end(), true);
-  partitioning = std::move(lowered.partitioning);
 
   xla::CompileOptions options;
   options.num_partitions = compiled->convention.num_devices;
@@ -167,6 +238,11 @@ std::vector<ArgumentChange> XlaFunction::ChangesSinceLast(
     }
   }
   return changes;
+}
+
+// A strict failure is an error instead, and the fallback of a single op reports its own.
+bool XlaFunction::WarnsOfFailure(CompileMode mode) const {
+  return mode != CompileMode::kStrict && origin_ == Origin::kCall;
 }
 
 void XlaFunction::WarnOfFallback(const absl::Status& failure) {

@@ -4,6 +4,7 @@
 #include "jit/common.h"
 #include "jit/jit_state.h"
 #include "jit/kernels/check_numerics.h"
+#include "jit/xla_cluster_util.h"
 #include "profiler/lib/traceme.h"
 
 namespace jit {
@@ -27,15 +28,17 @@ class Resolver {
     HLOX_ASSIGN_OR_RETURN(resolver.function_,
                           state->Function(callee.name, node.inputs.size(), num_constants, rules));
     resolver.mode_ = must_compile ? CompileMode::kStrict : ModeFor(state->flags());
+    resolver.history_ =
+        std::make_unique<SizeHistory>(VaryingDims(node), state->flags().max_hot_sizes);
     resolver.check_inputs_ = state->flags().check_cluster_input_numerics;
     return resolver;
   }
 
-  XlaCompilationCache::Result Resolve(const OpKernelContext& context) const {
+  absl::StatusOr<std::shared_ptr<BoundFunction>> Resolve(const OpKernelContext& context) const {
     for (int i = 0; check_inputs_ && i < context.num_inputs(); ++i) {
       HLOX_RETURN_IF_ERROR(CheckNumerics(context.input(i), "input", i));
     }
-    return function_->Resolve(context, mode_);
+    return function_->Resolve(context, mode_, *history_);
   }
 
   const std::string& name() const { return function_->name(); }
@@ -48,6 +51,7 @@ class Resolver {
   }
 
   std::shared_ptr<XlaFunction> function_;
+  std::unique_ptr<SizeHistory> history_;
   CompileMode mode_ = CompileMode::kStrict;
   bool check_inputs_ = false;
 };
@@ -117,16 +121,17 @@ class XlaRunOp final : public hlox::OpKernel {
 
   absl::Status Compute(OpKernelContext& context) override {
     const int count = context.num_inputs() - 1;
-    const auto* compiled = dynamic_cast<CompiledFunction*>(context.input(count).buffer().get());
-    if (compiled == nullptr) {
+    const auto* bound = dynamic_cast<BoundFunction*>(context.input(count).buffer().get());
+    if (bound == nullptr) {
       return hlox::InvalidArgument("The key is not from a successful _XlaCompile of this step");
     }
+    const CompiledFunction* compiled = bound->function.get();
     if (const int expected = compiled->num_arguments - compiled->num_constants; count != expected) {
       return hlox::InvalidArgument(compiled->name, " takes ", expected, " args, but got ", count);
     }
     profiler::TraceMe trace("_XlaRun");
     trace.AddMetadata("function", compiled->name);
-    return Launch(*compiled, context, compiled->num_constants);
+    return Launch(*bound, context, compiled->num_constants);
   }
 };
 

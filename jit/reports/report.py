@@ -55,6 +55,8 @@ class Compilation(NamedTuple):
   changes: Sequence[Change]
   failure: str
   partitioning: str = ""  # The partitioner's report, if it runs on several devices.
+  symbolic_sizes: str = ""  # Such as "x is float32[n0,64]".
+  hot: bool = False  # Whether it was for sizes that a symbolic program already served.
 
 
 class Function(NamedTuple):

@@ -50,6 +50,8 @@ def history(function: report.Function | None) -> list[str]:
     expected = compilation.number + 1
     line = f"compile {compilation.number}, {compilation.microseconds / 1000:.0f} ms: "
     lines.append(line + _cause(compilation))
+    if compilation.symbolic_sizes:
+      lines.append(f"symbolic: {compilation.symbolic_sizes}")
     if compilation.failure:
       lines.append(f"it failed: {compilation.failure}")
   if function.megamorphic:
@@ -59,9 +61,10 @@ def history(function: report.Function | None) -> list[str]:
 
 def _cause(compilation: report.Compilation) -> str:
   changes = compilation.changes
-  if not changes:
-    return "the first signature" if compilation.number == 1 else "it had been evicted"
-  causes = [f"{c.argument} went from {c.before} to {c.after}" for c in changes[:_MAX_CHANGES]]
+  if not (changes or compilation.hot):
+    return "the first signature" if compilation.number == 1 else "the same signature"
+  causes = ["its sizes were hot"] * compilation.hot
+  causes += [f"{c.argument} went from {c.before} to {c.after}" for c in changes[:_MAX_CHANGES]]
   if len(changes) > _MAX_CHANGES:
     causes.append(f"and {count(len(changes) - _MAX_CHANGES, 'more argument')}")
   return "; ".join(causes)

@@ -1,6 +1,6 @@
 """What python_bridge.cc calls: the methods of XlaCompiler in xla_compiler.h, on plain tuples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 import functools
 import hashlib
 import importlib
@@ -9,6 +9,11 @@ import pathlib
 from typing import Any
 import warnings
 
+from hlox.jit.tf2xla.symbolic_compiler import Place
+from hlox.jit.tf2xla import symbolic_compiler
+from hlox.xla.hlo import symbolic
+from hlox.xla.hlo import ir
+from hlox.xla.hlo import sizes
 from hlox.framework.core import op_defs
 from hlox.framework.core.defs import FunctionDef
 from hlox.framework.core.defs import NodeDef
@@ -41,15 +46,22 @@ def describe(
 def lower(
   functions: Sequence[FunctionDef], arguments: Sequence[Any], checked: bool, may_partition: bool
 ) -> tuple[Any, ...]:
-  """The module's proto, the fields of CallingConvention, and the partitioner's report."""
-  compilation = compiler.compile_function(
+  """The module's proto, the fields of CallingConvention, and the two reports."""
+  varying = [
+    Place(number, index)
+    for number, (*_, mask) in enumerate(arguments)
+    for index in range(mask.bit_length())
+    if mask >> index & 1
+  ]
+  general = symbolic_compiler.compile_function(
     functions[0],
     {function.name: function for function in functions},
-    [compiler.Argument(compiler.Kind(kind), *rest) for kind, *rest in arguments],
+    [compiler.Argument(compiler.Kind(kind), *rest) for kind, *rest, _ in arguments],
+    varying,
     checked=checked,
     may_partition=may_partition,
   )
-  spread = compilation.partitioning
+  compilation, spread = general.compilation, general.compilation.partitioning
   return (
     bytes(executable.protos().to_proto_bytes(compilation.module)),
     compilation.parameters,
@@ -62,7 +74,23 @@ def lower(
     spread.report.encode(errors="replace"),
     compilation.status_position,
     tuple(message.encode(errors="replace") for message in compilation.failures),
+    general.describe(functions[0]).encode(errors="replace"),
+    tuple((number, i) for number, x in enumerate(general.arguments) for i in x.passed),
+    _symbols(compilation.module),
   )
+
+
+def _symbols(module: ir.Module) -> tuple[tuple[bytes, int, int], ...]:
+  shapes = enumerate(symbolic.parameter_leaves(module))
+  places = {size: (number, axis) for number, x in shapes for axis, size in enumerate(x.dims)}
+  return tuple((s.text.encode(), *places[sizes.symbol(*s)]) for s in symbolic.symbols(module))
+
+
+def hold_forks(pause: Callable[[], None], resume: Callable[[], None]) -> None:
+  """Has a fork wait for a background compilation, whose locks would stay taken in the child."""
+  # Later hooks run first, and that compilation needs the locks that the driver's hooks take.
+  importlib.import_module("hlox.xla.backends.common.llvm_driver")
+  os.register_at_fork(before=pause, after_in_parent=resume)
 
 
 def interpret(

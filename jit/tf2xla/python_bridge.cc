@@ -44,7 +44,7 @@ Ref FromArgument(const XlaArgument& argument) {
   return Tuple(static_cast<int>(argument.kind), hlox::python::FromDataType(argument.type),
                argument.dims ? IntegerTuple(*argument.dims) : None(), ArrayOrNone(argument.value),
                argument.same_as < 0 ? None() : ToPython(argument.same_as),
-               Bytes(argument.sharding));
+               Bytes(argument.sharding), argument.symbolic);
 }
 
 std::vector<std::shared_ptr<const hlox::ShardLayout>> ToLayouts(PyObject* tuple) {
@@ -58,6 +58,16 @@ std::vector<std::shared_ptr<const hlox::ShardLayout>> ToLayouts(PyObject* tuple)
     layouts.push_back(std::make_shared<hlox::ShardLayout>(std::move(layout)));
   }
   return layouts;
+}
+
+PyObject* Pause(PyObject*, PyObject*) {
+  xla::python::WithoutGil(PauseBackgroundCompilations);
+  Py_RETURN_NONE;
+}
+
+PyObject* Resume(PyObject*, PyObject*) {
+  ResumeBackgroundCompilations();
+  Py_RETURN_NONE;
 }
 
 class PythonCompiler final : public XlaCompiler {
@@ -80,11 +90,13 @@ class PythonCompiler final : public XlaCompiler {
                                         bool may_partition) override {
     GilHeld gil;
     xla::python::CollectGarbage();
+    if (!std::exchange(holds_forks_, true)) HLOX_RETURN_IF_ERROR(HoldForks());
     HLOX_ASSIGN_OR_RETURN(const Ref reply,
                           Call("lower", Tuple(TupleOf(functions, hlox::python::FromFunction),
                                               TupleOf(arguments, FromArgument),
                                               rules == Rules::kTensorFlow, may_partition)));
-    LoweredFunction lowered{ToString(Item(reply.get(), 0)), {}, ToString(Item(reply.get(), 8))};
+    LoweredFunction lowered{ToString(Item(reply.get(), 0)), {}, ToString(Item(reply.get(), 8)),
+                            ToString(Item(reply.get(), 11))};
     CallingConvention& convention = lowered.convention;
     convention.parameters = ToIntegers(Item(reply.get(), 1));
     for (PyObject* item : Items(Item(reply.get(), 2))) {
@@ -107,6 +119,12 @@ class PythonCompiler final : public XlaCompiler {
     convention.status_position = IntegerAt(reply.get(), 9);
     for (PyObject* item : Items(Item(reply.get(), 10))) {
       convention.failures.push_back(ToString(item));
+    }
+    for (PyObject* item : Items(Item(reply.get(), 12))) {
+      convention.passed.emplace_back(IntegerAt(item, 0), IntegerAt(item, 1));
+    }
+    for (PyObject* item : Items(Item(reply.get(), 13))) {
+      convention.symbols.push_back({ToString(Item(item, 0)), IntegerAt(item, 1), IntegerAt(item, 2)});
     }
     return lowered;
   }
@@ -162,6 +180,14 @@ class PythonCompiler final : public XlaCompiler {
   }
 
  private:
+  absl::Status HoldForks() {
+    static PyMethodDef hooks[] = {{"pause_compilations", Pause, METH_NOARGS, nullptr},
+                                  {"resume_compilations", Resume, METH_NOARGS, nullptr}};
+    return Call("hold_forks", Tuple(Ref(PyCFunction_New(&hooks[0], nullptr)),
+                                    Ref(PyCFunction_New(&hooks[1], nullptr))))
+        .status();
+  }
+
   absl::StatusOr<Ref> Call(const char* name, Ref arguments) {
     if (PyErr_Occurred() != nullptr) return TakeException();
     const Ref function(PyObject_GetAttrString(bridge_.get(), name));
@@ -173,6 +199,7 @@ class PythonCompiler final : public XlaCompiler {
   }
 
   const std::shared_ptr<PyObject> bridge_;
+  bool holds_forks_ = false;  // Under the GIL.
 };
 
 PyObject* StopAtExit(PyObject*, PyObject*) {

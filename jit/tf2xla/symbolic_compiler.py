@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hlox.framework.core.defs import DataType
 from hlox.framework.core import op_defs
 from hlox.framework.core.defs import FunctionDef
 from hlox.jit.tf2xla import compiler
@@ -44,6 +45,21 @@ class Generalization(NamedTuple):
   compilation: compiler.Compilation
   arguments: Sequence[compiler.Argument]
   fixed_by: Mapping[Place, str]
+
+  def describe(self, function: FunctionDef) -> str:
+    """Which sizes are symbolic, and why others aren't. It is empty if none was to be."""
+    names = {node.attrs["index"]: node.name for node in function.nodes if node.op == "_Arg"}
+    parts = []
+    for number, x in enumerate(self.arguments):
+      if sizes.any_symbolic(x.dims or ()):
+        dims = ",".join(map(str, x.dims or ()))
+        parts.append(f"{names[number]} is {DataType(x.dtype).name.lower()}[{dims}]")
+      elif known_values.has_sizes(x.value):
+        parts.append(f"{names[number]} = {x.value.tolist()}")
+    for place, node in self.fixed_by.items():
+      noun = "element" if self.arguments[place.argument].passed else "dimension"
+      parts.append(f"{node} fixes {noun} {place.index} of {names[place.argument]}")
+    return "; ".join(parts)
 
 
 def compile_function(

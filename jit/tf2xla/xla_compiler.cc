@@ -8,6 +8,7 @@ namespace jit {
 namespace {
 
 constexpr int kMaxShownElements = 8;
+constexpr int kMaxSizes = 16;  // A longer constant is no shape, nor the padding of one.
 
 std::shared_ptr<XlaCompiler>* Registered() {
   static auto* const compiler = new std::shared_ptr<XlaCompiler>;
@@ -43,6 +44,20 @@ std::string ShowValue(const hlox::Tensor& value) {
 }
 
 }  // namespace
+
+hlox::Dims XlaArgument::Sizes() const {
+  if (kind == XlaKind::kArray || kind == XlaKind::kList) {
+    return dims->size() <= kMaxSizes ? *dims : hlox::Dims();
+  }
+  if (kind != XlaKind::kConstant || value.size() > kMaxSizes) return {};
+  if (type == hlox::DataType::kInt32) {
+    return hlox::Dims(value.data<int32_t>(), value.data<int32_t>() + value.size());
+  }
+  if (type == hlox::DataType::kInt64) {
+    return hlox::Dims(value.data<int64_t>(), value.data<int64_t>() + value.size());
+  }
+  return {};
+}
 
 std::string XlaArgument::ToString() const {
   if (same_as >= 0) return absl::StrCat("the variable of argument ", same_as);

@@ -24,7 +24,10 @@ struct XlaArgument {
   hlox::Tensor value;              // A constant's.
   int same_as = -1;                // An earlier argument that holds the same variable.
   std::string sharding;            // A variable's, as a serialized OpSharding.
+  uint64_t symbolic = 0;           // A mask of the Sizes() that the program is to leave open.
 
+  // An array's dimensions, or the elements of a constant that may list some.
+  hlox::Dims Sizes() const;
   std::string ToString() const;  // Such as "float32[2,3]" or "int32[2] = [4,1]".
 };
 
@@ -43,6 +46,13 @@ struct XlaUpdate {
   bool aliased = false;
 };
 
+// A symbolic size, and a parameter's dimension that has its value.
+struct XlaSymbol {
+  std::string name;
+  int parameter = 0;
+  int axis = 0;
+};
+
 // Which values a program refuses.
 enum class Rules : char {
   kTensorFlow,  // What the ops' kernels do, such as an index out of range.
@@ -52,11 +62,15 @@ enum class Rules : char {
 // How a function's arguments and results map to those of its program.
 struct CallingConvention {
   std::vector<int> parameters;  // The argument that each one takes.
+  // After those, a parameter pred[size,0] for each of these (argument, element) of the constants.
+  std::vector<std::pair<int, int>> passed;
+  std::vector<XlaSymbol> symbols;
   std::vector<XlaResult> results;
   std::vector<XlaUpdate> updates;
   bool has_loops = false;
   // The output that says whether a check failed, or -1. It is two int64s: 0, or a number from 1
-  // among `failures`; and what to put for the "{value}" in that message.
+  // among `failures`; and what to put for the "{value}" in that message. A symbol's name in
+  // braces stands for its value.
   int status_position = -1;
   std::vector<std::string> failures;
   // If the program runs on several devices: how each parameter and each output is spread.
@@ -68,6 +82,7 @@ struct LoweredFunction {
   std::string module_proto;
   CallingConvention convention;
   std::string partitioning;  // The partitioner's report, if there are several devices.
+  std::string sizes;         // Which are symbolic, in words.
 };
 
 struct NodeFacts {
