@@ -60,6 +60,7 @@ cc_library(
         "//xla/pjrt:executable_run_options",
         "//xla/pjrt:pjrt_client",
         "//xla/pjrt:pjrt_executable",
+        "//xla/pjrt/cpu:client",
     ],
 )
 

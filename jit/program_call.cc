@@ -40,7 +40,7 @@ void KeepIfInPlace(const Tensor& old, Tensor& fresh) {
 
 absl::Status SingleDeviceCall::Pass(const Tensor& value) {
   HLOX_ASSIGN_OR_RETURN(parameters_.emplace_back(),
-                        LendToDevice(value, function_.executable->devices()[0]));
+                        LendToDevice(value, executable_.devices()[0]));
   return absl::OkStatus();
 }
 
@@ -57,7 +57,7 @@ absl::Status SingleDeviceCall::Pass(Variable& variable, bool overwrite) {
 absl::Status SingleDeviceCall::Execute(const xla::ExecutableRunOptions& options) {
   absl::InlinedVector<xla::PjRtBuffer*, 16> buffers;
   for (const auto& parameter : parameters_) buffers.push_back(parameter.get());
-  HLOX_ASSIGN_OR_RETURN(xla::PjRtBuffers results, function_.executable->Execute(buffers, options));
+  HLOX_ASSIGN_OR_RETURN(xla::PjRtBuffers results, executable_.Execute(buffers, options));
   outputs_.resize(results.size());
   return ForEachOutput(function_.convention, [&](int position, hlox::DataType type) {
     HLOX_ASSIGN_OR_RETURN(outputs_[position],

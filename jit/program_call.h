@@ -17,7 +17,8 @@ namespace jit {
 
 class SingleDeviceCall {
  public:
-  explicit SingleDeviceCall(const CompiledFunction& function) : function_(function) {}
+  explicit SingleDeviceCall(const BoundFunction& bound)
+      : function_(*bound.function), executable_(*bound.executable) {}
 
   // These pass the next parameter. With `overwrite`, the program may update the memory in place.
   absl::Status Pass(const hlox::Tensor& value);
@@ -31,6 +32,7 @@ class SingleDeviceCall {
 
  private:
   const CompiledFunction& function_;
+  xla::PjRtLoadedExecutable& executable_;
   absl::InlinedVector<std::unique_ptr<xla::PjRtBuffer>, 16> parameters_;
   absl::InlinedVector<hlox::Tensor, 4> outputs_;
 };
@@ -38,8 +40,8 @@ class SingleDeviceCall {
 // Arrays are split on the way in and gathered on the way out. Variables are left in shards.
 class PartitionedCall {
  public:
-  explicit PartitionedCall(const CompiledFunction& function)
-      : function_(function), parameters_(function.convention.num_devices) {}
+  explicit PartitionedCall(const BoundFunction& bound)
+      : function_(*bound.function), parameters_(function_.convention.num_devices) {}
 
   absl::Status Pass(const hlox::Tensor& value);
   absl::Status Pass(hlox::Variable& variable, bool overwrite);

@@ -8,6 +8,7 @@
 #include "framework/core/step_stats.h"
 #include "framework/core/variable_access.h"
 #include "jit/program_call.h"
+#include "xla/pjrt/cpu/any_size_executable.h"
 
 namespace jit {
 namespace {
@@ -59,6 +60,28 @@ void AppendBytes(const T* values, size_t count, std::string& key) {
   key.append(reinterpret_cast<const char*>(values), count * sizeof(T));
 }
 
+Dims PassedSizes(const CompiledFunction& function, const std::vector<XlaArgument>& arguments) {
+  Dims sizes;
+  for (const auto& [number, element] : function.convention.passed) {
+    sizes.push_back(arguments[number].Sizes()[element]);
+  }
+  return sizes;
+}
+
+// The executable for the arguments' sizes, or null if the program doesn't take those.
+std::shared_ptr<xla::PjRtLoadedExecutable> Fitting(const CompiledFunction& function,
+                                                   const std::vector<XlaArgument>& arguments) {
+  std::vector<Dims> dims;
+  dims.reserve(arguments.size());
+  for (int number : function.convention.parameters) dims.push_back(*arguments[number].dims);
+  for (int64_t size : PassedSizes(function, arguments)) dims.push_back({size, 0});
+  auto& executable = static_cast<xla::CompiledExecutable&>(*function.executable);
+  if (!function.convention.symbols.empty()) {
+    return static_cast<xla::cpu::AnySizeExecutable&>(executable).Fitting(dims);
+  }
+  return executable.Takes(dims) ? function.executable : nullptr;
+}
+
 // One run of a function, as one of the calls of program_call.h.
 template <typename Call>
 class Run {
@@ -69,7 +92,7 @@ class Run {
         passed_(bound.passed),
         context_(context),
         first_argument_(first_argument),
-        call_(function_) {}
+        call_(bound) {}
 
   // The variables stay locked throughout, so this is for programs that are sure to end.
   absl::Status InPlace() {
@@ -281,19 +304,14 @@ void AppendSignature(const std::vector<XlaArgument>& arguments, std::string& key
 
 BoundFunction::BoundFunction(std::shared_ptr<CompiledFunction> compiled,
                              const std::vector<XlaArgument>& arguments)
-    : TensorBuffer(&compiled->name, /*writable=*/false), function(std::move(compiled)) {
-  for (const auto& [number, element] : function->convention.passed) {
-    passed.push_back(arguments[number].Sizes()[element]);
-  }
-}
+    : TensorBuffer(&compiled->name, /*writable=*/false),
+      function(std::move(compiled)),
+      passed(PassedSizes(*function, arguments)),
+      executable(function->convention.symbols.empty() ? function->executable
+                                                      : Fitting(*function, arguments)) {}
 
 bool Fits(const CompiledFunction& function, const std::vector<XlaArgument>& arguments) {
-  std::vector<Dims> dims;
-  for (int number : function.convention.parameters) dims.push_back(*arguments[number].dims);
-  for (const auto& [number, element] : function.convention.passed) {
-    dims.push_back({arguments[number].Sizes()[element], 0});
-  }
-  return function.executable->Takes(dims);
+  return Fitting(function, arguments) != nullptr;
 }
 
 absl::Status Launch(const BoundFunction& bound, hlox::OpKernelContext& context,
@@ -305,7 +323,7 @@ absl::Status Launch(const BoundFunction& bound, hlox::OpKernelContext& context,
   }
   const int num_devices = function.convention.num_devices;
   if (hlox::StepStats* stats = context.step().stats) {
-    if (const auto memory = function.executable->GetCompiledMemoryStats(); memory.ok()) {
+    if (const auto memory = bound.executable->GetCompiledMemoryStats(); memory.ok()) {
       stats->NoteProgram(function.name, num_devices * memory->temp_size_in_bytes);
     }
   }

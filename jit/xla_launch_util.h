@@ -19,7 +19,7 @@ struct CompiledFunction {
   CallingConvention convention;
   int num_constants = 0;  // How many of the first arguments are constants.
   int num_arguments = 0;
-  std::unique_ptr<xla::PjRtLoadedExecutable> executable;
+  std::shared_ptr<xla::PjRtLoadedExecutable> executable;
 };
 
 // Describes a kernel's inputs. `is_constant` has an entry for each.
@@ -30,14 +30,15 @@ absl::Status DescribeArguments(const hlox::OpKernelContext& context,
 // Appends bytes that are equal for the calls that differ only in their symbolic sizes.
 void AppendSignature(const std::vector<XlaArgument>& arguments, std::string& key);
 
-// A program, and the sizes that one call's constants pass to it. It is also the memory of a scalar
+// A program, with one call's sizes: `passed` has those that are in its constants. It is also the memory of a scalar
 // string, which is how _XlaCompile's key keeps it for _XlaRun even if the cache evicts it.
 struct BoundFunction final : hlox::TensorBuffer {
   BoundFunction(std::shared_ptr<CompiledFunction> function,
                 const std::vector<XlaArgument>& arguments);
 
   const std::shared_ptr<CompiledFunction> function;
-  hlox::Dims passed;
+  const hlox::Dims passed;
+  const std::shared_ptr<xla::PjRtLoadedExecutable> executable;  // For this call's sizes.
 };
 
 // Whether the arguments' sizes meet the requirements of a program that has their signature.

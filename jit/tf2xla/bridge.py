@@ -9,17 +9,17 @@ import pathlib
 from typing import Any
 import warnings
 
-from hlox.jit.tf2xla.symbolic_compiler import Place
-from hlox.jit.tf2xla import symbolic_compiler
-from hlox.xla.hlo import symbolic
-from hlox.xla.hlo import ir
-from hlox.xla.hlo import sizes
 from hlox.framework.core import op_defs
 from hlox.framework.core.defs import FunctionDef
 from hlox.framework.core.defs import NodeDef
 from hlox.jit.tf2xla import analysis
 from hlox.jit.tf2xla import compiler
 from hlox.jit.tf2xla import fallback
+from hlox.jit.tf2xla import symbolic_compiler
+from hlox.jit.tf2xla.symbolic_compiler import Place
+from hlox.xla.hlo import ir
+from hlox.xla.hlo import sizes
+from hlox.xla.hlo import symbolic
 from hlox.xla.python import platforms  # noqa: F401  It registers the CPU's compiler.
 from hlox.xla.service import disk_cache
 from hlox.xla.service import executable

@@ -81,7 +81,14 @@ class Context(emitter.Emitter):
   node: NodeDef
   attrs: Mapping[str, Any]
 
-  def __init__(self, name: str, library: functions.Library, run: ExampleRun | None = None) -> None:
+  def __init__(
+    self,
+    name: str,
+    library: functions.Library,
+    run: ExampleRun | None = None,
+    *,
+    has_sizes: bool = False,
+  ) -> None:
     super().__init__(name)
     self.library = library
     self.run = run
@@ -91,7 +98,7 @@ class Context(emitter.Emitter):
     self._scope = ""
     self._place = ""  # The nodes that lead to the current one, as an error names them.
     self._manual: set[Instruction] = set()  # The values of manually partitioned regions.
-    self._known = known_values.KnownValues(is_symbolic=run is not None)
+    self._known = known_values.KnownValues(is_symbolic=has_sizes or run is not None)
 
   def nested(self, name: str) -> "Context":
     """A context for a computation that the current node calls."""
@@ -145,8 +152,10 @@ class Context(emitter.Emitter):
     parts = [self.reshape(self.constant(x, element_type or et.S64), (1,)) for x in array.flat]
     return self.reshape(self.concatenate(parts, 0), array.shape)
 
-  def literal(self, value: Any) -> Instruction:
+  def literal(self, value: Any, type_of_sizes: et.ElementType = et.S64) -> Instruction:
     """A constant that shares the memory of an array that nobody will write to."""
+    if known_values.has_sizes(value):
+      return self.constant(value, type_of_sizes)
     return self.op("constant", literal=np.asarray(value, order="C"))
 
   def sharded(

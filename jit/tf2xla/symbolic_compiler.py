@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hlox.framework.core.defs import DataType
 from hlox.framework.core import op_defs
+from hlox.framework.core.defs import DataType
 from hlox.framework.core.defs import FunctionDef
 from hlox.jit.tf2xla import compiler
 from hlox.jit.tf2xla import known_values

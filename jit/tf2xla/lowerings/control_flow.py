@@ -169,9 +169,7 @@ class _Region:
       if isinstance(x, Variable):
         self.arguments.append(Variable(inner) if first[x] == i else self.arguments[first[x]])
       elif inner is None and isinstance(x, Instruction):
-        value = constants[i]
-        is_literal = x.opcode == "constant"
-        self.arguments.append(c.literal(value) if is_literal else c.constant(value, x.shape.type))
+        self.arguments.append(c.literal(constants[i], x.shape.type))
       elif inner is None:
         self.arguments.append(x)
       else:

@@ -15,6 +15,7 @@ from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.ir import Instruction as Array
 from hlox.xla.hlo.sizes import at_most
+from hlox.xla.hlo.sizes import may_ascend
 from hlox.xla.hlo.sizes import minimum
 from hlox.xla.hlo.term import Term
 from hlox.xla.hlo.term import where
@@ -34,7 +35,7 @@ class _Neighbours(NamedTuple):
 
 
 def _scale(c: Context, old: int, new: int) -> Term:
-  common.require(old > 0 and new > 0, "images must not be empty")
+  common.require(may_ascend(1, old) and may_ascend(1, new), "images must not be empty")
   ends = minimum(new - 1, 1) if c.attrs["align_corners"] else 0
   return Term(c, c.divide(c.constant(old - ends, et.F32), new - ends))
 

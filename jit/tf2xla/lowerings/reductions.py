@@ -11,6 +11,7 @@ from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction as Array
 from hlox.xla.hlo.shape import Shape
@@ -38,7 +39,7 @@ def reduce(c: Context, x: Array, indices: Any) -> Array:
   result = c.reduce(x, identity_of(opcode, element_type), opcode, axes) if axes else x
   if is_mean:
     count = math.prod(dims[axis] for axis in axes)
-    result = c.divide(result, max(count, 1) if element_type.is_integer else count)
+    result = c.divide(result, sizes.maximum(count, 1) if element_type.is_integer else count)
   result = c.convert(result, element_type)
   kept = [1 if axis in axes else size for axis, size in enumerate(dims)]
   return c.reshape(result, kept) if c.attrs["keep_dims"] else result
@@ -108,7 +109,7 @@ def cumulate(
 )
 def top_k(c: Context, x: Array, count: Any) -> list[Array]:
   size, (k,) = x.shape.dims[-1], common.ints(count)
-  common.require(0 <= k <= size, f"k must be in [0, {size}], but is {k}")
+  common.require(sizes.may_ascend(0, k, size), f"k must be in [0, {size}], but is {k}")
   # The two zeros tie, whereas topk puts the positive one first.
   is_float = x.shape.type.is_float
   keys = c.select(c.eq(x, 0), 0, x) if is_float else x

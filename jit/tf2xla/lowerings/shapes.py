@@ -89,7 +89,10 @@ def squeeze(c: Context, x: Array) -> Array:
   dims = x.shape.dims
   axes = [common.axis_of(axis, len(dims)) for axis in c.attrs["squeeze_dims"]]
   for axis in axes:
-    common.require(dims[axis] == 1, f"the axis {axis} of {x.shape} doesn't have size 1")
+    common.require(
+      sizes.may_equal(dims[axis], 1), f"the axis {axis} of {x.shape} doesn't have size 1"
+    )
+  x = c.with_dims(x, [1 if axis in axes else size for axis, size in enumerate(dims)])
   axes = axes or [axis for axis, size in enumerate(dims) if common.is_one(size)]
   return c.reshape(x, [size for axis, size in enumerate(dims) if axis not in axes])
 

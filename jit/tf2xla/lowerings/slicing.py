@@ -34,7 +34,8 @@ def pack(c: Context, inputs: list[Array]) -> Array:
 
 
 def _pieces(c: Context, x: Array, axis: int, counts: Sequence[int]) -> list[Array]:
-  if any(count < 0 for count in counts) or not sizes.may_equal(sum(counts), x.shape.dims[axis]):
+  are_counts = all(sizes.may_ascend(0, count) for count in counts)
+  if not are_counts or not sizes.may_equal(sum(counts), x.shape.dims[axis]):
     common.require(False, f"the axis {axis} of {x.shape} can't be split into sizes {list(counts)}")
   edges = itertools.accumulate(counts, initial=0)
   return [c.slice_axis(x, axis, start, limit) for start, limit in itertools.pairwise(edges)]
@@ -90,7 +91,7 @@ def slice_(c: Context, x: Array, begin: Array, size: Any) -> Array:
     first = start or 0
     limit = dim if count == -1 else first + count
     misfit = f"{count} elements from {checks.VALUE} don't fit in a dimension of {dim}"
-    common.require(0 <= first <= limit <= dim, misfit.replace(checks.VALUE, str(first)))
+    common.require(sizes.may_ascend(0, first, limit, dim), misfit.replace(checks.VALUE, str(first)))
     if start is None:
       common.require_within(c, begun, 0, dim - count, misfit)
     bounds.append((first, limit, 1))
@@ -169,7 +170,9 @@ def _select(c: Context, dims: Sequence[int], begin: Array, end: Array, strides: 
         taken.dynamic[axis] = c.select(c.lt(index, 0), c.add(index, size), index)
         taken.ranges.append(_Range(0, size))
       else:
-        common.require(-size <= known < size, outside.replace(checks.VALUE, str(known)))
+        common.require(
+          sizes.may_ascend(-size, known, size - 1), outside.replace(checks.VALUE, str(known))
+        )
         taken.ranges.append(_Range(known + size if known < 0 else known, 1))
     else:
       common.require(steps[i], "a stride is zero")
@@ -187,7 +190,7 @@ def _select(c: Context, dims: Sequence[int], begin: Array, end: Array, strides: 
 )
 def strided_slice(c: Context, x: Array, begin: Array, end: Array, strides: Any) -> Array:
   taken = _select(c, x.shape.dims, begin, end, strides)
-  bounds = [(r.low, r.limit, abs(r.step)) if r.length > 0 else (0, 0, 1) for r in taken.ranges]
+  bounds = [(r.low, r.limit, abs(r.step)) if r.length else (0, 0, 1) for r in taken.ranges]
   x = taken.reverse(c, c.op("slice", x, slice=bounds))
   if taken.dynamic:
     starts = [taken.dynamic.get(axis, 0) for axis in range(x.shape.rank)]
@@ -214,7 +217,7 @@ def strided_slice_grad(
     starts = [taken.dynamic.get(axis, 0) for axis in range(len(dims))]
     dy = c.dynamic_update_slice(c.full(dy.shape.with_dims(lengths), 0), dy, starts)
   padding = [
-    (r.low, size - r.limit, abs(r.step) - 1) if r.length > 0 else (size, 0, 0)
+    (r.low, size - r.limit, abs(r.step) - 1) if r.length else (size, 0, 0)
     for r, size in zip(taken.ranges, dims, strict=True)
   ]
   return c.pad(taken.reverse(c, dy), 0, padding)
@@ -249,7 +252,7 @@ def mirror_pad(c: Context, x: Array, paddings: Any) -> Array:
   for axis, (low, high) in enumerate(_paddings(x, paddings)):
     if low or high:
       room = x.shape.dims[axis] - offset
-      fits = low <= room and high <= room
+      fits = sizes.may_ascend(sizes.maximum(low, high), room)
       common.require(fits, f"the axis {axis} can be padded by {room} at most")
       before, after = _flipped(c, x, axis, offset, low), _flipped(c, x, axis, room - high, high)
       x = c.concatenate([before, x, after], axis)

@@ -34,7 +34,8 @@ def window_along(
   strides, dilations = attrs["strides"], attrs.get(dilations_attr, (1,) * len(dims))
   common.require(len(strides) == len(dilations) == len(dims), "each axis needs a stride")
   stride, dilation, padding = strides[axis], dilations[axis], attrs["padding"]
-  common.require(min(size, stride, dilation) > 0, "sizes, strides and dilations must be positive")
+  is_positive = sizes.may_ascend(1, size) and min(stride, dilation) > 0
+  common.require(is_positive, "sizes, strides and dilations must be positive")
   low = high = 0
   if padding == "SAME":
     last_start = (-(-dims[axis] // stride) - 1) * stride
@@ -45,9 +46,8 @@ def window_along(
   else:
     common.require(padding == "VALID", f"unknown padding '{padding}'")
   window = WindowDimension(size, stride, low, high, dilation)
-  common.require(
-    positions(window, dims[axis]) >= 0, f"a window of {size} doesn't fit in {dims[axis]} elements"
-  )
+  fits = sizes.may_ascend(1 - 2 * stride, _slack(window, dims[axis]))  # TensorFlow's limit.
+  common.require(fits, f"a window of {size} doesn't fit in {dims[axis]} elements")
   return window
 
 
@@ -58,9 +58,7 @@ def _slack(window: WindowDimension, length: int) -> int:
 
 
 def positions(window: WindowDimension, length: int) -> int:
-  """Negative if the window is too large. TensorFlow's division rounds toward zero."""
-  reach = _slack(window, length) + window.stride
-  return reach // window.stride if reach >= 0 else -(-reach // window.stride)
+  return sizes.maximum(_slack(window, length) // window.stride + 1, 0)
 
 
 def backward(window: WindowDimension, length: int) -> WindowDimension:

@@ -62,6 +62,12 @@ absl::StatusOr<CompiledMemoryStats> CompiledExecutable::GetCompiledMemoryStats()
   return stats;
 }
 
+bool CompiledExecutable::Takes(absl::Span<const Dimensions> arguments) const {
+  return std::equal(
+      arguments.begin(), arguments.end(), info().parameters.begin(), info().parameters.end(),
+      [](const Dimensions& given, const ArrayShape& own) { return given == own.dimensions; });
+}
+
 absl::StatusOr<PjRtBuffers> CompiledExecutable::Execute(Arguments arguments,
                                                         const ExecutableRunOptions& options) {
   HLOX_RETURN_IF_ERROR(CheckListCount(1));

@@ -36,6 +36,9 @@ class CompiledExecutable : public PjRtLoadedExecutable {
       absl::Span<const std::vector<PjRtBuffer*>> arguments,
       const ExecutableRunOptions& options) final;
 
+  // Whether its parameters' leaves have these dimensions.
+  bool Takes(absl::Span<const Dimensions> arguments) const;
+
  protected:
   using Arguments = absl::Span<PjRtBuffer* const>;
 

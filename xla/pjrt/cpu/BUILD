@@ -63,7 +63,6 @@ cc_library(
     name = "client",
     srcs = [
         "any_size_executable.cc",
-        "any_size_executable.h",
         "buffer.cc",
         "buffer.h",
         "client.cc",
@@ -76,7 +75,10 @@ cc_library(
         "kept_forms.h",
         "storage.h",
     ],
-    hdrs = ["client.h"],
+    hdrs = [
+        "any_size_executable.h",
+        "client.h",
+    ],
     deps = [
         ":foreign_call",
         ":guard_pages",

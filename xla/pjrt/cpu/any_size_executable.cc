@@ -37,6 +37,23 @@ absl::StatusOr<Dimensions> AnySizeExecutable::SizesOf(Arguments arguments) const
 
 AnySizeExecutable::Loaded AnySizeExecutable::For(Arguments arguments) {
   HLOX_ASSIGN_OR_RETURN(const Dimensions values, SizesOf(arguments));
+  return With(values);
+}
+
+std::shared_ptr<PjRtLoadedExecutable> AnySizeExecutable::Fitting(
+    absl::Span<const Dimensions> arguments) {
+  if (arguments.size() != info().parameters.size()) return nullptr;
+  Dimensions values;
+  for (const SymbolicSizes::Symbol& symbol : info().sizes->symbols) {
+    const Dimensions& given = arguments[symbol.parameter];
+    if (static_cast<size_t>(symbol.axis) >= given.size()) return nullptr;
+    values.push_back((given[symbol.axis] - symbol.offset) / symbol.scale);
+  }
+  const Loaded sized = With(values);
+  return sized.ok() && static_cast<CompiledExecutable&>(**sized).Takes(arguments) ? *sized : nullptr;
+}
+
+AnySizeExecutable::Loaded AnySizeExecutable::With(const Dimensions& values) {
   {
     std::lock_guard lock(mutex_);
     if (const auto found = recent_.find(values); found != recent_.end()) return found->second;

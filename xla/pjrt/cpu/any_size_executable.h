@@ -24,11 +24,15 @@ class AnySizeExecutable final : public CompiledExecutable {
   absl::StatusOr<PjRtBuffers> Execute(Arguments arguments,
                                       const ExecutableRunOptions& options) override;
 
+  // The ordinary executable for arguments of these dimensions, or null if they don't fit.
+  std::shared_ptr<PjRtLoadedExecutable> Fitting(absl::Span<const Dimensions> arguments);
+
  private:
   absl::Status Start(absl::Span<const Arguments> arguments, const ExecutableRunOptions& options,
                      PjRtBuffers* outputs) override;
   absl::StatusOr<Dimensions> SizesOf(Arguments arguments) const;
   Loaded For(Arguments arguments);
+  Loaded With(const Dimensions& values);
 
   const std::shared_ptr<Executable> general_;
   const Load load_;
