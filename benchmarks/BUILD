@@ -253,3 +253,14 @@ py_test(
         "//benchmarks/programs:program",
     ],
 )
+
+py_binary(
+    name = "symbolic_batches",
+    srcs = ["symbolic_batches.py"],
+    deps = [
+        ":frozen_graphs",
+        ":machine",
+        ":timing",
+        "//framework:init",
+    ],
+)

@@ -1,9 +1,9 @@
-"""Seven small TensorFlow models with random weights, frozen as they would be for serving.
+"""TensorFlow models with random weights, frozen as they would be for serving.
 
 Each builder is given the module `tensorflow`, which is not among the project's dependencies.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 import importlib
 from typing import Any, NamedTuple
 
@@ -114,13 +114,24 @@ def uncompilable(tf: Any, rng: _Rng) -> _Model:
   return run, [_normal(rng, 64, 64)]
 
 
-def graphs(tf: Any) -> Iterator[FrozenGraph]:
+def resnet50(tf: Any, rng: _Rng) -> _Model:
+  network = tf.keras.applications.ResNet50(weights=None)
+  return lambda x: network(x), [_normal(rng, 4, 224, 224, 3)]
+
+
+SMALL = (mlp, cnn, lstm, transformer, while_loop, elementwise, uncompilable)
+
+
+def graphs(
+  tf: Any, builders: Iterable[Callable[[Any, _Rng], _Model]] = SMALL, *, any_batch: bool = False
+) -> Iterator[FrozenGraph]:
   freezer = importlib.import_module("tensorflow.python.framework.convert_to_constants")
   tf.keras.utils.set_random_seed(0)
-  for build in (mlp, cnn, lstm, transformer, while_loop, elementwise, uncompilable):
+  for build in builders:
     function, arguments = build(tf, np.random.default_rng(0))
     function(*map(tf.constant, arguments))  # Keras makes its weights at the first call.
-    specs = [tf.TensorSpec(x.shape, x.dtype) for x in arguments]
+    shapes = [(None, *x.shape[1:]) if any_batch and x.ndim else x.shape for x in arguments]
+    specs = [tf.TensorSpec(dims, x.dtype) for dims, x in zip(shapes, arguments, strict=True)]
     traced = tf.function(function, autograph=False).get_concrete_function(*specs)
     frozen = freezer.convert_variables_to_constants_v2(traced, lower_control_flow=False)
     yield FrozenGraph(

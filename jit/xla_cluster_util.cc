@@ -87,7 +87,7 @@ std::vector<hlox::DataType> InputTypes(const hlox::Graph& graph, const hlox::Nod
 
 hlox::AttrValue TypeList(absl::Span<const hlox::DataType> types) {
   hlox::AttrList list;
-  for (hlox::DataType type : types) list.push_back({type});
+  for (hlox::DataType type : types) list.emplace_back().value = type;
   return {std::move(list)};
 }
 

@@ -26,7 +26,7 @@ void MarkVaryingDims(hlox::Graph& graph) {
     hlox::AttrList masks;
     int64_t any = 0;
     for (hlox::Output input : node.inputs) {
-      masks.push_back({of_outputs[input.node]});
+      masks.emplace_back().value = of_outputs[input.node];
       any |= of_outputs[input.node];
     }
     if (any != 0) node.attrs[kVaryingDimsAttr] = {std::move(masks)};

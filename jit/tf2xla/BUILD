@@ -139,12 +139,15 @@ py_library(
     srcs = ["shape_inference.py"],
     deps = [
         ":context",
+        ":example_run",
         ":functions",
+        ":known_values",
         ":partial_shapes",
         ":values",
         "//framework/core:defs",
         "//framework/core:op_defs",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
     ],
 )
 
@@ -194,8 +197,13 @@ py_library(
         ":analysis",
         ":compiler",
         ":fallback",
+        ":symbolic_compiler",
         "//framework/core:defs",
         "//framework/core:op_defs",
+        "//xla/backends/common:llvm_driver",
+        "//xla/hlo:ir",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
         "//xla/python:platforms",
         "//xla/service:cpu",
         "//xla/service:disk_cache",
@@ -416,6 +424,19 @@ py_test(
         "//jit/tf2xla/testing:case",
         "//jit/tf2xla/testing:cases",
         "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
+        "//xla/interpreter:evaluator",
+    ],
+)
+
+py_test(
+    name = "graph_module_test",
+    srcs = ["graph_module_test.py"],
+    deps = [
+        ":graph_module",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
+        "//jit/tf2xla/testing:case",
         "//xla/hlo:symbolic",
         "//xla/interpreter:evaluator",
     ],

@@ -294,12 +294,17 @@ class OpsTest(parameterized.TestCase):
         if not case.fails:
           self.check(case, _outputs(case, compilation, leaves))
 
-  def test_every_op_has_a_shape_rule(self):
+  def test_an_op_without_a_rule_has_a_shape_for_an_unknown_batch(self):
     by_lowering = {
       name for name, x in op_defs.OPS.items() if x.shape_function is shape_inference.infer
     }
-    lacking = by_lowering - set(partial_shapes.RULES) - _INTERNAL - {"NoOp"}
-    self.assertEmpty({name for name in lacking if not name.startswith("TensorList")})
+    lacking, tried = by_lowering - set(partial_shapes.RULES), set()
+    for case in (case for name in cases.GROUPS for case in _group(name) if not case.fails):
+      if (node := case.only_node()) and node.op in lacking and node.output_types:
+        tried.add(node.op)
+        if all(x.dims is not None for x in static_shapes.for_an_unknown_batch(case)):
+          lacking.remove(node.op)
+    self.assertEmpty(lacking & tried)
 
   @_each_group
   def test_inferred_shapes_never_contradict_the_outputs(self, name):

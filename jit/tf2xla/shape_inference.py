@@ -10,14 +10,13 @@ import itertools
 import math
 from typing import Any
 
-import numpy as np
-
 from hlox.framework.core import op_defs
 from hlox.framework.core.defs import DataType
 from hlox.framework.core.defs import NodeDef
 from hlox.framework.core.defs import StaticShape
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import functions
+from hlox.jit.tf2xla import known_values
 from hlox.jit.tf2xla import partial_shapes
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.example_run import MustBeKnownError
@@ -80,8 +79,11 @@ def _with_symbols(
   for i, arg in enumerate(lowering.op_def.input_args(len(types))):
     lists_sizes = arg.need == "const" and types[i] in (DataType.INT32, DataType.INT64)
     count = math.prod(shapes[i])
-    if lists_sizes and known[i] is None and -1 not in shapes[i] and 0 < count <= _MOST_SIZES:
-      listed[i] = np.array(list(itertools.islice(fresh, count)), object).reshape(shapes[i])
+    if lists_sizes and known[i] is None and -1 not in shapes[i] and count <= _MOST_SIZES:
+      elements = list(itertools.islice(fresh, count))
+      listed[i] = known_values.array_of(elements, op_defs.ELEMENT_TYPES[types[i]]).reshape(
+        shapes[i]
+      )
   return [tuple(next(fresh) if size < 0 else size for size in dims) for dims in shapes], listed
 
 

@@ -1,4 +1,4 @@
-"""`hlox run` on TensorFlow graphs."""
+"""`hlox run` and `hlox compile` on TensorFlow graphs."""
 
 import pathlib
 from unittest import mock
@@ -83,7 +83,14 @@ class RunGraphTest(case.CommandTest):
     self.assert_refused("run model --fetch y:1", "no tensor 'y:1'")
     self.assert_refused("run model --backend interpreter", "graphs run on the cpu")
     self.assert_refused("run layer.hlo --fetch y", "not a TensorFlow graph")
-    self.assert_refused("compile model -o out", "use `hlox run`")
+    self.assert_refused("compile layer.hlo --fetch y -o out", "only for a TensorFlow graph")
+
+  @parameterized.parameters(("", "n0"), ("--inputs x.npz", "2"))
+  def test_compiles_for_any_batch_or_for_that_of_the_inputs(self, options, batch):
+    text = self.succeed(f"compile model --emit hlo -o - {options}")
+    self.assertRegex(text, rf"x = f32\[{batch}\b[^]]*,2\]\S* parameter")
+    self.succeed(f"compile model -o stored {options}")
+    self.assert_computes_the_layer("stored")
 
 
 if __name__ == "__main__":

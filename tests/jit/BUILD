@@ -73,3 +73,18 @@ py_test(
         "//framework:init",
     ],
 )
+
+py_test(
+    name = "varying_sizes_test",
+    srcs = ["varying_sizes_test.py"],
+    deps = [
+        ":jit_testing",
+        "//framework:init",
+        "//jit:activity",
+        "//jit:auto_clustering",
+        "//jit/tf2xla:fallback",
+        "//xla/backends/cpu:compiler",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
+    ],
+)

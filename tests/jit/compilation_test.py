@@ -32,7 +32,7 @@ class CompilationTest(jit_testing.JitTest):
       self.assertClose(session.run(self.y, {self.x: value}), expected_chain(value))
 
   @parameterized.parameters(
-    ((), 2, 2), (("enable_lazy_compilation=false",), 3, 0), (("always_defer_compilation",), 0, 5)
+    ((), 2, 0), (("enable_lazy_compilation=false",), 3, 0), (("always_defer_compilation",), 0, 5)
   )
   def test_when_it_compiles(self, flags, compiles, fallbacks):
     session = self.session(*flags)
@@ -41,13 +41,20 @@ class CompilationTest(jit_testing.JitTest):
     self.assertEqual((len(function.compilations), function.fallbacks), (compiles, fallbacks))
 
   def test_a_megamorphic_cluster_still_compiles_a_hot_shape(self):
-    session = self.session("cache_max_entries=3")
-    self.run_sizes(session, *np.repeat(range(1, 14), 2))
+    step = hf.placeholder(hf.float32, [], name="step")  # Only integers can be symbolic.
+    y, session = chain(hf.range(0.0, 1.0, step)), self.session("cache_max_entries=3")
+
+    def run_steps(*steps):
+      for each in steps:
+        expected = expected_chain(np.arange(0, 1, each, np.float32))
+        self.assertClose(session.run(y, {step: each}), expected)
+
+    run_steps(*np.arange(1, 14) / 16)
     function = self.function(session)
     self.assertEqual((function.compilations[-1].number, function.megamorphic), (11, True))
     self.assertEqual(self.heard(activity.OptimizationRemark), [(5, function.name)])
-    self.run_sizes(session, *[20] * 50)
-    self.assertEqual(self.function(session).compilations[-1].changes[0].after, "float32[20]")
+    run_steps(*[1] * 50)
+    self.assertEqual(self.function(session).compilations[-1].changes[0].after, "float32[] = 1")
     self.assertEqual(session.explain().report.cache_entries, 3)
 
   def test_the_fallback_serves_while_it_compiles_in_the_background(self):

@@ -22,10 +22,11 @@ node {{ name: "distinct" op: "Unique" input: "d" {TYPE} }}
 """
 EXPECTED = """\
 run_0: 4 ops in 1 cluster, 1 outside
-  cluster_0: 4 ops, 4 runs, 1 of them uncompiled
+  cluster_0: 4 ops, 6 runs
     Sin (2), Floor, Mul
     compile 1, N ms: the first signature
-    compile 2, N ms: x went from float32[3] to float32[5]
+    symbolic: x is float32[n0]
+    compile 2, N ms: x went from float32[3] to float32[0]
   outside, because the shape of its result depends on the values of its input:
     distinct (Unique)
 
@@ -42,7 +43,7 @@ class ExplainTest(jit_testing.JitTest):
     folder = pathlib.Path(self.create_tempdir().full_path)
     (folder / "model.pbtxt").write_text(MODEL)
     arguments = ["explain", folder / "model.pbtxt", "--svg", folder / "model.svg"]
-    for size in (3, 5):
+    for size in (3, 5, 0):
       np.save(folder / f"{size}.npy", np.ones(size, np.float32))
       arguments += ["--inputs", folder / f"{size}.npy"]
     with contextlib.redirect_stdout(io.StringIO()) as output:

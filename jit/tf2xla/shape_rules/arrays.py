@@ -1,7 +1,5 @@
 """The shapes of ops that move, join, cut and index arrays."""
 
-import math
-
 from hlox.framework.core.defs import NodeDef
 from hlox.jit.tf2xla.lowerings import slice_masks
 from hlox.jit.tf2xla.partial_shapes import axis_of
@@ -13,19 +11,14 @@ from hlox.jit.tf2xla.partial_shapes import rule
 from hlox.jit.tf2xla.partial_shapes import UNKNOWN
 
 rule(
-  "ZerosLike OnesLike ReadVariableOp ReverseV2 ReverseSequence Roll RandomShuffle Bucketize "
-  "InvertPermutation MatrixBandPart MatrixSetDiagV3 TensorScatterUpdate TensorScatterAdd "
-  "TensorScatterSub TensorScatterMax TensorScatterMin"
+  "ReverseV2 ReverseSequence Roll InvertPermutation MatrixBandPart MatrixSetDiagV3 "
+  "TensorScatterUpdate TensorScatterAdd TensorScatterSub TensorScatterMax TensorScatterMin"
 )(lambda _, x, *__: x.dims)
 rule("LowerBound UpperBound")(lambda _, rows, x: x.dims)
 rule("Select")(lambda _, condition, a, b: merged(a.dims, b.dims))
 rule("VarIsInitializedOp")(lambda *_: [])
-rule("VariableShape")(lambda _, x: [x.rank])
-rule("Transpose ConjugateTranspose")(lambda _, x, order: [x.dims[axis] for axis in order.sizes])
-rule("Tile")(lambda _, x, counts: [d * n for d, n in zip(x.dims, counts.sizes, strict=True)])
 rule("Gather")(lambda _, x, indices: indices.dims + x.dims[1:])
 rule("GatherNd")(lambda _, x, indices: indices.dims[:-1] + x.dims[int(indices.dims[-1]) :])
-rule("Diag")(lambda _, x: x.dims * 2)
 rule("DiagPart")(lambda _, x: merged(x.dims[: x.rank // 2], x.dims[x.rank // 2 :]))
 rule("UnravelIndex")(lambda _, indices, dims: dims.dims + indices.dims)
 rule("BroadcastArgs")(lambda _, a, b: [max(*a.dims, *b.dims)])
@@ -45,53 +38,21 @@ def _ensure_shape(node: NodeDef, x: Operand) -> Dims:
   return x.dims if declared.dims is None else merged(x.dims, Operand(declared, None).dims)
 
 
-@rule("Reshape")
-def _reshape(_: NodeDef, x: Operand, shape: Operand) -> Dims:
-  sizes = shape.sizes
-  given = math.prod(size for size in sizes if size != -1)
-  return [math.prod(x.dims) // given if size == -1 else size for size in sizes]
-
-
-@rule("Squeeze")
-def _squeeze(node: NodeDef, x: Operand) -> Dims:
-  axes = [axis_of(axis, x.rank) for axis in node.attrs["squeeze_dims"]]
-  return [size for axis, size in enumerate(x.dims) if (axis not in axes if axes else size != 1)]
-
-
 def _inserted(dims: Dims, axis: int, size: int) -> Dims:
   axis = axis_of(axis, len(dims) + 1)
   return [*dims[:axis], size, *dims[axis:]]
 
 
-rule("ExpandDims")(lambda _, x, axis: _inserted(x.dims, axis.size, 1))
 rule("OneHot")(lambda node, x, depth, *_: _inserted(x.dims, node.attrs["axis"], depth.size))
 rule("Pack")(
   lambda node, *xs: _inserted(merged(*(x.dims for x in xs)), node.attrs["axis"], len(xs))
 )
 
 
-@rule("Unpack")
-def _unpack(node: NodeDef, x: Operand) -> tuple[Dims, ...]:
-  return (replaced(x.dims, axis_of(node.attrs["axis"], x.rank)),) * len(node.output_types)
-
-
 @rule("ConcatV2")
 def _concat(_: NodeDef, *inputs: Operand) -> Dims:
   shapes, axis = [x.dims for x in inputs[:-1]], axis_of(inputs[-1].size, inputs[0].rank)
   return replaced(merged(*shapes), axis, sum(dims[axis] for dims in shapes))
-
-
-@rule("Split")
-def _split(node: NodeDef, dimension: Operand, x: Operand) -> tuple[Dims, ...]:
-  axis, count = axis_of(dimension.size, x.rank), len(node.output_types)
-  return (replaced(x.dims, axis, x.dims[axis] // count),) * count
-
-
-@rule("SplitV")
-def _split_v(_: NodeDef, x: Operand, splits: Operand, dimension: Operand) -> tuple[Dims, ...]:
-  axis, sizes = axis_of(dimension.size, x.rank), splits.sizes
-  rest = x.dims[axis] - sum(sizes) - 1
-  return tuple(replaced(x.dims, axis, rest if n is UNKNOWN or n == -1 else n) for n in sizes)
 
 
 @rule("Slice")
@@ -117,7 +78,7 @@ def _strided_slice(node: NodeDef, x: Operand, *bounds: Operand) -> Dims:
   return dims
 
 
-@rule("Pad PadV2 MirrorPad MirrorPadGrad")
+@rule("PadV2 MirrorPadGrad")
 def _pad(node: NodeDef, x: Operand, paddings: Operand, *_: Operand) -> Dims:
   sign, edges = -1 if node.op == "MirrorPadGrad" else 1, paddings.sizes
   return [d + sign * (a + b) for d, a, b in zip(x.dims, edges[::2], edges[1::2], strict=True)]
@@ -129,31 +90,6 @@ def _gather(node: NodeDef, x: Operand, indices: Operand, *dimension: Operand) ->
   batch += indices.rank if batch < 0 else 0
   axis = axis_of(dimension[0].size, x.rank) if dimension else batch
   return replaced(x.dims, axis, *indices.dims[batch:])
-
-
-@rule("SpaceToBatchND")
-def _space_to_batch(_: NodeDef, x: Operand, block_shape: Operand, paddings: Operand) -> Dims:
-  blocks, edges = block_shape.sizes, paddings.sizes
-  space = [(d + a + b) // n for d, a, b, n in zip(x.dims[1:], edges[::2], edges[1::2], blocks)]
-  return [x.dims[0] * math.prod(blocks), *space, *x.dims[len(blocks) + 1 :]]
-
-
-@rule("BatchToSpaceND")
-def _batch_to_space(_: NodeDef, x: Operand, block_shape: Operand, crops: Operand) -> Dims:
-  blocks, edges = block_shape.sizes, crops.sizes
-  space = [d * n - a - b for d, a, b, n in zip(x.dims[1:], edges[::2], edges[1::2], blocks)]
-  return [x.dims[0] // math.prod(blocks), *space, *x.dims[len(blocks) + 1 :]]
-
-
-@rule("SpaceToDepth DepthToSpace")
-def _move_depth(node: NodeDef, x: Operand) -> Dims:
-  layout, block = node.attrs["data_format"], node.attrs["block_size"]
-  sizes = dict(zip(layout, x.dims, strict=True))
-  if node.op == "SpaceToDepth":
-    sizes |= {"H": sizes["H"] // block, "W": sizes["W"] // block, "C": sizes["C"] * block**2}
-  else:
-    sizes |= {"H": sizes["H"] * block, "W": sizes["W"] * block, "C": sizes["C"] // block**2}
-  return [sizes[letter] for letter in layout]
 
 
 @rule("MatrixDiagPartV3")

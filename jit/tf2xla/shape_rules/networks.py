@@ -14,18 +14,16 @@ from hlox.jit.tf2xla.partial_shapes import Size
 from hlox.jit.tf2xla.partial_shapes import UNKNOWN
 
 rule(
-  "Softmax LogSoftmax LRN MaxPoolGrad MaxPool3DGrad RGBToHSV HSVToRGB AdjustHue AdjustSaturation "
-  "AdjustContrastv2 FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars "
+  "MaxPoolGrad MaxPool3DGrad RGBToHSV HSVToRGB AdjustHue AdjustSaturation "
+  "AdjustContrastv2 FakeQuantWithMinMaxVars "
   "FakeQuantWithMinMaxVarsPerChannel"
 )(lambda _, x, *__: x.dims)
 rule("L2Loss")(lambda *_: [])
-rule("BiasAddGrad")(lambda node, dy: [dy.dims[_feature_axis(node, dy)]])
 rule("SparseSoftmaxCrossEntropyWithLogits")(lambda _, x, labels: (x.dims[:1], x.dims))
 rule("ResizeBilinearGrad")(lambda _, dy, x: [dy.dims[0], *x.dims[1:3], dy.dims[3]])
-rule(
-  "ResizeNearestNeighbor ResizeNearestNeighborGrad ResizeBilinear ResizeBicubic ResizeArea "
-  "ScaleAndTranslate"
-)(lambda _, x, size, *__: [x.dims[0], *size.sizes, x.dims[3]])
+rule("ResizeBicubic ResizeArea ScaleAndTranslate")(
+  lambda _, x, size, *__: [x.dims[0], *size.sizes, x.dims[3]]
+)
 rule("CropAndResize")(lambda _, x, boxes, owners, size: [boxes.dims[0], *size.sizes, x.dims[3]])
 
 
@@ -84,16 +82,10 @@ def _input_gradient(node: NodeDef, sizes: Operand, kernel: Operand, dy: Operand)
   return dims
 
 
-@rule("MaxPool MaxPool3D AvgPool AvgPool3D")
-def _pool(node: NodeDef, x: Operand) -> Dims:
-  return [_positions(node, x.dims, axis, size) for axis, size in enumerate(node.attrs["ksize"])]
-
-
 @rule("MaxPoolV2")
 def _max_pool_v2(node: NodeDef, x: Operand, ksize: Operand, strides: Operand) -> Dims:
-  return _pool(
-    node._replace(attrs={**node.attrs, "ksize": ksize.sizes, "strides": strides.sizes}), x
-  )
+  node = node._replace(attrs={**node.attrs, "strides": strides.sizes})
+  return [_positions(node, x.dims, axis, size) for axis, size in enumerate(ksize.sizes)]
 
 
 @rule("ExtractImagePatches")

@@ -3,23 +3,18 @@
 from hlox.framework.core import op_defs
 from hlox.framework.core.defs import NodeDef
 from hlox.jit.tf2xla.lowerings import products
-from hlox.jit.tf2xla.partial_shapes import axis_of
 from hlox.jit.tf2xla.partial_shapes import broadcast
 from hlox.jit.tf2xla.partial_shapes import Dims
 from hlox.jit.tf2xla.partial_shapes import either
 from hlox.jit.tf2xla.partial_shapes import lesser
 from hlox.jit.tf2xla.partial_shapes import merged
 from hlox.jit.tf2xla.partial_shapes import Operand
-from hlox.jit.tf2xla.partial_shapes import replaced
 from hlox.jit.tf2xla.partial_shapes import rule
 from hlox.jit.tf2xla.partial_shapes import Size
 from hlox.jit.tf2xla.partial_shapes import UNKNOWN
 
-rule("Cumsum Cumprod Cholesky MatrixInverse FFT FFT2D FFT3D IFFT IFFT2D IFFT3D")(
-  lambda _, x, *__: x.dims
-)
+rule("Cumsum Cumprod Cholesky MatrixInverse")(lambda _, x, *__: x.dims)
 rule("AddN Cross")(lambda _, *inputs: merged(*(x.dims for x in inputs)))
-rule("ArgMax ArgMin")(lambda _, x, axis: replaced(x.dims, axis_of(axis.size, x.rank)))
 rule("TopKV2")(lambda _, x, k: ([*x.dims[:-1], k.size],) * 2)
 rule("InTopKV2")(lambda _, x, targets, k: merged(x.dims[:1], targets.dims))
 rule("UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin")(
@@ -41,14 +36,6 @@ rule("SelfAdjointEigV2")(lambda node, a: (a.dims[:-1], a.dims if node.attrs["com
 def _bitcast(node: NodeDef, x: Operand) -> Dims:
   old, new = (op_defs.ELEMENT_TYPES[node.attrs[key]].bits for key in ("T", "type"))
   return x.dims if old == new else x.dims[:-1] if old < new else [*x.dims, old // new]
-
-
-@rule("Sum Mean Prod Max Min All Any")
-def _reduce(node: NodeDef, x: Operand, indices: Operand) -> Dims:
-  axes = {axis_of(axis, x.rank) for axis in indices.sizes}
-  if node.attrs["keep_dims"]:
-    return [1 if axis in axes else size for axis, size in enumerate(x.dims)]
-  return [size for axis, size in enumerate(x.dims) if axis not in axes]
 
 
 @rule(

@@ -28,3 +28,14 @@ def contradiction(case: case_lib.Case, outputs: Sequence[Any], rng: np.random.Ge
       if not got.admits(want.shape):
         return f"{[s.dims for s in shapes]} give {got.dims}, but the output is {want.shape}"
   return ""
+
+
+def for_an_unknown_batch(case: case_lib.Case) -> Sequence[StaticShape]:
+  """What is inferred without the first dimension of each input that needn't be constant."""
+  node = case.only_node()
+  assert node is not None
+  op_def, arrays = op_defs.lookup(node.op), [case_lib.array_of(x) for x in case.inputs]
+  constants = op_def.constant_inputs(len(arrays))
+  known = [x if i in constants else None for i, x in enumerate(arrays)]
+  shapes = [StaticShape((-1, *x.shape[1:])[: x.ndim]) for x in arrays]
+  return op_def.infer_shapes(node, shapes, known)
