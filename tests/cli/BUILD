@@ -55,6 +55,7 @@ py_test(
         ":case",
         "//framework:init",
         "//framework/importer:graph_proto_py",
+        "//xla/python:xla_client",
     ],
 )
 

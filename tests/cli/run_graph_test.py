@@ -11,6 +11,7 @@ import numpy as np
 from hlox import framework as hf
 from hlox.framework.importer import graph_pb2
 from hlox.tests.cli import case
+from hlox.xla.python import xla_client
 
 LAYER = (pathlib.Path(__file__).parents[2] / "examples/dense_layer.pbtxt").read_text()
 X = np.float32([[1, 2], [0, 0]])
@@ -90,7 +91,10 @@ class RunGraphTest(case.CommandTest):
     text = self.succeed(f"compile model --emit hlo -o - {options}")
     self.assertRegex(text, rf"x = f32\[{batch}\b[^]]*,2\]\S* parameter")
     self.succeed(f"compile model -o stored {options}")
-    self.assert_computes_the_layer("stored")
+    client = xla_client.get_local_backend("cpu")
+    executable = client.deserialize_executable(pathlib.Path("stored").read_bytes())
+    (y,) = executable.execute([client.buffer_from_pyval(X)])
+    np.testing.assert_equal([np.asarray(y)], self.expected)
 
 
 if __name__ == "__main__":
