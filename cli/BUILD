@@ -94,8 +94,11 @@ py_library(
         ":files",
         ":program",
         "//xla/hlo:element_type",
+        "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
+        "//xla/hlo:symbolic",
     ],
 )
 
@@ -129,6 +132,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/python:stablehlo",
         "//xla/python:xla_client",
+        "//xla/python/export:reader",
         "//xla/service:request",
         "//xla/service:stored_form",
     ],
@@ -151,6 +155,7 @@ py_library(
         ":report",
         ":run_graph",
         ":summary",
+        "//xla/hlo:symbolic",
         "//xla/python:xla_client",
     ],
 )
@@ -245,6 +250,7 @@ py_library(
         ":environment",
         ":errors",
         ":files",
+        ":inputs",
         ":profile_recording",
         ":profile_remote",
         ":profile_sources",
@@ -383,6 +389,7 @@ py_library(
         "//xla/hlo/formats:wire",
         "//xla/python:mlir_tensors",
         "//xla/python:text_files",
+        "//xla/python/export:flatbuffer",
         "//xla/service:stored_form",
     ],
 )
