@@ -50,7 +50,7 @@ class Subject:
     if is_constant:
       self._add(source, "Const", value=value, dtype=dtype)
     else:
-      self._add(source, "Placeholder", dtype=dtype)
+      self._add(source, "Placeholder", dtype=dtype, shape=defs.StaticShape((-1,) * value.ndim))
       self._feeds[number] = f"{source}:0"
     if isinstance(x, case_lib.Var):
       self._add(name, "VarHandleOp", dtype=dtype)

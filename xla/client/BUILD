@@ -128,5 +128,6 @@ py_library(
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:linear_algebra",
+        "//xla/hlo:sizes",
     ],
 )

@@ -2,6 +2,7 @@
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import linear_algebra
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 
@@ -17,7 +18,7 @@ def lapack(e: Emitter, target: str, *operands: Instruction, **flags: bool) -> In
 def qr(e: Emitter, a: Instruction, full_matrices: bool) -> list[Instruction]:
   packed, taus = e.elements(lapack(e, linear_algebra.QR, a))
   *batch, m, n = a.shape.dims
-  rows, columns, size = len(batch), len(batch) + 1, m if full_matrices else min(m, n)
+  rows, columns, size = len(batch), len(batch) + 1, m if full_matrices else sizes.minimum(m, n)
   reflectors = e.pad(packed, 0, [(0, 0)] * columns + [(0, size - n)])
   q = lapack(e, linear_algebra.HOUSEHOLDER_PRODUCT, reflectors, taus)
   r = e.slice_axis(packed, rows, 0, size)

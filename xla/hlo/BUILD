@@ -60,6 +60,7 @@ py_library(
         ":errors",
         ":ir",
         ":shape",
+        ":sizes",
     ],
 )
 

@@ -13,6 +13,7 @@ from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import errors
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import shape as shapes
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.shape import Shape
 
 # a -> (lu [m, n], pivots s32[k], permutation s32[m]), with a[permutation] = l @ u. Step i swapped
@@ -56,11 +57,11 @@ class _Matrices:
 
   @property
   def k(self) -> int:
-    return min(self.m, self.n)
+    return sizes.minimum(self.m, self.n)
 
   @property
   def reflectors(self) -> int:
-    return max(self.n - 1, 0)
+    return sizes.maximum(self.n - 1, 0)
 
   def same(self, *dims: int) -> Shape:
     return Shape(self.type, self.batch + dims)
