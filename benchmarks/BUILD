@@ -264,3 +264,14 @@ py_binary(
         "//xla/python:xla_client",
     ],
 )
+
+py_binary(
+    name = "symbolic_batches",
+    srcs = ["symbolic_batches.py"],
+    deps = [
+        ":frozen_graphs",
+        ":machine",
+        ":timing",
+        "//framework:init",
+    ],
+)

@@ -16,6 +16,7 @@ from hlox.cli import program as programs
 from hlox.cli import progress
 from hlox.cli import summary
 from hlox.cli.errors import UserError
+from hlox.cli.file_kinds import Kind
 from hlox.cli.program import Program
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.formats import graphviz
@@ -36,6 +37,14 @@ _FORMS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
   programs.add_arguments(parser)
+  add = parser.add_argument_group("for a TensorFlow graph").add_argument
+  add(
+    "--inputs",
+    action="append",
+    metavar="X.npz",
+    help="arrays of the shapes to compile for (default: unknown dimensions are symbolic)",
+  )
+  add("--fetch", action="append", metavar="NODE[:N]", help="as for `hlox run`")
   parser.add_argument(
     "-o",
     "--output",
@@ -92,7 +101,15 @@ def main(flags: argparse.Namespace) -> int:
 
 
 def _read(flags: argparse.Namespace) -> Program:
-  return programs.parse(files.display_name(flags.file), files.read(flags.file))
+  file = programs.identify(files.display_name(flags.file), files.read(flags.file))
+  if file.kind is not Kind.GRAPH:
+    if flags.inputs or flags.fetch:
+      raise UserError(f"--{'fetch' if flags.fetch else 'inputs'} is only for a TensorFlow graph")
+    return programs.load(file)
+  graphs = importlib.import_module("hlox.cli.graphs")  # The framework is slow to load.
+  with progress.showing(f"reading {file.name}"):
+    program: Program = graphs.to_program(file.name, graphs.load(file.name, file.data), flags)
+  return program
 
 
 def _emit(backend: Any, program: Program, form: str) -> bytes:

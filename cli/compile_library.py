@@ -53,6 +53,8 @@ def main(flags: argparse.Namespace, program: Program) -> int:
       flags.output,
       cpu=_cpu(flags),
       keep_subnormals=program.request.keep_subnormals,
+      output_names=program.result_names,
+      checks=program.checks,
     )
   seconds = summary.duration(time.perf_counter() - start)
   print(f"compiled for {library.describe(library.machine_for(_cpu(flags)))} in {seconds}")

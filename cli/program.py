@@ -1,7 +1,7 @@
 """Reads the program that the user names, whichever kind of file holds it, and compiles it."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 import contextlib
 import dataclasses
 import importlib
@@ -31,7 +31,7 @@ _MISTAKES = {
   Kind.ARRAY: "this is an array, not a program; arrays go after --inputs",
   Kind.ARCHIVE: "this is an archive, not a program; arrays go after --inputs",
   Kind.COMPRESSED: "this file is compressed; unpack it with gunzip",
-  Kind.GRAPH: "this is a TensorFlow graph, which is compiled as it runs; use `hlox run`",
+  Kind.GRAPH: "this is a TensorFlow graph, not a program",
   Kind.PROFILE: "this is a saved profile, not a program; use `hlox profile`",
 }
 
@@ -47,6 +47,8 @@ class Program:
     executable: The file's contents, if they are a stored executable.
     platform: The back end that the stored executable is for.
     request: The options that the stored executable was compiled with.
+    result_names: Those of a graph's fetches.
+    checks: The messages of a graph's checks, if its last result is their status.
   """
 
   name: str
@@ -55,6 +57,8 @@ class Program:
   executable: bytes = b""
   platform: str | None = None
   request: Request = dataclasses.field(default_factory=Request)
+  result_names: Sequence[str] | None = None
+  checks: Sequence[str] = ()
 
   @property
   def module(self) -> ir.Module:

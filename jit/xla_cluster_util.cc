@@ -87,8 +87,16 @@ std::vector<hlox::DataType> InputTypes(const hlox::Graph& graph, const hlox::Nod
 
 hlox::AttrValue TypeList(absl::Span<const hlox::DataType> types) {
   hlox::AttrList list;
-  for (hlox::DataType type : types) list.push_back({type});
+  for (hlox::DataType type : types) list.emplace_back().value = type;
   return {std::move(list)};
+}
+
+std::vector<uint64_t> VaryingDims(const hlox::Node& node) {
+  std::vector<uint64_t> masks;
+  for (const hlox::AttrValue& mask : node.AttrOr(kVaryingDimsAttr, hlox::AttrList())) {
+    masks.push_back(mask.As<int64_t>() != nullptr ? *mask.As<int64_t>() : 0);
+  }
+  return masks;
 }
 
 void Renumber(hlox::Node& node, const std::vector<int>& new_index) {

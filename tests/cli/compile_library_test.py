@@ -13,6 +13,15 @@ from hlox.tests.cli import case
 from hlox.xla.python import xla_client
 
 _LIBRARY = "--emit library --name layer --output out/new"
+_LOOK_UP = """
+node { name: "table" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
+       attr { key: "shape" value { shape { dim { size: -1 } } } } }
+node { name: "ids" op: "Placeholder" attr { key: "dtype" value { type: DT_INT32 } }
+       attr { key: "shape" value { shape { dim { size: -1 } } } } }
+node { name: "rows" op: "Gather" input: ["table", "ids"]
+       attr { key: "Tparams" value { type: DT_FLOAT } }
+       attr { key: "Tindices" value { type: DT_INT32 } } }
+"""
 
 
 class CompileLibraryTest(case.CommandTest):
@@ -26,6 +35,19 @@ class CompileLibraryTest(case.CommandTest):
       )
       model = libraries.Model(pathlib.Path(name, "lib").absolute(), name)
       np.testing.assert_equal(model(self.arrays, self.expected), self.expected)
+
+  def test_a_graph_takes_any_batch_and_keeps_its_checks(self):
+    self.write("look_up.pbtxt", _LOOK_UP)
+    self.succeed("compile look_up.pbtxt --emit library --name look_up --output .")
+    model = libraries.Model(pathlib.Path.cwd(), "look_up")
+    self.assertRegex(
+      model.header, r"look_up_OUTPUT_rows = 0, /\* rows: f32.*\n  look_up_OUTPUTS = 1"
+    )
+    table = np.float32([5, 6, 7])
+    for ids in (np.int32([2]), np.int32([1, 0, 1, 2])):
+      np.testing.assert_equal(model([table, ids], [table[ids]], [3, len(ids)]), [table[ids]])
+    with self.assertRaisesRegex(libraries.RunError, r"'rows'.* 9 .*\[0, 3\)"):
+      model([table, np.int32([0, 9])], [table[:2]], [3, 2])
 
   def test_equal_weights_are_inside_once_and_builds_repeat(self):
     ops, builder = xla_client.ops, xla_client.XlaBuilder("twice")
