@@ -15,7 +15,7 @@ def _lower(body, *shapes):
   nodes = [node for node in case.function.nodes if node.op != "_Retval"]
   feeds = dict(zip((node.name for node in nodes if node.op == "_Arg"), shapes, strict=True))
   fetches = [node.inputs[0] for node in case.function.nodes if node.op == "_Retval"]
-  return graph_module.lower("graph", nodes, case.library, feeds, fetches)
+  return graph_module.lower("graph", nodes, case.library, feeds, fetches)[0]
 
 
 def _parameters(module):
