@@ -253,3 +253,25 @@ py_test(
         "//benchmarks/programs:program",
     ],
 )
+
+py_binary(
+    name = "serving",
+    srcs = ["serving.py"],
+    deps = [
+        ":machine",
+        "//benchmarks/programs:models",
+        "//xla/python:stablehlo",
+        "//xla/python:xla_client",
+    ],
+)
+
+py_binary(
+    name = "symbolic_batches",
+    srcs = ["symbolic_batches.py"],
+    deps = [
+        ":frozen_graphs",
+        ":machine",
+        ":timing",
+        "//framework:init",
+    ],
+)

@@ -54,7 +54,9 @@ def _text_transformer(keras: Any) -> Any:
   text = keras.Input((), dtype="string")
   tokens = layers.TextVectorization(vocabulary=_WORDS, output_sequence_length=_TOKENS)(text)
   x = layers.Embedding(len(_WORDS) + 2, width)(tokens)
-  x += np.sin(np.arange(_TOKENS)[:, None] / np.geomspace(1, 1e4, width)).astype(np.float32)[None] / 20
+  x += (
+    np.sin(np.arange(_TOKENS)[:, None] / np.geomspace(1, 1e4, width)).astype(np.float32)[None] / 20
+  )
   for _ in range(4):
     x = layers.LayerNormalization()(x + layers.MultiHeadAttention(4, width // 4)(x, x))
     x = layers.LayerNormalization()(x + layers.Dense(width)(layers.Dense(4 * width, "gelu")(x)))

@@ -4,13 +4,13 @@ caused each recompile. Give --inputs several times to see what a change of shape
 
 import argparse
 
-from hlox.cli.file_kinds import File
-from hlox.cli import reading
-from hlox.framework.api import saved_model
 from hlox.cli import environment
 from hlox.cli import files
 from hlox.cli import graphs
 from hlox.cli import progress
+from hlox.cli import reading
+from hlox.cli.file_kinds import File
+from hlox.framework.api import saved_model
 
 _RUNS = 2  # A new signature is compiled on its second request.
 

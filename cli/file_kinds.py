@@ -12,11 +12,11 @@ import re
 from typing import Any, NamedTuple
 
 from hlox.framework.importer import model_paths
-from hlox.xla.hlo.formats.literal_text import Fill
 from hlox.xla.hlo import ir
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.formats import parser
 from hlox.xla.hlo.formats import wire
+from hlox.xla.hlo.formats.literal_text import Fill
 from hlox.xla.python import mlir_tensors
 from hlox.xla.python import text_files
 from hlox.xla.python.export import flatbuffer

@@ -12,11 +12,11 @@ import sys
 import tempfile
 import time
 
-from hlox.cli import reading
 from hlox.cli import environment
 from hlox.cli import files
 from hlox.cli import profile_sources
 from hlox.cli import progress
+from hlox.cli import reading
 from hlox.cli.errors import UserError
 from hlox.cli.inputs import add_size_argument
 from hlox.cli.profile_recording import Recording

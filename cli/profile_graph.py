@@ -3,12 +3,12 @@
 import argparse
 import time
 
-from hlox.framework.api import saved_model
 from hlox.cli import graphs
 from hlox.cli import profile_recording
 from hlox.cli import progress
 from hlox.cli.file_kinds import File
 from hlox.cli.profile_recording import Recording
+from hlox.framework.api import saved_model
 
 
 def record(file: File, flags: argparse.Namespace) -> Recording:

@@ -6,7 +6,6 @@ import importlib
 import time
 from typing import Any
 
-from hlox.cli import reading
 from hlox.cli import check
 from hlox.cli import devices
 from hlox.cli import environment
@@ -14,6 +13,7 @@ from hlox.cli import files
 from hlox.cli import inputs
 from hlox.cli import program as programs
 from hlox.cli import progress
+from hlox.cli import reading
 from hlox.cli import report
 from hlox.cli import summary
 from hlox.cli.archives import Array

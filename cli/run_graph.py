@@ -4,9 +4,6 @@ import argparse
 from collections.abc import Mapping, Sequence
 import time
 
-from hlox.framework.importer.saved_model_reader import Model
-from hlox.cli.file_kinds import File
-from hlox.framework.api import saved_model
 from hlox import framework
 from hlox.cli import check
 from hlox.cli import graphs
@@ -15,8 +12,11 @@ from hlox.cli import report
 from hlox.cli import summary
 from hlox.cli.archives import Array
 from hlox.cli.errors import UserError
+from hlox.cli.file_kinds import File
+from hlox.framework.api import saved_model
 from hlox.framework.core import defs
 from hlox.framework.core import op_defs
+from hlox.framework.importer.saved_model_reader import Model
 
 
 def main(flags: argparse.Namespace, file: File) -> int:

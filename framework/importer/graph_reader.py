@@ -1,7 +1,7 @@
 """Reads TensorFlow's GraphDef files."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
 import collections
+from collections.abc import Collection, Iterator, Mapping, Sequence
 import contextlib
 import heapq
 import os
@@ -107,7 +107,9 @@ def from_proto(proto: graph_pb2.GraphDef, roots: Collection[str] | None = None) 
     nodes = list(map(_as_old_placeholder, nodes))
   nodes = lowered_loops.raise_control_flow(nodes, raised)
   if hidden := set(roots or ()) - {node.name for node in nodes}:
-    raise ValueError(f"node '{min(hidden)}' is inside a loop or a branch, where no run can reach it")
+    raise ValueError(
+      f"node '{min(hidden)}' is inside a loop or a branch, where no run can reach it"
+    )
   # Functions that nothing calls are often left in a file, and may use any op.
   functions: dict[str, defs.FunctionDef] = {}
   waiting = node_checks.callees(nodes)
@@ -228,7 +230,9 @@ class _Body:
 
   def nodes(self) -> list[defs.NodeDef]:
     stand_ins = self._unsupported
-    return [stand_ins[name].finish(x) if name in stand_ins else x for name, x in self._nodes.items()]
+    return [
+      stand_ins[name].finish(x) if name in stand_ins else x for name, x in self._nodes.items()
+    ]
 
   def find(
     self, text: str, wanted: defs.DataType | None = None

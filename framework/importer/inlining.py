@@ -29,7 +29,9 @@ def _routes(nodes: Sequence[NodeDef]) -> bool:
 class _Inliner:
   def __init__(self, graph: defs.GraphDef) -> None:
     self.nodes: list[NodeDef] = []
-    self._functions: Mapping[str, defs.FunctionDef] = {} if _routes(graph.nodes) else graph.functions
+    self._functions: Mapping[str, defs.FunctionDef] = (
+      {} if _routes(graph.nodes) else graph.functions
+    )
     self._names = outlining.Names(node.name for node in graph.nodes)
 
   def add(

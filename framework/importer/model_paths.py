@@ -67,4 +67,6 @@ def _why_missing(folder: str) -> str:
     return "the file is missing, and saved_model.cpb, a graph in chunks, is not supported"
   names = sorted(os.listdir(folder)) if os.access(folder, os.R_OK) else []
   inner = [x for x in names if os.path.exists(os.path.join(folder, x, _GRAPH_FILES[0]))]
-  return "the file is missing" + (f", but {os.path.join(folder, inner[-1])} has one" if inner else "")
+  return "the file is missing" + (
+    f", but {os.path.join(folder, inner[-1])} has one" if inner else ""
+  )

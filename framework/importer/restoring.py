@@ -9,7 +9,6 @@ import functools
 
 from google.protobuf import message
 
-from hlox.framework.core import defs
 from hlox.framework.core.defs import DataType
 from hlox.framework.core.defs import NodeDef
 from hlox.framework.core.defs import Output
@@ -77,7 +76,9 @@ class Restorer:
       function = call.attrs["f"].name if call.op in inlining.CALLS else None
       if function is None or function not in objects.concrete_functions:
         continue
-      for x, number in zip(call.inputs[::-1], objects.concrete_functions[function].bound_inputs[::-1]):
+      for x, number in zip(
+        call.inputs[::-1], objects.concrete_functions[function].bound_inputs[::-1]
+      ):
         handle = self._nodes[x.node]
         is_wanted = handle.op == "VarHandleOp" and self._is_used(handle)
         if is_wanted and freezing.variable_of(handle) not in self.values:
@@ -122,7 +123,9 @@ class Restorer:
 
   def _set(self, handle: NodeDef, value: Array) -> None:
     declared, data_type = handle.attrs["shape"], handle.attrs["dtype"]
-    if not declared.admits(value.shape) or outlining.constant("", value).output_types != (data_type,):
+    if not declared.admits(value.shape) or outlining.constant("", value).output_types != (
+      data_type,
+    ):
       with stored_files.blaming(self._checkpoint.index):
         raise ValueError(
           f"it has {value.dtype}{list(value.shape)} for '{handle.name}', which is "

@@ -56,7 +56,9 @@ def read(
   defaults: dict[str, Any] = {
     key: None for key, x in inputs.items() if nodes[output_of(x.name).node].op.endswith("Default")
   }
-  defaults |= {key: attr_protos.read_tensor(x) for key, x in proto.defaults.items() if key in inputs}
+  defaults |= {
+    key: attr_protos.read_tensor(x) for key, x in proto.defaults.items() if key in inputs
+  }
   return SignatureDef(inputs, {key: describe(x) for key, x in _flattened(proto.outputs)}, defaults)
 
 

@@ -44,7 +44,9 @@ def with_named_ends(model: saved_model_reader.Model) -> saved_model_reader.Model
   for node in model.graph.nodes:
     controls = tuple(moved(Output(name)).node for name in node.control_inputs)
     name = renamed.get(node.name, node.name)
-    nodes.append(node._replace(name=name, inputs=tuple(map(moved, node.inputs)), control_inputs=controls))
+    nodes.append(
+      node._replace(name=name, inputs=tuple(map(moved, node.inputs)), control_inputs=controls)
+    )
   for key, info in signature.outputs.items():
     source = moved(signatures.output_of(info.name))
     nodes.append(NodeDef(outputs[key], "Identity", (source,), (info.dtype,), {"T": info.dtype}))

@@ -30,7 +30,9 @@ def call(node: NodeDef, inputs: Sequence[Array]) -> list[Array]:
     change = _compiled(_encoded(given["pattern"])).fullmatch
     return [np.array([bool(change(x)) for x in strings.flat], bool).reshape(strings.shape)]
   if node.op.endswith("Replace"):
-    change = _replacer(_encoded(given["pattern"]), _encoded(given["rewrite"]), given["replace_global"])
+    change = _replacer(
+      _encoded(given["pattern"]), _encoded(given["rewrite"]), given["replace_global"]
+    )
   elif given["encoding"] == "utf-8":
     change = _lower if node.op == "StringLower" else _upper
   else:

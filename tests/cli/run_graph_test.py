@@ -1,4 +1,4 @@
-"""`hlox run` on TensorFlow graphs."""
+"""`hlox run` and `hlox compile` on TensorFlow graphs."""
 
 import pathlib
 from unittest import mock
@@ -11,6 +11,7 @@ import numpy as np
 from hlox import framework as hf
 from hlox.framework.importer import graph_pb2
 from hlox.tests.cli import case
+from hlox.xla.python import xla_client
 
 LAYER = (pathlib.Path(__file__).parents[2] / "examples/dense_layer.pbtxt").read_text()
 X = np.float32([[1, 2], [0, 0]])
@@ -83,7 +84,17 @@ class RunGraphTest(case.CommandTest):
     self.assert_refused("run model --fetch y:1", "no tensor 'y:1'")
     self.assert_refused("run model --backend interpreter", "graphs run on the cpu")
     self.assert_refused("run layer.hlo --fetch y", "not a TensorFlow graph")
-    self.assert_refused("compile model -o out", "use `hlox run`")
+    self.assert_refused("compile layer.hlo --fetch y -o out", "only for a TensorFlow graph")
+
+  @parameterized.parameters(("", "n0"), ("--inputs x.npz", "2"))
+  def test_compiles_for_any_batch_or_for_that_of_the_inputs(self, options, batch):
+    text = self.succeed(f"compile model --emit hlo -o - {options}")
+    self.assertRegex(text, rf"x = f32\[{batch}\b[^]]*,2\]\S* parameter")
+    self.succeed(f"compile model -o stored {options}")
+    client = xla_client.get_local_backend("cpu")
+    executable = client.deserialize_executable(pathlib.Path("stored").read_bytes())
+    (y,) = executable.execute([client.buffer_from_pyval(X)])
+    np.testing.assert_equal([np.asarray(y)], self.expected)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,9 @@ class SavedModelTest(case.CommandTest):
     """Writes the model and one call's inputs, and gives TensorFlow's outputs."""
     recordings.write_model(name, "model")
     _, inputs, outputs = STORED[name]["calls"][call]
-    np.savez("in.npz", **{k: x.astype(bytes) if x.dtype == object else x for k, x in inputs.items()})
+    np.savez(
+      "in.npz", **{k: x.astype(bytes) if x.dtype == object else x for k, x in inputs.items()}
+    )
     return [outputs[key] for key in sorted(outputs)]
 
   @parameterized.parameters("image", "text", "old_simple_save", "old_builder_as_text", "crossing")
@@ -53,7 +55,18 @@ class SavedModelTest(case.CommandTest):
   def test_explain_and_profile(self):
     self.prepare("image")
     self.assertRegex(self.succeed("explain model --signature serve"), "in 1 cluster")
-    self.assertIn("Conv2D", self.succeed("profile model --repeat 2 --by type"))
+    self.assertIn("Conv2D", self.succeed("profile model --repeat 2 --by framework"))
+
+  def test_compiles_with_its_variables_as_constants(self):
+    (expected,) = self.prepare("image", 1)
+    self.succeed("compile model -o model.hlox")
+    self.succeed("run model.hlox --inputs in.npz -o out.npy")
+    recordings.assert_same(np.load("out.npy"), expected)
+
+  def test_what_only_a_session_holds_is_not_compiled(self):
+    self.prepare("stateful")
+    self.assert_refused("compile model --signature add -o out", "VarHandleOp.*makes a variable")
+    self.assert_refused("compile model --signature note -o out", "only numbers.*'words'")
 
   def test_refusals(self):
     self.prepare("stateful")

@@ -18,7 +18,11 @@ BROKEN = [b"a\xff", b"\xe2\x82", b"\xed\xa0\x80x", b"\xf0\x9f\x98a", b"\xc0\x80\
 GRID = [["a", "bc", ""], ["d", "é", "f"]]
 LENGTHS = [bytes((7 * i + n) % 256 for i in range(n)) for n in (*range(70), 127, 128, 129, 300)]
 REALS = np.float32([0, -0.0, 1 / 3, -2.5e10, 1e-5, np.inf, np.nan])
-NESTED = np.int64([0, 2, 2, 3]), np.int64([0, 1, 4, 5]), np.arange(10, dtype=np.float32).reshape(5, 2)
+NESTED = (
+  np.int64([0, 2, 2, 3]),
+  np.int64([0, 1, 4, 5]),
+  np.arange(10, dtype=np.float32).reshape(5, 2),
+)
 SPARSE = np.int64([[0, 1], [0, 2], [2, 0]]), np.int64([4, 1, 4]), np.int64([4, 3])
 X = np.float32([[0.5, -1], [2, 0.25], [1, 1.5]])
 
@@ -54,7 +58,9 @@ def grams(words, splits, widths, padding=0, preserve=False):
 def tables(keys, values):
   fixed = v1.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), -1)
   table = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, [7, 8])
-  with tf.control_dependencies([fixed.initializer, table.insert(keys, tf.stack([values, -values], 1))]):
+  with tf.control_dependencies(
+    [fixed.initializer, table.insert(keys, tf.stack([values, -values], 1))]
+  ):
     removal = table.remove(keys[1:])
   with tf.control_dependencies([removal]):
     asked = tf.constant([["a", "b"], ["z", ""]])
@@ -82,7 +88,9 @@ def branch_in_loop(x):
 
 def pieces(x):
   array = tf.TensorArray(tf.float32, 3, infer_shape=False)
-  return tf.while_loop(lambda i, _: i < 3, lambda i, a: (i + 1, a.write(i, x[: i + 1])), [0, array])[1].concat()
+  return tf.while_loop(
+    lambda i, _: i < 3, lambda i, a: (i + 1, a.write(i, x[: i + 1])), [0, array]
+  )[1].concat()
 
 
 def cut(x):
@@ -190,7 +198,9 @@ CASES = {
   )
   + each(lambda x: strings.unicode_split(x, "UTF-8").to_tensor(), TEXTS),
   "encode": with_options(
-    lambda x, **k: raw.UnicodeEncode(input_values=x, input_splits=[0, 4, 4, 8], output_encoding="UTF-8", **k),
+    lambda x, **k: raw.UnicodeEncode(
+      input_values=x, input_splits=[0, 4, 4, 8], output_encoding="UTF-8", **k
+    ),
     [np.int32([65, 0xE9, 0x20AC, 0x1F600, 0xD800, 0xFFFF, 0x110000, 66])],
     *ERRORS,
   ),
@@ -217,11 +227,24 @@ CASES = {
   ],
   "moving": each(
     lambda x: [
-      x[::-1, 1:], tf.transpose(x), tf.concat([x, x], 1), tf.stack([x, x]), tf.tile(x, [1, 2]),
-      tf.gather(x, [2, 0], axis=1), tf.gather_nd(x, [[1, 1]]), tf.pad(x, [[1, 0], [0, 1]]),
-      tf.where(tf.equal(x, ""), "none", x), tf.fill([2], x[0, 0]), tf.zeros_like(x), x + x[0],
-      tf.unstack(x, 2), tf.split(x, [1, 2], 1), tf.not_equal(x, x[:, :1]), tf.reverse(x, [1]),
-      tf.boolean_mask(x[0], [True, False, True]), tf.broadcast_to(x, [2, 2, 3]),
+      x[::-1, 1:],
+      tf.transpose(x),
+      tf.concat([x, x], 1),
+      tf.stack([x, x]),
+      tf.tile(x, [1, 2]),
+      tf.gather(x, [2, 0], axis=1),
+      tf.gather_nd(x, [[1, 1]]),
+      tf.pad(x, [[1, 0], [0, 1]]),
+      tf.where(tf.equal(x, ""), "none", x),
+      tf.fill([2], x[0, 0]),
+      tf.zeros_like(x),
+      x + x[0],
+      tf.unstack(x, 2),
+      tf.split(x, [1, 2], 1),
+      tf.not_equal(x, x[:, :1]),
+      tf.reverse(x, [1]),
+      tf.boolean_mask(x[0], [True, False, True]),
+      tf.broadcast_to(x, [2, 2, 3]),
       tf.map_fn(lambda row: row[::-1], x),
     ],
     GRID,
@@ -238,15 +261,27 @@ CASES = {
   + each(tf.ragged.range, np.int32([0, 5, 9]), np.int32([3, 5, 0]), np.int32([2, 1, -4]))
   + each(tf.ragged.range, np.float32([0, 2]), np.float32(1), np.float32(0.3)),
   "counts": [
-    (lambda i, v, s, k=k: raw.SparseBincount(indices=i, values=v, dense_shape=s, size=tf.constant(5, tf.int64), **k), *SPARSE)
+    (
+      lambda i, v, s, k=k: raw.SparseBincount(
+        indices=i, values=v, dense_shape=s, size=tf.constant(5, tf.int64), **k
+      ),
+      *SPARSE,
+    )
     for k in ({"weights": [0.5, 1, 2]}, {"weights": np.int32([]), "binary_output": True})
   ]
   + [
-    (lambda s, v: raw.RaggedBincount(splits=s, values=v, size=3, weights=np.float64([])), NESTED[0], x)
+    (
+      lambda s, v: raw.RaggedBincount(splits=s, values=v, size=3, weights=np.float64([])),
+      NESTED[0],
+      x,
+    )
     for x in (np.int32([1, 1, 7]), np.int32([1, -1, 0]))
   ],
   "sparse": each(lambda *xs: tf.sparse.reshape(tf.SparseTensor(*xs), [2, -1, 3]), *SPARSE)
-  + each(lambda i, v, s: raw.SparseFillEmptyRows(indices=i, values=v, dense_shape=s, default_value=v[1]), *SPARSE)
+  + each(
+    lambda i, v, s: raw.SparseFillEmptyRows(indices=i, values=v, dense_shape=s, default_value=v[1]),
+    *SPARSE,
+  )
   + each(lambda i, v, s: tf.sparse.to_dense(tf.SparseTensor(i, tf.as_string(v), s)), *SPARSE),
   "arrays": [(gradient(f), X) for f in (recurrence, nested_loops, branch_in_loop, pieces, cut)]
   + [(pieces, X), (closed, X)],

@@ -58,7 +58,9 @@ def image():
 
 def recurrent():
   stack = [layers.Embedding(9, 2, mask_zero=True), layers.LSTM(2)]
-  return exported(keras.Sequential(stack), [np.int32([[1, 8, 0]]), np.int32([[2], [3]])], "int32", [None])
+  return exported(
+    keras.Sequential(stack), [np.int32([[1, 8, 0]]), np.int32([[2], [3]])], "int32", [None]
+  )
 
 
 def text():
@@ -217,13 +219,17 @@ MODELS = {
     layers.StringLookup(vocabulary=WORDS, invert=True), NUMBERS, "int64"
   ),
   "integer_counts": lambda: exported(
-    layers.IntegerLookup(vocabulary=[3, 7], num_oov_indices=2, output_mode="count"), NUMBERS, "int64"
+    layers.IntegerLookup(vocabulary=[3, 7], num_oov_indices=2, output_mode="count"),
+    NUMBERS,
+    "int64",
   ),
   "hashing": lambda: exported(layers.Hashing(1000, mask_value=""), PAIRS, "string"),
   "salted_hashing": lambda: exported(layers.Hashing(1000, salt=[1, 2]), NUMBERS, "int64"),
   "crossing": crossing,
   "categories": lambda: exported(layers.CategoryEncoding(9, "count"), NUMBERS, "int64"),
-  "bins": lambda: exported(layers.Discretization([0.0, 1.0], output_mode="one_hot"), [normal(3, 2)]),
+  "bins": lambda: exported(
+    layers.Discretization([0.0, 1.0], output_mode="one_hot"), [normal(3, 2)]
+  ),
   "normalization": lambda: exported(adapted(layers.Normalization(), normal(5, 2)), [normal(3, 2)]),
 }
 

@@ -7,16 +7,15 @@ import pathlib
 import re
 import shutil
 import tempfile
-
 import warnings
 
 from absl.testing import absltest
 from absl.testing import parameterized
 import numpy as np
 
-from hlox.framework.importer.graph_pb2 import TensorProto
 from hlox import framework as hf
 from hlox.framework.importer import saved_model_pb2
+from hlox.framework.importer.graph_pb2 import TensorProto
 from hlox.tests.framework import recordings
 
 STORED = recordings.load(recordings.MODELS)
@@ -154,7 +153,9 @@ class SavedModelTest(parameterized.TestCase):
     def edit(meta):
       meta.signature_def["read"].defaults["n"].MergeFrom(TensorProto(dtype=3, int_val=[1]))
 
-    self.assertEqual(hf.load_saved_model(self.edited("stateful", edit)).signatures["read"]()["name"], b"")
+    self.assertEqual(
+      hf.load_saved_model(self.edited("stateful", edit)).signatures["read"]()["name"], b""
+    )
 
   def test_an_unknown_op_fails_only_the_signature_that_needs_it(self):
     def edit(meta):

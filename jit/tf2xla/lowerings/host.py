@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hlox.framework.core.defs import UNSUPPORTED
 from hlox.framework.core import op_defs
 from hlox.framework.core.defs import DataType
 from hlox.framework.core.defs import NodeDef
 from hlox.framework.core.defs import StaticShape
+from hlox.framework.core.defs import UNSUPPORTED
 from hlox.framework.core.op_defs import REQUIRED
 from hlox.framework.core.op_defs import UNKNOWN_SHAPE
 from hlox.jit.tf2xla.lowerings.structure import declared_shape

@@ -38,7 +38,9 @@ _each("StringStrip", _EACH)
 _each("StringLength", "input:string -> output:int32", unit="BYTE")
 _each("StringToNumber", "string_tensor:string -> output:out_type", out_type=DataType.FLOAT32)
 _each("StringToHashBucketFast", "input:string -> output:int64", num_buckets=REQUIRED)
-_each("StringToHashBucketStrong", "input:string -> output:int64", num_buckets=REQUIRED, key=REQUIRED)
+_each(
+  "StringToHashBucketStrong", "input:string -> output:int64", num_buckets=REQUIRED, key=REQUIRED
+)
 _each("StaticRegexReplace", _EACH, pattern="", rewrite="", replace_global=True)
 _each("StaticRegexFullMatch", "input:string -> output:bool", pattern="")
 _each("RegexFullMatch", "input:string, pattern:string -> output:bool")
@@ -178,6 +180,12 @@ host_op(
 # A signature's lists are of one length, so TensorFlow's four are one here. `N` says where they end.
 _CROSS = "inputs:*Tinputs -> output_indices:int64, output_values:{}, output_shape:int64"
 host_op(
-  "SparseCross", _CROSS.format("out_type"), _SPARSE, N=0, hashed_output=False, num_buckets=0, hash_key=0
+  "SparseCross",
+  _CROSS.format("out_type"),
+  _SPARSE,
+  N=0,
+  hashed_output=False,
+  num_buckets=0,
+  hash_key=0,
 )
 host_op("SparseCrossV2", _CROSS.format("string"), _SPARSE, N=0)

@@ -72,7 +72,10 @@ def quantize_and_dequantize(c: Context, x: Array, least: Array, most: Array) -> 
     if axis < 0:
       c.refuse(c.not_(c.le(least, most)), "'input_min' must not be over 'input_max'")
   else:
-    least, most = c.reduce(x, math.inf, "minimum", reduced), c.reduce(x, -math.inf, "maximum", reduced)
+    least, most = (
+      c.reduce(x, math.inf, "minimum", reduced),
+      c.reduce(x, -math.inf, "maximum", reduced),
+    )
   last = 2.0 ** (attrs["num_bits"] - is_signed) - 1
   first = attrs["narrow_range"] - last - 1 if is_signed else 0.0
   low, high, largest = Term(c, least), Term(c, most), float(x.shape.type.finfo.max)

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.framework.core.defs import DataType
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings import common
@@ -12,8 +11,10 @@ from hlox.jit.tf2xla.registry import op
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
 from hlox.xla.hlo import ir
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ir import Instruction as Array
+from hlox.xla.hlo.ops.records import ReduceWindow
 from hlox.xla.hlo.shape import Shape
 
 _REDUCERS = {"Prod": "multiply", "Max": "maximum", "Min": "minimum", "All": "and", "Any": "or"}
@@ -39,7 +40,7 @@ def reduce(c: Context, x: Array, indices: Any) -> Array:
   result = c.reduce(x, identity_of(opcode, element_type), opcode, axes) if axes else x
   if is_mean:
     count = math.prod(dims[axis] for axis in axes)
-    result = c.divide(result, max(count, 1) if element_type.is_integer else count)
+    result = c.divide(result, sizes.maximum(count, 1) if element_type.is_integer else count)
   result = c.convert(result, element_type)
   kept = [1 if axis in axes else size for axis, size in enumerate(dims)]
   return c.reshape(result, kept) if c.attrs["keep_dims"] else result
@@ -85,7 +86,14 @@ def scan(c: Context, x: Array, axis_value: Any) -> Array:
 
 
 def cumulate(
-  c: Context, x: Array, axis: int, opcode: str, *, exclusive: bool = False, reverse: bool = False, reducer: ir.Computation | None = None
+  c: Context,
+  x: Array,
+  axis: int,
+  opcode: str,
+  *,
+  exclusive: bool = False,
+  reverse: bool = False,
+  reducer: ir.Computation | None = None,
 ) -> Array:
   """A `reducer` takes the place of the op, whose identity it must have."""
   if not x.shape.size:
@@ -106,16 +114,17 @@ def cumulate(
 @op(
   "TopKV2",
   "input:T, const k:Tk -> values:T, indices:index_type",
+  takes_sizes=True,
   sorted=True,
   index_type=DataType.INT32,
 )
-def top_k(c: Context, x: Array, k: Any) -> list[Array]:
-  size = x.shape.dims[-1]
-  common.require(0 <= k <= size, f"k must be in [0, {size}], but is {k}")
+def top_k(c: Context, x: Array, count: Any) -> list[Array]:
+  size, (k,) = x.shape.dims[-1], common.ints(count)
+  common.require(sizes.may_ascend(0, k, size), f"k must be in [0, {size}], but is {k}")
   # The two zeros tie, whereas topk puts the positive one first.
   is_float = x.shape.type.is_float
   keys = c.select(c.eq(x, 0), 0, x) if is_float else x
-  best, indices = c.elements(c.op("topk", keys, k=int(k), largest=True))
+  best, indices = c.elements(c.op("topk", keys, k=k, largest=True))
   if is_float:
     best = indexing.take(c, x, indices, x.shape.rank - 1, x.shape.rank - 1)
   return [best, c.convert(indices, c.type_attr("index_type"))]

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 import math
 
-from hlox.xla.client.operations import elementwise as builder_ops
 from hlox.jit.tf2xla.context import Context
 from hlox.jit.tf2xla.lowerings.arithmetic import elementwise
+from hlox.xla.client.operations import elementwise as builder_ops
 from hlox.xla.client.special import functions
 from hlox.xla.client.special import incomplete
 from hlox.xla.hlo import element_type as et
@@ -94,7 +94,9 @@ def erfc(c: Context, x: Array) -> Array:
 def _polygamma(n: Term, x: Term) -> Term:
   sign = where(0.5 * n == term.floor(0.5 * n), n.like(-1), 1)
   higher = sign * term.exp(functions.lgamma(n + 1)) * _zeta(n + 1, x)
-  return where((n < 0) | (n != term.floor(n)), math.nan, where(n == 0, functions.digamma(x), higher))
+  return where(
+    (n < 0) | (n != term.floor(n)), math.nan, where(n == 0, functions.digamma(x), higher)
+  )
 
 
 elementwise("Polygamma", "a:T, x:T -> z:T")(_in_f64(_polygamma))

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 from google.protobuf import message
 from google.protobuf import text_format
 
-from hlox.tests.fuzz.readers import model_folders
 from hlox.framework.importer import graph_pb2
 from hlox.profiler.internal import _pywrap_profiler
 from hlox.profiler.protos import xplane_pb2
 from hlox.tests.fuzz import generator
 from hlox.tests.fuzz.readers import graph_samples
+from hlox.tests.fuzz.readers import model_folders
 from hlox.tests.fuzz.readers import mutations
 from hlox.tests.fuzz.readers import trials
 from hlox.xla import hlo_pb2

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from hlox.tests.framework import recordings
 from hlox.framework.core import defs
 from hlox.framework.core import op_defs
 from hlox.framework.importer import graph_pb2
 from hlox.jit.tf2xla.testing import case as case_lib
 from hlox.jit.tf2xla.testing import cases
+from hlox.tests.framework import recordings
 
 _FROZEN = pathlib.Path(__file__).parents[2] / "framework/lowered_graphs.json.xz"
 _FIELDS = {

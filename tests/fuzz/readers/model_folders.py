@@ -43,7 +43,9 @@ def damager(damage_proto):
       files[name] = _damage_index(source, old, damage_proto)
     else:
       by_word = name.endswith("txt") and old
-      files[name] = (mutations.damage_text if by_word else mutations.damage_bytes)(source, old, spare)
+      files[name] = (mutations.damage_text if by_word else mutations.damage_bytes)(
+        source, old, spare
+      )
     return pickle.dumps(files)
 
   return damage

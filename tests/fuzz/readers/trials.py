@@ -14,20 +14,20 @@ import signal
 import tempfile
 import warnings
 
-from hlox.tests.fuzz.readers import model_folders
-from hlox.framework.api.saved_model import start_session
-from hlox.cli.file_kinds import File
-from hlox.cli import reading
 from hlox.cli import graphs
 from hlox.cli import inputs
 from hlox.cli import program as programs
+from hlox.cli import reading
 from hlox.cli import run
 from hlox.cli.errors import UserError
+from hlox.cli.file_kinds import File
+from hlox.framework.api.saved_model import start_session
 from hlox.profiler.convert import xplane_reader
 from hlox.profiler.convert import xplane_to_tools_data
 from hlox.profiler.convert.summary import Summary
 from hlox.profiler.report import html_page
 from hlox.profiler.report import text
+from hlox.tests.fuzz.readers import model_folders
 from hlox.xla.hlo import sizes
 from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.formats import parser

@@ -49,7 +49,9 @@ _Names = dict[str, ir.Instruction]
 _Line = tuple[str | None, str, Form, list[ir.Instruction], attributes.Metadata | None, int, int]
 
 
-def parse_module(text: str, filename: str = "<hlo>", fill: literal_text.Fill | None = None) -> ir.Module:
+def parse_module(
+  text: str, filename: str = "<hlo>", fill: literal_text.Fill | None = None
+) -> ir.Module:
   """Parses and verifies a module. Raises HloError, which says where in `filename` the fault is."""
   return _Parser(Scanner(text, filename), fill).module()
 

@@ -63,7 +63,6 @@ cc_library(
     name = "client",
     srcs = [
         "any_size_executable.cc",
-        "any_size_executable.h",
         "buffer.cc",
         "buffer.h",
         "client.cc",
@@ -72,11 +71,14 @@ cc_library(
         "executable.h",
         "execution.cc",
         "execution.h",
-        "kept_forms.cc",
-        "kept_forms.h",
+        "form_memory.cc",
+        "form_memory.h",
         "storage.h",
     ],
-    hdrs = ["client.h"],
+    hdrs = [
+        "any_size_executable.h",
+        "client.h",
+    ],
     deps = [
         ":foreign_call",
         ":guard_pages",
@@ -85,6 +87,7 @@ cc_library(
         "//third_party:absl",
         "//xla/kernels:abi",
         "//xla/kernels:float_mode",
+        "//xla/kernels:kept_forms",
         "//xla/kernels:threads",
         "//xla/pjrt:pjrt_client",
         "//xla/pjrt/common:allocator",

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "xla/pjrt/common/bound_run.h"
+#include "xla/pjrt/cpu/form_memory.h"
 #include "xla/pjrt/cpu/guard_pages.h"
 #include "xla/pjrt/cpu/storage.h"
 #include "xla/service/compiler.h"
@@ -18,10 +19,8 @@ class RunTrace;
 // A program, and what has been learnt from running it.
 class Program {
  public:
-  // One for each constant. Programs that differ only in their sizes share them.
-  using ConstantForms = std::shared_ptr<std::vector<KeptForms>>;
-
-  Program(std::shared_ptr<Executable> executable, GuardPages guard_pages, ConstantForms forms);
+  Program(std::shared_ptr<Executable> executable, GuardPages guard_pages,
+          std::shared_ptr<const ConstantForms> forms);
 
   const Executable& executable() const { return *executable_; }
   const ProgramInfo& info() const { return executable_->info(); }
@@ -48,7 +47,7 @@ class Program {
   std::atomic<int64_t> nanoseconds_;  // Of the last run, or a guess before the first.
   std::atomic<bool> has_finished_{false};
   ffi::Sites ffi_sites_;
-  const ConstantForms constant_forms_;
+  const std::shared_ptr<const ConstantForms> constant_forms_;
 };
 
 // One run of a program on one device.
