@@ -38,10 +38,13 @@ py_library(
     name = "compile",
     srcs = ["compile.py"],
     deps = [
+        ":compile_library",
         ":devices",
         ":environment",
         ":errors",
+        ":file_kinds",
         ":files",
+        ":graphs",
         ":program",
         ":progress",
         ":summary",
@@ -182,13 +185,16 @@ py_library(
         ":errors",
         ":files",
         ":inputs",
+        ":program",
         "//framework:errors",
         "//framework:init",
         "//framework/core:defs",
         "//framework/core:op_defs",
+        "//jit/tf2xla:graph_module",
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
+        "//xla/python:xla_client",
     ],
 )
 
@@ -408,5 +414,21 @@ py_library(
     deps = [
         "//profiler/internal:_pywrap_traceme",
         "//xla/service:user_code",
+    ],
+)
+
+py_library(
+    name = "compile_library",
+    srcs = ["compile_library.py"],
+    deps = [
+        ":environment",
+        ":errors",
+        ":files",
+        ":interrupts",
+        ":program",
+        ":progress",
+        ":summary",
+        "//xla/c_library:library",
+        "//xla/c_library:refusals",
     ],
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 import contextlib
+import glob
 import hashlib
 import io
 import os
@@ -29,12 +30,12 @@ def display_name(path: str) -> str:
 @contextlib.contextmanager
 def reading(path: str) -> Iterator[BinaryIO]:
   """A seekable stream, even for a pipe. `-` is standard input."""
-  with _reporting(path, "read"), _open(path) as file:
+  with reporting(path, "read"), _open(path) as file:
     yield file if file.seekable() else io.BytesIO(_read_all(file))
 
 
 def read(path: str) -> bytes:
-  with _reporting(path, "read"), _open(path) as file:
+  with reporting(path, "read"), _open(path) as file:
     return _read_all(file)
 
 
@@ -51,7 +52,7 @@ def _open(path: str) -> BinaryIO:
 
 def check_output(path: str, inputs: Iterable[str]) -> None:
   """Refuses a path that can't or mustn't be written, before any time is spent on its contents."""
-  input_files = {_identity(0 if other == "-" else other) for other in inputs} - {None}
+  input_files = {_identity(0 if other == "-" else other) for other in _with_parts(inputs)} - {None}
   if path in STANDARD_OUTPUT:
     if _identity(1) in input_files:
       raise UserError(f"<stdout>: cannot write: {_IS_AN_INPUT}")
@@ -77,7 +78,7 @@ def check_output(path: str, inputs: Iterable[str]) -> None:
 @contextlib.contextmanager
 def writing(path: str) -> Iterator[BinaryIO]:
   """Writes beside `path` and then renames, so any failure leaves what was there before."""
-  with _reporting(path, "write"):
+  with reporting(path, "write"):
     if path not in STANDARD_OUTPUT and not _is_device_or_pipe(path):
       if _was_piped_in(path):
         raise UserError(f"{path}: cannot write: {_IS_AN_INPUT}")
@@ -110,7 +111,8 @@ def _replacing(target: str) -> Iterator[io.BufferedWriter]:
 
 
 @contextlib.contextmanager
-def _reporting(path: str, verb: str) -> Iterator[None]:
+def reporting(path: str, verb: str) -> Iterator[None]:
+  """Reports the system's errors as faults of the file."""
   try:
     yield
   except BrokenPipeError:
@@ -119,6 +121,16 @@ def _reporting(path: str, verb: str) -> Iterator[None]:
     name = "<stdout>" if (path, verb) == ("-", "write") else display_name(path)
     reason = error.strerror or str(error)
     raise UserError(f"{name}: cannot {verb}: {reason[:1].lower()}{reason[1:]}") from None
+
+
+def _with_parts(paths: Iterable[str]) -> Iterator[str]:
+  """A SavedModel stands for each of its files."""
+  for path in paths:
+    yield path
+    is_graph = os.path.basename(path).startswith("saved_model.pb")
+    folder = os.path.dirname(path) if is_graph else path
+    for pattern in ("saved_model.pb*", "variables/*", "assets/*"):
+      yield from glob.glob(os.path.join(glob.escape(folder), pattern))
 
 
 def _is_device_or_pipe(path: str) -> bool:

@@ -60,6 +60,7 @@ cc_library(
         "//xla/pjrt:executable_run_options",
         "//xla/pjrt:pjrt_client",
         "//xla/pjrt:pjrt_executable",
+        "//xla/pjrt/cpu:client",
     ],
 )
 
@@ -71,6 +72,16 @@ cc_library(
         ":xla_activity_listener",
         ":xla_launch_util",
         "//jit/kernels:background_compiler",
+        "//third_party:absl",
+    ],
+)
+
+cc_library(
+    name = "size_history",
+    srcs = ["size_history.cc"],
+    hdrs = ["size_history.h"],
+    deps = [
+        "//jit/tf2xla:xla_compiler",
         "//third_party:absl",
     ],
 )
@@ -93,7 +104,9 @@ cc_library(
     srcs = ["//jit/kernels:xla_compile_on_demand_op.cc"],
     deps = [
         ":jit_state",
+        ":xla_cluster_util",
         "//framework/core:framework",
+        "//jit/clustering:analyses",
         "//third_party:absl",
     ],
 )

@@ -55,6 +55,7 @@ py_test(
         ":case",
         "//framework:init",
         "//framework/importer:graph_proto_py",
+        "//xla/python:xla_client",
     ],
 )
 
@@ -88,6 +89,16 @@ py_test(
         "//profiler:init",
         "//profiler/convert:summary",
         "//profiler/report:peaks",
+    ],
+)
+
+py_test(
+    name = "compile_library_test",
+    srcs = ["compile_library_test.py"],
+    deps = [
+        ":case",
+        "//tests/c_library:case",
+        "//xla/python:xla_client",
     ],
 )
 

@@ -65,6 +65,7 @@ py_library(
         ":native",
         ":presentation",
         ":request",
+        ":shared_literals",
         ":stored_form",
         ":stored_literals",
         "//xla/backends/common/library:lapack",
@@ -73,7 +74,6 @@ py_library(
         "//xla/backends/cpu:host",
         "//xla/backends/cpu:jit",
         "//xla/backends/cpu:program",
-        "//xla/hlo:aligned",
         "//xla/hlo:ir",
         "//xla/hlo:symbolic",
         "//xla/passes:options",
@@ -275,11 +275,13 @@ py_library(
     name = "native",
     srcs = ["native.py"],
     deps = [
+        ":cache_entries",
         ":disk_cache",
         ":donation",
         ":executable",
         ":pass_options",
         ":request",
+        ":shared_literals",
         ":stored_form",
         "//xla/hlo:ir",
         "//xla/passes:options",
@@ -330,6 +332,7 @@ py_library(
     srcs = ["stored_literals.py"],
     deps = [
         ":executable",
+        ":shared_literals",
         ":stored_form",
         "//xla/hlo:ir",
     ],
@@ -378,5 +381,25 @@ py_test(
     deps = [
         ":sparse_operands",
         "//xla/hlo/formats:parser",
+    ],
+)
+
+py_library(
+    name = "cache_entries",
+    srcs = ["cache_entries.py"],
+    deps = [
+        ":disk_cache",
+        ":stored_form",
+        ":stored_literals",
+    ],
+)
+
+py_library(
+    name = "shared_literals",
+    srcs = ["shared_literals.py"],
+    deps = [
+        "//xla/hlo:aligned",
+        "//xla/hlo:ir",
+        "//xla/passes:rewrite",
     ],
 )

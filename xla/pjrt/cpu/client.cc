@@ -58,7 +58,7 @@ class CpuClient final : public PjRtClient {
     const ProgramInfo& info = executable->info();
     HLOX_ASSIGN_OR_RETURN(auto assigned, AssignDevices(info.options));
     HLOX_ASSIGN_OR_RETURN(const auto guard_pages, RequestedGuardPages());
-    const auto forms = std::make_shared<std::vector<KeptForms>>(info.constants.size());
+    const auto forms = std::make_shared<const ConstantForms>(executable);
     const auto load = [this, assigned, guard_pages, forms](std::shared_ptr<Executable> sized) {
       return LoadProgram(std::make_shared<Program>(std::move(sized), guard_pages, forms), assigned);
     };

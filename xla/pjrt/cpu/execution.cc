@@ -25,7 +25,7 @@ constexpr int64_t kMostPatienceNanoseconds = 60'000'000'000;
 }  // namespace
 
 Program::Program(std::shared_ptr<Executable> executable, GuardPages guard_pages,
-                 ConstantForms forms)
+                 std::shared_ptr<const ConstantForms> forms)
     : executable_(std::move(executable)),
       guard_pages_(guard_pages),
       constant_forms_(std::move(forms)) {
@@ -137,7 +137,7 @@ RunKeeper::Arrays Execution::UnchangingArrays() const {
   }
   for (size_t i = 0; i < info().constants.size(); ++i) {
     const auto [data, bytes] = info().constants[i];
-    arrays.push_back({data, bytes, &(*program_->constant_forms_)[i]});
+    arrays.push_back({data, bytes, program_->constant_forms_->each[i].get()});
   }
   return arrays;
 }
@@ -146,7 +146,7 @@ absl::Status Execution::CallEntry(void* const* buffers, const std::atomic<int32_
                                   RunTrace* trace) {
   using Clock = std::chrono::steady_clock;
   const ProgramInfo& info = program_->info();
-  RunKeeper keeper([this] { return UnchangingArrays(); });
+  RunKeeper keeper(kFormMemory, [this] { return UnchangingArrays(); });
   RunState state(nullptr, &replica_);
   state.keeper = &keeper;
   EntryContext context{{buffers, &cancelled, &state}};
