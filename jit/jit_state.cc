@@ -78,9 +78,9 @@ std::shared_ptr<XlaFunction> JitState::SingleOp(const hlox::Node& node,
   if (function == nullptr) {
     std::vector<bool> is_constant(input_types.size());
     for (int input : facts.constant_inputs) is_constant[input] = true;
-    function =
-        std::make_shared<XlaFunction>(FunctionClosure{AnonymousFunction(node, input_types)},
-                                      std::move(is_constant), Rules::kTensorFlow, Origin::kSingleOp, flags_, cache_);
+    function = std::make_shared<XlaFunction>(FunctionClosure{AnonymousFunction(node, input_types)},
+                                             std::move(is_constant), Rules::kTensorFlow,
+                                             Origin::kSingleOp, flags_, cache_);
   } else {
     function->AddCaller();
   }

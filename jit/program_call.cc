@@ -39,8 +39,7 @@ void KeepIfInPlace(const Tensor& old, Tensor& fresh) {
 }  // namespace
 
 absl::Status SingleDeviceCall::Pass(const Tensor& value) {
-  HLOX_ASSIGN_OR_RETURN(parameters_.emplace_back(),
-                        LendToDevice(value, executable_.devices()[0]));
+  HLOX_ASSIGN_OR_RETURN(parameters_.emplace_back(), LendToDevice(value, executable_.devices()[0]));
   return absl::OkStatus();
 }
 

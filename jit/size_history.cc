@@ -5,9 +5,9 @@
 namespace jit {
 namespace {
 
-// A stream that is spread over even four sizes seldom has one of them this often.
-constexpr size_t kWindow = 32;
-constexpr int kHotRequests = 16;
+// A compilation slows the requests beside it, and gains little where sizes vary.
+constexpr int kHotLeadAlone = 16;
+constexpr int kHotLeadAmongOthers = 512;
 
 }  // namespace
 
@@ -28,8 +28,8 @@ bool SizeHistory::Generalize(std::vector<XlaArgument>& arguments, Generality gen
     for (size_t j = 0; j < sizes.size(); ++j) {
       const uint64_t bit = uint64_t{1} << j;
       if (sizes.size() != first->size() || sizes[j] != (*first)[j]) varying |= bit;
-      const bool is_allowed = generality == Generality::kAll ||
-                              (generality == Generality::kFirstDimensions && j == 0);
+      const bool is_allowed =
+          generality == Generality::kAll || (generality == Generality::kFirstDimensions && j == 0);
       if (is_allowed && sizes[j] > 0 && sizes[j] <= INT32_MAX) argument.symbolic |= varying & bit;
     }
     any |= argument.symbolic != 0;
@@ -43,10 +43,11 @@ bool SizeHistory::TurnsHot(const std::string& signature) {
   if (static_cast<int64_t>(hot_.size()) >= max_hot_ || absl::c_linear_search(hot_, hash)) {
     return false;
   }
-  if (latest_.size() == kWindow) latest_.clear();
-  latest_.push_back(hash);
-  if (absl::c_count(latest_, hash) < kHotRequests) return false;
-  latest_.clear();
+  if (lead_ == 0) leader_ = hash;
+  has_varied_ |= hash != leader_;
+  lead_ += hash == leader_ ? 1 : -1;
+  if (lead_ < (has_varied_ || !hot_.empty() ? kHotLeadAmongOthers : kHotLeadAlone)) return false;
+  lead_ = 0;
   hot_.push_back(hash);
   return true;
 }

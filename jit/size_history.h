@@ -25,7 +25,7 @@ class SizeHistory {
   // Notes a request's sizes, and marks those that vary as symbolic. Returns whether any is.
   bool Generalize(std::vector<XlaArgument>& arguments, Generality generality);
 
-  // Counts a request. It is true once for a signature that half of the latest ones have had.
+  // Counts a request. It is true once for a signature that most requests have.
   bool TurnsHot(const std::string& signature);
   // Lets a signature turn hot again.
   void Forget(const std::string& signature);
@@ -40,7 +40,11 @@ class SizeHistory {
   const int64_t max_hot_;
   std::mutex mutex_;
   std::vector<Seen> seen_;
-  std::vector<size_t> latest_, hot_;  // Hashes of signatures.
+  // Signatures go by their hashes. The leader's lead is over all the others together.
+  std::vector<size_t> hot_;
+  size_t leader_ = 0;
+  int lead_ = 0;
+  bool has_varied_ = false;
 };
 
 }  // namespace jit

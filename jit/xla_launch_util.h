@@ -30,8 +30,9 @@ absl::Status DescribeArguments(const hlox::OpKernelContext& context,
 // Appends bytes that are equal for the calls that differ only in their symbolic sizes.
 void AppendSignature(const std::vector<XlaArgument>& arguments, std::string& key);
 
-// A program, with one call's sizes: `passed` has those that are in its constants. It is also the memory of a scalar
-// string, which is how _XlaCompile's key keeps it for _XlaRun even if the cache evicts it.
+// A program, with one call's sizes: `passed` has those that are in its constants. It is also the
+// memory of a scalar string, which is how _XlaCompile's key keeps it for _XlaRun even if the cache
+// evicts it.
 struct BoundFunction final : hlox::TensorBuffer {
   BoundFunction(std::shared_ptr<CompiledFunction> function,
                 const std::vector<XlaArgument>& arguments);

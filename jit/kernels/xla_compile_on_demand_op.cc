@@ -22,8 +22,7 @@ class XlaCompileOnDemandOp final : public hlox::OpKernel {
 
   absl::Status Compute(hlox::OpKernelContext& context) override {
     if (function_ != nullptr) {
-      HLOX_ASSIGN_OR_RETURN(const auto compiled,
-                            function_->Resolve(context, mode_, history_));
+      HLOX_ASSIGN_OR_RETURN(const auto compiled, function_->Resolve(context, mode_, history_));
       if (compiled != nullptr) {
         // Like nodes share a program, so it is the interpreter that says who refused what.
         const absl::Status status = Launch(*compiled, context);

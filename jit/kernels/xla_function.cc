@@ -52,7 +52,8 @@ std::string SignatureOf(const XlaArgument& argument) {
 }  // namespace
 
 XlaFunction::XlaFunction(FunctionClosure functions, std::vector<bool> is_constant, Rules rules,
-                         Origin origin, const Flags& flags, std::shared_ptr<XlaCompilationCache> cache)
+                         Origin origin, const Flags& flags,
+                         std::shared_ptr<XlaCompilationCache> cache)
     : functions_(std::move(functions)),
       is_constant_(std::move(is_constant)),
       rules_(rules),
@@ -124,8 +125,13 @@ bool XlaFunction::CompileHotSize(Arguments arguments, const std::string& key) {
   const XlaCompilationCache::Job job =
       JobFor(std::move(arguments), CompileMode::kStrict, Purpose::kHotSize);
   return CompileInBackground([self = shared_from_this(), key, job] {
-    self->cache_->Lookup(self->name(), self->profile_, key, CompileMode::kStrict, [&] { return job; })
+    const auto compiler = XlaCompiler::Get();
+    if (!compiler.ok()) return;
+    const auto make_job = [&] { return job; };
+    (*compiler)->SetInBackground(true);
+    self->cache_->Lookup(self->name(), self->profile_, key, CompileMode::kStrict, make_job)
         .IgnoreError();
+    (*compiler)->SetInBackground(false);
   });
 }
 

@@ -40,8 +40,8 @@ class XlaFunction : public std::enable_shared_from_this<XlaFunction> {
   static constexpr size_t kMaxRecords = 32;
 
   // The first of `functions` is the one to compile. `is_constant` has an entry for each argument.
-  XlaFunction(FunctionClosure functions, std::vector<bool> is_constant, Rules rules,
-              Origin origin, const Flags& flags, std::shared_ptr<XlaCompilationCache> cache);
+  XlaFunction(FunctionClosure functions, std::vector<bool> is_constant, Rules rules, Origin origin,
+              const Flags& flags, std::shared_ptr<XlaCompilationCache> cache);
 
   const std::string& name() const { return functions_[0].name; }
 

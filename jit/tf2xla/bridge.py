@@ -6,6 +6,7 @@ import hashlib
 import importlib
 import os
 import pathlib
+import sys
 from typing import Any
 import warnings
 
@@ -23,6 +24,9 @@ from hlox.xla.hlo import symbolic
 from hlox.xla.python import platforms  # noqa: F401  It registers the CPU's compiler.
 from hlox.xla.service import disk_cache
 from hlox.xla.service import executable
+
+_BACKGROUND_SWITCH_SECONDS = 1e-4
+_usual_intervals: list[float] = []
 
 
 class FallbackWarning(RuntimeWarning):
@@ -110,6 +114,15 @@ def read_stored(directory: bytes, module_proto: bytes) -> bytes:
 def write_stored(directory: bytes, module_proto: bytes, stored: bytes) -> None:
   if cache := _disk_cache(directory):
     cache.write(_key(module_proto), stored)
+
+
+def set_in_background(in_background: bool) -> None:
+  """Each `Session.run` ends by waiting for the GIL, which Python hands over only every 5 ms."""
+  if in_background:
+    _usual_intervals.append(sys.getswitchinterval())
+    sys.setswitchinterval(min(_usual_intervals[-1], _BACKGROUND_SWITCH_SECONDS))
+  else:
+    sys.setswitchinterval(_usual_intervals.pop())
 
 
 def warn(message: str) -> None:

@@ -5,6 +5,7 @@ import enum
 import re
 from typing import Any, NamedTuple
 
+from hlox.jit.tf2xla.symbolic_context import SymbolicContext
 from hlox.framework.core import op_defs
 from hlox.framework.core.defs import DataType
 from hlox.framework.core.defs import FunctionDef
@@ -122,7 +123,8 @@ def compile_function(
   variables as they were. Without `may_partition`, shardings are ignored. Symbolic sizes
   need a `run`, and come through `symbolic_compiler`.
   """
-  c = context.Context(re.sub(r"\W", "_", function.name), functions.Library(library), run)
+  name, callees = re.sub(r"\W", "_", function.name), functions.Library(library)
+  c = SymbolicContext(name, callees, run) if run else context.Context(name, callees)
   c.checks = checks.Checks() if checked else None
   c.shardings = [] if may_partition else None
   inputs: list[values.Value] = []
@@ -134,13 +136,7 @@ def compile_function(
     inputs.append(_receive(c, argument))
     if len(c.parameters) > len(parameters):
       parameters[number] = c.parameters[-1]
-  for argument in arguments:
-    for index in argument.passed:
-      size = argument.value.flat[index]
-      c.parameter(Shape(et.PRED, (size if sizes.is_symbolic(size) else int(size), 0)))
-  for parameter in c.parameters if run else ():
-    for size in filter(sizes.is_symbolic, parameter.shape.dims):
-      sizes.may_ascend(1, size)
+  _receive_sizes(c, arguments)
   outputs = c.inline(function, inputs, "")
   if run and (c.shardings or any(argument.sharding for argument in arguments)):
     raise MustBeKnownError([sizes.symbol(*symbol) for symbol in run.example], "a sharding")
@@ -207,6 +203,16 @@ def _receive(c: context.Context, argument: Argument) -> values.Value:
   if argument.kind == Kind.LIST:
     return values.TensorList(x.shape.type, x.shape.dims[0], x)
   return values.Variable(x) if argument.kind == Kind.VARIABLE else x
+
+
+def _receive_sizes(c: context.Context, arguments: Sequence[Argument]) -> None:
+  """Adds the parameters for what constants pass, and requires no symbolic dimension to be 0."""
+  for argument in arguments:
+    for index in argument.passed:
+      size = argument.value.flat[index]
+      c.parameter(Shape(et.PRED, (size if sizes.is_symbolic(size) else int(size), 0)))
+  for size in values.symbolic_dims(c.parameters):
+    sizes.may_ascend(1, size)
 
 
 def _result(

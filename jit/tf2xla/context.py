@@ -33,7 +33,7 @@ from hlox.xla.interpreter import evaluator
 Array = np.ndarray[Any, Any]
 
 # What a malformed node can make a lowering raise: operands of the wrong rank fail to unpack, say.
-_BAD_NODE = (
+BAD_NODE = (
   HloError,
   evaluator.EvaluationError,
   ArithmeticError,
@@ -75,34 +75,27 @@ class Context(emitter.Emitter):
     attrs: Its attributes.
     checks: Those that the code makes as it runs. None for XLA's rules, under which it makes none.
     shardings: Those that were met, each with who asked for it. None to ignore them.
-    run: The example, if sizes may be symbolic.
+    has_sizes: Whether any size may be symbolic.
   """
 
   node: NodeDef
   attrs: Mapping[str, Any]
 
-  def __init__(
-    self,
-    name: str,
-    library: functions.Library,
-    run: ExampleRun | None = None,
-    *,
-    has_sizes: bool = False,
-  ) -> None:
+  def __init__(self, name: str, library: functions.Library, *, has_sizes: bool = False) -> None:
     super().__init__(name)
     self.library = library
-    self.run = run
+    self.has_sizes = has_sizes
     self.calls = functions.CallStack()
     self.checks: Checks | None = None
     self.shardings: list[tuple[str, Sharding]] | None = None
     self._scope = ""
     self._place = ""  # The nodes that lead to the current one, as an error names them.
     self._manual: set[Instruction] = set()  # The values of manually partitioned regions.
-    self._known = known_values.KnownValues(is_symbolic=has_sizes or run is not None)
+    self._known = known_values.KnownValues(is_symbolic=has_sizes)
 
   def nested(self, name: str) -> "Context":
     """A context for a computation that the current node calls."""
-    inner = Context(name, self.library, self.run)
+    inner = self._blank(name)
     inner.metadata, inner.node, inner.calls = self.metadata, self.node, self.calls
     inner._scope, inner._known = self._scope, self._known
     inner.shardings = self.shardings
@@ -110,6 +103,9 @@ class Context(emitter.Emitter):
     inner._place = self._place
     inner._manual = self._manual
     return inner
+
+  def _blank(self, name: str) -> "Context":
+    return Context(name, self.library, has_sizes=self.has_sizes)
 
   def refuse(self, wrong: Instruction, message: str, shown: Instruction | None = None) -> None:
     """Fails the run if an element of `wrong` is true.
@@ -123,8 +119,6 @@ class Context(emitter.Emitter):
       least = shown.shape.type.integer_range[0]
       value = self.reduce(self.select(wrong, shown, least), least, "maximum", axes)
       value = self.convert(value, et.S64)
-    if self.run:
-      message = with_blanks(message, self.run.example)
     self.checks.add(self, self.reduce(wrong, False, "or", axes), self._place + message, value)
 
   def status_to_pass(self) -> Status:
@@ -247,12 +241,7 @@ class Context(emitter.Emitter):
     metadata = attributes.Metadata(node.op, self._scope + node.name, *defs.source_of(node))
     try:
       self.metadata = metadata
-      if node.op == "_Arg":
-        outputs = list(inputs)
-      elif self.run is None or node.op in functions.CALLS:
-        outputs = self._emit(node, inputs)
-      else:
-        outputs = self._emit_for_all_sizes(node, inputs, self.run)
+      outputs = list(inputs) if node.op == "_Arg" else self._emit(node, inputs)
       if self.shardings is None or shardings.ATTRIBUTE not in node.attrs:
         return outputs
       self.node, self.metadata = node, metadata  # A call has lowered other nodes meanwhile.
@@ -260,89 +249,13 @@ class Context(emitter.Emitter):
     except MustBeKnownError as error:
       error.node = error.node or f"'{metadata.op_name}' ({node.op})"
       raise
-    except _BAD_NODE as error:
+    except BAD_NODE as error:
       kind = NotConstantError if isinstance(error, NotConstantError) else OpError
       reason = str(error)
       if not isinstance(error, OpError):
         shapes = ", ".join(str(x.shape) for x in map(values.array_of, inputs) if x is not None)
         reason = f"its attributes and inputs ({shapes}) don't fit: {reason}"
       raise kind(f"node '{node.name}' ({node.op}): {reason}") from error
-
-  def _emit_for_all_sizes(
-    self, node: NodeDef, inputs: Sequence[Value], run: ExampleRun
-  ) -> list[Value]:
-    """Tries the inputs as they are, and then with each guess of `matching`."""
-    restore = self._snapshot(inputs, run)
-
-    def attempt(guess: matching.Guess) -> list[Value]:
-      outputs = self._emit(node, self._respelt(node, inputs, guess) if guess else inputs)
-      # A lowering takes a symbolic size for one that isn't 0.
-      if not all(sizes.may_ascend(1, size) for size in values.symbolic_dims(outputs)):
-        raise OpError("a result is empty")
-      return outputs
-
-    try:
-      return attempt({})
-    except _BAD_NODE as error:
-      restore()
-      shapes = [x.shape.dims for x in map(values.array_of, inputs) if x is not None]
-      shapes += [x.ravel().tolist() for x in self._told_sizes(node, inputs).values()]
-      shapes += [(x.length,) for x in inputs if isinstance(x, values.TensorList)]
-      if isinstance(error, NotConstantError) or not any(map(sizes.any_symbolic, shapes)):
-        raise
-    for guess in matching.guesses(shapes, run):
-      try:
-        return attempt(guess)
-      except _BAD_NODE:
-        restore()
-    raise MustBeKnownError(matching.least_to_know(shapes, run))
-
-  def _snapshot(self, inputs: Sequence[Value], run: ExampleRun) -> Callable[[], None]:
-    """A function that undoes what lowering the current node has done by then."""
-    fields, count, required = vars(self).copy(), len(self.instructions), len(run.requirements)
-    status = self.checks and self.checks.status
-    variables = {x: x.value for x in inputs if isinstance(x, values.Variable)}
-
-    def restore() -> None:
-      vars(self).update(fields)
-      del self.instructions[count:]
-      while len(run.requirements) > required:
-        run.requirements.popitem()
-      if self.checks:
-        self.checks.status = status
-      for variable, value in variables.items():
-        variable.value = value
-
-    return restore
-
-  def _told_sizes(self, node: NodeDef, inputs: Sequence[Value]) -> dict[int, Any]:
-    """By position, the inputs that list sizes."""
-    told = {
-      i: self.known_sizes(x)
-      for i, x in enumerate(inputs)
-      if isinstance(x, Instruction) and x.shape.type.is_integer
-      if node.op in LOWERINGS and LOWERINGS[node.op].takes_sizes
-    }
-    return {i: value for i, value in told.items() if known_values.has_sizes(value)}
-
-  def _respelt(self, node: NodeDef, inputs: Sequence[Value], guess: matching.Guess) -> list[Value]:
-    def respelt(dims: Sequence[int]) -> list[int]:
-      return [guess.get(size, size) for size in dims]
-
-    for old, new in guess.items():
-      sizes.may_equal(old, new)
-    told, changed = self._told_sizes(node, inputs), list(inputs)
-    for i, x in enumerate(inputs):
-      if isinstance(x, values.TensorList):
-        stack = x.stack and self.with_dims(x.stack, respelt(x.stack.shape.dims))
-        dims = x.declared and x.declared.dims
-        declared = defs.StaticShape(tuple(respelt(dims))) if dims else x.declared
-        changed[i] = values.TensorList(x.type, guess.get(x.length, x.length), stack, declared)
-      elif isinstance(x, Instruction) and i in told:
-        changed[i] = self.reshape(self.constant(respelt(told[i].flat), x.shape.type), x.shape.dims)
-      elif isinstance(x, Instruction):
-        changed[i] = self.with_dims(x, respelt(x.shape.dims))
-    return changed
 
   def _emit(self, node: NodeDef, inputs: Sequence[Value]) -> list[Value]:
     if node.op not in LOWERINGS:

@@ -41,10 +41,10 @@ class GraphModuleTest(absltest.TestCase):
 
   def test_an_op_that_needs_an_unknown_dimension_is_named(self):
     def body(g, x):
-      return g.LowerBound(x, x, out_type=DataType.INT32)
+      return g.ResizeArea(x, [2, 2])
 
-    with self.assertRaisesRegex(OpError, r"\(LowerBound\) needs to know dimension 1 of"):
-      _lower(body, (-1, -1))
+    with self.assertRaisesRegex(OpError, r"\(ResizeArea\) needs to know dimension 1 of"):
+      _lower(body, (-1, -1, 4, 3))
 
 
 if __name__ == "__main__":

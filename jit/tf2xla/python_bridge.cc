@@ -43,8 +43,8 @@ Ref ArrayOrNone(const Tensor& tensor) {
 Ref FromArgument(const XlaArgument& argument) {
   return Tuple(static_cast<int>(argument.kind), hlox::python::FromDataType(argument.type),
                argument.dims ? IntegerTuple(*argument.dims) : None(), ArrayOrNone(argument.value),
-               argument.same_as < 0 ? None() : ToPython(argument.same_as),
-               Bytes(argument.sharding), argument.symbolic);
+               argument.same_as < 0 ? None() : ToPython(argument.same_as), Bytes(argument.sharding),
+               argument.symbolic);
 }
 
 std::vector<std::shared_ptr<const hlox::ShardLayout>> ToLayouts(PyObject* tuple) {
@@ -95,7 +95,9 @@ class PythonCompiler final : public XlaCompiler {
                           Call("lower", Tuple(TupleOf(functions, hlox::python::FromFunction),
                                               TupleOf(arguments, FromArgument),
                                               rules == Rules::kTensorFlow, may_partition)));
-    LoweredFunction lowered{ToString(Item(reply.get(), 0)), {}, ToString(Item(reply.get(), 8)),
+    LoweredFunction lowered{ToString(Item(reply.get(), 0)),
+                            {},
+                            ToString(Item(reply.get(), 8)),
                             ToString(Item(reply.get(), 11))};
     CallingConvention& convention = lowered.convention;
     convention.parameters = ToIntegers(Item(reply.get(), 1));
@@ -124,7 +126,8 @@ class PythonCompiler final : public XlaCompiler {
       convention.passed.emplace_back(IntegerAt(item, 0), IntegerAt(item, 1));
     }
     for (PyObject* item : Items(Item(reply.get(), 13))) {
-      convention.symbols.push_back({ToString(Item(item, 0)), IntegerAt(item, 1), IntegerAt(item, 2)});
+      convention.symbols.push_back(
+          {ToString(Item(item, 0)), IntegerAt(item, 1), IntegerAt(item, 2)});
     }
     return lowered;
   }
@@ -172,6 +175,11 @@ class PythonCompiler final : public XlaCompiler {
     GilHeld gil;
     Call("write_stored", Tuple(Bytes(directory), Bytes(module_proto), Bytes(executable)))
         .IgnoreError();
+  }
+
+  void SetInBackground(bool in_background) override {
+    GilHeld gil;
+    Call("set_in_background", Tuple(in_background)).IgnoreError();
   }
 
   void Warn(const std::string& message) override {

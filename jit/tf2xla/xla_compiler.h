@@ -120,6 +120,9 @@ class XlaCompiler {
   virtual void WriteStored(const std::string& directory, const std::string& module_proto,
                            const std::string& executable) = 0;
 
+  // While it is set, a compilation makes way for other threads at once.
+  virtual void SetInBackground(bool in_background) = 0;
+
   virtual void Warn(const std::string& message) = 0;
 };
 

@@ -20,7 +20,7 @@ from hlox.xla.hlo import sizes
 from hlox.xla.hlo import symbolic
 
 chain, expected_chain = jit_testing.chain, jit_testing.expected_chain
-HOT = 16  # Requests.
+HOT_ALONE, HOT_AMONG_OTHERS = 16, 512  # Requests.
 
 
 def ramp(*dims):
@@ -116,12 +116,19 @@ class VaryingSizesTest(jit_testing.JitTest):
     self.run_sizes(session, 4, 5, 6)
     self.interpreter.assert_not_called()
 
+  def test_a_graph_of_one_size_soon_gets_the_program_for_it(self):
+    session, interval = self.session(), sys.getswitchinterval()
+    self.run_sizes(session, *[5] * HOT_ALONE)
+    self.assertEqual(self.programs(session), ["x is float32[n0]", ""])
+    self.assertEqual(sys.getswitchinterval(), interval)
+    self.run_sizes(session, 5, 6)
+
   @parameterized.parameters(((), 4), (("max_hot_sizes=0",), 0))
   def test_a_few_hot_sizes_get_their_own_programs(self, flags, count):
     session = self.session(*flags)
-    self.run_sizes(session, *np.random.default_rng(0).integers(1, 9, 1000))
+    self.run_sizes(session, *np.random.default_rng(0).integers(1, 4, 2000))
     self.assertLen(self.programs(session), 1)
-    self.run_sizes(session, *np.repeat(range(10, 16), 2 * HOT))
+    self.run_sizes(session, *np.repeat(range(10, 16), HOT_AMONG_OTHERS + 9))
     self.assertEqual(self.programs(session)[1:], [""] * count)
     self.run_sizes(session, *range(9, 17))
     self.assertEqual("its sizes were hot" in session.explain(), count > 0)
@@ -155,7 +162,7 @@ class VaryingSizesTest(jit_testing.JitTest):
       x = hf.placeholder(hf.float32, [None])
       y, session = hf.reduce_sum((x * x + x) * x), hf.Session()
       def heat(size):
-        return [int(session.run(y, {{x: [2] * size}})) for _ in range({HOT})][-1]
+        return [int(session.run(y, {{x: [2] * size}})) for _ in range({HOT_AMONG_OTHERS})][-1]
       heat(2)
       if os.fork():
         print(os.wait()[1], heat(4))

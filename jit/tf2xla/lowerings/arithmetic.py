@@ -206,7 +206,7 @@ def _was_rounded_up(c: Context, remainder: Array, y: Array) -> Array:
 
 def _of_sizes(c: Context, operation: Callable[..., Any], x: Array, y: Array) -> Array | None:
   """A division of sizes as sizes, which no formula for integers of either sign would give."""
-  if c.run is None or not x.shape.type.is_integer or x.shape.rank > 1:
+  if not c.has_sizes or not x.shape.type.is_integer or x.shape.rank > 1:
     return None
   a, b = c.known_sizes(x), c.known_sizes(y)
   if a is None or b is None or not (known_values.has_sizes(a) or known_values.has_sizes(b)):

@@ -201,7 +201,7 @@ def _constant_value(c: Context, x: Value) -> Any:
   """The value of a constant or of a size, which a computation can make for itself, or None."""
   if not isinstance(x, Instruction):
     return None
-  if c.run and x.shape.type.is_integer and known_values.has_sizes(value := c.known_sizes(x)):
+  if c.has_sizes and x.shape.type.is_integer and known_values.has_sizes(value := c.known_sizes(x)):
     return value
   return values.literal_of(x)
 

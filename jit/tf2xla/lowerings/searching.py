@@ -41,7 +41,7 @@ def bisect(c: Context, rows: Array, x: Array, *, after_equals: bool) -> Array:
   """
   size, position = rows.shape.dims[1], c.full(x.shape.with_type(et.S32), 0)
   count = c.like(position, size)
-  for _ in range(size.bit_length()):
+  for _ in range(sizes.highest(size).bit_length()):
     half = c.shift_right_logical(count, 1)
     middle = indexing.take(c, rows, c.add(position, half), 1, 1)
     is_before = c.not_(c.lt(x, middle)) if after_equals else c.lt(middle, x)

@@ -50,7 +50,8 @@ std::shared_ptr<PjRtLoadedExecutable> AnySizeExecutable::Fitting(
     values.push_back((given[symbol.axis] - symbol.offset) / symbol.scale);
   }
   const Loaded sized = With(values);
-  return sized.ok() && static_cast<CompiledExecutable&>(**sized).Takes(arguments) ? *sized : nullptr;
+  return sized.ok() && static_cast<CompiledExecutable&>(**sized).Takes(arguments) ? *sized
+                                                                                  : nullptr;
 }
 
 AnySizeExecutable::Loaded AnySizeExecutable::With(const Dimensions& values) {
