@@ -26,6 +26,7 @@ cc_library(
         "const_analysis.cc",
         "deadness_analysis.cc",
         "resource_order.cc",
+        "segment_counts.cc",
         "varying_dims.cc",
     ],
     hdrs = [
@@ -33,6 +34,7 @@ cc_library(
         "const_analysis.h",
         "deadness_analysis.h",
         "resource_order.h",
+        "segment_counts.h",
         "varying_dims.h",
     ],
     deps = [

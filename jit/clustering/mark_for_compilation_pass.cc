@@ -9,6 +9,7 @@
 #include "jit/clustering/deadness_analysis.h"
 #include "jit/clustering/graph_cycles.h"
 #include "jit/clustering/resource_order.h"
+#include "jit/clustering/segment_counts.h"
 #include "jit/common.h"
 #include "jit/compilation_passes.h"
 #include "jit/xla_activity_listener.h"
@@ -235,6 +236,7 @@ absl::Status MarkForCompilation(hlox::Function& function, hlox::Runtime& runtime
     node.attrs.erase(kXlaClusterAttr);
     node.attrs.erase(kXlaNumConstantArgsAttr);
   }
+  SeparateSegmentCounts(graph);
   HLOX_ASSIGN_OR_RETURN(const auto state, JitState::Of(runtime));
   HLOX_ASSIGN_OR_RETURN(Candidates candidates, FindCandidates(graph, runtime, *state));
   const Groups groups = FindGroups(graph, state->flags(), candidates);

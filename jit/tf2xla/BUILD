@@ -13,6 +13,7 @@ py_library(
         ":guarded_updates",
         ":ops",
         ":partitioning",
+        ":symbolic_context",
         ":values",
         "//framework/core:defs",
         "//framework/core:op_defs",
@@ -46,7 +47,6 @@ py_library(
         ":example_run",
         ":functions",
         ":known_values",
-        ":matching",
         ":shardings",
         ":values",
         "//framework/core:defs",
@@ -434,10 +434,27 @@ py_test(
     srcs = ["graph_module_test.py"],
     deps = [
         ":graph_module",
-        "//framework/core:defs",
         "//framework/core:op_defs",
         "//jit/tf2xla/testing:case",
         "//xla/hlo:symbolic",
         "//xla/interpreter:evaluator",
+    ],
+)
+
+py_library(
+    name = "symbolic_context",
+    srcs = ["symbolic_context.py"],
+    deps = [
+        ":checks",
+        ":context",
+        ":example_run",
+        ":functions",
+        ":known_values",
+        ":matching",
+        ":values",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
+        "//xla/hlo:ir",
+        "//xla/hlo:sizes",
     ],
 )

@@ -5,7 +5,6 @@ import enum
 import re
 from typing import Any, NamedTuple
 
-from hlox.jit.tf2xla.symbolic_context import SymbolicContext
 from hlox.framework.core import op_defs
 from hlox.framework.core.defs import DataType
 from hlox.framework.core.defs import FunctionDef
@@ -18,6 +17,7 @@ from hlox.jit.tf2xla import partitioning
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.example_run import ExampleRun
 from hlox.jit.tf2xla.example_run import MustBeKnownError
+from hlox.jit.tf2xla.symbolic_context import SymbolicContext
 from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir

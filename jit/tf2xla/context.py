@@ -12,13 +12,10 @@ from hlox.framework.core.defs import NodeDef
 from hlox.framework.core.op_defs import OpError
 from hlox.jit.tf2xla import functions
 from hlox.jit.tf2xla import known_values
-from hlox.jit.tf2xla import matching
 from hlox.jit.tf2xla import shardings
 from hlox.jit.tf2xla import values
 from hlox.jit.tf2xla.checks import Checks
 from hlox.jit.tf2xla.checks import Status
-from hlox.jit.tf2xla.checks import with_blanks
-from hlox.jit.tf2xla.example_run import ExampleRun
 from hlox.jit.tf2xla.example_run import MustBeKnownError
 from hlox.jit.tf2xla.values import Value
 from hlox.xla.hlo import attributes

@@ -1,7 +1,6 @@
 from absl.testing import absltest
 import numpy as np
 
-from hlox.framework.core.defs import DataType
 from hlox.framework.core.op_defs import OpError
 from hlox.jit.tf2xla import graph_module
 from hlox.jit.tf2xla.testing.case import floats

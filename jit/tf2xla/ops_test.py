@@ -186,7 +186,8 @@ _PROMISED = [
   "ResizeBilinear",
   "ResizeNearestNeighbor",
 ]
-_INTERNAL = {"_KeyedMultinomial"}  # In tests/framework/edge_graphs_test.py.
+# In tests/framework/edge_graphs_test.py and tests/jit/varying_sizes_test.py.
+_INTERNAL = {op for op in context.LOWERINGS if op.startswith("_")}
 _LEGACY = {"TensorListScatterIntoExistingList"}  # In tests/framework/lowered_graphs_test.py.
 _SHARDING = {"XlaSharding", "XlaSpmdFullToShardShape", "XlaSpmdShardToFullShape"}  # In tests/jit.
 _RANDOM = {op for op, x in context.LOWERINGS.items() if "seed2" in x.op_def.attrs}  # fallback_test.

@@ -109,6 +109,30 @@ class VaryingSizesTest(jit_testing.JitTest):
     self.assertLen(alone.compilations, 1)
     self.interpreter.assert_not_called()
 
+  @parameterized.parameters(
+    ("SegmentSum", np.sum, 0),
+    ("SegmentProd", np.prod, 1),
+    ("SegmentMax", np.max, 0),
+    ("SegmentMin", np.min, 0),
+    ("SegmentMean", np.mean, 0),
+    ("SparseSegmentSum", np.sum, 0),
+    ("SparseSegmentMean", np.mean, 0),
+    ("SparseSegmentSqrtN", lambda x: x.sum() / len(x) ** 0.5, 0),
+  )
+  def test_segment_ids_may_be_new_in_each_request(self, op, combine, empty):
+    ids, rng = hf.placeholder(hf.int32, [None]), np.random.default_rng(0)
+    rows = {"indices": hf.range(hf.size(ids))} if op.startswith("Sparse") else {}
+    y, session = getattr(hf.raw_ops, op)(data=self.y, segment_ids=ids, **rows), self.session()
+    for n in range(2, 30):
+      given, values = np.sort(rng.integers(0, n, n)), expected_chain(ramp(n))
+      expected = [
+        combine(values[given == i]) if i in given else empty for i in range(given[-1] + 1)
+      ]
+      self.assertClose(session.run(y, {self.x: ramp(n), ids: given}), expected)
+    self.interpreter.assert_not_called()
+    with self.assertRaisesRegex(hf.errors.InvalidArgumentError, "the ids must increase"):
+      session.run(y, {self.x: ramp(2), ids: [1, 0]})
+
   def test_without_auto_jit_new_sizes_are_soon_compiled_too(self):
     session = self.session(auto_jit=False)
     self.run_sizes(session, 1, 2, 3)

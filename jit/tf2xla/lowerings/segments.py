@@ -21,6 +21,7 @@ from hlox.xla.hlo.ir import Instruction as Array
 from hlox.xla.hlo.shape import Shape
 
 _SEGMENTS = {"Sum": "add", "Prod": "multiply", "Max": "maximum", "Min": "minimum"}
+_UNSORTED = "the ids must increase"
 
 
 @op(
@@ -43,36 +44,79 @@ def unsorted_segments(c: Context, x: Array, ids: Array, num_segments: Any) -> Ar
   return c.convert(indexing.scatter_rows(c, empty, ids, x, opcode), element_type)
 
 
-@op(
-  " ".join(f"Segment{name}" for name in (*_SEGMENTS, "Mean")),
-  "data:T, const segment_ids:Tindices -> output:T",
-)
+_SORTED = [f"Segment{name}" for name in (*_SEGMENTS, "Mean")]
+_SPARSE = [f"SparseSegment{name}" for name in ("Sum", "Mean", "SqrtN")]
+
+
+@op(" ".join(_SORTED), "data:T, const segment_ids:Tindices -> output:T")
 def sorted_segments(c: Context, x: Array, ids: Any) -> Array:
-  """A segment without rows is zero, or one for a product."""
-  common.require(ids.ndim == 1 and (np.diff(ids, prepend=0) >= 0).all(), "the ids must increase")
-  kind, counts, element_type = c.node.op.partition("Segment")[2], np.bincount(ids), x.shape.type
-  opcode, dims = _SEGMENTS.get(kind, "add"), (counts.size, *x.shape.dims[1:])
+  common.require(ids.ndim == 1 and (np.diff(ids, prepend=0) >= 0).all(), _UNSORTED)
+  return _sorted_segments(c, x, c.literal(ids), int(ids[-1]) + 1 if ids.size else 0)
 
-  x = common.widened(c, x)
 
-  def by_row(values: Any) -> Array:
-    return c.broadcast(c.constant(values, x.shape.type), dims, [0])
+@op(" ".join(_SPARSE), "data:T, indices:Tidx, const segment_ids:Tsegmentids -> output:T")
+def sparse_segments(c: Context, x: Array, indices: Array, ids: Any) -> Array:
+  return sorted_segments(c, _rows(c, x, indices), ids)
 
-  choices = np.array([kind == "Prod", reductions.identity_of(opcode, element_type)], object)
-  initial = choices[np.minimum(counts, 1)]
-  result = indexing.scatter_rows(c, by_row(initial), c.literal(ids), x, opcode)
-  if kind not in _SEGMENTS:
-    result = c.divide(result, by_row(np.maximum(counts, 1) ** (1 if kind == "Mean" else 0.5)))
-  return c.convert(result, element_type)
+
+# The forms that jit/clustering/segment_counts.cc gives those ops. Their ids needn't be known.
+
+
+@op("_SegmentCount", "segment_ids:T -> count:int64")
+def segment_count(c: Context, ids: Array) -> Array:
+  size = ids.shape.size
+  if not size:
+    return c.constant(0, et.S64)
+  last = c.reshape(c.slice_axis(c.reshape(ids, [size]), 0, size - 1, size), ())
+  return c.maximum(c.add(c.convert(last, et.S64), 1), 0)
 
 
 @op(
-  "SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN",
-  "data:T, indices:Tidx, const segment_ids:Tsegmentids -> output:T",
+  " ".join(f"_Counted{name}" for name in _SORTED),
+  "data:T, segment_ids:Tindices, const count:int64 -> output:T",
+  takes_sizes=True,
 )
-def sparse_segments(c: Context, x: Array, indices: Array, ids: Any) -> Array:
+def counted_segments(c: Context, x: Array, ids: Array, count: Any) -> Array:
+  common.require_rank(ids, 1, "segment_ids")
+  if ids.shape.size:
+    c.refuse(c.lt(ids, c.pad(ids, 0, [(1, -1)])), _UNSORTED)
+  return _sorted_segments(c, x, ids, *common.dims_of(count))
+
+
+@op(
+  " ".join(f"_Counted{name}" for name in _SPARSE),
+  "data:T, indices:Tidx, segment_ids:Tsegmentids, const count:int64 -> output:T",
+  takes_sizes=True,
+)
+def counted_sparse_segments(c: Context, x: Array, indices: Array, ids: Array, count: Any) -> Array:
+  return counted_segments(c, _rows(c, x, indices), ids, count)
+
+
+def _rows(c: Context, x: Array, indices: Array) -> Array:
   common.require_indices(c, indices, x.shape.dims[0])
-  return sorted_segments(c, indexing.take(c, x, indices, 0, 0), ids)
+  return indexing.take(c, x, indices, 0, 0)
+
+
+def _sorted_segments(c: Context, x: Array, ids: Array, count: int) -> Array:
+  """A segment without rows is zero, or one for a product."""
+  kind, element_type = c.node.op.partition("Segment")[2], x.shape.type
+  opcode, dims = _SEGMENTS.get(kind, "add"), (count, *x.shape.dims[1:])
+  x = common.widened(c, x)
+  zeros, ones = c.full(Shape(et.S64, (count,)), 0), c.full(ids.shape.with_type(et.S64), 1)
+  lengths = indexing.scatter_rows(c, zeros, ids, ones, "add")
+
+  def by_row(values: Array) -> Array:
+    return c.broadcast(c.folded(c.convert(values, x.shape.type)), dims, [0])
+
+  start = c.constant(reductions.identity_of(opcode, element_type), x.shape.type)
+  if opcode in ("maximum", "minimum"):
+    start = by_row(c.select(c.eq(lengths, 0), 0, start))
+  initial = start if start.shape.dims else c.broadcast(start, dims)
+  result = indexing.scatter_rows(c, initial, ids, x, opcode)
+  if kind not in _SEGMENTS:
+    divisors = c.convert(c.maximum(lengths, 1), et.F64)
+    result = c.divide(result, by_row(divisors if kind == "Mean" else c.sqrt(divisors)))
+  return c.convert(result, element_type)
 
 
 @op(
