@@ -382,6 +382,7 @@ py_library(
     deps = [
         ":example_run",
         "//xla/hlo:element_type",
+        "//xla/hlo:errors",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/hlo:sizes",

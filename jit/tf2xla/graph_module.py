@@ -60,7 +60,7 @@ def lower(
     )
     for place, node in general.fixed_by.items():
       feed = list(feeds)[place.argument]
-      raise OpError(f"node {node} needs to know dimension {place.index} of '{feed}'")
+      raise OpError(f"node {node} needs to know dimension {place.position} of '{feed}'")
     return _with_every_result(general.compilation, list(feeds))
 
   try:

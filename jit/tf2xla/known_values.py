@@ -5,6 +5,7 @@ or 1. Arithmetic on those is exact: it doesn't wrap around.
 """
 
 from collections.abc import Callable, Sequence
+import contextlib
 import dataclasses
 import functools
 import operator
@@ -18,10 +19,12 @@ from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
 from hlox.xla.hlo import sizes
 from hlox.xla.hlo import symbolic
+from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.interpreter import evaluator
 
 _MOST_ELEMENTS = 256  # A longer array is no shape.
+_LONGEST_SIZE = 2000  # Characters.
 _INDEX_TYPES = (et.S32, et.S64)
 
 
@@ -34,6 +37,11 @@ class _Opaque:
 
 def has_sizes(value: Any) -> bool:
   return isinstance(value, np.ndarray) and value.dtype == object
+
+
+def is_unwieldy(size: int) -> bool:
+  """Each maximum can double a size's spelling, so a chain of them must be cut short."""
+  return len(str(size)) > _LONGEST_SIZE
 
 
 def array_of(elements: Any, element_type: et.ElementType) -> Any:
@@ -95,10 +103,10 @@ def _evaluate(x: Instruction, operands: Sequence[Any]) -> Any:
   if not (opaque or given):
     return evaluator.evaluate_instruction(x, operands)
   if not opaque and x.shape.is_array and x.shape.size <= _MOST_ELEMENTS:
-    try:
-      return array_of(_with_sizes(x, operands), x.shape.type)
-    except sizes.UndecidedError:
-      pass
+    with contextlib.suppress(HloError):
+      value = array_of(_with_sizes(x, operands), x.shape.type)
+      if not any(map(is_unwieldy, value.flat)):
+        return value
   return _Opaque(frozenset(opaque + given))
 
 

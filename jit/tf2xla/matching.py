@@ -24,7 +24,7 @@ def guesses(shapes: Sequence[Sequence[int]], run: ExampleRun) -> Iterator[Guess]
   by_axis = [_merged(filter(sizes.is_symbolic, column), run) for column in columns]
   pairs = (_merged(pair, run) for pair in itertools.combinations(unknown, 2))
   numbers = {size: run.value(size) for size in unknown if run.value(size) in (1, *distinct)}
-  every = itertools.chain(
+  every: Iterable[Guess] = itertools.chain(
     by_axis,
     itertools.islice(filter(None, pairs), _MOST_PAIRS),
     [{old: new for guess in by_axis for old, new in guess.items()}, _merged(unknown, run)],
@@ -39,8 +39,8 @@ def guesses(shapes: Sequence[Sequence[int]], run: ExampleRun) -> Iterator[Guess]
 
 def least_to_know(shapes: Sequence[Sequence[int]], run: ExampleRun) -> list[int]:
   """The sizes to make static when no guess works. A first dimension is the likeliest to vary."""
-  first = {dims[0] for dims in shapes if dims and sizes.is_symbolic(dims[0])}
-  others = [size for dims in shapes for size in dims if sizes.is_symbolic(size)]
+  first: set[int] = {dims[0] for dims in shapes if dims and sizes.is_symbolic(dims[0])}
+  others: list[int] = [size for dims in shapes for size in dims if sizes.is_symbolic(size)]
   others = [size for size in others if size not in first]
   return [size for size in others if run.value(size) == 1] or others or list(first)
 

@@ -89,6 +89,6 @@ def _with_symbols(
 
 def _static_shapes(outputs: Sequence[values.Value]) -> list[StaticShape]:
   return [
-    StaticShape(x and tuple(-1 if sizes.is_symbolic(size) else size for size in x.shape.dims))
+    StaticShape(tuple(-1 if sizes.is_symbolic(d) else d for d in x.shape.dims) if x else None)
     for x in map(values.array_of, outputs)
   ]

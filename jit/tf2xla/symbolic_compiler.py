@@ -31,7 +31,7 @@ class Place(NamedTuple):
   """A dimension of an array argument, or an element of a constant one."""
 
   argument: int
-  index: int
+  position: int
 
 
 class Generalization(NamedTuple):
@@ -58,7 +58,7 @@ class Generalization(NamedTuple):
         parts.append(f"{names[number]} = {x.value.tolist()}")
     for place, node in self.fixed_by.items():
       noun = "element" if self.arguments[place.argument].passed else "dimension"
-      parts.append(f"{node} fixes {noun} {place.index} of {names[place.argument]}")
+      parts.append(f"{node} fixes {noun} {place.position} of {names[place.argument]}")
     return "; ".join(parts)
 
 
@@ -100,13 +100,13 @@ def compile_function(
 def _number_at(arguments: Sequence[compiler.Argument], place: Place) -> int:
   argument = arguments[place.argument]
   numbers: Any = argument.value.flat if argument.kind == compiler.Kind.CONSTANT else argument.dims
-  return int(numbers[place.index])
+  return int(numbers[place.position])
 
 
 def _with_sizes(
   number: int, argument: compiler.Argument, at: Mapping[Place, int]
 ) -> compiler.Argument:
-  indices = tuple(place.index for place in at if place.argument == number)
+  indices = tuple(place.position for place in at if place.argument == number)
   if not indices:
     return argument
   if argument.kind != compiler.Kind.CONSTANT:

@@ -117,8 +117,52 @@ def _shifted(g, x, y):
   return g.add("AddV2", g.add("StridedSlice", x, [1], [0], [1], end_mask=1), y)
 
 
+def _cropped(g, x):
+  for _ in range(40):
+    x = g.add("StridedSlice", x, [2], [-1], [1])
+  return x
+
+
+def _clipped(g, x):
+  for limit in range(100, 60, -1):
+    x = g.add("StridedSlice", g.add("Tile", x, [2]), [0], [limit], [1])
+  return x
+
+
 def _sum(g, x, y):
   return g.add("AddV2", x, y)
+
+
+def _random_arithmetic(seed):
+  """A body that works out a vector from its argument's shape, and uses that as a shape."""
+
+  def body(g, x):
+    rng, made = np.random.default_rng(seed), [g.add("Shape", x), np.int32([2, 3])]
+
+    def pick():
+      return made[rng.integers(len(made))]
+
+    steps = [
+      lambda: g.add(str(rng.choice(["AddV2", "Sub", "Mul", "Maximum", "Minimum"])), pick(), pick()),
+      lambda: g.add(str(rng.choice(["FloorDiv", "FloorMod", "TruncateDiv"])), pick(), made[1]),
+      lambda: g.add(str(rng.choice(["FloorDiv", "FloorMod"])), pick(), made[0]),
+      lambda: g.add("SelectV2", truth(), pick(), pick()),
+      lambda: g.add("ReverseV2", pick(), [0]),
+      lambda: g.add("GatherV2", g.add("ConcatV2", pick(), pick(), 0), [3, 0], 0),
+      lambda: g.add("Pack", g.add("Sum", pick(), 0), g.add("Max", g.add("Neg", pick()), 0)),
+    ]
+
+    def truth():
+      kinds = ["Less", "LessEqual", "Greater", "GreaterEqual", "Equal", "NotEqual"]
+      a, b = (g.add(str(rng.choice(kinds)), pick(), pick()) for _ in range(2))
+      return g.add(str(rng.choice(["LogicalAnd", "LogicalOr"])), a, g.add("LogicalNot", b))
+
+    for _ in range(3):
+      made.append(steps[rng.integers(len(steps))]())
+    dims = g.add("AddV2", g.add("Abs", made[-1]), 1)
+    return g.add("Sum", g.add("Fill", dims, 1), [0, 1]), made[-1]
+
+  return body
 
 
 class SymbolicCompilerTest(parameterized.TestCase):
@@ -162,6 +206,7 @@ class SymbolicCompilerTest(parameterized.TestCase):
     (_pyramid, [(1, 40, 40, 1)], "[n0,n1,n2,1]"),
     (_halved_by_floats, [(1, 4, 6, 3)], "[n0,4,6,n3]"),
     (_shifted, [(5,), (4,)], "[n0] [n0 - 1]"),
+    (_cropped, [(130,)], "[n0]"),
     (_sum, [(1, 1), (1, 1)], "[n0,n1] [n0,n1]"),
     (_sum, [(2, 3), (2, 1)], "[n0,n1] [n0,1]"),
   )
@@ -171,6 +216,17 @@ class SymbolicCompilerTest(parameterized.TestCase):
     parameters = general.compilation.module.entry.parameters
     self.assertEqual(" ".join(str(x.shape).removeprefix("f32") for x in parameters), expected)
     self.assertEqual(self.check(case, general, np.random.default_rng(0)), _OTHER_RUNS)
+
+  def test_random_arithmetic_on_shapes(self):
+    rng, compared = np.random.default_rng(0), 0
+    for seed in range(40):
+      with self.subTest(seed):
+        case = program("case", _random_arithmetic(seed), floats(3, 5))
+        compared += self.check(case, _generalize(case), rng)
+    self.assertGreater(compared, 35 * _OTHER_RUNS)
+
+  def test_a_size_that_keeps_doubling_its_spelling_becomes_static(self):
+    self.assertEqual(list(_generalize(program("case", _clipped, floats(3))).fixed_by), [(0, 0)])
 
   def test_a_limit_on_one_size_becomes_its_bound(self):
     module = _generalize(program("case", _pyramid, floats(1, 40, 40, 1))).compilation.module

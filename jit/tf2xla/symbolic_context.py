@@ -5,7 +5,6 @@ from typing import Any
 
 from hlox.framework.core import defs
 from hlox.framework.core.defs import NodeDef
-from hlox.framework.core.op_defs import OpError
 from hlox.jit.tf2xla import checks
 from hlox.jit.tf2xla import context
 from hlox.jit.tf2xla import functions
@@ -43,9 +42,10 @@ class SymbolicContext(context.Context):
 
     def attempt(guess: matching.Guess) -> list[Value]:
       outputs = emit(node, self._respelt(node, inputs, guess) if guess else inputs)
-      # A lowering takes a symbolic size for one that isn't 0.
-      if not all(sizes.may_ascend(1, size) for size in values.symbolic_dims(outputs)):
-        raise OpError("a result is empty")
+      for size in values.symbolic_dims(outputs):
+        # A lowering takes a symbolic size for one that isn't 0.
+        if known_values.is_unwieldy(size) or not sizes.may_ascend(1, size):
+          raise MustBeKnownError([size])
       return outputs
 
     try:
@@ -68,7 +68,7 @@ class SymbolicContext(context.Context):
     """A function that undoes what lowering the current node has done by then."""
     requirements = self._run.requirements
     fields, count, required = vars(self).copy(), len(self.instructions), len(requirements)
-    status = self.checks and self.checks.status
+    status = self.checks.status if self.checks else None
     variables = {x: x.value for x in inputs if isinstance(x, values.Variable)}
 
     def restore() -> None:

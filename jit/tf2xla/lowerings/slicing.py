@@ -110,15 +110,19 @@ class _Range(NamedTuple):
   @classmethod
   def of(cls, size: int, begin: int | None, end: int | None, step: int) -> "_Range":
     """What Python's `range(size)[begin:end:step]` is."""
-    least, most = (0, size) if step > 0 else (-1, size - 1)
 
-    def clamped(bound: int) -> int:
-      return sizes.maximum(bound + size, least) if bound < 0 else sizes.minimum(bound, most)
+    def place(bound: int | None, default: int) -> int:
+      return default if bound is None else bound + size if bound < 0 else bound
 
-    first = (least if step > 0 else most) if begin is None else clamped(begin)
-    last = (most if step > 0 else least) if end is None else clamped(end)
-    distance = last - first if step > 0 else first - last
-    length = sizes.maximum((distance + abs(step) - 1) // abs(step), 0)
+    # A bound that is beyond the other edge leaves nothing, so it needs no clamp.
+    if step > 0:
+      first = sizes.maximum(place(begin, 0), 0)
+      distance = sizes.minimum(place(end, size), size) - first
+    else:
+      first = sizes.minimum(place(begin, size - 1), size - 1)
+      distance = first - sizes.maximum(place(end, -1), -1)
+    length = (distance + abs(step) - 1) // abs(step)
+    length = length if sizes.may_ascend(1, length) else 0
     return cls(first if step > 0 else first + (length - 1) * step, length, step)
 
   @property
