@@ -6,6 +6,7 @@ import hashlib
 import importlib
 import os
 import pathlib
+import sys
 from typing import Any
 import warnings
 
@@ -25,6 +26,9 @@ from hlox.xla.service import cache_entries
 from hlox.xla.service import disk_cache
 from hlox.xla.service import executable
 from hlox.xla.service import stored_form
+
+_BACKGROUND_SWITCH_SECONDS = 1e-4
+_usual_intervals: list[float] = []
 
 
 class FallbackWarning(RuntimeWarning):
@@ -116,6 +120,15 @@ def read_stored(directory: bytes, module_proto: bytes) -> bytes:
 def write_stored(directory: bytes, module_proto: bytes, stored: bytes) -> None:
   if cache := _disk_cache(directory):
     cache_entries.write(cache, _key(module_proto), stored_form.decode(stored))
+
+
+def set_in_background(in_background: bool) -> None:
+  """Each `Session.run` ends by waiting for the GIL, which Python hands over only every 5 ms."""
+  if in_background:
+    _usual_intervals.append(sys.getswitchinterval())
+    sys.setswitchinterval(min(_usual_intervals[-1], _BACKGROUND_SWITCH_SECONDS))
+  else:
+    sys.setswitchinterval(_usual_intervals.pop())
 
 
 def warn(message: str) -> None:

@@ -64,7 +64,7 @@ def lower(
     )
     for place, node in general.fixed_by.items():
       feed = list(feeds)[place.argument]
-      raise OpError(f"node {node} needs to know dimension {place.index} of '{feed}'")
+      raise OpError(f"node {node} needs to know dimension {place.position} of '{feed}'")
     compilation = general.compilation
     messages = compilation.failures if compilation.status_position >= 0 else ()
     return _with_every_result(compilation, list(feeds)), messages

@@ -1,7 +1,6 @@
 from absl.testing import absltest
 import numpy as np
 
-from hlox.framework.core.defs import DataType
 from hlox.framework.core.op_defs import OpError
 from hlox.jit.tf2xla import graph_module
 from hlox.jit.tf2xla.testing.case import floats
@@ -41,10 +40,10 @@ class GraphModuleTest(absltest.TestCase):
 
   def test_an_op_that_needs_an_unknown_dimension_is_named(self):
     def body(g, x):
-      return g.LowerBound(x, x, out_type=DataType.INT32)
+      return g.ResizeArea(x, [2, 2])
 
-    with self.assertRaisesRegex(OpError, r"\(LowerBound\) needs to know dimension 1 of"):
-      _lower(body, (-1, -1))
+    with self.assertRaisesRegex(OpError, r"\(ResizeArea\) needs to know dimension 1 of"):
+      _lower(body, (-1, -1, 4, 3))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from hlox.xla.hlo import sizes
 from hlox.xla.hlo import symbolic
 
 chain, expected_chain = jit_testing.chain, jit_testing.expected_chain
-HOT = 16  # Requests.
+HOT_ALONE, HOT_AMONG_OTHERS = 16, 512  # Requests.
 
 
 def ramp(*dims):
@@ -109,6 +109,30 @@ class VaryingSizesTest(jit_testing.JitTest):
     self.assertLen(alone.compilations, 1)
     self.interpreter.assert_not_called()
 
+  @parameterized.parameters(
+    ("SegmentSum", np.sum, 0),
+    ("SegmentProd", np.prod, 1),
+    ("SegmentMax", np.max, 0),
+    ("SegmentMin", np.min, 0),
+    ("SegmentMean", np.mean, 0),
+    ("SparseSegmentSum", np.sum, 0),
+    ("SparseSegmentMean", np.mean, 0),
+    ("SparseSegmentSqrtN", lambda x: x.sum() / len(x) ** 0.5, 0),
+  )
+  def test_segment_ids_may_be_new_in_each_request(self, op, combine, empty):
+    ids, rng = hf.placeholder(hf.int32, [None]), np.random.default_rng(0)
+    rows = {"indices": hf.range(hf.size(ids))} if op.startswith("Sparse") else {}
+    y, session = getattr(hf.raw_ops, op)(data=self.y, segment_ids=ids, **rows), self.session()
+    for n in range(2, 30):
+      given, values = np.sort(rng.integers(0, n, n)), expected_chain(ramp(n))
+      expected = [
+        combine(values[given == i]) if i in given else empty for i in range(given[-1] + 1)
+      ]
+      self.assertClose(session.run(y, {self.x: ramp(n), ids: given}), expected)
+    self.interpreter.assert_not_called()
+    with self.assertRaisesRegex(hf.errors.InvalidArgumentError, "the ids must increase"):
+      session.run(y, {self.x: ramp(2), ids: [1, 0]})
+
   def test_without_auto_jit_new_sizes_are_soon_compiled_too(self):
     session = self.session(auto_jit=False)
     self.run_sizes(session, 1, 2, 3)
@@ -116,12 +140,19 @@ class VaryingSizesTest(jit_testing.JitTest):
     self.run_sizes(session, 4, 5, 6)
     self.interpreter.assert_not_called()
 
+  def test_a_graph_of_one_size_soon_gets_the_program_for_it(self):
+    session, interval = self.session(), sys.getswitchinterval()
+    self.run_sizes(session, *[5] * HOT_ALONE)
+    self.assertEqual(self.programs(session), ["x is float32[n0]", ""])
+    self.assertEqual(sys.getswitchinterval(), interval)
+    self.run_sizes(session, 5, 6)
+
   @parameterized.parameters(((), 4), (("max_hot_sizes=0",), 0))
   def test_a_few_hot_sizes_get_their_own_programs(self, flags, count):
     session = self.session(*flags)
-    self.run_sizes(session, *np.random.default_rng(0).integers(1, 9, 1000))
+    self.run_sizes(session, *np.random.default_rng(0).integers(1, 4, 2000))
     self.assertLen(self.programs(session), 1)
-    self.run_sizes(session, *np.repeat(range(10, 16), 2 * HOT))
+    self.run_sizes(session, *np.repeat(range(10, 16), HOT_AMONG_OTHERS + 9))
     self.assertEqual(self.programs(session)[1:], [""] * count)
     self.run_sizes(session, *range(9, 17))
     self.assertEqual("its sizes were hot" in session.explain(), count > 0)
@@ -155,7 +186,7 @@ class VaryingSizesTest(jit_testing.JitTest):
       x = hf.placeholder(hf.float32, [None])
       y, session = hf.reduce_sum((x * x + x) * x), hf.Session()
       def heat(size):
-        return [int(session.run(y, {{x: [2] * size}})) for _ in range({HOT})][-1]
+        return [int(session.run(y, {{x: [2] * size}})) for _ in range({HOT_AMONG_OTHERS})][-1]
       heat(2)
       if os.fork():
         print(os.wait()[1], heat(4))
