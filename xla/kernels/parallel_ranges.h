@@ -17,12 +17,16 @@ namespace xla {
 template <typename Body>
 void ParallelRanges(RunContext* context, int64_t count, double cycles, const Body& body) {
   constexpr double kCyclesPerRange = 20'000;
+  // Once a loop is shared, a further thread costs much less than the second did.
+  constexpr double kCyclesPerThread = 5'000;
   constexpr int kRangesPerThread = 4;
   if (count == 0) return;
   const int threads = ThreadCount(context);
-  const int64_t ranges = std::min<double>(
-      {1.0 * count, count * cycles / kCyclesPerRange, 1.0 * kRangesPerThread * threads});
-  if (threads == 1 || ranges <= 1) return body(0, count);
+  const double total = count * cycles;
+  if (threads == 1 || count == 1 || total < 2 * kCyclesPerRange) return body(0, count);
+  const double wanted =
+      std::max(total / kCyclesPerRange, std::min<double>(threads, total / kCyclesPerThread));
+  const int64_t ranges = std::min<double>({1.0 * count, wanted, 1.0 * kRangesPerThread * threads});
 
   std::atomic<bool> out_of_memory{false};
   ParallelFor(context, ranges, [&](int64_t begin, int64_t end) {

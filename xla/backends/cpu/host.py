@@ -29,8 +29,10 @@ AARCH64 = Machine("aarch64-unknown-linux-gnu", "generic", frozenset({"neon"}))
 # The values of HLOX_CPU, from least to most capable.
 X86_MACHINES = {"x86-64": X86_64, "avx2": AVX2, "avx512": AVX512}
 
-# Extensions of AVX-512 that LLVM puts to use in shuffles, shifts and bit counts.
-_AVX512_EXTRAS = frozenset({"avx512vbmi", "avx512vbmi2", "avx512vpopcntdq", "avx512bitalg", "gfni"})
+# Extensions of AVX-512 that are of use in shuffles, shifts, bit counts and rounding to bf16.
+_AVX512_EXTRAS = frozenset(
+  {"avx512vbmi", "avx512vbmi2", "avx512vpopcntdq", "avx512bitalg", "avx512vnni", "gfni"}
+)
 
 
 @functools.cache

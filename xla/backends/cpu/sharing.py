@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.backends.cpu.library import product_tiles
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Dot
 from hlox.xla.hlo.ops.records import Fusion
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import grouping
@@ -55,6 +56,8 @@ def should_fuse(machine: Machine, first: grouping.Group, second: grouping.Group,
   if rows >= tuning.enough_rows:
     return True
   stages = [unit.members[0] for unit in first.units + second.units]
+  if any(_is_read_once_in_long_rows(stage, rows, machine) for stage in stages):
+    return False
   are_dots = [product_tiles.is_dot(stage) for stage in stages if dispatch.is_product(stage)]
   if rows >= tuning.enough_whole_rows and not any(are_dots):
     return True
@@ -62,6 +65,16 @@ def should_fuse(machine: Machine, first: grouping.Group, second: grouping.Group,
   allowances = 1 if all(are_dots) else len(stages)
   cycles = sum(_cycles(stage, machine) for stage in stages)
   return cycles <= allowances * rows * tuning.light_row_cycles
+
+
+def _is_read_once_in_long_rows(stage: Instruction, rows: int, machine: Machine) -> bool:
+  """As in attention for one token: memory sets the pace, and the library can cut each row up."""
+  if not product_tiles.is_dot(stage) or not Dot.of(dispatch.product_of(stage)).lhs_batch_dims:
+    return False
+  tuning = machine.tuning.cpu.sharing
+  *others, largest = sorted(value.shape.bytes for value in (stage, *stage.operands[:2]))
+  is_long = rows < tuning.enough_whole_rows and largest >= rows * tuning.streamed_row_bytes
+  return is_long and largest >= tuning.streamed_ratio * sum(others)
 
 
 def _cycles(stage: Instruction, machine: Machine) -> float:

@@ -8,6 +8,8 @@ import numpy as np
 
 from hlox.xla.codegen.llvm import builder as llvm
 from hlox.xla.codegen.llvm import expression
+from hlox.xla.codegen.llvm import vectors
+from hlox.xla.codegen.llvm import x86
 from hlox.xla.codegen.llvm.expression import Expr
 from hlox.xla.codegen.llvm.expression import select
 from hlox.xla.hlo import element_type as et
@@ -49,6 +51,11 @@ def _has_half_instructions(x: Expr) -> bool:
   return not machine.is_x86 or "f16c" in machine.features
 
 
+def _shuffles_halves(x: Expr) -> bool:
+  """Whether one shuffle moves between 16 and 32 bits, which else takes a conversion and a shift."""
+  return x.lanes >= 16 and "avx512vbmi" in x.builder.machine.features
+
+
 def _vector_of(scalar: str, lanes: int) -> str:
   return scalar if lanes == 1 else f"<{lanes} x {scalar}>"
 
@@ -63,6 +70,10 @@ def widen(x: Expr) -> Expr:
     return x.derive(f"fpext {half} {ref} to {llvm.type_text(et.F32, x.lanes)}", et.F32)
   if x.type is et.BF16 and x.ref in x.builder.wide_forms:
     return Expr(x.builder, et.F32, x.lanes, x.builder.wide_forms[x.ref])
+  if x.type is et.BF16 and _shuffles_halves(x):
+    order = [lane // 2 if lane % 2 else x.lanes for lane in range(2 * x.lanes)]
+    halves = vectors.shuffle(x.builder, x.value, llvm.constant(et.BF16, 0, x.lanes), order)
+    return x.derive(f"bitcast {halves} to {llvm.type_text(et.F32, x.lanes)}", et.F32)
   code = x.cast("zext", et.S32)
   if x.type is et.BF16:
     return (code << 16).bitcast(et.F32)
@@ -87,6 +98,9 @@ def widen(x: Expr) -> Expr:
 
 def round_off(bits: Expr, count: int) -> Expr:
   """Adds what makes dropping the low `count` bits round to nearest, ties to even."""
+  is_half = count == 16 and bits.type is et.U32 and bits.lanes >= 16
+  if is_half and "avx512vnni" in bits.builder.machine.features:
+    return x86.round_off_half(bits)
   return bits + ((1 << (count - 1)) - 1) + ((bits >> count) & 1)
 
 
@@ -128,7 +142,12 @@ def narrow_result(opcode: str, x: Expr, element_type: et.ElementType) -> Expr:
 
 def _upper_half(bits: Expr) -> Expr:
   """The next op is likely to widen it again, and then neither conversion is compiled."""
-  result = (bits >> 16).cast("trunc", et.BF16)
+  if _shuffles_halves(bits):
+    b, count = bits.builder, 2 * bits.lanes
+    halves = b.value(et.BF16, count, f"bitcast {bits} to {llvm.type_text(et.BF16, count)}")
+    result = Expr(b, *vectors.shuffle(b, halves, None, range(1, count, 2)))
+  else:
+    result = (bits >> 16).cast("trunc", et.BF16)
   bits.builder.wide_forms[result.ref] = (bits & 0xFFFF0000).bitcast(et.F32).ref
   return result
 

@@ -82,6 +82,19 @@ def majority(a: Expr, b: Expr, c: Expr) -> Expr:
   return _avx512("pternlog", [a, b, c], 0b11101000, masked=False)
 
 
+def round_off_half(bits: Expr) -> Expr:
+  """Adds 0x7FFF and bit 16 to each unsigned 32-bit lane, as a dot product of its two halves."""
+  builder = bits.builder
+  assert "avx512vnni" in builder.machine.features
+
+  def call(part: Expr) -> Expr:
+    halves = _avx512("pternlog", [part, part.like(0x10000), part.like(1)], 0xEA, masked=False)
+    arguments = [part.value, halves.value, part.like(0x17FFF).value]
+    return Expr(builder, *builder.call("llvm.x86.avx512.vpdpwssd.512", et.U32, 16, arguments))
+
+  return _by_register(call, [bits], 16)
+
+
 def permute_table(table: Sequence[float], element_type: et.ElementType, index: Expr) -> Expr:
   """table[index % 16], from registers. It takes AVX-512, or AVX2 if the type is f32."""
   builder = index.builder

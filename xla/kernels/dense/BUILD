@@ -21,6 +21,7 @@ cc_library(
         "vector.h",
         "weights.cc",
         "weights.h",
+        "winograd.h",
         "words.h",
         "workspace.cc",
     ],

@@ -10,6 +10,7 @@
 #include "xla/kernels/dense/outer_product.h"
 #include "xla/kernels/dense/packing.h"
 #include "xla/kernels/dense/stream_product.h"
+#include "xla/kernels/dense/winograd.h"
 
 namespace xla::dense {
 namespace {
@@ -18,8 +19,8 @@ template <typename T>
 constexpr Kernels kKernels = {OuterProduct<T>, InnerProduct<T>, StreamProduct<T>,
                               KeepB<T>,        CopyBlocks<T>,   SumElements<T>};
 
-constexpr InstructionSet kInstantiated = {kKernels<float>, kKernels<double>, HLOX_VECTOR_BYTES,
-                                          kBestTileVectors};
+constexpr InstructionSet kInstantiated = {kKernels<float>,  kKernels<double>, HLOX_VECTOR_BYTES,
+                                          kBestTileVectors, TransformWeights, WinogradPatches};
 
 }  // namespace
 }  // namespace xla::dense

@@ -45,6 +45,13 @@ struct KeptB {
   int64_t width, panels, words;
 };
 
+// What to call on the finished parts of a result. Its function is null if there is nothing.
+struct Epilogue {
+  TaskFunction function;
+  void* closure;
+  int64_t chunk;
+};
+
 // A box of one piece of a product.
 struct ProductTask {
   const Product* product;
@@ -58,8 +65,31 @@ struct ProductTask {
   Word word;
   KeptB kept;
   Offsets start;  // Of the piece. The pointers above are already there.
-  TaskFunction epilogue;
-  void* closure;
+  Epilogue epilogue;
+};
+
+// Winograd's method has so many terms along each axis.
+constexpr int kTerms = 4;
+
+// The transformed weights, as [line][panel][term][depth][width].
+struct WeightTermsLayout {
+  float* Matrix(int line, int64_t panel, int term) const {
+    return data + ((line * panels + panel) * kTerms + term) * depth * width;
+  }
+
+  float* data;
+  int64_t panels, depth, width;
+};
+
+// Some patches of a convolution, for some output features.
+struct WinogradTask {
+  const Winograd* winograd;
+  const float* a;
+  const float* b;
+  float* c;
+  WeightTermsLayout weights;
+  Range patches, columns;
+  Epilogue epilogue;
 };
 
 // A copy's unit of work is a block of this many rows and columns.
@@ -81,6 +111,9 @@ struct InstructionSet {
   Kernels f32, f64;  // Those of f32 also sum integers.
   int vector_bytes;
   int tile_vectors;  // The width of the best tile.
+  void (*winograd_weights)(const Winograd& winograd, const float* b, const WeightTermsLayout& to,
+                           Range features);
+  void (*winograd_patches)(const WinogradTask& task);
 };
 
 extern const InstructionSet kPortable;

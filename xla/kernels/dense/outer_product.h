@@ -136,7 +136,7 @@ class OuterProductLoops {
     const int ragged = block.last_lanes && !has_panels() ? kRagged : 0;
     const StripFunction<T>* last_strips =
         rest ? FindStripFunctions<T>(CeilDiv(rest, kLanes<T>), options | ragged) : nullptr;
-    const bool finishes = task_.epilogue != nullptr && k + depth == task_.depth.end;
+    const bool finishes = task_.epilogue.function != nullptr && k + depth == task_.depth.end;
 
     Cursor batch(*task_.batch_axes, batches.begin);
     for (int64_t i = batches.begin; i < batches.end; ++i, batch.Advance(1)) {
@@ -175,7 +175,10 @@ class OuterProductLoops {
           block.ahead += block.ahead_step * block.depth;
           if ((bytes_ahead -= block.ahead_step * block.depth) <= 0) block.ahead_step = 0;
         }
-        if (finishes) RunEpilogue(task_, batch.at().c, rows_.other, rows, {n, n + columns});
+        if (finishes) {
+          RunEpilogue(task_.epilogue, task_.start.c + batch.at().c, rows_.other, rows,
+                      {n, n + columns});
+        }
       }
     }
   }
@@ -233,6 +236,13 @@ class OuterProductLoops {
 
   HLOX_INLINE void PrepareA(int64_t offset, int rows, int64_t depth) {
     T* const packed = reinterpret_cast<T*>(workspace_->packed_a);
+#if HLOX_VECTOR_BYTES == 64
+    if (group_ > 1 && ElementBytes(product_.a.type) * group_ == kSize &&
+        task_.depth_axes->each()[0].a == 1) {
+      return PackNarrowRows(task_, offset, rows_.a, rows, depth_.a, depth_.begin, depth,
+                            workspace_->packed_a, packed_a_stride_ * kSize);
+    }
+#endif
     WithOperandType<T>(product_.a.type, task_.a, [&](const auto* a) {
       PackRows(task_, a + offset, rows_.a, rows, depth_.a, depth_.begin, depth, packed,
                packed_a_stride_);
@@ -292,7 +302,9 @@ void ClearRows(const ProductTask& task) {
     for (int64_t m = task.rows.begin; m < task.rows.end; ++m, row.Advance(1)) {
       T* c = static_cast<T*>(task.c) + batch.at().c + row.at().c;
       std::memset(c + task.columns.begin, 0, (task.columns.end - task.columns.begin) * sizeof(T));
-      if (task.epilogue != nullptr) RunEpilogue(task, batch.at().c, &row.at().c, 1, task.columns);
+      if (task.epilogue.function != nullptr) {
+        RunEpilogue(task.epilogue, task.start.c + batch.at().c, &row.at().c, 1, task.columns);
+      }
     }
   }
 }

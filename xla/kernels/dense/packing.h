@@ -158,6 +158,29 @@ __attribute__((noinline)) void PackRows(const ProductTask& task, const Source* a
   }
 }
 
+#if HLOX_VECTOR_BYTES == 64
+// The same for elements that are as narrow as a word wants them, and whose runs are contiguous but
+// not whole words, as in an image of three colours. The last word is padded with zeros.
+__attribute__((noinline)) inline void PackNarrowRows(const ProductTask& task, int64_t start,
+                                                     const int64_t* row_offsets, int64_t rows,
+                                                     const int64_t* depth_offsets,
+                                                     int64_t first_step, int64_t depth, char* to,
+                                                     int64_t stride) {
+  const int64_t size = ElementBytes(task.product->a.type);
+  Cursor cursor(*task.depth_axes, first_step);
+  for (int64_t k = 0, run; k < depth; k += run, cursor.Advance(run)) {
+    run = std::min({cursor.run(), depth - k, 64 / size});
+    const char* from = static_cast<const char*>(task.a) + (start + depth_offsets[k]) * size;
+    const __mmask64 mask = ~uint64_t{0} >> (64 - run * size);
+    for (int64_t m = 0; m < rows; ++m) {
+      const __m512i bytes = _mm512_maskz_loadu_epi8(mask, from + row_offsets[m] * size);
+      _mm512_mask_storeu_epi8(to + m * stride + k * size, mask, bytes);
+    }
+  }
+  for (int64_t m = 0; m < rows; ++m) std::memset(to + m * stride + depth * size, 0, 4);
+}
+#endif
+
 }  // namespace
 }  // namespace xla::dense
 

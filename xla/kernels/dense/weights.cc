@@ -58,4 +58,33 @@ KeptB FindKeptB(const InstructionSet& instruction_set, RunContext* context, cons
   return kept;
 }
 
+WeightTermsLayout FindWeightTerms(const InstructionSet& instruction_set, RunContext* context,
+                                  const Winograd& winograd, const float* b, void* scratch) {
+  constexpr int64_t kNoWord = -1;  // Tells the key from those of packed weights.
+  const int64_t lanes = instruction_set.vector_bytes / sizeof(float);
+  WeightTermsLayout terms;
+  terms.width = std::min(instruction_set.tile_vectors * lanes, RoundUp(winograd.outputs, lanes));
+  terms.panels = CeilDiv(winograd.outputs, terms.width);
+  terms.depth = winograd.inputs.size;
+  const int64_t features = terms.panels * terms.depth;
+  const int64_t feature_bytes = kTerms * kTerms * terms.width * sizeof(float);
+  const auto fill = [&](void* data) {
+    terms.data = static_cast<float*>(data);
+    ParallelRanges(context, features, feature_bytes / 8, [&](int64_t begin, int64_t end) {
+      instruction_set.winograd_weights(winograd, b, terms, {begin, end});
+    });
+  };
+  const Keeper::Key key = {kNoWord,           terms.width,     terms.depth,      winograd.outputs,
+                           winograd.inputs.b, winograd.down.b, winograd.across.b};
+  Keeper* const keeper = winograd.b.buffer <= Buffer::kRhs ? context->state->keeper : nullptr;
+  const void* kept =
+      keeper ? keeper->Find(b, key, features * feature_bytes, std::cref(fill)) : nullptr;
+  if (kept == nullptr) {
+    fill(scratch);
+  } else {
+    terms.data = static_cast<float*>(const_cast<void*>(kept));
+  }
+  return terms;
+}
+
 }  // namespace xla::dense

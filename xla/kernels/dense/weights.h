@@ -15,6 +15,10 @@ Word ChooseWord(const InstructionSet& instruction_set, const Product& product);
 KeptB FindKeptB(const InstructionSet& instruction_set, RunContext* context, const Product& product,
                 Word word, const void* b);
 
+// The transformed weights that the run's Keeper has, or else new ones in `scratch`.
+WeightTermsLayout FindWeightTerms(const InstructionSet& instruction_set, RunContext* context,
+                                  const Winograd& winograd, const float* b, void* scratch);
+
 }  // namespace xla::dense
 
 #endif  // HLOX_XLA_KERNELS_DENSE_WEIGHTS_H_

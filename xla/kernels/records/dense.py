@@ -18,7 +18,7 @@ Type = enum.IntEnum("Type", "F32 F64 BF16 F16 S8 U8 S32", start=0)
 # A call has EPILOGUE, a `TaskFunction`, only if a product has an `epilogue_chunk`. Its closure is
 # the rest of the table, from CLOSURE on.
 Buffer = enum.IntEnum("Buffer", "LHS RHS RESULT SCRATCH EPILOGUE CLOSURE LOCAL_SCRATCH", start=0)
-Kind = enum.IntEnum("Kind", "END PRODUCT COPY ZERO SUM", start=0)
+Kind = enum.IntEnum("Kind", "END PRODUCT COPY ZERO SUM WINOGRAD", start=0)
 
 
 class Method(enum.IntEnum):
@@ -104,6 +104,33 @@ class Product(NamedTuple):
   epilogue_chunk: int
   batch: Axes
   pieces: Annotated[tuple[Piece, ...], "piece_count"]
+
+
+class Side(NamedTuple):
+  """A spatial dimension of a convolution, and its strides through A, B and C."""
+
+  inputs: int
+  outputs: int
+  padding: int  # Before the first input.
+  a: int
+  b: int
+  c: int
+
+
+class Winograd(NamedTuple):
+  """A 3x3 convolution in f32, in patches of 2x2 outputs. Its features are contiguous."""
+
+  a: Array
+  b: Array
+  c: Array
+  terms: Array  # Takes the transformed weights, unless they are kept.
+  images: Axis
+  down: Side
+  across: Side
+  inputs: Axis  # At most MAX_DEPTH_BLOCK features.
+  outputs: int
+  depth_run: int  # As in a Product.
+  epilogue_chunk: int
 
 
 class Copy(NamedTuple):

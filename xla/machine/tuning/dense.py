@@ -30,11 +30,19 @@ class Dense:
   inner_lane_sum: int = 7  # For each column.
   inner_start: int = 10
 
+  # Winograd's method, beside its multiplications.
+  winograd_input: int = 40  # For each patch and vector of features.
+  winograd_output: int = 70
+  winograd_patch: int = 60
+  winograd_weights: int = 120  # For each vector of a tap: its 16 terms are written and read again.
+  winograd_start: int = 4_000
+
   # A few rows times a matrix.
   min_stream_bytes: int = 128 << 10  # A smaller B of the result's type is in the cache.
   stream_bytes_per_cycle: int = 8
-  stream_split_bytes: int = 256  # Of each column in a share, beside which its total is cheap.
-  max_stream_splits: int = 8
+  stream_split_bytes: int = 128  # Of each column in a share, beside which its total is cheap.
+  min_split_stream_bytes: int = 96 << 10  # Less is read by one thread.
+  max_stream_splits: int = 16
 
   wanted_tasks: int = 64  # With fewer tiles than this, tasks also share the depth.
   min_kept_bytes: int = 32 << 10  # Smaller weights are read in place as fast.

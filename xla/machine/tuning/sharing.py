@@ -20,6 +20,8 @@ class Sharing:
   enough_whole_rows: int = 16  # For images and reductions, which lose more by being left apart.
   light_row_cycles: int = 24_000  # Shorter rows would gain little from further threads.
   bytes_per_cycle: int = 8  # Of a loop's arrays, to guess at its cycles before it is lowered.
+  streamed_row_bytes: int = 64 << 10  # Reading so much of one operand is worth several threads,
+  streamed_ratio: int = 8  # and fusion saves little if the other arrays are so much smaller.
 
   # A tile with a product is several tasks, so that it can shrink when there are many threads.
   enough_tasks: int = 256  # A few for each core of a large machine.

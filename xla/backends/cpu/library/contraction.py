@@ -89,10 +89,17 @@ def multiply(plan: dense_plan.Plan, a: Array, b: Array, c: Array, product: Produ
     splits = min(
       depth * b.type.bytes // tuning.stream_split_bytes, tuning.max_stream_splits // batch
     )
-    splits = 1 << max(splits.bit_length() - 1, 0) if b_bytes >= tuning.min_stream_bytes else 1
+    is_shared = batch * b_bytes >= tuning.min_split_stream_bytes
+    splits = 1 << max(splits.bit_length() - 1, 0) if is_shared else 1
     product = product._replace(method=Method.STREAM)
     plan.multiply(a, b, c, product, depth_block=MAX_DEPTH_BLOCK, splits=splits)
     return
+
+  # A small result cannot keep many threads busy, unless each takes a share of the depth.
+  tiles = batch * -(-max(heights) // 48) * -(-column_bytes // COLUMN_GRAIN_BYTES)
+  work = batch * sum(heights) * column_bytes * depth
+  splits = min(tuning.wanted_tasks // tiles, depth // 1024, max(work >> 21, depth >> 15))
+  splits = 1 << max(splits.bit_length() - 1, 0) if c.type.is_float else 1
 
   # These decide the order of the sums, so they are the same on every machine.
   if product.method is Method.INNER:
@@ -105,14 +112,9 @@ def multiply(plan: dense_plan.Plan, a: Array, b: Array, c: Array, product: Produ
     deepest = MAX_DEPTH_BLOCK if column_bytes <= 256 or plan.word > 1 else 2048 // c.type.bytes
     if any(piece.depth and piece.depth[0].a > 16 for piece in product.pieces):
       deepest = 256  # Each step of the depth takes another cache line of A.
-    blocks = max(-(-depth // deepest), 1)
+    # Blocks are equal, since a short one would have no time to fetch the next.
+    blocks = splits * max(-(-depth // (splits * deepest)), 1)
     block = -(-depth // (16 * blocks)) * 16
-
-  # A small result cannot keep many threads busy, unless each takes a share of the depth.
-  tiles = batch * -(-max(heights) // 48) * -(-column_bytes // COLUMN_GRAIN_BYTES)
-  work = batch * sum(heights) * column_bytes * depth
-  splits = min(tuning.wanted_tasks // tiles, depth // 1024, max(work >> 21, depth >> 15))
-  splits = 1 << max(splits.bit_length() - 1, 0) if c.type.is_float else 1
   plan.multiply(a, b, c, product, depth_block=block, splits=splits)
 
 

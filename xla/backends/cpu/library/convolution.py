@@ -12,15 +12,15 @@ thin is the input copied into a frame of zeros instead.
 from collections.abc import Sequence
 import itertools
 import math
-from typing import NamedTuple
 
 from hlox.xla.backends.common.library import call
 from hlox.xla.backends.cpu.library import contraction
 from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.backends.cpu.library import window_segments
-from hlox.xla.backends.cpu.library.dense_plan import Array
+from hlox.xla.backends.cpu.library import winograd
 from hlox.xla.backends.cpu.library.dense_plan import Piece
 from hlox.xla.backends.cpu.library.dense_plan import Product
+from hlox.xla.backends.cpu.library.dense_plan import View
 from hlox.xla.backends.cpu.library.window_segments import Segment
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
@@ -34,14 +34,6 @@ _FEW_FEATURES = 4  # Too few output features to fill a vector.
 _MANY_FEATURES = 8  # Enough input features to run vectors along.
 
 
-class _View(NamedTuple):
-  """An array with its dimensions in a fixed order: batch (the kernel's input), feature, spatial."""
-
-  array: Array
-  dims: Sequence[int]
-  strides: Sequence[int]
-
-
 def plan(steps: dense_plan.Plan, instruction: ir.Instruction) -> call.LibraryCall:
   """Plans a convolution from `dense_plan.with_supported_types`."""
   image, kernel, result = _views(steps, instruction)
@@ -49,6 +41,9 @@ def plan(steps: dense_plan.Plan, instruction: ir.Instruction) -> call.LibraryCal
     steps.zero(steps.result, instruction.shape.size)
     return steps.finish()
   convolution = Convolution.of(instruction)
+  if winograd.suits(steps, convolution, image, kernel, result):
+    winograd.add(steps, convolution.window, image, _with_contiguous(steps, kernel, 1), result)
+    return steps.finish()
   groups = convolution.feature_group_count * convolution.batch_group_count
   inputs, outputs = kernel.dims[0], kernel.dims[1] // groups
 
@@ -103,7 +98,7 @@ def plan(steps: dense_plan.Plan, instruction: ir.Instruction) -> call.LibraryCal
   return steps.finish()
 
 
-def _views(steps: dense_plan.Plan, instruction: ir.Instruction) -> list[_View]:
+def _views(steps: dense_plan.Plan, instruction: ir.Instruction) -> list[View]:
   """The input, the kernel and the result."""
   labels = Convolution.of(instruction).dim_labels
   orders = (
@@ -115,7 +110,7 @@ def _views(steps: dense_plan.Plan, instruction: ir.Instruction) -> list[_View]:
   views = []
   for array, value, order in zip((steps.lhs, steps.rhs, steps.result), values, orders, strict=True):
     dims, strides = value.shape.dims, shape.strides(value.shape.dims)
-    views.append(_View(array, [dims[i] for i in order], [strides[i] for i in order]))
+    views.append(View(array, [dims[i] for i in order], [strides[i] for i in order]))
   return views
 
 
@@ -130,7 +125,7 @@ def _clip(
   steps: dense_plan.Plan,
   phases: list[list[Segment]],
   frame: list[tuple[int, int]],
-  image: _View,
+  image: View,
   batch: int,
   inputs: int,
   outputs: int,
@@ -172,31 +167,31 @@ def _framed_dims(dims: Sequence[int], frame: Sequence[tuple[int, int]]) -> list[
 
 def _allocate(
   steps: dense_plan.Plan,
-  like: _View,
+  like: View,
   dims: Sequence[int],
   element_type: et.ElementType,
   innermost: int | None,
-) -> _View:
+) -> View:
   """A scratch array with its dimensions in the order of those of `like`, but for `innermost`."""
   strides = [0] * len(dims)
   size = 1
   for i in sorted(range(len(dims)), key=lambda i: (i != innermost, like.strides[i])):
     strides[i] = size
     size *= dims[i]
-  return _View(steps.allocate(size, like.array, element_type), dims, strides)
+  return View(steps.allocate(size, like.array, element_type), dims, strides)
 
 
-def _copy(steps: dense_plan.Plan, source: _View, destination: _View) -> None:
+def _copy(steps: dense_plan.Plan, source: View, destination: View) -> None:
   axes = zip(source.dims, source.strides, destination.strides, strict=True)
   steps.copy(source.array, destination.array, [Axis(size, a=a, c=c) for size, a, c in axes])
 
 
 def _copy_in(
   steps: dense_plan.Plan,
-  view: _View,
+  view: View,
   innermost: int | None,
   frame: Sequence[tuple[int, int]] | None = None,
-) -> _View:
+) -> View:
   """Copies an operand to scratch memory, perhaps inside a frame of zeros."""
   dims = _framed_dims(view.dims, frame) if frame else view.dims
   # It is widened, unless whole words of features can move as they are.
@@ -211,7 +206,7 @@ def _copy_in(
   return copy
 
 
-def _with_contiguous(steps: dense_plan.Plan, view: _View, dimension: int) -> _View:
+def _with_contiguous(steps: dense_plan.Plan, view: View, dimension: int) -> View:
   """An operand that is widened, with stride 1 along `dimension`: itself if it is already."""
   is_contiguous = view.strides[dimension] == 1 or view.dims[dimension] == 1
   return (
@@ -219,7 +214,7 @@ def _with_contiguous(steps: dense_plan.Plan, view: _View, dimension: int) -> _Vi
   )
 
 
-def _piece(box: Sequence[Segment], image: _View, kernel: _View, result: _View) -> Piece:
+def _piece(box: Sequence[Segment], image: View, kernel: View, result: View) -> Piece:
   """The part of the product for one segment of each spatial dimension."""
   rows = [Axis(result.dims[0], image.strides[0], 0, result.strides[0])]
   depth = [Axis(kernel.dims[0], image.strides[1], kernel.strides[0])]

@@ -40,6 +40,14 @@ class Array(NamedTuple):
     return records.Array(self.buffer, self.byte_offset, _code(self.type))
 
 
+class View(NamedTuple):
+  """A convolution's array, as batch (the kernel's input), feature and spatial dimensions."""
+
+  array: Array
+  dims: Sequence[int]
+  strides: Sequence[int]
+
+
 class Piece(NamedTuple):
   """Some rows of a product, and the depth that they sum over. Axes are innermost first."""
 
@@ -127,6 +135,15 @@ class Plan:
     self._scratch_bytes += -(-size * array.type.bytes // 64) * 64
     return array
 
+  def append(self, kind: Kind, cycles: int, record: tuple[object, ...]) -> None:
+    self._steps.append((kind, cycles, record))
+
+  def take_epilogue(self, columns: int) -> int:
+    """For a step that finishes the result: the chunk of its epilogue, or 0 if it has none."""
+    if self._has_epilogue:
+      self.epilogue_chunk = _chunk(columns, self.result.type)
+    return self.epilogue_chunk
+
   def zero(self, array: Array, size: int) -> None:
     zero = records.Zero(array.record(), size * array.type.bytes)
     self._steps.append((Kind.ZERO, size // self.lanes, zero))
@@ -158,8 +175,6 @@ class Plan:
     run = _run_length(deepest) if self._sums_in_runs else depth_block
     in_words = self.word == 4 or (self.word == 2 and max(rows) >= self.tuning.min_word_rows)
     is_last = product.method is Method.OUTER and splits == 1 and c is self.result
-    if is_last and self._has_epilogue:
-      self.epilogue_chunk = _chunk(columns, c.type)
     record = records.Product(
       a=a.record(),
       b=b.record(),
@@ -176,7 +191,7 @@ class Plan:
       a_values=_code(a.values if in_words else self.wide),
       b_values=_code(b.values if in_words else self.wide),
       weights=self._weights(b, product, self.word if in_words else 1),
-      epilogue_chunk=self.epilogue_chunk,
+      epilogue_chunk=self.take_epilogue(columns) if is_last else 0,
       batch=_axes(product.batch),
       pieces=tuple(
         records.Piece(records.Offsets(*piece.start), _axes(piece.rows), _axes(piece.depth))
