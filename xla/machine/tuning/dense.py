@@ -15,6 +15,7 @@ class Dense:
   piece_start: int = 200
   frame_start: int = 10_000  # Two more steps, each with its fork and join.
   frame_margin: float = 1.1  # A frame takes memory, so it must be clearly faster.
+  transpose_margin: float = 1.2  # So must a product whose result is transposed, which cannot fuse.
   weight_rows: int = 6  # Reading B from the second-level cache costs as much as so many rows.
 
   # Moving one vector.

@@ -159,7 +159,8 @@ def _outer_cycles(plan: dense_plan.Plan, contraction: Contraction, axis: Axis) -
   each = multiplying + storing + starting + reading_b + packing_a
   is_transposed = axis.size > 1 and axis.c != 1
   transposing = _transpose_cycles(plan, batch * height * width, height) if is_transposed else 0
-  return batch * width // axis.size * each + transposing
+  margin = tuning.transpose_margin if is_transposed else 1
+  return margin * (batch * width // axis.size * each + transposing)
 
 
 def _inner_cycles(plan: dense_plan.Plan, contraction: Contraction, axis: Axis) -> float:
