@@ -34,6 +34,7 @@ py_library(
         "//xla/hlo:errors",
         "//xla/hlo:limits",
         "//xla/hlo:shape",
+        "//xla/hlo:sizes",
         "//xla/hlo/formats:shape_text",
     ],
 )
@@ -52,6 +53,7 @@ py_library(
         "//xla/hlo:op_table",
         "//xla/hlo:sharding",
         "//xla/hlo:verifier",
+        "//xla/hlo/dynamic:marks",
         "//xla/hlo/formats:syntax",
     ],
 )
@@ -73,7 +75,11 @@ py_library(
 py_library(
     name = "records",
     srcs = ["records.py"],
-    deps = [":shape"],
+    deps = [
+        ":shape",
+        "//xla/hlo:sizes",
+        "//xla/hlo/formats:syntax",
+    ],
 )
 
 py_test(

@@ -4,9 +4,11 @@ rng-bit-generator orders its words and advances its state as XLA does, so it giv
 """
 
 from collections.abc import Sequence
+import functools
 import math
 
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.emitter import Emitter
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
@@ -73,24 +75,51 @@ def _numbered(e: Emitter, dims: Sequence[int]) -> Term:
   return Term(e, e.reshape(e.iota(et.U64, (math.prod(dims),)), dims))
 
 
-def _interleave(e: Emitter, words: Sequence[Term], dims: Sequence[int]) -> Instruction:
-  """Deals words of shape [a, blocks, 1, b] out along their second axis, and cuts that to `dims`."""
+def _interleave(e: Emitter, words: Sequence[Term], length: int, dims: Sequence[int]) -> Instruction:
+  """Deals words of shape [a, blocks, 1, b] out along their second axis, and cuts it to `length`."""
   before, blocks, _, after = words[0].instruction.shape.dims
   joined = e.concatenate([word.instruction for word in words], 2)
   joined = e.reshape(joined, (before, blocks * len(words), after))
-  return e.reshape(e.slice_axis(joined, 1, 0, math.prod(dims) // (before * after)), dims)
+  return e.reshape(e.slice_axis(joined, 1, 0, length), dims)
 
 
-def _threefry_bits(e: Emitter, key: Term, counter: Term, shape: Shape) -> tuple[Instruction, int]:
+def _threefry_bits(
+  e: Emitter, key: Term, counter: Term, shape: Shape
+) -> tuple[Instruction, Term | int]:
   """Random bits, and the number of blocks that they took."""
   if shape.type.bits == 64:
     return join(*_threefry(key, _numbered(e, shape.dims) + counter)).instruction, shape.size
+  if shape.is_symbolic and shape.rank > 1:
+    return _threefry_bits_one_by_one(e, key, counter, shape.dims)
   # A block's two words are neighbours along the first even axis, or else along the longest.
   dims = shape.dims or (1,)
   axis = next((a for a, size in enumerate(dims) if size % 2 == 0), dims.index(max(dims)))
   blocks = (math.prod(dims[:axis]), (dims[axis] + 1) // 2, 1, math.prod(dims[axis + 1 :]))
   words = _threefry(key, _numbered(e, blocks) + counter)
-  return _interleave(e, words, shape.dims), math.prod(blocks)
+  return _interleave(e, words, dims[axis], shape.dims), math.prod(blocks)
+
+
+def _threefry_bits_one_by_one(
+  e: Emitter, key: Term, counter: Term, dims: Sequence[int]
+) -> tuple[Instruction, Term]:
+  """The same bits where only the run knows that axis. Each element works out its own block."""
+
+  def scalar(size: int) -> Term:
+    return Term(e, e.constant(size, et.U64))
+
+  longest = scalar(functools.reduce(sizes.maximum, dims))
+  lengths = list(map(scalar, dims))
+  tests = [(x & 1) < 1 for x in lengths] + [x >= longest for x in lengths]
+  length, after = longest, longest
+  for number, test in reversed(list(enumerate(tests))):
+    axis = number % len(dims)
+    length = where(test, lengths[axis], length)
+    after = where(test, scalar(math.prod(dims[axis + 1 :])), after)
+  pairs, place = (length + 1) >> 1, _numbered(e, dims)
+  line, along = place / after / length, place / after % length
+  first, second = _threefry(key, (line * pairs + (along >> 1)) * after + place % after + counter)
+  lines = scalar(math.prod(dims)) / length.apply("maximum", 1)
+  return where((along & 1) > 0, second, first).instruction, lines * pairs
 
 
 def _philox_bits(
@@ -101,7 +130,7 @@ def _philox_bits(
   words = philox(key, *advance(low, high, _numbered(e, (1, blocks, 1, 1))))
   if shape.type.bits == 64:
     words = [join(*words[:2]), join(*words[2:])]
-  return _interleave(e, words, shape.dims), blocks
+  return _interleave(e, words, shape.size, shape.dims), blocks
 
 
 def _rng_bit_generator(e: Emitter, instruction: Instruction) -> Instruction:

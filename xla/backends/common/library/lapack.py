@@ -8,6 +8,7 @@ from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.hlo import errors
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import linear_algebra
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.kernels.lapack import loader
 from hlox.xla.kernels.records import lapack as records
@@ -53,6 +54,8 @@ def plan(instruction: ir.Instruction, machine: Machine = GENERIC) -> LibraryCall
   function, shape, flags = _describe(instruction)
   *batch, m, n = shape.dims
   type_ = records.MatrixType[shape.type.name.upper()]
+  if instruction.opcode != "custom-call" and sizes.any_symbolic((m, n)):
+    batch.append(sizes.minimum(m * n, 1))  # BLAS refuses empty matrices.
   matrices = records.Matrices(type_, math.prod(batch), m, n, flags)
   family = lapack_families.choose(function, matrices, machine.tuning.decompositions)
   return LibraryCall(f"hlox_{family}_{function}", pack(matrices))
@@ -78,7 +81,7 @@ def _describe(instruction: ir.Instruction) -> tuple[str, Shape, records.Flags]:
   flags = _FLAGS[target](**by_name) if by_name else None
   if target == linear_algebra.HOUSEHOLDER_PRODUCT:
     flags = records.HouseholderFlags(instruction.operands[1].shape.dims[-1])
-  if target in _PIVOTING and max(matrices.dims[-2:]) > _S32_MAX:
+  if target in _PIVOTING and max(map(sizes.lowest, matrices.dims[-2:])) > _S32_MAX:
     raise errors.HloError(f"{target}: {matrices} has too many rows or columns for pivots of s32")
   return _FUNCTIONS[target], matrices, flags
 

@@ -6,7 +6,6 @@ import numpy as np
 from hlox.xla.backends.cpu.library import convolution
 from hlox.xla.backends.cpu.library import dense_testing
 from hlox.xla.hlo import attributes
-from hlox.xla.hlo import op_table
 from hlox.xla.interpreter import evaluator
 
 Window = attributes.WindowDimension
@@ -17,18 +16,8 @@ def _same(size, **others):
 
 
 def _plan_and_expected(labels, image, kernel, window, feature_groups=1, batch_groups=1):
-  fields = []
-  for text, named in zip(labels.replace("->", "_").split("_"), ("bf", "io", "bf"), strict=True):
-    fields += [*map(text.index, named), tuple(text.index(str(i)) for i in range(len(window)))]
-  instruction = op_table.make(
-    "convolution",
-    [dense_testing.parameter(image), dense_testing.parameter(kernel)],
-    window=tuple(window),
-    dim_labels=attributes.ConvolutionDimensions(*fields),
-    feature_group_count=feature_groups,
-    batch_group_count=batch_groups,
-  )
-  instruction.shape = instruction.shape.with_type(dense_testing.result_type(image, kernel))
+  groups = {"feature_group_count": feature_groups, "batch_group_count": batch_groups}
+  instruction = dense_testing.convolution(labels, image, kernel, window, **groups)
   plan = convolution.plan(dense_testing.empty_plan(instruction), instruction)
   return plan, evaluator.evaluate_instruction(instruction, [image, kernel])
 
@@ -151,7 +140,7 @@ class ConvolutionTest(parameterized.TestCase):
     plan, expected = _plan_and_expected(labels, image, kernel, window)
     dense_testing.check_threads_agree(plan, image, kernel, expected)
 
-  @parameterized.parameters("same", "first_layer", "pointwise", "input_gradient")
+  @parameterized.parameters("wide", "first_layer", "pointwise", "input_gradient")
   def test_usual_layers_need_no_scratch(self, layer):
     labels, image_dims, kernel_dims, window = _LAYERS[layer]
     image, kernel = np.zeros(image_dims, np.float32), np.zeros(kernel_dims, np.float32)

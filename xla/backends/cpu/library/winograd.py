@@ -1,10 +1,11 @@
-"""Plans a 3x3 convolution in f32 by Winograd's method (xla/kernels/dense/winograd.h), if it pays."""
+"""Plans a 3x3 convolution by Winograd's method (xla/kernels/dense/winograd.h), if that pays."""
 
 from collections.abc import Sequence
 import math
 
 from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.hlo import element_type as et
+from hlox.xla.hlo import sizes
 from hlox.xla.hlo.attributes import WindowDimension
 from hlox.xla.hlo.ops.records import Convolution
 from hlox.xla.kernels.records import dense as records
@@ -24,6 +25,7 @@ def suits(
   window, inputs = convolution.window, kernel.dims[0]
   return (
     len(window) == 2
+    and not sizes.any_symbolic([*image.dims[1:], *kernel.dims, *result.dims[1:]])
     and all((w.size, w.stride, w.window_dilation, w.base_dilation) == (3, 1, 1, 1) for w in window)
     and convolution.feature_group_count == convolution.batch_group_count == 1
     and "highest" not in convolution.operand_precision
@@ -45,9 +47,9 @@ def _pays(
   tuning, (inputs, outputs) = steps.tuning, kernel.dims[:2]
   weights = inputs * math.ceil(outputs / steps.lanes)
   taps = math.prod(map(_taps_inside, window, image.dims[2:], result.dims[2:]))
-  direct = result.dims[0] * taps * weights / tuning.multiplies_per_cycle
-  own = _cycles(steps, kernel, result) + weights * tuning.winograd_weights
-  return own + tuning.winograd_start < direct
+  saved = taps * weights / tuning.multiplies_per_cycle - _image_cycles(steps, kernel, result)
+  images = max(sizes.lowest(result.dims[0]), 1)
+  return images * saved > weights * tuning.winograd_weights + tuning.winograd_start
 
 
 def _taps_inside(window: WindowDimension, inputs: int, outputs: int) -> int:
@@ -56,16 +58,13 @@ def _taps_inside(window: WindowDimension, inputs: int, outputs: int) -> int:
   return sum(max(min(outputs, inputs + shift) - max(shift, 0), 0) for shift in shifts)
 
 
-def _patches(result: dense_plan.View) -> int:
-  return result.dims[0] * math.prod(-(-size // 2) for size in result.dims[2:])
-
-
-def _cycles(steps: dense_plan.Plan, kernel: dense_plan.View, result: dense_plan.View) -> int:
+def _image_cycles(steps: dense_plan.Plan, kernel: dense_plan.View, result: dense_plan.View) -> int:
   tuning, inputs = steps.tuning, kernel.dims[0]
   input_vectors, output_vectors = (math.ceil(size / steps.lanes) for size in kernel.dims[:2])
   multiplying = _TERMS * inputs * output_vectors // tuning.multiplies_per_cycle
   transforming = tuning.winograd_input * input_vectors + tuning.winograd_output * output_vectors
-  return _patches(result) * (multiplying + transforming + tuning.winograd_patch)
+  patches = math.prod(-(-size // 2) for size in result.dims[2:])
+  return patches * (multiplying + transforming + tuning.winograd_patch)
 
 
 def add(
@@ -100,4 +99,4 @@ def add(
     depth_run=-(-inputs // -(-inputs // _LONGEST_RUN)),
     epilogue_chunk=steps.take_epilogue(outputs),
   )
-  steps.append(records.Kind.WINOGRAD, _cycles(steps, kernel, result), record)
+  steps.append(records.Kind.WINOGRAD, result.dims[0] * _image_cycles(steps, kernel, result), record)
