@@ -185,6 +185,17 @@ CASES = {
     (1, 29, 27, 20),
     (3, 3, 20, 80),
   ),
+  "epilogue_of_winograd": (
+    lambda x, w, y: jnp.maximum(_convolve(x, w) + y, 0),
+    (1, 29, 27, 48),
+    (3, 3, 48, 144),
+    (1, 29, 27, 144),
+  ),
+  "winograd_in_tiles": (
+    lambda x, w: _pool(_convolve(jnp.abs(x), w), 2, 2),
+    (16, 22, 21, 32),
+    (3, 3, 32, 64),
+  ),
   "stacked_layers": (
     lambda x, ws: lax.scan(lambda x, w: (jnp.sign(x @ w), x.sum()), x, ws),
     (70, 320),

@@ -91,6 +91,7 @@ CASES = {
   "narrow_heads": (HEADS_INSIDE, *_qkv(2, 96, 3, 16, jnp.bfloat16)),
   "short_heads": (HEADS_INSIDE, *_qkv(7, 20, 11, 24)),
   "few_queries": (HEADS_OUTSIDE, (1, 3, 3, 64), (1, 3, 512, 64), (1, 3, 512, 64)),
+  "one_token": (HEADS_OUTSIDE, (1, 2, 1, 64), (1, 2, 1001, 64), (1, 2, 1001, 48)),
   "heads_outside": (HEADS_OUTSIDE, (2, 3, 150, 32), (2, 3, 70, 32), (2, 3, 70, 17)),
   "batch_inside": (BATCH_INSIDE, *_qkv(96, 5, 40)),
   "regrouped": (regrouped, (3, 64, 4, 32), (3, 96, 4, 32)),

@@ -30,7 +30,9 @@ def threads_for_kernel(cycles: float, machine: Machine) -> int:
 
 
 def threads_for_copy(size: int, machine: Machine) -> int:
-  return _threads(sizes.divided(size, machine.tuning.cpu.sharing.copied_bytes))
+  tuning = machine.tuning.cpu.sharing
+  is_worth_it = sizes.minimum(size // tuning.shared_copy_bytes, 1)
+  return _threads(is_worth_it * (size // tuning.copied_bytes))
 
 
 def _threads(worth: float) -> int:

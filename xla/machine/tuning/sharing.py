@@ -8,7 +8,8 @@ class Sharing:
   """None of these depends on the number of cores, so neither does a result."""
 
   thread_cycles: int = 6000  # What each thread must have to do, to pay for a longer fork and join.
-  copied_bytes: int = 128 << 10  # The same for a copy.
+  copied_bytes: int = 32 << 10  # The same for a copy.
+  shared_copy_bytes: int = 256 << 10  # A smaller one is not worth a second thread.
 
   # Independent kernels that are each too small for threads run side by side.
   overlapped_bytes: int = 512 << 10  # Of one's arrays. A larger one is worth threads of its own.
