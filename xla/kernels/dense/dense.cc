@@ -17,6 +17,10 @@ namespace {
 
 // A task must be worth waking a thread, and moving its data to another core.
 constexpr int64_t kMinTaskCycles = 12'000;
+// Once a loop is shared, a further thread costs much less than the second did.
+constexpr int64_t kMinThreadCycles = 3'000;
+// A stream leaves little to move between cores, and each core adds its own reads of memory.
+constexpr int64_t kStreamWorth = 2;
 // More tasks than threads let the others make up for one that is late or slow.
 constexpr int64_t kTasksPerThread = 4;
 // A run is cancelled only between tasks, so none may take more than a part of a second.
@@ -33,37 +37,49 @@ Range Share(int64_t size, int64_t index, int64_t count, int64_t grain = 1) {
 
 // Into how many shares a product's batches, rows and columns are cut.
 struct Grid {
+  int64_t tasks() const { return batches * rows * columns; }
+  Grid At(int64_t task) const {
+    return {task / (rows * columns) % batches, task / columns % rows, task % columns};
+  }
+
   int64_t batches = 1, rows = 1, columns = 1;
+};
+
+// What a grid cuts up.
+struct Work {
+  int64_t cycles, splits, batches, rows, columns, column_grain;
+  bool streams;
+  int64_t columns_per_read_of_a = 12;  // What a task's pass over A costs.
 };
 
 // Finds the grid that finishes soonest. Cutting the rows makes each task read or pack all of its
 // columns of B again, and cutting the columns does the same for A.
-Grid ChooseGrid(const Product& product, int64_t cycles, int64_t batches, int64_t threads,
-                int64_t column_grain) {
-  constexpr double kRowsPerReadOfB = 10, kColumnsPerReadOfA = 12;
-  const int64_t most_tasks = cycles / kMinTaskCycles;
-  const int64_t panels = CeilDiv(product.columns.size, column_grain);
+Grid ChooseGrid(const Work& work, int64_t threads) {
+  constexpr double kRowsPerReadOfB = 10;
+  const int64_t batches = work.batches, column_grain = work.column_grain;
+  const int64_t most_tasks =
+      std::max(work.cycles / kMinTaskCycles, std::min(threads, work.cycles / kMinThreadCycles));
+  const int64_t panels = CeilDiv(work.columns, column_grain);
   Grid best;
-  if (product.method == Method::kStream) {  // Memory is fastest where each thread has long rows.
-    const int64_t wanted = CeilDiv(std::min(threads, most_tasks), product.splits);
+  if (work.streams) {  // Memory is fastest where each thread has long rows.
+    const int64_t wanted = CeilDiv(std::min(threads, most_tasks), work.splits);
     best.batches = std::min(batches, wanted);
     best.columns = std::min(panels, CeilDiv(wanted, best.batches));
     return best;
   }
   double best_time = std::numeric_limits<double>::infinity();
-  for (int64_t rounds = 1; rounds <= kTasksPerThread; rounds *= 2) {
-    const int64_t wanted = CeilDiv(std::min(threads * rounds, most_tasks), product.splits);
+  for (int64_t rounds = 1; rounds <= kTasksPerThread; ++rounds) {
+    const int64_t wanted = CeilDiv(std::min(threads * rounds, most_tasks), work.splits);
     Grid grid;
     grid.batches = std::min(batches, wanted);
     const int64_t per_batch = CeilDiv(wanted, grid.batches);
     for (grid.columns = 1; grid.columns <= std::min(panels, per_batch); ++grid.columns) {
-      grid.rows = std::min(CeilDiv(per_batch, grid.columns), CeilDiv(product.most_rows, 8));
-      const int64_t tasks = product.splits * grid.batches * grid.rows * grid.columns;
-      const int64_t columns =
-          std::min(CeilDiv(panels, grid.columns) * column_grain, product.columns.size);
+      grid.rows = std::min(CeilDiv(per_batch, grid.columns), CeilDiv(work.rows, 8));
+      const int64_t tasks = work.splits * grid.batches * grid.rows * grid.columns;
+      const int64_t columns = std::min(CeilDiv(panels, grid.columns) * column_grain, work.columns);
       const double task_time = CeilDiv(batches, grid.batches) *
-                               (CeilDiv(product.most_rows, grid.rows) + kRowsPerReadOfB) *
-                               (columns + kColumnsPerReadOfA);
+                               (CeilDiv(work.rows, grid.rows) + kRowsPerReadOfB) *
+                               (columns + work.columns_per_read_of_a);
       // Threads never finish together: expect to wait for part of one more task.
       const double time = task_time * (CeilDiv(tasks, threads) + 0.1);
       if (time < best_time) best = grid, best_time = time;
@@ -72,10 +88,16 @@ Grid ChooseGrid(const Product& product, int64_t cycles, int64_t batches, int64_t
   return best;
 }
 
+// For a sibling, whose caller does the sharing: which of `count` parts of a product to do.
+struct Part {
+  int64_t index = 0, count = 0;
+};
+
 class Runner {
  public:
-  Runner(const InstructionSet& instruction_set, RunContext* context, void* const* buffers)
-      : instruction_set_(instruction_set), context_(context), buffers_(buffers) {}
+  Runner(const InstructionSet& instruction_set, RunContext* context, void* const* buffers,
+         Part part = {})
+      : instruction_set_(instruction_set), context_(context), buffers_(buffers), part_(part) {}
 
   RunStatus Run(const Step& step, const Product& product) const {
     const Axes& batch_axes = product.batch();
@@ -91,7 +113,7 @@ class Runner {
     char* partials = product.splits > 1 ? Address(product.partials) : nullptr;
     const Word word = ChooseWord(instruction_set_, product);
     const KeptB kept = FindKeptB(instruction_set_, context_, product, word, b);
-    const bool has_epilogue = product.epilogue_chunk != 0;
+    const bool streams = product.method == Method::kStream;
 
     // A task takes the same share of every piece, so the borders of an image go with its middle.
     const auto run_task = [&](const Grid& grid, const Grid& index, int64_t split) {
@@ -100,9 +122,7 @@ class Runner {
       task.product = &product;
       task.word = word;
       task.kept = kept;
-      task.epilogue =
-          has_epilogue ? reinterpret_cast<TaskFunction>(Given(Buffer::kEpilogue)) : nullptr;
-      task.closure = const_cast<void**>(buffers_) + static_cast<int>(Buffer::kClosure);
+      task.epilogue = GivenEpilogue(product.epilogue_chunk);
       task.batch_axes = &batch_axes;
       task.batches = Share(batch_axes.size, index.batches, grid.batches);
       const Range columns = Share(product.columns.size, index.columns, grid.columns, column_grain);
@@ -118,7 +138,7 @@ class Runner {
           const int64_t rows = task.row_axes->size;
           task.rows = Share(rows, index.rows, grid.rows, rows >= grid.rows * 512 ? kRowGrain : 4);
           if (task.rows.begin == task.rows.end) continue;
-          task.depth = Share(task.depth_axes->size, split, product.splits, 16);
+          task.depth = Share(task.depth_axes->size, split, product.splits, streams ? 8 : 16);
           task.start = piece.start;
           task.a = a + piece.start.a * ElementBytes(product.a.type);
           task.b = b + piece.start.b * ElementBytes(product.b.type);
@@ -128,23 +148,31 @@ class Runner {
       }
     };
 
-    const int64_t threads = Threads(step);
-    const int64_t rounds = CeilDiv(step.cycles + 1, threads * kMaxTaskCycles);
-    if (threads * rounds == 1) {
-      for (int64_t split = 0; split < product.splits; ++split) run_task({}, {0, 0, 0}, split);
-      return kOk;
-    }
-    const Grid grid =
-        ChooseGrid(product, step.cycles, batch_axes.size, threads * rounds, column_grain);
-    const int64_t per_batch = grid.rows * grid.columns, per_split = grid.batches * per_batch;
-    const auto is_cancelled = [&] { return rounds > 1 && *context_->cancelled != 0; };
-    ParallelFor(context_, product.splits * per_split, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end && !is_cancelled(); ++i) {
-        run_task(grid, {i % per_split / per_batch, i % per_batch / grid.columns, i % grid.columns},
-                 i / per_split);
-      }
-    });
-    return is_cancelled() ? kCancelled : kOk;
+    Work work = {step.cycles,          product.splits, batch_axes.size, product.most_rows,
+                 product.columns.size, column_grain,   streams};
+    if (FlipsB(product, word)) work.columns_per_read_of_a *= 3;
+    return RunGrid(work, run_task);
+  }
+
+  RunStatus Run(const Step& step, const Winograd& winograd) const {
+    WinogradTask whole;
+    whole.winograd = &winograd;
+    whole.a = reinterpret_cast<const float*>(Address(winograd.a));
+    whole.b = reinterpret_cast<const float*>(Address(winograd.b));
+    whole.c = reinterpret_cast<float*>(Address(winograd.c));
+    whole.weights =
+        FindWeightTerms(instruction_set_, context_, winograd, whole.b, Address(winograd.terms));
+    whole.epilogue = GivenEpilogue(winograd.epilogue_chunk);
+    const int64_t patches = winograd.images.size * CeilDiv(winograd.down.outputs, 2) *
+                            CeilDiv(winograd.across.outputs, 2);
+    const int64_t grain = kColumnGrainBytes / sizeof(float);
+    const auto run_task = [&](const Grid& grid, const Grid& index, int64_t) {
+      WinogradTask task = whole;
+      task.patches = Share(patches, index.rows, grid.rows);
+      task.columns = Share(winograd.outputs, index.columns, grid.columns, grain);
+      if (task.columns.begin < task.columns.end) instruction_set_.winograd_patches(task);
+    };
+    return RunGrid({step.cycles, 1, 1, patches, winograd.outputs, grain, false}, run_task);
   }
 
   void Run(const Step& step, const Copy& copy) const {
@@ -170,10 +198,45 @@ class Runner {
  private:
   void* Given(Buffer buffer) const { return buffers_[static_cast<int>(buffer)]; }
 
+  Epilogue GivenEpilogue(int64_t chunk) const {
+    if (chunk == 0) return {};
+    return {reinterpret_cast<TaskFunction>(Given(Buffer::kEpilogue)),
+            const_cast<void**>(buffers_) + static_cast<int>(Buffer::kClosure), chunk};
+  }
+
+  // Calls `run_task(grid, index, split)` for each task, on as many threads as the work is worth.
+  template <typename Function>
+  RunStatus RunGrid(const Work& work, Function run_task) const {
+    if (part_.count != 0) {
+      Work all_threads = work;
+      all_threads.cycles = part_.count * kMinTaskCycles;
+      const Grid grid = ChooseGrid(all_threads, part_.count);
+      const Range tasks = Share(work.splits * grid.tasks(), part_.index, part_.count);
+      for (int64_t i = tasks.begin; i < tasks.end; ++i)
+        run_task(grid, grid.At(i), i / grid.tasks());
+      return kOk;
+    }
+    const int64_t threads = Threads(work.streams ? kStreamWorth * work.cycles : work.cycles);
+    const int64_t rounds = CeilDiv(work.cycles + 1, threads * kMaxTaskCycles);
+    if (threads * rounds == 1) {
+      for (int64_t split = 0; split < work.splits; ++split) run_task({}, {0, 0, 0}, split);
+      return kOk;
+    }
+    const Grid grid = ChooseGrid(work, threads * rounds);
+    const auto is_cancelled = [&] { return rounds > 1 && *context_->cancelled != 0; };
+    ParallelFor(context_, work.splits * grid.tasks(), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end && !is_cancelled(); ++i) {
+        run_task(grid, grid.At(i), i / grid.tasks());
+      }
+    });
+    return is_cancelled() ? kCancelled : kOk;
+  }
+
   // Only for the calling thread, since the local scratch memory is its own.
   char* Address(const Array& array) const {
-    void* base =
-        array.buffer == Buffer::kLocalScratch ? ThreadWorkspace().scratch : Given(array.buffer);
+    void* base = array.buffer != Buffer::kLocalScratch ? Given(array.buffer)
+                 : part_.count != 0                    ? Given(Buffer::kScratch)
+                                                       : ThreadWorkspace().scratch;
     return static_cast<char*>(base) + array.byte_offset;
   }
 
@@ -181,14 +244,14 @@ class Runner {
     return result.type == Type::kF64 ? instruction_set_.f64 : instruction_set_.f32;
   }
 
-  int Threads(const Step& step) const {
-    return step.cycles < 2 * kMinTaskCycles ? 1 : ThreadCount(context_);
+  int Threads(int64_t cycles) const {
+    return cycles < 2 * kMinTaskCycles ? 1 : ThreadCount(context_);
   }
 
   // Calls `function` on shares of [0, size), on as many threads as the step is worth.
   template <typename Function>
   void Spread(const Step& step, int64_t size, int64_t grain, Function function) const {
-    const int threads = Threads(step);
+    const int threads = Threads(step.cycles);
     if (threads == 1) return function(Range{0, size});
     const int64_t tasks = std::min(threads * kTasksPerThread, step.cycles / kMinTaskCycles);
     ParallelFor(context_, tasks, [&](int64_t begin, int64_t end) {
@@ -200,16 +263,60 @@ class Runner {
   const InstructionSet& instruction_set_;
   RunContext* const context_;
   void* const* const buffers_;
+  const Part part_;
 };
 
-extern "C" RunStatus hlox_dense(RunContext* context, void* const* buffers, const int64_t* settings,
-                                PredicateFunction) {
+const InstructionSet& OwnInstructionSet() {
   static const InstructionSet& instruction_set = ChooseInstructionSet(std::getenv("HLOX_CPU"));
-  return RunPlan(instruction_set, context, buffers, settings);
+  return instruction_set;
 }
 
-[[maybe_unused]] const bool kRegistered =
-    RegisterSymbol("hlox_dense", reinterpret_cast<void*>(&hlox_dense));
+extern "C" RunStatus hlox_dense(RunContext* context, void* const* buffers, const int64_t* settings,
+                PredicateFunction) {
+  return RunPlan(OwnInstructionSet(), context, buffers, settings);
+}
+
+// Each task takes the same part of every product.
+extern "C" RunStatus hlox_dense_siblings(RunContext* context, void* const* buffers, const int64_t* settings,
+                   PredicateFunction) {
+  using records::As;
+  const int64_t count = settings[0];
+  const auto for_each = [&](Part part, auto function) {
+    const int64_t* words = settings + 1;
+    for (int64_t i = 0; i < count; ++i) {
+      const Sibling& sibling = As<Sibling>(words);
+      char* scratch = static_cast<char*>(buffers[1 + 2 * count]) + sibling.scratch_offset;
+      void* const own[] = {buffers[0], buffers[1 + i], buffers[1 + count + i], scratch};
+      function(Runner(OwnInstructionSet(), context, own, part), End(sibling));
+      words = End(sibling) + sibling.words;
+    }
+  };
+  int64_t worth = 0;
+  for_each({}, [&](const Runner&, const int64_t* plan) {
+    worth += kStreamWorth * As<Step>(plan).cycles;
+  });
+  const int64_t tasks = worth < 2 * kMinTaskCycles
+                            ? 1
+                            : std::min<int64_t>(ThreadCount(context), worth / kMinThreadCycles);
+  ParallelFor(context, tasks, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      for_each({task, tasks}, [](const Runner& runner, const int64_t* plan) {
+        const Step& step = As<Step>(plan);
+        runner.Run(step, As<Product>(End(step)));
+      });
+    }
+  });
+  for_each({0, 1}, [](const Runner& runner, const int64_t* plan) {
+    const Step& step = As<Step>(plan + As<Step>(plan).words);
+    if (step.kind == Kind::kSum) runner.Run(step, As<Sum>(End(step)));
+  });
+  return kOk;
+}
+
+[[maybe_unused]] const bool kRegistered[] = {
+    RegisterSymbol("hlox_dense", reinterpret_cast<void*>(&hlox_dense)),
+    RegisterSymbol("hlox_dense_siblings", reinterpret_cast<void*>(&hlox_dense_siblings)),
+};
 
 }  // namespace
 
@@ -226,6 +333,9 @@ RunStatus RunPlan(const InstructionSet& instruction_set, RunContext* context, vo
         return kOk;
       case Kind::kProduct:
         if (runner.Run(step, As<Product>(End(step))) != kOk) return kCancelled;
+        break;
+      case Kind::kWinograd:
+        if (runner.Run(step, As<Winograd>(End(step))) != kOk) return kCancelled;
         break;
       case Kind::kCopy:
         runner.Run(step, As<Copy>(End(step)));

@@ -39,10 +39,23 @@ constexpr int ElementsIn(Word word) {
   return word == Word::kFloat ? 1 : word < Word::kSignedQuad ? 2 : 4;
 }
 
+// The instruction for bytes wants one side signed and one not. So where both are alike, B's top
+// bits are flipped, and A's product with what that adds is taken off again.
+constexpr bool FlipsB(const Product& product, Word word) {
+  return ElementsIn(word) == 4 && product.a_values == product.b_values;
+}
+
 // All of B, packed as [batch][panel][depth in words][width].
 struct KeptB {
   const void* data = nullptr;
   int64_t width, panels, words;
+};
+
+// What to call on the finished parts of a result. Its function is null if there is nothing.
+struct Epilogue {
+  TaskFunction function;
+  void* closure;
+  int64_t chunk;
 };
 
 // A box of one piece of a product.
@@ -58,8 +71,31 @@ struct ProductTask {
   Word word;
   KeptB kept;
   Offsets start;  // Of the piece. The pointers above are already there.
-  TaskFunction epilogue;
-  void* closure;
+  Epilogue epilogue;
+};
+
+// Winograd's method has so many terms along each axis.
+constexpr int kTerms = 4;
+
+// The transformed weights, as [line][panel][term][depth][width].
+struct WeightTermsLayout {
+  float* Matrix(int line, int64_t panel, int term) const {
+    return data + ((line * panels + panel) * kTerms + term) * depth * width;
+  }
+
+  float* data;
+  int64_t panels, depth, width;
+};
+
+// Some patches of a convolution, for some output features.
+struct WinogradTask {
+  const Winograd* winograd;
+  const float* a;
+  const float* b;
+  float* c;
+  WeightTermsLayout weights;
+  Range patches, columns;
+  Epilogue epilogue;
 };
 
 // A copy's unit of work is a block of this many rows and columns.
@@ -81,6 +117,9 @@ struct InstructionSet {
   Kernels f32, f64;  // Those of f32 also sum integers.
   int vector_bytes;
   int tile_vectors;  // The width of the best tile.
+  void (*winograd_weights)(const Winograd& winograd, const float* b, const WeightTermsLayout& to,
+                           Range features);
+  void (*winograd_patches)(const WinogradTask& task);
 };
 
 extern const InstructionSet kPortable;

@@ -8,7 +8,8 @@ class Sharing:
   """None of these depends on the number of cores, so neither does a result."""
 
   thread_cycles: int = 6000  # What each thread must have to do, to pay for a longer fork and join.
-  copied_bytes: int = 128 << 10  # The same for a copy.
+  copied_bytes: int = 32 << 10  # The same for a copy.
+  shared_copy_bytes: int = 256 << 10  # A smaller one is not worth a second thread.
 
   # Independent kernels that are each too small for threads run side by side.
   overlapped_bytes: int = 512 << 10  # Of one's arrays. A larger one is worth threads of its own.
@@ -20,6 +21,8 @@ class Sharing:
   enough_whole_rows: int = 16  # For images and reductions, which lose more by being left apart.
   light_row_cycles: int = 24_000  # Shorter rows would gain little from further threads.
   bytes_per_cycle: int = 8  # Of a loop's arrays, to guess at its cycles before it is lowered.
+  streamed_row_bytes: int = 64 << 10  # Reading so much of one operand is worth several threads,
+  streamed_ratio: int = 8  # and fusion saves little if the other arrays are so much smaller.
 
   # A tile with a product is several tasks, so that it can shrink when there are many threads.
   enough_tasks: int = 256  # A few for each core of a large machine.

@@ -1,5 +1,6 @@
 """Runs the plan of a dot or convolution with every instruction set, and checks its result."""
 
+from collections.abc import Sequence
 import ctypes
 import itertools
 import mmap
@@ -12,6 +13,7 @@ import numpy.typing as npt
 from hlox.xla.backends.common.library import call
 from hlox.xla.backends.cpu import host
 from hlox.xla.backends.cpu.library import dense_plan
+from hlox.xla.hlo import attributes
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import op_table
@@ -29,6 +31,28 @@ def parameter(value: Array) -> ir.Instruction:
   return op_table.make(
     "parameter", (), shape.array(et.BY_DTYPE[value.dtype], value.shape), number=0
   )
+
+
+def convolution(
+  labels: str,
+  image: Array,
+  kernel: Array,
+  window: Sequence[attributes.WindowDimension],
+  **others: Any,
+) -> ir.Instruction:
+  """`labels` are written as in HLO text."""
+  fields: list[Any] = []
+  for text, named in zip(labels.replace("->", "_").split("_"), ("bf", "io", "bf"), strict=True):
+    fields += [*map(text.index, named), tuple(text.index(str(i)) for i in range(len(window)))]
+  instruction = op_table.make(
+    "convolution",
+    [parameter(image), parameter(kernel)],
+    window=tuple(window),
+    dim_labels=attributes.ConvolutionDimensions(*fields),
+    **others,
+  )
+  instruction.shape = instruction.shape.with_type(result_type(image, kernel))
+  return instruction
 
 
 def empty_plan(instruction: ir.Instruction) -> dense_plan.Plan:
