@@ -275,3 +275,19 @@ py_binary(
         "//framework:init",
     ],
 )
+
+py_library(
+    name = "keras_models",
+    srcs = ["keras_models.py"],
+)
+
+py_binary(
+    name = "serving_race",
+    srcs = ["serving_race.py"],
+    deps = [
+        ":keras_models",
+        ":machine",
+        ":timing",
+        "//framework:init",
+    ],
+)

@@ -61,7 +61,8 @@ def _race(
   """Each side's seconds to start and for a request, and the largest relative error."""
   rng = np.random.default_rng(0)
   sides = (tf.saved_model.load, tf.constant), (hf.load_saved_model, np.asarray)
-  starts, loaded = [], []
+  starts = []
+  loaded: list[Any] = []
 
   def serve(side: int, batch: Any) -> Any:
     (result,) = loaded[side].signatures["serving_default"](sides[side][1](batch)).values()

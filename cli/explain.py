@@ -53,8 +53,8 @@ def main(flags: argparse.Namespace) -> int:
         session.run(fetches, feeds)
     explanation = session.explain()
   if flags.svg:
-    with files.writing(flags.svg) as file:
-      file.write(explanation.svg().encode())
+    with files.writing(flags.svg) as picture:
+      picture.write(explanation.svg().encode())
   if flags.svg not in files.STANDARD_OUTPUT:
     print(explanation)
   return 0

@@ -60,8 +60,8 @@ def read(path: str, flags: argparse.Namespace) -> File:
     raise
   if filled:
     print(
-      f"note: {name} leaves out {errors.count(len(filled), 'constant')} as {{...}}, now filled with "
-      f"random values (seed {seed}): the results are not the original program's",
+      f"note: {name} leaves out {errors.count(len(filled), 'constant')} as {{...}}, now filled "
+      f"with random values (seed {seed}): the results are not the original program's",
       file=sys.stderr,
     )
   return file

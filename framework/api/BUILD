@@ -69,6 +69,7 @@ py_library(
         ":math_ops",
         ":random_ops",
         ":run_metadata",
+        ":saved_model",
         ":session",
         ":tensor_array",
         ":tensor_shape",
@@ -210,5 +211,15 @@ py_library(
         ":static_values",
         "//framework/core:defs",
         "//framework/python:_host",
+    ],
+)
+
+py_library(
+    name = "saved_model",
+    srcs = ["saved_model.py"],
+    deps = [
+        ":session",
+        "//framework/importer:saved_model_reader",
+        "//framework/importer:signatures",
     ],
 )

@@ -33,8 +33,12 @@ py_library(
         ":graph_proto_py",
         ":legacy_arrays",
         ":lowered_loops",
+        ":model_paths",
         ":node_checks",
         ":outlining",
+        ":reachability",
+        ":ref_variables",
+        ":unsupported",
         "//framework:errors",
         "//framework/core:defs",
         "//framework/core:op_defs",
@@ -106,4 +110,135 @@ py_library(
 py_library(
     name = "reachability",
     srcs = ["reachability.py"],
+)
+
+py_library(
+    name = "checkpoints",
+    srcs = ["checkpoints.py"],
+    deps = [
+        ":attr_protos",
+        ":saved_model_proto_py",
+        ":sorted_table",
+        ":stored_files",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
+        "//xla/hlo/formats:wire",
+    ],
+)
+
+py_library(
+    name = "freezing",
+    srcs = ["freezing.py"],
+    deps = [
+        ":node_checks",
+        ":outlining",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
+    ],
+)
+
+py_library(
+    name = "inlining",
+    srcs = ["inlining.py"],
+    deps = [
+        ":outlining",
+        "//framework/core:defs",
+    ],
+)
+
+py_library(
+    name = "model_paths",
+    srcs = ["model_paths.py"],
+    deps = ["//framework:errors"],
+)
+
+py_library(
+    name = "ref_variables",
+    srcs = ["ref_variables.py"],
+    deps = [
+        ":graph_proto_py",
+        ":outlining",
+        ":reachability",
+        "//framework/core:op_defs",
+    ],
+)
+
+py_library(
+    name = "restoring",
+    srcs = ["restoring.py"],
+    deps = [
+        ":checkpoints",
+        ":freezing",
+        ":inlining",
+        ":outlining",
+        ":saved_model_proto_py",
+        ":stored_files",
+        "//framework/core:defs",
+    ],
+)
+
+py_library(
+    name = "saved_model_reader",
+    srcs = ["saved_model_reader.py"],
+    deps = [
+        ":freezing",
+        ":graph_reader",
+        ":inlining",
+        ":model_paths",
+        ":node_checks",
+        ":outlining",
+        ":restoring",
+        ":saved_model_proto_py",
+        ":signatures",
+        ":stored_files",
+        "//framework/core:defs",
+        "//xla/python:text_files",
+    ],
+)
+
+py_library(
+    name = "signatures",
+    srcs = ["signatures.py"],
+    deps = [
+        ":attr_protos",
+        ":saved_model_proto_py",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
+    ],
+)
+
+py_library(
+    name = "single_signature",
+    srcs = ["single_signature.py"],
+    deps = [
+        ":outlining",
+        ":saved_model_reader",
+        ":signatures",
+        "//framework/core:defs",
+    ],
+)
+
+py_library(
+    name = "sorted_table",
+    srcs = ["sorted_table.py"],
+    deps = ["//xla/hlo/formats:wire"],
+)
+
+py_library(
+    name = "stored_files",
+    srcs = ["stored_files.py"],
+    deps = [
+        "//framework:errors",
+        "//xla/hlo:limits",
+    ],
+)
+
+py_library(
+    name = "unsupported",
+    srcs = ["unsupported.py"],
+    deps = [
+        ":graph_proto_py",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
+    ],
 )

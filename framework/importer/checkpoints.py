@@ -96,7 +96,7 @@ class Checkpoint:
 
   def _read_entry(self, name: str, entry: saved_model_pb2.BundleEntryProto) -> Array:
     dtype, dims = _layout(entry)
-    count, is_text = math.prod(dims), entry.dtype == DataType.STRING
+    count, is_text = math.prod(dims), DataType(entry.dtype) is DataType.STRING
     fits = entry.size >= count if is_text else entry.size == count * dtype.itemsize
     if not fits or entry.offset < 0 or not 0 <= entry.shard_id < self._shards:
       raise ValueError(f"the entry of '{name}' is corrupt")

@@ -41,7 +41,8 @@ def graph_file(path: str) -> str:
     raise errors.InvalidArgumentError(f"{path}: {_KERAS}")
   if not os.path.isdir(path):
     raise errors.InvalidArgumentError(
-      f"{path}: a SavedModel is a folder with saved_model.pb in it. For a GraphDef, use load_graph_def"
+      f"{path}: a SavedModel is a folder with saved_model.pb in it. "
+      "For a GraphDef, use load_graph_def"
     )
   raise errors.NotFoundError(f"{os.path.join(path, _GRAPH_FILES[0])}: {_why_missing(path)}")
 

@@ -81,9 +81,9 @@ class Restorer:
       ):
         handle = self._nodes[x.node]
         is_wanted = handle.op == "VarHandleOp" and self._is_used(handle)
-        if is_wanted and freezing.variable_of(handle) not in self.values:
-          if key := self._keys.get(number):
-            self._set(handle, self._checkpoint.read(key, handle.attrs["dtype"]))
+        is_missing = is_wanted and freezing.variable_of(handle) not in self.values
+        if is_missing and (key := self._keys.get(number)):
+          self._set(handle, self._checkpoint.read(key, handle.attrs["dtype"]))
 
   def assignments(self, nodes: Sequence[NodeDef]) -> Iterator[NodeDef]:
     """The nodes that give their values to the variables that `nodes` still have."""

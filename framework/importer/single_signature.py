@@ -23,7 +23,8 @@ def with_named_ends(model: saved_model_reader.Model) -> saved_model_reader.Model
   names = outlining.Names([*taken, *(node.name for node in model.graph.nodes)])
   renamed = {node.name: names.fresh(node.name) for node in model.graph.nodes if node.name in taken}
   by_name = {node.name: node for node in model.graph.nodes}
-  nodes, fed = [], {}
+  nodes: list[NodeDef] = []
+  fed: dict[Output, Output] = {}
 
   def moved(x: Output) -> Output:
     return fed.get(x) or Output(renamed.get(x.node, x.node), x.number)
@@ -33,8 +34,8 @@ def with_named_ends(model: saved_model_reader.Model) -> saved_model_reader.Model
     default = signature.defaults.get(key)
     if default is None and key in signature.defaults:
       default = by_name[by_name[tensor.node].inputs[0].node].attrs.get("value")
-    shape = defs.StaticShape(info.shape and tuple(-1 if x is None else x for x in info.shape))
-    attrs = {"dtype": info.dtype, "shape": shape}
+    dims = None if info.shape is None else tuple(-1 if x is None else x for x in info.shape)
+    attrs = {"dtype": info.dtype, "shape": defs.StaticShape(dims)}
     node = NodeDef(inputs[key], "Placeholder", (), (info.dtype,), attrs)
     if default is not None:
       nodes.append(outlining.constant(names.fresh(f"{node.name}/default"), default))

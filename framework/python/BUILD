@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "cc_library", "pybind_extension")
+load("//tools:defs.bzl", "cc_library", "py_library", "pybind_extension")
 
 package(default_visibility = ["//tools/layers:framework"])
 
@@ -32,5 +32,14 @@ pybind_extension(
         "//framework/core:simple_kernel",
         "//framework/core:standard_ops",
         "//xla/python:gil",
+    ],
+)
+
+py_library(
+    name = "text_kernels",
+    srcs = ["text_kernels.py"],
+    deps = [
+        "//framework/core:defs",
+        "//framework/core:op_defs",
     ],
 )

@@ -20,7 +20,7 @@ _CHARACTER = re.compile(  # In UTF-8, or else one byte.
 
 
 def call(node: NodeDef, inputs: Sequence[Array]) -> list[Array]:
-  """What py_func_op.cc calls. The first input has the strings, and any other stands for an attribute."""
+  """For py_func_op.cc. The first input has the strings, and any other stands for an attribute."""
   strings, *settings = inputs
   if any(x.shape for x in settings):
     raise OpError("a pattern and a rewrite must be scalars")
@@ -81,7 +81,8 @@ def _replacer(pattern: bytes, rewrite: bytes, everywhere: bool) -> Callable[[byt
     return _ESCAPE.sub(lambda x: x[1] if x[1] == b"\\" else match[int(x[1])] or b"", rewrite)
 
   def replace(text: bytes) -> bytes:
-    pieces, done = [], 0
+    pieces: list[bytes] = []
+    done = 0
     for match, start, end in _matches(expression, text):
       pieces += text[done:start], expand(match) if escapes else rewrite
       done = end

@@ -68,6 +68,7 @@ py_test(
         "//xla/backends/cpu:compiler",
         "//xla/backends/cpu:epilogues",
         "//xla/backends/cpu:host",
+        "//xla/backends/cpu/library:siblings",
         "//xla/passes:options",
     ],
 )

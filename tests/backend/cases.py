@@ -197,7 +197,9 @@ CASES = {
     (3, 3, 32, 64),
   ),
   "siblings": (
-    lambda x, *ws: [jnp.abs(x) @ w.astype(x.dtype) for w in ws[:3]] + [(x @ ws[3]) @ ws[3].T, x @ ws[1]],
+    lambda x, *ws: (
+      [jnp.abs(x) @ w.astype(x.dtype) for w in ws[:3]] + [(x @ ws[3]) @ ws[3].T, x @ ws[1]]
+    ),
     (3, 530),
     (530, 200, np.int8),
     (530, 70),

@@ -113,3 +113,12 @@ filegroup(
     name = "exports",
     srcs = glob(["*.jax_export"]),
 )
+
+py_test(
+    name = "saved_model_test",
+    srcs = ["saved_model_test.py"],
+    deps = [
+        ":case",
+        "//tests/framework:recordings",
+    ],
+)

@@ -141,3 +141,40 @@ py_binary(
     name = "record_edge_graphs",
     srcs = ["record_edge_graphs.py"],
 )
+
+py_test(
+    name = "host_ops_test",
+    srcs = ["host_ops_test.py"],
+    deps = [
+        ":recordings",
+        "//framework:init",
+    ],
+)
+
+py_binary(
+    name = "record_host_ops",
+    srcs = ["record_host_ops.py"],
+    deps = [":recordings"],
+)
+
+py_binary(
+    name = "record_saved_models",
+    srcs = ["record_saved_models.py"],
+    deps = [":recordings"],
+)
+
+py_library(
+    name = "recordings",
+    srcs = ["recordings.py"],
+)
+
+py_test(
+    name = "saved_model_test",
+    srcs = ["saved_model_test.py"],
+    deps = [
+        ":recordings",
+        "//framework:init",
+        "//framework/importer:graph_proto_py",
+        "//framework/importer:saved_model_proto_py",
+    ],
+)

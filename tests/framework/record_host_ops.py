@@ -135,7 +135,7 @@ def each(function, *inputs):
 
 REPLACEMENTS = [
   (r"[[:punct:]]", ""), (r"\pL+", r"<\0>"), (r"x*", "-"), (r"(a)|(b)", r"\2\\\1"), (r"\b", "|"),
-  (r"^\s+|\s+$", ""), (r"a", r"\1"), (r"(?i)σ", "s"), (r"(", ""), (r"b*", "é"),
+  (r"^\s+|\s+$", ""), (r"a", r"\1"), ("(?i)\u03c3", "s"), (r"(", ""), (r"b*", "é"),
 ]  # fmt: skip
 SPLITS = [{"sep": sep, "maxsplit": most} for sep in ("", ",", "  ") for most in (-1, 0, 1, 2)]
 ERRORS = [{"errors": policy} for policy in ("replace", "ignore", "strict")]
@@ -248,7 +248,7 @@ CASES = {
       tf.map_fn(lambda row: row[::-1], x),
     ],
     GRID,
-  )  # fmt: skip
+  )
   + each(lambda x, i: tf.gather(x, i), GRID, np.int32(2)),
   "tables": [(tables, keys, np.int64([1, 2])) for keys in (["a", "b"], ["a", "a"])],
   "dense_of_ragged": [

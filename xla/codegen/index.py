@@ -316,7 +316,8 @@ def _scaled(index: Index, factor: Size) -> Index:
       terms.append((Scaled(atom.atom, atom.factor * rest), own * weight))
     else:
       terms.append((Scaled(atom, rest), own * weight))
-  return _sum(terms, 0) + fixed * factor
+  offset: int = fixed * factor
+  return _sum(terms, 0) + offset
 
 
 def _divide_symbolic(index: Index, divisor: int) -> tuple[Index, Index]:

@@ -141,7 +141,8 @@ def _divide(a: int, b: int) -> int:
   rest, b = _sum((p, w // common) for p, w in _terms(rest)), b // common
   match _terms(rest):
     case [((Quotient(_, inner, int(first)),), 1), *offset] if not any(p for p, _ in offset):
-      return whole + _divide(inner + _sum(offset) * first, first * b)
+      dividend: int = inner + _sum(offset) * first
+      return whole + _divide(dividend, first * b)
   return whole + _of(Quotient(f"floordiv({rest}, {b})", rest, b))
 
 

@@ -207,6 +207,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/hlo:sizes",
+        "//xla/hlo/ops:records",
     ],
 )
 
@@ -250,6 +251,7 @@ py_library(
     deps = [
         ":arithmetic",
         "//jit/tf2xla:context",
+        "//xla/client/operations:elementwise",
         "//xla/client/special:functions",
         "//xla/client/special:incomplete",
         "//xla/hlo:element_type",
@@ -456,4 +458,14 @@ py_library(
     name = "slice_masks",
     srcs = ["slice_masks.py"],
     deps = [":common"],
+)
+
+py_library(
+    name = "host_text",
+    srcs = ["host_text.py"],
+    deps = [
+        ":host",
+        "//framework/core:defs",
+        "//framework/core:op_defs",
+    ],
 )

@@ -23,6 +23,7 @@ py_library(
     ],
     deps = [
         ":graph_samples",
+        ":model_folders",
         ":mutations",
         ":trials",
         "//framework/importer:graph_proto_py",
@@ -62,6 +63,7 @@ py_library(
         "//framework/importer:graph_proto_py",
         "//jit/tf2xla/testing:case",
         "//jit/tf2xla/testing:cases",
+        "//tests/framework:recordings",
     ],
 )
 
@@ -83,12 +85,15 @@ py_library(
     name = "trials",
     srcs = ["trials.py"],
     deps = [
+        ":model_folders",
         "//cli:errors",
+        "//cli:file_kinds",
         "//cli:graphs",
         "//cli:inputs",
         "//cli:program",
+        "//cli:reading",
         "//cli:run",
-        "//framework:init",
+        "//framework/api:saved_model",
         "//profiler/convert:summary",
         "//profiler/convert:xplane_reader",
         "//profiler/convert:xplane_to_tools_data",
@@ -100,5 +105,17 @@ py_library(
         "//xla/hlo/formats:printer",
         "//xla/hlo/formats:proto",
         "//xla/python:xla_client",
+    ],
+)
+
+py_library(
+    name = "model_folders",
+    srcs = ["model_folders.py"],
+    deps = [
+        ":mutations",
+        "//framework/importer:saved_model_proto_py",
+        "//framework/importer:sorted_table",
+        "//tests/framework:recordings",
+        "//xla/hlo/formats:wire",
     ],
 )

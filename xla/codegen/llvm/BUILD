@@ -83,6 +83,8 @@ py_library(
     deps = [
         ":builder",
         ":expression",
+        ":vectors",
+        ":x86",
         "//xla/hlo:element_type",
     ],
 )

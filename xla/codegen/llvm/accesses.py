@@ -102,8 +102,8 @@ def load(scopes: Scopes, nest: Nest, node: ex.Node) -> Value:
   offsets = scopes.index(offset, scopes.index_type(offset + size, lane), lane)
   if offset.stride(lane) != 1:
     clamped = _at_most(scopes, offsets, sizes.maximum(size - 1, 0))
-    first = _run_pointer(scopes, buffer, ix.ZERO, 1)  # The buffer may be empty.
-    return memory.gather(b, buffer.type, first, clamped, lane.extent)
+    table = _run_pointer(scopes, buffer, ix.ZERO, 1)  # The buffer may be empty.
+    return memory.gather(b, buffer.type, table, clamped, lane.extent)
   limit = _splat_size(scopes, size, offsets)
   mask = b.value(et.PRED, offsets.lanes, f"icmp ult {offsets}, {limit.ref}")
   if lane.extent < mask.lanes:

@@ -272,13 +272,13 @@ const InstructionSet& OwnInstructionSet() {
 }
 
 extern "C" RunStatus hlox_dense(RunContext* context, void* const* buffers, const int64_t* settings,
-                PredicateFunction) {
+                                PredicateFunction) {
   return RunPlan(OwnInstructionSet(), context, buffers, settings);
 }
 
 // Each task takes the same part of every product.
-extern "C" RunStatus hlox_dense_siblings(RunContext* context, void* const* buffers, const int64_t* settings,
-                   PredicateFunction) {
+extern "C" RunStatus hlox_dense_siblings(RunContext* context, void* const* buffers,
+                                         const int64_t* settings, PredicateFunction) {
   using records::As;
   const int64_t count = settings[0];
   const auto for_each = [&](Part part, auto function) {

@@ -19,6 +19,7 @@ py_library(
         ":contraction",
         ":dense_plan",
         ":window_segments",
+        ":winograd",
         "//xla/backends/common/library:call",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
@@ -35,7 +36,6 @@ py_test(
         ":convolution",
         ":dense_testing",
         "//xla/hlo:attributes",
-        "//xla/hlo:op_table",
         "//xla/interpreter:evaluator",
     ],
 )
@@ -65,6 +65,7 @@ py_library(
         ":dense_plan",
         "//xla/backends/common/library:call",
         "//xla/backends/cpu:host",
+        "//xla/hlo:attributes",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
@@ -140,6 +141,7 @@ py_library(
         ":dense_plan",
         ":dot",
         ":fft",
+        ":siblings",
         ":sort",
         ":top_k",
         "//xla/backends/common/library:call",
@@ -309,5 +311,47 @@ py_library(
         "//xla/kernels/records:attention",
         "//xla/passes/analysis:strides",
         "//xla/passes/attention:space",
+    ],
+)
+
+py_library(
+    name = "siblings",
+    srcs = ["siblings.py"],
+    deps = [
+        "//xla/backends/common/library:call",
+        "//xla/codegen:arena",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:symbolic",
+        "//xla/hlo/ops:records",
+        "//xla/kernels/records:dense",
+        "//xla/kernels/records:packing",
+        "//xla/passes/analysis:patterns",
+        "//xla/passes/simplify:dead_code",
+    ],
+)
+
+py_library(
+    name = "winograd",
+    srcs = ["winograd.py"],
+    deps = [
+        ":dense_plan",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:sizes",
+        "//xla/hlo/ops:records",
+        "//xla/kernels/records:dense",
+    ],
+)
+
+py_test(
+    name = "winograd_test",
+    srcs = ["winograd_test.py"],
+    deps = [
+        ":convolution",
+        ":dense_testing",
+        ":winograd",
+        "//xla/hlo:attributes",
+        "//xla/interpreter:evaluator",
     ],
 )

@@ -41,7 +41,7 @@ def join(
     is_plain = len(op.operands) == 2 and not Fusion.of(op).backend_config
     if is_plain and _is_given(op.operands[1]) and not symbolic.has_sizes(op):
       by_operand[op.operands[0]].append(op)
-  rules = {}
+  rules: dict[Instruction, Callable[[Instruction], Instruction]] = {}
   for products in by_operand.values():
     streamed = [op for op in products if len(products) > 1 and _streamed(planner(op))]
     for start in range(0, len(streamed) - 1, _MOST):
@@ -73,7 +73,7 @@ def _fused(group: Sequence[Instruction], shared: Instruction) -> Instruction:
   first, e = group[0], emitter.Emitter(group[0].name)
   operands = [shared, *(op.operands[1] for op in group)]
   lhs, *others = (e.parameter(operand.shape) for operand in operands)
-  root = e.tuple([e.append(op.clone([lhs, rhs])) for op, rhs in zip(group, others, strict=True)])
+  root = e.tuple_of([e.append(op.clone([lhs, rhs])) for op, rhs in zip(group, others, strict=True)])
   fusion = Fusion(kind=Fusion.of(first).kind, calls=e.finish(root), backend_config=_CONFIG)
   return Instruction("fusion", root.shape, operands, vars(fusion), first.name, first.metadata)
 
@@ -81,7 +81,7 @@ def _fused(group: Sequence[Instruction], shared: Instruction) -> Instruction:
 def _result(
   fused: Callable[[Instruction], Instruction], number: int, op: Instruction
 ) -> Instruction:
-  return make.get_tuple_element(fused(op.operands[0]), number)
+  return make.element(fused(op.operands[0]), number)
 
 
 def plan(op: Instruction, planner: Planner) -> LibraryCall:

@@ -56,9 +56,7 @@ class WinogradTest(parameterized.TestCase):
       label = f"{labels} {image.shape} {kernel.shape} {window}"
       dense_testing.check(self._forced(instruction), image, kernel, expected, label)
 
-  @parameterized.parameters(
-    ((2, 15, 14, 40), 70), ((1, 12, 12, 256), 130), ((1, 12, 13, 1024), 16)
-  )
+  @parameterized.parameters(((2, 15, 14, 40), 70), ((1, 12, 12, 256), 130), ((1, 12, 13, 1024), 16))
   def test_rounds_nearly_as_well_as_the_direct_sum_and_alike_on_any_threads(self, dims, outputs):
     rng = np.random.default_rng(1)
     image = np.maximum(rng.standard_normal(dims, np.float32), 0)
