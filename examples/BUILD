@@ -34,5 +34,6 @@ py_test(
     deps = [
         ":make_transformer",
         ":transformer",
+        "//xla/python:xla_client",
     ],
 )

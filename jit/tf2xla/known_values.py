@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import contextlib
 import dataclasses
 import functools
+import itertools
 import operator
 from typing import Any
 
@@ -24,7 +25,9 @@ from hlox.xla.hlo.ir import Instruction
 from hlox.xla.interpreter import evaluator
 
 _MOST_ELEMENTS = 256  # A longer array is no shape.
+# Both leave room within what HLO text can spell, for the sizes that a lowering derives.
 _LONGEST_SIZE = 2000  # Characters.
+_DEEPEST_SIZE = 12  # Parentheses.
 _INDEX_TYPES = (et.S32, et.S64)
 
 
@@ -41,7 +44,9 @@ def has_sizes(value: Any) -> bool:
 
 def is_unwieldy(size: int) -> bool:
   """Each maximum can double a size's spelling, so a chain of them must be cut short."""
-  return len(str(size)) > _LONGEST_SIZE
+  text = str(size)
+  depths = itertools.accumulate((letter == "(") - (letter == ")") for letter in text)
+  return len(text) > _LONGEST_SIZE or max(depths) > _DEEPEST_SIZE
 
 
 def array_of(elements: Any, element_type: et.ElementType) -> Any:

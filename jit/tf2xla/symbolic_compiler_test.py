@@ -125,7 +125,14 @@ def _cropped(g, x):
 
 def _clipped(g, x):
   for limit in range(100, 60, -1):
-    x = g.add("StridedSlice", g.add("Tile", x, [2]), [0], [limit], [1])
+    x = g.add("StridedSlice", x, [0], [limit], [1])
+  return x
+
+
+def _shuffled(g, x):
+  for limit in range(1000, 960, -1):
+    x = g.add("StridedSlice", g.add("ConcatV2", x, x, x, 0), [0], [limit], [2])
+    x = g.add("StridedSlice", x, [0], [limit], [2])
   return x
 
 
@@ -207,6 +214,7 @@ class SymbolicCompilerTest(parameterized.TestCase):
     (_halved_by_floats, [(1, 4, 6, 3)], "[n0,4,6,n3]"),
     (_shifted, [(5,), (4,)], "[n0] [n0 - 1]"),
     (_cropped, [(130,)], "[n0]"),
+    (_clipped, [(3,)], "[n0]"),
     (_sum, [(1, 1), (1, 1)], "[n0,n1] [n0,n1]"),
     (_sum, [(2, 3), (2, 1)], "[n0,n1] [n0,1]"),
   )
@@ -226,7 +234,7 @@ class SymbolicCompilerTest(parameterized.TestCase):
     self.assertGreater(compared, 35 * _OTHER_RUNS)
 
   def test_a_size_that_keeps_doubling_its_spelling_becomes_static(self):
-    self.assertEqual(list(_generalize(program("case", _clipped, floats(3))).fixed_by), [(0, 0)])
+    self.assertEqual(list(_generalize(program("case", _shuffled, floats(3))).fixed_by), [(0, 0)])
 
   def test_a_limit_on_one_size_becomes_its_bound(self):
     module = _generalize(program("case", _pyramid, floats(1, 40, 40, 1))).compilation.module

@@ -140,6 +140,12 @@ class CodeTest(parameterized.TestCase):
     self.assertNotIn("optnone", programs.llvm(jnp.exp, (1000,)))
     self.assertNotIn("optnone", programs.llvm(beside_a_loop, (512, 512), ()))
 
+  def test_vectors_of_integers_are_always_optimised(self):
+    def beside_a_blend(x, y):
+      return x @ x, jnp.where(jnp.arange(8) < 5, y.astype(jnp.int16), y[::-1].astype(jnp.int16))
+
+    self.assertNotIn("optnone", programs.llvm(beside_a_blend, (512, 512), (8,)))
+
   def test_small_work_stays_on_one_thread(self):
     self.assertNotIn("hlox_share_tasks", programs.llvm(jnp.exp, (1000,)))
 

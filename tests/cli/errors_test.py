@@ -43,7 +43,7 @@ class ErrorsTest(case.CommandTest):
 
   @parameterized.parameters(
     ("run missing.hlo", "^missing.hlo: cannot read: no such file"),
-    ("run .", r"^\.: cannot read: is a directory"),
+    ("run .", r"^\./saved_model.pb: the file is missing"),
     ("run layer.hlo --inputs missing.npz", "^missing.npz: cannot read: no such file"),
     ("run layer.hlo --inputs .", r"^\.: cannot read: is a directory"),
     ("run layer.hlo --inputs layer.hlo", "^layer.hlo: not a NumPy .npz or .npy file"),

@@ -166,6 +166,10 @@ py_binary(
 py_library(
     name = "recordings",
     srcs = ["recordings.py"],
+    data = [
+        "host_ops.json.xz",
+        "saved_models.json.xz",
+    ],
 )
 
 py_test(

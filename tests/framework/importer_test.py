@@ -104,7 +104,6 @@ class ImporterTest(parameterized.TestCase):
   @parameterized.parameters(
     ("", "no nodes"),
     (X + X, "two nodes are named 'x'"),
-    (X + node("a", "Frob", "x") + node("b", "Frob"), "unknown op 'Frob' in node 'a', 'b'"),
     (node("a", "Neg", "gone"), "node 'a' has the input 'gone'"),
     (X + node("a", "Neg", "x:1"), r"node 'a' \(Neg\): there is no tensor 'x:1'"),
     (X + node("a", "Neg", "x", "x"), r"node 'a' \(Neg\): Neg takes the inputs"),
@@ -114,7 +113,6 @@ class ImporterTest(parameterized.TestCase):
       node("c", "NoOp", "^a") + node("a", "NoOp", "^b") + node("b", "NoOp", "^a"),
       "cycle: 'a' needs 'b' needs 'a'",
     ),
-    (const("c", "QINT8", [], ""), "node 'c'.*DT_QINT8 is not supported"),
     (const("c", "FLOAT", [2], 'tensor_content: "abc"'), "takes 8 bytes, but has 3"),
     (const("c", "STRING", [2], r'tensor_content: "\001\002ab"'), "is not 2 strings"),
     (const("c", "STRING", [2], r'tensor_content: "\000\200"'), "is not 2 strings"),
@@ -131,6 +129,18 @@ class ImporterTest(parameterized.TestCase):
   def test_names_the_fault(self, text, pattern):
     with self.assertRaisesRegex(hf.errors.InvalidArgumentError, pattern):
       hf.load_graph_def(binary(text))
+
+  @parameterized.parameters(
+    (node("a", "Frob", "x", T="type: DT_INT32"), "unknown op 'Frob' in node 'a'"),
+    (const("a", "QINT8", [], ""), "DT_QINT8 is not supported.*node 'a'"),
+  )
+  def test_what_hlox_lacks_fails_only_the_runs_that_need_it(self, text, pattern):
+    below = node("b", "Neg", "a", T="type: DT_INT32") + node("c", "Neg", "x")
+    session = hf.Session(hf.load_graph_def(binary(X + text + below)))
+    self.assertEqual(session.run("c:0", {"x:0": 2}), -2)
+    self.assertEqual(session.run("b:0", {"a:0": 3}), -3)
+    with self.assertRaisesRegex(hf.errors.InvalidArgumentError, pattern):
+      session.run("b:0", {"x:0": 2})
 
   def test_truncation_names_the_last_node(self):
     text = LAYER_PATH.read_bytes()

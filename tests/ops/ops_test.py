@@ -13,6 +13,7 @@ from hlox.xla.hlo import op_table
 
 # Their results are not fixed by their operands, so effects_test.py has them.
 _WITH_EFFECTS = {"rng", "rng-get-and-update-state", "infeed", "outfeed"}
+_SYMBOLIC = {"size"}  # In tests/backend/symbolic_sizes_test.py.
 
 
 class OpsTest(parameterized.TestCase):
@@ -31,7 +32,7 @@ class OpsTest(parameterized.TestCase):
   def test_every_opcode_has_a_case(self):
     text = "\n".join(case.text for group in GROUPS for case in cases_of(group))
     covered = set(re.findall(r" ([a-z0-9-]+)\(", text))
-    self.assertEmpty(op_table.OPS.keys() - covered - _WITH_EFFECTS)
+    self.assertEmpty(op_table.OPS.keys() - covered - _WITH_EFFECTS - _SYMBOLIC)
 
 
 if __name__ == "__main__":

@@ -69,9 +69,11 @@ class ShapeTest(parameterized.TestCase):
     self.assertEqual((first.dimensions, first.layout.minor_to_major), ([4, 5], [0, 1]))
     self.assertFalse(second.HasField("layout"))
 
+  def test_a_dynamic_dimension_keeps_its_bound(self):
+    self.assertEqual(str(Shape("f32[<=2]")), "f32[<=2]{0}")
+
   @parameterized.parameters(
     (lambda: Shape("f32[2"), RuntimeError, "expected a shape"),
-    (lambda: Shape("f32[<=2]"), RuntimeError, "dynamic shapes"),
     (lambda: Shape(3), TypeError, "takes text"),
     (lambda: Shape.array_shape(np.float32, [-1]), RuntimeError, "negative"),
     (lambda: Shape.array_shape(np.float32, [1.5]), TypeError, "integer"),

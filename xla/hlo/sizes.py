@@ -141,8 +141,8 @@ def _divide(a: int, b: int) -> int:
   rest, b = _sum((p, w // common) for p, w in _terms(rest)), b // common
   match _terms(rest):
     case [((Quotient(_, inner, int(first)),), 1), *offset] if not any(p for p, _ in offset):
-      dividend: int = inner + _sum(offset) * first
-      return whole + _divide(dividend, first * b)
+      quotient: int = _divide(inner + _sum(offset) * first, first * b)
+      return whole + quotient
   return whole + _of(Quotient(f"floordiv({rest}, {b})", rest, b))
 
 
@@ -258,6 +258,9 @@ def maximum(a: int, b: int) -> int:
     return maximum(b, a)
   common = math.gcd(*(weight for _, weight in excess.terms))
   value = Size(tuple([(product, weight // common) for product, weight in excess.terms]))
+  match value.terms:
+    case (((Positive(_, inner),), 1), ((), offset)) if offset < 0:
+      return _add(b, common * maximum(inner + offset, 0))
   return _add(b, common * _of(Positive(f"max({value}, 0)", value)))
 
 

@@ -30,6 +30,7 @@ AARCH64 = Machine("aarch64-unknown-linux-gnu", "generic", frozenset({"neon"}))
 X86_MACHINES = {"x86-64": X86_64, "avx2": AVX2, "avx512": AVX512}
 
 # Extensions of AVX-512 that are of use in shuffles, shifts, bit counts and rounding to bf16.
+# A C library looks for each feature by name, in xla/c_library/runtime/processor.cc.
 _AVX512_EXTRAS = frozenset(
   {"avx512vbmi", "avx512vbmi2", "avx512vpopcntdq", "avx512bitalg", "avx512vnni", "gfni"}
 )

@@ -60,7 +60,8 @@ class Symbols:
   def choose_effort(self, b: ll.Builder, computation: Computation, cycles: float) -> None:
     """Leaves a function unoptimised if it spends nearly all of its `cycles` waiting for calls."""
     is_straight = not any(op.opcode in ("while", "conditional") for op in computation.instructions)
-    if is_straight and cycles >= len(b.lines) * b.machine.tuning.cpu.loops.waiting_cycles_per_line:
+    is_waiting = cycles >= len(b.lines) * b.machine.tuning.cpu.loops.waiting_cycles_per_line
+    if is_straight and is_waiting and ll.may_be_unoptimized(b.lines):
       b.attributes += ll.UNOPTIMIZED
 
   def new_name(self, stem: str) -> str:

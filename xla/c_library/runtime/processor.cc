@@ -16,7 +16,7 @@ bool Has(std::string_view feature) {
          HLOX_HAS("lzcnt") || HLOX_HAS("movbe") || HLOX_HAS("avx512f") || HLOX_HAS("avx512cd") ||
          HLOX_HAS("avx512vl") || HLOX_HAS("avx512bw") || HLOX_HAS("avx512dq") ||
          HLOX_HAS("avx512vbmi") || HLOX_HAS("avx512vbmi2") || HLOX_HAS("avx512vpopcntdq") ||
-         HLOX_HAS("avx512bitalg") || HLOX_HAS("gfni") ||
+         HLOX_HAS("avx512bitalg") || HLOX_HAS("avx512vnni") || HLOX_HAS("gfni") ||
          (feature == "cx16" && __builtin_cpu_supports("cmpxchg16b"));
 #else
   return feature == "neon";

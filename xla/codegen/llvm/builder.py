@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 import functools
 import itertools
+import re
 import struct
 from typing import Any, NamedTuple
 
@@ -20,6 +21,12 @@ METADATA = "!"  # The name under which a module's globals hold its metadata.
 SIZES = "%sizes"
 # The attributes of a function that LLVM compiles in half the time, to somewhat slower code.
 UNOPTIMIZED = ("noinline", "optnone")
+_INTEGER_VECTOR = re.compile(r"shufflevector <\d+ x i|^(?!.*shufflevector).* x i\d", re.MULTILINE)
+
+
+def may_be_unoptimized(lines: Sequence[str]) -> bool:
+  """In such a function, LLVM 22 aborts on a `vpblendw`, which any vector of integers may become."""
+  return not _INTEGER_VECTOR.search("\n".join(line for line in lines if " x i" in line))
 
 
 @functools.cache

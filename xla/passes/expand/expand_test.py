@@ -55,9 +55,7 @@ class ExpandTest(parameterized.TestCase):
     with self.assertRaisesRegex(errors.HloError, problem):
       core.check_core(testing.parse(text))
 
-  @parameterized.parameters(
-    "send", "recv", "send-done", "shuffle", "dynamic-reshape", "set-dimension-size"
-  )
+  @parameterized.parameters("send", "recv", "send-done", "shuffle")
   def test_refused_ops_are_named(self, opcode):
     with self.assertRaisesRegex(errors.HloError, f"{opcode}: .*not supported"):
       testing.parse(f"x = f32[2] parameter(0); y = f32[2] {opcode}(x)")
