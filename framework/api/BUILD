@@ -185,6 +185,7 @@ py_library(
         "//framework/core:defs",
         "//framework/core:op_defs",
         "//framework/python:_host",
+        "//framework/python:text_kernels",  # keep: _host imports it.
     ],
 )
 

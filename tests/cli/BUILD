@@ -117,6 +117,7 @@ filegroup(
 py_test(
     name = "saved_model_test",
     srcs = ["saved_model_test.py"],
+    data = ["//examples:dense_layer.pbtxt"],
     deps = [
         ":case",
         "//tests/framework:recordings",

@@ -55,7 +55,7 @@ class SavedModelTest(case.CommandTest):
   def test_explain_and_profile(self):
     self.prepare("image")
     self.assertRegex(self.succeed("explain model --signature serve"), "in 1 cluster")
-    self.assertIn("Conv2D", self.succeed("profile model --repeat 2 --by framework"))
+    self.assertIn("conv2d/convolution", self.succeed("profile model --repeat 2 --by framework"))
 
   def test_compiles_with_its_variables_as_constants(self):
     (expected,) = self.prepare("image", 1)
@@ -76,7 +76,7 @@ class SavedModelTest(case.CommandTest):
       self.assert_refused(f"run {file} -o model/variables/variables.index", "also an input")
     self.write("model.keras", b"PK\x03\x04")
     os.remove("model/variables/variables.index")
-    for command in "run {}", "explain {}", "profile {}", "compile {} --emit library --name m -o c":
+    for command in "run {}", "explain {}", "profile {}", "compile {} --emit library --name n -o c":
       self.assert_refused(command.format("model.keras"), r"^model.keras: .*model.export\(folder\)")
       missing = "^model/variables/variables.index: the file is missing"
       self.assert_refused(command.format("model --signature read"), missing)

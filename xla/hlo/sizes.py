@@ -141,8 +141,7 @@ def _divide(a: int, b: int) -> int:
   rest, b = _sum((p, w // common) for p, w in _terms(rest)), b // common
   match _terms(rest):
     case [((Quotient(_, inner, int(first)),), 1), *offset] if not any(p for p, _ in offset):
-      quotient: int = _divide(inner + _sum(offset) * first, first * b)
-      return whole + quotient
+      return _add(whole, _divide(inner + _sum(offset) * first, first * b))
   return whole + _of(Quotient(f"floordiv({rest}, {b})", rest, b))
 
 
