@@ -27,7 +27,7 @@ def _images(rng: np.random.Generator, count: int) -> _Array:
 
 def _sentences(rng: np.random.Generator, count: int) -> _Array:
   def sentence() -> bytes:
-    picks = rng.integers(len(_WORDS), size=rng.integers(4, _TOKENS))
+    picks = rng.integers(len(_WORDS), size=rng.integers(4, _TOKENS)).tolist()
     return (" ".join(_WORDS[i] + "," * (i % 9 == 0) for i in picks).capitalize() + ".").encode()
 
   return np.array([sentence() for _ in range(count)], object)

@@ -142,7 +142,7 @@ def _divide(a: int, b: int) -> int:
   match _terms(rest):
     case [((Quotient(_, inner, int(first)),), 1), *offset] if not any(p for p, _ in offset):
       return _add(whole, _divide(inner + _sum(offset) * first, first * b))
-  return whole + _of(Quotient(f"floordiv({rest}, {b})", rest, b))
+  return _add(whole, _of(Quotient(f"floordiv({rest}, {b})", rest, b)))
 
 
 def _exact_quotient(a: int, b: "Size") -> int | None:
