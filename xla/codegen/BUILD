@@ -103,7 +103,10 @@ py_test(
 py_test(
     name = "index_test",
     srcs = ["index_test.py"],
-    deps = [":index"],
+    deps = [
+        ":index",
+        "//xla/hlo:sizes",
+    ],
 )
 
 py_test(

@@ -334,8 +334,16 @@ def _divide_symbolic(index: Index, divisor: int) -> tuple[Index, Index]:
   whole, rest = (whole + fixed // divisor, rest) if fixed % divisor == 0 else (whole, rest + fixed)
   if sizes.at_most(0, rest.low) and sizes.at_most(rest.high + 1, divisor):
     return whole, rest
-  quotient, remainder = (of(Division(rest, divisor, is_remainder=r)) for r in (False, True))
+  ends = [atom.low if weight > 0 else atom.high for atom, weight in rest.terms]
+  if not sizes.any_symbolic([divisor, *ends]) and rest.low >= 0:
+    quotient, remainder = _divide_fixed(rest, divisor)
+  else:
+    quotient, remainder = (of(Division(rest, divisor, is_remainder=r)) for r in (False, True))
   return whole + quotient, remainder
+
+
+def _is_below(index: Index, limit: int) -> bool:
+  return sizes.at_most(index.high + 1, limit) if type(index.high) is Size else index.high < limit
 
 
 def _split(index: Index, divisor: int) -> tuple[Index, Index]:
@@ -354,8 +362,13 @@ def _divide(index: Index, divisor: int) -> tuple[Index, Index]:
     return _divide_symbolic(index, divisor)
   if index.low >= 0 and index.high < divisor:
     return ZERO, index
+  return _divide_fixed(index, divisor)
+
+
+def _divide_fixed(index: Index, divisor: int) -> tuple[Index, Index]:
+  """For a fixed divisor, where the least value of each term is fixed too."""
   whole, rest = _split(index, divisor)
-  if rest.high < divisor:
+  if _is_below(rest, divisor):
     return whole, rest
   # Terms that stay below a factor of the divisor can't carry into the quotient.
   factor = divisor
@@ -364,11 +377,12 @@ def _divide(index: Index, divisor: int) -> tuple[Index, Index]:
     if factor == 1:
       break
     coarse, fine = _split(rest, factor)
-    if fine.high < factor:
+    if _is_below(fine, factor):
       quotient, remainder = _divide(coarse, divisor // factor)
       return whole + quotient, remainder * factor + fine
   atom, weight = rest.terms[0]
-  if len(rest.terms) == 1 and weight == 1 and not rest.offset and isinstance(atom, Division):
+  is_alone = len(rest.terms) == 1 and weight == 1 and not rest.offset
+  if is_alone and isinstance(atom, Division) and type(atom.divisor) is not Size:
     if not atom.is_remainder:
       remainder = of(Division(rest, divisor, is_remainder=True))
       return whole + atom.dividend // (atom.divisor * divisor), remainder

@@ -4,6 +4,9 @@ import random
 from absl.testing import absltest
 
 from hlox.xla.codegen import index as ix
+from hlox.xla.hlo import sizes
+
+N = sizes.symbol("n")
 
 
 def random_index(rng, variables, depth):
@@ -35,6 +38,19 @@ class IndexTest(absltest.TestCase):
         bound = index.substitute(dict(zip(variables, map(ix.constant, values), strict=True)))
         self.assertEqual(bound, ix.constant(value(values)), index)
         self.assertBetween(value(values), index.low, index.high)
+
+  def test_a_symbolic_extent_keeps_values(self):
+    rng = random.Random(1)
+    for _ in range(400):
+      variables = [ix.Var(N), ix.Var(rng.choice([2, 3, 4, 6])), ix.Var(4)]
+      index, value = random_index(rng, variables, 4)
+      for values in itertools.product((0, 1, 7, 29), *(range(x.extent) for x in variables[1:])):
+        bound = index.substitute(dict(zip(variables, map(ix.constant, values), strict=True)))
+        self.assertEqual(bound, ix.constant(value(values)), index)
+
+  def test_a_chunk_leaves_the_division_however_many_there_are(self):
+    chunk, lane = ix.Var(3 * N), ix.Var(32)
+    self.assertEqual(((ix.of(chunk) * 32 + ix.of(lane)) % 96).stride(lane), 1)
 
   def test_flatten_undoes_unflatten(self):
     offset = ix.of(ix.Var(360))
