@@ -157,6 +157,8 @@ def _unrolling(nest: Nest, vector: ix.Var, model: loop_costs.Model) -> list[tupl
       square = min(model.width, 16, 1 << (var.usual.bit_length() - 1))
       whole = max(loop_costs.MAX_TINY_EXTENT, min(model.width, 16) if var in nest.steps else 0)
       found[var] = var.usual if var.usual <= whole else square
+  if nest.kind is Kind.MAP and others and not found and _has_weights(model, vector, others[0]):
+    return [_register_tile(others[0])]
   if (
     nest.kind is not Kind.REDUCE
     or found
@@ -167,10 +169,20 @@ def _unrolling(nest: Nest, vector: ix.Var, model: loop_costs.Model) -> list[tupl
   for var in others:
     unconditional = not any(var in condition.vars for condition in nest.conditions)
     if unconditional and var in nest.loops and any(var not in node.vars for node in varying):
-      # A register tile: what one iteration loads serves the others too.
-      dividing = (count for count in (4, 6, 5, 3) if var.usual % count == 0)
-      return [(var, var.usual if var.usual <= 7 else next(dividing, 4))]
+      return [_register_tile(var)]
   return []
+
+
+def _register_tile(var: ix.Var) -> tuple[ix.Var, int]:
+  """Some iterations to do at once, so that what one loads serves the others too."""
+  dividing = (count for count in (4, 6, 5, 3) if var.usual % count == 0)
+  return var, var.usual if var.usual <= 7 else next(dividing, 4)
+
+
+def _has_weights(model: loop_costs.Model, vector: ix.Var, var: ix.Var) -> bool:
+  """Whether each turn of `var` loads many of the same vectors, as in a depthwise convolution."""
+  shared = sum(vector in node.vars and var not in node.vars for node in model.accesses)
+  return shared >= model.tuning.shared_loads and vector.usual >= 4 * model.width
 
 
 def _is_dense(model: loop_costs.Model, vector: ix.Var) -> bool:

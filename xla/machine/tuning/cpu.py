@@ -30,6 +30,7 @@ class Loops:
   min_code: int = 30  # So many are always worth compiling.
   cycles_per_instruction: int = 100  # What a nest must take in all to pay for compiling one more.
   load_bound_instructions: int = 8  # A shorter body gains from a register tile.
+  shared_loads: int = 8  # So does an elementwise one whose rows have so many loads in common.
   accumulators: int = 4  # Independent chains that hide the latency of an addition.
   few_steps: int = 8  # A program of no more gains nothing from the slower code generator.
   waiting_cycles_per_line: int = 150  # Nor does a function whose calls take so long.
