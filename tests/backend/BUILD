@@ -68,7 +68,6 @@ py_test(
         "//xla/backends/cpu:compiler",
         "//xla/backends/cpu:epilogues",
         "//xla/backends/cpu:host",
-        "//xla/backends/cpu/library:siblings",
         "//xla/passes:options",
     ],
 )

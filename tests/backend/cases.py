@@ -196,16 +196,6 @@ CASES = {
     (16, 22, 21, 32),
     (3, 3, 32, 64),
   ),
-  "siblings": (
-    lambda x, *ws: (
-      [jnp.abs(x) @ w.astype(x.dtype) for w in ws[:3]] + [(x @ ws[3]) @ ws[3].T, x @ ws[1]]
-    ),
-    (3, 530),
-    (530, 200, np.int8),
-    (530, 70),
-    (530, 333, jnp.bfloat16),
-    (530, 90),
-  ),
   "stacked_layers": (
     lambda x, ws: lax.scan(lambda x, w: (jnp.sign(x @ w), x.sum()), x, ws),
     (70, 320),

@@ -104,7 +104,6 @@ CASES = {
   "updates": (updates, *[(3000 + 7 * (n // 2),) for n in range(40)]),
   "repeated_updates": (repeated_updates, *[(6000,)] * 12),
   "chained_updates": (chained_updates, *[(7000,)] * 24),
-  "siblings": (lambda x, *ws: [x @ w for w in ws], (700,), (700, 500), (700, 64), (700, 129)),
   "large_copy": (lambda x: (x, x.at[5].set(1)), (300_001,)),
 }
 

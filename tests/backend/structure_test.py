@@ -14,7 +14,6 @@ from hlox.tests.backend import programs
 from hlox.xla.backends.cpu import compiler
 from hlox.xla.backends.cpu import epilogues
 from hlox.xla.backends.cpu import host
-from hlox.xla.backends.cpu.library import siblings
 from hlox.xla.passes.options import Options
 
 
@@ -51,10 +50,6 @@ class FusionTest(parameterized.TestCase):
     module = programs.optimized(*case(name))
     ops = [op for computation in module.computations() for op in computation.instructions]
     self.assertLen([op for op in ops if epilogues.parts(op)], 1)
-
-  def test_streamed_products_of_one_operand_are_one_call(self):
-    ops = programs.optimized(*case("siblings")).entry.instructions
-    self.assertIn(3, [len(siblings.members(op)) for op in ops])
 
   @parameterized.parameters("stacked_layers", "slices_of_weights")
   def test_a_layer_of_stacked_weights_is_not_copied(self, name):

@@ -168,7 +168,6 @@ py_library(
         "//xla/backends/cpu/library:attention",
         "//xla/backends/cpu/library:dispatch",
         "//xla/backends/cpu/library:product_tiles",
-        "//xla/backends/cpu/library:siblings",
         "//xla/backends/cpu/library:sliced",
         "//xla/hlo:ir",
         "//xla/hlo:symbolic",

@@ -10,7 +10,6 @@ from hlox.xla.backends.cpu import sharing
 from hlox.xla.backends.cpu.library import attention
 from hlox.xla.backends.cpu.library import dispatch
 from hlox.xla.backends.cpu.library import product_tiles
-from hlox.xla.backends.cpu.library import siblings
 from hlox.xla.backends.cpu.library import sliced
 from hlox.xla.hlo import symbolic
 from hlox.xla.hlo.ir import Computation
@@ -59,10 +58,6 @@ def _passes(machine: Machine) -> list[runner.Pass]:
     axes = functools.partial(product_tiles.axes, machine=machine)
     return tile_fusion.fuse_tiles(computation, axes, accept, machine)
 
-  def join_siblings(computation: Computation, _: float) -> Computation:
-    planner = functools.partial(dispatch.plan, machine=machine)
-    return siblings.join(computation, dispatch.is_product, planner)
-
   def tile_attention(computation: Computation, _: float) -> Computation:
     return fuse_attention(computation, functools.partial(attention.accepts, machine))
 
@@ -89,7 +84,6 @@ def _passes(machine: Machine) -> list[runner.Pass]:
       required=False,
       guesses=True,
     ),
-    _pass("join-siblings", join_siblings, required=False),
     _pass("remove-barriers", lambda computation, _: barriers.remove_barriers(computation)),
     # Fusion moves instructions, so their order is settled after it, and cut into functions last.
     _pass(

@@ -19,8 +19,6 @@ namespace {
 constexpr int64_t kMinTaskCycles = 12'000;
 // Once a loop is shared, a further thread costs much less than the second did.
 constexpr int64_t kMinThreadCycles = 3'000;
-// A stream leaves little to move between cores, and each core adds its own reads of memory.
-constexpr int64_t kStreamWorth = 2;
 // More tasks than threads let the others make up for one that is late or slow.
 constexpr int64_t kTasksPerThread = 4;
 // A run is cancelled only between tasks, so none may take more than a part of a second.
@@ -37,11 +35,6 @@ Range Share(int64_t size, int64_t index, int64_t count, int64_t grain = 1) {
 
 // Into how many shares a product's batches, rows and columns are cut.
 struct Grid {
-  int64_t tasks() const { return batches * rows * columns; }
-  Grid At(int64_t task) const {
-    return {task / (rows * columns) % batches, task / columns % rows, task % columns};
-  }
-
   int64_t batches = 1, rows = 1, columns = 1;
 };
 
@@ -49,13 +42,12 @@ struct Grid {
 struct Work {
   int64_t cycles, splits, batches, rows, columns, column_grain;
   bool streams;
-  int64_t columns_per_read_of_a = 12;  // What a task's pass over A costs.
 };
 
 // Finds the grid that finishes soonest. Cutting the rows makes each task read or pack all of its
 // columns of B again, and cutting the columns does the same for A.
 Grid ChooseGrid(const Work& work, int64_t threads) {
-  constexpr double kRowsPerReadOfB = 10;
+  constexpr double kRowsPerReadOfB = 10, kColumnsPerReadOfA = 12;
   const int64_t batches = work.batches, column_grain = work.column_grain;
   const int64_t most_tasks =
       std::max(work.cycles / kMinTaskCycles, std::min(threads, work.cycles / kMinThreadCycles));
@@ -68,7 +60,7 @@ Grid ChooseGrid(const Work& work, int64_t threads) {
     return best;
   }
   double best_time = std::numeric_limits<double>::infinity();
-  for (int64_t rounds = 1; rounds <= kTasksPerThread; ++rounds) {
+  for (int64_t rounds = 1; rounds <= kTasksPerThread; rounds *= 2) {
     const int64_t wanted = CeilDiv(std::min(threads * rounds, most_tasks), work.splits);
     Grid grid;
     grid.batches = std::min(batches, wanted);
@@ -79,7 +71,7 @@ Grid ChooseGrid(const Work& work, int64_t threads) {
       const int64_t columns = std::min(CeilDiv(panels, grid.columns) * column_grain, work.columns);
       const double task_time = CeilDiv(batches, grid.batches) *
                                (CeilDiv(work.rows, grid.rows) + kRowsPerReadOfB) *
-                               (columns + work.columns_per_read_of_a);
+                               (columns + kColumnsPerReadOfA);
       // Threads never finish together: expect to wait for part of one more task.
       const double time = task_time * (CeilDiv(tasks, threads) + 0.1);
       if (time < best_time) best = grid, best_time = time;
@@ -88,16 +80,10 @@ Grid ChooseGrid(const Work& work, int64_t threads) {
   return best;
 }
 
-// For a sibling, whose caller does the sharing: which of `count` parts of a product to do.
-struct Part {
-  int64_t index = 0, count = 0;
-};
-
 class Runner {
  public:
-  Runner(const InstructionSet& instruction_set, RunContext* context, void* const* buffers,
-         Part part = {})
-      : instruction_set_(instruction_set), context_(context), buffers_(buffers), part_(part) {}
+  Runner(const InstructionSet& instruction_set, RunContext* context, void* const* buffers)
+      : instruction_set_(instruction_set), context_(context), buffers_(buffers) {}
 
   RunStatus Run(const Step& step, const Product& product) const {
     const Axes& batch_axes = product.batch();
@@ -148,10 +134,9 @@ class Runner {
       }
     };
 
-    Work work = {step.cycles,          product.splits, batch_axes.size, product.most_rows,
-                 product.columns.size, column_grain,   streams};
-    if (FlipsB(product, word)) work.columns_per_read_of_a *= 3;
-    return RunGrid(work, run_task);
+    return RunGrid({step.cycles, product.splits, batch_axes.size, product.most_rows,
+                    product.columns.size, column_grain, streams},
+                   run_task);
   }
 
   RunStatus Run(const Step& step, const Winograd& winograd) const {
@@ -207,26 +192,20 @@ class Runner {
   // Calls `run_task(grid, index, split)` for each task, on as many threads as the work is worth.
   template <typename Function>
   RunStatus RunGrid(const Work& work, Function run_task) const {
-    if (part_.count != 0) {
-      Work all_threads = work;
-      all_threads.cycles = part_.count * kMinTaskCycles;
-      const Grid grid = ChooseGrid(all_threads, part_.count);
-      const Range tasks = Share(work.splits * grid.tasks(), part_.index, part_.count);
-      for (int64_t i = tasks.begin; i < tasks.end; ++i)
-        run_task(grid, grid.At(i), i / grid.tasks());
-      return kOk;
-    }
-    const int64_t threads = Threads(work.streams ? kStreamWorth * work.cycles : work.cycles);
+    // A stream leaves little to move between cores, and each core adds its own reads of memory.
+    const int64_t threads = Threads(work.streams ? 2 * work.cycles : work.cycles);
     const int64_t rounds = CeilDiv(work.cycles + 1, threads * kMaxTaskCycles);
     if (threads * rounds == 1) {
       for (int64_t split = 0; split < work.splits; ++split) run_task({}, {0, 0, 0}, split);
       return kOk;
     }
     const Grid grid = ChooseGrid(work, threads * rounds);
+    const int64_t per_batch = grid.rows * grid.columns, per_split = grid.batches * per_batch;
     const auto is_cancelled = [&] { return rounds > 1 && *context_->cancelled != 0; };
-    ParallelFor(context_, work.splits * grid.tasks(), [&](int64_t begin, int64_t end) {
+    ParallelFor(context_, work.splits * per_split, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end && !is_cancelled(); ++i) {
-        run_task(grid, grid.At(i), i / grid.tasks());
+        run_task(grid, {i % per_split / per_batch, i % per_batch / grid.columns, i % grid.columns},
+                 i / per_split);
       }
     });
     return is_cancelled() ? kCancelled : kOk;
@@ -234,9 +213,8 @@ class Runner {
 
   // Only for the calling thread, since the local scratch memory is its own.
   char* Address(const Array& array) const {
-    void* base = array.buffer != Buffer::kLocalScratch ? Given(array.buffer)
-                 : part_.count != 0                    ? Given(Buffer::kScratch)
-                                                       : ThreadWorkspace().scratch;
+    void* base =
+        array.buffer == Buffer::kLocalScratch ? ThreadWorkspace().scratch : Given(array.buffer);
     return static_cast<char*>(base) + array.byte_offset;
   }
 
@@ -263,60 +241,16 @@ class Runner {
   const InstructionSet& instruction_set_;
   RunContext* const context_;
   void* const* const buffers_;
-  const Part part_;
 };
-
-const InstructionSet& OwnInstructionSet() {
-  static const InstructionSet& instruction_set = ChooseInstructionSet(std::getenv("HLOX_CPU"));
-  return instruction_set;
-}
 
 extern "C" RunStatus hlox_dense(RunContext* context, void* const* buffers, const int64_t* settings,
                                 PredicateFunction) {
-  return RunPlan(OwnInstructionSet(), context, buffers, settings);
+  static const InstructionSet& instruction_set = ChooseInstructionSet(std::getenv("HLOX_CPU"));
+  return RunPlan(instruction_set, context, buffers, settings);
 }
 
-// Each task takes the same part of every product.
-extern "C" RunStatus hlox_dense_siblings(RunContext* context, void* const* buffers,
-                                         const int64_t* settings, PredicateFunction) {
-  using records::As;
-  const int64_t count = settings[0];
-  const auto for_each = [&](Part part, auto function) {
-    const int64_t* words = settings + 1;
-    for (int64_t i = 0; i < count; ++i) {
-      const Sibling& sibling = As<Sibling>(words);
-      char* scratch = static_cast<char*>(buffers[1 + 2 * count]) + sibling.scratch_offset;
-      void* const own[] = {buffers[0], buffers[1 + i], buffers[1 + count + i], scratch};
-      function(Runner(OwnInstructionSet(), context, own, part), End(sibling));
-      words = End(sibling) + sibling.words;
-    }
-  };
-  int64_t worth = 0;
-  for_each({}, [&](const Runner&, const int64_t* plan) {
-    worth += kStreamWorth * As<Step>(plan).cycles;
-  });
-  const int64_t tasks = worth < 2 * kMinTaskCycles
-                            ? 1
-                            : std::min<int64_t>(ThreadCount(context), worth / kMinThreadCycles);
-  ParallelFor(context, tasks, [&](int64_t begin, int64_t end) {
-    for (int64_t task = begin; task < end; ++task) {
-      for_each({task, tasks}, [](const Runner& runner, const int64_t* plan) {
-        const Step& step = As<Step>(plan);
-        runner.Run(step, As<Product>(End(step)));
-      });
-    }
-  });
-  for_each({0, 1}, [](const Runner& runner, const int64_t* plan) {
-    const Step& step = As<Step>(plan + As<Step>(plan).words);
-    if (step.kind == Kind::kSum) runner.Run(step, As<Sum>(End(step)));
-  });
-  return kOk;
-}
-
-[[maybe_unused]] const bool kRegistered[] = {
-    RegisterSymbol("hlox_dense", reinterpret_cast<void*>(&hlox_dense)),
-    RegisterSymbol("hlox_dense_siblings", reinterpret_cast<void*>(&hlox_dense_siblings)),
-};
+[[maybe_unused]] const bool kRegistered =
+    RegisterSymbol("hlox_dense", reinterpret_cast<void*>(&hlox_dense));
 
 }  // namespace
 

@@ -39,12 +39,6 @@ constexpr int ElementsIn(Word word) {
   return word == Word::kFloat ? 1 : word < Word::kSignedQuad ? 2 : 4;
 }
 
-// The instruction for bytes wants one side signed and one not. So where both are alike, B's top
-// bits are flipped, and A's product with what that adds is taken off again.
-constexpr bool FlipsB(const Product& product, Word word) {
-  return ElementsIn(word) == 4 && product.a_values == product.b_values;
-}
-
 // All of B, packed as [batch][panel][depth in words][width].
 struct KeptB {
   const void* data = nullptr;

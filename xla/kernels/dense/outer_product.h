@@ -68,9 +68,7 @@ class OuterProductLoops {
     depth_block_ = std::min(depth, product_.depth_block);
     column_block_ = columns;
     // Few rows are soon done with a block, so the next must have room to arrive meanwhile.
-    // But each block finds the excess again.
-    const int64_t share = FlipsB(product_, task_.word) ? 2 : 8;
-    const int64_t room = is_kept() && rows <= 4 * kRowBlock + 8 ? kBlockBytes / share : kBlockBytes;
+    const int64_t room = is_kept() && rows <= 4 * kRowBlock + 8 ? kBlockBytes / 8 : kBlockBytes;
     const int64_t column_bytes = Words(depth_block_) * kSize;
     if ((columns + width_) * column_bytes <= room) return;
     const int64_t most_panels = std::max<int64_t>(room / (column_bytes * width_), 1);

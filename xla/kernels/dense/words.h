@@ -19,8 +19,12 @@ constexpr bool MayMultiply(Word word) {
   return word == Word::kShortPair || HLOX_VECTOR_BYTES >= (word == Word::kBF16Pair ? 64 : 32);
 }
 
-// What flipping adds to each word of B. See FlipsB.
+// The instruction for bytes wants one side signed and one not. So where both are alike, B's top
+// bits are flipped, which adds this word to each, and A's product with it is taken off again.
 constexpr uint32_t kFlippedBits = 0x80808080;
+constexpr bool FlipsB(const Product& product, Word word) {
+  return ElementsIn(word) == 4 && product.a_values == product.b_values;
+}
 
 // As assembly, so that the rest of the file runs on processors without these extensions.
 HLOX_INLINE Vector<float> AddQuads(Vector<float> sum, Vector<float> with_sign,

@@ -133,17 +133,6 @@ class Winograd(NamedTuple):
   epilogue_chunk: int
 
 
-class Sibling(NamedTuple):
-  """The settings of "hlox_dense_siblings" are a count, and then so many of these.
-
-  Each is followed by its plan: a streamed product, and perhaps the sum of its shares. The call's
-  buffers are the shared LHS, each RHS, each result, and the scratch memory.
-  """
-
-  scratch_offset: int  # In bytes. Its local scratch memory is there too.
-  words: int  # Of the plan.
-
-
 class Copy(NamedTuple):
   """Copies A to C, converting its type."""
 

@@ -141,7 +141,6 @@ py_library(
         ":dense_plan",
         ":dot",
         ":fft",
-        ":siblings",
         ":sort",
         ":top_k",
         "//xla/backends/common/library:call",
@@ -311,23 +310,6 @@ py_library(
         "//xla/kernels/records:attention",
         "//xla/passes/analysis:strides",
         "//xla/passes/attention:space",
-    ],
-)
-
-py_library(
-    name = "siblings",
-    srcs = ["siblings.py"],
-    deps = [
-        "//xla/backends/common/library:call",
-        "//xla/codegen:arena",
-        "//xla/hlo:emitter",
-        "//xla/hlo:ir",
-        "//xla/hlo:symbolic",
-        "//xla/hlo/ops:records",
-        "//xla/kernels/records:dense",
-        "//xla/kernels/records:packing",
-        "//xla/passes/analysis:patterns",
-        "//xla/passes/simplify:dead_code",
     ],
 )
 

@@ -14,7 +14,6 @@ from hlox.xla.backends.cpu.library import convolution
 from hlox.xla.backends.cpu.library import dense_plan
 from hlox.xla.backends.cpu.library import dot
 from hlox.xla.backends.cpu.library import fft
-from hlox.xla.backends.cpu.library import siblings
 from hlox.xla.backends.cpu.library import sort
 from hlox.xla.backends.cpu.library import top_k
 from hlox.xla.hlo import sizes
@@ -48,13 +47,11 @@ def has_no_code(op: Instruction) -> bool:
 
 
 def is_product(op: Instruction) -> bool:
-  return op.opcode == "fusion" and Fusion.of(op).kind == PRODUCT_KIND and not siblings.members(op)
+  return op.opcode == "fusion" and Fusion.of(op).kind == PRODUCT_KIND
 
 
 def is_library_call(op: Instruction) -> bool:
-  if op.opcode == "fusion":
-    return Fusion.of(op).kind == PRODUCT_KIND or is_sweep(op)
-  return op.opcode in _CALLS and not has_no_code(op)
+  return is_product(op) or is_sweep(op) or (op.opcode in _CALLS and not has_no_code(op))
 
 
 def plan(op: Instruction, machine: Machine, *, has_epilogue: bool = False) -> LibraryCall:
@@ -66,8 +63,6 @@ def plan(op: Instruction, machine: Machine, *, has_epilogue: bool = False) -> Li
 def _plan(op: Instruction, machine: Machine, *, has_epilogue: bool) -> LibraryCall:
   if is_sweep(op):
     return attention.plan(op)
-  if siblings.members(op):
-    return siblings.plan(op, functools.partial(plan, machine=machine))
   if op.opcode == "fusion":
     operands = [operand.shape for operand in product_of(op).operands]
     return _plan_product(op, operands, product_of(op).shape, machine, has_epilogue=has_epilogue)
@@ -155,8 +150,6 @@ def cycles(op: Instruction, machine: Machine) -> float:
   """A rough guess at how long a call takes, which is a symbolic size if its shapes have any."""
   if is_sweep(op):
     return attention.cycles(op)
-  if members := siblings.members(op):
-    return sum(cycles(member, machine) for member in members)
   if op.opcode != "fusion":
     elements = sum(leaf.size for value in (op, *op.operands) for leaf in value.shape.leaves())
     return sizes.divided(
