@@ -2,6 +2,7 @@
 
 layer.jax_export is `serialize()` of the dense layer, exported for x of shape "batch, 8".
 static.jax_export is that of `lambda x, unused: x + 1`, for an f32[2] and an s32[3].
+Both were written by jax 0.10.2, since a jaxlib can't read what a much later one writes.
 """
 
 import pathlib
@@ -42,6 +43,11 @@ class SizesTest(case.CommandTest):
   def test_a_damaged_export(self):
     self.write("cut", pathlib.Path("layer").read_bytes()[:-300])
     self.assert_refused("run cut", "^cut: .*truncated or damaged")
+
+  def test_an_export_of_a_later_jax(self):
+    data = pathlib.Path("layer").read_bytes()
+    self.write("later", data.replace(b"_v1.15.0", b"_v9.15.0").replace(b"add_v1", b"add_v9"))
+    self.assert_refused("run later", "^later: .*version 9.15.0, .*upgrade JAX")
 
   def test_random_inputs_have_a_default_size(self):
     self.assertRegex(self.succeed("run shifted.hlo --check"), r"(?s)f32\[6\].*sizes: n = 8")

@@ -15,7 +15,7 @@ from hlox.xla.hlo import sizes
 from hlox.xla.hlo.errors import HloError
 from hlox.xla.hlo.ir import Instruction
 
-Values = np.ndarray[Any, np.dtype[np.object_]]
+Values = np.ndarray[Any, Any]  # Of objects.
 
 MAX_ELEMENTS = 2 * limits.MAX_RANK  # The padding of a window.
 _MAX_DEPTH = 150

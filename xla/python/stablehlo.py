@@ -87,8 +87,15 @@ def parsed(code: bytes) -> Iterator[Any]:
         code = mlir.serialize_portable_artifact(code, _current_version(), True)
       module = mlir.deserialize_portable_artifact(code, context)
     except (RuntimeError, ValueError) as error:
-      raise HloError(f"cannot read StableHLO: {_cause(error)}") from None
+      raise HloError(f"cannot read StableHLO: {_too_new(code) or _cause(error)}") from None
     yield module.operation
+
+
+def _too_new(code: bytes) -> str | None:
+  written, own = re.search(rb"StableHLO_v(\d+\.\d+\.\d+)", code[:32]), _current_version()
+  if not written or [*map(int, written[1].split(b"."))] <= [*map(int, own.split("."))]:
+    return None
+  return f"it is of version {written[1].decode()}, and this jaxlib reads up to {own}: upgrade JAX"
 
 
 def _cause(error: Exception) -> str:
