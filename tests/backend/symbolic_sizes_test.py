@@ -79,6 +79,20 @@ class SymbolicSizesTest(parameterized.TestCase):
     computation = _computation(lambda x: jax.lax.top_k(jnp.pad(x, ((0, 0), (0, 5))), 5), "b,n")
     self.assert_agrees(computation, [{"b": 2, "n": n} for n in (1, 122, 123, 70_000)])
 
+  def test_a_depth_that_is_too_short_for_its_shares(self):
+    computation = _computation(lambda x, w: x @ w, "2,n", "n,666")
+    self.assert_agrees(computation, [{"n": n} for n in (300, 1, 7, 16, 33)])
+
+  def test_a_running_total_goes_on_past_a_join(self):
+    computation = _computation(lambda x, y: jnp.cumsum(jnp.concatenate([x, y])), "n", "m")
+    self.assert_agrees(computation, [{"n": n, "m": 21} for n in (1, 16, 37)])
+
+  def test_a_reversed_square(self):
+    def weighted(x):
+      return (jax.lax.broadcasted_iota(x.dtype, x.shape, 1).ravel()[::-1] * x.ravel()).sum()
+
+    self.assert_agrees(_computation(weighted, "n,n"), [{"n": n} for n in (1, 5)])
+
   def test_long_sums_stay_accurate(self):
     def sums(x):
       own = jax.lax.reduce(x, np.float32(0), lambda a, b: a - -b, (0, 1))

@@ -281,7 +281,7 @@ def gcd(*sizes: int) -> int:
     return math.gcd(*sizes)
   for candidate in filter(None, sizes):
     if all(size % candidate == 0 for size in sizes):
-      return candidate
+      return -candidate if at_most(candidate, 0) else candidate
   terms = [term for size in sizes if size for term in _terms(size)]
   common = functools.reduce(operator.and_, [collections.Counter(product) for product, _ in terms])
   return _sum([(tuple(common.elements()), math.gcd(*(weight for _, weight in terms)))])

@@ -129,6 +129,8 @@ def _longest(var: ix.Var, at_once: int) -> int:
 def _regions(nest: Nest, var: ix.Var) -> int:
   """Into how many parts a loop may be cut. Fixing an outer variable can show more boundaries."""
   if sizes.is_symbolic(var.extent):
+    if nest.kind is Kind.SCAN and var in nest.steps:
+      return 1  # A part's last turn has idle lanes, whose total the next part would start from.
     # Their order is unknown, so the cuts of one pad or concatenate are all that proofs can follow.
     regions = len(nests.symbolic_regions(nest.conditions, var))
     return regions if regions <= _MOST_SYMBOLIC_REGIONS else 1

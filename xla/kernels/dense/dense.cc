@@ -100,6 +100,7 @@ class Runner {
     const Word word = ChooseWord(instruction_set_, product);
     const KeptB kept = FindKeptB(instruction_set_, context_, product, word, b);
     const bool streams = product.method == Method::kStream;
+    const int64_t depth_grain = streams ? kDepthGrain / 2 : kDepthGrain;
 
     // A task takes the same share of every piece, so the borders of an image go with its middle.
     const auto run_task = [&](const Grid& grid, const Grid& index, int64_t split) {
@@ -124,7 +125,7 @@ class Runner {
           const int64_t rows = task.row_axes->size;
           task.rows = Share(rows, index.rows, grid.rows, rows >= grid.rows * 512 ? kRowGrain : 4);
           if (task.rows.begin == task.rows.end) continue;
-          task.depth = Share(task.depth_axes->size, split, product.splits, streams ? 8 : 16);
+          task.depth = Share(task.depth_axes->size, split, product.splits, depth_grain);
           task.start = piece.start;
           task.a = a + piece.start.a * ElementBytes(product.a.type);
           task.b = b + piece.start.b * ElementBytes(product.b.type);

@@ -12,6 +12,7 @@ from typing import Annotated, NamedTuple
 LOCAL_SCRATCH_BYTES = 256 << 10
 MAX_DEPTH_BLOCK = 1024
 MAX_STREAM_ROWS = 4
+DEPTH_GRAIN = 16  # The shares of a depth are multiples of this, or of half of it in a stream.
 COLUMN_GRAIN_BYTES = 256  # Tasks get multiples of this. Every packed panel's width divides it.
 
 Type = enum.IntEnum("Type", "F32 F64 BF16 F16 S8 U8 S32", start=0)

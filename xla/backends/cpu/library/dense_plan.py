@@ -184,6 +184,7 @@ class Plan:
     in_words = self.word == 4 or (self.word == 2 and max(rows) >= self.tuning.min_word_rows)
     is_last = product.method is Method.OUTER and splits == 1 and c is self.result
     is_fixed = not sizes.any_symbolic([columns, *(size_of(p.depth) for p in product.pieces)])
+    shares = _nonempty_shares(product, splits)
     record = records.Product(
       a=a.record(),
       b=b.record(),
@@ -192,7 +193,7 @@ class Plan:
       method=product.method,
       depth_block=depth_block,
       depth_run=run,
-      splits=splits,
+      splits=shares,
       partial_size=size,
       most_rows=max(rows),
       piece_count=len(rows),
@@ -210,7 +211,7 @@ class Plan:
     cycles = sum(self._cycles(a, b, product, piece) for piece in product.pieces)
     self._steps.append((Kind.PRODUCT, batch * cycles, record))
     if splits > 1:
-      total = records.Sum(record.partials, record.c, splits - 1, size)
+      total = records.Sum(record.partials, record.c, shares - 1, size)
       self._steps.append((Kind.SUM, self.tuning.copy * splits * size // self.lanes, total))
 
   def _cycles(self, a: Array, b: Array, product: Product, piece: Piece) -> int:
@@ -278,6 +279,14 @@ class Plan:
 
 def _code(element_type: et.ElementType) -> records.Type:
   return records.Type[element_type.name.upper()]
+
+
+def _nonempty_shares(product: Product, splits: int) -> int:
+  """A run's depth may be too short for all the shares, and an empty one would write no total."""
+  depths = [size_of(piece.depth) for piece in product.pieces]
+  for depth in filter(sizes.is_symbolic, depths):
+    splits = sizes.maximum(sizes.minimum(splits, depth // records.DEPTH_GRAIN), 1)
+  return splits
 
 
 def _chunk(columns: int, element_type: et.ElementType) -> int:

@@ -26,7 +26,7 @@ def plan(instruction: ir.Instruction) -> LibraryCall:
     return LibraryCall(_SYMBOL, nothing)
   length = shape.dims[-1]
   rows = shape.size // length
-  groups = -(-2 * k // GROUPS_AT_ONCE) * GROUPS_AT_ONCE
+  groups = sizes.maximum(-(-2 * k // GROUPS_AT_ONCE), 1) * GROUPS_AT_ONCE
   # With symbolic sizes this is 0 or 1 by the run, and so picks one plan or the other.
   filters = sizes.minimum(length // (4 * groups), 1)
   sorting, filtering = (
