@@ -36,7 +36,7 @@ class Var(Atom):
 
   def __init__(self, extent: int) -> None:
     self.extent = extent
-    self.usual = sizes.typical(extent)
+    self.usual = abs(sizes.typical(extent))  # An extent may be negative in runs that are refused.
     self.key = (0, next(_serials))
     self.low, self.high = 0, extent - 1
     self.vars = frozenset((self,))

@@ -12,6 +12,8 @@ from hlox.xla.codegen import index as ix
 from hlox.xla.hlo import sizes
 from hlox.xla.passes.fusion.combiner import Combiner
 
+_MOST_SYMBOLIC_CUTS = 4  # Each is spelt with the one before it, which can double its length.
+
 
 class Kind(enum.Enum):
   MAP = enum.auto()  # Stores each value.
@@ -214,7 +216,7 @@ def symbolic_regions(conditions: Sequence[ix.Index], var: ix.Var) -> list[tuple[
       bound = (condition - ix.of(var) * stride).low
       found[-(bound // stride) if stride > 0 else bound // -stride + 1] = None
   cuts = [0]
-  for cut in sorted(found, key=sizes.typical):
+  for cut in sorted(found, key=sizes.typical) if len(found) <= _MOST_SYMBOLIC_CUTS else ():
     cuts.append(sizes.maximum(cuts[-1], sizes.minimum(cut, var.extent)))
   pairs = itertools.pairwise([*cuts, var.extent])
   return [(start, end - start) for start, end in pairs if start != end]
