@@ -138,8 +138,8 @@ def _pick_small_floats(scope: Scope, rank: int) -> Value:
   return scope.within(scope.finite(scope.cast(x, scope.random.choice((et.F32, et.F64)))), 8)
 
 
-def _nearest(scope: Scope, almost_whole: ir.Instruction, bound: int) -> Value:
-  rounded = Value(scope.emit("round-nearest-even", almost_whole), bound)
+def _nearest(scope: Scope, almost_whole: ir.Instruction, bound: int, finite: bool = True) -> Value:
+  rounded = Value(scope.emit("round-nearest-even", almost_whole), bound, finite)
   return scope.canonical(rounded)
 
 
@@ -199,7 +199,8 @@ def batch_norm_training(scope: Scope) -> Value:
   scale, offset = (_small_like(scope, x, (x.dims[axis],)) for _ in "ab")
   attrs = {"epsilon": 2**-20, "feature_index": axis}
   results = scope.emit("batch-norm-training", both, scale, offset, **attrs)
-  return _nearest(scope, scope.element(results, scope.random.randrange(3)), 16)
+  result = scope.element(results, scope.random.randrange(3))
+  return _nearest(scope, result, 16, finite=not x.instruction.shape.is_symbolic)  # It may be empty.
 
 
 def batch_norm_gradient(scope: Scope) -> Value:
