@@ -92,8 +92,9 @@ def erfc(c: Context, x: Array) -> Array:
 
 
 def _polygamma(n: Term, x: Term) -> Term:
-  sign = where(0.5 * n == term.floor(0.5 * n), n.like(-1), 1)
-  higher = sign * term.exp(functions.lgamma(n + 1)) * _zeta(n + 1, x)
+  power = n + 1
+  sign = where(0.5 * power == term.floor(0.5 * power), n.like(1), -1)
+  higher = sign * term.exp(functions.lgamma(power)) * _zeta(power, x)
   return where(
     (n < 0) | (n != term.floor(n)), math.nan, where(n == 0, functions.digamma(x), higher)
   )
