@@ -45,12 +45,18 @@ def _exceeds(arrays: list[Any], limit: float) -> bool:
   return any((abs(x) >= limit).any() for x in _floats(arrays))
 
 
+def _is_range_given(case: case_lib.Case) -> bool:
+  return any(node.attrs.get("range_given") for node in case.function.nodes)
+
+
 def _is_ill_conditioned(a: Any) -> bool:
   return bool(a.size) and not (np.linalg.cond(comparison.wide(a)) < 300).all()
 
 
 # Which way a comparison with NaN goes, where Eigen leaves that to the instruction set.
 _rule("TopKV2|(Unsorted)?Segment(Max|Min)|MaxPool3D(Grad)?")(lambda _, xs: _has_nan(xs))
+_rule("CumulativeLogsumexp")(lambda _, xs: _has_nan(xs))
+_rule("QuantizeAndDequantize.*")(lambda case, xs: not _is_range_given(case) and _has_nan(xs[:1]))
 _rule("ClipByValue")(lambda _, xs: _has_nan(xs[1:]))
 _rule("FakeQuantWithMinMaxVars.*")(lambda _, xs: not _is_finite(xs[1:]))
 
@@ -113,6 +119,7 @@ _rule("TensorListScatterIntoExistingList")(lambda _, xs: xs[1].max(initial=0) > 
 # Its shape function and its kernel disagree.
 _rule("FusedBatchNormV3")(lambda _, xs: xs[0].ndim == 5 and not xs[0].size)
 _rule("MaxPoolV2")(lambda _, xs: xs[2][-1] != xs[1][-1])
+_rule("QuantizeAndDequantize.*")(lambda case, xs: _is_range_given(case) and xs[1].ndim == 1)
 
 # The order of unsorted results, and of equal scores in different classes.
 _rule("TopKV2")(lambda case, _: (node := case.only_node()) and not node.attrs["sorted"])
