@@ -135,7 +135,7 @@ def _log_add_exp(element_type: et.ElementType) -> ir.Computation:
   x, y = (e.parameter(Shape(element_type)) for _ in range(2))
   low, high = e.op("minimum", x, y), e.op("maximum", x, y)
   total = e.add(high, e.op("log-plus-one", e.exp(e.subtract(low, high))))
-  return e.finish(e.select(e.eq(high, -math.inf), high, total))
+  return e.finish(e.select(e.eq(e.abs(high), math.inf), high, total))
 
 
 @op("CumulativeLogsumexp", "x:T, const axis:Tidx -> out:T", exclusive=False, reverse=False)

@@ -43,6 +43,7 @@ def poles() -> Iterator[Case]:
   yield case("Igamma", [-1.0, 0.0], [0.0, 0.0])
   yield case("Zeta", [3.0, 2.0, 1.0], [0.0, -1.0, -1.0])
   yield case("Polygamma", [INF, 2.0, 3.0], [0.5, 0.5, 0.5])
+  yield case("CumulativeLogsumexp", [1.0, INF, -INF, INF], 0)
   yield case("Betainc", [0.0, 2.0, 0.0], [2.0, 0.0, 0.0], [0.5, 0.5, 0.5])
 
 
