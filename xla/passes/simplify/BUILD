@@ -210,7 +210,13 @@ py_test(
 py_test(
     name = "conversions_test",
     srcs = ["conversions_test.py"],
-    deps = ["//xla/passes:testing"],
+    deps = [
+        ":conversions",
+        "//xla/hlo:element_type",
+        "//xla/interpreter:environment",
+        "//xla/interpreter:numerics",
+        "//xla/passes:testing",
+    ],
 )
 
 py_test(

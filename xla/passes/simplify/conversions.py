@@ -28,7 +28,7 @@ def _can_skip(source: et.ElementType, middle: et.ElementType, target: et.Element
   if et.F8E8M0FNU in (source, middle, target):  # It has no zero, and f32 may flush its least value.
     return False
   if source is et.PRED:
-    return middle is not et.S1  # Which has no 1.
+    return et.S1 not in (middle, target)  # Which has no 1.
   if source.is_float:
     return middle in (et.F32, et.F64) and source.bits < middle.bits
   if not middle.is_integer:  # From a float, out-of-range values saturate rather than wrap.
