@@ -53,7 +53,7 @@ class ConversionsTest(parameterized.TestCase):
         x = _edge_values(source)
         direct, in_two_steps = convert(x, target), convert(convert(x, middle), target)
         self.assertEqual(
-          repr(direct.tolist()), repr(in_two_steps.tolist()), (source, middle, target)
+          repr(direct.tolist()), repr(in_two_steps.tolist()), f"{source} to {middle} to {target}"
         )
 
 
