@@ -104,8 +104,10 @@ Ref Wrap(const Tensor& tensor, int flags) {
 bool IsArray(PyObject* object) { return GetDtypes() && Numpy::get().PyArray_Check_(object); }
 
 bool IsArrayOf(PyObject* object, DataType type) {
-  return IsArray(object) && ByteWidth(type) > 0 &&
-         array_proxy(object)->descr == (*GetDtypes())[static_cast<int>(type)];
+  if (!IsArray(object) || ByteWidth(type) == 0) return false;
+  // An array that was pickled, as by a queue between processes, has a dtype object of its own.
+  PyObject* wanted = (*GetDtypes())[static_cast<int>(type)];
+  return Numpy::get().PyArray_EquivTypes_(array_proxy(object)->descr, wanted);
 }
 
 bool IsSettled(PyObject* array) {
