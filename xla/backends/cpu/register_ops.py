@@ -159,7 +159,8 @@ def _combine(
       frame.builder, [combiner], values[: len(totals)], values[len(totals) :]
     )
 
-  return frame.registers.map(emit_one, totals + inputs)
+  # LLVM would pack and unpack each mask of a vector that takes several registers.
+  return frame.registers.map(emit_one, totals + inputs, by_register=combiner.picks_index)
 
 
 def _fold(

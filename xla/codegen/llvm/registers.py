@@ -18,6 +18,7 @@ from hlox.xla.codegen.llvm.builder import Value
 from hlox.xla.hlo import element_type as et
 
 Lanes = npt.NDArray[np.int64]
+_Function = Callable[[Sequence[Value]], Sequence[Value]]
 _PADDING = -1
 
 
@@ -85,9 +86,14 @@ class Registers:
     )
 
   def map(
-    self, function: Callable[[Sequence[Value]], Sequence[Value]], arrays: Sequence[Lanes]
+    self, function: _Function, arrays: Sequence[Lanes], *, by_register: bool = False
   ) -> list[Lanes]:
-    """Applies a function of vectors to arrays of equal dimensions."""
+    """Applies a function of vectors to arrays of equal dimensions.
+
+    With `by_register`, it gets no more lanes at once than a register has of the first one's type.
+    """
+    if by_register:
+      function = functools.partial(_by_register, self.builder, function)
     results = [function(operands) for operands in zip(*map(self.vectors, arrays), strict=True)]
     return [self.array(values, arrays[0].shape) for values in zip(*results, strict=True)]
 
@@ -117,6 +123,19 @@ class Registers:
           for skip, count in _power_of_two_pieces(element + 1 - start):
             yield start + skip, count, flat[start + skip]
           start = following
+
+
+def _by_register(b: Builder, function: _Function, operands: Sequence[Value]) -> Sequence[Value]:
+  lanes, step = operands[0].lanes, b.machine.lanes(operands[0].type)
+  if lanes <= step:
+    return function(operands)
+  parts = [
+    function([vectors.part(b, x, start, step) for x in operands]) for start in range(0, lanes, step)
+  ]
+  return [
+    vectors.assemble(b, [(part, lane) for part in result for lane in range(step)])
+    for result in zip(*parts, strict=True)
+  ]
 
 
 def _power_of_two_pieces(count: int) -> list[tuple[int, int]]:
