@@ -120,10 +120,10 @@ class HloPagesTest(absltest.TestCase):
 
   def test_op_profile(self):
     metrics = self.tool("op_profile")["byProgram"]["metrics"]
-    self.assertEqual(metrics["rawFlops"], sum(op.totals.flops for op in self.summary.ops))
-    self.assertEqual(
-      metrics["rawBytesAccessedArray"][0], sum(op.totals.bytes for op in self.summary.ops)
-    )
+    # xprof gives these counts as floats, whose last bit varies with the measured times.
+    flops, accessed = round(metrics["rawFlops"]), round(metrics["rawBytesAccessedArray"][0])
+    self.assertEqual(flops, sum(op.totals.flops for op in self.summary.ops))
+    self.assertEqual(accessed, sum(op.totals.bytes for op in self.summary.ops))
 
   def test_roofline(self):
     table = self.tool("roofline_model")[0]
