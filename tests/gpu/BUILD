@@ -87,6 +87,7 @@ py_library(
         "//tests:engines",
         "//xla/backends/gpu:compiler",
         "//xla/backends/gpu:program",
+        "//xla/backends/gpu:target",
         "//xla/hlo/formats:parser",
         "//xla/passes:options",
     ],
@@ -180,5 +181,74 @@ py_test(
         "//tests/backend:cases",
         "//tests/backend:loop_cases",
         "//tests/backend:programs",
+    ],
+)
+
+py_test(
+    name = "attention_test",
+    srcs = ["attention_test.py"],
+    deps = [
+        ":compiled",
+        ":network_cases",
+        ":support",
+    ],
+)
+
+py_test(
+    name = "convolutions_test",
+    srcs = ["convolutions_test.py"],
+    deps = [
+        ":compiled",
+        ":network_cases",
+        ":support",
+        "//xla/backends/gpu/library:convolution_forms",
+    ],
+)
+
+py_library(
+    name = "network_cases",
+    srcs = ["network_cases.py"],
+    deps = [":compiled"],
+)
+
+py_test(
+    name = "products_test",
+    srcs = ["products_test.py"],
+    deps = [
+        ":compiled",
+        ":support",
+    ],
+)
+
+py_test(
+    name = "radix_test",
+    srcs = ["radix_test.py"],
+    deps = [
+        ":compiled",
+        "//xla/backends/gpu:target",
+    ],
+)
+
+py_test(
+    name = "small_matrices_test",
+    srcs = ["small_matrices_test.py"],
+    deps = [":compiled"],
+)
+
+py_test(
+    name = "cudnn_engines_test",
+    srcs = ["cudnn_engines_test.py"],
+    deps = [
+        ":compiled",
+        ":network_cases",
+        "//xla/backends/gpu:compiler",
+        "//xla/backends/gpu:program",
+        "//xla/backends/gpu:target",
+        "//xla/backends/gpu/library:algorithms",
+        "//xla/hlo/formats:parser",
+        "//xla/kernels/records:cudnn",
+        "//xla/kernels/records:packing",
+        "//xla/passes:options",
+        "//xla/pjrt/gpu:nvidia_libraries",
     ],
 )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from absl.testing import absltest
 import jax
+import numpy as np
 
 from hlox.benchmarks import measurement
 from hlox.tests import comparison
@@ -17,10 +18,13 @@ from hlox.tests import engines
 from hlox.tests.gpu import support
 from hlox.xla.backends.gpu import compiler
 from hlox.xla.backends.gpu import program
+from hlox.xla.backends.gpu import target
 from hlox.xla.hlo.formats import parser
 from hlox.xla.passes.options import Options
 
 jax.config.update("jax_platforms", "cpu")  # It only traces, or is the peer.
+if "jax_embedded_constants_max_bytes" in jax.config.values:  # Or they would become arguments.
+  jax.config.update("jax_embedded_constants_max_bytes", 1 << 20)
 
 PTXAS = shutil.which("ptxas", path=f"{os.environ.get('PATH', '')}:/usr/local/cuda/bin")
 needs_ptxas = absltest.skipUnless(PTXAS, "needs ptxas")
@@ -43,7 +47,7 @@ def hlo(function, *arguments):
 
 
 def for_gpu(text):
-  return compiler.compile_module(parser.parse_module(text, "test"), Options())[0]
+  return compiler.compile_module(parser.parse_module(text, "test"), Options(), target.SM_90)[0]
 
 
 def launches(steps):
@@ -57,12 +61,38 @@ def launches(steps):
   return found
 
 
+def library_calls(function, *arguments):
+  """The names of the functions that it calls with all libraries, and how many kernels it has."""
+  with support.environment(HLOX_GPU_LIBRARIES=support.LIBRARIES):
+    steps = launches(for_gpu(hlo(function, *arguments)).steps)
+  calls = [step.function for step in steps if isinstance(step, program.LibraryCall)]
+  return calls, len(steps) - len(calls)
+
+
+def run(function, *arguments, libraries=support.LIBRARIES):
+  """The leaves of the result on the GPU."""
+  with support.environment(HLOX_GPU_LIBRARIES=libraries):
+    return engines.run(engines.GPU, hlo(function, *arguments), jax.tree.leaves(arguments))
+
+
+def normal(*dims, dtype=np.float32, seed=0):
+  return np.random.default_rng([seed, *dims]).standard_normal(dims).astype(dtype)
+
+
 def assemble(ptx):
-  """What each kernel uses on sm_90."""
+  """What each kernel uses on the generation that it was written for."""
+  generation = re.search(r"\.target (\w+)", ptx)[1]
   with tempfile.TemporaryDirectory() as folder:
     source = pathlib.Path(folder, "program.ptx")
     source.write_text(ptx)
-    command = [PTXAS, "-arch=sm_90", "--verbose", source, "-o", source.with_suffix(".cubin")]
+    command = [
+      PTXAS,
+      f"-arch={generation}",
+      "--verbose",
+      source,
+      "-o",
+      source.with_suffix(".cubin"),
+    ]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
   if done.returncode or "warning" in done.stderr:
     raise AssertionError(done.stderr)
@@ -76,3 +106,16 @@ class KernelTest(support.GpuTest):
     for number, (got, want) in enumerate(zip(*results, strict=True)):
       difference = comparison.mismatch(got, want, signed_zeros=False, **tolerance)
       self.assertIsNone(difference, f"result {number} of\n{text[:2000]}")
+
+  def assert_near(self, function, arguments, tolerance, reference=None, **options):
+    """To jaxlib's CPU with narrow floats as f32, within a share of each result's greatest size."""
+    wide = jax.tree.map(lambda x: x.astype(np.float32) if _is_narrow(x) else x, arguments)
+    expected = jax.tree.leaves(jax.jit(reference or function)(*wide))
+    for got, want in zip(run(function, *arguments, **options), expected, strict=True):
+      got, want = (np.asarray(x).astype(np.float64) for x in (got, want))
+      scale = np.abs(want[np.isfinite(want)]).max(initial=0)
+      np.testing.assert_allclose(got, want, 0, tolerance * scale)
+
+
+def _is_narrow(x):
+  return jax.numpy.issubdtype(x.dtype, jax.numpy.floating) and x.itemsize < 4

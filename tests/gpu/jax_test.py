@@ -107,8 +107,36 @@ class JaxTest(support.GpuTest):
       jax.jit(jnp.cosh)(X).block_until_ready()
     (path,) = glob.glob(f"{folder}/**/*.xplane.pb", recursive=True)
     plane = jax.profiler.ProfileData.from_file(path).find_plane_with_name("/device:GPU:0")
-    modules = [dict(event.stats)["hlo_module"] for line in plane.lines for event in line.events]
-    self.assertIn("jit_cosh", modules)
+    # Where JAX's CUDA plugin is installed, its own tracer may add lines to the plane.
+    (line,) = (line for line in plane.lines if line.name == "Stream #1(Compute)")
+    self.assertIn("jit_cosh", [dict(event.stats)["hlo_module"] for event in line.events])
+
+  def test_visible_devices_and_the_memory_fraction(self):
+    self.two_devices()
+    script = """
+      import jax
+      jax.config.update("jax_cuda_visible_devices", "1")
+      (device,) = jax.devices()
+      print((jax.numpy.ones(2) + 1).__dlpack_device__()[1], device.memory_stats()["bytes_limit"])
+    """
+    runs = [
+      support.python(script, JAX_PLATFORMS="hlox_gpu", XLA_CLIENT_MEM_FRACTION=fraction).split()
+      for fraction in ("0.1", "0.2")
+    ]
+    self.assertEqual(runs[0][0], "1")
+    self.assertAlmostEqual(int(runs[1][1]) / int(runs[0][1]), 2, delta=0.1)
+
+  @parameterized.parameters(("0,99", "include GPU 99, but the driver has only"), ("a", "not 'a'"))
+  def test_visible_devices_that_there_are_not(self, visible, message):
+    script = f"""
+      import jax
+      jax.config.update("jax_cuda_visible_devices", {visible!r})
+      try:
+        jax.devices()
+      except RuntimeError as error:
+        print(error)
+    """
+    self.assertIn(message, support.python(script, JAX_PLATFORMS="hlox_gpu"))
 
   def test_without_a_driver_it_says_why(self):
     script = """

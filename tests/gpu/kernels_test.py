@@ -24,6 +24,11 @@ def _numbers(*dims, dtype=np.float32, end=8):
   return np.random.default_rng(dims).integers(end, size=dims).astype(dtype)
 
 
+def _forces(x, y):
+  apart = x[None] - y[:, None]
+  return (apart * (((apart**2).sum(-1) + 0.1) ** -1.5)[..., None]).sum(1)
+
+
 def _program(function, *arguments):
   return compiled.for_gpu(compiled.hlo(function, *arguments))
 
@@ -110,6 +115,14 @@ class LaunchesTest(compiled.KernelTest):
     self.assertGreaterEqual(
       first.grid[0] * first.block[0], target.SM_90.tuning.gpu.kernels.busy_threads
     )
+
+  @parameterized.parameters(_forces, lambda x, y: jnp.argmax(x @ y.T, 0))
+  def test_long_sums_of_several_values_fill_the_gpu_and_store_nothing(self, function):
+    made = _program(function, *[jax.ShapeDtypeStruct((16384, 3), np.float32)] * 2)
+    threads = max(step.grid[0] * step.block[0] for step in made.steps)
+    self.assertGreaterEqual(threads, target.SM_90.tuning.gpu.kernels.busy_threads)
+    self.assertLess(made.temp_bytes, 16384 * 256)
+    self.assert_near(function, [compiled.normal(8200, 3), compiled.normal(5, 3)], 1e-5)
 
   def test_independent_updates_share_a_launch(self):
     arrays = [_numbers(size) for size in (7, 5000, 20_000, 33_000)]

@@ -10,7 +10,7 @@ from hlox.tests.gpu import support
 from hlox.xla.hlo import linear_algebra
 from hlox.xla.python import xla_client
 
-GEMM, CONVOLVE = "cublasGemmStridedBatchedEx", "cudnnConvolutionForward"
+GEMM, CONVOLVE = "cublasLtMatmul", "cudnnBackendExecute"
 
 
 def _random(shape, rng):
@@ -102,7 +102,7 @@ class ProductTest(LibraryTest):
      "size=3x3 pad=1_1x1_1", "b01f_01io->b01f", 1),
     ("f64[2,6,19,9]", "f64[9,6,3,3]", "f64[2,9,9,9]",
      "size=3x3 stride=2x1 pad=0_1x3_-1", "bf01_oi01->bf01", 1),
-    ("f32[2,6,5,6]", "f32[3,3,6,8]", "f32[8,11,9,2]",
+    ("f32[2,6,5,24]", "f32[3,3,24,8]", "f32[8,11,9,2]",
      "size=3x3 pad=1_1x1_1 lhs_dilate=2x2 rhs_reversal=1x0", "b01f_01io->f01b", 1),
     ("f32[3,100,12]", "f32[5,4,15]", "f32[3,96,15]",
      "size=5 pad=2_2 rhs_dilate=2", "b0f_0io->b0f", 3),
@@ -134,12 +134,18 @@ class FourierTest(LibraryTest):
     ("RFFT", "f64[9]", "c128[5]", "9"),
     ("IRFFT", "c64[2,4,3,5]", "f32[2,4,3,8]", "4,3,8"),
     ("IRFFT", "c128[3,5]", "f64[3,9]", "9"),
+    ("IRFFT", "c64[1,5,2]", "f32[1,5,2]", "1,5,2"),
+    ("RFFT", "f32[6,1]", "c64[6,1]", "6,1"),
   )
   def test_transform(self, kind, operand, result, lengths):
     body = (
       f"x = {operand} parameter(0); y = {result} fft(x), fft_type={kind}, fft_length={{{lengths}}}"
     )
     self.check(body, "cufftXtExec", calls=1)
+
+  def test_an_inverse_real_transform_leaves_its_operand_alone(self):
+    body = "x = c64[5] parameter(0); y = f32[8] fft(x), fft_type=IRFFT, fft_length={8}"
+    self.check(body + "; r = (f32[8], c64[5]) tuple(y, x)", "cufftXtExec", calls=2, runs=2)
 
   def test_lengths_of_one_and_zero(self):
     for operand, result, length in (("c64[3,1]", "f32[3,1]", 1), ("c64[3,0]", "f32[3,0]", 0)):
@@ -149,41 +155,53 @@ class FourierTest(LibraryTest):
 
 class DecompositionTest(LibraryTest):
   @parameterized.parameters(
-    ("f32[2,33,33]", "true", 2), ("f64[2,33,33]", "false", 2), ("f32[2,3,5,5]", "false", 0),
-    ("c64[2,4,4]", "true", 0),
-  )  # fmt: skip
-  def test_cholesky_of_which_one_fails(self, shape, lower, calls):
+    ("f32[2,33,33]", "true", "cusolverDnSpotrfBatched", 1),
+    ("f64[2,33,33]", "false", "cusolverDnDpotrfBatched", 1),
+    ("f32[2,3,5,5]", "false", "cusolverDnSpotrfBatched", 0),
+    ("f64[33,33]", "true", "cusolverDnXpotrf", 1),
+    ("c64[2,4,4]", "true", "cusolverDnXpotrf", 0),
+  )
+  def test_cholesky_of_which_one_fails(self, shape, lower, function, calls):
     def matrices(a):
       a = _dominant(a)
-      a[1, ..., 2, 2] = -1
+      if a.ndim > 2:
+        a[1, ..., 2, 2] = -1
       return a
 
     body = f"a = {shape} parameter(0); l = {shape} cholesky(a), lower={lower}"
-    self.check(body, "cusolverDnXpotrf", calls=calls, first=matrices)
+    self.check(body, function, calls=calls, first=matrices)
 
   @parameterized.parameters(
-    ("true", "true", "false", "NO_TRANSPOSE"),
-    ("true", "false", "true", "TRANSPOSE"),
-    ("true", "false", "false", "NO_TRANSPOSE"),
-    ("false", "true", "false", "ADJOINT"),
-    ("false", "true", "true", "NO_TRANSPOSE"),
+    ("true", "true", "false", "NO_TRANSPOSE", 2),
+    ("true", "false", "true", "TRANSPOSE", 1),
+    ("true", "false", "false", "NO_TRANSPOSE", 1),
+    ("false", "true", "false", "ADJOINT", 2),
+    ("false", "true", "true", "NO_TRANSPOSE", 2),
   )
-  def test_triangular_solve(self, left, lower, unit, transpose):
-    type_, function = ("f32", "cublasStrsm_v2") if unit == "true" else ("f64", "cublasDtrsm_v2")
-    b = f"{type_}[2,33,3]" if left == "true" else f"{type_}[2,3,33]"
-    body = (
-      f"a = {type_}[2,33,33] parameter(0); b = {b} parameter(1); x = {b} triangular-solve(a, b)"
-    )
-    body += f", left_side={left}, lower={lower}, unit_diagonal={unit}, transpose_a={transpose}"
-    self.check(body + f"; r = ({b}, {b}) tuple(x, b)", function, calls=2, first=_dominant)
+  def test_triangular_solve(self, left, lower, unit, transpose, batch):
+    type_, function = ("f32", "cublasStrsm") if unit == "true" else ("f64", "cublasDtrsm")
+    function += "Batched" if batch > 1 else "_v2"
+    b = f"{type_}[{batch},33,3]" if left == "true" else f"{type_}[{batch},3,33]"
+    body = f"a = {type_}[{batch},33,33] parameter(0); b = {b} parameter(1)"
+    body += f"; x = {b} triangular-solve(a, b), left_side={left}, lower={lower}"
+    body += f", unit_diagonal={unit}, transpose_a={transpose}"
+    self.check(body + f"; r = ({b}, {b}) tuple(x, b)", function, calls=1, first=_dominant)
 
-  @parameterized.parameters(("f64[2,36,33]", 2), ("f32[33,35]", 1), ("f32[3,4,6]", 0))
-  def test_lu_with_a_column_of_zeros(self, shape, calls):
+  @parameterized.parameters(
+    ("f64[2,36,33]", "cusolverDnXgetrf", 2),
+    ("f32[33,35]", "cusolverDnXgetrf", 1),
+    ("f32[3,4,6]", "cusolverDnXgetrf", 0),
+    ("f32[3,33,33]", "cublasSgetrfBatched", 1),
+    ("f64[2,34,34]", "cublasDgetrfBatched", 1),
+  )
+  def test_lu_with_a_column_of_zeros(self, shape, function, calls):
     body = _decomposition(linear_algebra.LU, shape)
     singular = lambda a: a * (np.arange(a.shape[-1]) != 1)  # noqa: E731
-    self.check(body, "cusolverDnXgetrf", calls=calls, first=singular)
+    self.check(body, function, calls=calls, first=singular)
 
-  @parameterized.parameters(("f64[2,36,33]", 2), ("f32[33,35]", 1), ("f32[5,4]", 0))
+  @parameterized.parameters(
+    ("f64[2,36,33]", 2), ("f32[33,35]", 1), ("f32[5,4]", 0), ("f64[3,4,7]", 0)
+  )
   def test_qr(self, shape, calls):
     self.check(_decomposition(linear_algebra.QR, shape), "cusolverDnXgeqrf", calls=calls)
 
@@ -192,23 +210,39 @@ class DecompositionTest(LibraryTest):
     body = _decomposition(linear_algebra.HOUSEHOLDER_PRODUCT, f"{type_}[2,36,34]", f"{type_}[2,5]")
     self.check(body, function, calls=2, first=lambda a: a / 8)
 
-  @parameterized.parameters("0", "1")
-  def test_eigh_reads_one_triangle(self, lower):
+  def test_a_small_householder_product(self):
+    body = _decomposition(linear_algebra.HOUSEHOLDER_PRODUCT, "f32[2,7,5]", "f32[2,3]")
+    self.check(body, "cusolverDnSorgqr", calls=0)
+
+  @parameterized.parameters(("0", 33), ("1", 33), ("0", 5), ("1", 4))
+  def test_eigh_reads_one_triangle(self, lower, order):
     def matrices(a):
       a[0, 0, 1] = a[1, 1, 0] = np.nan
       return a
 
-    body = _decomposition(linear_algebra.EIGH, "f64[2,33,33]", config=lower)
+    body = _decomposition(linear_algebra.EIGH, f"f64[2,{order},{order}]", config=lower)
     up_to_sign = lambda x: x * x if x.ndim == 3 else x  # noqa: E731
-    self.check(body, "cusolverDnXsyevd", calls=2, first=matrices, compared=up_to_sign)
+    calls = int(order > 32)
+    self.check(body, "cusolverDnXsyevBatched", calls=calls, first=matrices, compared=up_to_sign)
+
+  def test_eigh_of_one_matrix(self):
+    body = _decomposition(linear_algebra.EIGVALSH, "f64[33,33]")
+    self.check(body, "cusolverDnXsyevd", calls=1)
+
+  @parameterized.parameters(
+    ("f64[2,36,33]", "1,0", 2), ("f64[33,34]", "1,1", 1), ("f32[33,33]", "0", 1)
+  )
+  def test_svd(self, shape, config, calls):
+    body = _decomposition(linear_algebra.SVD, shape, config=config)
+    self.check(body, "cusolverDnXgesvd", calls=calls, compared=np.abs)
 
   def test_the_host_does_the_rest_also_in_a_new_process(self):
-    computation = support.parse(_decomposition(linear_algebra.SVD, "f32[2,2]", config="0"))
+    computation = support.parse(_decomposition(linear_algebra.SVD, "c64[2,2]", config="0"))
     stored = self.create_tempfile(content=self.client.compile(computation).serialize())
     script = f"""
       executable = xla_client.get_local_backend("gpu").deserialize_executable(
         open({stored.full_path!r}, "rb").read())
-      print(*support.run(executable, np.float32([[0, 2], [-3, 0]])))
+      print(*support.run(executable, np.complex64([[0, 2], [-3, 0]])))
     """
     self.assertEqual(support.python(script), "[3. 2.]")
 

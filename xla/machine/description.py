@@ -17,6 +17,7 @@ class Machine:
     features: The instruction set extensions that code may use, such as "avx2".
     l1_bytes: The size of one core's first-level cache for data.
     l2_bytes: The size of one core's second-level cache.
+    models: The names of the GPUs that there are to try algorithms on.
     multiprocessors: How many a GPU has.
     shared_bytes: How much shared memory one block of a GPU's threads may have.
     tuning: The thresholds at which the compiler changes its mind.
@@ -27,6 +28,7 @@ class Machine:
   features: frozenset[str]
   l1_bytes: int = 48 << 10
   l2_bytes: int = 1 << 20
+  models: tuple[str, ...] = ()
   multiprocessors: int = 0
   shared_bytes: int = 0
   tuning: Tuning = dataclasses.field(default_factory=Tuning, hash=False)

@@ -1,6 +1,6 @@
 """Replaces instructions by values that may need later ones, which a rule of `rewrite` cannot do."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 import itertools
 
 from hlox.xla.hlo import op_table
@@ -13,6 +13,15 @@ def earlier_effects(computation: Computation) -> dict[Instruction, Instruction]:
   """Maps each op with a side effect to the one that must come before it."""
   effects = filter(op_table.has_side_effect, computation.instructions)
   return {later: earlier for earlier, later in itertools.pairwise(effects)}
+
+
+def give_origin(replacement: Instruction, origin: Instruction, old: Container[Instruction]) -> None:
+  """Gives the metadata of `origin` to the new instructions of a replacement."""
+  pending = [replacement]
+  for op in pending:
+    if op not in old and op.metadata is None and origin.metadata is not None:
+      op.metadata = origin.metadata
+      pending += op.operands
 
 
 def substitute(

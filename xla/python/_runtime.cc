@@ -308,11 +308,6 @@ void BindGpu(py::module_& module) {
   module.def("gpu_register_target", [](const std::string& name, uintptr_t address) {
     gpu::RegisterCustomCallTarget(name, reinterpret_cast<void*>(address));
   });
-  module.def("gpu_set_library_folders", [](py::list folders) {
-    std::vector<std::string> converted;
-    for (py::handle folder : folders) converted.push_back(folder.cast<std::string>());
-    gpu::SetLibraryFolders(std::move(converted));
-  });
 }
 
 }  // namespace

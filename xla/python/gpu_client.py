@@ -33,13 +33,12 @@ def allocator_from_environment() -> GpuAllocatorConfig:
       f'XLA_PYTHON_CLIENT_ALLOCATOR env var must be "default", "platform", or "bfc", got "{kind}"'
     )
   config.kind = GpuAllocatorConfig.Kind[kind.upper()]
-  if fraction := os.environ.get("XLA_PYTHON_CLIENT_MEM_FRACTION"):
-    try:
-      config.memory_fraction = float(fraction)
-    except ValueError:
-      raise ValueError(
-        f'XLA_PYTHON_CLIENT_MEM_FRACTION env var must be a number, got "{fraction}"'
-      ) from None
+  for name in ("XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"):  # The newer one wins.
+    if fraction := os.environ.get(name):
+      try:
+        config.memory_fraction = float(fraction)
+      except ValueError:
+        raise ValueError(f'{name} env var must be a number, got "{fraction}"') from None
   preallocate = os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE")
   config.preallocate = preallocate not in ("0", "false", "False")
   return config
@@ -58,7 +57,7 @@ def prepare(config: GpuAllocatorConfig, world: distributed.World | None) -> Sett
   """Also tells the runtime where NVIDIA's libraries are."""
   if not isinstance(config, GpuAllocatorConfig):
     raise TypeError(f"expected a GpuAllocatorConfig, but got {type(config).__name__}")
-  _runtime.gpu_set_library_folders(list(map(bytes, nvidia_libraries.folders())))
+  nvidia_libraries.tell_runtime()
   only_card = -1
   # Processes that share a machine would take each other's memory, so each gets one GPU.
   if world is not None and any(world.all_gather(b"shared" if world.local_rank else b"")):

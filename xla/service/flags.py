@@ -29,8 +29,11 @@ def current() -> Flags:
       "XLA_FLAGS: --xla_force_host_platform_device_count must be from 1 to "
       f"{_MAX_DEVICES}, but is {count!r}"
     )
+  disabled = set(filter(None, values.get("--xla_disable_hlo_passes", "").split(",")))
+  if values.get("--xla_gpu_autotune_level") == "0":
+    disabled.add("time-algorithms")
   return Flags(
     host_device_count=int(count),
     dump_to=values.get("--xla_dump_to") or None,
-    disabled_passes=frozenset(filter(None, values.get("--xla_disable_hlo_passes", "").split(","))),
+    disabled_passes=frozenset(disabled),
   )

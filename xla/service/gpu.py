@@ -77,7 +77,8 @@ class GpuExecutable(executable.Executable):
 
 
 def _target() -> str:
-  return " ".join([target.local_machine().key(), *sorted(nvidia_libraries.in_use())])
+  libraries = [*sorted(nvidia_libraries.in_use()), nvidia_libraries.builds()]
+  return " ".join([target.local_machine().key(), *libraries])
 
 
 def _compile(module: ir.Module, request: Request, options: Options) -> GpuExecutable:

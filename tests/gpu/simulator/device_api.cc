@@ -48,6 +48,7 @@ CUresult cuInit(unsigned flags) {
     Machine& m = machine();
     m.device_count = std::clamp<long long>(Setting("HLOX_SIMULATOR_DEVICES", 1), 0, 64);
     m.memory_bytes = Setting("HLOX_SIMULATOR_MEMORY", 4LL << 30);
+    m.capability = Setting("HLOX_SIMULATOR_CAPABILITY", 90);
     m.find_races = Setting("HLOX_SIMULATOR_RACES", 1);
     for (int i = 0; i < m.device_count; ++i) m.devices[i].ordinal = i;
     if (m.device_count == 0) Fail(kNoDevice, "HLOX_SIMULATOR_DEVICES is 0");
@@ -94,8 +95,8 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 CUresult cuDeviceGetAttribute(int* value, int attribute, CUdevice device) {
   return Guard(__func__, [&] {
     DeviceAt(device);
-    const std::map<int, int> known = {{kComputeCapabilityMajor, 9},
-                                      {kComputeCapabilityMinor, 0},
+    const std::map<int, int> known = {{kComputeCapabilityMajor, machine().capability / 10},
+                                      {kComputeCapabilityMinor, machine().capability % 10},
                                       {kMultiprocessorCount, 132},
                                       {kSharedBytesPerBlock, 48 << 10}};
     HLOX_REQUIRE(known.count(attribute));

@@ -3,6 +3,7 @@
 #ifndef HLOX_TESTS_GPU_SIMULATOR_MACHINE_H_
 #define HLOX_TESTS_GPU_SIMULATOR_MACHINE_H_
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -38,6 +39,9 @@ struct Machine {
   int device_count = 0;  // Zero before cuInit.
   size_t memory_bytes = 0;
   bool find_races = true;
+  int capability = 90;
+  // Added to the time of every later event. So a library's algorithm can be slow, and take no time.
+  std::atomic<int64_t> pretended_seconds = 0;
   Device devices[64];
   Clock host_clock;  // What any host thread has waited for.
   std::map<const void*, std::shared_ptr<Object>> objects;

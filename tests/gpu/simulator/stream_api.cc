@@ -89,7 +89,10 @@ CUresult cuEventRecord(CUevent event_handle, CUstream stream_handle) {
     const std::shared_ptr<Stream> stream = OwnStream(stream_handle);
     stream->End();  // Events within a capture aren't simulated.
     event->time = std::make_shared<Time>();
-    stream->Enqueue({"an event", [time = event->time](Task&) { *time = Time::clock::now(); }});
+    const auto note = [time = event->time](Task&) {
+      *time = Time::clock::now() + std::chrono::seconds(machine().pretended_seconds);
+    };
+    stream->Enqueue({"an event", note});
     event->point = stream->End();
   });
 }

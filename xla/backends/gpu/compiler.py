@@ -20,6 +20,8 @@ from hlox.xla.passes.options import Options
 
 # Disabled like a pass, it leaves every fusion a kernel and every loop to the host.
 MERGE_SMALL_STEPS = "merge-small-steps"
+# And without this one, each library call takes the algorithm that the library proposes first.
+TIME_ALGORITHMS = "time-algorithms"
 
 
 def compile_module(
@@ -27,6 +29,8 @@ def compile_module(
 ) -> tuple[program.Program, Module]:
   """Returns the program, and the optimised module that it runs."""
   machine = machine or target.local_machine()
+  if not _times_algorithms(options):
+    machine = target.without_timing(machine)
   with runner.collector_paused():
     optimized = pipeline.optimize(module, options, machine)
     with runner.traced("lowering", module):
@@ -35,6 +39,13 @@ def compile_module(
     ptx = assembly.to_ptx(symbols.module)
   constants = bytes(symbols.constants)
   return program.Program(ptx, steps, constants, plan.temp_bytes, plan.blocks), optimized
+
+
+def _times_algorithms(options: Options) -> bool:
+  """Several processes must choose alike, or their copies of a value would drift apart."""
+  spans_processes = options.num_replicas * options.num_partitions > target.cards_in_use()
+  is_wanted = options.optimization_level > 0 and TIME_ALGORITHMS not in options.disabled_passes
+  return is_wanted and not spans_processes
 
 
 def emit_llvm(module: Module, options: Options, machine: Machine | None = None) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 import dataclasses
+import functools
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from hlox.xla.backends.common import plan_walker
 from hlox.xla.backends.gpu import program
 from hlox.xla.backends.gpu import tasks
 from hlox.xla.backends.gpu.kernels import one_block
+from hlox.xla.backends.gpu.kernels import radix
 from hlox.xla.backends.gpu.kernels import rows
+from hlox.xla.backends.gpu.library import call
 from hlox.xla.backends.gpu.library import dispatch
 from hlox.xla.backends.gpu.passes import trip_counts
 from hlox.xla.backends.gpu.program import Slice
@@ -29,8 +32,12 @@ def arena_buffer(module: Module) -> int:
 
 
 def is_library_call(op: Instruction) -> bool:
-  is_own = op.opcode in ("sort", "topk") or _leaves_memory_as_it_is(op)
-  return not is_own and dispatch.is_library_call(op)
+  is_own = op.opcode in ("sort", "topk") or is_radix_kernel(op) or _leaves_memory_as_it_is(op)
+  return not is_own and op.opcode in core.LIBRARY
+
+
+def is_radix_kernel(op: Instruction) -> bool:
+  return call.emitted_function(op) in (radix.COUNT, radix.MOVE)
 
 
 def _leaves_memory_as_it_is(op: Instruction) -> bool:
@@ -44,12 +51,14 @@ class Planner:
     arena: The number of the arena's buffer.
     temp_bytes: Its size.
     blocks: Whether a task may wait for another device or for the host.
+    call_of: Describes a library call, alike each time.
   """
 
   def __init__(self, module: Module, symbols: Symbols) -> None:
     self.symbols = symbols
     self.arena = arena_buffer(module)
     self.blocks = False
+    self.call_of = functools.cache(lambda op: dispatch.describe(op, symbols.module.machine))
     entry, donated = module.entry, plan_walker.donations(module)
     rules = buffer_plan.Rules(self.needs, has_registers=False, alignment=program.ALIGNMENT)
     plan = buffer_plan.plan(entry, donated, rules)
@@ -63,7 +72,9 @@ class Planner:
 
   def needs(self, op: Instruction) -> buffer_plan.Needs:
     if is_library_call(op):
-      return buffer_plan.Needs(dispatch.describe(op).in_place)
+      return buffer_plan.Needs(
+        self.call_of(op).in_place, scratch_bytes=self.call_of(op).scratch_bytes
+      )
     if op.opcode == "fusion":
       kernel = self.symbols.kernels[op]
       scratch_bytes = rows.scratch_bytes(kernel, self.symbols.module.machine)
@@ -116,16 +127,20 @@ class _Lister(plan_walker.Walker[Slice]):
       given = enumerate(plan_walker.by_branch(op, operands))
       branches = tuple(self._callee(op, number, taken, results) for number, taken in given)
       return [tasks.Branch(op.name, operands[0], branches)]
-    for made, taken in self._planner.needs(op).in_place:
-      operands[taken] = results[made]
+    for result, operand in self._planner.needs(op).in_place:
+      operands[operand] = results[result]
     written = (*results, *[scratch] * bool(scratch.size))
     if is_library_call(op):
-      self._planner.blocks |= dispatch.describe(op).blocks
-      return [dispatch.plan(op, (*operands, *written))]
+      made = self._planner.call_of(op)
+      self._planner.blocks |= made.blocks
+      arguments = (*operands, *written)
+      return [program.LibraryCall(op.name, made.function, arguments, made.settings, made.opaque)]
     if op.opcode == "fusion":
       return [tasks.Fusion(op.name, self._symbols.kernels[op], tuple(operands), written)]
     if not any(piece.size for piece in results):
       return []
+    if is_radix_kernel(op):
+      return [self._symbols.launch_radix(op, operands, results)]
     if op.opcode == "sort":
       return self._symbols.launch_sort(op, results)
     raise HloError(f"{op.name}: the GPU back end cannot run {op.opcode}")

@@ -10,10 +10,12 @@ from hlox.xla.backends.gpu import program
 from hlox.xla.backends.gpu import tasks
 from hlox.xla.backends.gpu.kernels import fusions
 from hlox.xla.backends.gpu.kernels import one_block
+from hlox.xla.backends.gpu.kernels import radix
 from hlox.xla.backends.gpu.kernels import side_by_side
 from hlox.xla.backends.gpu.kernels import sorts
 from hlox.xla.backends.gpu.kernels.function import Entry
 from hlox.xla.backends.gpu.kernels.function import Function
+from hlox.xla.backends.gpu.library import call
 from hlox.xla.backends.gpu.program import Launch
 from hlox.xla.backends.gpu.program import Slice
 from hlox.xla.codegen import kernel as kernels
@@ -69,6 +71,13 @@ class Symbols:
       key = (signature, in_tiles)
       launches.append(self._launch(sort.name, "sort", key, write, arguments, arrays))
     return launches
+
+  def launch_radix(
+    self, op: Instruction, read: Sequence[Slice], written: Sequence[Slice]
+  ) -> Launch:
+    function, dims = call.emitted_function(op), op.operands[0].shape.dims
+    write = functools.partial(radix.write, self.module, function, *dims)
+    return self._launch(op.name, function, (function, dims), write, [*read, *written], written)
 
   def _launch(
     self,

@@ -17,8 +17,25 @@ VECTOR_BYTES = 16
 
 
 def local_machine() -> Machine:
-  """With the figures of the first card, where there is one."""
-  if (figures := _cards.figures()) is None:
+  """For the least of the cards in use. The driver compiles PTX for any later generation too."""
+  if not (cards := _cards.in_use()):
     return SM_90
-  multiprocessors, shared_bytes = figures
-  return dataclasses.replace(SM_90, multiprocessors=multiprocessors, shared_bytes=shared_bytes)
+  names, generations, _, multiprocessors, shared_bytes = zip(*cards, strict=True)
+  return dataclasses.replace(
+    SM_90,
+    cpu="sm_90" if min(generations) >= 9 else "sm_80",
+    models=tuple(sorted(set(names))),
+    multiprocessors=min(multiprocessors),
+    shared_bytes=min(shared_bytes),
+  )
+
+
+def cards_in_use() -> int:
+  return len(_cards.in_use())
+
+
+def without_timing(machine: Machine) -> Machine:
+  tuning = machine.tuning
+  libraries = dataclasses.replace(tuning.gpu.libraries, candidates=1)
+  gpu = dataclasses.replace(tuning.gpu, libraries=libraries)
+  return dataclasses.replace(machine, tuning=dataclasses.replace(tuning, gpu=gpu))

@@ -19,6 +19,7 @@ cc_records(name = "host_calls_cc")
     namespace = "xla::" + module,
 ) for module in [
     "attention",
+    "cudnn",
     "dense",
     "fft",
     "lapack",
@@ -28,6 +29,11 @@ cc_records(name = "host_calls_cc")
 py_library(
     name = "collectives",
     srcs = ["collectives.py"],
+)
+
+py_library(
+    name = "cudnn",
+    srcs = ["cudnn.py"],
 )
 
 py_library(

@@ -24,8 +24,14 @@ class CountedLoop(NamedTuple):
   trips: int
 
 
+Activation = enum.IntEnum("Activation", "NONE RELU GELU", start=0)
+
+
 class Gemm(NamedTuple):
-  operand_type: int
+  """activation(lhs @ rhs * scale + bias + addend). Its buffers are those it has, in that order."""
+
+  lhs_type: int
+  rhs_type: int
   result_type: int
   batch: int
   rows: int
@@ -33,6 +39,11 @@ class Gemm(NamedTuple):
   columns: int
   transposes_lhs: bool
   transposes_rhs: bool
+  allows_tf32: bool
+  has_scale: bool  # An f32 for each column.
+  has_bias: bool  # For each column, and like the addend, of the result's type.
+  has_addend: bool
+  activation: Activation
 
 
 class Trsm(NamedTuple):
@@ -44,22 +55,15 @@ class Trsm(NamedTuple):
   lower: bool
   transposed: bool
   unit_diagonal: bool
+  is_batched: bool
 
 
-class Convolution(NamedTuple):
-  type: int
-  groups: int
-  input_dims: list[int]
-  kernel_dims: list[int]
-  output_dims: list[int]
-  padding: list[int]
-  strides: list[int]
-  dilations: list[int]
+FourierKind = enum.IntEnum("FourierKind", "FFT IFFT RFFT IRFFT", start=0)
 
 
 class Fourier(NamedTuple):
   type: int  # Of a real or imaginary part.
-  is_inverse: bool
+  kind: FourierKind
   batch: int
   lengths: tuple[int, ...]
 

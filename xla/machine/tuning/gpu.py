@@ -48,6 +48,7 @@ class Rows:
   max_stages: int = 12  # More would spill registers.
   max_results: int = 4  # Of a reduction, in one row. Each leaves most threads idle.
   min_elements: int = 4096  # Smaller steps share a kernel anyway, with their neighbours too.
+  max_components: int = 8  # Of a vector whose sums one thread keeps side by side.
   max_row: int = 1 << 18  # The rows that are under way must fit the cache.
 
 
@@ -60,7 +61,26 @@ class Ops:
   short_depth: int = 4  # Such a product is bound by memory.
   max_serial_updates: int = 16  # So few of a scatter's are done sooner one after another.
   max_sorted_whole: int = 2048  # A top-k of longer rows first narrows them down, if k allows.
+  min_radix_row: int = 1 << 14  # A network goes through memory fewer times for shorter rows.
+  min_radix_elements: int = 1 << 19  # With fewer, launches decide, and a network takes fewer.
+  max_radix_bits: int = 96  # Of all keys together. Each byte is a pass.
   min_top_k_group: int = 4  # Smaller groups would narrow a row down too little.
+
+
+@dataclasses.dataclass(frozen=True)
+class Libraries:
+  """How NVIDIA's libraries are called."""
+
+  candidates: int = 6  # The algorithms that are timed for one call. Heuristics seldom miss by more.
+  product_workspace_bytes: int = 32 << 20  # What NVIDIA advises for an H100.
+  graph_workspace_bytes: int = 4 << 30  # Attention's gradient needs an f32 copy of the queries.
+  min_tf32_product: int = 1 << 24  # Multiply-adds. Fewer take about a launch's time in f32 too.
+  min_padded_side: int = 256  # Then the tensor cores repay a copy that aligns a product's rows.
+  fewest_queries: int = 16  # With fewer, as in decoding, attention is bound by reading the keys.
+  fewest_keys: int = 16
+  max_generated_order: int = 32  # Each call of a solver costs as much as many turns of a loop.
+  # A batched solver gives each matrix about one block, so it needs a matrix for so many rows.
+  batched_rows: int = 128
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,3 +89,4 @@ class Gpu:
   launches: Launches = Launches()
   rows: Rows = Rows()
   ops: Ops = Ops()
+  libraries: Libraries = Libraries()

@@ -87,3 +87,9 @@ py_test(
         "//xla/passes:testing",
     ],
 )
+
+py_library(
+    name = "polynomials",
+    srcs = ["polynomials.py"],
+    deps = ["//xla/hlo:ir"],
+)

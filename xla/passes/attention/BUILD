@@ -80,6 +80,7 @@ py_library(
     name = "space",
     srcs = ["space.py"],
     deps = [
+        "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/hlo:ir",
         "//xla/hlo:sizes",
@@ -97,5 +98,44 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:ir",
         "//xla/passes:substitution",
+    ],
+)
+
+py_library(
+    name = "bands",
+    srcs = ["bands.py"],
+    deps = [
+        ":region",
+        ":space",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/interpreter:evaluator",
+        "//xla/passes/analysis:polynomials",
+        "//xla/passes/analysis:strides",
+    ],
+)
+
+py_library(
+    name = "gradient",
+    srcs = ["gradient.py"],
+    deps = [
+        ":region",
+        ":scaled",
+        ":space",
+        "//xla/passes/analysis:patterns",
+        "//xla/passes/analysis:polynomials",
+    ],
+)
+
+py_library(
+    name = "scaled",
+    srcs = ["scaled.py"],
+    deps = [
+        ":region",
+        ":softmax",
+        ":space",
+        "//xla/hlo:ir",
+        "//xla/passes/analysis:patterns",
     ],
 )

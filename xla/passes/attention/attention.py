@@ -38,7 +38,7 @@ def _replacements(schedule: sweeps.Schedule, users: _Users) -> dict[Instruction,
   space, replacements = schedule.space, {}
   results: dict[Sink, Instruction] = {}  # Arranged.
   for sweep in schedule.sweeps:
-    orders = {sink: _orders(space, sink.result, users) for sink in sweep.sinks}
+    orders = {sink: space.orders(sink.result, users) for sink in sweep.sinks}
     for sink, written in zip(sweep.sinks, body.build(space, sweep, orders), strict=True):
       results[sink] = space.arrange(written, body.RESULT_AXES[sink.kind])
       for order in orders[sink]:
@@ -50,21 +50,6 @@ def _replacements(schedule: sweeps.Schedule, users: _Users) -> dict[Instruction,
     value = space.restore(_sum_along_result(space, total, sums, products), sink.result)
     replacements[sink.result.array] = make.convert(value, sink.result.array.shape.type)
   return replacements
-
-
-def _orders(space: Space, result: Placed, users: _Users) -> list[Placed]:
-  """A sink's result, and before it each view or rounding that is the only user of the next."""
-  found = [result]
-  while len(own := users.get(found[0].array, ())) == 1:
-    (user,), strides = own, found[0].strides
-    if user.opcode in ("reshape", "transpose"):
-      if (moved := space.follow(user, strides)) is None:
-        break
-      strides = moved
-    elif user.opcode != "convert" or any(x.array.shape.type is not et.F32 for x in found):
-      break
-    found.insert(0, result.moved(user, strides))
-  return found
 
 
 def _sum_along_result(

@@ -1,5 +1,6 @@
 """Recognises the sinks of a region that need no sweep of their own."""
 
+from collections.abc import Mapping, Sequence
 import math
 from typing import NamedTuple
 
@@ -59,10 +60,10 @@ class ResultSum(NamedTuple):
 
 def find(region: Region) -> Softmax | None:
   for total in (sink for sink in region.sinks if sink.kind is Kind.SUM):
-    exponential = _unrounded(total.term)
+    exponential = unrounded(total.term)
     if not exponential.applies("exponential"):
       continue
-    difference = _unrounded(exponential.operands[0])
+    difference = unrounded(exponential.operands[0])
     if not difference.applies("subtract"):
       continue
     x, shift = difference.operands
@@ -95,6 +96,22 @@ def _with_result(region: Region, softmax: Softmax) -> Softmax:
   return softmax
 
 
+def normalised_result(
+  space: Space, softmax: Softmax, users: Mapping[Instruction, Sequence[Instruction]]
+) -> Placed | None:
+  """The product with the values once it has been divided by the total, before or after."""
+  if softmax.result is None or softmax.is_divided:
+    return softmax.result and softmax.result.result
+  x = space.orders(softmax.result.result, users)[0]
+  if len(users[x.array]) != 1 or (user := users[x.array][0]).opcode not in ("divide", "multiply"):
+    return None
+  is_first, is_product = user.operands[0] is x.array, user.opcode == "multiply"
+  other = space.beneath_views(Placed(user.operands[is_first], x.strides))
+  divisor = _origin(space, Term(other.array, arrays=(other,)), is_inverted=is_product)
+  is_quotient = (is_first or is_product) and divisor == softmax.total.result
+  return x.moved(user, x.strides) if is_quotient else None
+
+
 def as_result_sum(space: Space, softmax: Softmax, sink: Sink) -> ResultSum | None:
   if sink.kind is not Kind.SUM or softmax.result is None:
     return None
@@ -124,7 +141,7 @@ def _is_rounding(op: Instruction) -> bool:
   return op.opcode == "convert" and {op.shape.type, op.operands[0].shape.type} <= FLOATS
 
 
-def _unrounded(term: Term) -> Term:
+def unrounded(term: Term) -> Term:
   while term.operands and _is_rounding(term.op):
     (term,) = term.operands
   return term
@@ -135,12 +152,12 @@ def _factorise(term: Term) -> tuple[bool, list[Term], list[Term]]:
   is_negated, factors, divisors = False, [], []
   pending, seen = [term], set()
   while pending:
-    term = _unrounded(pending.pop())
+    term = unrounded(pending.pop())
     if term in seen or not any(map(term.applies, ("negate", "multiply", "divide"))):
       factors.append(term)
     elif term.applies("divide"):
       pending.append(term.operands[0])
-      divisors.append(_unrounded(term.operands[1]))
+      divisors.append(unrounded(term.operands[1]))
     else:
       is_negated ^= term.applies("negate")
       pending += term.operands

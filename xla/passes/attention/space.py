@@ -1,10 +1,11 @@
 """The axes of attention, whatever order and grouping a program gives its dimensions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 import enum
 import math
 from typing import NamedTuple
 
+from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import sizes
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
@@ -39,7 +40,7 @@ class Placed(NamedTuple):
     return Placed(array, strides, self.width)
 
 
-class _Part(NamedTuple):
+class Part(NamedTuple):
   """A piece of one axis, whose stride counts along that axis."""
 
   axis: Axis
@@ -76,7 +77,7 @@ class Space(NamedTuple):
     return Placed(array, strides, width)
 
   def axes(self, strides: Strides) -> set[Axis]:
-    return {part.axis for part in self._parts(strides)}
+    return {part.axis for part in self.parts(strides)}
 
   def suits(self, strides: Strides) -> bool:
     """Whether the pieces can be cut where one axis ends and the next begins."""
@@ -91,20 +92,20 @@ class Space(NamedTuple):
       if sizes.any_symbolic((end, *span)) or span[0] < end < span[1]
     )
 
-  def _parts(self, strides: Strides) -> list[_Part]:
+  def parts(self, strides: Strides) -> list[Part]:
     units = {Axis.WIDTH: self.size} | {axis: math.prod(self[axis + 1 :]) for axis in SCORES}
     parts = []
     for size, stride in (piece for pieces in strides for piece in pieces):
       top = size * stride
       for axis, unit in units.items():
         if top > (bottom := max(unit, stride)):
-          parts.append(_Part(axis, top // bottom, bottom // unit))
+          parts.append(Part(axis, top // bottom, bottom // unit))
           top = bottom
     return parts
 
   def arrange(self, x: Placed, axes: Sequence[Axis]) -> Instruction:
     """Views `x` with a dimension for each of `axes`, which include all that it varies along."""
-    parts = self._parts(x.strides)
+    parts = self.parts(x.strides)
     extents = (*self, x.width)
     present = sorted(self.axes(x.strides))
     filled = []  # With the pieces along which it is repeated.
@@ -112,9 +113,9 @@ class Space(NamedTuple):
       top = extents[axis]
       for part in sorted((p for p in parts if p.axis is axis), key=_major_first):
         below = part.size * part.stride
-        filled += [_Part(axis, top // below, below), part]
+        filled += [Part(axis, top // below, below), part]
         top = part.stride
-      filled.append(_Part(axis, top, 1))
+      filled.append(Part(axis, top, 1))
     filled = [part for part in filled if part.size > 1]
     pieces = make.reshape(x.array, [part.size for part in parts])
     spread = make.spread(pieces, [part.size for part in filled], list(map(filled.index, parts)))
@@ -123,7 +124,7 @@ class Space(NamedTuple):
 
   def restore(self, arranged: Instruction, like: Placed) -> Instruction:
     """Undoes an `arrange` that repeated nothing."""
-    parts = self._parts(like.strides)
+    parts = self.parts(like.strides)
     ordered = sorted(parts, key=_major_first)
     pieces = make.reshape(arranged, [part.size for part in ordered])
     return make.reshape(make.transpose(pieces, map(ordered.index, parts)), like.array.shape.dims)
@@ -145,6 +146,22 @@ class Space(NamedTuple):
     result = striding.of_result(view, strides)
     return result if result is not None and self.suits(result) else None
 
+  def orders(
+    self, result: Placed, users: Mapping[Instruction, Sequence[Instruction]]
+  ) -> list[Placed]:
+    """A sink's result, and before it each view or rounding that is the only user of the next."""
+    found = [result]
+    while len(own := users.get(found[0].array, ())) == 1:
+      (user,), strides = own, found[0].strides
+      if user.opcode in ("reshape", "transpose"):
+        if (moved := self.follow(user, strides)) is None:
+          break
+        strides = moved
+      elif user.opcode != "convert" or any(x.array.shape.type is not et.F32 for x in found):
+        break
+      found.insert(0, result.moved(user, strides))
+    return found
 
-def _major_first(part: _Part) -> tuple[int, int]:
+
+def _major_first(part: Part) -> tuple[int, int]:
   return part.axis, -part.stride

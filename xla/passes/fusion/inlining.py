@@ -184,8 +184,10 @@ class Inliner:
         continue
       factors = factors or self._factors(instruction)
       repeats, copies, _ = factors[number]
+      # A reduction reads all of its arrays at the same place.
+      way = 0 if instruction.opcode == "reduce" and operand.shape.dims else number
       for (root, path), use in passed.items():
-        longer = self._paths.setdefault((path, instruction, number), len(self._paths) + 1)
+        longer = self._paths.setdefault((path, instruction, way), len(self._paths) + 1)
         theirs[root, longer] = _Use(use.repeats * repeats, use.copies * copies, use.terms)
 
   def _factors(self, instruction: Instruction) -> list[_Use]:

@@ -35,6 +35,10 @@ class BoundRun : public Task {
     arguments_.push_back(std::move(storage));
   }
 
+  void JoinConversation(std::shared_ptr<distributed::Conversation> conversation) {
+    replica_.conversation = std::move(conversation);
+  }
+
   const Storages& outputs() const { return outputs_; }
 
  protected:

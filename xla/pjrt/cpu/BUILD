@@ -97,6 +97,7 @@ cc_library(
         "//xla/pjrt/common:strided_copy",
         "//xla/pjrt/common:work_queue",
         "//xla/pjrt/cpu/tracing:run_trace",
+        "//xla/pjrt/distributed:run_terms",
         "//xla/pjrt/distributed:world",
         "//xla/service:compiler",
         "//xla/service:sized_executable",

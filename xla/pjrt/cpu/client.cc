@@ -6,19 +6,11 @@
 #include "xla/pjrt/cpu/any_size_executable.h"
 #include "xla/pjrt/cpu/buffer.h"
 #include "xla/pjrt/cpu/executable.h"
+#include "xla/pjrt/distributed/run_terms.h"
 #include "xla/pjrt/remote_device.h"
 
 namespace xla::cpu {
 namespace {
-
-// Constants are left out, since they may rightly differ: a callback's number, for one.
-uint64_t Signature(const ProgramInfo& info) {
-  uint64_t digest = info.options.num_partitions;
-  for (const auto* shapes : {&info.parameters, &info.outputs}) {
-    for (const ArrayShape& shape : *shapes) digest = distributed::Digest(digest, shape.ToString());
-  }
-  return digest;
-}
 
 class CpuClient final : public PjRtClient {
  public:
@@ -70,7 +62,8 @@ class CpuClient final : public PjRtClient {
   absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> LoadProgram(
       std::shared_ptr<Program> program, const std::vector<PjRtDevice*>& devices) const {
     HLOX_RETURN_IF_ERROR(CompiledExecutable::CheckAliases(program->info()));
-    HLOX_ASSIGN_OR_RETURN(const auto terms, TermsFor(program->info(), devices));
+    HLOX_ASSIGN_OR_RETURN(const auto terms,
+                          distributed::TermsOfRuns(world_, program->info(), devices));
     return std::make_unique<CpuExecutable>(std::move(program), devices, terms,
                                            options_.asynchronous);
   }
@@ -95,20 +88,6 @@ class CpuClient final : public PjRtClient {
       StridedCopy(data, byte_strides, shape, storage->data());
     }
     return std::make_unique<CpuBuffer>(shape, static_cast<CpuDevice*>(device), std::move(storage));
-  }
-
-  absl::StatusOr<CpuExecutable::Terms> TermsFor(const ProgramInfo& info,
-                                                const std::vector<PjRtDevice*>& devices) const {
-    const size_t local = std::count_if(devices.begin(), devices.end(),
-                                       [](PjRtDevice* device) { return device->is_local(); });
-    if (!info.blocks || local == 0 || local == devices.size()) return CpuExecutable::Terms();
-    HLOX_ASSIGN_OR_RETURN(const auto timeout, distributed::RequestedTimeout());
-    distributed::Conversation::Terms terms{world_, 0, {}, info.name, Signature(info), timeout};
-    for (const PjRtDevice* device : devices) {
-      terms.channel = distributed::Digest(terms.channel, {device->id()});
-      terms.processes.push_back(device->host_id());
-    }
-    return std::make_shared<const distributed::Conversation::Terms>(std::move(terms));
   }
 
   const ClientOptions options_;

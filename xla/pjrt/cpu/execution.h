@@ -59,9 +59,6 @@ class Execution final : public BoundRun<Program, Storage> {
   // Adds an output with no memory, which only takes the run's error.
   std::shared_ptr<Storage> AddCompletion() { return completion_ = std::make_shared<Storage>(); }
 
-  void JoinConversation(std::shared_ptr<distributed::Conversation> conversation) {
-    replica_.conversation = std::move(conversation);
-  }
   void OverwriteDonatedViews(bool overwrite) { overwrite_views_ = overwrite; }
 
   // Leaves any error in status() and in each output.

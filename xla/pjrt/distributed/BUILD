@@ -45,3 +45,15 @@ cc_library(
         "//xla/kernels:threads",
     ],
 )
+
+cc_library(
+    name = "run_terms",
+    srcs = ["run_terms.cc"],
+    hdrs = ["run_terms.h"],
+    deps = [
+        ":world",
+        "//base:status_macros",
+        "//xla/pjrt:pjrt_client",
+        "//xla/service:compiler",
+    ],
+)

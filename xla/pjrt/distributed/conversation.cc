@@ -27,6 +27,29 @@ std::string Conversation::Describe(int party) const {
   return absl::StrCat("participant ", party, " (process ", terms_->processes[party], ")");
 }
 
+bool Conversation::HasExited(int party) const {
+  const World::Peer& peer = world_.peers_[terms_->processes[party]];
+  return peer.closed || (peer.exiting && !peer.finishing.count(id_));
+}
+
+absl::Status Conversation::Overdue(int party) {
+  world_.peers_[terms_->processes[party]].overdue = !IsLocal(party);
+  return absl::DeadlineExceededError(absl::StrCat(
+      Describe(party), " did not arrive within ", terms_->timeout.count(),
+      " s. Every process must run the same programs in the same order. If it is only slow, "
+      "raise HLOX_COLLECTIVE_TIMEOUT"));
+}
+
+absl::Status Conversation::CheckOn(int party, Seconds waited) {
+  std::lock_guard lock(world_.mutex_);
+  const World::Mailbox& mailbox = world_.mailboxes_[id_];
+  if (!mailbox.failure.empty()) return absl::InternalError(mailbox.failure);
+  if (mailbox.left.count(party) == 0 && HasExited(party)) {
+    return absl::InternalError(absl::StrCat(Describe(party), " has exited without joining it"));
+  }
+  return waited > terms_->timeout ? Overdue(party) : absl::OkStatus();
+}
+
 absl::StatusOr<Conversation::Receipt> Conversation::Send(int from, absl::Span<const int> to,
                                                          Subject subject, int64_t bytes,
                                                          absl::FunctionRef<void(char*)> fill) {
@@ -50,20 +73,13 @@ absl::StatusOr<std::shared_ptr<const Message>> Conversation::Receive(int from, i
                                                                      Subject subject, Stop stop) {
   World::Lock lock(world_.mutex_);
   World::Mailbox& mailbox = world_.mailboxes_[id_];
-  World::Peer& peer = world_.peers_[terms_->processes[from]];
   auto& queue = mailbox.queues[{from, to}];
-  const auto exited = [&] { return peer.closed || (peer.exiting && !peer.finishing.count(id_)); };
   const auto settled = [&] {
-    return !queue.empty() || !mailbox.failure.empty() || mailbox.left.count(from) || exited();
+    return !queue.empty() || !mailbox.failure.empty() || mailbox.left.count(from) ||
+           HasExited(from);
   };
   const absl::Status waited = world_.Await(lock, settled, terms_->timeout, stop);
-  if (absl::IsDeadlineExceeded(waited)) {
-    peer.overdue = !IsLocal(from);
-    return absl::DeadlineExceededError(absl::StrCat(
-        Describe(from), " did not arrive within ", terms_->timeout.count(),
-        " s. Every process must run the same programs in the same order. If it is only slow, "
-        "raise HLOX_COLLECTIVE_TIMEOUT"));
-  }
+  if (absl::IsDeadlineExceeded(waited)) return Overdue(from);
   if (!waited.ok()) return waited;
   if (!queue.empty() && queue.front()->header().subject != Identify(subject)) {
     return absl::InternalError(absl::StrCat(

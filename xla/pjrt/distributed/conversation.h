@@ -42,6 +42,8 @@ class Conversation {
   // Fails if `from` can no longer send, is late or has another subject, or if any party has failed.
   absl::StatusOr<std::shared_ptr<const Message>> Receive(int from, int to, Subject subject,
                                                          Stop stop);
+  // For a wait that is not for a message. Fails as `Receive` would, had it `waited` so long.
+  absl::Status CheckOn(int party, Seconds waited);
   // Keeps these messages moving until they have been taken, since their recipients are waiting.
   void Flush(absl::Span<const Receipt> receipts, Stop stop);
   void Leave(int party, const absl::Status& outcome);
@@ -50,6 +52,9 @@ class Conversation {
   Message::Header Heading(Message::Kind kind, int from, int64_t bytes) const;
   uint64_t Identify(Subject subject) const;
   std::string Describe(int party) const;
+  // These need the world's lock.
+  bool HasExited(int party) const;
+  absl::Status Overdue(int party);
 
   const std::shared_ptr<const Terms> terms_;
   World& world_;

@@ -21,7 +21,10 @@ py_test(
         "driver_api.h",
         "//xla/pjrt/gpu/libraries:api.h",
     ],
-    deps = [":nvidia_libraries"],
+    deps = [
+        ":nvidia_libraries",
+        "//xla/kernels/records:cudnn",
+    ],
 )
 
 cc_library(
@@ -41,6 +44,7 @@ cc_library(
     hdrs = ["library_call.h"],
     deps = [
         ":driver_api",
+        "//base:status_macros",
         "//third_party:absl",
         "//xla/kernels/records:gpu_cc",
         "//xla/pjrt/common:replica",
@@ -87,6 +91,7 @@ cc_library(
 cc_library(
     name = "client",
     srcs = [
+        "algorithms.cc",
         "allocator.cc",
         "buffer.cc",
         "buffer.h",
@@ -113,6 +118,7 @@ cc_library(
         "step_runner.h",
     ],
     hdrs = [
+        "algorithms.h",
         "allocator.h",
         "client.h",
         "device.h",
@@ -134,6 +140,7 @@ cc_library(
         "//xla/pjrt/common:replica",
         "//xla/pjrt/common:strided_copy",
         "//xla/pjrt/common:work_queue",
+        "//xla/pjrt/distributed:run_terms",
         "//xla/pjrt/distributed:world",
         "//xla/pjrt/ffi",
         "//xla/service:compiler",
@@ -146,12 +153,14 @@ pybind_extension(
     name = "_cards",
     srcs = ["_cards.cc"],
     deps = [
+        ":card",
+        ":client",
         ":driver",
-        "//base:status_macros",
     ],
 )
 
 py_library(
     name = "nvidia_libraries",
     srcs = ["nvidia_libraries.py"],
+    deps = [":_cards"],
 )

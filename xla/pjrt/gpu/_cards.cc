@@ -1,36 +1,43 @@
-// What the compiler asks of the GPU. Like xla/pjrt/common/_symbols.cc, it is too small for
-// pybind11.
+// What the compiler asks of the GPUs. _cards.pyi describes the functions.
 
-#include <Python.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
-#include "base/status_macros.h"
+#include "xla/pjrt/gpu/algorithms.h"
+#include "xla/pjrt/gpu/card.h"
 #include "xla/pjrt/gpu/driver.h"
 
 namespace xla::gpu {
 namespace {
 
-absl::Status AskFirstCard(int& multiprocessors, int& shared_bytes) {
-  HLOX_RETURN_IF_ERROR(LoadDriver());
-  CUdevice card;
-  HLOX_RETURN_IF_ERROR(HLOX_CUDA(DeviceGet, &card, 0));
-  HLOX_RETURN_IF_ERROR(HLOX_CUDA(DeviceGetAttribute, &multiprocessors, kMultiprocessorCount, card));
-  return HLOX_CUDA(DeviceGetAttribute, &shared_bytes, kSharedBytesPerBlock, card);
+namespace py = pybind11;
+
+auto InUse() {
+  std::vector<std::tuple<std::string, int, int, int, int>> rows;
+  for (const CardFigures& card : Card::InUse().value_or(std::vector<CardFigures>())) {
+    rows.emplace_back(card.name, card.major, card.minor, card.multiprocessors, card.shared_bytes);
+  }
+  return rows;
 }
 
-PyObject* Figures(PyObject*, PyObject*) {
-  int multiprocessors, shared_bytes;
-  PyThreadState* const released = PyEval_SaveThread();
-  const bool has_card = AskFirstCard(multiprocessors, shared_bytes).ok();
-  PyEval_RestoreThread(released);
-  if (!has_card) Py_RETURN_NONE;
-  return Py_BuildValue("(ii)", multiprocessors, shared_bytes);
+py::object ChooseFor(std::string function, std::vector<int64_t> settings,
+                     std::vector<int64_t> sizes, int most_candidates, int64_t max_workspace_bytes,
+                     bool must_keep_nan) {
+  const auto choice = [&] {
+    py::gil_scoped_release released;
+    return Choose({function, settings, sizes, most_candidates, max_workspace_bytes, must_keep_nan});
+  }();
+  if (!choice.ok()) throw std::runtime_error(std::string(choice.status().message()));
+  if (!*choice) return py::none();
+  return py::make_tuple(py::bytes((*choice)->opaque), (*choice)->workspace_bytes);
 }
-
-PyMethodDef functions[] = {{"figures", Figures, METH_NOARGS}, {}};
-
-PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_cards", nullptr, -1, functions};
 
 }  // namespace
-}  // namespace xla::gpu
 
-PyMODINIT_FUNC PyInit__cards() { return PyModule_Create(&xla::gpu::definition); }
+PYBIND11_MODULE(_cards, module) {
+  module.def("in_use", InUse, py::call_guard<py::gil_scoped_release>());
+  module.def("choose", ChooseFor);
+  module.def("set_library_folders", SetLibraryFolders);
+}
+
+}  // namespace xla::gpu

@@ -33,6 +33,7 @@ HLOX_CUDA_FUNCTIONS(HLOX_CHECK_DRIVER)
 
 #ifdef HLOX_WITH_LIBRARIES
 
+#include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cudnn.h>
 #include <cufftXt.h>
@@ -41,20 +42,30 @@ HLOX_CUDA_FUNCTIONS(HLOX_CHECK_DRIVER)
 
 #include "xla/pjrt/gpu/libraries/api.h"
 
-template <>
-struct Plain<ncclUniqueId> {
-  using Type = xla::gpu::NcclId;
-  static_assert(sizeof(Type) == sizeof(ncclUniqueId) && alignof(Type) == alignof(ncclUniqueId));
-};
+#define HLOX_SAME_TYPE(theirs, ours) \
+  template <>                        \
+  struct Plain<theirs> {             \
+    using Type = xla::gpu::ours;     \
+  };
+HLOX_SAME_TYPE(cublasLtMatrixLayoutOpaque_t, LtLayout)
+HLOX_SAME_TYPE(cublasLtMatmulDescOpaque_t, LtOperation)
+HLOX_SAME_TYPE(cublasLtMatmulPreferenceOpaque_t, LtPreference)
 
-namespace without_overloads {
+#define HLOX_SAME_STRUCT(theirs, ours)                      \
+  HLOX_SAME_TYPE(theirs, ours)                              \
+  static_assert(sizeof(theirs) == sizeof(xla::gpu::ours) && \
+                alignof(theirs) == alignof(xla::gpu::ours));
+HLOX_SAME_STRUCT(ncclUniqueId, NcclId)
+HLOX_SAME_STRUCT(cublasLtMatmulAlgo_t, LtAlgorithm)
+HLOX_SAME_STRUCT(cublasLtMatmulHeuristicResult_t, LtCandidate)
+HLOX_SAME_TYPE(const cublasLtMatmulAlgo_t, LtAlgorithm const)
 
-cublasStatus_t (&cublasGemmStridedBatchedEx)(cublasHandle_t, cublasOperation_t, cublasOperation_t,
-                                             int, int, int, const void*, const void*, cudaDataType,
-                                             int, long long, const void*, cudaDataType, int,
-                                             long long, const void*, void*, cudaDataType, int,
-                                             long long, int, cublasComputeType_t,
-                                             cublasGemmAlgo_t) = ::cublasGemmStridedBatchedEx;
+#define HLOX_SAME_PLACE(field)                                      \
+  static_assert(offsetof(cublasLtMatmulHeuristicResult_t, field) == \
+                offsetof(xla::gpu::LtCandidate, field));
+HLOX_SAME_PLACE(algo)
+HLOX_SAME_PLACE(workspaceSize)
+HLOX_SAME_PLACE(state)
 
 #define HLOX_CHECK_FUNCTION(symbol, parameters) HLOX_CHECK_TYPE(symbol, Table::symbol)
 #define HLOX_CHECK_LIBRARY(Name, file, FUNCTIONS) \
@@ -64,7 +75,5 @@ cublasStatus_t (&cublasGemmStridedBatchedEx)(cublasHandle_t, cublasOperation_t, 
   };
 HLOX_LIBRARY_CONSTANTS(HLOX_CHECK_VALUE)
 HLOX_LIBRARIES(HLOX_CHECK_LIBRARY)
-
-}  // namespace without_overloads
 
 #endif

@@ -10,7 +10,7 @@
 namespace xla::gpu {
 namespace {
 
-constexpr int kOldestGeneration = 9;  // As in xla/backends/gpu/target.py.
+constexpr int kOldestGeneration = 8;  // As in xla/backends/gpu/target.py.
 constexpr int64_t kFirstPinnedRegion = 2 << 20;
 constexpr int64_t kNoLimit = int64_t{1} << 50;  // Transfers hold themselves back.
 
@@ -25,19 +25,8 @@ Registry& Cards() {
 }
 
 absl::StatusOr<CardHandles> OpenHandles(int ordinal) {
-  CardHandles card;
-  card.ordinal = ordinal;
-  HLOX_RETURN_IF_ERROR(HLOX_CUDA(DeviceGet, &card.device, ordinal));
-  char name[256] = {};
-  HLOX_RETURN_IF_ERROR(HLOX_CUDA(DeviceGetName, name, sizeof(name) - 1, card.device));
-  card.name = name;
-  int major = 0;
-  HLOX_RETURN_IF_ERROR(HLOX_CUDA(DeviceGetAttribute, &major, kComputeCapabilityMajor, card.device));
-  if (major < kOldestGeneration) {
-    return NoGpuError(absl::StrCat("GPU ", ordinal, " (", card.name, ") has compute capability ",
-                                   major, ".x, below ", kOldestGeneration,
-                                   ".0. CUDA_VISIBLE_DEVICES can hide it"));
-  }
+  HLOX_ASSIGN_OR_RETURN(const CardFigures figures, CardFigures::Read(ordinal));
+  CardHandles card{figures};
   HLOX_RETURN_IF_ERROR(HLOX_CUDA(DevicePrimaryCtxRetain, &card.context, card.device));
   ScopedContext context(card.context);
   for (CUstream* stream : {&card.compute, &card.upload, &card.download, &card.prefetch}) {
@@ -58,6 +47,24 @@ std::shared_ptr<void> PinnedRegion(CUcontext owner, int64_t bytes) {
 
 }  // namespace
 
+absl::StatusOr<CardFigures> CardFigures::Read(int ordinal) {
+  CardFigures card{ordinal};
+  HLOX_RETURN_IF_ERROR(HLOX_CUDA(DeviceGet, &card.device, ordinal));
+  char name[256] = {};
+  HLOX_RETURN_IF_ERROR(HLOX_CUDA(DeviceGetName, name, sizeof(name) - 1, card.device));
+  card.name = name;
+  for (const auto& [value, attribute] : {std::pair(&card.major, kComputeCapabilityMajor),
+                                         std::pair(&card.minor, kComputeCapabilityMinor),
+                                         std::pair(&card.multiprocessors, kMultiprocessorCount),
+                                         std::pair(&card.shared_bytes, kSharedBytesPerBlock)}) {
+    HLOX_RETURN_IF_ERROR(HLOX_CUDA(DeviceGetAttribute, value, attribute, card.device));
+  }
+  if (card.major >= kOldestGeneration) return card;
+  return NoGpuError(absl::StrCat("GPU ", ordinal, " (", card.name, ") has compute capability ",
+                                 card.major, ".", card.minor, ", below ", kOldestGeneration,
+                                 ".0. CUDA_VISIBLE_DEVICES can hide it"));
+}
+
 Card::Card(CardHandles handles)
     : CardHandles(std::move(handles)),
       events(context),
@@ -73,6 +80,17 @@ absl::StatusOr<Card*> Card::Open(int ordinal) {
   // Handlers run last first, so this one comes before the driver's own.
   if (cards.empty()) std::atexit(StopAll);
   return cards[ordinal] = new Card(std::move(handles));
+}
+
+absl::StatusOr<std::vector<CardFigures>> Card::InUse() {
+  HLOX_RETURN_IF_ERROR(LoadDriver());
+  std::vector<CardFigures> found;
+  std::lock_guard lock(Cards().mutex);
+  for (const auto& [ordinal, card] : Cards().cards) found.push_back(*card);
+  if (found.empty()) {
+    HLOX_ASSIGN_OR_RETURN(found.emplace_back(), CardFigures::Read(0));
+  }
+  return found;
 }
 
 void Card::StopAll() {

@@ -9,6 +9,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "xla/pjrt/gpu/bfc_allocator.h"
@@ -25,11 +26,20 @@ inline CUdeviceptr AddressOf(const std::shared_ptr<void>& memory) {
   return reinterpret_cast<CUdeviceptr>(memory.get());
 }
 
-struct CardHandles {
+// What the driver says of a card, without starting it.
+struct CardFigures {
+  static absl::StatusOr<CardFigures> Read(int ordinal);
+
   int ordinal = 0;
   CUdevice device = 0;
-  CUcontext context = nullptr;  // The primary one, which other libraries share.
   std::string name;
+  int major = 0, minor = 0;  // Its compute capability.
+  int multiprocessors = 0;
+  int shared_bytes = 0;  // For one block.
+};
+
+struct CardHandles : CardFigures {
+  CUcontext context = nullptr;  // The primary one, which other libraries share.
   CUstream compute = nullptr, upload = nullptr;
   // Downloads of what is ready never queue behind those that wait for a kernel.
   CUstream download = nullptr, prefetch = nullptr;
@@ -39,6 +49,8 @@ struct CardHandles {
 class Card : public CardHandles {
  public:
   static absl::StatusOr<Card*> Open(int ordinal);
+  // The cards that programs are compiled for: those that are open, or else the first.
+  static absl::StatusOr<std::vector<CardFigures>> InUse();
   // Keeps the watchers from calling libraries that an exiting process is tearing down.
   static void StopAll();
 

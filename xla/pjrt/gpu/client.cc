@@ -1,9 +1,12 @@
 #include "xla/pjrt/gpu/client.h"
 
+#include <set>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "xla/pjrt/distributed/conversation.h"
+#include "xla/pjrt/distributed/run_terms.h"
 #include "xla/pjrt/gpu/driver.h"
 #include "xla/pjrt/gpu/exchange.h"
 #include "xla/pjrt/gpu/executable.h"
@@ -61,7 +64,10 @@ class GpuClient final : public PjRtClient {
   absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> Load(
       std::shared_ptr<Executable> executable) override {
     HLOX_ASSIGN_OR_RETURN(auto assigned, AssignDevices(executable->info().options));
-    return GpuExecutable::Load(std::move(executable), std::move(assigned), options_.asynchronous);
+    HLOX_ASSIGN_OR_RETURN(auto terms,
+                          distributed::TermsOfRuns(options_.world, executable->info(), assigned));
+    return GpuExecutable::Load(std::move(executable), std::move(assigned), std::move(terms),
+                               options_.asynchronous);
   }
 
  private:
@@ -70,14 +76,24 @@ class GpuClient final : public PjRtClient {
   std::vector<PjRtDevice*> devices_;
 };
 
-absl::StatusOr<std::vector<Card*>> OpenCards(std::optional<int> only) {
+absl::StatusOr<std::vector<Card*>> OpenCards(const ClientOptions& options) {
   HLOX_RETURN_IF_ERROR(LoadDriver());
   int count = 0;
   HLOX_RETURN_IF_ERROR(HLOX_CUDA(DeviceGetCount, &count));
   if (count == 0) return NoGpuError("the driver sees none");
+  std::set<int> visible(options.visible_cards.begin(), options.visible_cards.end());
+  for (int ordinal = 0; ordinal < count && options.visible_cards.empty(); ++ordinal) {
+    visible.insert(ordinal);
+  }
+  for (int ordinal : visible) {
+    if (ordinal >= 0 && ordinal < count) continue;
+    return absl::InvalidArgumentError(absl::StrCat("The visible devices include GPU ", ordinal,
+                                                   ", but the driver has only ", count));
+  }
+  if (options.only_card)
+    visible = {*std::next(visible.begin(), *options.only_card % visible.size())};
   std::vector<Card*> cards;
-  for (int ordinal = 0; ordinal < count; ++ordinal) {
-    if (only && ordinal != *only % count) continue;
+  for (int ordinal : visible) {
     HLOX_ASSIGN_OR_RETURN(cards.emplace_back(), Card::Open(ordinal));
   }
   for (Card* card : cards) {
@@ -119,7 +135,7 @@ absl::StatusOr<std::unique_ptr<PjRtClient>> MakeClient(const ClientOptions& opti
     return absl::InvalidArgumentError(
         absl::StrCat("The memory fraction must be above 0 and at most 1, but is ", fraction));
   }
-  HLOX_ASSIGN_OR_RETURN(const std::vector<Card*> cards, OpenCards(options.only_card));
+  HLOX_ASSIGN_OR_RETURN(const std::vector<Card*> cards, OpenCards(options));
   HLOX_ASSIGN_OR_RETURN(const auto kinds, GatherKinds(cards, options.world, interruption));
   auto client = std::make_unique<GpuClient>(options);
   HLOX_RETURN_IF_ERROR(client->AddDevices(cards, kinds));

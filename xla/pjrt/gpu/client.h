@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "xla/pjrt/pjrt_client.h"
 
@@ -30,7 +31,8 @@ struct ClientOptions {
   AllocatorConfig allocator;
   // With one, every process makes its client at the same point, and each sees all the devices.
   distributed::World* world = nullptr;
-  // For processes that share a machine: the one GPU to use, modulo their number.
+  std::vector<int> visible_cards;  // By CUDA's numbers. Empty for all.
+  // For processes that share a machine: the one of those to use, modulo their number.
   std::optional<int> only_card;
 };
 

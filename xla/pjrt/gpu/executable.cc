@@ -16,7 +16,8 @@ struct GpuExecutable::Run {
 };
 
 absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> GpuExecutable::Load(
-    std::shared_ptr<Executable> executable, std::vector<PjRtDevice*> devices, bool asynchronous) {
+    std::shared_ptr<Executable> executable, std::vector<PjRtDevice*> devices, Terms terms,
+    bool asynchronous) {
   HLOX_RETURN_IF_ERROR(CheckNotForked());
   HLOX_RETURN_IF_ERROR(CheckAliases(executable->info()));
   HLOX_ASSIGN_OR_RETURN(const std::string bytes, executable->DeviceCode());
@@ -24,7 +25,8 @@ absl::StatusOr<std::unique_ptr<PjRtLoadedExecutable>> GpuExecutable::Load(
   const auto shared = std::make_shared<SharedProgram>(
       SharedProgram{std::move(executable), std::move(code.program), {}, profiler::NewTraceId()});
   for (PjRtDevice* device : devices) shared->device_ids.push_back(device->id());
-  std::unique_ptr<GpuExecutable> self(new GpuExecutable(shared, std::move(devices), asynchronous));
+  std::unique_ptr<GpuExecutable> self(
+      new GpuExecutable(shared, std::move(devices), std::move(terms), asynchronous));
   for (size_t i = 0; i < self->local_.size(); ++i) {
     HLOX_ASSIGN_OR_RETURN(
         self->loaded_.emplace_back(),
@@ -74,14 +76,18 @@ absl::Status GpuExecutable::Start(absl::Span<const Arguments> arguments,
     runs[i].outputs = runs[i].execution->outputs();
     runs[i].completion = runs[i].execution->completion();
   }
+  if (terms_ != nullptr) HLOX_RETURN_IF_ERROR(terms_->world->CheckJoined());
   bool launched = false;
-  if (count == 1) {
+  if (count == 1 && terms_ == nullptr) {
     HLOX_ASSIGN_OR_RETURN(launched, TryToLaunchHere(runs[0], arguments[0]));
   }
   if (!launched) {
     for (Arguments list : arguments) Donate(list);
     std::lock_guard order(launch_order_);
+    const auto conversation =
+        terms_ ? std::make_shared<distributed::Conversation>(terms_) : nullptr;
     for (int i = 0; i < count; ++i) {
+      runs[i].execution->JoinConversation(conversation);
       runs[i].ticket = DeviceOf(i)->queue().Enqueue(std::move(runs[i].execution));
     }
   }

@@ -4,6 +4,7 @@
 #include "profiler/lib/memory_events.h"
 #include "profiler/lib/profiler_interface.h"
 #include "profiler/lib/traceme.h"
+#include "xla/pjrt/distributed/conversation.h"
 #include "xla/pjrt/gpu/driver.h"
 #include "xla/pjrt/gpu/step_runner.h"
 
@@ -16,6 +17,11 @@ Execution::Execution(std::shared_ptr<LoadedProgram> program, const Peers& peers)
   replica_.ffi = peers.ffi;
   replica_.ffi.device_ordinal = program_->device->card.ordinal;
   bounded = !program_->shared->program.needs_thread;
+}
+
+Execution::~Execution() {
+  if (replica_.conversation == nullptr) return;
+  replica_.conversation->Leave(replica_.participant, completion_->error);
 }
 
 // By way of the host. It is rare, since a program is compiled for its arguments' layouts.

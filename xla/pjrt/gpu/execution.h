@@ -22,6 +22,7 @@ struct Peers {
 class Execution final : public BoundRun<LoadedProgram, Storage> {
  public:
   Execution(std::shared_ptr<LoadedProgram> program, const Peers& peers);
+  ~Execution() override;
 
   // It has no memory, and is defined when the run is over.
   const std::shared_ptr<Storage>& completion() const { return completion_; }

@@ -2,6 +2,9 @@
 
 #include <mutex>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
 namespace xla::gpu {
 namespace {
 
@@ -16,6 +19,21 @@ Registry& Functions() {
 }
 
 }  // namespace
+
+absl::StatusOr<std::shared_ptr<void>> DeviceResources::SharePlan(const std::string& key,
+                                                                 MakePlan make) {
+  if (std::shared_ptr<void> plan = plans_[key].lock()) return plan;
+  for (auto entry = plans_.begin(); entry != plans_.end();) {
+    entry = entry->second.expired() ? plans_.erase(entry) : std::next(entry);
+  }
+  HLOX_ASSIGN_OR_RETURN(std::shared_ptr<void> plan, make());
+  plans_[key] = plan;
+  return plan;
+}
+
+std::string LibraryCall::PlanKey() const {
+  return absl::StrCat(function, " ", absl::StrJoin(settings, ","), " ", opaque);
+}
 
 bool RegisterLibraryFunction(const std::string& name, LibraryFunction function) {
   std::lock_guard lock(Functions().mutex);

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "base/status_macros.h"
 #include "xla/kernels/records/gpu.h"
 #include "xla/pjrt/common/replica.h"
 #include "xla/pjrt/gpu/driver_api.h"
@@ -31,9 +32,9 @@ struct DeviceSlice {
   }
 };
 
-// What the libraries keep for one device: handles, plans, communicators. Only one thread at a time
-// calls library functions for a device, so it needs no lock. Entries are destroyed with the client,
-// newest first, with the device's context current and its streams idle.
+// What the libraries keep for one device. Only one thread at a time calls library functions for a
+// device, so it needs no lock. Handles and communicators are destroyed with the client, newest
+// first, with the device's context current and its streams idle.
 class DeviceResources {
  public:
   ~DeviceResources() {
@@ -52,7 +53,12 @@ class DeviceResources {
     return static_cast<T*>(owned_.emplace_back(*std::move(made)).get());
   }
 
+  // A plan lasts only as long as the programs that use it, so there is no cache to grow.
+  using MakePlan = absl::FunctionRef<absl::StatusOr<std::shared_ptr<void>>()>;
+  absl::StatusOr<std::shared_ptr<void>> SharePlan(const std::string& key, MakePlan make);
+
  private:
+  std::map<std::string, std::weak_ptr<void>> plans_;
   std::map<std::string, void*> by_key_;
   std::vector<std::shared_ptr<void>> owned_;
 };
@@ -78,6 +84,17 @@ struct LibraryCall {
     return records::As<Record>(settings.data());
   }
 
+  // What `make` gave on the first run of this step, or of another that is just like it.
+  template <typename T>
+  absl::StatusOr<T*> Plan(DeviceResources::MakePlan make) const {
+    if (plan == nullptr) {
+      HLOX_ASSIGN_OR_RETURN(plan, resources.SharePlan(PlanKey(), make));
+    }
+    return static_cast<T*>(plan.get());
+  }
+  std::string PlanKey() const;
+
+  absl::string_view function;
   // All work goes here, and the device's context is current. It differs between calls.
   CUstream stream;
   absl::Span<const DeviceSlice> buffers;  // The operands' leaves, and then the result's.
@@ -89,6 +106,7 @@ struct LibraryCall {
   Exchange& exchange;
   const std::atomic<int32_t>& cancelled;  // A function that waits gives up once it isn't zero.
   DeviceState* device;
+  std::shared_ptr<void>& plan;  // The loaded program keeps one for each step.
 };
 
 enum class LibraryKind {

@@ -27,11 +27,13 @@ LoadedProgram::LoadedProgram(std::shared_ptr<const SharedProgram> program, int i
     : shared(std::move(program)),
       participant(index),
       device(std::move(device)),
+      plans(shared->program.call_count),
       graphs(new GraphCache[shared->program.graph_count]) {}
 
 LoadedProgram::~LoadedProgram() {
   ScopedContext context(device->card.context);
   graphs.reset();
+  plans.clear();
   if (module != nullptr) Driver().ModuleUnload(module);
 }
 

@@ -42,7 +42,9 @@ struct LoadedProgram {
   CUmodule module = nullptr;
   std::vector<CUfunction> kernels;
   std::shared_ptr<void> constants;
-  std::unique_ptr<GraphCache[]> graphs;  // Guarded by the device's `launching`.
+  // These are guarded by the device's `launching`.
+  std::vector<std::shared_ptr<void>> plans;
+  std::unique_ptr<GraphCache[]> graphs;
 };
 
 }  // namespace xla::gpu

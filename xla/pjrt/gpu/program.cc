@@ -123,6 +123,7 @@ class Reader {
       step.index = entry->second;
     } else if (step.kind == Step::kLibraryCall) {
       HLOX_ASSIGN_OR_RETURN(step.function, FindLibraryFunction(step.symbol));
+      step.index = program.call_count++;
       program.blocks |= step.function.kind == LibraryKind::kBlocking;
       if (step.symbol == kCustomCall) return CheckCustomCall(step.name, step.settings);
     }

@@ -44,7 +44,7 @@ struct Step {
   std::string opaque;
   std::vector<Steps> bodies;  // A condition and a body, the branches, or a graph's steps.
 
-  int index = 0;  // Among the program's kernels, or among its graphs.
+  int index = 0;  // Among the program's kernels, its library calls, or its graphs.
   LibraryFunction function = {};
   std::vector<int> buffers;  // Those whose addresses a graph records.
 };
@@ -52,6 +52,7 @@ struct Step {
 struct Program {
   Steps steps;
   std::vector<std::string> kernels;
+  int call_count = 0;
   int graph_count = 0;
   // Whether putting its steps on a stream may take long, or wait for something.
   bool needs_thread = false;

@@ -70,9 +70,9 @@ class Runner {
   absl::Status Call(const Step& step, CUstream stream) {
     absl::InlinedVector<DeviceSlice, 8> buffers;
     for (const Slice& slice : step.slices) buffers.push_back({Address(slice), slice.size});
-    return step.function.call({stream, buffers, step.settings, step.opaque, replica_,
+    return step.function.call({step.symbol, stream, buffers, step.settings, step.opaque, replica_,
                                program_.shared->device_ids, *device_.resources, *device_.exchange,
-                               cancelled_, &device_});
+                               cancelled_, &device_, program_.plans[step.index]});
   }
 
   absl::Status RunGraph(const Step& step, CUstream stream) {

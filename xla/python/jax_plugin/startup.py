@@ -85,9 +85,12 @@ def _cpu_client() -> Any:
 def _gpu_client() -> Any:
   service, world = importlib.import_module("hlox.xla.service.gpu"), gpu_client.job()
   settings = gpu_client.prepare(gpu_client.allocator_from_environment(), world)
-  return _client(
-    "hlox_gpu", service, world, {"platform": "cuda", "gpu": True, **settings._asdict()}
-  )
+  options = {"platform": "cuda", "gpu": True, **settings._asdict()}
+  if (visible := jax.config.values["jax_cuda_visible_devices"]) != "all":
+    if not all(number.strip().isdecimal() for number in visible.split(",")):
+      raise ValueError(f'jax_cuda_visible_devices must be "all" or such as "0,2", not {visible!r}')
+    options["visible_devices"] = list(map(int, visible.split(",")))
+  return _client("hlox_gpu", service, world, options)
 
 
 def _client(

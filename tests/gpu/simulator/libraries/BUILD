@@ -9,9 +9,13 @@ cc_library(
     name = "libraries",
     srcs = [
         "cublas.cc",
+        "cublas_lt.cc",
         "cudnn.cc",
+        "cudnn_graph.cc",
+        "cudnn_graph.h",
         "cufft.cc",
         "cusolver.cc",
+        "library.cc",
         "library.h",
         "nccl.cc",
     ],
@@ -19,6 +23,7 @@ cc_library(
     deps = [
         "//tests/gpu/simulator:machine",
         "//tests/gpu/simulator:memory",
+        "//xla/kernels/records:cudnn_cc",
         "//xla/pjrt/gpu/libraries:api",
     ],
 )

@@ -59,22 +59,6 @@ int Cholesky(Matrix& a) {
   return 0;
 }
 
-int Lu(Matrix& a, int64_t* pivots) {
-  int singular = 0;
-  for (int64_t j = 0; j < a.k; ++j) {
-    int64_t pivot = j;
-    for (int64_t i = j; i < a.m; ++i) pivot = std::abs(a(i, j)) > std::abs(a(pivot, j)) ? i : pivot;
-    pivots[j] = pivot + 1;
-    for (int64_t c = 0; c < a.n; ++c) std::swap(a(j, c), a(pivot, c));
-    if (a(j, j) == 0 && singular == 0) singular = j + 1;
-    for (int64_t i = j + 1; i < a.m && a(j, j) != 0; ++i) {
-      a(i, j) /= a(j, j);
-      for (int64_t c = j + 1; c < a.n; ++c) a(i, c) -= a(i, j) * a(j, c);
-    }
-  }
-  return singular;
-}
-
 // Applies the reflector below the diagonal of column `j` to the columns of `x` from `first` on.
 void Reflect(Matrix& reflectors, int64_t j, double tau, Matrix& x, int64_t first) {
   const auto v = [&](int64_t i) { return i == j ? 1 : reflectors(i, j); };
@@ -150,6 +134,44 @@ int Orgqr(const char* function, cusolverDnContext* handle, int m, int n, int k, 
   });
 }
 
+// From the eigenvectors of a'a, which is accurate enough for tests. It leaves all of u in `a`.
+Numbers SingularValues(Matrix& a, Matrix& vt) {
+  Matrix gram{a.n, a.n, Numbers(a.n * a.n)}, scaled{a.m, a.n, Numbers(a.m * a.n)};
+  for (int64_t i = 0; i < a.n * a.n * a.m; ++i) {
+    gram.values[i / a.m] -= a(i % a.m, i / a.m % a.n) * a(i % a.m, i / a.m / a.n);
+  }
+  Eigenvalues(gram);
+  for (int64_t i = 0; i < a.n * a.n; ++i) {
+    const int64_t p = i % a.n, j = i / a.n;
+    vt(j, p) = gram(p, j);
+    for (int64_t row = 0; row < a.m; ++row) scaled(row, j) += a(row, p) * gram(p, j);
+  }
+  const Numbers taus = Qr(scaled);
+  a = Identity(a.m, a.m);
+  for (int64_t j = scaled.n; j-- > 0;) Reflect(scaled, j, taus[j], a, 0);
+  Numbers values;
+  for (int64_t j = 0; j < scaled.n; ++j) {
+    values.push_back(std::abs(scaled(j, j)));
+    for (int64_t row = 0; row < a.m && scaled(j, j) < 0; ++row) a(row, j) *= -1;
+  }
+  return values;
+}
+
+int PotrfBatched(const char* function, cusolverDnContext* handle, int triangle, int n,
+                 const void* addresses, int type, int lda, int* info, int batch) {
+  return Guard(function, [&] {
+    HLOX_REQUIRE(triangle == kCublasLower && n > 0 && lda == n && batch > 0);
+    FindOwn<Handle>(handle)->Enqueue(function, [=](Task& task) {
+      int* failures = task.Write<int>(info, batch);
+      for (const Floats& a : Batch(task, addresses, batch, type)) {
+        Matrix matrix{n, n, a.Read(task, n * n)};
+        *failures++ = Cholesky(matrix);
+        a.Write(task, matrix.values);
+      }
+    });
+  });
+}
+
 template <typename T>
 int OrgqrSize(const char* function, cusolverDnContext* handle, int* size) {
   *size = kDeviceBytes / sizeof(T);
@@ -193,7 +215,7 @@ int cusolverDnXgetrf(cusolverDnContext* handle, cusolverDnParams* params, int64_
   return Guard(__func__, [&] {
     CheckGeneric(params, {a_type, type}, on_host, host_bytes);
     Enqueue(handle, m, n, {a, type}, lda, work, bytes, info, [=](Task& task, Matrix& matrix) {
-      return Lu(matrix, task.Write<int64_t>(pivots, matrix.k));
+      return FactorLu(matrix.values, m, n, task.Write<int64_t>(pivots, matrix.k));
     });
   });
 }
@@ -233,6 +255,69 @@ int cusolverDnXsyevd(cusolverDnContext* handle, cusolverDnParams* params, int jo
       return 0;
     });
   });
+}
+
+int cusolverDnXsyevBatched_bufferSize(cusolverDnContext* handle, cusolverDnParams*, int, int,
+                                      int64_t, int, const void*, int64_t, int, const void*, int,
+                                      size_t* on_device, size_t* on_host, int64_t) {
+  return Sizes(__func__, handle, on_device, on_host);
+}
+
+int cusolverDnXsyevBatched(cusolverDnContext* handle, cusolverDnParams* params, int job,
+                           int triangle, int64_t n, int a_type, void* a, int64_t lda, int w_type,
+                           void* w, int type, void* work, size_t bytes, void* on_host,
+                           size_t host_bytes, int* info, int64_t batch) {
+  return Guard(__func__, [&] {
+    HLOX_REQUIRE(job == kCusolverWithVectors && triangle == kCublasLower);
+    HLOX_REQUIRE(n * lda * batch <= INT32_MAX);
+    CheckGeneric(params, {a_type, w_type, type}, on_host, host_bytes);
+    for (int64_t i = 0; i < batch; ++i) {
+      const auto solve = [=](Task& task, Matrix& matrix) {
+        Floats{w, type}.From(i * n).Write(task, Eigenvalues(matrix));
+        return 0;
+      };
+      Enqueue(handle, n, n, Floats{a, type}.From(i * n * n), lda, work, bytes, info + i, solve);
+    }
+  });
+}
+
+int cusolverDnXgesvd_bufferSize(cusolverDnContext* handle, cusolverDnParams*, signed char,
+                                signed char, int64_t, int64_t, int, const void*, int64_t, int,
+                                const void*, int, const void*, int64_t, int, const void*, int64_t,
+                                int, size_t* on_device, size_t* on_host) {
+  return Sizes(__func__, handle, on_device, on_host);
+}
+
+int cusolverDnXgesvd(cusolverDnContext* handle, cusolverDnParams* params, signed char job,
+                     signed char vt_job, int64_t m, int64_t n, int a_type, void* a, int64_t lda,
+                     int s_type, void* s, int u_type, void* u, int64_t ldu, int vt_type, void* vt,
+                     int64_t ldvt, int type, void* work, size_t bytes, void* on_host,
+                     size_t host_bytes, int* info) {
+  return Guard(__func__, [&] {
+    HLOX_REQUIRE(job == vt_job && (job == 'A' || job == 'S' || job == 'N'));
+    HLOX_REQUIRE(m >= n && ldu == m && ldvt == n);
+    CheckGeneric(params, {a_type, s_type, u_type, vt_type, type}, on_host, host_bytes);
+    Enqueue(handle, m, n, {a, type}, lda, work, bytes, info, [=](Task& task, Matrix& matrix) {
+      Matrix left = matrix, right = Identity(n, n);
+      Floats{s, type}.Write(task, SingularValues(left, right));
+      matrix.values.assign(m * n, NAN);
+      if (job == 'N') return 0;
+      left.values.resize(m * (job == 'A' ? m : n));
+      Floats{u, type}.Write(task, left.values);
+      Floats{vt, type}.Write(task, right.values);
+      return 0;
+    });
+  });
+}
+
+int cusolverDnSpotrfBatched(cusolverDnContext* handle, int triangle, int n, float** a, int lda,
+                            int* info, int batch) {
+  return PotrfBatched(__func__, handle, triangle, n, a, kCudaF32, lda, info, batch);
+}
+
+int cusolverDnDpotrfBatched(cusolverDnContext* handle, int triangle, int n, double** a, int lda,
+                            int* info, int batch) {
+  return PotrfBatched(__func__, handle, triangle, n, a, kCudaF64, lda, info, batch);
 }
 
 int cusolverDnSorgqr_bufferSize(cusolverDnContext* handle, int, int, int, const float*, int,

@@ -49,38 +49,46 @@ int SetStream(const char* function, void* handle, CUstream stream) {
 
 using Numbers = std::vector<double>;
 
-// Floats in a device's memory, of one of CUDA's real types.
+// Numbers in a device's memory, of one of CUDA's real types.
 struct Floats {
-  int width() const { return type == kCudaF64 ? 8 : type == kCudaF32 ? 4 : 2; }
+  int width() const;
   Floats From(int64_t index) const {
     return {static_cast<const char*>(start) + index * width(), type};
   }
 
-  Numbers Read(Task& task, size_t count) const {
-    const char* bytes = task.Read(start, count * width());
-    Numbers values(count);
-    for (size_t i = 0; i < count; ++i) {
-      Bits bits = 0;
-      std::memcpy(&bits, bytes + i * width(), width());
-      values[i] = type == kCudaF64   ? FromBits<double>(bits)
-                  : type == kCudaF32 ? FromBits<float>(bits)
-                                     : (type == kCudaF16 ? kF16 : kBF16).Decode(bits);
-    }
-    return values;
-  }
-
-  // The type must be f32 or f64.
-  void Write(Task& task, const Numbers& values) const {
-    void* const target = const_cast<void*>(start);
-    if (type == kCudaF64) {
-      std::copy(values.begin(), values.end(), task.Write<double>(target, values.size()));
-    } else {
-      std::copy(values.begin(), values.end(), task.Write<float>(target, values.size()));
-    }
-  }
+  Numbers Read(Task& task, size_t count) const;
+  // The type must be s32, or a float of 16 bits or more.
+  void Write(Task& task, const Numbers& values) const;
 
   const void* start;
   int type;
+};
+
+// The nearest value of a float type.
+double Rounded(double value, int type);
+// What the tensor cores keep of an f32.
+double AsTf32(double value);
+
+// The matrices of a batch, given an array of their addresses in the device's memory.
+std::vector<Floats> Batch(Task& task, const void* addresses, int count, int type);
+
+// Gives what goes in `info`. The matrix is column-major, and the pivots count from one.
+int FactorLu(Numbers& matrix, int64_t m, int64_t n, int64_t* pivots);
+
+// The column-major matrix that an operand stands for, of `rows` and `columns`.
+struct Operand {
+  Operand(int op, int64_t rows, int64_t columns, int64_t leading)
+      : flips(op == kCublasTransposed), leading(leading) {
+    HLOX_REQUIRE(op == kCublasAsIs || op == kCublasTransposed);
+    if (flips) std::swap(rows, columns);
+    HLOX_REQUIRE(rows > 0 && columns > 0 && leading >= rows);
+    extent = leading * (columns - 1) + rows;
+  }
+
+  int64_t Place(int64_t i, int64_t j) const { return flips ? j + i * leading : i + j * leading; }
+
+  bool flips;
+  int64_t leading, extent;
 };
 
 // A library may leave anything in its workspace.
@@ -89,6 +97,7 @@ inline void Scribble(Task& task, void* workspace, size_t bytes) {
 }
 
 inline double HostScalar(const void* pointer, int type) {
+  if (type == kCudaS32) return *static_cast<const int32_t*>(pointer);
   return type == kCudaF64 ? *static_cast<const double*>(pointer)
                           : *static_cast<const float*>(pointer);
 }

@@ -21,6 +21,7 @@ struct Communicator : Object {
   }
 
   void Send(int to, const char* data, size_t bytes) {
+    if (std::getenv("HLOX_SIMULATOR_SILENT") != nullptr) return;  // As if it had just died.
     const std::string path = Next(rank, to, sent), draft = path + ".draft";
     std::ofstream(draft, std::ios::binary).write(data, bytes);
     if (std::rename(draft.c_str(), path.c_str()) != 0)
@@ -31,6 +32,7 @@ struct Communicator : Object {
     const std::string path = Next(from, rank, received);
     const auto deadline = std::chrono::steady_clock::now() + kPatience;
     while (access(path.c_str(), F_OK) != 0) {
+      if (is_aborted) return std::string(bytes, kPoison);
       if (std::chrono::steady_clock::now() > deadline)
         Fail(kLaunchFailed, "rank %d never sent", from);
       std::this_thread::sleep_for(std::chrono::microseconds(200));
@@ -45,6 +47,7 @@ struct Communicator : Object {
   std::string folder;
   int size = 0, rank = 0;
   std::map<int, int> sent, received;  // By peer.
+  std::atomic<bool> is_aborted = false;
 };
 
 // All of a group's calls send before any of them receives.
@@ -154,7 +157,14 @@ int ncclCommInitRank(ncclComm** handle, int size, NcclId id, int rank) {
   });
 }
 
-int ncclCommAbort(ncclComm* handle) { return Destroy<Communicator>(__func__, handle); }
+int ncclCommAbort(ncclComm* handle) {
+  return Guard(__func__, [&] { Withdraw<Communicator>(handle)->is_aborted = true; });
+}
+
+int ncclCommGetAsyncError(ncclComm* handle, int* status) {
+  *status = 0;
+  return Guard(__func__, [&] { Find<Communicator>(handle); });
+}
 
 int ncclGroupStart() {
   return Guard(__func__, [&] {

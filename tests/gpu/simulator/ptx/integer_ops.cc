@@ -116,8 +116,12 @@ bool DecodeInteger(Statement& s) {
   };
   for (const auto& [opcode, inputs, run] : kTable) {
     if (!s.Is(opcode)) continue;
+    const bool is_clipped = s.Is("min") && s.Take("relu");
     s.Uniform(s.op.type = s.TakeType(inputs == 1 ? "s16 s32 s64 " : kIntegers), inputs);
     s.op.run = run;
+    if (is_clipped) {
+      s.op.run = HLOX_LANEWISE(op.type.Less(a, 0) || op.type.Less(b, 0) ? 0 : std::min(a, b));
+    }
     return true;
   }
   return false;

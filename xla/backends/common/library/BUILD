@@ -82,3 +82,22 @@ py_library(
         "//xla/machine/tuning:decompositions",
     ],
 )
+
+py_library(
+    name = "comparators",
+    srcs = ["comparators.py"],
+    deps = [
+        ":sort_keys",
+        "//xla/hlo:element_type",
+        "//xla/hlo:ir",
+    ],
+)
+
+py_library(
+    name = "sort_keys",
+    srcs = ["sort_keys.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/kernels/records:sort",
+    ],
+)

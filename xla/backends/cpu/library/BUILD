@@ -123,16 +123,6 @@ py_library(
 )
 
 py_library(
-    name = "comparators",
-    srcs = ["comparators.py"],
-    deps = [
-        ":sort_keys",
-        "//xla/hlo:element_type",
-        "//xla/hlo:ir",
-    ],
-)
-
-py_library(
     name = "dispatch",
     srcs = ["dispatch.py"],
     deps = [
@@ -164,9 +154,9 @@ py_library(
     name = "sort",
     srcs = ["sort.py"],
     deps = [
-        ":comparators",
         ":sort_blocks",
         "//xla/backends/common/library:call",
+        "//xla/backends/common/library:comparators",
         "//xla/hlo:ir",
         "//xla/kernels/records:packing",
         "//xla/kernels/records:sort",
@@ -183,21 +173,12 @@ py_library(
 )
 
 py_library(
-    name = "sort_keys",
-    srcs = ["sort_keys.py"],
-    deps = [
-        "//xla/hlo:element_type",
-        "//xla/kernels/records:sort",
-    ],
-)
-
-py_library(
     name = "top_k",
     srcs = ["top_k.py"],
     deps = [
         ":sort_blocks",
-        ":sort_keys",
         "//xla/backends/common/library:call",
+        "//xla/backends/common/library:sort_keys",
         "//xla/hlo:ir",
         "//xla/hlo:sizes",
         "//xla/kernels/records:packing",

@@ -2,9 +2,9 @@
 
 import math
 
+from hlox.xla.backends.common.library import comparators
 from hlox.xla.backends.common.library.call import IfEmpty
 from hlox.xla.backends.common.library.call import LibraryCall
-from hlox.xla.backends.cpu.library import comparators
 from hlox.xla.backends.cpu.library import sort_blocks
 from hlox.xla.hlo import ir
 from hlox.xla.kernels.records import sort as records

@@ -1,9 +1,9 @@
 """Plans a top-k. Floats are in their total order, and ties go to the lower index."""
 
+from hlox.xla.backends.common.library import sort_keys
 from hlox.xla.backends.common.library.call import IfEmpty
 from hlox.xla.backends.common.library.call import LibraryCall
 from hlox.xla.backends.cpu.library import sort_blocks
-from hlox.xla.backends.cpu.library import sort_keys
 from hlox.xla.backends.cpu.library.sort_blocks import WORD_BYTES
 from hlox.xla.hlo import ir
 from hlox.xla.hlo import sizes

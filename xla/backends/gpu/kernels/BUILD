@@ -223,3 +223,21 @@ py_library(
         "//xla/machine:description",
     ],
 )
+
+py_library(
+    name = "radix",
+    srcs = ["radix.py"],
+    deps = [
+        ":function",
+        ":team",
+        ":thread",
+        "//xla/backends/gpu:target",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:control",
+        "//xla/codegen/llvm:expression",
+        "//xla/codegen/llvm:memory",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/passes/fusion:combiner",
+    ],
+)

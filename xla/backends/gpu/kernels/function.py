@@ -81,6 +81,10 @@ class Function:
     low, high = (word(h.cast("trunc", et.U32)).cast("zext", et.U64) for h in (bits, bits >> 32))
     return (high << 32 | low).bitcast(kind).value
 
+  def ballot(self, condition: Value) -> Value:
+    """A u32 with a bit for each lane of the warp."""
+    return self.builder.call("llvm.nvvm.vote.ballot.sync", et.U32, 1, [_EVERY_LANE, condition])
+
   def key(self) -> Hashable:
     """What is equal for kernels that have been written alike."""
     return self.blocks, self.threads, self._shared_bytes, *self._prologue, self.builder.body()

@@ -63,6 +63,8 @@ def reads_along_steps(nest: Nest) -> bool:
   if not nest.loops or not nest.steps:
     return bool(nest.steps)
   loads = [n for n in nest.nodes if n.op is ex.LOAD and not n.vars.isdisjoint(nest.steps)]
+  if len(nest.values) > 1:  # What all results share comes from the cache, however many loads it is.
+    loads = [node for node in loads if nest.loops[-1] in node.vars] or loads
 
   def transactions(var: ix.Var) -> int:
     strides = [node.index.stride(var) for node in loads]
@@ -98,12 +100,13 @@ def for_grid(nest: Nest, machine: Machine) -> tuple[Folding, int]:
     block = min(max(threads, tuning.block), max(power_of_two(rows) * threads, target.WARP))
     return Folding(True, threads, width), block
   width = 1
-  if rows >= tuning.min_vectorised and not is_scan:
+  if rows >= tuning.min_vectorised and not is_scan and len(nest.values) == 1:
     width = math.gcd(vector_width(nest, nest.loops[-1], machine), rows)
   across = min(power_of_two(rows // width), target.WARP)
   wanted = max(tuning.busy_threads * width // rows, steps // _MAX_SERIAL_STEPS, 1)
   most = min(power_of_two(wanted), (1 if is_scan else 2) * tuning.block // across)
-  threads = threads_along(steps, 2 * tuning.turns, most)
+  room = tuning.exchange_bytes // (across * width * _total_bytes(nest))
+  threads = threads_along(steps, 2 * tuning.turns, min(most, power_of_two(room // 2 + 1)))
   block = max(across * threads, min(power_of_two(rows // width), tuning.block // 2), target.WARP)
   return Folding(False, _affordable(nest, machine, threads, block * width), width), block
 
@@ -124,6 +127,9 @@ def for_team(nest: Nest, rows: int, size: int, width: int, machine: Machine) -> 
 
 def _affordable(nest: Nest, machine: Machine, threads: int, slots: int) -> int:
   """`threads`, if they may share steps and there is room for `slots` totals between them."""
-  size = sum(value.type.bytes for value in nest.values)
-  has_room = slots * size <= machine.tuning.gpu.kernels.exchange_bytes
+  has_room = slots * _total_bytes(nest) <= machine.tuning.gpu.kernels.exchange_bytes
   return threads if may_share_steps(nest) and has_room else 1
+
+
+def _total_bytes(nest: Nest) -> int:
+  return sum(value.type.bytes for value in nest.values)

@@ -1,4 +1,4 @@
-"""Writes each Fourier transform as a complex one, which is cuFFT's or is made of small products."""
+"""Gives Fourier transforms to cuFFT, or writes them as complex ones made of small products."""
 
 import math
 
@@ -7,10 +7,10 @@ import numpy as np
 from hlox.xla.backends.gpu.library import call
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import Emitter
+from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.hlo.shape import Shape
 from hlox.xla.kernels.records import gpu as records
-from hlox.xla.kernels.records.packing import pack
 
 FUNCTION = "cufft_transform"
 
@@ -27,11 +27,17 @@ def expand(op: Instruction, *, has_cufft: bool) -> Instruction | None:
   if not has_cufft and any(max(_factors(n), default=1) > _LARGEST_PRIME for n in lengths):
     return None
   e, x, is_inverse = Emitter(), op.operands[0], kind.startswith("I")
-  last = x.shape.rank - 1
+  last, is_native = x.shape.rank - 1, has_cufft and lengths[-1] > 1
+  if kind == "RFFT" and is_native:
+    (pairs,) = _call(e, kind, x, [x.shape.with_dims((*op.shape.dims, 2))], lengths)
+    return e.op("bitcast", pairs, shape=op.shape)
   if kind == "RFFT":
     pairs = _interleave(e, [x, e.like(x, 0)])
   else:
-    pairs = e.op("bitcast", x, shape=Shape(et.REAL_PART[x.shape.type], (*x.shape.dims, 2)))
+    pairs = bitcast(x, Shape(et.REAL_PART[x.shape.type], (*x.shape.dims, 2)))
+  if kind == "IRFFT" and is_native:
+    pairs = _hermitian(e, e.multiply(pairs, 1 / math.prod(lengths)), lengths)
+    return _call(e, kind, pairs, [pairs.shape, op.shape], lengths)[1]
   if kind == "IRFFT":
     pairs = _one_sided(e, pairs, lengths[-1])
   pairs = (_by_library if has_cufft else _by_products)(e, pairs, lengths, is_inverse=is_inverse)
@@ -40,6 +46,13 @@ def expand(op: Instruction, *, has_cufft: bool) -> Instruction | None:
   if kind == "IRFFT":
     return _split(e, pairs)[0]
   return e.op("bitcast", e.slice_axis(pairs, last, 0, op.shape.dims[last]), shape=op.shape)
+
+
+def bitcast(x: Instruction, shape: Shape) -> Instruction:
+  """Between complex numbers and their parts. There and back is nothing, so kernels fuse across."""
+  if x.opcode == "bitcast" and x.operands[0].shape == shape:
+    return x.operands[0]
+  return make.op("bitcast", x, shape=shape)
 
 
 def _interleave(e: Emitter, parts: _Parts) -> Instruction:
@@ -66,15 +79,42 @@ def _by_library(
 ) -> Instruction:
   if math.prod(lengths) == 1:
     return pairs
-  flags = [int(is_inverse), *(n for n in lengths if n > 1)]
-  return call.emit(e, FUNCTION, [pairs], [pairs.shape], flags=flags)[0]
+  return _call(e, "IFFT" if is_inverse else "FFT", pairs, [pairs.shape], lengths)[0]
+
+
+def _call(
+  e: Emitter, kind: str, x: Instruction, results: list[Shape], lengths: tuple[int, ...]
+) -> list[Instruction]:
+  batch = math.prod(x.shape.dims[: -len(lengths) - (kind != "RFFT")])
+  sizes = tuple(n for n in lengths if n > 1)
+  record = records.Fourier(x.shape.type.number, records.FourierKind[kind], batch, sizes)
+  return call.emit(e, FUNCTION, [x], results, record)
 
 
 def plan(op: Instruction) -> call.Call:
-  shape, (is_inverse, *lengths) = op.operands[0].shape, call.emitted_flags(op)
-  batch = shape.size // (2 * math.prod(lengths))
-  record = records.Fourier(shape.type.number, bool(is_inverse), batch, tuple(lengths))
-  return call.Call(FUNCTION, pack(record))
+  """The inverse real transform spoils its operand, which is therefore its first result too."""
+  in_place = ((0, 0),) if len(op.shape.elements) > 1 else ()
+  return call.Call(FUNCTION, call.emitted_settings(op), in_place=in_place)
+
+
+def _hermitian(e: Emitter, pairs: Instruction, lengths: tuple[int, ...]) -> Instruction:
+  """Keeps the part of a spectrum that gives real numbers. The library is undefined on any other.
+
+  Only the first and middle frequencies of the last axis have their opposites in the array.
+  """
+  dims, axis = pairs.shape.dims, pairs.shape.rank - 2
+  result, others = pairs, range(axis + 1 - len(lengths), axis)
+  for frequency in (0, lengths[-1] // 2)[: 2 - lengths[-1] % 2]:
+    own = e.reshape(e.slice_axis(pairs, axis, frequency, frequency + 1), (*dims[:axis], 2))
+    opposite, is_imaginary = own, e.eq(e.iota(et.S32, own.shape.dims, axis), 1)
+    for other in (other for other in others if dims[other] > 1):
+      rest = e.reverse(e.slice_axis(opposite, other, 1, dims[other]), [other])
+      opposite = e.concatenate([e.slice_axis(opposite, other, 0, 1), rest], other)
+    mean = e.multiply(e.add(own, e.select(is_imaginary, e.negate(opposite), opposite)), 0.5)
+    kept = e.select(is_imaginary, 0, own) if opposite is own else mean
+    starts = [e.constant(frequency * (k == axis), et.S64) for k in range(len(dims))]
+    result = e.dynamic_update_slice(result, e.reshape(kept, (*dims[:axis], 1, 2)), starts)
+  return result
 
 
 def _by_products(

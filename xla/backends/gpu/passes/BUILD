@@ -40,11 +40,17 @@ py_library(
     name = "products",
     srcs = ["products.py"],
     deps = [
-        "//xla/backends/gpu/library:dispatch",
+        "//xla/backends/gpu/library:attention",
+        "//xla/backends/gpu/library:convolutions",
+        "//xla/backends/gpu/library:epilogues",
+        "//xla/backends/gpu/library:precision",
+        "//xla/backends/gpu/library:products",
         "//xla/hlo:ir",
+        "//xla/hlo/ops:records",
         "//xla/machine:description",
         "//xla/passes/fusion:dots",
         "//xla/passes/simplify:dead_code",
+        "//xla/pjrt/gpu:nvidia_libraries",
     ],
 )
 
@@ -52,6 +58,7 @@ py_library(
     name = "sorting",
     srcs = ["sorting.py"],
     deps = [
+        ":radix_sorting",
         "//xla/backends/gpu/kernels:sorts",
         "//xla/codegen/llvm:vectors",
         "//xla/hlo:element_type",
@@ -72,5 +79,38 @@ py_library(
         "//xla/hlo:ir",
         "//xla/passes:rewrite",
         "//xla/passes/analysis:loops",
+    ],
+)
+
+py_library(
+    name = "radix_sorting",
+    srcs = ["radix_sorting.py"],
+    deps = [
+        "//xla/backends/common/library:comparators",
+        "//xla/backends/common/library:sort_keys",
+        "//xla/backends/gpu/kernels:radix",
+        "//xla/backends/gpu/library:call",
+        "//xla/hlo:attributes",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:shape",
+        "//xla/hlo/ops:records",
+        "//xla/machine:description",
+    ],
+)
+
+py_library(
+    name = "short_rows",
+    srcs = ["short_rows.py"],
+    deps = [
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/machine:description",
+        "//xla/passes/analysis:scalars",
+        "//xla/passes/fusion:roles",
+        "//xla/passes/simplify:dead_code",
     ],
 )

@@ -1,28 +1,66 @@
-"""Decides which dots go to the library, and which become reductions that fuse."""
+"""Decides which dots and convolutions go to the libraries. The others are generated, and fuse."""
 
 import functools
 
-from hlox.xla.backends.gpu.library import dispatch
+from hlox.xla.backends.gpu.library import attention
+from hlox.xla.backends.gpu.library import convolutions
+from hlox.xla.backends.gpu.library import epilogues
+from hlox.xla.backends.gpu.library import precision
+from hlox.xla.backends.gpu.library import products
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
+from hlox.xla.hlo.ops.records import Convolution
 from hlox.xla.machine.description import Machine
 from hlox.xla.passes.fusion import dots
 from hlox.xla.passes.simplify import dead_code
+from hlox.xla.pjrt.gpu import nvidia_libraries
 
 
-def assign(computation: Computation, machine: Machine) -> Computation:
-  computation = dead_code.apply(
-    computation, functools.partial(_generated, machine, only_if_better=True)
-  )
-  computation = dispatch.prepare(computation)
-  return dead_code.apply(computation, functools.partial(_generated, machine, only_if_better=False))
+def follow_algorithms(computation: Computation, machine: Machine) -> Computation:
+  return dead_code.apply(computation, lambda op: precision.without_algorithm(op, machine))
 
 
-def _generated(machine: Machine, op: Instruction, *, only_if_better: bool) -> Instruction | None:
-  if op.opcode != "dot" or not op.shape.size:
-    return None
-  wanted = _is_better_generated(op, machine) if only_if_better else not dispatch.is_library_call(op)
-  return dots.as_reduction(op) if wanted else None
+def assign_attention(
+  computation: Computation, machine: Machine, *, with_gradients: bool
+) -> Computation:
+  if "cudnn" not in nvidia_libraries.in_use():
+    return computation
+  return attention.fuse_attention(computation, machine, with_gradients=with_gradients)
+
+
+def assign_convolutions(computation: Computation, machine: Machine) -> Computation:
+  def as_dot(op: Instruction) -> Instruction | None:
+    return dots.pointwise_as_dot(op) if op.opcode == "convolution" else None
+
+  def feature_axis(op: Instruction) -> int | None:
+    suits = op.opcode == "convolution" and convolutions.suits(op, machine)
+    return Convolution.of(op).dim_labels.output_feature if suits else None
+
+  if "cublas" in nvidia_libraries.in_use():
+    computation = dead_code.apply(computation, as_dot)
+  if "cudnn" not in nvidia_libraries.in_use():
+    return computation
+  replace = functools.partial(convolutions.replace, machine=machine)
+  return epilogues.replace_products(computation, feature_axis, replace)
+
+
+def assign_dots(computation: Computation, machine: Machine) -> Computation:
+  """It also prepares the convolutions that no library has taken."""
+
+  def feature_axis(op: Instruction) -> int | None:
+    suits = op.opcode == "dot" and not _is_better_generated(op, machine)
+    return products.first_column_axis(op) if suits else None
+
+  if "cublas" in nvidia_libraries.in_use():
+    replace = functools.partial(products.replace, machine=machine)
+    computation = epilogues.replace_products(computation, feature_axis, replace)
+  return dead_code.apply(computation, _generated)
+
+
+def _generated(op: Instruction) -> Instruction | None:
+  if op.opcode == "convolution":
+    return wide if (wide := dots.widened(op)) is not op else None
+  return dots.as_reduction(op) if op.opcode == "dot" and op.shape.size else None
 
 
 def _is_better_generated(dot: Instruction, machine: Machine) -> bool:

@@ -1,7 +1,8 @@
-"""Writes sort and top-k in terms of the one sort that has a kernel, and of ops that fuse.
+"""Writes sort and top-k in terms of the sorts that have kernels, and of ops that fuse.
 
-That sort runs along the last axis, on whole tiles of rows whose length is a power of two. It moves
-only what the comparator reads, and each element's position, which breaks ties.
+Long rows take a radix sort if they can. The other sort runs along the last axis, on whole tiles of
+rows whose length is a power of two. It moves only what the comparator reads, and each element's
+position, which breaks ties.
 """
 
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ import functools
 import math
 
 from hlox.xla.backends.gpu.kernels import sorts
+from hlox.xla.backends.gpu.passes import radix_sorting
 from hlox.xla.codegen.llvm.vectors import lanes_for as power_of_two
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import emitter
@@ -59,6 +61,8 @@ def _sorted(
   counter = et.S32 if length <= 1 << 30 else et.S64
   if length == 1:
     return [*matrices, e.iota(counter, (rows, 1), 1)]
+  if places := radix_sorting.sorted_places(matrices, comparator, machine):
+    return [*(_take(e, x, places) for x in matrices), places]
   read = [p for p in comparator.parameters if users[p] or p is comparator.root]
   keys = sorted({parameter.attrs["number"] // 2 for parameter in read})
   columns = power_of_two(length)

@@ -46,6 +46,10 @@ void ReadGpuOption(absl::string_view name, const PJRT_NamedValue& option,
   } else if (name == "only_card" && option.type == PJRT_NamedValue_kInt64 &&
              option.int64_value >= 0 && option.int64_value <= kMaxDevices) {
     options.only_card = option.int64_value;
+  } else if (name == "visible_devices" && option.type == PJRT_NamedValue_kInt64List) {
+    for (int64_t card : absl::MakeSpan(option.int64_array_value, option.value_size)) {
+      options.visible_cards.push_back(std::clamp<int64_t>(card, -1, kMaxDevices));
+    }
   }
 }
 
@@ -89,7 +93,7 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
     PJRT_Device& added = handle->own_devices.emplace_back(device, on_gpu);
     handle->devices.push_back(&added);
     if (!device->is_local()) continue;
-    added.local_hardware_id = handle->local_devices.size();
+    added.local_hardware_id = on_gpu ? gpu::AsGpu(device)->ordinal() : handle->local_devices.size();
     handle->local_devices.push_back(&added);
     handle->memories.insert(handle->memories.end(), added.memories.begin(), added.memories.end());
   }
@@ -97,12 +101,14 @@ absl::Status Create(PJRT_Client_Create_Args& args) {
   return absl::OkStatus();
 }
 
-PJRT_Error* LookUp(const std::vector<PJRT_Device*>& devices, int id, PJRT_Device*& device) {
-  if (static_cast<size_t>(id) >= devices.size()) {
-    return ToError(absl::InvalidArgumentError(absl::StrCat("There is no device ", id)));
+PJRT_Error* LookUp(const PJRT_Client& client, int id, bool is_hardware_id, PJRT_Device*& device) {
+  const auto& devices = is_hardware_id ? client.local_devices : client.devices;
+  for (size_t i = 0; i < devices.size(); ++i) {
+    if (id != (is_hardware_id ? devices[i]->local_hardware_id : static_cast<int>(i))) continue;
+    device = devices[i];
+    return nullptr;
   }
-  device = devices[id];
-  return nullptr;
+  return ToError(absl::InvalidArgumentError(absl::StrCat("There is no device ", id)));
 }
 
 absl::Status DefaultDeviceAssignment(PJRT_Client_DefaultDeviceAssignment_Args& args) {
@@ -150,10 +156,10 @@ void AddClientFunctions(PJRT_Api& api) {
     return nullptr;
   };
   HLOX_SLOT(api, PJRT_Client_LookupDevice) = [](auto* args) {
-    return LookUp(args->client->devices, args->id, args->device);
+    return LookUp(*args->client, args->id, false, args->device);
   };
   HLOX_SLOT(api, PJRT_Client_LookupAddressableDevice) = [](auto* args) {
-    return LookUp(args->client->local_devices, args->local_hardware_id, args->addressable_device);
+    return LookUp(*args->client, args->local_hardware_id, true, args->addressable_device);
   };
   HLOX_SLOT(api, PJRT_Client_DefaultDeviceAssignment) = Serve<DefaultDeviceAssignment>;
 }

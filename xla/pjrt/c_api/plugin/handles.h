@@ -60,7 +60,7 @@ struct PJRT_Device {
   PJRT_Device(xla::PjRtDevice* device, bool on_gpu);
 
   xla::PjRtDevice* device;
-  int local_hardware_id = -1;  // Its place among the local devices.
+  int local_hardware_id = -1;  // CUDA's number for a GPU, or else its place among the local ones.
   PJRT_DeviceDescription description;
   xla::c_api::Memory own_memories[std::size(xla::c_api::kMemoryKinds)];
   std::vector<PJRT_Memory*> memories;  // The first is the default.

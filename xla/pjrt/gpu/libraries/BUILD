@@ -14,6 +14,7 @@ cc_library(
     name = "libraries",
     srcs = [
         "cublas.cc",
+        "cublas_lt.cc",
         "cudnn.cc",
         "cufft.cc",
         "cusolver.cc",
@@ -23,8 +24,10 @@ cc_library(
     deps = [
         ":api",
         "//third_party:absl",
+        "//xla/kernels/records:cudnn_cc",
         "//xla/pjrt/common:group",
         "//xla/pjrt/common:replica",
+        "//xla/pjrt/distributed:world",
         "//xla/pjrt/gpu:card",
         "//xla/pjrt/gpu:client",
         "//xla/pjrt/gpu:driver",

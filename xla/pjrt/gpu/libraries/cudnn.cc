@@ -1,95 +1,233 @@
-// Convolutions.
-//
-// It uses only the two algorithms that sum the products themselves. Winograd's and the Fourier
-// ones lose digits, and spread a NaN to results that don't depend on it.
+// Runs the graphs that the compiler writes for cuDNN: convolutions and attention.
 
+#include "xla/kernels/records/cudnn.h"
+
+#include <algorithm>
 #include <vector>
 
-#include "absl/strings/str_join.h"
-#include "xla/pjrt/gpu/device.h"
+#include "xla/pjrt/gpu/algorithms.h"
 #include "xla/pjrt/gpu/libraries/loading.h"
 
 namespace xla::gpu {
 namespace {
 
+using cudnn::Kind;
+using cudnn::Name;
+using cudnn::Option;
+using cudnn::Type;
+
+constexpr int64_t kMostNotes = 64;
+
 struct Session : Cudnn {
-  absl::Status Open(const LibraryCall&) {
-    return HLOX_CREATE(handle, *this, cudnnCreate, cudnnDestroy);
-  }
+  absl::Status Open() { return HLOX_CREATE(handle, *this, cudnnCreate, cudnnDestroy); }
 
   Owned<cudnnContext*> handle;
 };
 
-struct Plan {
-  Owned<cudnnTensorStruct*> input, output;
-  Owned<cudnnFilterStruct*> kernel;
-  Owned<cudnnConvolutionStruct*> window;
-  bool precomputes = false;  // The quicker algorithm, which needs a workspace.
-  size_t workspace_bytes = 0;
+// After a failure, setting and finalizing do nothing, and `status` has the first.
+class Descriptor {
+ public:
+  Descriptor(const Session& dnn, Kind kind) : dnn_(dnn) {
+    const auto create = [&](void** made) {
+      return dnn.cudnnBackendCreateDescriptor(int(kind), made);
+    };
+    status_ =
+        handle_.Adopt(create, dnn.cudnnBackendDestroyDescriptor, "cudnnBackendCreateDescriptor");
+  }
+
+  const absl::Status& status() const { return status_; }
+  void* handle() const { return handle_; }
+
+  Descriptor& Set(Name name, Type type, const void* values, int64_t count = 1) {
+    if (!status_.ok()) return *this;
+    status_ =
+        HLOX_CALL(dnn_, cudnnBackendSetAttribute, handle_, int(name), int(type), count, values);
+    return *this;
+  }
+  Descriptor& Set(Name name, const Descriptor& other) {
+    void* const value = other.handle();
+    return Set(name, Type::kBackendDescriptor, &value);
+  }
+  Descriptor& SetHandle(Name name) {
+    cudnnContext* const value = dnn_.handle;
+    return Set(name, Type::kHandle, &value);
+  }
+
+  absl::Status Finalize() {
+    if (status_.ok()) status_ = HLOX_CALL(dnn_, cudnnBackendFinalize, handle_);
+    return status_;
+  }
+
+  // How many values it wrote, or with room for none, how many there are.
+  absl::StatusOr<int64_t> Get(Name name, Type type, void* values, int64_t most = 1) const {
+    int64_t count = 0;
+    HLOX_RETURN_IF_ERROR(HLOX_CALL(dnn_, cudnnBackendGetAttribute, handle_, int(name), int(type),
+                                   most, &count, values));
+    return count;
+  }
+
+  // A bit for each of an engine's notes.
+  absl::StatusOr<uint64_t> Notes(Name name, Type type) const {
+    int notes[kMostNotes];
+    HLOX_ASSIGN_OR_RETURN(const int64_t count, Get(name, type, notes, kMostNotes));
+    uint64_t bits = 0;
+    for (int64_t i = 0; i < count; ++i) bits |= uint64_t{1} << notes[i];
+    return bits;
+  }
+
+ private:
+  const Session& dnn_;
+  Owned<void*> handle_;
+  absl::Status status_;
 };
 
-std::vector<int> Ints(records::List<int64_t> list) { return {list.begin(), list.end()}; }
+using Descriptors = std::vector<std::unique_ptr<Descriptor>>;
 
-absl::Status Describe(Session& dnn, Owned<cudnnTensorStruct*>& tensor, int type,
-                      const std::vector<int>& dimensions) {
-  std::vector<int> strides(dimensions.size(), 1);
-  for (size_t i = strides.size(); --i > 0;) strides[i - 1] = strides[i] * dimensions[i];
-  HLOX_RETURN_IF_ERROR(
-      HLOX_CREATE(tensor, dnn, cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor));
-  return HLOX_CALL(dnn, cudnnSetTensorNdDescriptor, tensor, type, dimensions.size(),
-                   dimensions.data(), strides.data());
+class Plan final : public Algorithm {
+ public:
+  Plan(const Session& dnn, const cudnn::Graph& graph)
+      : descriptor(dnn, Kind::kExecutionPlan),
+        dnn_(dnn),
+        bindings_(graph.bindings().begin(), graph.bindings().end()) {
+    descriptor.SetHandle(Name::kExecutionPlanHandle);
+  }
+
+  absl::Status Finalize() {
+    HLOX_RETURN_IF_ERROR(descriptor.Finalize());
+    return descriptor.Get(Name::kExecutionPlanWorkspaceSize, Type::kINT64, &workspace_bytes)
+        .status();
+  }
+
+  absl::Status Run(CUstream stream, absl::Span<const DeviceSlice> buffers) override {
+    std::vector<int64_t> tensors;
+    std::vector<const void*> pointers;
+    for (const cudnn::Binding& binding : bindings_) {
+      tensors.push_back(binding.tensor);
+      pointers.push_back(binding.buffer == cudnn::kByValue
+                             ? static_cast<const void*>(&binding.value)
+                             : buffers[binding.buffer].At<char>(binding.value));
+    }
+    void* const workspace = buffers.back().pointer();
+    Descriptor pack(dnn_, Kind::kVariantPack);
+    pack.Set(Name::kVariantPackUniqueIds, Type::kINT64, tensors.data(), tensors.size());
+    pack.Set(Name::kVariantPackDataPointers, Type::kVoidPtr, pointers.data(), pointers.size());
+    pack.Set(Name::kVariantPackWorkspace, Type::kVoidPtr, &workspace);
+    HLOX_RETURN_IF_ERROR(pack.Finalize());
+    HLOX_RETURN_IF_ERROR(HLOX_CALL(dnn_, cudnnSetStream, dnn_.handle, stream));
+    return HLOX_CALL(dnn_, cudnnBackendExecute, dnn_.handle, descriptor.handle(), pack.handle());
+  }
+
+  // It holds any kernel that the library had to compile.
+  absl::StatusOr<std::string> Store() const override {
+    constexpr Name kJson = Name::kExecutionPlanJsonRepresentation;
+    HLOX_ASSIGN_OR_RETURN(const int64_t size, descriptor.Get(kJson, Type::kChar, nullptr, 0));
+    std::string json(size, '\0');
+    HLOX_RETURN_IF_ERROR(descriptor.Get(kJson, Type::kChar, json.data(), size).status());
+    return json;
+  }
+
+  std::vector<std::shared_ptr<const Descriptors>> made_from;  // These outlive it.
+  Descriptor descriptor;
+
+ private:
+  const Session& dnn_;
+  const std::vector<cudnn::Binding> bindings_;
+};
+
+// Null if the library refuses one, as an older version does with what it lacks.
+std::shared_ptr<Descriptors> Describe(const Session& dnn, const cudnn::Graph& graph) {
+  const auto made = std::make_shared<Descriptors>();
+  for (const cudnn::Descriptor& record : graph.descriptors()) {
+    Descriptor& descriptor = *made->emplace_back(std::make_unique<Descriptor>(dnn, record.kind));
+    for (const cudnn::Attribute& attribute : record.attributes()) {
+      std::vector<int64_t> values(attribute.values().begin(), attribute.values().end());
+      if (attribute.type == Type::kBackendDescriptor) {
+        for (int64_t& value : values) value = reinterpret_cast<int64_t>(made->at(value)->handle());
+      }
+      descriptor.Set(attribute.name, attribute.type, values.data(), values.size());
+    }
+    if (record.kind == Kind::kOperationgraph) descriptor.SetHandle(Name::kOperationgraphHandle);
+    if (!descriptor.Finalize().ok()) return nullptr;
+  }
+  return made;
 }
 
-absl::StatusOr<std::unique_ptr<Plan>> MakePlan(Session& dnn, const records::Convolution& record) {
-  const int type = record.type == F64 ? kCudnnF64 : kCudnnF32;
-  const auto kernel = Ints(record.kernel_dims()), padding = Ints(record.padding());
-  const auto strides = Ints(record.strides()), dilations = Ints(record.dilations());
-  auto plan = std::make_unique<Plan>();
-  HLOX_RETURN_IF_ERROR(Describe(dnn, plan->input, type, Ints(record.input_dims())));
-  HLOX_RETURN_IF_ERROR(Describe(dnn, plan->output, type, Ints(record.output_dims())));
+// The configurations of engines that one of the library's heuristics proposes, in its order.
+std::shared_ptr<Descriptors> Propose(const Session& dnn, const Descriptor& graph, Option mode) {
+  const auto found = std::make_shared<Descriptors>();
+  Descriptor heuristic(dnn, Kind::kEngineheur);
+  heuristic.Set(Name::kEngineheurOperationGraph, graph);
+  if (!heuristic.Set(Name::kEngineheurMode, Type::kHeurMode, &mode).Finalize().ok()) return found;
+  const auto get = [&](void** handles, int64_t most) {
+    return heuristic.Get(Name::kEngineheurResults, Type::kBackendDescriptor, handles, most)
+        .value_or(0);
+  };
+  std::vector<void*> handles(get(nullptr, 0));
+  for (void*& handle : handles) {
+    handle = found->emplace_back(std::make_unique<Descriptor>(dnn, Kind::kEnginecfg))->handle();
+  }
+  if (!handles.empty()) found->resize(get(handles.data(), handles.size()));
+  return found;
+}
+
+struct EngineNotes {
+  uint64_t numerical;
+  bool compiles;
+};
+
+absl::StatusOr<EngineNotes> NotesOn(const Session& dnn, const Descriptor& configuration) {
+  const Descriptor engine(dnn, Kind::kEngine);
+  void* handle = engine.handle();
   HLOX_RETURN_IF_ERROR(
-      HLOX_CREATE(plan->kernel, dnn, cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor));
-  HLOX_RETURN_IF_ERROR(HLOX_CALL(dnn, cudnnSetFilterNdDescriptor, plan->kernel, type,
-                                 kCudnnFeaturesSecond, kernel.size(), kernel.data()));
-  HLOX_RETURN_IF_ERROR(HLOX_CREATE(plan->window, dnn, cudnnCreateConvolutionDescriptor,
-                                   cudnnDestroyConvolutionDescriptor));
-  HLOX_RETURN_IF_ERROR(HLOX_CALL(dnn, cudnnSetConvolutionNdDescriptor, plan->window, padding.size(),
-                                 padding.data(), strides.data(), dilations.data(),
-                                 kCudnnCrossCorrelation, type));
-  HLOX_RETURN_IF_ERROR(HLOX_CALL(dnn, cudnnSetConvolutionGroupCount, plan->window, record.groups));
-  // By default it would round f32 to TF32.
-  HLOX_RETURN_IF_ERROR(HLOX_CALL(dnn, cudnnSetConvolutionMathType, plan->window, kCudnnFmaMath));
-  plan->precomputes = dnn.cudnnGetConvolutionForwardWorkspaceSize(
-                          dnn.handle, plan->input, plan->kernel, plan->window, plan->output,
-                          kCudnnPrecomputedGemm, &plan->workspace_bytes) == 0;
+      configuration.Get(Name::kEnginecfgEngine, Type::kBackendDescriptor, &handle).status());
+  HLOX_ASSIGN_OR_RETURN(const uint64_t numerical,
+                        engine.Notes(Name::kEngineNumericalNote, Type::kNumericalNote));
+  HLOX_ASSIGN_OR_RETURN(const uint64_t behavior,
+                        engine.Notes(Name::kEngineBehaviorNote, Type::kBehaviorNote));
+  return EngineNotes{numerical,
+                     (behavior >> int(Option::kBehaviorNoteRuntimeCompilation) & 1) != 0};
+}
+
+absl::StatusOr<Algorithms> List(DeviceResources& resources, const int64_t* settings, size_t most,
+                                int64_t max_workspace_bytes) {
+  HLOX_ASSIGN_OR_RETURN(const Session* const dnn, OpenSession<Session>(resources));
+  const auto& graph = records::As<cudnn::Graph>(settings);
+  const auto described = Describe(*dnn, graph);
+  Algorithms found;
+  for (const Option mode : {Option::kHeurModeA, Option::kHeurModeFallback}) {
+    if (described == nullptr || !found.empty()) break;
+    const auto proposed = Propose(*dnn, *described->back(), mode);
+    for (const auto& configuration : *proposed) {
+      if (found.size() == most) break;
+      HLOX_ASSIGN_OR_RETURN(const EngineNotes notes, NotesOn(*dnn, *configuration));
+      if ((notes.numerical & graph.unwanted_notes) != 0) continue;
+      // Compiling a kernel takes half a second, so only the likeliest candidate may need that.
+      if (notes.compiles && !found.empty()) continue;
+      auto plan = std::make_unique<Plan>(*dnn, graph);
+      plan->made_from = {described, proposed};
+      plan->descriptor.Set(Name::kExecutionPlanEngineConfig, *configuration);
+      if (!plan->Finalize().ok() || plan->workspace_bytes > max_workspace_bytes) continue;
+      found.push_back(std::move(plan));
+    }
+  }
+  return found;
+}
+
+absl::StatusOr<std::unique_ptr<Algorithm>> Restore(DeviceResources& resources,
+                                                   const int64_t* settings,
+                                                   absl::string_view stored) {
+  HLOX_ASSIGN_OR_RETURN(const Session* const dnn, OpenSession<Session>(resources));
+  auto plan = std::make_unique<Plan>(*dnn, records::As<cudnn::Graph>(settings));
+  plan->descriptor.Set(Name::kExecutionPlanJsonRepresentation, Type::kChar, stored.data(),
+                       stored.size());
+  HLOX_RETURN_IF_ERROR(plan->Finalize());
   return plan;
 }
 
-absl::Status Convolve(const LibraryCall& call) {
-  HLOX_ASSIGN_OR_RETURN(Session* const dnn, OpenSession<Session>(call));
-  const auto& record = call.As<records::Convolution>();
-  const auto make = [&] { return MakePlan(*dnn, record); };
-  const std::string key = "cudnn " + absl::StrJoin(call.settings, " ");
-  HLOX_ASSIGN_OR_RETURN(Plan* const plan, call.resources.GetOrCreate<Plan>(key, make));
-  HLOX_RETURN_IF_ERROR(HLOX_CALL(*dnn, cudnnSetStream, dnn->handle, call.stream));
-  const auto run = [&, is_double = record.type == F64](int algorithm, void* work, size_t bytes) {
-    return HLOX_CALL(*dnn, cudnnConvolutionForward, dnn->handle, Factor(true, is_double),
-                     plan->input, call.buffers[0].pointer(), plan->kernel,
-                     call.buffers[1].pointer(), plan->window, algorithm, work, bytes,
-                     Factor(false, is_double), plan->output, call.buffers[2].pointer());
-  };
-  if (plan->precomputes) {
-    const auto work = call.device->allocator->Allocate(plan->workspace_bytes);
-    if (work.ok() && run(kCudnnPrecomputedGemm, work->get(), plan->workspace_bytes).ok()) {
-      return absl::OkStatus();
-    }
-    plan->precomputes = false;
-  }
-  return run(kCudnnImplicitGemm, nullptr, 0);
-}
-
-[[maybe_unused]] const bool kRegistered =
-    RegisterLibraryFunction("cudnn_convolve", {Convolve, LibraryKind::kEager});
+[[maybe_unused]] const bool kRegistered[] = {
+    RegisterTunedFunction("cudnn_convolution", {List, Restore}),
+    RegisterTunedFunction("cudnn_attention", {List, Restore}),
+};
 
 }  // namespace
 }  // namespace xla::gpu

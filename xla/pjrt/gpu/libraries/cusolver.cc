@@ -1,17 +1,14 @@
-// Decompositions of real matrices. xla/backends/gpu/library/decompositions.py says what the buffers
-// hold.
+// Decompositions of real matrices. xla/backends/gpu/library/solvers.py says what the buffers hold.
 
 #include <algorithm>
 
-#include "xla/pjrt/gpu/device.h"
 #include "xla/pjrt/gpu/libraries/loading.h"
-#include "xla/pjrt/gpu/transfers.h"
 
 namespace xla::gpu {
 namespace {
 
 struct Session : Cusolver {
-  absl::Status Open(const LibraryCall&) {
+  absl::Status Open() {
     HLOX_RETURN_IF_ERROR(HLOX_CREATE(handle, *this, cusolverDnCreate, cusolverDnDestroy));
     return HLOX_CREATE(params, *this, cusolverDnCreateParams, cusolverDnDestroyParams);
   }
@@ -85,6 +82,14 @@ absl::Status Syevd(Problem& p) {
              p.In(2), p.type);
 }
 
+// Its results are the matrix, the values, u and vt. The size of u says which vectors are wanted.
+absl::Status Gesvd(Problem& p) {
+  const int64_t u_bytes = p.call.buffers[3].size;
+  const signed char job = u_bytes == 0 ? 'N' : u_bytes == p.call.buffers[0].size ? 'S' : 'A';
+  HLOX_SOLVE(p, cusolverDnXgesvd, job, job, p.m, p.n, p.type, p.a, p.m, p.type, p.In(2), p.type,
+             p.In(3), p.m, p.type, p.In(4), p.n, p.type);
+}
+
 template <typename T, typename Size, typename Solve>
 absl::Status MultiplyReflectors(Problem& p, Size size, Solve solve) {
   T *const a = p.In<T>(0), *const taus = p.In<T>(1);
@@ -105,11 +110,38 @@ absl::Status Orgqr(Problem& p) {
              : MultiplyReflectors<float>(p, s.cusolverDnSorgqr_bufferSize, s.cusolverDnSorgqr);
 }
 
-template <absl::Status (*kSolve)(Problem&)>
-absl::Status SolveEach(const LibraryCall& call) {
-  HLOX_ASSIGN_OR_RETURN(Session* const solver, OpenSession<Session>(call));
+// These two take the whole batch, from its first matrix on.
+absl::Status SyevBatched(Problem& p) {
+  const auto for_batch = [&](auto function) {
+    return
+        [&p, function](const auto&... arguments) { return function(arguments..., p.record.batch); };
+  };
+  HLOX_RETURN_IF_ERROR(p.Reserve(for_batch(p.solver.cusolverDnXsyevBatched_bufferSize),
+                                 kCusolverWithVectors, kCublasLower, p.n, p.type, p.a, p.m, p.type,
+                                 p.In(2), p.type));
+  return p.Run("cusolverDnXsyevBatched", for_batch(p.solver.cusolverDnXsyevBatched),
+               kCusolverWithVectors, kCublasLower, p.n, p.type, p.a, p.m, p.type, p.In(2), p.type);
+}
+
+template <typename T, typename Solve>
+absl::Status FactorAll(Problem& p, Solve solve) {
+  HLOX_ASSIGN_OR_RETURN(const auto a, Matrices<T>::In(p.call, 0, p.record.batch));
+  const int status =
+      solve(p.solver.handle, kCublasLower, p.n, a.get(), p.m, p.info(), p.record.batch);
+  return LibraryStatus(status, "cusolverDnPotrfBatched");
+}
+
+absl::Status PotrfBatched(Problem& p) {
+  return p.type == kCudaF64 ? FactorAll<double>(p, p.solver.cusolverDnDpotrfBatched)
+                            : FactorAll<float>(p, p.solver.cusolverDnSpotrfBatched);
+}
+
+template <absl::Status (*kSolve)(Problem&), bool kIsBatched = false>
+absl::Status Solve(const LibraryCall& call) {
+  HLOX_ASSIGN_OR_RETURN(Session* const solver, OpenSession<Session>(call.resources));
   HLOX_RETURN_IF_ERROR(HLOX_CALL(*solver, cusolverDnSetStream, solver->handle, call.stream));
-  for (int64_t index = 0; index < call.As<records::Decomposition>().batch; ++index) {
+  const int64_t calls = kIsBatched ? 1 : call.As<records::Decomposition>().batch;
+  for (int64_t index = 0; index < calls; ++index) {
     if (call.cancelled != 0) return absl::CancelledError();
     Problem problem{call, *solver, index};
     HLOX_RETURN_IF_ERROR(kSolve(problem));
@@ -119,11 +151,16 @@ absl::Status SolveEach(const LibraryCall& call) {
 
 // The library waits for the stream inside some of them.
 [[maybe_unused]] const bool kRegistered[] = {
-    RegisterLibraryFunction("cusolver_potrf", {SolveEach<Potrf>, LibraryKind::kBlocking}),
-    RegisterLibraryFunction("cusolver_getrf", {SolveEach<Getrf>, LibraryKind::kBlocking}),
-    RegisterLibraryFunction("cusolver_geqrf", {SolveEach<Geqrf>, LibraryKind::kBlocking}),
-    RegisterLibraryFunction("cusolver_orgqr", {SolveEach<Orgqr>, LibraryKind::kBlocking}),
-    RegisterLibraryFunction("cusolver_syevd", {SolveEach<Syevd>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_potrf", {Solve<Potrf>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_potrf_batched",
+                            {Solve<PotrfBatched, true>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_syevd_batched",
+                            {Solve<SyevBatched, true>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_gesvd", {Solve<Gesvd>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_getrf", {Solve<Getrf>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_geqrf", {Solve<Geqrf>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_orgqr", {Solve<Orgqr>, LibraryKind::kBlocking}),
+    RegisterLibraryFunction("cusolver_syevd", {Solve<Syevd>, LibraryKind::kBlocking}),
 };
 
 }  // namespace

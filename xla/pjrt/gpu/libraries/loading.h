@@ -7,12 +7,15 @@
 
 #include <memory>
 #include <type_traits>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "xla/pjrt/gpu/device.h"
 #include "xla/pjrt/gpu/driver.h"
 #include "xla/pjrt/gpu/libraries/api.h"
 #include "xla/pjrt/gpu/library_call.h"
+#include "xla/pjrt/gpu/transfers.h"
 
 // Gives an absl::Status, as in HLOX_CALL(cublas, cublasSetStream_v2, handle, stream).
 #define HLOX_CALL(library, symbol, ...) \
@@ -26,9 +29,9 @@ inline absl::Status LibraryStatus(int status, const char* function) {
 }
 
 // The device's one `Session`, which derives from a library's table and adds its handles. Those are
-// made by `absl::Status Open(const LibraryCall&)`, once the functions have been found.
+// made by `absl::Status Open()`, once the functions have been found.
 template <typename Session>
-absl::StatusOr<Session*> OpenSession(const LibraryCall& call) {
+absl::StatusOr<Session*> OpenSession(DeviceResources& resources) {
   const auto make = [&]() -> absl::StatusOr<std::unique_ptr<Session>> {
     HLOX_ASSIGN_OR_RETURN(void* const library, OpenLibrary(Session::kFile));
     auto session = std::make_unique<Session>();
@@ -40,10 +43,10 @@ absl::StatusOr<Session*> OpenSession(const LibraryCall& call) {
     if (missing != nullptr) {
       return absl::FailedPreconditionError(absl::StrCat(Session::kFile, " lacks ", missing));
     }
-    HLOX_RETURN_IF_ERROR(session->Open(call));
+    HLOX_RETURN_IF_ERROR(session->Open());
     return session;
   };
-  return call.resources.GetOrCreate<Session>(Session::kFile, make);
+  return resources.GetOrCreate<Session>(Session::kFile, make);
 }
 
 // A handle, with the library's function that destroys it.
@@ -56,7 +59,8 @@ class Owned {
     if (destroy_ != nullptr) destroy_(handle_);
   }
 
-  absl::Status Create(int (*create)(T*), int (*destroy)(T), const char* name) {
+  template <typename Create>
+  absl::Status Adopt(Create create, int (*destroy)(T), const char* name) {
     HLOX_RETURN_IF_ERROR(LibraryStatus(create(&handle_), name));
     destroy_ = destroy;
     return absl::OkStatus();
@@ -69,15 +73,32 @@ class Owned {
   int (*destroy_)(T) = nullptr;
 };
 
-#define HLOX_CREATE(owned, library, create, destroy) \
-  (owned).Create((library).create, (library).destroy, #create)
+// Calls `create(&handle, the other arguments...)`.
+#define HLOX_CREATE(owned, library, create, destroy, ...)                          \
+  (owned).Adopt([&](auto* made) { return (library).create(made, ##__VA_ARGS__); }, \
+                (library).destroy, #create)
 
-// One and zero, as the factors of a product and of what its target held, on the host.
-inline const void* Factor(bool is_one, bool is_double) {
-  static constexpr float kFloats[] = {0, 1};
-  static constexpr double kDoubles[] = {0, 1};
-  return is_double ? static_cast<const void*>(&kDoubles[is_one]) : &kFloats[is_one];
-}
+// An array in the device's memory of the address of each matrix of a batch.
+template <typename T>
+class Matrices {
+ public:
+  static absl::StatusOr<Matrices> In(const LibraryCall& call, int buffer, int64_t batch) {
+    const DeviceSlice& slice = call.buffers[buffer];
+    std::vector<CUdeviceptr> addresses;
+    for (int64_t i = 0; i < batch; ++i) addresses.push_back(slice.address + slice.size / batch * i);
+    const int64_t bytes = batch * sizeof(CUdeviceptr);
+    Matrices made;
+    HLOX_ASSIGN_OR_RETURN(made.memory_, call.device->allocator->Allocate(bytes));
+    HLOX_RETURN_IF_ERROR(
+        Upload(call.device->card, call.stream, addresses.data(), AddressOf(made.memory_), bytes));
+    return made;
+  }
+
+  T** get() const { return static_cast<T**>(memory_.get()); }
+
+ private:
+  std::shared_ptr<void> memory_;
+};
 
 }  // namespace xla::gpu
 

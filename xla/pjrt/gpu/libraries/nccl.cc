@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "xla/pjrt/common/group.h"
 #include "xla/pjrt/common/rendezvous.h"
+#include "xla/pjrt/distributed/conversation.h"
 #include "xla/pjrt/gpu/libraries/loading.h"
 #include "xla/service/array_shape.h"
 
@@ -17,16 +18,19 @@ namespace {
 struct Session : Nccl {
   // Its streams are idle, and unlike destroying, aborting doesn't wait for the other members.
   ~Session() {
-    for (const auto& [devices, communicator] : communicators) ncclCommAbort(communicator);
+    for (const auto& [devices, communicator] : communicators) {
+      if (communicator != nullptr) ncclCommAbort(communicator);
+    }
   }
 
-  absl::Status Open(const LibraryCall&) { return absl::OkStatus(); }
+  absl::Status Open() { return absl::OkStatus(); }
 
   // The first time, it waits for all of the devices.
   absl::StatusOr<ncclComm*> Among(const std::vector<int>& devices, int rank,
                                   const LibraryCall& call) {
     if (const auto found = communicators.find(devices); found != communicators.end()) {
-      return found->second;
+      if (found->second != nullptr) return found->second;
+      return absl::FailedPreconditionError("an earlier collective among these GPUs was broken off");
     }
     NcclId id;
     const auto make = [&]() -> absl::StatusOr<std::string> {
@@ -42,7 +46,8 @@ struct Session : Nccl {
     return communicators[devices] = made;
   }
 
-  std::map<std::vector<int>, ncclComm*> communicators;  // By the ids of their devices, in order.
+  // By the ids of their devices, in order. One that has been aborted is null.
+  std::map<std::vector<int>, ncclComm*> communicators;
 };
 
 // This device's part in one collective. Buffers are the operands, and then as many results.
@@ -167,29 +172,75 @@ absl::Status Forward(Member& m) {
   return absl::OkStatus();
 }
 
+// NCCL would wait for ever for a member that never comes, so they meet on the host first.
+absl::Status Meet(const LibraryCall& call, const Group& op) {
+  const Replica& replica = call.replica;
+  if (replica.conversation == nullptr) {
+    if (replica.rendezvous == nullptr) return absl::OkStatus();
+    return replica.rendezvous->Meet(replica.participant, op.members(), op.operation(), nullptr,
+                                    call.cancelled, [](const auto&) {});
+  }
+  distributed::Conversation& conversation = *replica.conversation;
+  const distributed::Conversation::Subject subject{call.function,
+                                                   distributed::Digest(0, call.PlanKey())};
+  const auto stop = [&] { return call.cancelled != 0; };
+  const std::vector<int> members(op.members().begin(), op.members().end());
+  HLOX_ASSIGN_OR_RETURN(const auto receipt,
+                        conversation.Send(replica.participant, members, subject, 0, [](char*) {}));
+  for (int member : members) {
+    HLOX_RETURN_IF_ERROR(conversation.Receive(member, replica.participant, subject, stop).status());
+  }
+  conversation.Flush({receipt}, stop);
+  return absl::OkStatus();
+}
+
+// Another process may still die, so this one waits for the collective, and watches the others.
+// The time runs from when the card has `reached` it.
+absl::Status Await(const Member& m, Event& reached) {
+  HLOX_ASSIGN_OR_RETURN(const auto done, m.call.device->card.events.Record(m.call.stream));
+  auto start = std::chrono::steady_clock::now();
+  for (Backoff backoff; !done->IsDone(); backoff.Pause()) {
+    if (m.call.cancelled != 0) return absl::CancelledError();
+    const auto now = std::chrono::steady_clock::now();
+    if (!reached.IsDone()) start = now;
+    int status = 0;
+    HLOX_RETURN_IF_ERROR(HLOX_CALL(m.nccl, ncclCommGetAsyncError, m.communicator, &status));
+    HLOX_RETURN_IF_ERROR(LibraryStatus(status, "NCCL's connection to another process"));
+    for (int member : m.op.members()) {
+      if (member == m.call.replica.participant) continue;
+      HLOX_RETURN_IF_ERROR(m.call.replica.conversation->CheckOn(member, now - start));
+    }
+  }
+  return done->Await();
+}
+
 template <absl::Status (*kIssue)(Member&), bool kEveryone = false>
 absl::Status Run(const LibraryCall& call) {
   Group op("the collective", call.replica, call.settings.data());
   if (const absl::Status found = op.FindMembers(kEveryone); !found.ok()) {
     return absl::InvalidArgumentError(absl::StrCat("the collective: ", found.message()));
   }
-  // NCCL would wait for ever for a member that never comes, so those of one process meet first.
-  if (call.replica.rendezvous != nullptr) {
-    const absl::Status met =
-        call.replica.rendezvous->Meet(call.replica.participant, op.members(), op.operation(),
-                                      nullptr, call.cancelled, [](const auto&) {});
+  if (const absl::Status met = Meet(call, op); !met.ok()) {
     if (absl::IsCancelled(met)) return met;
-    if (!met.ok()) return absl::InternalError(absl::StrCat("the collective: ", met.message()));
+    return absl::InternalError(absl::StrCat("the collective: ", met.message()));
   }
   std::vector<int> devices;
   for (int participant : op.members()) devices.push_back(call.device_ids[participant]);
-  HLOX_ASSIGN_OR_RETURN(Session* const nccl, OpenSession<Session>(call));
+  HLOX_ASSIGN_OR_RETURN(Session* const nccl, OpenSession<Session>(call.resources));
   HLOX_ASSIGN_OR_RETURN(ncclComm* const communicator, nccl->Among(devices, op.place(), call));
   Member member{call, *nccl, communicator, op};
+  std::shared_ptr<Event> reached;
+  if (call.replica.conversation != nullptr) {
+    HLOX_ASSIGN_OR_RETURN(reached, call.device->card.events.Record(call.stream));
+  }
   // In a group, sends don't wait for their receives.
   HLOX_RETURN_IF_ERROR(HLOX_CALL(*nccl, ncclGroupStart, ));
   absl::Status status = kIssue(member);
   status.Update(HLOX_CALL(*nccl, ncclGroupEnd, ));
+  if (reached == nullptr) return status;
+  if (status.ok()) status = Await(member, *reached);
+  // This ends its kernels, so that the card can go on to other work.
+  if (!status.ok()) nccl->ncclCommAbort(std::exchange(nccl->communicators[devices], nullptr));
   return status;
 }
 

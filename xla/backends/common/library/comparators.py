@@ -9,7 +9,7 @@ import enum
 import math
 from typing import NamedTuple
 
-from hlox.xla.backends.cpu.library.sort_keys import Key
+from hlox.xla.backends.common.library.sort_keys import Key
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import ir
 

@@ -1,0 +1,114 @@
+"""Attention and its gradient through cuDNN, and what only looks like them."""
+
+import functools
+
+from absl.testing import absltest
+from absl.testing import parameterized
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from hlox.tests.gpu import compiled
+from hlox.tests.gpu import network_cases as cases
+from hlox.tests.gpu import support
+from hlox.tests.gpu.network_cases import attend
+
+CALL = "cudnn_attention"
+TOLERANCE = 2**-5  # A few roundings to bf16.
+
+
+def _each(table):
+  return parameterized.named_parameters((name, *case) for name, case in table.items())
+
+
+@jax.custom_vjp
+def _with_a_wrong_rule(scores):
+  return jax.nn.softmax(scores)
+
+
+_with_a_wrong_rule.defvjp(lambda x: (jax.nn.softmax(x),) * 2, lambda p, given: (p * given,))
+
+
+@jax.custom_jvp
+def _with_a_doubled_gradient(scores):
+  return scores
+
+
+_with_a_doubled_gradient.defjvp(lambda x, tangents: (x[0], 2 * tangents[0]))
+
+
+def _with_its_total(q, k, v):
+  scores = jnp.einsum("bqhd,bkhd->bhqk", q, k).astype(np.float32) / 4
+  weights = jnp.exp(scores - scores.max(-1, keepdims=True))
+  total = weights.sum(-1, keepdims=True)
+  return jnp.einsum("bhqk,bkhd->bqhd", (weights / total).astype(v.dtype), v), total
+
+
+class AttentionTest(compiled.KernelTest):
+  def check(self, function, arguments, calls):
+    self.assertEqual(compiled.library_calls(function, *arguments)[0].count(CALL), calls)
+    self.assert_near(function, arguments, TOLERANCE)
+
+  @_each(cases.ATTENTION | cases.FORWARD_ATTENTION)
+  def test_is_one_call(self, function, arguments):
+    self.check(function, arguments, calls=1)
+
+  @_each(cases.ATTENTION)
+  def test_its_gradient_is_another(self, function, arguments):
+    self.check(cases.differentiated(function, arguments), arguments, calls=2)
+
+  @_each(cases.FORWARD_ATTENTION)
+  def test_other_gradients_stay_as_written(self, function, arguments):
+    self.check(cases.differentiated(function, arguments), arguments, calls=0)
+
+  @parameterized.parameters(0, 1, 2)
+  def test_one_gradient_without_the_result(self, number):
+    given = compiled.normal(cases.BATCH, cases.LENGTH, cases.HEADS, cases.WIDTH)
+    function = jax.grad(lambda *rows: (attend(*rows) * given).sum(), number)
+    self.check(function, cases.rows(), calls=0 if number == 2 else 2)
+
+  @parameterized.parameters(
+    "causal", "causal_as_a_constant", "sliding_window", "packed", "jax_with_groups"
+  )
+  def test_bands_and_views_take_no_kernel(self, name):
+    function, arguments = cases.ATTENTION[name]
+    flat = lambda *x: function(*x).reshape(cases.BATCH, cases.LENGTH, -1)  # noqa: E731
+    self.assertEqual(compiled.library_calls(flat, *arguments), ([CALL], 0))
+
+  def test_memory_is_linear_in_the_length(self):
+    rows = [jax.ShapeDtypeStruct((2, 16384, 4, 64), jnp.bfloat16)] * 3
+    causal = functools.partial(jax.nn.dot_product_attention, is_causal=True)
+    text = compiled.hlo(jax.grad(lambda *x: (causal(*x) ** 2).sum(), (0, 1, 2)), *rows)
+    with support.environment(HLOX_GPU_LIBRARIES=support.LIBRARIES):
+      self.assertLess(compiled.for_gpu(text).temp_bytes, 4 * rows[0].size * 2)
+
+  def test_a_masked_key_may_be_nan(self):
+    function, (q, k, v, is_token) = cases.ATTENTION["padding_mask"]
+    k = np.where(is_token[..., None, None], k, np.nan).astype(k.dtype)
+    self.assertFalse(np.isnan(compiled.run(function, q, k, v, is_token)[0]).any())
+
+  @parameterized.named_parameters(
+    ("wrong_rule", functools.partial(attend, softmax=_with_a_wrong_rule)),
+    ("doubled", functools.partial(attend, edit=_with_a_doubled_gradient)),
+    ("stopped", functools.partial(attend, edit=lambda x: (x + jax.lax.stop_gradient(x)) / 2)),
+    ("weak_mask", functools.partial(attend, edit=lambda x: jnp.where(np.tri(24) > 0, x, -1))),
+  )
+  def test_a_gradient_that_differs_is_not_taken(self, function):
+    self.check(cases.with_gradient(function, 3), cases.rows(), calls=0)
+
+  def test_what_the_library_lacks_stays_as_written(self):
+    self.check(_with_its_total, cases.rows(), calls=0)
+    self.check(attend, cases.rows(dtype=np.float32), calls=0)
+    self.check(attend, cases.rows(width=12), calls=0)
+    self.assert_near(attend, cases.rows(width=264), TOLERANCE)
+
+  def test_gradients_can_be_left_out(self):
+    script = "--xla_disable_hlo_passes=fuse-attention-gradients"
+    with support.environment(XLA_FLAGS=script):
+      before = support.count("cudnnBackendExecute")
+      self.assert_near(cases.with_gradient(attend, 3), cases.rows(), TOLERANCE)
+    self.assertEqual(support.count("cudnnBackendExecute"), before)
+
+
+if __name__ == "__main__":
+  absltest.main()
