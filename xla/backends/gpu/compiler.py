@@ -28,9 +28,7 @@ def compile_module(
   module: Module, options: Options, machine: Machine | None = None
 ) -> tuple[program.Program, Module]:
   """Returns the program, and the optimised module that it runs."""
-  machine = machine or target.local_machine()
-  if not _times_algorithms(options):
-    machine = target.without_timing(machine)
+  machine = _machine_for(options, machine)
   with runner.collector_paused():
     optimized = pipeline.optimize(module, options, machine)
     with runner.traced("lowering", module):
@@ -41,15 +39,16 @@ def compile_module(
   return program.Program(ptx, steps, constants, plan.temp_bytes, plan.blocks), optimized
 
 
-def _times_algorithms(options: Options) -> bool:
-  """Several processes must choose alike, or their copies of a value would drift apart."""
+def _machine_for(options: Options, machine: Machine | None) -> Machine:
+  """Several processes must choose algorithms alike, or their copies of a value would drift apart."""
+  machine = machine or target.local_machine()
   spans_processes = options.num_replicas * options.num_partitions > target.cards_in_use()
   is_wanted = options.optimization_level > 0 and TIME_ALGORITHMS not in options.disabled_passes
-  return is_wanted and not spans_processes
+  return machine if is_wanted and not spans_processes else target.without_timing(machine)
 
 
 def emit_llvm(module: Module, options: Options, machine: Machine | None = None) -> str:
-  machine = machine or target.local_machine()
+  machine = _machine_for(options, machine)
   return _emit(pipeline.optimize(module, options, machine), options, machine)[0].module.text()
 
 
