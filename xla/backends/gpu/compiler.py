@@ -40,7 +40,7 @@ def compile_module(
 
 
 def _machine_for(options: Options, machine: Machine | None) -> Machine:
-  """Several processes must choose algorithms alike, or their copies of a value would drift apart."""
+  """Processes must choose algorithms alike, or their copies of a value would drift apart."""
   machine = machine or target.local_machine()
   spans_processes = options.num_replicas * options.num_partitions > target.cards_in_use()
   is_wanted = options.optimization_level > 0 and TIME_ALGORITHMS not in options.disabled_passes
