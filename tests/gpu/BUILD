@@ -223,10 +223,7 @@ py_test(
 py_test(
     name = "radix_test",
     srcs = ["radix_test.py"],
-    deps = [
-        ":compiled",
-        "//xla/backends/gpu:target",
-    ],
+    deps = [":compiled"],
 )
 
 py_test(

@@ -68,7 +68,12 @@ class AttentionTest(compiled.KernelTest):
     self.check(function, cases.rows(), calls=0 if number == 2 else 2)
 
   @parameterized.parameters(
-    "causal", "causal_as_a_constant", "sliding_window", "packed", "jax_with_groups"
+    "causal",
+    "causal_as_numbers",
+    "causal_as_a_constant",
+    "sliding_window",
+    "packed",
+    "jax_with_groups",
   )
   def test_bands_and_views_take_no_kernel(self, name):
     function, arguments = cases.ATTENTION[name]

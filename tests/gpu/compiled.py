@@ -1,5 +1,6 @@
 """Compiles programs that are written in JAX for the GPU, and looks at what comes out."""
 
+import dataclasses
 import os
 import pathlib
 import re
@@ -7,6 +8,7 @@ import shutil
 import subprocess
 import tempfile
 from typing import NamedTuple
+from unittest import mock
 
 from absl.testing import absltest
 import jax
@@ -73,6 +75,15 @@ def run(function, *arguments, libraries=support.LIBRARIES):
   """The leaves of the result on the GPU."""
   with support.environment(HLOX_GPU_LIBRARIES=libraries):
     return engines.run(engines.GPU, hlo(function, *arguments), jax.tree.leaves(arguments))
+
+
+def tuned(**thresholds):
+  """A context in which `Ops` has other thresholds, so that small programs take large ones' paths."""
+  machine = target.local_machine()
+  gpu = machine.tuning.gpu
+  gpu = dataclasses.replace(gpu, ops=dataclasses.replace(gpu.ops, **thresholds))
+  machine = dataclasses.replace(machine, tuning=dataclasses.replace(machine.tuning, gpu=gpu))
+  return mock.patch.object(target, "local_machine", lambda: machine)
 
 
 def normal(*dims, dtype=np.float32, seed=0):

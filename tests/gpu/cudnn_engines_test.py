@@ -38,13 +38,18 @@ _DRIVER_FAILED = 5001  # The stub can't load a kernel, which is the step after c
 
 @functools.cache
 def _library():
-  file = nvidia_libraries.FILES["cudnn"]
-  paths = [folder / file for folder in nvidia_libraries.folders() if (folder / file).exists()]
+  """With the libraries that it loads by name."""
+
+  def load(file):
+    paths = (folder / file for folder in nvidia_libraries.folders())
+    return ctypes.CDLL(str(next((path for path in paths if path.exists()), file)))
+
   try:
-    ctypes.CDLL("libcuda.so.1")
+    return list(
+      map(load, ("libcuda.so.1", "libcublasLt.so.13", "libnvrtc.so.13", "libcudnn.so.9"))
+    )[-1]
   except OSError:
     return None
-  return ctypes.CDLL(str(paths[0])) if paths else None
 
 
 def _words(values):
@@ -53,28 +58,24 @@ def _words(values):
 
 def _create(kind):
   made = ctypes.c_int64()
-  assert _library().cudnnBackendCreateDescriptor(kind, ctypes.byref(made)) == 0
+  _library().cudnnBackendCreateDescriptor(kind, ctypes.byref(made))
   return made.value
 
 
 def _describe(kind, *attributes):
-  """The descriptor, and the status of finalizing it."""
-  made = ctypes.c_void_p(_create(kind))
+  """The descriptor, and the status of the first step that failed."""
+  made, set_attribute = ctypes.c_void_p(_create(kind)), _library().cudnnBackendSetAttribute
   for name, type_, values in attributes:
     array = values if isinstance(values, bytes) else _words(values)
-    assert (
-      _library().cudnnBackendSetAttribute(made, name, type_, ctypes.c_int64(len(values)), array)
-      == 0
-    ), name
+    if status := set_attribute(made, name, type_, ctypes.c_int64(len(values)), array):
+      return made.value, status
   return made.value, _library().cudnnBackendFinalize(made)
 
 
 def _get(descriptor, name, type_, array):
   count, most = ctypes.c_int64(), ctypes.c_int64(len(array))
-  get = _library().cudnnBackendGetAttribute
-  assert (
-    get(ctypes.c_void_p(descriptor), name, type_, most, ctypes.byref(count), array or None) == 0
-  )
+  arguments = ctypes.c_void_p(descriptor), name, type_, most, ctypes.byref(count), array or None
+  assert _library().cudnnBackendGetAttribute(*arguments) == 0
   return array[: count.value] if len(array) else count.value
 
 

@@ -122,6 +122,7 @@ ATTENTION = {
   "plain": (attend, rows()),
   "f16": (attend, rows(dtype=np.float16)),
   "causal": (_masked(lambda: jnp.tri(LENGTH, dtype=bool)), rows()),
+  "causal_as_numbers": (_masked(lambda: jnp.tri(LENGTH)), rows()),
   "causal_as_a_constant": (_masked(lambda: np.tri(LENGTH, dtype=bool), -np.inf), rows()),
   "causal_after_a_prefix": (_masked(lambda: jnp.tri(16, 40, 24, bool)), rows(16, 40)),
   "sliding_window": (_masked(_window), rows()),

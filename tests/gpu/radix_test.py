@@ -1,8 +1,5 @@
 """The radix sort, on rows that are shorter than those it is meant for."""
 
-import dataclasses
-from unittest import mock
-
 from absl.testing import absltest
 from absl.testing import parameterized
 import jax
@@ -11,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from hlox.tests.gpu import compiled
-from hlox.xla.backends.gpu import target
 
 jax.config.update("jax_enable_x64", True)
 
@@ -29,14 +25,7 @@ def _values(dtype, *dims):
 
 class RadixTest(compiled.KernelTest):
   def check(self, function, *arguments):
-    machine = target.local_machine()
-    ops = dataclasses.replace(machine.tuning.gpu.ops, min_radix_row=1000, min_radix_elements=0)
-    tuning = dataclasses.replace(
-      machine.tuning, gpu=dataclasses.replace(machine.tuning.gpu, ops=ops)
-    )
-    with mock.patch.object(
-      target, "local_machine", lambda: dataclasses.replace(machine, tuning=tuning)
-    ):
+    with compiled.tuned(min_radix_row=1000, min_radix_elements=0):
       results = compiled.run(function, *arguments)
     for got, want in zip(results, jax.tree.leaves(jax.jit(function)(*arguments)), strict=True):
       self.assertEqual(got.tobytes(), np.asarray(want).tobytes())

@@ -267,6 +267,7 @@ py_library(
     deps = [
         ":op_descriptions",
         "//xla:hlo_proto_py",
+        "//xla/backends/gpu/library:call",
         "//xla/hlo:ir",
     ],
 )

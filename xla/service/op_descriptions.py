@@ -103,8 +103,6 @@ class Describer:
 
   def _cost(self, op: Instruction) -> cost.Cost:
     counted = cost.of_instruction(op, self._costs)
-    if flops := _note(op, "hlox_flops"):
-      return counted._replace(flops=int(flops))
     if op.opcode == "reduce-window" and roles.scan_axis(op):  # It combines once for each element.
       each = self._costs[op.attrs["to_apply"]]
       return counted._replace(flops=op.operands[0].shape.size * each.flops)
@@ -130,13 +128,6 @@ class Describer:
     return sum(_bytes_read(op)) + _bytes_written(op)
 
 
-def _note(op: Instruction, name: str) -> str:
-  """What the GPU's compiler says of a call that stands for a product."""
-  if not op.attrs.get("custom_call_target", "").startswith("hlox.gpu."):
-    return ""
-  return str(dict((op.annotations or {}).get("frontend_attributes", ())).get(name, ""))
-
-
 def _source(origin: Metadata | None) -> str:
   if not origin or not origin.source_file:
     return ""
@@ -157,7 +148,7 @@ def _is_tile_fusion(op: Instruction) -> bool:
 
 def _category(op: Instruction, chief: Instruction) -> str:
   if op.opcode != "fusion":
-    return _note(op, "hlox_category") or op.opcode
+    return op.opcode
   if _is_tile_fusion(op):
     return "tile fusion"
   return "loop fusion" if Fusion.of(op).kind == loop_fusion.KIND else chief.opcode

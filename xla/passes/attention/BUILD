@@ -106,6 +106,7 @@ py_library(
     srcs = ["bands.py"],
     deps = [
         ":region",
+        ":scaled",
         ":space",
         "//xla/hlo:element_type",
         "//xla/hlo:ir",

@@ -14,13 +14,15 @@ from hlox.xla.passes.analysis import strides as striding
 from hlox.xla.passes.analysis.polynomials import number
 from hlox.xla.passes.analysis.polynomials import Polynomial
 from hlox.xla.passes.analysis.polynomials import unknown
+from hlox.xla.passes.attention import scaled
 from hlox.xla.passes.attention.region import Term
 from hlox.xla.passes.attention.space import Axis
 from hlox.xla.passes.attention.space import Placed
 from hlox.xla.passes.attention.space import Space
 
 _FOLDED = op_table.ELEMENTWISE | striding.VIEWS | {"constant", "iota"}
-_DEEPEST_FORMULA = 8
+_DEEPEST_FORMULA = 10
+_MOST_COMPUTED_ELEMENTS = 1 << 20
 _GREATEST_POSITION = 1 << 20  # Sums of a few such numbers are exact in s32 and in f32.
 _OPPOSITES = {"GE": "LT", "GT": "LE", "LE": "GT", "LT": "GE"}
 
@@ -44,6 +46,10 @@ def find(space: Space, mask: Term, *, is_negated: bool) -> Band | None:
     first, second = (find(space, x, is_negated=is_negated) for x in mask.operands)
     return first and second and first.meet(second)
   direction = mask.op.attrs["direction"] if mask.applies("compare") else None
+  if direction == "NE" and mask.operands[0].applies("convert"):  # A mask that was kept as numbers.
+    (inner,) = mask.operands[0].operands
+    is_same = inner.op.shape.type is et.PRED and scaled.uniform_value(mask.operands[1]) == 0
+    return find(space, inner, is_negated=is_negated) if is_same else None
   if direction not in _OPPOSITES:
     return None
   lhs, rhs = (_position(space, x) for x in mask.operands)
@@ -81,7 +87,8 @@ def _position(space: Space, term: Term) -> Polynomial | None:
 
 def _of_matrix(space: Space, x: Placed, *, is_negated: bool) -> Band | None:
   axes = [Axis.QUERY, Axis.KEY]
-  if x.array.opcode != "constant" or space.axes(x.strides) != set(axes):
+  is_cheap = x.array.opcode == "constant" or x.array.shape.size <= _MOST_COMPUTED_ELEMENTS
+  if not is_cheap or space.axes(x.strides) != set(axes):
     return None
   if (given := _value(space.arrange(x, axes), _DEEPEST_FORMULA)) is None:
     return None

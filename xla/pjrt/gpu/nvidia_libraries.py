@@ -36,9 +36,12 @@ def tell_runtime() -> None:
 
 
 def in_use() -> frozenset[str]:
-  """Those that HLOX_GPU_LIBRARIES lists, or if it is not set, all that are installed."""
+  """Those that HLOX_GPU_LIBRARIES lists, or if it is not set, all that are installed.
+
+  cuDNN needs cuBLAS.
+  """
   if (setting := os.environ.get("HLOX_GPU_LIBRARIES")) is None:
-    return frozenset(_paths())
+    return frozenset(name for name in _paths() if name != "cudnn" or "cublas" in _paths())
   names = frozenset(filter(None, setting.lower().replace(" ", "").split(",")))
   if unknown := names - FILES.keys():
     raise RuntimeError(f'HLOX_GPU_LIBRARIES may list {", ".join(FILES)}, but has "{min(unknown)}"')

@@ -100,7 +100,9 @@ def for_grid(nest: Nest, machine: Machine) -> tuple[Folding, int]:
     block = min(max(threads, tuning.block), max(power_of_two(rows) * threads, target.WARP))
     return Folding(True, threads, width), block
   width = 1
-  if rows >= tuning.min_vectorised and not is_scan and len(nest.values) == 1:
+  # With several totals each, wide threads would leave no room to share the steps of few results.
+  fewest = tuning.min_vectorised if len(nest.values) == 1 else tuning.turns * tuning.busy_threads
+  if rows >= fewest and not is_scan:
     width = math.gcd(vector_width(nest, nest.loops[-1], machine), rows)
   across = min(power_of_two(rows // width), target.WARP)
   wanted = max(tuning.busy_threads * width // rows, steps // _MAX_SERIAL_STEPS, 1)

@@ -70,15 +70,15 @@ class Views:
     return values[root]
 
   def _varying_dimensions(self, x: Placed) -> set[int]:
-    found = set()
+    found, heads = set(), self._key_heads
     for axis, size, stride in self._space.parts(x.strides):
       if axis is not Axis.BATCH:
         found.add(int(axis))
         continue
-      found |= (
-        {0} if size * stride > self._key_heads or self._key_heads % (size * stride) else set()
-      )
-      found |= {1} if stride % self._key_heads else set()
+      if heads % (size * stride):  # It reaches beyond the heads of one sequence.
+        found.add(0)
+      if stride % heads:
+        found.add(1)
     return found
 
 
@@ -97,21 +97,17 @@ def _layout(rows: Shape, offset: int, strides: Strides) -> Layout | None:
   span = max(piece.size * piece.stride for pieces in strides for piece in pieces)
   *outer, inner = (pieces[0].stride if pieces else span for pieces in strides)
   is_aligned = math.gcd(offset, *outer) * rows.type.bytes % target.VECTOR_BYTES == 0
-  return (
-    Layout(rows.dims, (*outer, 1), offset) if inner == 1 and all(outer) and is_aligned else None
-  )
+  if inner != 1 or 0 in outer or not is_aligned:
+    return None
+  return Layout(rows.dims, (*outer, 1), offset)
 
 
 def _key_heads(attention: Attention) -> int:
-  """Where to divide the batch: so that masks need not be repeated, or else no queries moved."""
-  space = attention.space
-  terms = terms_under(edit.term for edit in attention.edits if edit.term)
-  for x in (x for term in terms for x in term.arrays):
+  """Where to divide the batch: so that no mask is repeated, or else so that no rows are moved."""
+  space, terms = attention.space, terms_under(edit.term for edit in attention.edits if edit.term)
+  masks = [x for term in terms for x in term.arrays]
+  for x in (*masks, attention.queries, attention.keys, attention.values):
     for axis, size, stride in space.parts(x.strides):
       if axis is Axis.BATCH and size < space.batches:
         return stride if stride > 1 else size
-  links = striding.chain(space.arrange(attention.queries, spaces.QUERY_ROWS), _MOST_VIEWS)
-  pieces = found[1][Axis.BATCH] if (found := striding.when_read(links)) else ()
-  return (
-    pieces[-1].size if len(pieces) > 1 else space.batches if space.group == 1 or not pieces else 1
-  )
+  return 1

@@ -19,7 +19,12 @@ using cudnn::Type;
 constexpr int64_t kMostNotes = 64;
 
 struct Session : Cudnn {
-  absl::Status Open() { return HLOX_CREATE(handle, *this, cudnnCreate, cudnnDestroy); }
+  absl::Status Open() {
+    // It loads these by name, and some versions abort if they don't find the first.
+    HLOX_RETURN_IF_ERROR(OpenLibrary(CublasLt::kFile).status());
+    OpenLibrary("libnvrtc.so.13").IgnoreError();
+    return HLOX_CREATE(handle, *this, cudnnCreate, cudnnDestroy);
+  }
 
   Owned<cudnnContext*> handle;
 };
