@@ -217,6 +217,7 @@ py_test(
     deps = [
         ":compiled",
         ":support",
+        "//tests:engines",
     ],
 )
 

@@ -78,7 +78,7 @@ def run(function, *arguments, libraries=support.LIBRARIES):
 
 
 def tuned(**thresholds):
-  """A context in which `Ops` has other thresholds, so that small programs take large ones' paths."""
+  """A context in which `Ops` has other thresholds, so small programs take large ones' paths."""
   machine = target.local_machine()
   gpu = machine.tuning.gpu
   gpu = dataclasses.replace(gpu, ops=dataclasses.replace(gpu.ops, **thresholds))

@@ -139,7 +139,7 @@ def compile_for(card, text):
   @functools.cache
   def choose(_, function, settings, *others, **options):
     if function == algorithms.PRODUCT or has_kernel(card, unpack(records.Graph, iter(settings))):
-      return b"", 0
+      return algorithms.Choice()
     refused.append(function)
     return None
 

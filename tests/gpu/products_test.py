@@ -10,6 +10,7 @@ from jax import lax
 import jax.numpy as jnp
 import numpy as np
 
+from hlox.tests import engines
 from hlox.tests.gpu import compiled
 from hlox.tests.gpu import support
 from hlox.tests.gpu.compiled import normal
@@ -157,6 +158,17 @@ class AlgorithmsTest(support.GpuTest):
       print(*map(support.count, ("cublasLtMatmulAlgoGetHeuristic", "cublasLt algorithm 2")))
     """
     self.assertEqual(support.python(script), "0 1")
+
+  def test_an_epilogue_is_left_to_a_kernel_if_that_is_quicker(self):
+    def kernels(function):
+      with support.environment(HLOX_GPU_LIBRARIES="cublas"):
+        executable = engines.compile(engines.GPU, compiled.hlo(function, *_layer(F32)))
+      before = support.count("cuLaunchKernel")
+      executable(_layer(F32))
+      return support.count("cuLaunchKernel") - before
+
+    self.assertEqual(kernels(lambda x, w, s, b, z: jax.nn.relu((x @ w) * s + b)), 0)
+    self.assertEqual(kernels(lambda x, w, s, b, z: (x @ w) * s), 1)
 
   def test_without_timing_it_takes_the_first(self):
     with support.environment(XLA_FLAGS="--xla_gpu_autotune_level=0"):

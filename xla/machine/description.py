@@ -20,6 +20,7 @@ class Machine:
     models: The names of the GPUs that there are to try algorithms on.
     multiprocessors: How many a GPU has.
     shared_bytes: How much shared memory one block of a GPU's threads may have.
+    memory_bandwidth: The bytes a second that a GPU's memory moves, or 0 if that is not known.
     tuning: The thresholds at which the compiler changes its mind.
   """
 
@@ -31,6 +32,7 @@ class Machine:
   models: tuple[str, ...] = ()
   multiprocessors: int = 0
   shared_bytes: int = 0
+  memory_bandwidth: float = 0
   tuning: Tuning = dataclasses.field(default_factory=Tuning, hash=False)
 
   def key(self) -> str:

@@ -98,6 +98,9 @@ CUresult cuDeviceGetAttribute(int* value, int attribute, CUdevice device) {
     const std::map<int, int> known = {{kComputeCapabilityMajor, machine().capability / 10},
                                       {kComputeCapabilityMinor, machine().capability % 10},
                                       {kMultiprocessorCount, 132},
+                                      // So slow that, beside it, the time of simulating is nothing.
+                                      {kMemoryKilohertz, 1},
+                                      {kMemoryBusBits, 1},
                                       {kSharedBytesPerBlock, 48 << 10}};
     HLOX_REQUIRE(known.count(attribute));
     *value = known.at(attribute);

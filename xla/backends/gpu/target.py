@@ -20,13 +20,14 @@ def local_machine() -> Machine:
   """For the least of the cards in use. The driver compiles PTX for any later generation too."""
   if not (cards := _cards.in_use()):
     return SM_90
-  names, generations, _, multiprocessors, shared_bytes = zip(*cards, strict=True)
+  names, generations, multiprocessors, shared_bytes, bandwidths = zip(*cards, strict=True)
   return dataclasses.replace(
     SM_90,
     cpu="sm_90" if min(generations) >= 9 else "sm_80",
     models=tuple(sorted(set(names))),
     multiprocessors=min(multiprocessors),
     shared_bytes=min(shared_bytes),
+    memory_bandwidth=min(bandwidths),
   )
 
 

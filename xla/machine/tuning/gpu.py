@@ -74,6 +74,7 @@ class Libraries:
   candidates: int = 6  # The algorithms that are timed for one call. Heuristics seldom miss by more.
   product_workspace_bytes: int = 32 << 20  # What NVIDIA advises for an H100.
   graph_workspace_bytes: int = 4 << 30  # Attention's gradient needs an f32 copy of the queries.
+  launch_seconds: float = 3e-6  # What one more kernel costs, beyond the memory that it moves.
   min_tf32_product: int = 1 << 24  # Multiply-adds. Fewer take about a launch's time in f32 too.
   min_padded_side: int = 256  # Then the tensor cores repay a copy that aligns a product's rows.
   fewest_queries: int = 16  # With fewer, as in decoding, attention is bound by reading the keys.

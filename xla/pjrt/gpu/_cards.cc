@@ -13,9 +13,11 @@ namespace {
 namespace py = pybind11;
 
 auto InUse() {
-  std::vector<std::tuple<std::string, int, int, int, int>> rows;
+  std::vector<std::tuple<std::string, int, int, int, double>> rows;
   for (const CardFigures& card : Card::InUse().value_or(std::vector<CardFigures>())) {
-    rows.emplace_back(card.name, card.major, card.minor, card.multiprocessors, card.shared_bytes);
+    // Memory moves on both edges of its clock.
+    const double bandwidth = 2e3 * card.memory_kilohertz * card.memory_bus_bits / 8;
+    rows.emplace_back(card.name, card.major, card.multiprocessors, card.shared_bytes, bandwidth);
   }
   return rows;
 }
@@ -29,7 +31,8 @@ py::object ChooseFor(std::string function, std::vector<int64_t> settings,
   }();
   if (!choice.ok()) throw std::runtime_error(std::string(choice.status().message()));
   if (!*choice) return py::none();
-  return py::make_tuple(py::bytes((*choice)->opaque), (*choice)->workspace_bytes);
+  return py::make_tuple(py::bytes((*choice)->opaque), (*choice)->workspace_bytes,
+                        (*choice)->seconds);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-def in_use() -> list[tuple[str, int, int, int, int]]:
-  """The fields of `CardFigures`, from `name` on, for `Card::InUse()`. Empty without a card."""
+def in_use() -> list[tuple[str, int, int, int, float]]:
+  """Each one's name, generation, multiprocessors, shared bytes, and bytes a second of memory."""
 
 def choose(
   function: str,
@@ -11,7 +11,7 @@ def choose(
   max_workspace_bytes: int,
   must_keep_nan: bool,
   /,
-) -> tuple[bytes, int] | None:
+) -> tuple[bytes, int, float] | None:
   """Takes the fields of a `Trial`, and gives those of a `Choice`. See algorithms.h."""
 
 def set_library_folders(folders: list[bytes], /) -> None: ...

@@ -70,7 +70,7 @@ class Bench {
                           function.list(resources_, trial.settings.data(), trial.most_candidates,
                                         trial.max_workspace_bytes));
     if (candidates.empty()) return nullptr;
-    if (candidates.size() == 1 && !trial.must_keep_nan) return std::move(candidates[0]);
+    if (trial.most_candidates == 1 && !trial.must_keep_nan) return std::move(candidates[0]);
     std::vector<int64_t> sizes = trial.sizes;
     int64_t& workspace_bytes = sizes.emplace_back(0);
     for (const auto& each : candidates)
@@ -84,6 +84,7 @@ class Bench {
       if (!(time < kClearGain * best_time)) continue;
       best = std::move(candidate);
       best_time = time;
+      if (trial.most_candidates > 1) best->seconds = time / 1e3;
     }
     return best;
   }
@@ -171,6 +172,7 @@ absl::StatusOr<std::optional<Choice>> Choose(const Trial& trial) {
     HLOX_ASSIGN_OR_RETURN(const std::string stored, quickest->Store());
     absl::StrAppend(&choice.opaque, LineStart(model), absl::Base64Escape(stored), "\n");
     choice.workspace_bytes = std::max(choice.workspace_bytes, quickest->workspace_bytes);
+    choice.seconds = std::max(choice.seconds, quickest->seconds);
   }
   return choice;
 }

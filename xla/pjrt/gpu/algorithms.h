@@ -23,6 +23,7 @@ class Algorithm {
   virtual absl::StatusOr<std::string> Store() const = 0;
 
   int64_t workspace_bytes = 0;
+  double seconds = 0;  // If it has been timed.
 };
 
 using Algorithms = std::vector<std::unique_ptr<Algorithm>>;
@@ -43,7 +44,7 @@ struct Trial {
   std::string function;
   std::vector<int64_t> settings;
   std::vector<int64_t> sizes;  // Of its buffers, without the workspace.
-  int most_candidates;
+  int most_candidates;         // With 1, nothing is timed.
   int64_t max_workspace_bytes;
   // Whether to leave out those that make a number of NaN in the last buffer, as ReLU may.
   bool must_keep_nan;
@@ -52,6 +53,7 @@ struct Trial {
 struct Choice {
   std::string opaque;
   int64_t workspace_bytes = 0;
+  double seconds = 0;  // On the slowest model, or zero if it was not timed.
 };
 
 // Chooses for each model of `Card::InUse()`. Gives nothing if one of them has no algorithm.

@@ -56,7 +56,9 @@ absl::StatusOr<CardFigures> CardFigures::Read(int ordinal) {
   for (const auto& [value, attribute] : {std::pair(&card.major, kComputeCapabilityMajor),
                                          std::pair(&card.minor, kComputeCapabilityMinor),
                                          std::pair(&card.multiprocessors, kMultiprocessorCount),
-                                         std::pair(&card.shared_bytes, kSharedBytesPerBlock)}) {
+                                         std::pair(&card.shared_bytes, kSharedBytesPerBlock),
+                                         std::pair(&card.memory_kilohertz, kMemoryKilohertz),
+                                         std::pair(&card.memory_bus_bits, kMemoryBusBits)}) {
     HLOX_RETURN_IF_ERROR(HLOX_CUDA(DeviceGetAttribute, value, attribute, card.device));
   }
   if (card.major >= kOldestGeneration) return card;

@@ -36,6 +36,7 @@ struct CardFigures {
   int major = 0, minor = 0;  // Its compute capability.
   int multiprocessors = 0;
   int shared_bytes = 0;  // For one block.
+  int memory_kilohertz = 0, memory_bus_bits = 0;
 };
 
 struct CardHandles : CardFigures {

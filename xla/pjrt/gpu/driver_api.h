@@ -37,6 +37,8 @@ using CUstream = CUstream_st*;
   X(kComputeCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   X(kSharedBytesPerBlock, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)  \
   X(kMultiprocessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)        \
+  X(kMemoryKilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 36)               \
+  X(kMemoryBusBits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 37)           \
   X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                             \
   X(kEventDefault, CU_EVENT_DEFAULT, 0)                                        \
   X(kEventBlockingSync, CU_EVENT_BLOCKING_SYNC, 1)                             \

@@ -1,6 +1,7 @@
 // cuBLASLt, whose matrices are column-major.
 //
 // It has three algorithms. Each is quicker than the one before, and the last one's ReLU loses NaN.
+// All are very slow with a scale for each row and no other epilogue.
 
 #include <cmath>
 
@@ -191,7 +192,8 @@ int cublasLtMatmul(cublasLtContext* handle, LtOperation* op, const void* alpha, 
     const Floats bias{reinterpret_cast<void*>(p.op.Get(kLtBiasPointer)),
                       int(p.op.Get(kLtBiasType))};
     const auto run = [=](Task& task) {
-      machine().pretended_seconds += 100 * (kAlgorithms - 1 - number);
+      machine().pretended_seconds += 10 * (kAlgorithms - 1 - number);
+      if (p.has_scales && p.epilogue == 0) machine().pretended_seconds += 1000;
       Scribble(task, workspace, number * kWorkspaceBytes);
       const Numbers scales =
           p.has_scales ? Floats{alpha, kCudaF32}.Read(task, p.m) : Numbers(p.m, 1);

@@ -250,6 +250,7 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:op_table",
         "//xla/kernels/records:gpu",
+        "//xla/machine:description",
         "//xla/passes:substitution",
         "//xla/passes/analysis:patterns",
         "//xla/passes/analysis:polynomials",

@@ -1,6 +1,7 @@
 """Asks the cards whether a library can do a call, and which of its algorithms is the quickest."""
 
 import functools
+from typing import NamedTuple
 
 from hlox.xla.backends.gpu.library import call
 from hlox.xla.hlo.errors import HloError
@@ -17,23 +18,29 @@ FUNCTIONS = (PRODUCT, CONVOLUTION, ATTENTION)
 _REMEMBERED_CALLS = 1024
 
 
-def is_supported(result: Instruction, machine: Machine) -> bool:
-  """Takes a result of `call.emit`."""
-  return _choice(result.operands[0], machine) is not None
+class Choice(NamedTuple):
+  opaque: bytes = b""
+  workspace_bytes: int = 0
+  seconds: float = 0  # If it was timed.
+
+
+def choose(result: Instruction, machine: Machine) -> Choice | None:
+  """Takes a result of `call.emit`. None means that the library can't do that call."""
+  return _choice(result.operands[0], machine)
 
 
 def plan(op: Instruction, machine: Machine) -> call.Call:
   if (choice := _choice(op, machine)) is None:
     raise HloError(f"{op.name}: the GPU has too little free memory to try its algorithms")
-  opaque, workspace_bytes = choice
+  opaque, workspace_bytes, _ = choice
   function, settings = call.emitted_function(op), call.emitted_settings(op)
   return call.Call(function, settings, opaque, scratch_bytes=max(workspace_bytes, 1))
 
 
-def _choice(op: Instruction, machine: Machine) -> tuple[bytes, int] | None:
+def _choice(op: Instruction, machine: Machine) -> Choice | None:
   """With no card to ask, any call will do, as the code is then compiled again before it runs."""
   if not machine.models:
-    return b"", 0
+    return Choice()
   function, tuning = call.emitted_function(op), machine.tuning.gpu.libraries
   shapes = [*(x.shape for x in op.operands), *op.shape.leaves()]
   return _choose(
@@ -57,6 +64,7 @@ def _choose(
   workspace_bytes: int,
   *,
   must_keep_nan: bool,
-) -> tuple[bytes, int] | None:
+) -> Choice | None:
   nvidia_libraries.tell_runtime()
-  return _cards.choose(function, settings, sizes, candidates, workspace_bytes, must_keep_nan)
+  found = _cards.choose(function, settings, sizes, candidates, workspace_bytes, must_keep_nan)
+  return found and Choice(*found)

@@ -203,4 +203,4 @@ class _Writer:
     flops = 2 * math.prod(self._views.score_dims) * widths
     results = graph.emit(algorithms.ATTENTION, category="attention", flops=flops)
     results[0].operands[0].name = "attention" if direction == "FWD" else "attention_gradient"
-    return results if algorithms.is_supported(results[0], self._machine) else None
+    return results if algorithms.choose(results[0], self._machine) else None

@@ -19,6 +19,7 @@ from hlox.xla.backends.gpu.library.cudnn_graph import integers
 from hlox.xla.backends.gpu.library.cudnn_graph import Layout
 from hlox.xla.backends.gpu.library.cudnn_graph import Tensor
 from hlox.xla.backends.gpu.library.epilogues import Epilogue
+from hlox.xla.backends.gpu.library.epilogues import Replacement
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import shape as shapes
 from hlox.xla.hlo.emitter import make
@@ -67,7 +68,7 @@ def _multiply_adds(op: Instruction) -> int:
   return op.shape.size * each // math.prod(w.base_dilation for w in convolution.window)
 
 
-def replace(epilogue: Epilogue, machine: Machine) -> Instruction | None:
+def replace(epilogue: Epilogue, machine: Machine) -> Replacement | None:
   op = epilogue.ops[0]
   form = forms.read(op)
   # Its engines give the type that they take.
@@ -96,9 +97,10 @@ def replace(epilogue: Epilogue, machine: Machine) -> Instruction | None:
       activation=epilogue.activation_note,
     )
     result.operands[0].name = op.name
-    if algorithms.is_supported(result, machine):
+    if choice := algorithms.choose(result, machine):
       result = make.pad(result, 0, [(-low, -high) for low, high in extra[form.made]])
-      return make.transpose(result, map(form.order.index, range(op.shape.rank)))
+      result = make.transpose(result, map(form.order.index, range(op.shape.rank)))
+      return Replacement(result, choice.seconds)
   return None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 import dataclasses
 import math
+from typing import NamedTuple
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo import op_table
@@ -10,6 +11,7 @@ from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Computation
 from hlox.xla.hlo.ir import Instruction
 from hlox.xla.kernels.records.gpu import Activation
+from hlox.xla.machine.description import Machine
 from hlox.xla.passes import substitution
 from hlox.xla.passes.analysis import patterns
 from hlox.xla.passes.analysis import polynomials
@@ -55,32 +57,60 @@ class Epilogue:
     return self.activation.name.lower() if self.activation else ""
 
 
+class Replacement(NamedTuple):
+  """The elements of an epilogue's result, in any shape, and its call's time if that is known."""
+
+  value: Instruction
+  seconds: float
+
+
+_Replace = Callable[[Epilogue, Machine], Replacement | None]
+
+
 def replace_products(
   computation: Computation,
+  machine: Machine,
   feature_axis: Callable[[Instruction], int | None],
-  replace: Callable[[Epilogue], Instruction | None],
+  replace: _Replace,
 ) -> Computation:
-  """Offers `replace` each epilogue of each product, longest first, until it takes one.
+  """Replaces each product, with as much of its epilogue as the library can do and gains by.
 
   Args:
     feature_axis: Gives None for any other instruction. A product's features are from this axis on,
       if it is a dot, and along it otherwise.
-    replace: Gives the elements of the last of the epilogue's ops, in any shape.
   """
   axes = {op: axis for op in computation.instructions if (axis := feature_axis(op)) is not None}
   users = computation.users() if axes else {}
   replacements, taken = {}, set[Instruction]()
   for product, axis in axes.items():
-    for epilogue in reversed(list(_worthwhile(product, axis, users, taken))):
-      if made := replace(epilogue):
-        last = epilogue.ops[-1]
-        replacements[last] = make.reshape(made, last.shape.dims)
-        substitution.give_origin(replacements[last], product, users)
-        taken.update(epilogue.ops)
-        break
+    if found := _quickest(list(_worthwhile(product, axis, users, taken)), replace, machine):
+      epilogue, made = found
+      last = epilogue.ops[-1]
+      replacements[last] = make.reshape(made.value, last.shape.dims)
+      substitution.give_origin(replacements[last], product, users)
+      taken.update(epilogue.ops)
   if not replacements:
     return computation
   return dead_code.prune(substitution.substitute(computation, replacements))
+
+
+def _quickest(
+  epilogues: Sequence[Epilogue], replace: _Replace, machine: Machine
+) -> tuple[Epilogue, Replacement] | None:
+  """The library's best kernels may lack an epilogue, so one of ours after them can be quicker."""
+
+  def longest(among: Sequence[Epilogue]) -> tuple[Epilogue, Replacement] | None:
+    return next(((each, made) for each in among[::-1] if (made := replace(each, machine))), None)
+
+  fused = longest(epilogues)
+  if not fused or fused[0].only_rounds or not fused[1].seconds or not machine.memory_bandwidth:
+    return fused
+  plain = longest([each for each in epilogues if each.only_rounds])
+  if not plain or not plain[1].seconds:
+    return fused
+  moved = plain[1].value.shape.bytes + fused[1].value.shape.bytes * (2 if fused[0].addend else 1)
+  kernel = machine.tuning.gpu.libraries.launch_seconds + moved / machine.memory_bandwidth
+  return plain if plain[1].seconds + kernel < fused[1].seconds else fused
 
 
 def _worthwhile(

@@ -9,6 +9,7 @@ from hlox.xla.backends.gpu.library import algorithms
 from hlox.xla.backends.gpu.library import call
 from hlox.xla.backends.gpu.library import precision
 from hlox.xla.backends.gpu.library.epilogues import Epilogue
+from hlox.xla.backends.gpu.library.epilogues import Replacement
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.emitter import make
 from hlox.xla.hlo.ir import Instruction
@@ -33,7 +34,7 @@ def first_column_axis(op: Instruction) -> int:
   return op.operands[0].shape.rank - len(Dot.of(op).lhs_contracting_dims)
 
 
-def replace(epilogue: Epilogue, machine: Machine) -> Instruction | None:
+def replace(epilogue: Epilogue, machine: Machine) -> Replacement | None:
   op = epilogue.ops[0]
   if not all(0 < size <= call.INT_MAX // 2 for size in dots.sizes(op)):
     return None
@@ -68,7 +69,7 @@ def _operand_types(op: Instruction) -> Iterator[_Types]:
     yield kind, kind
 
 
-def _emit(epilogue: Epilogue, types: _Types, machine: Machine) -> Instruction | None:
+def _emit(epilogue: Epilogue, types: _Types, machine: Machine) -> Replacement | None:
   op, sizes = epilogue.ops[0], dots.sizes(epilogue.ops[0])
   is_tiny = types[0].bits == 8
   in_tf32 = types[0] is et.F32 and precision.allows_tf32(op, math.prod(sizes), machine)
@@ -118,9 +119,10 @@ def _emit(epilogue: Epilogue, types: _Types, machine: Machine) -> Instruction | 
     activation=epilogue.activation_note,
   )
   result.operands[0].name = op.name
-  if not algorithms.is_supported(result, machine):
+  if (choice := algorithms.choose(result, machine)) is None:
     return None
-  return make.window(result, (0, 0, 0), (sizes.batch, sizes.rows, sizes.columns))
+  wanted = make.window(result, (0, 0, 0), (sizes.batch, sizes.rows, sizes.columns))
+  return Replacement(wanted, choice.seconds)
 
 
 def _arranged(op: Instruction, types: _Types, *, sum_may_lead: bool) -> list[_Matrices]:

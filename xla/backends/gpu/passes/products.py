@@ -1,7 +1,5 @@
 """Decides which dots and convolutions go to the libraries. The others are generated, and fuse."""
 
-import functools
-
 from hlox.xla.backends.gpu.library import attention
 from hlox.xla.backends.gpu.library import convolutions
 from hlox.xla.backends.gpu.library import epilogues
@@ -40,8 +38,7 @@ def assign_convolutions(computation: Computation, machine: Machine) -> Computati
     computation = dead_code.apply(computation, as_dot)
   if "cudnn" not in nvidia_libraries.in_use():
     return computation
-  replace = functools.partial(convolutions.replace, machine=machine)
-  return epilogues.replace_products(computation, feature_axis, replace)
+  return epilogues.replace_products(computation, machine, feature_axis, convolutions.replace)
 
 
 def assign_dots(computation: Computation, machine: Machine) -> Computation:
@@ -52,8 +49,7 @@ def assign_dots(computation: Computation, machine: Machine) -> Computation:
     return products.first_column_axis(op) if suits else None
 
   if "cublas" in nvidia_libraries.in_use():
-    replace = functools.partial(products.replace, machine=machine)
-    computation = epilogues.replace_products(computation, feature_axis, replace)
+    computation = epilogues.replace_products(computation, machine, feature_axis, products.replace)
   return dead_code.apply(computation, _generated)
 
 
