@@ -250,3 +250,12 @@ py_test(
         "//xla/pjrt/gpu:nvidia_libraries",
     ],
 )
+
+py_test(
+    name = "attention_spellings_test",
+    srcs = ["attention_spellings_test.py"],
+    deps = [
+        ":compiled",
+        ":network_cases",
+    ],
+)

@@ -73,7 +73,9 @@ class BenchmarksTest(compiled.KernelTest):
   def test_agrees_with_jaxlib(self, name):
     if name not in _QUICK and not _RUN_ALL.value:
       self.skipTest("it needs --run_all")
-    lowered, (_, arguments) = _lowered(name), _PROGRAMS[name].make(np.random.default_rng(0))
+    with jax.default_matmul_precision("highest"):  # The peer is a CPU, which has no TF32.
+      lowered = measurement.lower(_PROGRAMS[name])
+    _, arguments = _PROGRAMS[name].make(np.random.default_rng(0))
     expected = [np.asarray(x) for x in jax.tree.leaves(lowered.compile()(*arguments))]
     inputs = [np.asarray(x) for x in jax.tree.leaves(arguments)]
     with support.environment(HLOX_GPU_LIBRARIES=support.LIBRARIES):
