@@ -79,7 +79,9 @@ def _component(formula: list[Instruction], number: int) -> Instruction:
       continue
     (source,), axes = op.operands, op.attrs["dimensions"]
     if len(dims) in axes:
-      own = make.slice_axis(source, -1, number, number + 1) if source.shape.dims[-1] > 1 else source
-      source, axes = make.reshape(own, source.shape.dims[:-1]), axes[:-1]
+      axis, sizes = axes.index(len(dims)), source.shape.dims
+      own = make.slice_axis(source, axis, number, number + 1) if sizes[axis] > 1 else source
+      source = make.reshape(own, sizes[:axis] + sizes[axis + 1 :])
+      axes = axes[:axis] + axes[axis + 1 :]
     made[op] = make.broadcast(source, dims, axes)
   return made[formula[-1]]
