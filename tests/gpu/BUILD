@@ -259,3 +259,16 @@ py_test(
         ":network_cases",
     ],
 )
+
+py_test(
+    name = "traffic_test",
+    srcs = ["traffic_test.py"],
+    deps = [
+        ":compiled",
+        "//xla/backends/gpu:compiler",
+        "//xla/backends/gpu:program",
+        "//xla/backends/gpu:target",
+        "//xla/hlo/formats:parser",
+        "//xla/passes:options",
+    ],
+)

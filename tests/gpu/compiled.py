@@ -77,11 +77,11 @@ def run(function, *arguments, libraries=support.LIBRARIES):
     return engines.run(engines.GPU, hlo(function, *arguments), jax.tree.leaves(arguments))
 
 
-def tuned(**thresholds):
-  """A context in which `Ops` has other thresholds, so small programs take large ones' paths."""
+def tuned(part="ops", **thresholds):
+  """A context with other thresholds, so that small programs take large ones' paths."""
   machine = target.local_machine()
   gpu = machine.tuning.gpu
-  gpu = dataclasses.replace(gpu, ops=dataclasses.replace(gpu.ops, **thresholds))
+  gpu = dataclasses.replace(gpu, **{part: dataclasses.replace(getattr(gpu, part), **thresholds)})
   machine = dataclasses.replace(machine, tuning=dataclasses.replace(machine.tuning, gpu=gpu))
   return mock.patch.object(target, "local_machine", lambda: machine)
 

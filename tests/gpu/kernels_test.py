@@ -124,9 +124,26 @@ class LaunchesTest(compiled.KernelTest):
     self.assertLess(made.temp_bytes, 16384 * 256)
     self.assert_near(function, [compiled.normal(8200, 3), compiled.normal(5, 3)], 1e-5)
 
+  def test_long_sums_of_components_that_are_not_last_in_memory(self):
+    def function(x, y):
+      return lax.dot_general(x, y, (((0,), (1,)), ((2,), (0,))))
+
+    arguments = [_numbers(8943, 3, 5), _numbers(5, 8943)]
+    self.assert_agrees(compiled.hlo(function, *arguments), arguments)
+
   def test_independent_updates_share_a_launch(self):
     arrays = [_numbers(size) for size in (7, 5000, 20_000, 33_000)]
     self.assertLen(self.launches(lambda *xs: [x * 2 for x in xs] + [xs[2].sum()], *arrays), 1)
+
+  def test_the_projections_of_one_token_share_launches(self):
+    def function(x, matrices):
+      for q, k, v in matrices:
+        x = sum((x @ w) % 3 for w in (q[:, ::-1] % 2, k, v)).astype(x.dtype)
+      return x
+
+    matrices = [[_numbers(256, 256)] * 3] * 4
+    steps = compiled.launches(_program(function, _numbers(256), matrices).steps)
+    self.assertLessEqual(len(steps), 2 * len(matrices))
 
   def test_a_task_does_not_overtake_what_it_reads(self):
     def function(x, y):
@@ -177,6 +194,11 @@ class CodeTest(compiled.KernelTest):
   def test_ptxas_may_not_fuse_a_product_that_is_used_twice(self):
     ptx = _program(lambda x, y: (x * y + 1, x * y - y), _MATRIX, _MATRIX).ptx
     self.assertEqual(set(re.findall(r"\b(?:mul|fma)\S*\.f32", ptx)), {"mul.rn.ftz.f32"})
+
+  def test_rounding_to_bf16_between_ops_takes_one_instruction(self):
+    ptx = _program(lambda x: (x + 3) * x, _numbers(1, dtype=ml_dtypes.bfloat16)).ptx
+    between = ptx[ptx.index("add.ftz.f32") : ptx.index("mul.rn.ftz.f32")]
+    self.assertEqual(re.findall(r"(?:cvt|shl|prmt)\S*", between), ["cvt.rn.bf16x2.f32"])
 
   def test_subnormal_halves_keep_their_value(self):
     rises = np.array([1e-4, -1e-4, 3e-7], np.float16)

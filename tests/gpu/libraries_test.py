@@ -187,6 +187,12 @@ class DecompositionTest(LibraryTest):
     body += f", unit_diagonal={unit}, transpose_a={transpose}"
     self.check(body + f"; r = ({b}, {b}) tuple(x, b)", function, calls=1, first=_dominant)
 
+  @parameterized.product(lower=("true", "false"), transpose=("NO_TRANSPOSE", "TRANSPOSE"))
+  def test_triangular_solve_for_one_column(self, lower, transpose):
+    body = "a = f64[33,33] parameter(0); b = f64[33,1] parameter(1)"
+    body += f"; x = f64[33,1] triangular-solve(a, b), left_side=true, lower={lower}"
+    self.check(f"{body}, transpose_a={transpose}", "cublasDtrsm_v2", calls=1, first=_dominant)
+
   @parameterized.parameters(
     ("f64[2,36,33]", "cusolverDnXgetrf", 2),
     ("f32[33,35]", "cusolverDnXgetrf", 1),

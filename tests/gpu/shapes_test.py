@@ -127,6 +127,40 @@ def scatter(source):
   return lambda x, places, updates: getattr(x.at[places], method)(updates), (x, places, updates)
 
 
+def embedding(source):
+  width, count = source.choice([2, 4, 6, 32, 33]), _LARGEST.value // source.choice([1, 2])
+  updates = source.array([count // width, width], np.float32)
+  x = source.array([source.randint(1, 300), width + source.choice([0, 0, 2, 4])], np.float32)
+  places = source.array([len(updates)], np.int32, len(x) + 2)
+  start = source.randint(0, x.shape[1] - width)
+  return lambda x, at, new: x.at[at, start : start + width].add(new), (x, places, updates)
+
+
+def network(source):
+  """Values with several users, among which are sums over their columns."""
+  dims, dtype = source.dims(2, 3), source.choice(_WIDE)
+  arrays = [source.array(dims, dtype) for _ in range(3)]
+  axes = [source.axes(arrays[0]), tuple(range(len(dims) - 1))]
+  steps = [
+    lambda x, y: (x + y) % 8,
+    lambda x, y: (x * y - y * 2) % 8,
+    lambda x, y: jnp.where(x > y, x, 7 - y),
+    lambda x, y: lax.optimization_barrier(x),
+    lambda x, y: x.at[x[(0,) * x.ndim].astype(int)].set(y[0]),
+    *[lambda x, y, a=a: (x + (x * y).sum(a, keepdims=True)) % 8 for a in axes * 2],
+    *[lambda x, y, a=a: x.max(a, keepdims=True) - jnp.minimum(x, y) for a in axes],
+  ]
+  plan = [(source.choice(steps), *source.choices(range(1, 4 + n), k=2)) for n in range(10)]
+
+  def function(*values):
+    values = list(values)
+    for step, first, second in plan:
+      values.append(step(values[-first], values[-second]).astype(dtype))
+    return values[-1], [value.sum(axes[1]) for value in values[1::2]]
+
+  return function, arrays
+
+
 def loop(source):
   x = source.array([max(extent // 3, 1) for extent in source.dims(2, 2)], source.choice(_WIDE))
   scales = source.array([source.randint(1, 7), x.shape[1]], x.dtype)
@@ -151,13 +185,14 @@ def several(source):
 
 _KINDS = (
   *(elementwise, update, transposition, reduction, argmax, rows, scan),
-  *(sort, top_k, gather, scatter, loop, several),
+  *(sort, top_k, gather, scatter, embedding, network, loop, several),
 )
 
 
 class ShapesTest(compiled.KernelTest):
   @parameterized.named_parameters((kind.__name__, kind) for kind in _KINDS)
   def test_agrees_with_the_interpreter(self, kind):
+    self.enter_context(compiled.tuned("traffic", min_elements=1000))
     for seed in range(*map(int, _SEEDS.value.split(":"))):
       with self.subTest(seed=seed):
         function, arguments = kind(Source(f"{kind.__name__} {seed}"))

@@ -45,12 +45,14 @@ class Rules(NamedTuple):
   Attributes:
     has_registers: Whether it keeps small arrays elsewhere, so that they are not planned.
     may_overlap: Whether it might run an instruction at the same time as its neighbours.
+    lingers: For how many more steps to leave the memory of a dead array of a given size unused.
   """
 
   needs: Callable[[Instruction], Needs]
   has_registers: bool = True
   alignment: int = arena.ALIGNMENT
   may_overlap: Callable[[Instruction], bool] = lambda _: False
+  lingers: Callable[[int], int] = lambda _: 0
 
   def plans(self, shape: Shape) -> bool:
     return is_planned(shape) if self.has_registers else shape.is_array and shape.size != 0
@@ -304,7 +306,7 @@ class _Planner:
     self._step = len(computation.instructions)
     self._deliver(self.plan.slots[computation.root], is_loop_body=is_loop_body)
     temporaries = [slot for slot in self._arena if slot.place is Place.ARENA]
-    lifetimes = [(slot.size, slot.first, slot.last) for slot in temporaries]
+    lifetimes = [(s.size, s.first, s.last + rules.lingers(s.size)) for s in temporaries]
     offsets, self.plan.arena_bytes = arena.pack(lifetimes, rules.alignment)
     for slot, offset in zip(temporaries, offsets, strict=True):
       slot.position = offset

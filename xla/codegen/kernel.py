@@ -21,7 +21,7 @@ class LibraryStage(NamedTuple):
   result: ex.Buffer
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class Kernel:
   """Stages to run in order, on all rows or on any run of them at a time.
 

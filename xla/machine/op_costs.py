@@ -47,3 +47,8 @@ def cost(opcode: str, element_type: et.ElementType) -> int:
   if element_type.bits >= 32 or opcode == "select":
     return count
   return count + (3 if element_type is et.F16 else 8 if element_type is et.BF16 else 30)
+
+
+def gpu_cost(opcode: str, element_type: et.ElementType) -> int:
+  """A GPU converts to and from bf16 as quickly as f16."""
+  return cost(opcode, et.F16 if element_type is et.BF16 else element_type)

@@ -10,7 +10,9 @@ from hlox.xla.backends.gpu.library import dispatch
 from hlox.xla.backends.gpu.passes import blocking
 from hlox.xla.backends.gpu.passes import overwrites
 from hlox.xla.backends.gpu.passes import products
+from hlox.xla.backends.gpu.passes import recomputing
 from hlox.xla.backends.gpu.passes import short_rows
+from hlox.xla.backends.gpu.passes import sibling_reductions
 from hlox.xla.backends.gpu.passes import sorting
 from hlox.xla.backends.gpu.passes import trip_counts
 from hlox.xla.hlo import names
@@ -61,9 +63,11 @@ def optimize(module: Module, options: Options, machine: Machine) -> Module:
     _pass("expand-sorts", sorting.expand_sorts, machine),
     _pass("drop-overwritten-updates", overwrites.drop_overwritten_updates, machine, required=False),
     _pass("sum-components-together", short_rows.sum_components_together, machine, required=False),
+    _pass("join-reductions", sibling_reductions.join_reductions, machine, required=False),
     _pass("split-scans", scan_blocks.split_scans),
     _pass("split-reductions", blocking.split_reductions, machine),
     _pass("split-concatenates", concatenates.split_wide, machine),
+    _pass("fill-each-target", recomputing.fill_each_target, required=False),
     _pass("round-shared-products", shared_products.round_shared_products),
     _pass("round-before-barriers", barriers.round_before_barriers),
     _pass("fuse-loops", _fuse_loops, machine),
@@ -101,4 +105,5 @@ def _fuse_loops(computation: Computation, machine: Machine) -> Computation:
     for i in computation.instructions
     if i.opcode == "constant" or planner.is_library_call(i) or planner.is_radix_kernel(i)
   }
-  return loop_fusion.fuse_loops(computation, outside, machine)
+  plan = recomputing.Planner(computation, outside, machine)
+  return loop_fusion.fuse_loops(computation, outside, machine, plan.recomputes)

@@ -60,7 +60,14 @@ class Planner:
     self.blocks = False
     self.call_of = functools.cache(lambda op: dispatch.describe(op, symbols.module.machine))
     entry, donated = module.entry, plan_walker.donations(module)
-    rules = buffer_plan.Rules(self.needs, has_registers=False, alignment=program.ALIGNMENT)
+    launches = symbols.module.machine.tuning.gpu.launches
+    rules = buffer_plan.Rules(
+      self.needs,
+      has_registers=False,
+      alignment=program.ALIGNMENT,
+      # Or tasks that don't need each other could not run side by side.
+      lingers=lambda size: launches.lingering_steps if size <= launches.max_lingering_bytes else 0,
+    )
     plan = buffer_plan.plan(entry, donated, rules)
     self.temp_bytes = plan.arena_bytes
     shapes = [parameter.shape for parameter in entry.parameters] + entry.root.shape.leaves()

@@ -46,7 +46,7 @@ class Symbols:
     write = functools.partial(fusions.write, self.module, task.kernel)
     arguments = task.read + task.written
     stem = nest.kind.name.lower() if nest else "rows"
-    return self._launch(task.name, stem, id(task.kernel), write, arguments, task.written)
+    return self._launch(task.name, stem, task.kernel, write, arguments, task.written)
 
   def launch_in_one_block(self, group: Sequence[tasks.Task]) -> Launch:
     writer = one_block.Writer(self.module, group)
@@ -58,10 +58,16 @@ class Symbols:
   def launch_side_by_side(self, group: Sequence[tasks.Task]) -> Launch:
     """It is known by the name of the task that writes most."""
     members = [fusions.as_fusion(t) for t in group if isinstance(t, tasks.Fusion | program.Copy)]
-    function, arguments = side_by_side.write(self.module, members)
+    numbers = side_by_side.arguments(members)
+    key = tuple(
+      (task.source.size if isinstance(task, program.Copy) else member.kernel,)
+      + tuple(numbers[piece] for piece in member.read + member.written)
+      for task, member in zip(group, members, strict=True)
+    )
+    write = functools.partial(side_by_side.write, self.module, members)
     name = max(members, key=lambda task: sum(piece.size for piece in task.written)).name
     written = [piece for task in members for piece in task.written]
-    return self._launch(name, "several", function.key(), lambda: function, arguments, written)
+    return self._launch(name, "several", key, write, list(numbers), written)
 
   def launch_sort(self, sort: Instruction, arrays: Sequence[Slice]) -> list[Launch]:
     launches, signature = [], (sort.shape, kernels.signature(sort.attrs["to_apply"]))

@@ -116,8 +116,7 @@ def narrow(x: Expr, element_type: et.ElementType) -> Expr:
     ref = x.builder.assign(f"fptrunc {x} to {half}")
     return x.derive(f"bitcast {half} {ref} to {llvm.type_text(et.F16, x.lanes)}", et.F16)
   if element_type is et.BF16 and x.builder.machine.is_gpu:
-    ref = x.builder.assign(f"fptrunc {x} to bfloat")
-    return x.derive(f"bitcast bfloat {ref} to i16", et.BF16)
+    return _bfloat_on_gpu(x)
   bits = x.bits()
   if element_type is et.BF16:
     return _upper_half(select(x.is_nan(), bits | 0x400000, round_off(bits, 16)))
@@ -127,6 +126,17 @@ def narrow(x: Expr, element_type: et.ElementType) -> Expr:
   else:
     code = _encode(x, element_type)
   return code.cast("trunc", element_type)
+
+
+def _bfloat_on_gpu(x: Expr) -> Expr:
+  """Converting a pair is quicker than converting one, and with a zero it gives the f32 as well."""
+  b = x.builder
+  b.module.declare("llvm.nvvm.ff2bf16x2.rn", "<2 x bfloat>", ["float", "float"])
+  pair = b.assign(f"call <2 x bfloat> @llvm.nvvm.ff2bf16x2.rn({x}, float 0.0)")
+  single = b.assign(f"fptrunc {x} to bfloat")
+  result = x.derive(f"bitcast bfloat {single} to i16", et.BF16)
+  b.wide_forms[result.ref] = b.assign(f"bitcast <2 x bfloat> {pair} to float")
+  return result
 
 
 def narrow_result(opcode: str, x: Expr, element_type: et.ElementType) -> Expr:

@@ -35,9 +35,11 @@ class Launches:
   max_abreast_code: int = 1500
   max_taken_apart: int = 1 << 16  # Iterations of a kernel whose stages one block may run.
   look_back: int = 8  # The launches that a task may overtake.
+  lingering_steps: int = 32  # Instructions after its last use that a small array's memory rests.
+  max_lingering_bytes: int = 256 << 10
   # Beyond these iterations a launch is a small part of the time, and a block's best size is not.
   max_abreast_map: int = 1 << 23
-  max_abreast_other: int = 1 << 19
+  max_abreast_other: int = 1 << 21
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +51,17 @@ class Rows:
   max_results: int = 4  # Of a reduction, in one row. Each leaves most threads idle.
   min_elements: int = 4096  # Smaller steps share a kernel anyway, with their neighbours too.
   max_components: int = 8  # Of a vector whose sums one thread keeps side by side.
+  max_imbalance: int = 16  # A stage that is so many times smaller is not worth longer rows.
   max_row: int = 1 << 18  # The rows that are under way must fit the cache.
+
+
+@dataclasses.dataclass(frozen=True)
+class Traffic:
+  """What is done to move fewer bytes."""
+
+  min_elements: int = 1 << 19  # A smaller array is read in about the time of a launch.
+  max_recomputed_code: int = 96  # Instructions for each element, which its loads would about hide.
+  max_totals: int = 8  # Of one reduction. Each takes registers, and memory to pass between warps.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,5 +101,6 @@ class Gpu:
   kernels: Kernels = Kernels()
   launches: Launches = Launches()
   rows: Rows = Rows()
+  traffic: Traffic = Traffic()
   ops: Ops = Ops()
   libraries: Libraries = Libraries()

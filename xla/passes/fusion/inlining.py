@@ -4,7 +4,7 @@ Storing a value costs a write and a read of memory. Computing it in place costs 
 elements are needed more than once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 import dataclasses
 import itertools
 import operator
@@ -59,6 +59,11 @@ class Loop:
   weight: int
 
 
+# A back end's reason for several loops to compute a value each. It is given the value, the loop of
+# each use, which has only later members so far, and whether the value is stored anyway.
+Policy = Callable[[Instruction, Sequence[Loop], bool], bool]
+
+
 class Inliner:
   """Finds the loops of a computation.
 
@@ -69,7 +74,11 @@ class Inliner:
   """
 
   def __init__(
-    self, computation: ir.Computation, outside: set[Instruction], machine: Machine
+    self,
+    computation: ir.Computation,
+    outside: set[Instruction],
+    machine: Machine,
+    recomputes: Policy | None = None,
   ) -> None:
     """Instructions in `outside` need no kernel. Kernels still take copies of such views."""
     self.loops: dict[Instruction, Loop] = {}
@@ -77,6 +86,7 @@ class Inliner:
     self.early_reads = overwrites.early_reads(computation)
     self._positions = {i: position for position, i in enumerate(computation.instructions)}
     self._outside = outside
+    self._recomputes = recomputes
     self._tuning = tuning = machine.tuning.passes
     self._view_repeats = {"transpose": tuning.max_transpose_repeats, "pad": tuning.max_pad_repeats}
     self._roles: dict[Instruction, Role] = {}
@@ -160,6 +170,9 @@ class Inliner:
       if self.loops[root].weight + cost * use.copies > _MAX_LOOP_WEIGHT:
         return False
     if len(uses) == 1 and repeats == 1 and not stored:
+      return True
+    policy = self._recomputes if repeats == 1 else None
+    if policy and policy(instruction, [self.loops[root] for root, _ in uses], stored):
       return True
     recipe = self._recipes.get(instruction)
     if recipe is None or len(recipe.operations) * (repeats - 1) > self._tuning.max_recomputed_ops:

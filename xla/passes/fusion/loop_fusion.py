@@ -19,14 +19,17 @@ _MAX_WEIGHT = 1000  # In machine instructions. LLVM slows down on long blocks.
 
 
 def fuse_loops(
-  computation: ir.Computation, outside: set[Instruction], machine: Machine
+  computation: ir.Computation,
+  outside: set[Instruction],
+  machine: Machine,
+  recomputes: inlining.Policy | None = None,
 ) -> ir.Computation:
   """Fuses all but the instructions in `outside`.
 
   Loops of one size, where one reads only the element that the other has just made, become a single
   loop with several outputs.
   """
-  inliner = inlining.Inliner(computation, outside, machine)
+  inliner = inlining.Inliner(computation, outside, machine, recomputes)
   if not inliner.loops:
     return computation
   units = []

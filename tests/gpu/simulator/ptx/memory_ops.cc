@@ -102,20 +102,22 @@ Bits Updated(const Instruction& op, Bits old, Bits b, Bits c, bool is_global) {
 
 void Atomic(Warp& warp, const Instruction& op, Mask mask) {
   const uint32_t bytes = op.type.width() / 8;
-  NoteTraffic(warp, op, mask, bytes);
+  NoteTraffic(warp, op, mask, bytes * op.count);
   // The last lane goes first, so that relying on their order shows.
   for (int lane = kLanes - 1; lane >= 0; --lane) {
     if (!(mask >> lane & 1)) continue;
-    const auto [data, shadow, offset] = Resolve(warp, op, lane, bytes, true);
+    const auto [data, shadow, offset] = Resolve(warp, op, lane, bytes * op.count, true);
     const Bits generic = AddressOf(warp, op, lane) + Window(op.space);
     if (generic >= Window(Space::kLocal)) Fail(kIllegalAddress, "an atomic uses local memory");
-    if (shadow) shadow->Check(offset, bytes, Use::kAtomicWrite, warp.visitor());
-    Bits old = 0;
-    std::memcpy(&old, data, bytes);
-    const Bits value = Updated(op, old, warp.rows[op.in[0]][lane], warp.rows[op.in[1]][lane],
-                               generic < Window(Space::kShared));
-    std::memcpy(data, &value, bytes);
-    warp.rows[op.out[0]][lane] = old;
+    if (shadow) shadow->Check(offset, bytes * op.count, Use::kAtomicWrite, warp.visitor());
+    for (int i = 0; i < op.count; ++i) {
+      Bits old = 0;
+      std::memcpy(&old, data + i * bytes, bytes);
+      const Bits value = Updated(op, old, warp.rows[op.in[i]][lane], warp.rows[op.in[1]][lane],
+                                 generic < Window(Space::kShared));
+      std::memcpy(data + i * bytes, &value, bytes);
+      warp.rows[op.out[0]][lane] = old;
+    }
   }
 }
 
@@ -159,10 +161,12 @@ void DecodeAtomic(Statement& s) {
                                            : "b32 b64 ";
   if (update == kSwap) types = "b16 b32 b64 ";
   if (update == kAdd) types = s.Take("noftz") ? "f16 f16x2 bf16 bf16x2 " : "u32 u64 s32 f32 f64 ";
-  s.op.type = s.TakeType(types);
+  const bool may_be_vector = update == kAdd && s.Is("red") && s.op.space == Space::kGlobal;
+  s.op.count = may_be_vector ? 1 << (s.TakeOneOf({"v2", "v4"}) + 1) : 1;
+  s.op.type = s.TakeType(s.op.count > 1 ? "f32 " : types);
   if (s.Is("atom")) s.Out(s.op.type);
   s.Address();
-  s.In(s.op.type);
+  s.Vector(false, s.op.type, s.op.count, false);
   if (update == kSwap) s.In(s.op.type);
   s.op.run = Atomic;
 }

@@ -111,6 +111,7 @@ py_library(
     deps = [
         ":team",
         ":thread",
+        "//xla/backends/gpu:target",
         "//xla/codegen:expression",
         "//xla/codegen:index",
         "//xla/codegen:nest",
@@ -121,6 +122,7 @@ py_library(
         "//xla/codegen/llvm:expression",
         "//xla/codegen/llvm:memory",
         "//xla/hlo:element_type",
+        "//xla/machine:description",
     ],
 )
 
@@ -133,7 +135,6 @@ py_library(
         "//xla/codegen:index",
         "//xla/codegen:nest",
         "//xla/codegen/llvm:vectors",
-        "//xla/hlo:element_type",
         "//xla/machine:description",
         "//xla/machine:op_costs",
     ],

@@ -74,7 +74,7 @@ def write(module: ll.Module, kernel: Kernel) -> Function:
   nest = only_nest(kernel)
   if nest is None:
     return rows.write(module, kernel)
-  grid = grid_for(nest, module.machine)
+  grid = grid_for(nest, module)
   function = Function(module, min(grid.blocks, _MAX_BLOCKS), grid.threads)
   given = enumerate([*kernel.operands, *kernel.results])
   grid.run(Thread(function, {b: Binding(function.argument(n), b.size) for n, b in given}))
@@ -91,7 +91,8 @@ def fits_blocks_of(nest: Nest, machine: Machine, threads: int) -> bool:
   return threads * totals <= machine.shared_array_bytes
 
 
-def grid_for(nest: Nest, machine: Machine, threads: int | None = None) -> Grid:
+def grid_for(nest: Nest, module: ll.Module, threads: int | None = None) -> Grid:
+  machine = module.machine
   tuning = machine.tuning.gpu.kernels
 
   def dealing(count: int, run: Callable[[Team], None]) -> Grid:
@@ -109,6 +110,8 @@ def grid_for(nest: Nest, machine: Machine, threads: int | None = None) -> Grid:
     run = functools.partial(nests.run_map, rows=everything, width=joined, unroll=width // joined)
     return dealing(nest.rows // width, run)
   if nest.kind is Kind.SCATTER:
+    if (width := scatters.vector_width(nest, machine, flushes=module.flushes)) > 1:
+      return dealing(nest.iterations // width, lambda team: scatters.add_vectors(team, nest, width))
     count = math.prod(var.extent for var in scatters.parallel_variables(nest))
     return dealing(count, lambda team: scatters.run(team, nest))
   folding, best = schedule.for_grid(nest, machine)

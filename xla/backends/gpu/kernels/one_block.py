@@ -124,7 +124,10 @@ class Writer:
     machine = self._machine = module.machine
     everything = [part for task in tasks.walk(group) for part in _parts(task, machine)]
     accesses = list(map(tasks.accesses, everything))
-    self.arguments = _regions([piece for pair in accesses for side in pair for piece in side])
+    pieces = [piece for pair in accesses for side in pair for piece in side]
+    self._regions = _regions(pieces)
+    # In the order of use, so that the layers of a network share a kernel wherever their arrays lie.
+    self.arguments = list(dict.fromkeys(self._region(piece) for piece in pieces if piece.size))
     self.written = {self._region(piece) for _, written in accesses for piece in written}
     threads = max(_threads_for(task, machine) for task in everything)
     self.function = Function(module, 1, max(threads, target.WARP))
@@ -138,8 +141,8 @@ class Writer:
       self._sequence(group)
 
   def _region(self, piece: Slice) -> Slice:
-    after = bisect.bisect_right(self.arguments, piece[:2], key=lambda region: region[:2])
-    return self.arguments[after - 1]
+    after = bisect.bisect_right(self._regions, piece[:2], key=lambda region: region[:2])
+    return self._regions[after - 1]
 
   def _pointer(self, piece: Slice) -> str:
     region = self._region(piece)

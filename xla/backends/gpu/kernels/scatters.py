@@ -6,6 +6,7 @@ import math
 from hlox.xla.backends.gpu.kernels.team import Team
 from hlox.xla.backends.gpu.kernels.thread import at
 from hlox.xla.backends.gpu.kernels.thread import Thread
+from hlox.xla.backends.gpu.target import VECTOR_BYTES
 from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
 from hlox.xla.codegen.llvm import builder as ll
@@ -18,6 +19,7 @@ from hlox.xla.codegen.llvm.expression import Expr
 from hlox.xla.codegen.llvm.expression import unsigned_like
 from hlox.xla.codegen.nest import Nest
 from hlox.xla.hlo import element_type as et
+from hlox.xla.machine.description import Machine
 
 _ORDERING = 'syncscope("device") monotonic'
 _INTEGER_ATOMICS = {"add": "add", "and": "and", "or": "or", "xor": "xor"}
@@ -44,6 +46,41 @@ def _is_digit(index: ix.Index, var: ix.Var) -> bool:
   finer = ix.Index(tuple(term for term in index.terms if abs(term[1]) < weight), 0)
   coarser = math.gcd(*(w for atom, w in index.terms if abs(w) >= weight and atom is not var))
   return finer.high - finer.low < weight and (not coarser or coarser >= weight * var.extent)
+
+
+def vector_width(nest: Nest, machine: Machine, *, flushes: bool) -> int:
+  """How many neighbouring updates one atomic can add to global memory."""
+  is_sum = _is_atomic(nest) and nest.combiners[0].opcodes == ["add"]
+  has_instruction = machine.cpu == "sm_90" and flushes and nest.values[0].type is et.F32
+  if not (is_sum and has_instruction and nest.window):
+    return 1
+  last, place = nest.window[-1], nest.targets[0].index
+  is_run = place.stride(last) == 1 and not any(last in guard.vars for guard in nest.guards)
+  if not is_run or nest.iterations < machine.tuning.gpu.kernels.min_vectorised:
+    return 1
+  weights = [weight for atom, weight in place.terms if atom is not last]
+  return math.gcd(VECTOR_BYTES // et.F32.bytes, last.extent, place.offset, *weights)
+
+
+def add_vectors(team: Team, nest: Nest, width: int) -> None:
+  """Runs a scatter that has a `vector_width`. Its threads then have more loads in flight, too."""
+  thread, b = team.thread, team.thread.builder
+
+  def turn(places: list[ix.Index], *_: object) -> list[Value]:
+    steps = [at(nest, nest.variables, place) for place in places]
+    updates = thread.evaluate([step.values[0] for step in steps])
+    thread.evaluate(steps[0].targets[0].args)
+    with thread.only_if(*thread.evaluate(steps[0].guards)):
+      pointer = thread.address(steps[0].targets[0])
+      pointer = b.assign(f"addrspacecast ptr {pointer} to ptr addrspace(1)")
+      # LLVM has no such atomic.
+      registers = ", ".join(f"${n + 1}" for n in range(width))
+      text = f"red.relaxed.gpu.global.add.v{width}.f32 [$0], {{{registers}}};"
+      operands = ", ".join([f"ptr addrspace(1) {pointer}", *map(str, updates)])
+      b.statement(f'call void asm sideeffect "{text}", "l{",f" * width},~{{memory}}"({operands})')
+    return []
+
+  team.share(nest.iterations, turn, width=width, together=False)
 
 
 def run(team: Team, nest: Nest) -> None:

@@ -9,7 +9,6 @@ from hlox.xla.codegen import index as ix
 from hlox.xla.codegen.llvm.vectors import lanes_for as power_of_two
 from hlox.xla.codegen.nest import Kind
 from hlox.xla.codegen.nest import Nest
-from hlox.xla.hlo import element_type as et
 from hlox.xla.machine import op_costs
 from hlox.xla.machine.description import Machine
 
@@ -40,8 +39,7 @@ def instructions(nest: Nest) -> int:
 def _cost(node: ex.Node) -> int:
   if node.op is ex.LOAD or not node.args:
     return 2 if node.op is ex.LOAD else 0
-  kind = node.args[-1].type
-  return op_costs.cost(node.op, et.F16 if kind is et.BF16 else kind)  # Both convert at once.
+  return op_costs.gpu_cost(node.op, node.args[-1].type)
 
 
 def copies(nest: Nest, most: int, machine: Machine) -> int:

@@ -64,12 +64,14 @@ def _code(task: Task, machine: Machine) -> int | None:
 
 
 def _host(launches: Sequence[_Launch], task: Task, code: int) -> _Launch | None:
+  """The earliest that can take it, so that what needs it can start early too."""
+  host = None
   for launch in reversed(launches):
     if not all(_are_independent(task, other) for other in launch.run):
       break
     if launch.room >= code:
-      return launch
-  return None
+      host = launch
+  return host
 
 
 def _are_independent(task: Task, other: Task) -> bool:
@@ -80,13 +82,17 @@ def _are_independent(task: Task, other: Task) -> bool:
   return not any(tasks.overlap(x, y) for own, theirs in sides for x in own for y in theirs)
 
 
-def write(module: ll.Module, group: Sequence[tasks.Fusion]) -> tuple[Function, list[Slice]]:
-  """Also returns what the kernel takes."""
-  arguments = list(dict.fromkeys(piece for task in group for piece in task.read + task.written))
-  pointers = {piece: Function.argument(n) for n, piece in enumerate(arguments)}
+def arguments(group: Sequence[tasks.Fusion]) -> dict[Slice, int]:
+  """What the kernel takes, each with its number."""
+  pieces = dict.fromkeys(piece for task in group for piece in task.read + task.written)
+  return {piece: number for number, piece in enumerate(pieces)}
+
+
+def write(module: ll.Module, group: Sequence[tasks.Fusion]) -> Function:
+  pointers = {piece: Function.argument(number) for piece, number in arguments(group).items()}
   nests = [nest for task in group if (nest := fusions.only_nest(task.kernel))]
   threads = module.machine.tuning.gpu.launches.threads
-  grids = [fusions.grid_for(nest, module.machine, threads) for nest in nests]
+  grids = [fusions.grid_for(nest, module, threads) for nest in nests]
   function, first = Function(module, sum(grid.blocks for grid in grids), threads), 0
   for task, grid in zip(group, grids, strict=True):
     pairs = zip(task.kernel.operands + task.kernel.results, task.read + task.written, strict=True)
@@ -95,4 +101,4 @@ def write(module: ll.Module, group: Sequence[tasks.Fusion]) -> tuple[Function, l
     with control.only_if(function.builder, block.compare("ult", grid.blocks).value):
       grid.run(Thread(function, bindings, (block.value, grid.blocks)))
     first += grid.blocks
-  return function, arguments
+  return function

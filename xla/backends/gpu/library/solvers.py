@@ -42,14 +42,17 @@ def triangular_solve(
   e: Emitter, op: Instruction, a: Instruction, b: Instruction, *, is_batched: bool
 ) -> Instruction:
   batch, rows, columns = b.shape.dims
+  left, transposed = op.attrs["left_side"], op.attrs["transpose_a"] in ("TRANSPOSE", "ADJOINT")
+  if left and columns == 1:  # As a row, it is the library's column, for which that is tuned.
+    rows, columns, left, transposed = 1, rows, False, not transposed
   record = records.Trsm(
     type=b.shape.type.number,
     batch=batch,
     rows=rows,
     columns=columns,
-    left=op.attrs["left_side"],
+    left=left,
     lower=op.attrs["lower"],
-    transposed=op.attrs["transpose_a"] in ("TRANSPOSE", "ADJOINT"),
+    transposed=transposed,
     unit_diagonal=op.attrs["unit_diagonal"],
     is_batched=is_batched,
   )

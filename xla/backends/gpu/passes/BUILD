@@ -114,3 +114,36 @@ py_library(
         "//xla/passes/simplify:dead_code",
     ],
 )
+
+py_library(
+    name = "recomputing",
+    srcs = ["recomputing.py"],
+    deps = [
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/machine:description",
+        "//xla/machine:op_costs",
+        "//xla/passes/fusion:inlining",
+        "//xla/passes/fusion:overwrites",
+        "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:shared_products",
+        "//xla/passes/simplify:dead_code",
+    ],
+)
+
+py_library(
+    name = "sibling_reductions",
+    srcs = ["sibling_reductions.py"],
+    deps = [
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/hlo:shape",
+        "//xla/machine:description",
+        "//xla/passes:rewrite",
+        "//xla/passes/analysis:scalars",
+        "//xla/passes/fusion:combiner",
+        "//xla/passes/fusion:roles",
+        "//xla/passes/simplify:dead_code",
+    ],
+)

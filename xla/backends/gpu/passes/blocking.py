@@ -57,11 +57,20 @@ def _accept(
   folds = [stage for stage in stages if roles.role(_root(stage)) is roles.Role.LOOP]
   if rows < 2 or len(stages) > tuning.max_stages or not folds:
     return False
-  iterations = max(_iterations(_root(stage)) for stage in stages)
+  sides = [_most_iterations(group) for group in (first, second)]
+  iterations = max(sides)
+  larger = first if sides[0] == iterations else second
+  lengthens_rows = rows < larger.rows and iterations > rows * tuning.block_elements
+  if lengthens_rows and min(sides) * tuning.max_imbalance < iterations:
+    return False  # For the sake of a few totals, long rows would go through memory.
   longest = tuning.max_row if rows >= machine.multiprocessors // 2 else 2 * tuning.block_elements
   return tuning.min_elements <= iterations <= rows * longest and all(
     _suits_teams(_root(fold), rows, columns_of(fold), tuning.max_results) for fold in folds
   )
+
+
+def _most_iterations(group: grouping.Group) -> int:
+  return max(_iterations(_root(unit.members[0])) for unit in group.units)
 
 
 def _root(fusion: Instruction) -> Instruction:
