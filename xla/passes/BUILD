@@ -46,6 +46,7 @@ py_library(
         "//xla/passes/simplify:conditionals",
         "//xla/passes/simplify:dead_results",
         "//xla/passes/simplify:empty_arrays",
+        "//xla/passes/simplify:one_hot_scatters",
         "//xla/passes/simplify:partial_sorts",
         "//xla/passes/simplify:transposed_products",
     ],

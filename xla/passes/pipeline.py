@@ -29,6 +29,7 @@ from hlox.xla.passes.runner import Pass
 from hlox.xla.passes.simplify import conditionals
 from hlox.xla.passes.simplify import dead_results
 from hlox.xla.passes.simplify import empty_arrays
+from hlox.xla.passes.simplify import one_hot_scatters
 from hlox.xla.passes.simplify import partial_sorts
 from hlox.xla.passes.simplify import simplify
 from hlox.xla.passes.simplify import transposed_products
@@ -92,6 +93,8 @@ def passes(
     Pass("pass-totals-in", inner_sums.pass_totals_in),
     tuned("add-patches", sparse_sums.add_patches),
     Pass("skip-adding-zeros", negative_zeros.skip_adding_zeros),
+    # After those, which would rather add such a scatter in place.
+    tuned("select-instead-of-scattering", one_hot_scatters.select_instead_of_scattering),
     sweep,
     # These count uses, so they follow a sweep. The first may swap the operands of a dot.
     Pass("fold-result-transposes", transposed_products.fold_result_transposes),

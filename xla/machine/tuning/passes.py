@@ -26,6 +26,7 @@ class Passes:
   # Outside loops, a sparse sum of so many terms, or elements in all, fuses well enough as it is.
   dense_sum_terms: int = 8
   dense_sum_elements: int = 1 << 22
+  min_one_hot_elements: int = 1 << 14  # A smaller fill stays in the nearest cache.
 
   # Running every branch of a conditional is cheaper than branching, up to these totals.
   max_selected_branches: int = 4

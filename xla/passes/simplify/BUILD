@@ -434,3 +434,28 @@ py_library(
         "//xla/passes/expand/jaxlib_calls:routine",
     ],
 )
+
+py_library(
+    name = "one_hot_scatters",
+    srcs = ["one_hot_scatters.py"],
+    deps = [
+        ":dead_code",
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:symbolic",
+        "//xla/hlo/ops:records",
+        "//xla/machine:description",
+        "//xla/passes/analysis:patterns",
+        "//xla/passes/analysis:scalars",
+    ],
+)
+
+py_test(
+    name = "one_hot_scatters_test",
+    srcs = ["one_hot_scatters_test.py"],
+    deps = [
+        ":one_hot_scatters",
+        "//xla/passes:testing",
+    ],
+)

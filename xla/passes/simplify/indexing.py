@@ -1,6 +1,7 @@
 """Turns indexing into simpler indexing: gather into dynamic-slice, and that into slice."""
 
 from collections.abc import Sequence
+import math
 
 from hlox.xla.hlo import element_type as et
 from hlox.xla.hlo.attributes import PaddingDimension
@@ -84,6 +85,17 @@ def _gather_of_fill(gather: Instruction) -> Instruction | None:
   if x.opcode != "broadcast" or x.attrs["dimensions"]:
     return None
   return make.broadcast(x.operands[0], gather.shape.dims)
+
+
+@RULES.on("scatter")
+def _zeros_added_to_zeros(scatter: Instruction) -> Instruction | None:
+  """As in an iterative solver's first product. Adding a zero changes only -0."""
+  target, _, *updates = scatter.operands
+  if len(updates) != 1 or scalars.binary_opcode(Scatter.of(scatter).to_apply) != "add":
+    return None
+  held, added = map(patterns.uniform_value, (target, *updates))
+  is_real = not scatter.shape.type.is_complex
+  return target if is_real and held == added == 0 and math.copysign(1, held) > 0 else None
 
 
 @RULES.on("scatter")

@@ -57,6 +57,14 @@ class IndexingTest(parameterized.TestCase):
   def test_rule(self, text, expected):
     self.assertEqual(testing.simplified(_GIVEN + text), expected)
 
+  @parameterized.parameters(("0", "0", 0), ("0", "-0", 0), ("-0", "0", 1), ("0", "1", 1))
+  def test_zeros_added_to_zeros(self, held, added, scatters):
+    text = f"""at = s32[4,1] parameter(0); a = f32[] constant({held}); b = f32[] constant({added})
+    x = f32[8] broadcast(a), dimensions={{}}; y = f32[4] broadcast(b), dimensions={{}}
+    r = f32[8] scatter(x, at, y), update_window_dims={{}}, inserted_window_dims={{0}},
+      scatter_dims_to_operand_dims={{0}}, index_vector_dim=1, to_apply=sum"""
+    self.assertEqual(testing.simplified(text).count("scatter"), scatters)
+
 
 if __name__ == "__main__":
   absltest.main()
