@@ -88,7 +88,7 @@ class MemoryTest(compiled.KernelTest):
     self.assertRegex(load, rf"ld\.global\.nc({_VECTOR.pattern})")
     self.assertRegex(store, _VECTOR)
 
-  @parameterized.product(function=(jax.nn.softmax, layer_norm), length=(32, 128, 1000, 8192))
+  @parameterized.product(function=(jax.nn.softmax, layer_norm), length=(32, 128, 768, 1000, 8192))
   def test_rows_stay_in_registers(self, function, length):
     result = _program(function, jax.ShapeDtypeStruct((8192, length), np.float32))
     accesses = _global_accesses(result.ptx)
@@ -97,7 +97,10 @@ class MemoryTest(compiled.KernelTest):
     self.assertEqual(accesses, list(filter(_VECTOR.search, accesses)))
     self.assertEqual(result.ptx.count("ld.global"), result.ptx.count("st.global"))
     self.assertIn("shfl.sync", result.ptx)
-    self.assertEqual("bar.sync" in result.ptx, length > 128, "a warp is enough for a short row")
+    self.assertEqual("bar.sync" in result.ptx, length > 768, "a warp is enough for a short row")
+
+  def test_a_warp_takes_a_row_of_several_turns(self):
+    self.assert_near(jax.nn.softmax, [compiled.normal(4096, 67)], 1e-6)
 
 
 class LaunchesTest(compiled.KernelTest):
@@ -108,7 +111,11 @@ class LaunchesTest(compiled.KernelTest):
     return compiled.launches(compiled.for_gpu(text).steps)
 
   @parameterized.parameters(
-    (jnp.sum, (1 << 26,)), (lambda x: x.sum(0), (1 << 20, 64)), (jnp.cumsum, (1 << 26,))
+    (jnp.sum, (1 << 26,)),
+    (lambda x: x.sum(0), (1 << 20, 64)),
+    (lambda x: x.sum(0), (1 << 20, 3)),
+    (jnp.cumsum, (1 << 26,)),
+    (lambda x: x.cumsum(0), (1 << 14, 512)),
   )
   def test_a_few_long_rows_fill_the_gpu(self, function, dims):
     first, *_ = _program(function, jax.ShapeDtypeStruct(dims, np.float32)).steps

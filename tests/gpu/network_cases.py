@@ -46,6 +46,7 @@ CONVOLUTIONS = {
     (4, 6, 6, 16), (4, 4, 16, 16), padding=[(2, 2)] * 2, lhs_dilation=(2, 2)
   ),
   "groups": _convolution((4, 11, 11, 32), (3, 3, 8, 32), stride=2, feature_group_count=4),
+  "depthwise": _convolution((4, 11, 11, 32), (7, 7, 1, 32), feature_group_count=32),
   "features_second": _convolution((4, 16, 9, 9), (24, 16, 3, 3), stride=2, layout=None),
   "one_dimension": _convolution((4, 60, 16), (5, 16, 16), stride=2, layout=("NWC", "WIO", "NWC")),
   "three_dimensions": _convolution((2, 8, 6, 6, 6), (8, 8, 3, 3, 3), stride=2, layout=None),

@@ -22,6 +22,7 @@ _ASSEMBLE = flags.DEFINE_bool("assemble", False, "Whether ptxas must accept each
 
 _WIDE = (np.float32, np.float32, np.float64, np.int32, np.int64)
 _TYPES = (*_WIDE, np.uint8, np.int16, np.float16, ml_dtypes.bfloat16)
+_ADDED_AS_VECTORS = (np.float32, np.float16, ml_dtypes.bfloat16)
 
 
 class Source(random.Random):
@@ -129,11 +130,51 @@ def scatter(source):
 
 def embedding(source):
   width, count = source.choice([2, 4, 6, 32, 33]), _LARGEST.value // source.choice([1, 2])
-  updates = source.array([count // width, width], np.float32)
-  x = source.array([source.randint(1, 300), width + source.choice([0, 0, 2, 4])], np.float32)
+  updates = source.array([count // width, width], source.choice(_ADDED_AS_VECTORS), 2)
+  length = source.randint(len(updates) // 100 + 1, len(updates))
+  x = source.array([length, width + source.choice([0, 0, 2, 4])], updates.dtype)
   places = source.array([len(updates)], np.int32, len(x) + 2)
   start = source.randint(0, x.shape[1] - width)
   return lambda x, at, new: x.at[at, start : start + width].add(new), (x, places, updates)
+
+
+def segments(source):
+  """Its indices are said to be sorted, which they mostly are."""
+  updates = source.array(
+    [source.choice([3, 8, 10]) * 2048, *source.choice([(), (), (3,)])], source.choice(_WIDE)
+  )
+  x = source.array([source.choice([1, 50, 1500]), *updates.shape[1:]], updates.dtype)
+  places = np.sort(source.array([len(updates)], np.int32, len(x) + 4)) - 2
+  places[:: source.choice([3, 1000])] = len(x) - 1
+  method = source.choice(["add", "max"])
+
+  def function(x, places, updates):
+    return getattr(x.at[places], method)(
+      updates, indices_are_sorted=True, wrap_negative_indices=False
+    )
+
+  return function, (x, places, updates)
+
+
+def routing(source):
+  length = source.choice([2, 8, 9, 33, 64, 300])
+  x = source.array([source.randint(128, 300), length], source.choice(_TYPES), 100) - 50
+  k = min(source.randint(1, 8), length)
+  return lambda x: lax.top_k(x, k), (x,)
+
+
+def ensemble(source):
+  x, table = source.array(source.dims(1, 2), np.int32), source.array([16], np.int32)
+  scales = source.array([source.randint(9, 21)], np.int32)
+
+  def function(x, table, scales):
+    def step(state, scale):
+      a, b, total = state
+      return (b, (table[a + b] + scale * x) % 8, total + scale), None
+
+    return lax.scan(step, (x, 7 - x, np.int32(0)), scales)[0]
+
+  return function, (x, table, scales)
 
 
 def network(source):
@@ -185,14 +226,14 @@ def several(source):
 
 _KINDS = (
   *(elementwise, update, transposition, reduction, argmax, rows, scan),
-  *(sort, top_k, gather, scatter, embedding, network, loop, several),
+  *(sort, top_k, gather, scatter, embedding, segments, routing, ensemble, network, loop, several),
 )
 
 
 class ShapesTest(compiled.KernelTest):
   @parameterized.named_parameters((kind.__name__, kind) for kind in _KINDS)
   def test_agrees_with_the_interpreter(self, kind):
-    self.enter_context(compiled.tuned("traffic", min_elements=1000))
+    self.enter_context(compiled.tuned("traffic", min_elements=1000, min_repeated_elements=100))
     for seed in range(*map(int, _SEEDS.value.split(":"))):
       with self.subTest(seed=seed):
         function, arguments = kind(Source(f"{kind.__name__} {seed}"))

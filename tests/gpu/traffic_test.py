@@ -17,6 +17,8 @@ from hlox.xla.hlo.formats import parser
 from hlox.xla.passes.options import Options
 
 _LARGE = jax.ShapeDtypeStruct((1 << 18, 64), np.float32)
+_LOGITS = jax.ShapeDtypeStruct((4096, 8192), np.float32)
+_LABELS = jax.ShapeDtypeStruct((4096,), np.int32)
 _FEATURES = jax.ShapeDtypeStruct((64,), np.float32)
 
 
@@ -48,6 +50,14 @@ def _moments(x):
   return x.sum(0), (x * x).sum(0), x.max(0)
 
 
+def _cross_entropy(logits, labels):
+  return -jax.nn.log_softmax(logits)[jnp.arange(len(labels)), labels].mean()
+
+
+def _escape(c):
+  return lax.fori_loop(0, 64, lambda _, z: z * z + c, c + 1)
+
+
 def _two_tables(x, places):
   return [jnp.zeros_like(x).at[at].add(1.0) for at in (places, places[::-1])]
 
@@ -63,6 +73,10 @@ class PassesTest(compiled.KernelTest):
     # And two reads for the moments, and three for the sums of the gradient.
     ("batch_norm", _trained(_batch_norm), [_LARGE] * 2 + [_FEATURES] * 2, 10),
     ("long_scan", jnp.cumsum, [jax.ShapeDtypeStruct((1 << 26,), np.float32)], 3),
+    ("cross_entropy", jax.grad(_cross_entropy), [_LOGITS, _LABELS], 2),
+    ("routing", lambda x: lax.top_k(x, 2), [_LARGE], 1),
+    # A start, and eight turns that each read two arrays and write one.
+    ("ensemble", _escape, [_LARGE], 2 + 8 * 3),
     # A fill each, and a scatter that is given its array to read and to write.
     ("tables_of_zeros", _two_tables, [_LARGE, jax.ShapeDtypeStruct((999,), np.int32)], 6),
   )
@@ -94,6 +108,15 @@ class ValuesTest(compiled.KernelTest):
       return ((jnp.sin(x) < 2) & (score == score.max(0))).sum(0)
 
     np.testing.assert_array_equal(compiled.run(function, compiled.normal(300, 200)), 1)
+
+  def test_cross_entropy(self):
+    labels = np.arange(300, dtype=np.int32) * 7 % 200
+    self.assert_near(jax.value_and_grad(_cross_entropy), [compiled.normal(300, 200), labels], 1e-6)
+
+  @parameterized.product(function=(lax.cumsum, lax.cummax), reverse=(False, True))
+  def test_long_columns_are_scanned_in_blocks(self, function, reverse):
+    x = np.random.default_rng(0).integers(-9, 10, (2, 1001, 5))
+    self.assert_near(lambda x: function(x, 1, reverse), [x], 0)
 
   def test_joining_keeps_the_order_of_effects(self):
     module = parser.parse_module(_EFFECTS, "effects")
@@ -139,9 +162,20 @@ class ScatterTest(compiled.KernelTest):
     module = parser.parse_module(self.text(64), "sums")
     self.assertNotIn("add.v", compiler.emit_assembly(module, Options(), older))
 
+  @parameterized.parameters(np.float32, np.float16, jnp.bfloat16)
   @compiled.needs_ptxas
-  def test_ptxas_takes_the_vectors(self):
-    self.assertNotEmpty(compiled.assemble(compiled.for_gpu(self.text(64)).ptx))
+  def test_ptxas_takes_the_vectors(self, dtype):
+    ptx = compiled.for_gpu(self.text(64, dtype)).ptx
+    self.assertIn("red.relaxed", ptx)
+    self.assertNotEmpty(compiled.assemble(ptx))
+
+  def test_a_thread_combines_neighbours_among_sorted_indices(self):
+    def function(x, places):
+      return jax.ops.segment_sum(x, places, 100, indices_are_sorted=True)
+
+    arguments = [jax.ShapeDtypeStruct((1 << 20,), kind) for kind in (np.float32, np.int32)]
+    last = compiled.for_gpu(compiled.hlo(function, *arguments)).steps[-1]
+    self.assertBetween(last.grid[0] * last.block[0], 1 << 17, 1 << 18)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from hlox.xla.backends.gpu.passes import blocking
 from hlox.xla.backends.gpu.passes import overwrites
 from hlox.xla.backends.gpu.passes import products
 from hlox.xla.backends.gpu.passes import recomputing
+from hlox.xla.backends.gpu.passes import repeating
 from hlox.xla.backends.gpu.passes import short_rows
 from hlox.xla.backends.gpu.passes import sibling_reductions
 from hlox.xla.backends.gpu.passes import sorting
@@ -26,7 +27,6 @@ from hlox.xla.passes.fusion import concatenates
 from hlox.xla.passes.fusion import loop_fusion
 from hlox.xla.passes.fusion import nesting
 from hlox.xla.passes.fusion import ordering
-from hlox.xla.passes.fusion import scan_blocks
 from hlox.xla.passes.fusion import shared_products
 from hlox.xla.passes.options import Options
 from hlox.xla.passes.simplify import simplify
@@ -57,6 +57,7 @@ def optimize(module: Module, options: Options, machine: Machine) -> Module:
     tidied(_pass("fuse-attention", fuse_attention, machine, required=False)),
     tidied(_pass("assign-convolutions", products.assign_convolutions, machine)),
     _pass("note-trip-counts", trip_counts.note_trip_counts),
+    _pass("repeat-bodies", repeating.repeat_bodies, machine, required=False),
     # These write reductions, gathers and the like, which the later ones split and fuse.
     _pass("flatten-calls", flat_calls.flatten_calls),
     _pass("assign-products", products.assign_dots, machine),
@@ -64,7 +65,7 @@ def optimize(module: Module, options: Options, machine: Machine) -> Module:
     _pass("drop-overwritten-updates", overwrites.drop_overwritten_updates, machine, required=False),
     _pass("sum-components-together", short_rows.sum_components_together, machine, required=False),
     _pass("join-reductions", sibling_reductions.join_reductions, machine, required=False),
-    _pass("split-scans", scan_blocks.split_scans),
+    _pass("split-scans", blocking.split_scans, machine),
     _pass("split-reductions", blocking.split_reductions, machine),
     _pass("split-concatenates", concatenates.split_wide, machine),
     _pass("fill-each-target", recomputing.fill_each_target, required=False),

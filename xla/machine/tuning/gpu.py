@@ -16,8 +16,11 @@ class Kernels:
   turns: int = 4  # Loads that a thread of a reduction has in flight.
   max_code: int = 640  # Instructions that widening and unrolling may make of one nest.
   heavy_code: int = 512  # A row's thread with more instructions takes only one turn.
+  warp_row_code: int = 1536  # With no more for each thread, a warp takes a row that a block would.
   min_turned_extent: int = 12  # Shorter rows need no transposing: they come from the cache.
   min_turned_iterations: int = 1 << 12
+  scatter_run: int = 8  # Sorted updates that a thread combines. Their indices fill a sector.
+  min_mean_run: int = 4  # Updates for each element of the target, for that to pay.
   max_sort_tile: int = 2048  # Elements that one block sorts.
 
 
@@ -52,6 +55,7 @@ class Rows:
   min_elements: int = 4096  # Smaller steps share a kernel anyway, with their neighbours too.
   max_components: int = 8  # Of a vector whose sums one thread keeps side by side.
   max_imbalance: int = 16  # A stage that is so many times smaller is not worth longer rows.
+  min_scan_block: int = 64  # Of a scan down columns. The totals of blocks are then few.
   max_row: int = 1 << 18  # The rows that are under way must fit the cache.
 
 
@@ -61,6 +65,9 @@ class Traffic:
 
   min_elements: int = 1 << 19  # A smaller array is read in about the time of a launch.
   max_recomputed_code: int = 96  # Instructions for each element, which its loads would about hide.
+  min_repeated_elements: int = 1 << 16  # A loop over fewer may run inside one kernel.
+  max_repeats: int = 8  # Trips of a loop in one kernel.
+  max_repeated_code: int = 400  # With more, moving the state is a small part of the time.
   max_totals: int = 8  # Of one reduction. Each takes registers, and memory to pass between warps.
 
 
@@ -76,6 +83,8 @@ class Ops:
   min_radix_row: int = 1 << 14  # A network goes through memory fewer times for shorter rows.
   min_radix_elements: int = 1 << 19  # With fewer, launches decide, and a network takes fewer.
   max_radix_bits: int = 96  # Of all keys together. Each byte is a pass.
+  max_top_k_rounds: int = 8  # So many reductions of a short row take less than sorting it.
+  min_rows_for_rounds: int = 128  # With fewer, the sort's one launch decides.
   min_top_k_group: int = 4  # Smaller groups would narrow a row down too little.
 
 

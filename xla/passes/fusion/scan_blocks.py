@@ -4,6 +4,8 @@ The blocks are independent rows for threads, and rounding errors grow with the l
 rather than of the whole.
 """
 
+from collections.abc import Callable, Sequence
+import functools
 import math
 
 from hlox.xla.hlo import attributes
@@ -24,31 +26,47 @@ _BLOCK_ELEMENTS = 512
 _MIN_BLOCK = 256
 
 
-def split_scans(computation: ir.Computation) -> ir.Computation:
-  return dead_code.apply(computation, _rule)
+# For a scan along the middle of [rows, length, inner], about how long a block should be, if at all.
+Chooser = Callable[[int, int, int], int | None]
 
 
-def _rule(op: Instruction) -> Instruction | None:
-  if not _long_axis(op):
+def block_for_accuracy(rows: int, length: int, inner: int) -> int | None:
+  del rows
+  return max(_BLOCK_ELEMENTS // inner, _MIN_BLOCK) if length >= _MIN_LENGTH else None
+
+
+def split_scans(
+  computation: ir.Computation, choose: Chooser = block_for_accuracy
+) -> ir.Computation:
+  return dead_code.apply(computation, functools.partial(_rule, choose))
+
+
+def _rule(choose: Chooser, op: Instruction) -> Instruction | None:
+  if not _long_axis(choose, op):
     return None
   has_neutral = combiners.Combiner(ReduceWindow.of(op).to_apply).neutral is not None
-  return scalars.results_like(
-    op, _results(op) if has_neutral else presence.with_flags(op, _results)
-  )
+  split = functools.partial(_results, choose)
+  return scalars.results_like(op, split(op) if has_neutral else presence.with_flags(op, split))
 
 
-def _long_axis(op: Instruction) -> tuple[int, bool] | None:
+def _long_axis(choose: Chooser, op: Instruction) -> tuple[int, bool, int] | None:
+  """The axis, whether it runs backwards, and about how long a block should be."""
   scan = roles.scan_axis(op)
   if not scan or symbolic.has_sizes(op):
     return None
-  return scan if op.operands[0].shape.dims[scan[0]] >= _MIN_LENGTH else None
+  wanted = choose(*_around(op.operands[0].shape.dims, scan[0]))
+  return (*scan, wanted) if wanted else None
 
 
-def _results(op: Instruction) -> list[Instruction]:
+def _around(dims: Sequence[int], axis: int) -> tuple[int, int, int]:
+  return math.prod(dims[:axis]), dims[axis], math.prod(dims[axis + 1 :])
+
+
+def _results(choose: Chooser, op: Instruction) -> list[Instruction]:
   """The results of a scan whose combiner has neutral values, in blocks if it is long."""
-  if (scan := _long_axis(op)) is None:
+  if (scan := _long_axis(choose, op)) is None:
     return make.leaves(op)
-  axis, backwards = scan
+  axis, backwards, wanted = scan
   to_apply = ReduceWindow.of(op).to_apply
   combiner = combiners.Combiner(to_apply)
   arrays, inits = op.operands[: combiner.arity], op.operands[combiner.arity :]
@@ -56,8 +74,8 @@ def _results(op: Instruction) -> list[Instruction]:
     make.constant(n, i.shape.type) for n, i in zip(combiner.neutral or (), inits, strict=True)
   ]
   dims = arrays[0].shape.dims
-  rows, length, inner = math.prod(dims[:axis]), dims[axis], math.prod(dims[axis + 1 :])
-  block = reduction_trees.block_length(length, max(_BLOCK_ELEMENTS // inner, _MIN_BLOCK))
+  rows, length, inner = _around(dims, axis)
+  block = reduction_trees.block_length(length, wanted)
   blocks = -(-length // block)
 
   def running(operands: list[Instruction], along: int) -> list[Instruction]:
@@ -65,7 +83,8 @@ def _results(op: Instruction) -> list[Instruction]:
     low, high = (0, size - 1) if backwards else (size - 1, 0)
     window = [attributes.WindowDimension()] * operands[0].shape.rank
     window[along] = attributes.WindowDimension(size, padding_low=low, padding_high=high)
-    return _results(make.apply(ReduceWindow(window=tuple(window), to_apply=to_apply), *operands))
+    record = ReduceWindow(window=tuple(window), to_apply=to_apply)
+    return _results(choose, make.apply(record, *operands))
 
   def in_blocks(array: Instruction, filler: Instruction) -> Instruction:
     array = make.reshape(array, (rows, length, inner))

@@ -163,7 +163,8 @@ void DecodeAtomic(Statement& s) {
   if (update == kAdd) types = s.Take("noftz") ? "f16 f16x2 bf16 bf16x2 " : "u32 u64 s32 f32 f64 ";
   const bool may_be_vector = update == kAdd && s.Is("red") && s.op.space == Space::kGlobal;
   s.op.count = may_be_vector ? 1 << (s.TakeOneOf({"v2", "v4"}) + 1) : 1;
-  s.op.type = s.TakeType(s.op.count > 1 ? "f32 " : types);
+  if (s.op.count > 1) types = types[0] == 'f' ? "f16 bf16 " : "f32 ";
+  s.op.type = s.TakeType(types);
   if (s.Is("atom")) s.Out(s.op.type);
   s.Address();
   s.Vector(false, s.op.type, s.op.count, false);

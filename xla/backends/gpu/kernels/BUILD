@@ -109,9 +109,9 @@ py_library(
     name = "scatters",
     srcs = ["scatters.py"],
     deps = [
+        ":schedule",
         ":team",
         ":thread",
-        "//xla/backends/gpu:target",
         "//xla/codegen:expression",
         "//xla/codegen:index",
         "//xla/codegen:nest",

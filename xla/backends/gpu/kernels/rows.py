@@ -91,15 +91,27 @@ def _written(module: ll.Module, kernel: Kernel) -> Thread:
     read_back |= thread.fetched & made
 
 
-def _attempt(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Thread:
-  stages, machine = _stages(kernel), module.machine
-  tuning = machine.tuning.gpu.kernels
+def _team_for(kernel: Kernel, machine: Machine) -> tuple[int, int]:
+  """How many threads share a row, and how many neighbouring elements each takes at a time."""
+  stages, tuning = _stages(kernel), machine.tuning.gpu.kernels
   longest = max(stage.iterations for stage in stages) // kernel.rows
   wide = [s for s in stages if s.iterations == longest * kernel.rows and s.variables]
   width = math.gcd(longest, *(schedule.vector_width(s, s.variables[-1], machine) for s in wide))
-  is_heavy = sum(map(schedule.instructions, wide)) * width > tuning.heavy_code
-  turns = 1 if is_heavy else 2 if kernel.rows * longest < 16 * tuning.busy_threads else 4
+  code = sum(map(schedule.instructions, wide)) * width
+  is_light = kernel.rows * longest < 16 * tuning.busy_threads
+  turns = 1 if code > tuning.heavy_code else 2 if is_light else 4
   size = schedule.threads_along(longest // width, min(turns, 16 // width), target.MAX_BLOCK)
+  # A warp needs no barrier, and fewer shuffles for each element. With more turns it would loop.
+  turns = -(-longest // (width * target.WARP))
+  suits_warp = turns < 2 * tuning.turns and turns * code <= tuning.warp_row_code
+  has_enough_rows = kernel.rows * target.WARP >= tuning.busy_threads
+  return min(size, target.WARP) if suits_warp and has_enough_rows else size, width
+
+
+def _attempt(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Thread:
+  stages, machine = _stages(kernel), module.machine
+  tuning = machine.tuning.gpu.kernels
+  size, width = _team_for(kernel, machine)
   teams = 1 if size > target.WARP else tuning.block // 2 // size
   in_shared = _row_bytes(kernel) <= machine.shared_array_bytes
   while in_shared and teams * _row_bytes(kernel) > machine.shared_array_bytes:

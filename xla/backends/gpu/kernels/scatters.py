@@ -3,10 +3,10 @@
 import dataclasses
 import math
 
+from hlox.xla.backends.gpu.kernels import schedule
 from hlox.xla.backends.gpu.kernels.team import Team
 from hlox.xla.backends.gpu.kernels.thread import at
 from hlox.xla.backends.gpu.kernels.thread import Thread
-from hlox.xla.backends.gpu.target import VECTOR_BYTES
 from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
 from hlox.xla.codegen.llvm import builder as ll
@@ -23,6 +23,13 @@ from hlox.xla.machine.description import Machine
 
 _ORDERING = 'syncscope("device") monotonic'
 _INTEGER_ATOMICS = {"add": "add", "and": "and", "or": "or", "xor": "xor"}
+# For each type that compute capability 9.0 adds as vectors: the instruction, and its registers.
+_VECTOR_ATOMICS = {
+  et.F32: ("add.v{}.f32", "f"),
+  et.F16: ("add.noftz.v{}.f16", "h"),
+  et.BF16: ("add.noftz.v{}.bf16", "h"),
+}
+_MOST_LANES = 4
 
 
 def with_unique_indices(nest: Nest) -> Nest:
@@ -51,7 +58,10 @@ def _is_digit(index: ix.Index, var: ix.Var) -> bool:
 def vector_width(nest: Nest, machine: Machine, *, flushes: bool) -> int:
   """How many neighbouring updates one atomic can add to global memory."""
   is_sum = _is_atomic(nest) and nest.combiners[0].opcodes == ["add"]
-  has_instruction = machine.cpu == "sm_90" and flushes and nest.values[0].type is et.F32
+  kind = nest.values[0].type
+  has_instruction = (
+    machine.cpu == "sm_90" and kind in _VECTOR_ATOMICS and (flushes or kind.bits < 32)
+  )
   if not (is_sum and has_instruction and nest.window):
     return 1
   last, place = nest.window[-1], nest.targets[0].index
@@ -59,12 +69,13 @@ def vector_width(nest: Nest, machine: Machine, *, flushes: bool) -> int:
   if not is_run or nest.iterations < machine.tuning.gpu.kernels.min_vectorised:
     return 1
   weights = [weight for atom, weight in place.terms if atom is not last]
-  return math.gcd(VECTOR_BYTES // et.F32.bytes, last.extent, place.offset, *weights)
+  return math.gcd(_MOST_LANES, last.extent, place.offset, *weights)
 
 
 def add_vectors(team: Team, nest: Nest, width: int) -> None:
   """Runs a scatter that has a `vector_width`. Its threads then have more loads in flight, too."""
   thread, b = team.thread, team.thread.builder
+  operation, register = _VECTOR_ATOMICS[nest.values[0].type]
 
   def turn(places: list[ix.Index], *_: object) -> list[Value]:
     steps = [at(nest, nest.variables, place) for place in places]
@@ -75,12 +86,55 @@ def add_vectors(team: Team, nest: Nest, width: int) -> None:
       pointer = b.assign(f"addrspacecast ptr {pointer} to ptr addrspace(1)")
       # LLVM has no such atomic.
       registers = ", ".join(f"${n + 1}" for n in range(width))
-      text = f"red.relaxed.gpu.global.add.v{width}.f32 [$0], {{{registers}}};"
+      text = f"red.relaxed.gpu.global.{operation.format(width)} [$0], {{{registers}}};"
       operands = ", ".join([f"ptr addrspace(1) {pointer}", *map(str, updates)])
-      b.statement(f'call void asm sideeffect "{text}", "l{",f" * width},~{{memory}}"({operands})')
+      constraints = ",".join(["l", *[register] * width, "~{memory}"])
+      b.statement(f'call void asm sideeffect "{text}", "{constraints}"({operands})')
     return []
 
   team.share(nest.iterations, turn, width=width, together=False)
+
+
+def run_length(nest: Nest, machine: Machine) -> int:
+  """How many neighbouring index vectors a thread takes. Sorted ones are often equal."""
+  tuning = machine.tuning.gpu.kernels
+  if not (nest.expects_runs and _is_atomic(nest) and len(nest.values) == 1):
+    return 1
+  # Short runs would save few atomics, and keep those of a warp from sharing sectors.
+  if nest.iterations < max(tuning.min_vectorised, tuning.min_mean_run * nest.targets[0].data.size):
+    return 1
+  return math.gcd(schedule.copies(nest, tuning.scatter_run, machine), nest.steps[-1].extent)
+
+
+def combine_runs(team: Team, nest: Nest, length: int) -> None:
+  """Runs a scatter that has a `run_length`. Neighbours with one target share an atomic."""
+  thread, b, last = team.thread, team.thread.builder, nest.steps[-1]
+  runs = ix.Var(last.extent // length)
+  variables = [runs if var is last else var for var in nest.variables]
+  steps = [nest.substitute({last: ix.of(runs) * length + n}) for n in range(length)]
+  (opcode,) = nest.combiners[0].opcodes
+
+  def turn(places: list[ix.Index], *_: object) -> list[Value]:
+    own = [at(step, variables, places[0]) for step in steps]
+    thread.evaluate(
+      [node for step in own for node in (*step.values, *step.guards, *step.targets[0].args)]
+    )
+    targets = [step.targets[0] for step in own]
+    offsets = [thread.number(target.index) for target in targets]
+    fits = [Expr(b, *thread.evaluate(step.guards)[0]) for step in own]
+    (total,) = thread.evaluate(own[0].values)
+    for n in range(1, length):
+      goes_on = offsets[n].eq(offsets[n - 1]) & fits[n] & fits[n - 1]
+      with thread.only_if((fits[n - 1] & ~goes_on).value):
+        _combine_atomically(thread, opcode, targets[n - 1], total)
+      update = thread.evaluate(own[n].values)
+      combined = combining.combine(b, nest.combiners, [total], update)
+      (total,) = combining.choose(b, goes_on.value, combined, update)
+    with thread.only_if(fits[-1].value):
+      _combine_atomically(thread, opcode, targets[-1], total)
+    return []
+
+  team.share(nest.iterations // length, turn, together=False)
 
 
 def run(team: Team, nest: Nest) -> None:

@@ -68,6 +68,15 @@ def reads_along_steps(nest: Nest) -> bool:
     strides = [node.index.stride(var) for node in loads]
     return sum(2 if stride is None else min(abs(stride), _SECTOR_STRIDE) for stride in strides)
 
+  # A few columns can't fill a warp, and the warps for the others find their rows in the cache.
+  is_narrow = (
+    nest.kind is Kind.REDUCE
+    and nest.loops[-1].extent < _SECTOR_STRIDE <= nest.steps[-1].extent // target.WARP
+  )
+  if is_narrow and transactions(nest.steps[-1]) <= nest.loops[-1].extent * transactions(
+    nest.loops[-1]
+  ):
+    return True
   return transactions(nest.steps[-1]) < transactions(nest.loops[-1])
 
 

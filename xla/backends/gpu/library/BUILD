@@ -224,6 +224,7 @@ py_library(
         "//xla/kernels/records:cudnn",
         "//xla/kernels/records:gpu",
         "//xla/machine:description",
+        "//xla/passes/fusion:roles",
     ],
 )
 

@@ -34,6 +34,7 @@ from hlox.xla.kernels.records.cudnn import Pointwise
 from hlox.xla.kernels.records.cudnn import Type
 from hlox.xla.kernels.records.gpu import Activation
 from hlox.xla.machine.description import Machine
+from hlox.xla.passes.fusion import roles
 
 # For each role that is made: the operation, the start of its attributes' names, and their ends.
 _OPERATIONS = {
@@ -54,12 +55,13 @@ def suits(op: Instruction, machine: Machine) -> bool:
   if any(max(map(abs, w)) > call.INT_MAX // 4 for w in convolution.window):
     return False
   labels, lhs = convolution.dim_labels, op.operands[0].shape.dims
-  # A depthwise one is bound by memory, so it gains more from being fused.
   is_depthwise = (
     1 < convolution.feature_group_count == lhs[labels.input_feature]
     or 1 < convolution.batch_group_count == lhs[labels.input_batch]
   )
-  return not is_depthwise and _multiply_adds(op) > machine.tuning.gpu.ops.small_product
+  if is_depthwise and roles.role(op) is roles.Role.ELEMENT:
+    return False  # With so small a window it is bound by memory, and gains more from being fused.
+  return _multiply_adds(op) > machine.tuning.gpu.ops.small_product
 
 
 def _multiply_adds(op: Instruction) -> int:

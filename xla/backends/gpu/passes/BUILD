@@ -17,6 +17,7 @@ py_library(
         "//xla/passes/fusion:grouping",
         "//xla/passes/fusion:reduction_trees",
         "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:scan_blocks",
         "//xla/passes/fusion:tile_fusion",
     ],
 )
@@ -144,6 +145,24 @@ py_library(
         "//xla/passes/analysis:scalars",
         "//xla/passes/fusion:combiner",
         "//xla/passes/fusion:roles",
+        "//xla/passes/simplify:dead_code",
+    ],
+)
+
+py_library(
+    name = "repeating",
+    srcs = ["repeating.py"],
+    deps = [
+        ":trip_counts",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/hlo:op_table",
+        "//xla/machine:description",
+        "//xla/passes:rewrite",
+        "//xla/passes/analysis:loops",
+        "//xla/passes/analysis:regions",
+        "//xla/passes/fusion:roles",
+        "//xla/passes/fusion:shared_products",
         "//xla/passes/simplify:dead_code",
     ],
 )

@@ -16,6 +16,7 @@ from hlox.xla.passes.fusion import combiner
 from hlox.xla.passes.fusion import grouping
 from hlox.xla.passes.fusion import reduction_trees
 from hlox.xla.passes.fusion import roles
+from hlox.xla.passes.fusion import scan_blocks
 from hlox.xla.passes.fusion import tile_fusion
 
 
@@ -37,6 +38,21 @@ def _part_length(machine: Machine, op: Instruction, start: int, end: int) -> int
   each = max(tuning.block_elements, size // (8 * enough_blocks))
   wanted = max(each // (columns * later_steps), 1)
   return wanted if length >= 2 * wanted and wanted * later_steps >= 16 else None
+
+
+def split_scans(computation: Computation, machine: Machine) -> Computation:
+  return scan_blocks.split_scans(computation, functools.partial(_scan_block, machine))
+
+
+def _scan_block(machine: Machine, rows: int, length: int, inner: int) -> int | None:
+  """Few threads share a column, so a few long columns would leave most of the card idle."""
+  tuning = machine.tuning.gpu
+  wanted = max(rows * length * inner // tuning.kernels.busy_threads, tuning.rows.min_scan_block)
+  is_few = rows * inner * tuning.rows.max_imbalance < tuning.kernels.busy_threads
+  is_large = rows * length * inner >= tuning.traffic.min_elements
+  if inner > 1 and is_few and is_large and length >= 8 * wanted:
+    return wanted
+  return scan_blocks.block_for_accuracy(rows, length, inner)
 
 
 def fuse_rows(computation: Computation, machine: Machine) -> Computation:

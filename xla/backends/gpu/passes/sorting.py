@@ -135,6 +135,9 @@ def _greatest(e: Emitter, machine: Machine, keys: Instruction, k: int) -> Instru
   """
   (rows, length), kind = keys.shape.dims, keys.shape.type
   tuning = machine.tuning.gpu.ops
+  is_few = k <= tuning.max_top_k_rounds and rows >= tuning.min_rows_for_rounds
+  if is_few and length <= tuning.max_sorted_whole and kind.bits <= 32:
+    return _one_by_one(e, keys, k)
   size = min(power_of_two(math.isqrt(length // k)), max(tuning.max_sorted_whole // k, 32))
   if length <= tuning.max_sorted_whole or size < tuning.min_top_k_group:
     _, places = _sorted(
@@ -149,3 +152,20 @@ def _greatest(e: Emitter, machine: Machine, keys: Instruction, k: int) -> Instru
   starts = e.broadcast(e.multiply(chosen, size), (rows, k, size), (0, 1))
   candidates = e.reshape(e.add(starts, e.iota(et.S32, (rows, k, size), 2)), (rows, k * size))
   return _take(e, candidates, _greatest(e, machine, _take(e, padded, candidates), k))
+
+
+def _one_by_one(e: Emitter, keys: Instruction, k: int) -> Instruction:
+  """`_greatest` by a reduction for each place, as in a mixture of experts. They share a kernel.
+
+  A key and its distance from the end are one number, so no two are equal, and none is zero.
+  """
+  (rows, length), least = keys.shape.dims, keys.shape.type.integer_range[0]
+  above_least = e.convert(e.subtract(e.convert(keys, et.S64), least), et.U64)
+  from_end = e.subtract(length, e.iota(et.S32, (rows, length), 1))
+  left = ranks = e.or_(e.multiply(above_least, 1 << 32), e.convert(from_end, et.U64))
+  places = []
+  for _ in range(k):
+    best = e.reduce(left, 0, "maximum", [1])
+    places.append(e.reshape(e.subtract(length, e.convert(best, et.S32)), (rows, 1)))
+    left = e.select(e.lt(ranks, e.broadcast(best, (rows, length), [0])), ranks, 0)
+  return e.concatenate(places, 1)

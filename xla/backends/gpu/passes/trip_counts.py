@@ -13,9 +13,11 @@ def note_trip_counts(computation: Computation) -> Computation:
 
 
 def _noted(op: Instruction) -> Instruction | None:
-  if op.opcode != "while":
-    return None
-  noted, config = op.clone(op.operands), json.dumps({"trip_count": loops.trip_count(op)})
+  return with_trip_count(op, loops.trip_count(op)) if op.opcode == "while" else None
+
+
+def with_trip_count(op: Instruction, trips: int | None) -> Instruction:
+  noted, config = op.clone(op.operands), json.dumps({"trip_count": trips})
   noted.annotations = {**(op.annotations or {}), "backend_config": config}
   return noted
 
