@@ -272,3 +272,12 @@ py_test(
         "//xla/passes:options",
     ],
 )
+
+py_test(
+    name = "forks_test",
+    srcs = ["forks_test.py"],
+    deps = [
+        ":compiled",
+        ":support",
+    ],
+)

@@ -64,6 +64,20 @@ def only_if(b: Builder, condition: Value) -> Iterator[None]:
   start_block(b, after)
 
 
+def either(b: Builder, condition: Value, *sides: Callable[[], list[Value]]) -> list[Value]:
+  """What the first of two sides gives if `condition` holds, and otherwise the second."""
+  labels, after = [b.fresh(), b.fresh()], b.fresh()
+  b.statement(f"br {condition}, label %{labels[0]}, label %{labels[1]}")
+  results, ends = [], []
+  for label, side in zip(labels, sides, strict=True):
+    b.statement(f"{label}:")
+    results.append(side())
+    ends.append(start_block(b))
+    b.statement(f"br label %{after}")
+  b.statement(f"{after}:")
+  return [merge(b, ends, pair) for pair in zip(*results, strict=True)]
+
+
 def unless_empty(
   b: Builder, begin: Value, end: Value, carried: list[Value], body: Callable[[], list[Value]]
 ) -> list[Value]:

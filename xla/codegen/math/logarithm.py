@@ -32,12 +32,16 @@ def _decompose_bits(x: Expr, least: float) -> tuple[Expr, Expr]:
   width, bias = primitives.MANTISSA_BITS[x.type], primitives.EXPONENT_BIAS[x.type]
   unit = 1 << width
   gap = round((1 - least) * 2 * unit)  # How many floats lie from `least` up to 1.
-  is_subnormal = x < 2.0 ** (1 - bias)
-  bits = select(is_subnormal, x * unit, x).bits() + gap
+  scaled, offset = x, x.like(unit + bias)
+  if not x.builder.module.flushes:
+    is_subnormal = x < 2.0 ** (1 - bias)
+    scaled = select(is_subnormal, x * unit, x)
+    offset = select(is_subnormal, x.like(unit + bias + width), offset)
+  bits = scaled.bits() + gap
   m = ((bits & (unit - 1)) + (bias * unit - gap)).bitcast(x.type)
   # Putting the exponent field into the low bits of 2^width converts it on any target.
   field = ((bits >> width) | ((bias + width) * unit)).bitcast(x.type)
-  e = field - select(is_subnormal, x.like(unit + bias + width), unit + bias)
+  e = field - offset
   e = select(x < math.inf, e, x)
   return m, select(x <= 0, select(x.eq(0), x.like(-math.inf), math.nan), e)
 

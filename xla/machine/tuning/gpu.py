@@ -17,6 +17,7 @@ class Kernels:
   max_code: int = 640  # Instructions that widening and unrolling may make of one nest.
   heavy_code: int = 512  # A row's thread with more instructions takes only one turn.
   warp_row_code: int = 1536  # With no more for each thread, a warp takes a row that a block would.
+  min_skipped_code: int = 12  # Fewer instructions are not worth a branch around them.
   min_turned_extent: int = 12  # Shorter rows need no transposing: they come from the cache.
   min_turned_iterations: int = 1 << 12
   scatter_run: int = 8  # Sorted updates that a thread combines. Their indices fill a sector.

@@ -45,6 +45,7 @@ py_library(
     name = "nests",
     srcs = ["nests.py"],
     deps = [
+        ":forks",
         ":schedule",
         ":team",
         ":thread",
@@ -240,5 +241,20 @@ py_library(
         "//xla/hlo:element_type",
         "//xla/hlo:emitter",
         "//xla/passes/fusion:combiner",
+    ],
+)
+
+py_library(
+    name = "forks",
+    srcs = ["forks.py"],
+    deps = [
+        ":schedule",
+        ":thread",
+        "//xla/codegen:expression",
+        "//xla/codegen:index",
+        "//xla/codegen:nest",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:control",
+        "//xla/machine:description",
     ],
 )

@@ -5,10 +5,12 @@ import functools
 import math
 from typing import NamedTuple
 
+from hlox.xla.backends.gpu.kernels import forks
 from hlox.xla.backends.gpu.kernels import schedule
 from hlox.xla.backends.gpu.kernels.schedule import Folding
 from hlox.xla.backends.gpu.kernels.team import Team
 from hlox.xla.backends.gpu.kernels.thread import at
+from hlox.xla.backends.gpu.kernels.thread import position
 from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
 from hlox.xla.codegen.llvm import combining
@@ -52,10 +54,14 @@ def stores_vectors(rows: Rows, width: int) -> bool:
 
 def run_map(team: Team, rows: Rows, width: int, unroll: int = 1, *, keeps: bool = False) -> None:
   """If the team `keeps` the results in registers, they must not replace what the map reads."""
-  thread = team.thread
+  thread, nest = team.thread, rows.nest
+  found = forks.find(nest, thread.builder.machine)
 
   def turn(places: list[ix.Index], counts: Value | None, _: list[Value]) -> list[Value]:
     nests = rows.taken(places)
+    for fork in found:
+      positions = [position(nest.loops, rows.first + place) for place in places]
+      forks.run(thread, [fork.substitute(nest.graph, each) for each in positions])
     values = thread.evaluate(_values(nests))
     thread.store(_targets(nests), values, counts)
     if keeps:

@@ -33,10 +33,10 @@ class Folding(NamedTuple):
 def instructions(nest: Nest) -> int:
   """About how many one iteration takes."""
   combining = sum(len(c.computation.instructions) - 2 * c.arity for c in nest.combiners)
-  return combining + sum(map(_cost, (*nest.nodes, *nest.targets)))
+  return combining + sum(map(cost, (*nest.nodes, *nest.targets)))
 
 
-def _cost(node: ex.Node) -> int:
+def cost(node: ex.Node) -> int:
   if node.op is ex.LOAD or not node.args:
     return 2 if node.op is ex.LOAD else 0
   return op_costs.gpu_cost(node.op, node.args[-1].type)

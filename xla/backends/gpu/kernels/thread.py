@@ -19,10 +19,13 @@ from hlox.xla.codegen.nest import Nest
 _Run = tuple[ix.Index, int]  # The index of a vector's first element, and its length.
 
 
+def position(variables: Sequence[ix.Var], place: ix.Index) -> dict[ix.Var, ix.Index]:
+  """The values of some loops' variables in one of their iterations, counted row-major."""
+  return dict(zip(variables, ix.unflatten(place, [var.extent for var in variables]), strict=True))
+
+
 def at(nest: Nest, variables: Sequence[ix.Var], place: ix.Index) -> Nest:
-  """One iteration of some of a nest's loops, counted row-major."""
-  position = ix.unflatten(place, [var.extent for var in variables])
-  return nest.substitute(dict(zip(variables, position, strict=True))) if variables else nest
+  return nest.substitute(position(variables, place)) if variables else nest
 
 
 class Thread(Scopes):
