@@ -83,6 +83,11 @@ class PassesTest(compiled.KernelTest):
   def test_passes(self, function, arguments, passes):
     self.assertAlmostEqual(_passes(function, *arguments), passes, delta=0.2)
 
+  def test_the_gradient_of_a_cross_entropy_is_one_kernel_of_rows(self):
+    steps = compiled.for_gpu(compiled.hlo(jax.grad(_cross_entropy), _LOGITS, _LABELS)).steps
+    large = [step for step in steps if step.grid[0] > 8]
+    self.assertEqual([step.grid[0] for step in large], [_LOGITS.shape[0]])
+
   def test_a_sum_of_many_arrays_is_stored_once(self):
     def function(*xs):
       total = jnp.tanh(sum(xs))

@@ -61,6 +61,8 @@ def reads_along_steps(nest: Nest) -> bool:
   if not nest.loops or not nest.steps:
     return bool(nest.steps)
   loads = [n for n in nest.nodes if n.op is ex.LOAD and not n.vars.isdisjoint(nest.steps)]
+  if not loads:  # More threads can share the steps this way.
+    return nest.steps[-1].extent >= target.WARP
   if len(nest.values) > 1:  # What all results share comes from the cache, however many loads it is.
     loads = [node for node in loads if nest.loops[-1] in node.vars] or loads
 
@@ -68,16 +70,12 @@ def reads_along_steps(nest: Nest) -> bool:
     strides = [node.index.stride(var) for node in loads]
     return sum(2 if stride is None else min(abs(stride), _SECTOR_STRIDE) for stride in strides)
 
-  # A few columns can't fill a warp, and the warps for the others find their rows in the cache.
-  is_narrow = (
-    nest.kind is Kind.REDUCE
-    and nest.loops[-1].extent < _SECTOR_STRIDE <= nest.steps[-1].extent // target.WARP
-  )
-  if is_narrow and transactions(nest.steps[-1]) <= nest.loops[-1].extent * transactions(
-    nest.loops[-1]
-  ):
-    return True
-  return transactions(nest.steps[-1]) < transactions(nest.loops[-1])
+  step, column = nest.steps[-1], nest.loops[-1]
+  is_long = nest.kind is Kind.REDUCE and step.extent >= _SECTOR_STRIDE * target.WARP
+  if is_long and column.extent < _SECTOR_STRIDE:
+    # A few columns can't fill a warp, and the warps for the others find their rows in the cache.
+    return transactions(step) <= column.extent * transactions(column)
+  return transactions(step) < transactions(column)
 
 
 def may_share_steps(nest: Nest) -> bool:
