@@ -88,6 +88,16 @@ class PassesTest(compiled.KernelTest):
     large = [step for step in steps if step.grid[0] > 8]
     self.assertEqual([step.grid[0] for step in large], [_LOGITS.shape[0]])
 
+  def test_a_costly_mask_with_many_users_is_stored(self):
+    def function(x, rows, columns):
+      mask = jnp.tanh(jnp.sin(rows[:, None] * columns)) > 0.5
+      for _ in range(6):
+        x = lax.optimization_barrier(jnp.where(mask, x, -x))
+      return x
+
+    rows = jax.ShapeDtypeStruct(_LARGE.shape[:1], np.float32)
+    self.assertAlmostEqual(_passes(function, _LARGE, rows, _FEATURES), 6 * (2 + 1 / 4), delta=0.1)
+
   def test_a_sum_of_many_arrays_is_stored_once(self):
     def function(*xs):
       total = jnp.tanh(sum(xs))

@@ -66,6 +66,7 @@ class Traffic:
 
   min_elements: int = 1 << 19  # A smaller array is read in about the time of a launch.
   max_recomputed_code: int = 96  # Instructions for each element, which its loads would about hide.
+  code_per_byte: int = 16  # The card does ten in that time, and has idle turns for some more.
   min_repeated_elements: int = 1 << 16  # A loop over fewer may run inside one kernel.
   max_repeats: int = 8  # Trips of a loop in one kernel.
   max_repeated_code: int = 400  # With more, moving the state is a small part of the time.

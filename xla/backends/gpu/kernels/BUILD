@@ -110,19 +110,16 @@ py_library(
     name = "scatters",
     srcs = ["scatters.py"],
     deps = [
+        ":atomics",
         ":schedule",
         ":team",
         ":thread",
-        "//xla/codegen:expression",
-        "//xla/codegen:index",
-        "//xla/codegen:nest",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:combining",
-        "//xla/codegen/llvm:control",
-        "//xla/codegen/llvm:elementwise",
         "//xla/codegen/llvm:expression",
         "//xla/codegen/llvm:memory",
-        "//xla/hlo:element_type",
+        "//xla/codegen:index",
+        "//xla/codegen:nest",
         "//xla/machine:description",
     ],
 )
@@ -256,5 +253,20 @@ py_library(
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:control",
         "//xla/machine:description",
+    ],
+)
+
+py_library(
+    name = "atomics",
+    srcs = ["atomics.py"],
+    deps = [
+        ":thread",
+        "//xla/codegen/llvm:builder",
+        "//xla/codegen/llvm:control",
+        "//xla/codegen/llvm:elementwise",
+        "//xla/codegen/llvm:expression",
+        "//xla/codegen/llvm:memory",
+        "//xla/codegen:expression",
+        "//xla/hlo:element_type",
     ],
 )

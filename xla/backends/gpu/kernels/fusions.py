@@ -112,7 +112,7 @@ def grid_for(nest: Nest, module: ll.Module, threads: int | None = None) -> Grid:
   if nest.kind is Kind.SCATTER:
     if (length := scatters.run_length(nest, machine)) > 1:
       return dealing(nest.iterations // length, lambda t: scatters.combine_runs(t, nest, length))
-    if (width := scatters.vector_width(nest, machine, flushes=module.flushes)) > 1:
+    if (width := scatters.vector_width(nest, module)) > 1:
       return dealing(nest.iterations // width, lambda team: scatters.add_vectors(team, nest, width))
     count = math.prod(var.extent for var in scatters.parallel_variables(nest))
     return dealing(count, lambda team: scatters.run(team, nest))

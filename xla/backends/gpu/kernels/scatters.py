@@ -3,33 +3,19 @@
 import dataclasses
 import math
 
+from hlox.xla.backends.gpu.kernels import atomics
 from hlox.xla.backends.gpu.kernels import schedule
 from hlox.xla.backends.gpu.kernels.team import Team
 from hlox.xla.backends.gpu.kernels.thread import at
 from hlox.xla.backends.gpu.kernels.thread import Thread
-from hlox.xla.codegen import expression as ex
 from hlox.xla.codegen import index as ix
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import combining
-from hlox.xla.codegen.llvm import control
-from hlox.xla.codegen.llvm import elementwise
 from hlox.xla.codegen.llvm import memory
 from hlox.xla.codegen.llvm.builder import Value
 from hlox.xla.codegen.llvm.expression import Expr
-from hlox.xla.codegen.llvm.expression import unsigned_like
 from hlox.xla.codegen.nest import Nest
-from hlox.xla.hlo import element_type as et
 from hlox.xla.machine.description import Machine
-
-_ORDERING = 'syncscope("device") monotonic'
-_INTEGER_ATOMICS = {"add": "add", "and": "and", "or": "or", "xor": "xor"}
-# For each type that compute capability 9.0 adds as vectors: the instruction, and its registers.
-_VECTOR_ATOMICS = {
-  et.F32: ("add.v{}.f32", "f"),
-  et.F16: ("add.noftz.v{}.f16", "h"),
-  et.BF16: ("add.noftz.v{}.bf16", "h"),
-}
-_MOST_LANES = 4
 
 
 def with_unique_indices(nest: Nest) -> Nest:
@@ -55,41 +41,31 @@ def _is_digit(index: ix.Index, var: ix.Var) -> bool:
   return finer.high - finer.low < weight and (not coarser or coarser >= weight * var.extent)
 
 
-def vector_width(nest: Nest, machine: Machine, *, flushes: bool) -> int:
+def vector_width(nest: Nest, module: ll.Module) -> int:
   """How many neighbouring updates one atomic can add to global memory."""
   is_sum = _is_atomic(nest) and nest.combiners[0].opcodes == ["add"]
-  kind = nest.values[0].type
-  has_instruction = (
-    machine.cpu == "sm_90" and kind in _VECTOR_ATOMICS and (flushes or kind.bits < 32)
-  )
-  if not (is_sum and has_instruction and nest.window):
+  if not (is_sum and nest.window):
     return 1
   last, place = nest.window[-1], nest.targets[0].index
   is_run = place.stride(last) == 1 and not any(last in guard.vars for guard in nest.guards)
-  if not is_run or nest.iterations < machine.tuning.gpu.kernels.min_vectorised:
+  if not is_run or nest.iterations < module.machine.tuning.gpu.kernels.min_vectorised:
     return 1
   weights = [weight for atom, weight in place.terms if atom is not last]
-  return math.gcd(_MOST_LANES, last.extent, place.offset, *weights)
+  return math.gcd(
+    atomics.most_lanes(module, nest.values[0].type), last.extent, place.offset, *weights
+  )
 
 
 def add_vectors(team: Team, nest: Nest, width: int) -> None:
   """Runs a scatter that has a `vector_width`. Its threads then have more loads in flight, too."""
-  thread, b = team.thread, team.thread.builder
-  operation, register = _VECTOR_ATOMICS[nest.values[0].type]
+  thread = team.thread
 
   def turn(places: list[ix.Index], *_: object) -> list[Value]:
     steps = [at(nest, nest.variables, place) for place in places]
     updates = thread.evaluate([step.values[0] for step in steps])
     thread.evaluate(steps[0].targets[0].args)
     with thread.only_if(*thread.evaluate(steps[0].guards)):
-      pointer = thread.address(steps[0].targets[0])
-      pointer = b.assign(f"addrspacecast ptr {pointer} to ptr addrspace(1)")
-      # LLVM has no such atomic.
-      registers = ", ".join(f"${n + 1}" for n in range(width))
-      text = f"red.relaxed.gpu.global.{operation.format(width)} [$0], {{{registers}}};"
-      operands = ", ".join([f"ptr addrspace(1) {pointer}", *map(str, updates)])
-      constraints = ",".join(["l", *[register] * width, "~{memory}"])
-      b.statement(f'call void asm sideeffect "{text}", "{constraints}"({operands})')
+      atomics.add_vector(thread, steps[0].targets[0], updates)
     return []
 
   team.share(nest.iterations, turn, width=width, together=False)
@@ -126,12 +102,12 @@ def combine_runs(team: Team, nest: Nest, length: int) -> None:
     for n in range(1, length):
       goes_on = offsets[n].eq(offsets[n - 1]) & fits[n] & fits[n - 1]
       with thread.only_if((fits[n - 1] & ~goes_on).value):
-        _combine_atomically(thread, opcode, targets[n - 1], total)
+        atomics.combine(thread, opcode, targets[n - 1], total)
       update = thread.evaluate(own[n].values)
       combined = combining.combine(b, nest.combiners, [total], update)
       (total,) = combining.choose(b, goes_on.value, combined, update)
     with thread.only_if(fits[-1].value):
-      _combine_atomically(thread, opcode, targets[-1], total)
+      atomics.combine(thread, opcode, targets[-1], total)
     return []
 
   team.share(nest.iterations // length, turn, together=False)
@@ -160,46 +136,9 @@ def _update(thread: Thread, nest: Nest, *, atomic: bool) -> None:
   with thread.only_if(*thread.evaluate(nest.guards)):
     if atomic:
       for opcode, target, update in zip(combiner.opcodes, nest.targets, updates, strict=True):
-        _combine_atomically(thread, opcode, target, update)
+        atomics.combine(thread, opcode, target, update)
       return
     pointers = list(map(thread.address, nest.targets))
     held = [memory.load(b, u.type, pointer) for u, pointer in zip(updates, pointers, strict=True)]
     for value, pointer in zip(combining.combine(b, [combiner], held, updates), pointers):
       memory.store(b, value, pointer)
-
-
-def _combine_atomically(thread: Thread, opcode: str, target: ex.Node, update: Value) -> None:
-  b, kind = thread.builder, update.type
-  operation = None
-  if kind.is_integer and kind.bits >= 32:
-    extreme = ("" if kind.is_signed else "u") + opcode[:3]
-    operation = extreme if opcode in ("maximum", "minimum") else _INTEGER_ATOMICS.get(opcode)
-  elif opcode == "add" and (kind is et.F64 or (kind is et.F32 and b.module.flushes)):
-    operation = "fadd"  # For f32, the processor's always flushes.
-  if operation:
-    b.assign(f"atomicrmw {operation} ptr {thread.address(target)}, {update} {_ORDERING}")
-  else:
-    _compare_and_swap(thread, opcode, target, update)
-
-
-def _compare_and_swap(thread: Thread, opcode: str, target: ex.Node, update: Value) -> None:
-  """Guesses what the element's word holds, and tries again with what it finds."""
-  b, kind = thread.builder, update.type
-  word, field = et.U64 if kind.bytes == 8 else et.U32, unsigned_like(kind)
-  in_word = word.bytes // kind.bytes
-  base = thread.bindings[target.data].pointer
-  pointer = memory.offset(b, base, word, thread.number(target.index // in_word).value)
-  shift = Expr(b, *thread.index(target.index % in_word * (8 * kind.bytes), word, None))
-  phis = control.Phis(b)
-  guess = Expr(b, *phis.add(ll.constant(word, 0)))
-  with phis.loop() as leave_unless:
-    old = (guess >> shift).cast("trunc", field)
-    held = elementwise.emit(b, "bitcast-convert", [old.value], kind, {})
-    combined = elementwise.emit(b, opcode, [held, update], kind, {})
-    new = Expr(b, *elementwise.to_memory(b, combined))
-    new = new.cast("zext", field) if kind is et.PRED else new.bits()
-    changed = guess ^ (old ^ new).cast("zext", word) << shift
-    outcome = b.assign(f"cmpxchg ptr {pointer}, {guess}, {changed} {_ORDERING} monotonic")
-    found = guess.derive(f"extractvalue {{{ll.type_text(word)}, i1}} {outcome}, 0")
-    leave_unless(found.ne(guess).value)
-    phis.set_next([found.ref])

@@ -26,6 +26,11 @@ class _Formula(NamedTuple):
   operations: frozenset[Instruction] = frozenset()
   sources: frozenset[Instruction] = frozenset()
 
+  @property
+  def code(self) -> int:
+    """About how many instructions an element takes."""
+    return sum(op_costs.gpu_cost(x.opcode, x.operands[-1].shape.type) for x in self.operations)
+
 
 class Planner:
   """Its `recomputes` is an `inlining.Policy`."""
@@ -77,9 +82,8 @@ class Planner:
         return None
       operations |= part.operations
       sources |= part.sources
-    cost = sum(op_costs.gpu_cost(x.opcode, x.operands[-1].shape.type) for x in operations)
-    is_short = cost <= self._tuning.max_recomputed_code
-    return _Formula(frozenset(operations), frozenset(sources)) if is_short else None
+    formula = _Formula(frozenset(operations), frozenset(sources))
+    return formula if formula.code <= self._tuning.max_recomputed_code else None
 
   def _as_operand(self, value: Instruction) -> _Formula | None:
     if value in self._stored and overwrites.memory_of(value) not in self._updated:
@@ -93,19 +97,20 @@ class Planner:
     return {source for part in parts if len(part.sources) == 1 for source in part.sources}
 
   def recomputes(self, value: Instruction, loops: Sequence[inlining.Loop], is_stored: bool) -> bool:
-    """Whether that moves no more bytes than storing it."""
+    """Whether that moves no more bytes than storing it, and is not much to compute."""
     if (formula := self._formulas.get(value)) is None:
       return False
     if len(set(self._users[value])) == 1 and not is_stored:
       return True  # Its user is recomputed, and has counted it.
     again = sum(_bytes(formula.sources - self._read_anyway(loop, value)) for loop in loops)
-    passes = len(loops)
-    if is_stored:
-      return again < passes * value.shape.bytes
-    # It is written once, and its own loop can join the first user's, if that is no reduction.
-    first = min((loop.members[0] for loop in loops), key=self._positions.__getitem__)
-    passes += roles.role(first) is Role.LOOP
-    return again <= passes * value.shape.bytes + _bytes(formula.sources)
+    storing, repeats = len(loops) * value.shape.bytes, len(loops)
+    if not is_stored:
+      # It is written once, and its own loop can join the first user's, if that is no reduction.
+      first = min((loop.members[0] for loop in loops), key=self._positions.__getitem__)
+      storing += _bytes(formula.sources) + value.shape.bytes * (roles.role(first) is Role.LOOP)
+      repeats -= 1
+    is_hidden = repeats * formula.code * value.shape.size <= storing * self._tuning.code_per_byte
+    return is_hidden and (again < storing if is_stored else again <= storing)
 
 
 def _bytes(arrays: Iterable[Instruction]) -> int:
