@@ -114,12 +114,12 @@ py_library(
         ":schedule",
         ":team",
         ":thread",
+        "//xla/codegen:index",
+        "//xla/codegen:nest",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:combining",
         "//xla/codegen/llvm:expression",
         "//xla/codegen/llvm:memory",
-        "//xla/codegen:index",
-        "//xla/codegen:nest",
         "//xla/machine:description",
     ],
 )
@@ -261,12 +261,12 @@ py_library(
     srcs = ["atomics.py"],
     deps = [
         ":thread",
+        "//xla/codegen:expression",
         "//xla/codegen/llvm:builder",
         "//xla/codegen/llvm:control",
         "//xla/codegen/llvm:elementwise",
         "//xla/codegen/llvm:expression",
         "//xla/codegen/llvm:memory",
-        "//xla/codegen:expression",
         "//xla/hlo:element_type",
     ],
 )
