@@ -191,6 +191,7 @@ py_test(
         ":compiled",
         ":network_cases",
         ":support",
+        "//xla/backends/gpu:program",
     ],
 )
 

@@ -12,6 +12,7 @@ from hlox.tests.gpu import compiled
 from hlox.tests.gpu import network_cases as cases
 from hlox.tests.gpu import support
 from hlox.tests.gpu.network_cases import attend
+from hlox.xla.backends.gpu import program
 
 CALL = "cudnn_attention"
 TOLERANCE = 2**-5  # A few roundings to bf16.
@@ -75,10 +76,15 @@ class AttentionTest(compiled.KernelTest):
     "packed",
     "jax_with_groups",
   )
-  def test_bands_and_views_take_no_kernel(self, name):
+  def test_bands_and_views_are_not_stored(self, name):
+    """The call has only the program's own buffers, and its workspace."""
     function, arguments = cases.ATTENTION[name]
     flat = lambda *x: function(*x).reshape(cases.BATCH, cases.LENGTH, -1)  # noqa: E731
-    self.assertEqual(compiled.library_calls(flat, *arguments), ([CALL], 0))
+    with support.environment(HLOX_GPU_LIBRARIES=support.LIBRARIES):
+      steps = compiled.for_gpu(compiled.hlo(flat, *arguments)).steps
+    (call,) = (step for step in steps if isinstance(step, program.LibraryCall))
+    buffers = {each.buffer for each in call.arguments[:-1]}
+    self.assertEqual(buffers, set(range(len(arguments) + 1)))
 
   def test_memory_is_linear_in_the_length(self):
     rows = [jax.ShapeDtypeStruct((2, 16384, 4, 64), jnp.bfloat16)] * 3
@@ -91,6 +97,41 @@ class AttentionTest(compiled.KernelTest):
     function, (q, k, v, is_token) = cases.ATTENTION["padding_mask"]
     k = np.where(is_token[..., None, None], k, np.nan).astype(k.dtype)
     self.assertFalse(np.isnan(compiled.run(function, q, k, v, is_token)[0]).any())
+
+  @parameterized.parameters(
+    "plain",
+    "causal",
+    "causal_after_a_prefix",
+    "sliding_window",
+    "jax_with_groups",
+    "padding_mask",
+    "additive_mask",
+  )
+  def test_no_mask_loses_a_nan(self, name):
+    """The result has the program's, and each gradient has those at least, in the same heads."""
+    function, (*rows, last) = cases.ATTENTION[name]
+    rows, masks = (rows, [last]) if last.dtype == bool else ([*rows, last], [])
+
+    def both(given, q, k, v, *masks):
+      result, back = jax.vjp(lambda *x: function(*x, *masks), q, k, v)
+      return result, *back(given)
+
+    clean = [compiled.normal(*rows[0].shape, dtype=cases.BF16, seed=9), *rows]
+    self.assertEqual(compiled.library_calls(both, *clean, *masks)[0].count(CALL), 2)
+    rng = np.random.default_rng(0)
+    # An infinite query or key could put every score that is seen below the hidden ones.
+    for spoiled, value in [*((n, np.nan) for n in range(4)), (0, np.inf), (3, np.inf)]:
+      arguments = [x.copy() for x in clean]
+      x = arguments[spoiled]
+      for sequence, head in np.ndindex(x.shape[0], x.shape[2] * 2 // 3):
+        x[sequence, rng.integers(x.shape[1]), head, rng.integers(x.shape[3])] = value
+      got = [x.astype(np.float32) for x in compiled.run(both, *arguments, *masks)]
+      want = [np.asarray(x, np.float32) for x in jax.jit(both)(*arguments, *masks)]
+      with self.subTest(spoiled=spoiled, value=value):
+        np.testing.assert_allclose(got[0], want[0], 0, 4 * TOLERANCE)
+        for ours, theirs in zip(got[1:], want[1:], strict=True):
+          self.assertFalse((np.isfinite(ours) & ~np.isfinite(theirs)).any())
+          self.assertTrue(np.isfinite(ours[:, :, -1]).all())
 
   @parameterized.named_parameters(
     ("wrong_rule", functools.partial(attend, softmax=_with_a_wrong_rule)),

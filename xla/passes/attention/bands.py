@@ -36,6 +36,9 @@ class Band(NamedTuple):
   def meet(self, other: "Band") -> "Band":
     return Band(max(self.low, other.low), min(self.high, other.high))
 
+  def transposed(self) -> "Band":
+    return Band(-self.high, -self.low)
+
 
 def find(space: Space, mask: Term, *, is_negated: bool) -> Band | None:
   if mask.arrays:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 namespace xla::gpu::simulator {
 namespace {
@@ -96,12 +97,14 @@ void ForEachTerm(const Node& window, Array& x, Array& w, Array& y, Term term) {
 
 // Calls `term(score, query, key)` for the elements of arrays [batch, head, position, width].
 template <typename Term>
-void ForEachPair(Array& scores, Array& by_query, Array& by_key, Term term) {
+void ForEachPair(Array& scores, Array& by_query, Array& by_key, const std::set<size_t>& skipped,
+                 Term term) {
   const int64_t queries = by_query.dims[2], keys = by_key.dims[2], width = by_key.dims[3];
   const int64_t group = by_query.dims[1] / by_key.dims[1];
   HLOX_REQUIRE(by_query.dims == Sizes({by_key.dims[0], group * by_key.dims[1], queries, width}));
   HLOX_REQUIRE(scores.dims == Sizes({by_key.dims[0], by_query.dims[1], queries, keys}));
   for (size_t i = 0; i < scores.values.size(); ++i) {
+    if (skipped.count(i)) continue;
     double* const query = &by_query.values[i / keys * width];
     double* const key = &by_key.values[(i / keys / queries / group * keys + i % keys) * width];
     for (int64_t c = 0; c < width; ++c) term(scores.values[i], query[c], key[c]);
@@ -227,7 +230,9 @@ class Evaluator {
     Array scores = Read(op[Name::kOperationDiagonalBandMaskXdesc]);
     for (size_t i = 0; i < scores.values.size(); ++i) {
       const int64_t query = scores.Index(i, 2), key = scores.Index(i, 3);
-      if (!(is_left ? key + left > query : query + right >= key)) scores.values[i] = fill;
+      if (is_left ? key + left > query : query + right >= key) continue;
+      scores.values[i] = fill;
+      skipped_.insert(i);
     }
     Write(op[Name::kOperationDiagonalBandMaskYdesc], scores);
   }
@@ -235,7 +240,7 @@ class Evaluator {
   // The ids of a subgraph's input and output follow its own name.
   Array Scores(const Node& op, Array& q, Array& k, double scale, Name subgraph) {
     Array scores({q.dims[0], q.dims[1], q.dims[2], k.dims[2]});
-    ForEachPair(scores, q, k, [&](double& s, double x, double y) { s += scale * x * y; });
+    ForEachPair(scores, q, k, skipped_, [&](double& s, double x, double y) { s += scale * x * y; });
     if (!op.Has(subgraph)) return scores;
     virtuals_.insert_or_assign(op.Integer(Name(int(subgraph) + 1)), scores);
     Run(op[subgraph]);
@@ -260,7 +265,7 @@ class Evaluator {
       for (double* x = first; x != end; ++x) *x /= total;
       statistics.values[row] = greatest + std::log(total);
     }
-    ForEachPair(weights, result, v, [](double p, double& o, double x) { o += p * x; });
+    ForEachPair(weights, result, v, skipped_, [](double p, double& o, double x) { o += p * x; });
     Write(op[Name::kOperationSdpaFwdOdesc], result);
     if (op.Has(Name::kOperationSdpaFwdStatsdesc))
       Write(op[Name::kOperationSdpaFwdStatsdesc], statistics);
@@ -276,7 +281,7 @@ class Evaluator {
     const double scale = Read(op[Name::kOperationSdpaBwdScaledesc]).values[0];
     Array weights = Scores(op, q, k, scale, Name::kOperationSdpaBwdSubgraph);
     Array ds(weights.dims), dq(q.dims), dk(k.dims), dv(v.dims);
-    ForEachPair(ds, given, v, [](double& s, double x, double y) { s += x * y; });
+    ForEachPair(ds, given, v, skipped_, [](double& s, double x, double y) { s += x * y; });
     const int64_t keys = k.dims[2], width = v.dims[3];
     for (size_t i = 0; i < ds.values.size(); ++i) {
       const double* const o = &result.values[i / keys * width];
@@ -284,9 +289,10 @@ class Evaluator {
       weights.values[i] = std::exp(weights.values[i] - statistics.values[i / keys]);
       ds.values[i] = scale * weights.values[i] * (ds.values[i] - mean);
     }
-    ForEachPair(weights, given, dv, [](double p, double x, double& sum) { sum += p * x; });
-    ForEachPair(ds, dq, k, [](double s, double& sum, double x) { sum += s * x; });
-    ForEachPair(ds, q, dk, [](double s, double x, double& sum) { sum += s * x; });
+    ForEachPair(weights, given, dv, skipped_,
+                [](double p, double x, double& sum) { sum += p * x; });
+    ForEachPair(ds, dq, k, skipped_, [](double s, double& sum, double x) { sum += s * x; });
+    ForEachPair(ds, q, dk, skipped_, [](double s, double x, double& sum) { sum += s * x; });
     Write(op[Name::kOperationSdpaBwdDqdesc], dq);
     Write(op[Name::kOperationSdpaBwdDkdesc], dk);
     Write(op[Name::kOperationSdpaBwdDvdesc], dv);
@@ -296,6 +302,7 @@ class Evaluator {
   const bool uses_tf32_;
   Task& task_;
   std::map<int64_t, Array> virtuals_;
+  std::set<size_t> skipped_;  // The scores that a band hides. Real kernels skip most of them.
 };
 
 template <typename Visit>

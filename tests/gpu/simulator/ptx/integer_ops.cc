@@ -84,6 +84,8 @@ Bits DotProduct(const Instruction& op, Bits a, Bits b, Bits c) {
   return c;
 }
 
+Bits Clipped(Type type, Bits x) { return type.Less(x, 0) ? 0 : x; }
+
 void DecodeDotProduct(Statement& s) {
   s.op.count = s.Is("dp4a") ? 4 : 2;
   if (s.Is("dp2a")) s.op.variant = 2 * s.Need({"lo", "hi"});
@@ -116,11 +118,13 @@ bool DecodeInteger(Statement& s) {
   };
   for (const auto& [opcode, inputs, run] : kTable) {
     if (!s.Is(opcode)) continue;
-    const bool is_clipped = s.Is("min") && s.Take("relu");
+    const bool is_clipped = s.IsOneOf({"min", "max"}) >= 0 && s.Take("relu");
     s.Uniform(s.op.type = s.TakeType(inputs == 1 ? "s16 s32 s64 " : kIntegers), inputs);
     s.op.run = run;
-    if (is_clipped) {
-      s.op.run = HLOX_LANEWISE(op.type.Less(a, 0) || op.type.Less(b, 0) ? 0 : std::min(a, b));
+    if (is_clipped && s.Is("min")) {
+      s.op.run = HLOX_LANEWISE(std::min(Clipped(op.type, a), Clipped(op.type, b)));
+    } else if (is_clipped) {
+      s.op.run = HLOX_LANEWISE(std::max(Clipped(op.type, a), Clipped(op.type, b)));
     }
     return true;
   }

@@ -142,6 +142,7 @@ py_library(
     deps = [
         ":algorithms",
         ":attention_edits",
+        ":attention_nans",
         ":attention_views",
         ":cudnn_graph",
         "//xla/backends/gpu:target",
@@ -330,5 +331,16 @@ py_library(
         "//xla/hlo:ir",
         "//xla/hlo:shape",
         "//xla/kernels/records:gpu",
+    ],
+)
+
+py_library(
+    name = "attention_nans",
+    srcs = ["attention_nans.py"],
+    deps = [
+        "//xla/hlo:element_type",
+        "//xla/hlo:emitter",
+        "//xla/hlo:ir",
+        "//xla/passes/attention:bands",
     ],
 )

@@ -7,8 +7,11 @@ from typing import NamedTuple
 from hlox.xla.backends.gpu import target
 from hlox.xla.backends.gpu.library import algorithms
 from hlox.xla.backends.gpu.library import attention_edits
+from hlox.xla.backends.gpu.library import attention_nans
 from hlox.xla.backends.gpu.library import attention_views
 from hlox.xla.backends.gpu.library import cudnn_graph
+from hlox.xla.backends.gpu.library.attention_edits import spread
+from hlox.xla.backends.gpu.library.attention_nans import not_finite
 from hlox.xla.backends.gpu.library.cudnn_graph import descriptors
 from hlox.xla.backends.gpu.library.cudnn_graph import Graph
 from hlox.xla.backends.gpu.library.cudnn_graph import integers
@@ -115,6 +118,8 @@ class _Writer:
     self._views = attention_views.Views(match.attention)
     self._edits = attention_edits.Edits(match.attention, self._views)
     self._queries = self._views.rows(match.attention.queries, QUERY_ROWS)
+    self._keys = self._views.rows(match.attention.keys, SHARED_KEY_ROWS)
+    self._values = self._views.rows(match.attention.values, SHARED_KEY_ROWS)
 
   def replacements(self) -> dict[Instruction, Instruction]:
     """None at all if the library has no kernel for either direction."""
@@ -127,6 +132,8 @@ class _Writer:
     widths = attention.keys.width + attention.values.width
     if (results := self._call(graph, "FWD", tensors, widths)) is None:
       return {}
+    order = end if is_in_order else None
+    results[0] = self._with_nans(results[0], QUERY_ROWS, order, not_finite(self._values))
     made = {end.array: self._as(end, QUERY_ROWS, results[0], is_in_order)} if end else {}
     if not self._gradient:
       return made
@@ -138,12 +145,11 @@ class _Writer:
   ) -> dict[Instruction, Instruction]:
     """A query that sees nothing has equal weights, but no gradient passes through its masks."""
     attention, graph = self._attention, Graph()
-    tensors = self._operands(graph, self._unless_blind(self._queries))
+    given = self._views.rows(gradient.given, QUERY_ROWS)
+    tensors = self._operands(graph, self._unless_blind(self._queries, not_finite(self._queries)))
     tensors["O"] = graph.read(forward[0], result_layout)
     tensors["STATS"] = graph.read(forward[1], cudnn_graph.dense(forward[1].shape.dims))
-    tensors["DOD"] = graph.read(
-      *attention_views.to_read(self._views.rows(gradient.given, QUERY_ROWS))
-    )
+    tensors["DOD"] = graph.read(*attention_views.to_read(given))
     widths = [x.width for x in (attention.queries, attention.keys, attention.values)]
     orders, are_in_order = list(self._ends[1:]), []
     orders[0] = None if self._edits.sees_nothing else orders[0]
@@ -154,26 +160,44 @@ class _Writer:
       are_in_order.append(is_in_order)
     if (results := self._call(graph, "BWD", tensors, 3 * widths[0] + 2 * widths[2])) is None:
       return {}
-    results[0] = self._unless_blind(results[0])
-    made = zip(self._ends[1:], _GRADIENT_AXES, results, are_in_order, strict=True)
-    return {
-      end.array: self._as(end, axes, x, is_in_order) for end, axes, x, is_in_order in made if end
-    }
+    bad_keys = not_finite(self._keys)
+    in_any_key = attention_nans.anywhere(bad_keys, self._queries.shape.dims)
+    results[0] = self._unless_blind(results[0], in_any_key)
+    # A query whose sum is not finite has NaN for the weights of its hidden keys too.
+    bad_given = make.or_(not_finite(given), spread(not_finite(forward[1]), given.shape.dims))
+    causes = bad_keys, not_finite(self._queries), bad_given
+    made = {}
+    for end, axes, x, is_in_order, is_bad in zip(
+      self._ends[1:], _GRADIENT_AXES, results, are_in_order, causes, strict=True
+    ):
+      if end:
+        x = self._with_nans(x, axes, end if is_in_order else None, is_bad)
+        made[end.array] = self._as(end, axes, x, is_in_order)
+    return made
 
-  def _unless_blind(self, rows: Instruction) -> Instruction:
+  def _with_nans(
+    self, x: Instruction, axes: Sequence[Axis], order: Placed | None, is_bad: Instruction
+  ) -> Instruction:
+    """`x` is a weighted sum of rows, which are not finite where `is_bad`."""
+    if (band := self._edits.band) is None:
+      return x
+    dims = self._views.dense(axes, is_bad.shape.dims[3], self._type).dims
+    band = band if Axis.QUERY in axes else band.transposed()
+    if (is_nan := attention_nans.behind(band, is_bad, dims)) is None:
+      return x
+    return make.select(self._views.restore(is_nan, axes, order) if order else is_nan, math.nan, x)
+
+  def _unless_blind(self, rows: Instruction, is_nan: Instruction) -> Instruction:
+    """Puts zero, or else NaN, in the rows of the queries that see nothing."""
     if (blind := self._edits.sees_nothing) is None:
       return rows
-    blind = attention_edits.spread(make.reshape(blind, (*blind.shape.dims, 1)), rows.shape.dims)
-    return make.select(blind, 0, rows)
+    blind = spread(make.reshape(blind, (*blind.shape.dims, 1)), rows.shape.dims)
+    return make.select(blind, make.select(is_nan, math.nan, make.like(rows, 0)), rows)
 
   def _operands(self, graph: Graph, queries: Instruction) -> dict[str, Tensor]:
-    attention = self._attention
-    keys, values = (
-      self._views.rows(x, SHARED_KEY_ROWS) for x in (attention.keys, attention.values)
-    )
-    rows = {"Q": queries, "K": keys, "V": values}
+    rows = {"Q": queries, "K": self._keys, "V": self._values}
     tensors = {name: graph.read(*attention_views.to_read(x)) for name, x in rows.items()}
-    return tensors | {"SCALE": graph.scalar(attention.scale)}
+    return tensors | {"SCALE": graph.scalar(self._attention.scale)}
 
   def _write(
     self, graph: Graph, axes: Sequence[Axis], width: int, order: Placed | None

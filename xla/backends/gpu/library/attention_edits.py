@@ -31,11 +31,13 @@ class Edits:
   """The library skips the tiles outside a band. Any other mask is an array that it reads.
 
   Attributes:
-    sees_nothing: Which queries such masks leave no key to, if there are any such masks.
+    band: The band, if there is no other mask.
+    sees_nothing: Which queries other masks leave no key to, if there are any.
   """
 
   def __init__(self, attention: Attention, views: Views) -> None:
-    self._dims, self._band = views.score_dims, _band(attention)
+    self._dims = views.score_dims
+    self.band = _band(attention)
     self._steps: list[_Step] = []
     masks = []
     for change, number, term, is_negated in attention.edits:
@@ -45,7 +47,7 @@ class Edits:
       elif change is Change.ADD:
         bias = views.value(term)
         self._steps.append(_Step(Pointwise.ADD, array=make.negate(bias) if is_negated else bias))
-      elif self._band is None:
+      elif self.band is None:
         masks.append(make.not_(views.value(term)) if is_negated else views.value(term))
         as_numbers = make.convert(masks[-1], attention.queries.array.shape.type)
         self._steps.append(_Step(Pointwise.BINARY_SELECT, number, as_numbers))
@@ -108,7 +110,7 @@ class Edits:
 
   def _band_sides(self) -> list[tuple[Pointwise, Name, float, et.ElementType]]:
     """The library keeps query + shift >= key, and key + left bound > query."""
-    low, high = self._band or bands.Band()
+    low, high = self.band or bands.Band()
     shift = Name.OPERATION_DIAGONAL_BAND_MASK_SHIFT_RIGHT_BOUND_DESC
     left_bound = Name.OPERATION_DIAGONAL_BAND_MASK_LEFT_BOUND_DESC
     right = [(Pointwise.CMP_GE, shift, high, et.S32)] * (high < self._dims[3] - 1)
