@@ -45,6 +45,8 @@ class Checker(isolation.Worker):
       meanwhile=lambda: expected.extend(evaluator.evaluate(case.module.entry, case.inputs)),
     )
     if isinstance(results, Failure):
+      if self._engine == engines.GPU:  # After a kernel faults, CUDA fails every later call.
+        self.restart()
       return results
     return _compare(self._engine, case, results, expected)
 

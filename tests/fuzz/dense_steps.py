@@ -135,7 +135,9 @@ def convolution(scope: Scope) -> Value:
 
 def _pick_small_floats(scope: Scope, rank: int) -> Value:
   x = scope.pick(lambda x: x.rank >= rank and x.size)
-  return scope.within(scope.finite(scope.cast(x, scope.random.choice((et.F32, et.F64)))), 8)
+  x = scope.within(scope.finite(scope.cast(x, scope.random.choice((et.F32, et.F64)))), 8)
+  # The tiniest floats saturate at 7.5, which would be a tie for `_nearest`.
+  return scope.like(scope.emit("floor", x), x)
 
 
 def _nearest(scope: Scope, almost_whole: ir.Instruction, bound: int, finite: bool = True) -> Value:

@@ -61,9 +61,12 @@ class Worker:
       failure = Failure("crash", f"the process ended with status {self._process.exitcode}")
       if self._process.exitcode == -signal.SIGPROF:
         failure = Failure("hang", f"no result in {self._limit_seconds} s")
+    self.restart()
+    return failure
+
+  def restart(self) -> None:
     self._stop()
     self._start()
-    return failure
 
   def _start(self) -> None:
     context = multiprocessing.get_context("spawn")
