@@ -99,6 +99,19 @@ class MemoryTest(compiled.KernelTest):
     self.assertIn("shfl.sync", result.ptx)
     self.assertEqual("bar.sync" in result.ptx, length > 768, "a warp is enough for a short row")
 
+  @parameterized.parameters((301, True), (13001, False))
+  def test_a_shifted_row_reads_nothing_of_its_neighbours(self, length, is_returned):
+    """The simulator faults on a load of what another block writes, even if it is discarded."""
+
+    def function(x):
+      totals = jnp.cumsum(x, 1)
+      shifted = jnp.pad(totals[:, :-3], ((0, 0), (3, 0))) + jnp.pad(totals[:, 3:], ((0, 0), (0, 3)))
+      return (shifted, totals) if is_returned else shifted
+
+    x = _numbers(70, length)
+    self.assertLen(_program(function, x).steps, 1)
+    self.assert_agrees(compiled.hlo(function, x), [x])
+
   def test_a_warp_takes_a_row_of_several_turns(self):
     self.assert_near(jax.nn.softmax, [compiled.normal(4096, 67)], 1e-6)
 

@@ -96,6 +96,7 @@ py_library(
         "//xla/backends/gpu:target",
         "//xla/backends/gpu:tasks",
         "//xla/codegen:expression",
+        "//xla/codegen:index",
         "//xla/codegen:kernel",
         "//xla/codegen:nest",
         "//xla/codegen/llvm:builder",

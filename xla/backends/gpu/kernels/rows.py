@@ -14,6 +14,7 @@ from hlox.xla.backends.gpu.kernels.function import Function
 from hlox.xla.backends.gpu.kernels.team import Team
 from hlox.xla.backends.gpu.kernels.thread import Thread
 from hlox.xla.codegen import expression as ex
+from hlox.xla.codegen import index as ix
 from hlox.xla.codegen.kernel import Kernel
 from hlox.xla.codegen.llvm import builder as ll
 from hlox.xla.codegen.llvm import memory
@@ -134,8 +135,10 @@ def _attempt(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Th
         pointer = memory.offset(b, function.shared(teams * pitch), et.U8, start)
         bindings[buffer] = Binding(pointer, each, row * each)
       else:
-        bindings[buffer] = Binding(scratch, buffer.size)
+        bindings[buffer] = _own_row(thread, scratch, buffer, row, kernel.rows)
         scratch = memory.offset(b, scratch, et.U8, _padded(buffer.bytes))
+    for buffer in filter(read_back.__contains__, kernel.results):
+      bindings[buffer] = _own_row(thread, bindings[buffer].pointer, buffer, row, kernel.rows)
     for stage in stages:
       each = stage.rows // kernel.rows
       rows = nests.Rows(stage, row * each, each)
@@ -146,3 +149,10 @@ def _attempt(module: ll.Module, kernel: Kernel, read_back: set[ex.Buffer]) -> Th
       if any(target.data in read_back for target in stage.targets):
         function.barrier(size)
   return thread
+
+
+def _own_row(thread: Thread, pointer: str, buffer: ex.Buffer, row: ix.Index, rows: int) -> Binding:
+  """The loads that a pad discards then stay out of the rows that other teams are writing."""
+  each = buffer.size // rows
+  start = thread.number(row * each).value
+  return Binding(memory.offset(thread.builder, pointer, buffer.type, start), each, row * each)
