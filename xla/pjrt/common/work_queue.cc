@@ -16,9 +16,12 @@ constexpr std::chrono::microseconds kPrompt{100};
 // How often a dozing thread looks in, and for how long after the last task.
 constexpr std::chrono::milliseconds kDozePeriod{2};
 constexpr std::chrono::milliseconds kDozeLength{20};
-// A run is cancelled no sooner than this after an interruption. JAX looks for signals every 200 ms,
-// and must raise KeyboardInterrupt before it sees the run fail.
-constexpr std::chrono::milliseconds kNotice{300};
+// A run is cancelled no sooner than this after the last report of an interruption. JAX may then
+// begin a wait of its own, which looks for signals every 200 ms, and must raise KeyboardInterrupt
+// before it sees the run fail.
+constexpr std::chrono::milliseconds kNotice{500};
+// One interruption may be reported in several ways within this time.
+constexpr std::chrono::milliseconds kEcho{300};
 constexpr std::chrono::milliseconds kWatchPeriod{20};
 
 std::atomic<bool> has_watchdog{false};
@@ -175,10 +178,12 @@ absl::Status WorkQueue::Await(Ticket ticket, Interruption* interruption) {
       Sleep(lock, caller_signal_, Interruption::kPollPeriod);
     }
     if (interruption != nullptr && !IsDone(ticket) && Clock::now() >= next_poll) {
+      ++polling_callers_;
       lock.unlock();
       interrupted = interruption->Requested();
       next_poll = Clock::now() + Interruption::kPollPeriod;
       lock.lock();
+      --polling_callers_;
     }
   }
   if (!waiting_.empty() && !running_) Rouse(lock, /*urgent=*/true);
@@ -212,10 +217,11 @@ void WorkQueue::GiveUp() {
   if (IsDone(given_up_to_)) {
     given_up_at_ = now;
     is_patient_ = true;
-  } else if (now - given_up_at_ > kNotice) {  // One interruption may be reported in two ways.
+  } else if (now - given_up_at_ > kEcho) {
     given_up_at_ = now;
     is_patient_ = false;
   }
+  last_reported_at_ = now;
   given_up_to_ = std::max<Ticket>(given_up_to_, enqueued_);
 }
 
@@ -233,7 +239,8 @@ bool WorkQueue::CancelIfOverdue() {
   const Clock::time_point now = Clock::now();
   const bool is_overdue =
       running_ && !running_is_bounded_ && (now > running_is_due_ || !is_patient_);
-  if (is_overdue && now - given_up_at_ > kNotice) CancelUpTo(given_up_to_);
+  const bool had_notice = polling_callers_ == 0 && now - last_reported_at_ > kNotice;
+  if (is_overdue && had_notice) CancelUpTo(given_up_to_);
   return true;
 }
 
@@ -336,6 +343,7 @@ void WorkQueue::AfterFork(bool in_child) {
       queue->waiting_.clear();
       queue->done_ = queue->enqueued_.load();
       queue->running_ = false;
+      queue->polling_callers_ = 0;
       queue->thread_ = Thread::kAbsent;
     }
     queue->mutex_.unlock();

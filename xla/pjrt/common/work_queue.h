@@ -109,6 +109,8 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   uint32_t interruptions_seen_;
   Ticket given_up_to_ = 0;
   Clock::time_point given_up_at_;
+  Clock::time_point last_reported_at_;
+  int polling_callers_ = 0;  // Each may be waiting for the GIL, with a report still to make.
   bool is_patient_ = true;
 
   Thread thread_ = Thread::kAbsent;

@@ -41,5 +41,33 @@ TEST(WorkQueueTest, InterruptionSparesLaterTasksThoughTheWatchdogComesLate) {
   queue->Close();
 }
 
+// Its answer comes long after the signal, as when another thread holds the GIL.
+struct SlowToAnswer : Interruption {
+  bool Requested() override {
+    WorkQueue::NoteInterruption();
+    std::this_thread::sleep_for(std::chrono::milliseconds(700));
+    answered_at = std::chrono::steady_clock::now();
+    return true;
+  }
+  const std::atomic<int32_t>* CancelFlag() override { return nullptr; }
+
+  std::chrono::steady_clock::time_point answered_at;
+};
+
+TEST(WorkQueueTest, ARunOutlivesTheWaitThatFollowsAnInterruptedOne) {
+  const auto queue = std::make_shared<WorkQueue>();
+  bool was_cancelled = false;
+  const auto ticket = queue->Enqueue(std::make_unique<Probe>(true, &was_cancelled));
+  WorkQueue::StartWatchdog();
+  SlowToAnswer interruption;
+  EXPECT_TRUE(absl::IsCancelled(queue->Await(ticket, &interruption)));
+
+  ASSERT_TRUE(queue->Await(ticket, nullptr).ok());
+  EXPECT_TRUE(was_cancelled);
+  EXPECT_GT(std::chrono::steady_clock::now() - interruption.answered_at,
+            std::chrono::milliseconds(400));
+  queue->Close();
+}
+
 }  // namespace
 }  // namespace xla
