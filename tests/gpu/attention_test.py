@@ -69,15 +69,15 @@ class AttentionTest(compiled.KernelTest):
     self.check(function, cases.rows(), calls=0 if number == 2 else 2)
 
   @parameterized.parameters(
-    "causal",
-    "causal_as_numbers",
-    "causal_as_a_constant",
-    "sliding_window",
-    "packed",
-    "jax_with_groups",
+    ("causal", 2),
+    ("causal_as_numbers", 2),
+    ("causal_as_a_constant", 2),
+    ("sliding_window", 3),
+    ("packed", 0),
+    ("jax_with_groups", 2),
   )
-  def test_bands_and_views_are_not_stored(self, name):
-    """The call has only the program's own buffers, and its workspace."""
+  def test_bands_and_views_are_not_stored(self, name, kernels):
+    """The call has only the program's own buffers. The only kernels keep the NaN behind a band."""
     function, arguments = cases.ATTENTION[name]
     flat = lambda *x: function(*x).reshape(cases.BATCH, cases.LENGTH, -1)  # noqa: E731
     with support.environment(HLOX_GPU_LIBRARIES=support.LIBRARIES):
@@ -85,6 +85,7 @@ class AttentionTest(compiled.KernelTest):
     (call,) = (step for step in steps if isinstance(step, program.LibraryCall))
     buffers = {each.buffer for each in call.arguments[:-1]}
     self.assertEqual(buffers, set(range(len(arguments) + 1)))
+    self.assertLen(steps, 1 + kernels)
 
   def test_memory_is_linear_in_the_length(self):
     rows = [jax.ShapeDtypeStruct((2, 16384, 4, 64), jnp.bfloat16)] * 3
